@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "metric/number.hpp"
+
+namespace fifomux {
+
+/// How many values lay from `low` to `high`, both included.
+struct Bucket {
+  static constexpr std::int64_t kNoLow = std::numeric_limits<std::int64_t>::min();
+  static constexpr std::int64_t kNoHigh = std::numeric_limits<std::int64_t>::max();
+
+  std::int64_t low = kNoLow;
+  std::int64_t high = kNoHigh;
+  Int128 count = 0;
+
+  /// The value that lies `share` (0 to 1) of the way through; if open-ended, the finite bound.
+  [[nodiscard]] double value_at(double share) const;
+  bool operator==(const Bucket&) const = default;
+};
+
+/// Buckets in rising order, whichever tracer drew them.
+class Histogram {
+ public:
+  void add(const Bucket& bucket) {
+    if (ends_below(bucket)) {
+      buckets_.push_back(bucket);
+    } else {
+      insert(bucket);
+    }
+  }
+  void add(const Histogram& other);
+  void clear() { buckets_.clear(); }
+
+  [[nodiscard]] std::span<const Bucket> buckets() const { return buckets_; }
+  [[nodiscard]] bool ends_below(const Bucket& bucket) const {
+    return buckets_.empty() || buckets_.back().high < bucket.high;
+  }
+  [[nodiscard]] Int128 count() const;
+  [[nodiscard]] bool has_negative_count() const;
+
+  /// Nothing if the histogram is empty or has a negative count.
+  [[nodiscard]] std::optional<double> percentile(double percent) const;
+
+  /// What was added since `earlier`; nothing if any bucket fell.
+  [[nodiscard]] std::optional<Histogram> growth_since(const Histogram& earlier) const;
+
+ private:
+  void insert(const Bucket& bucket);
+
+  std::vector<Bucket> buckets_;
+};
+
+}  // namespace fifomux

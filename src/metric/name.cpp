@@ -1,0 +1,91 @@
+#include "metric/name.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <boost/crc.hpp>
+
+#include "metric/key.hpp"
+
+namespace fifomux {
+namespace {
+
+bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
+
+}  // namespace
+
+bool Character::is_printable() const {
+  return code >= 0x20 && (code < 0x7F || code > 0x9F) && code != 0x2028 && code != 0x2029 &&
+         code != kInvalid;
+}
+
+Character first_character(std::string_view text) {
+  constexpr Character kBadByte{Character::kInvalid, 1};
+  constexpr std::array<char32_t, 5> kLeastOfSize{0, 0, 0x80, 0x800, 0x10000};
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return {lead, 1};
+  const auto size = static_cast<std::size_t>(std::countl_one(lead));
+  if (size < 2 || size > 4 || size > text.size()) return kBadByte;
+  char32_t code = lead & (0x7FU >> size);
+  for (const char byte : text.substr(1, size - 1)) {
+    if (!is_continuation(byte)) return kBadByte;
+    code = code << 6 | (static_cast<unsigned char>(byte) & 0x3FU);
+  }
+  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+  if (code < kLeastOfSize[size] || code > 0x10FFFF || surrogate) return kBadByte;
+  return {code, size};
+}
+
+void shorten(std::string& text, std::size_t start, std::size_t limit) {
+  constexpr std::size_t kChecksumText = 9;
+  if (text.size() - start <= limit) return;
+  boost::crc_32_type checksum;
+  checksum.process_bytes(text.data() + start, text.size() - start);
+  std::size_t end = start + limit - kChecksumText;
+  while (end > start && is_continuation(text[end])) --end;
+  text.resize(end);
+  text += fmt::format("-{:08x}", checksum.checksum());
+}
+
+void append_segment(std::string& out, std::string_view text) {
+  const std::size_t start = out.size();
+  if (!text.empty() && std::ranges::all_of(text, is_segment_char)) {
+    out += text;
+  } else {
+    append_legal(out, text, [](Character c) {
+      return c.code < 0x80 && is_segment_char(static_cast<char>(c.code));
+    });
+  }
+  shorten(out, start, kMaxSegment);
+}
+
+std::string legal_path(std::string_view text) {
+  std::string path;
+  for (auto dots = std::ranges::count(text, '.'); dots > 0; --dots) {
+    append_segment(path, take_until(text, '.'));
+    path += '.';
+  }
+  append_segment(path, text);
+  return path;
+}
+
+void append_json(std::string& out, std::string_view text) {
+  out += '"';
+  while (!text.empty()) {
+    const Character character = first_character(text);
+    if (character.code == '"' || character.code == '\\') out += '\\';
+    if (character.is_printable()) {
+      out += text.substr(0, character.size);
+    } else if (character.code == Character::kInvalid) {
+      out += '_';
+    } else {
+      out += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(character.code));
+    }
+    text.remove_prefix(character.size);
+  }
+  out += '"';
+}
+
+}  // namespace fifomux

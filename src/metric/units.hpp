@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace fifomux {
+
+using Duration = std::chrono::milliseconds;
+using Bytes = std::uint64_t;
+using Timestamp = std::chrono::sys_seconds;
+
+inline constexpr Bytes kKiB = 1024;
+inline constexpr Bytes kMiB = 1024 * kKiB;
+inline constexpr Bytes kGiB = 1024 * kMiB;
+
+/// A fault in the usage or the configuration. Its text names the remedy; callers add the place.
+struct SettingError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// These read settings, and throw SettingError.
+Duration parse_duration(std::string_view text);
+Bytes parse_size(std::string_view text);
+std::size_t parse_positive(std::string_view text);
+bool parse_switch(std::string_view text);
+
+std::string duration_text(Duration duration);
+std::string size_text(Bytes size);
+
+}  // namespace fifomux

@@ -1,0 +1,108 @@
+#include "os/fifo.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#if defined(__linux__)
+#include <sys/vfs.h>
+#elif defined(__sun)
+#include <sys/statvfs.h>
+#else
+#include <sys/mount.h>
+#include <sys/param.h>
+#endif
+
+namespace fifomux {
+namespace {
+
+Fd if_same_fifo(Fd fd, FileId id) {
+  struct stat status {};
+  if (!fd || ::fstat(fd.get(), &status) != 0) return {};
+  if (S_ISFIFO(status.st_mode) && FileId::of(status) == id) return fd;
+  errno = ESTALE;
+  return {};
+}
+
+std::string file_system_name(const std::string& path) {
+#if defined(__linux__)
+  struct statfs status {};
+  if (::statfs(path.c_str(), &status) != 0) return {};
+  switch (static_cast<std::uint32_t>(status.f_type)) {
+    case 0x6969: return "nfs";
+    case 0x517B:
+    case 0xFE534D42:
+    case 0xFF534D42: return "smbfs";
+    case 0x01021997: return "9p";
+    case 0x00C36400: return "ceph";
+    case 0x65735546: return "fusefs";  // virtiofs too
+    default: return {};
+  }
+#elif defined(__sun)
+  struct statvfs status {};
+  return ::statvfs(path.c_str(), &status) == 0 ? status.f_basetype : "";
+#else
+  struct statfs status {};
+  return ::statfs(path.c_str(), &status) == 0 ? status.f_fstypename : "";
+#endif
+}
+
+}  // namespace
+
+Fd open_fifo(int directory, const std::string& name, Links links, FileId id, int access) {
+  const int no_follow = links == Links::kRefuse ? O_NOFOLLOW : 0;
+  const int flags = access | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+#ifdef FIFOMUX_LINUX_SHORTCUTS
+  // O_PATH pins the file without opening it, so a device swapped in is never touched.
+  const Fd pinned =
+      if_same_fifo(Fd(::openat(directory, name.c_str(), O_PATH | O_CLOEXEC | no_follow)), id);
+  if (!pinned) return {};
+  Fd fd(::open(("/proc/self/fd/" + std::to_string(pinned.get())).c_str(), flags));
+  if (fd || errno != ENOENT) return fd;  // ENOENT: /proc is not mounted
+#endif
+  return if_same_fifo(Fd(::openat(directory, name.c_str(), flags | no_follow)), id);
+}
+
+bool reopening_clears_hangup() {
+#if defined(FIFOMUX_LINUX_SHORTCUTS) || defined(__FreeBSD__)
+  return true;
+#else
+  return false;
+#endif
+}
+
+bool enlarge_pipe([[maybe_unused]] int fd, [[maybe_unused]] int bytes) {
+#ifdef FIFOMUX_LINUX_SHORTCUTS
+  return ::fcntl(fd, F_GETPIPE_SZ) < bytes && ::fcntl(fd, F_SETPIPE_SZ, bytes) >= 0;
+#else
+  return false;
+#endif
+}
+
+bool try_lock(int fd) { return ::flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
+
+std::optional<std::string> remote_file_system(const std::string& path) {
+  std::string name = file_system_name(path);
+  for (const char* remote : {"nfs", "smbfs", "9p", "p9fs", "ceph", "fusefs"}) {
+    if (name.starts_with(remote)) return name;
+  }
+  return std::nullopt;
+}
+
+bool protects_fifos(mode_t directory_mode) {
+  if ((directory_mode & S_ISVTX) == 0) return false;
+  std::string level;
+  const Fd setting(::open("/proc/sys/fs/protected_fifos", O_RDONLY | O_CLOEXEC));
+  if (!setting || !read_all(setting.get(), level) || level.starts_with('0')) return false;
+  return (directory_mode & (level.starts_with('1') ? S_IWOTH : S_IWOTH | S_IWGRP)) != 0;
+}
+
+std::int64_t change_time(const struct stat& status) {
+#ifdef __APPLE__
+  const timespec& time = status.st_ctimespec;
+#else
+  const timespec& time = status.st_ctim;
+#endif
+  return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
+}
+
+}  // namespace fifomux

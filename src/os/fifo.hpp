@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "os/fd.hpp"
+
+// What differs between systems about FIFOs and the directories that hold them.
+
+namespace fifomux {
+
+struct FileId {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+
+  static FileId of(const struct stat& status) {
+    return {static_cast<std::uint64_t>(status.st_dev), static_cast<std::uint64_t>(status.st_ino)};
+  }
+  auto operator<=>(const FileId&) const = default;
+};
+
+enum class Links : std::uint8_t { kRefuse, kFollow };
+
+/// Opens `name` in `directory`, non-blocking, if it is still the FIFO `id`; fails with ESTALE if
+/// it is anything else. `access` is O_RDONLY or O_WRONLY.
+Fd open_fifo(int directory, const std::string& name, Links links, FileId id, int access);
+
+/// Whether a newly opened descriptor forgets that the last writer hung up.
+bool reopening_clears_hangup();
+
+/// Asks for a larger pipe. Returns whether it was granted.
+bool enlarge_pipe(int fd, int bytes);
+
+/// False only if another process holds the lock: where FIFOs cannot be locked, nobody does.
+bool try_lock(int fd);
+
+/// The name of the file system at `path`, if it is one across which FIFOs do not connect.
+std::optional<std::string> remote_file_system(const std::string& path);
+
+/// Whether the kernel refuses a shell's `>` on other users' FIFOs in a directory of this mode.
+bool protects_fifos(mode_t directory_mode);
+
+/// When a file last changed in any way, in nanoseconds since the epoch.
+std::int64_t change_time(const struct stat& status);
+
+}  // namespace fifomux

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace fifomux::log {
+
+enum class Level : std::uint8_t { kError, kWarning, kInfo, kDebug };
+
+void set_program(std::string_view name);
+void set_level(Level level);
+
+/// From now on a thread does the writing, and a stderr that takes nothing costs only log lines.
+void stop_blocking();
+/// Gives that thread a moment to finish.
+void flush();
+
+/// `text` with every byte that could forge a line or move a cursor written as `\xNN`.
+std::string printable(std::string_view text);
+/// The start of a line of input, in quotes.
+std::string excerpt(std::string_view text);
+
+void write(Level level, std::string_view message);
+/// A line of --explain: at any level, and without the program's name.
+void write_plain(std::string_view message);
+
+template <typename... Args>
+void error(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::kError, fmt::format(format, std::forward<Args>(args)...));
+}
+template <typename... Args>
+void warning(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::kWarning, fmt::format(format, std::forward<Args>(args)...));
+}
+template <typename... Args>
+void info(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::kInfo, fmt::format(format, std::forward<Args>(args)...));
+}
+template <typename... Args>
+void debug(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::kDebug, fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// Counts one kind of loss, and says when it is time to log it again: at once, then after a
+/// minute, and then ever more rarely, down to once an hour.
+class Tally {
+ public:
+  /// Returns whether to log.
+  bool add(std::uint64_t count, std::chrono::steady_clock::time_point now);
+  [[nodiscard]] std::uint64_t total() const { return total_; }
+  void mark_logged() { logged_ = total_; }
+  /// Some of the total has not been logged.
+  [[nodiscard]] bool behind() const { return logged_ != total_; }
+
+ private:
+  std::uint64_t total_ = 0;
+  std::uint64_t logged_ = 0;
+  std::chrono::steady_clock::time_point next_;
+  std::chrono::minutes gap_{1};
+};
+
+}  // namespace fifomux::log

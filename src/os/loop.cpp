@@ -1,0 +1,160 @@
+#include "os/loop.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+namespace fifomux {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::steady_clock;
+
+// A pass over this many FIFOs costs about as much as the wake-up itself.
+constexpr std::size_t kFewFifos = 32;
+// Passes take up one part in this many of the time,
+constexpr int kRestPerCost = 400;
+// unless that would leave FIFOs unread for longer than this.
+constexpr auto kLongestRest = 40ms;
+// With very many FIFOs the rest grows again, until passes take one part in this many,
+constexpr int kLeastRestPerCost = 25;
+// but never past this.
+constexpr auto kUtmostRest = 120ms;
+
+std::chrono::nanoseconds rest_after(std::chrono::nanoseconds cost) {
+  using Span = std::chrono::nanoseconds;
+  return std::min<Span>(cost * kRestPerCost,
+                        std::clamp<Span>(cost * kLeastRestPerCost, kLongestRest, kUtmostRest));
+}
+
+}  // namespace
+
+void Watch::set(int fd, short events) {
+  if (active()) {
+    loop_.fds_[slot_] = {fd, events, 0};
+  } else {
+    loop_.add(*this, {fd, events, 0});
+  }
+}
+
+void Watch::set_pace(Pace pace) {
+  if (std::exchange(pace_, pace) == pace || !active()) return;
+  loop_.swap_slots(slot_, pace == Pace::kPrompt ? loop_.prompt_count_++ : --loop_.prompt_count_);
+}
+
+void Watch::stop() {
+  if (active()) loop_.remove(*this);
+}
+
+Timer::Timer(Loop& loop, std::function<void()> callback, Pace pace)
+    : loop_(loop),
+      queue_(loop.timers(pace)),
+      callback_(std::move(callback)),
+      spare_(queue_.extract(queue_.emplace(Instant{}, this))) {}
+
+void Timer::set(Instant when) {
+  stop();
+  // Never within the current turn, or a callback that sets its own timer could spin.
+  spare_.key() = std::max(when, loop_.now() + 1ns);
+  entry_ = queue_.insert(queue_.end(), std::exchange(spare_, {}));
+}
+
+void Timer::set_after(std::chrono::nanoseconds delay) { set(loop_.now() + delay); }
+
+void Timer::set_no_later_than(Instant when) {
+  if (!active() || when < entry_->first) set(when);
+}
+
+void Timer::stop() {
+  if (active()) spare_ = queue_.extract(entry_);
+}
+
+void Loop::swap_slots(std::size_t a, std::size_t b) {
+  std::swap(fds_[a], fds_[b]);
+  std::swap(watches_[a], watches_[b]);
+  watches_[a]->slot_ = a;
+  watches_[b]->slot_ = b;
+}
+
+void Loop::add(Watch& watch, pollfd entry) {
+  watch.slot_ = fds_.size();
+  fds_.push_back(entry);
+  watches_.push_back(&watch);
+  if (watch.pace_ == Pace::kPrompt) swap_slots(watch.slot_, prompt_count_++);
+}
+
+void Loop::remove(Watch& watch) {
+  if (watch.slot_ < prompt_count_) swap_slots(watch.slot_, --prompt_count_);
+  swap_slots(watch.slot_, fds_.size() - 1);
+  fds_.pop_back();
+  watches_.pop_back();
+  if (watch.ready_slot_ != Watch::kNone) ready_[watch.ready_slot_].first = nullptr;
+  watch.slot_ = watch.ready_slot_ = Watch::kNone;
+}
+
+Instant Loop::next_timer(Pace pace) {
+  return timers(pace).empty() ? Instant::max() : timers(pace).begin()->first;
+}
+
+int Loop::wait(std::size_t count, Instant until) {
+  const auto delay = std::chrono::ceil<std::chrono::milliseconds>(
+      std::clamp<std::chrono::nanoseconds>(until - steady_clock::now(), 0ns, 1h));
+  const int ready =
+      ::poll(fds_.data(), static_cast<nfds_t>(count), static_cast<int>(delay.count()));
+  if (ready < 0 && errno != EINTR && errno != EAGAIN && errno != ENOMEM) {
+    throw std::system_error(errno, std::generic_category(), "poll");
+  }
+  now_ = steady_clock::now();
+  wall_time_ = std::chrono::system_clock::now();
+  return ready;
+}
+
+int Loop::pass_over_all() {
+  const Instant until = std::min(next_timer(Pace::kPrompt), next_timer(Pace::kBatched));
+  if (fds_.size() - prompt_count_ <= kFewFifos) return wait(fds_.size(), until);
+
+  // A poll() that does not wait can be timed, and is cheaper: it joins no wait queues.
+  const Instant start = steady_clock::now();
+  int ready = wait(fds_.size(), start);
+  // Being preempted can only make a pass seem dearer, so the estimate rises slowly.
+  pass_cost_ = std::min<std::chrono::nanoseconds>(now_ - start, pass_cost_ * 2 + 10us);
+  if (ready == 0 && until > now_) ready = wait(fds_.size(), until);
+  next_pass_ = now_ + rest_after(pass_cost_);
+  return ready;
+}
+
+void Loop::dispatch(std::size_t count, int ready) {
+  // Callbacks reorder the set, so the ready ones are listed first.
+  ready_.clear();
+  for (std::size_t slot = 0; slot < count && std::cmp_less(ready_.size(), ready); ++slot) {
+    if (fds_[slot].revents == 0) continue;
+    watches_[slot]->ready_slot_ = ready_.size();
+    ready_.emplace_back(watches_[slot], fds_[slot].revents);
+  }
+  for (const auto& [watch, revents] : ready_) {
+    if (watch == nullptr) continue;
+    watch->ready_slot_ = Watch::kNone;
+    watch->callback_(revents);
+  }
+}
+
+void Loop::fire(Pace pace) {
+  while (next_timer(pace) <= now_) {
+    Timer& timer = *timers(pace).begin()->second;
+    timer.stop();
+    timer.callback_();
+  }
+}
+
+void Loop::turn() {
+  const bool resting = now_ < next_pass_;
+  const std::size_t count = resting ? prompt_count_ : fds_.size();
+  const int ready =
+      resting ? wait(count, std::min(next_pass_, next_timer(Pace::kPrompt))) : pass_over_all();
+  if (ready < 0) return;
+  dispatch(count, ready);
+  if (!resting) fire(Pace::kBatched);
+  fire(Pace::kPrompt);
+}
+
+}  // namespace fifomux

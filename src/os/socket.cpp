@@ -1,0 +1,130 @@
+#include "os/socket.hpp"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+namespace fifomux {
+namespace {
+
+void set_option(const Fd& socket, int level, int name, int value) {
+  ::setsockopt(socket.get(), level, name, &value, sizeof value);
+}
+
+Fd stream_socket(const Address& address) {
+  return Fd(::socket(address.storage.ss_family, SOCK_STREAM, 0));
+}
+
+std::optional<Address> path_address(const std::string& path) {
+  sockaddr_un local{};
+  if (path.size() >= sizeof local.sun_path) {
+    errno = ENAMETOOLONG;
+    return std::nullopt;
+  }
+  local.sun_family = AF_UNIX;
+  path.copy(local.sun_path, path.size());
+  Address address{.size = sizeof local};
+  std::memcpy(&address.storage, &local, sizeof local);
+  return address;
+}
+
+}  // namespace
+
+Resolution resolve(const std::string& host, const std::string& port) {
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  hints.ai_flags = AI_NUMERICSERV;
+  addrinfo* list = nullptr;
+  Resolution resolution;
+  if (const int error = ::getaddrinfo(host.c_str(), port.c_str(), &hints, &list); error != 0) {
+    resolution.error = error == EAI_SYSTEM ? error_text() : ::gai_strerror(error);
+    return resolution;
+  }
+  for (const addrinfo* entry = list; entry != nullptr; entry = entry->ai_next) {
+    Address& address = resolution.addresses.emplace_back();
+    address.size = entry->ai_addrlen;
+    std::memcpy(&address.storage, entry->ai_addr, entry->ai_addrlen);
+  }
+  ::freeaddrinfo(list);
+  return resolution;
+}
+
+Fd start_connecting(const Address& address, [[maybe_unused]] std::chrono::milliseconds patience) {
+  Fd socket = stream_socket(address);
+  if (!socket) return {};
+  set_nonblocking(socket.get());
+  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+#ifdef FIFOMUX_LINUX_SHORTCUTS
+  set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT,
+             static_cast<int>(std::min<std::int64_t>(patience.count(), INT32_MAX)));
+#endif
+  if (::connect(socket.get(), address.get(), address.size) != 0 && errno != EINPROGRESS) return {};
+  return socket;
+}
+
+Fd listen_on(const Address& address) {
+  Fd socket = stream_socket(address);
+  if (!socket) return {};
+  set_nonblocking(socket.get());
+  set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+  if (::bind(socket.get(), address.get(), address.size) != 0) return {};
+  if (::listen(socket.get(), SOMAXCONN) != 0) return {};
+  return socket;
+}
+
+Fd listen_on_path(const std::string& path) {
+  const auto address = path_address(path);
+  if (!address) return {};
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) == 0 && S_ISSOCK(status.st_mode) && !connect_to_path(path) &&
+      errno == ECONNREFUSED) {
+    ::unlink(path.c_str());
+  }
+  const mode_t mask = ::umask(0177);
+  Fd socket = listen_on(*address);
+  ::umask(mask);
+  return socket;
+}
+
+Fd connect_to_path(const std::string& path) {
+  const auto address = path_address(path);
+  if (!address) return {};
+  Fd socket = stream_socket(*address);
+  if (!socket || ::connect(socket.get(), address->get(), address->size) != 0) return {};
+  return socket;
+}
+
+int socket_error(int fd) {
+  int error = 0;
+  socklen_t size = sizeof error;
+  return ::getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+}
+
+Acceptor::Acceptor(Loop& loop, Fd socket, std::function<void(Fd)> callback)
+    : socket_(std::move(socket)),
+      callback_(std::move(callback)),
+      watch_(loop, [this](short) { accept_one(); }),
+      retry_(loop, [this] { watch_.set(socket_.get(), POLLIN); }) {
+  watch_.set(socket_.get(), POLLIN);
+}
+
+void Acceptor::accept_one() {
+  Fd connection(::accept(socket_.get(), nullptr, nullptr));
+  if (connection) {
+    set_nonblocking(connection.get());
+    callback_(std::move(connection));
+  } else if (!would_block() && errno != ECONNABORTED) {
+    // Out of descriptors: the socket stays readable, and would spin the loop.
+    watch_.stop();
+    retry_.set_after(std::chrono::seconds(1));
+  }
+}
+
+}  // namespace fifomux

@@ -1,0 +1,82 @@
+#include "os/worker.hpp"
+
+#include <array>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <utility>
+
+#include "os/fd.hpp"
+
+namespace fifomux {
+
+struct Worker::Shared {
+  std::mutex mutex;
+  std::condition_variable wake;
+  std::deque<Job> jobs;
+  std::vector<Report> reports;
+  bool closed = false;
+  Pipe bell;
+};
+
+Worker::Worker(Loop& loop)
+    : shared_(std::make_shared<Shared>()),
+      thread_(serve, shared_),
+      watch_(loop, [this](short) { take_reports(); }) {
+  watch_.set(shared_->bell.read_end.get(), POLLIN);
+}
+
+Worker::~Worker() {
+  {
+    const std::lock_guard lock(shared_->mutex);
+    shared_->closed = true;
+  }
+  shared_->wake.notify_one();
+  if (idle()) {
+    thread_.join();
+  } else {
+    thread_.detach();
+  }
+}
+
+void Worker::run(Job job) {
+  ++outstanding_;
+  {
+    const std::lock_guard lock(shared_->mutex);
+    shared_->jobs.push_back(std::move(job));
+  }
+  shared_->wake.notify_one();
+}
+
+void Worker::serve(const std::shared_ptr<Shared>& shared) {
+  for (;;) {
+    std::unique_lock lock(shared->mutex);
+    shared->wake.wait(lock, [&] { return shared->closed || !shared->jobs.empty(); });
+    if (shared->closed) return;
+    Job job = std::move(shared->jobs.front());
+    shared->jobs.pop_front();
+    lock.unlock();
+    Report report = std::exchange(job, nullptr)();
+    lock.lock();
+    const bool first = shared->reports.empty();
+    shared->reports.push_back(std::move(report));
+    lock.unlock();
+    if (first) write_all(shared->bell.write_end.get(), "!");
+  }
+}
+
+void Worker::take_reports() {
+  std::array<char, 16> rings{};
+  if (::read(shared_->bell.read_end.get(), rings.data(), rings.size()) <= 0) return;
+  std::vector<Report> reports;
+  {
+    const std::lock_guard lock(shared_->mutex);
+    reports.swap(shared_->reports);
+  }
+  for (const Report& report : reports) {
+    --outstanding_;
+    if (report) report();
+  }
+}
+
+}  // namespace fifomux

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <thread>
+
+#include "os/loop.hpp"
+
+namespace fifomux {
+
+/// A thread for what must block. Jobs run in order, and each reports back through the loop.
+class Worker {
+ public:
+  using Report = std::function<void()>;
+  /// Runs on the thread, and may outlive the worker, so it must own all that it touches. The
+  /// report that it returns runs in the loop, unless the worker is gone by then.
+  using Job = std::function<Report()>;
+
+  explicit Worker(Loop& loop);
+  /// Does not wait for a job: it may be stuck for good.
+  ~Worker();
+
+  void run(Job job);
+  /// No job or report is outstanding.
+  [[nodiscard]] bool idle() const { return outstanding_ == 0; }
+
+ private:
+  struct Shared;
+
+  static void serve(const std::shared_ptr<Shared>& shared);
+  void take_reports();
+
+  std::shared_ptr<Shared> shared_;
+  std::thread thread_;
+  Watch watch_;
+  std::size_t outstanding_ = 0;
+};
+
+}  // namespace fifomux
