@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace fifomux {
+
+/// A regular expression that matches in linear time, so that no line can stall the loop.
+class Pattern {
+ public:
+  /// Throws SettingError.
+  explicit Pattern(std::string text);
+
+  [[nodiscard]] bool found_in(std::string_view line) const;
+  [[nodiscard]] const std::string& text() const { return text_; }
+  bool operator==(const Pattern& other) const { return text_ == other.text_; }
+
+ private:
+  struct Compiled;
+
+  std::string text_;
+  std::shared_ptr<const Compiled> compiled_;
+};
+
+}  // namespace fifomux

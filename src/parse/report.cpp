@@ -1,0 +1,67 @@
+#include "parse/report.hpp"
+
+#include <fmt/format.h>
+
+#include "metric/key.hpp"
+
+namespace fifomux {
+
+Reason reason_for(Skip skip) {
+  switch (skip) {
+    case Skip::kNoValue:
+      return {"no_value",
+              "it does not end in a number; describe it with --columns, or pass over it with "
+              "--ignore"};
+    case Skip::kAmbiguous:
+      return {"ambiguous",
+              "a field before the last could be a key or a value; say which with --columns"};
+    case Skip::kColumns:
+      return {"columns",
+              "it does not fit --columns; correct the list, or pass over it with --ignore"};
+    case Skip::kTooLong: return {"too_long", "it is too long; raise limits.line"};
+    case Skip::kUnfinished:
+      return {"unfinished",
+              "its writer left, or its reader died, before it was whole; end every line with a "
+              "newline"};
+    case Skip::kStray:
+      return {"stray",
+              "it is part of a histogram or a stack whose start was not understood; see "
+              "fifomux-formats(7)"};
+    case Skip::kTraceData:
+      return {"trace_data",
+              "it is trace() output, not a row; run dtrace with -q, or describe it with --columns"};
+    case Skip::kNotScriptRow:
+      return {"not_two_integers",
+              "the dtrace2wf format takes only two indented integers; try --format auto"};
+    case Skip::kAggpack:
+      return {"aggpack", "packed histograms show no counts; remove the aggpack option"};
+    case Skip::kJsonDocument:
+      return {"json_document",
+              "DTrace's JSON is one endless document; remove --libxo or -x oformat=json"};
+    case Skip::kJsonLibrary:
+      return {"json_library",
+              "JSON needs simdjson; install it and build fifomux again, or remove -f json"};
+    case Skip::kBadJson: break;
+  }
+  return {"bad_json",
+          "it is not JSON that holds bpftrace's numbers; give each tracer its own FIFO"};
+}
+
+std::string describe_keys(std::string_view keys) {
+  std::string text;
+  for (keys = without_detail(keys); !keys.empty();) {
+    const std::string_view key = take_until(keys, '\n');
+    text += fmt::format(" key \"{}\"", key == kEmptyKey ? "" : key);
+  }
+  return text;
+}
+
+std::string describe_bucket(const Bucket& bucket) {
+  const auto bound = [](std::int64_t value) {
+    return value == Bucket::kNoLow || value == Bucket::kNoHigh ? "..." : std::to_string(value);
+  };
+  return fmt::format("bucket: {} to {} count {}", bound(bucket.low), bound(bucket.high),
+                     bucket.count);
+}
+
+}  // namespace fifomux

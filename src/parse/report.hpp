@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "metric/histogram.hpp"
+#include "parse/diagnostic.hpp"
+#include "parse/text.hpp"
+#include "parse/time_line.hpp"
+
+namespace fifomux {
+
+/// Why a line gave no point.
+enum class Skip : std::uint8_t {
+  kNoValue,
+  kAmbiguous,
+  kColumns,
+  kTooLong,
+  kUnfinished,
+  kStray,
+  kTraceData,
+  kNotScriptRow,
+  kAggpack,
+  kJsonDocument,
+  kJsonLibrary,
+  kBadJson,
+};
+inline constexpr std::size_t kSkipReasons = static_cast<std::size_t>(Skip::kBadJson) + 1;
+
+/// One reason for a loss, in words.
+struct Reason {
+  std::string_view name;  // in metrics and JSON
+  std::string_view why;   // with the remedy
+};
+Reason reason_for(Skip skip);
+
+/// Takes all that a parser has to tell, other than rows.
+class ParseReport {
+ public:
+  virtual ~ParseReport() = default;
+
+  virtual void skipped(const Line& line, Skip why) = 0;
+  virtual void tracer_said(const Line& line, const Diagnostic& diagnostic) = 0;
+  virtual void time_printed(const TimeLine& time) = 0;
+  /// Several unnamed blocks keep arriving together.
+  virtual void blocks_need_names() = 0;
+
+  /// Explaining is slow, so it is asked for.
+  [[nodiscard]] bool explaining() const { return explaining_; }
+  void set_explaining(bool on) { explaining_ = on; }
+
+  /// Says what a line was taken for. A line numbered 0 stands for no line.
+  void explain(const Line& line, std::string_view meaning) {
+    if (explaining_) explained(line, meaning);
+  }
+
+ private:
+  virtual void explained(const Line& line, std::string_view meaning) = 0;
+
+  bool explaining_ = false;
+};
+
+/// For explanations: ` key "a" key "b"`.
+std::string describe_keys(std::string_view keys);
+std::string describe_bucket(const Bucket& bucket);
+
+}  // namespace fifomux

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "parse/settings.hpp"
+
+namespace fifomux {
+
+/// Names the unnamed blocks of a tick, by the title above them or by their position.
+class Sections {
+ public:
+  explicit Sections(std::span<const Section> sections) : sections_(sections) {}
+
+  [[nodiscard]] bool empty() const { return sections_.empty(); }
+
+  /// The section that this line is the title of, which then names the blocks that follow.
+  const Section* read_title(std::string_view line);
+  /// Text that is no known title may be an unknown one, whose rows must not take the last name.
+  void other_text(std::string_view line);
+
+  /// The next block is the first of a tick.
+  void start_tick();
+  [[nodiscard]] bool tick_is_complete() const { return next_ >= sections_.size(); }
+
+  /// Names the block that begins. Every plain printa() opens with a newline, even one with no
+  /// rows, so for its blocks `newlines` tells how many were empty.
+  std::string_view name_block(std::optional<std::size_t> newlines);
+
+ private:
+  [[nodiscard]] bool by_title() const { return !sections_.empty() && sections_[0].title; }
+
+  std::span<const Section> sections_;
+  const Section* titled_ = nullptr;
+  bool title_used_ = false;
+  std::size_t next_ = 0;
+  bool newlines_proven_ = false;  // two blocks were seen just one newline apart
+  bool newlines_mislead_ = false;
+};
+
+}  // namespace fifomux

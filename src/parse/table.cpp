@@ -1,0 +1,250 @@
+#include "parse/table.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <utility>
+
+#include "parse/dtrace_layout.hpp"
+#include "parse/heading.hpp"
+#include "parse/row_run.hpp"
+
+namespace fifomux {
+
+TableReader::TableReader(const ParseSettings& settings, ParseReport& report, BlockFramer& framer)
+    : settings_(settings), report_(report), framer_(framer), splitter_(settings) {}
+
+void TableReader::read(const Line& line) {
+  if (mode_ == Mode::kBuckets && read_bucket(line)) return;
+  if (mode_ == Mode::kKey && read_key_line(line)) return;
+  if (trim_right(line.text).empty()) return read_blank(line);
+
+  if (const auto header = read_dtrace_header(line.text)) {
+    if (header == DtraceHeader::kHistogram) return begin_histogram(line);
+    release();
+    framer_.other_line();
+    mode_ = header == DtraceHeader::kAgghist ? Mode::kAgghist : Mode::kPacked;
+    return report_.explain(line, "header");
+  }
+  if (mode_ != Mode::kRows && contains(line.text, "|")) return read_under_header(line);
+  mode_ = Mode::kRows;
+  after_histogram_ = false;
+
+  const bool has_stacks = !splitter_.counts_lines() && !settings_.separator;
+  if (has_stacks && (is_dtrace_frame(line.text) || is_dump_heading(line.text))) {
+    return begin_key(line);
+  }
+  if (read_empty_stack(line)) return;
+  read_row(line);
+}
+
+void TableReader::read_blank(const Line& line) {
+  const bool ends_bad_histogram = std::exchange(mode_, Mode::kRows) == Mode::kBadBuckets;
+  after_histogram_ = ends_bad_histogram;
+  if (ends_bad_histogram) return report_.explain(line, "end of histogram");
+  // A title stands at most two blank lines above its histogram: printa()'s, and the empty key's.
+  constexpr std::size_t kMostBlanksAfterTitle = 3;
+  if (held_ && held_->blanks < kMostBlanksAfterTitle && may_be_title(*held_)) {
+    ++held_->blanks;
+    return;
+  }
+  release();
+  framer_.blank_line(line);
+}
+
+bool TableReader::may_be_title(const Held& held) const {
+  if (held.skip) return held.skip == Skip::kNoValue || held.skip == Skip::kColumns;
+  if (splitter_.counts_lines() || settings_.separator) return false;
+  const Fields& row = splitter_.fields();
+  // A lone value after two newlines may be an empty stack, if a stack follows it.
+  if (row.plain) return row.key.empty() && held.blanks == 0 && framer_.blank_lines() > 1;
+  if (titles_look_like_rows_) return true;
+  // Such as " CPU 2". Holding it delays the end of a block, so a stream earns trust.
+  return framer_.at_block_start() && (!proven_key_ || (row.tight && row.key != *proven_key_));
+}
+
+void TableReader::read_row(const Line& line) {
+  // bcc prints an indented count under frames, and it must not pass for a keyless value.
+  const bool under_unknown_text =
+      held_ && held_->skip == Skip::kNoValue && held_->blanks == 0 && is_blank(held_->line.text[0]);
+  release();
+  std::optional<Skip> skip;
+  if (!splitter_.split_plain(line.text, skip)) {
+    if (framer_.title_line(line) || read_tick_line(line)) return;
+    if (is_banner(line.text) || is_column_header(line.text, settings_.columns)) {
+      framer_.other_line();
+      return report_.explain(line, is_banner(line.text) ? "banner" : "header");
+    }
+    skip = splitter_.split(line.text);
+  }
+  if (!skip && under_unknown_text && splitter_.fields().key.empty()) skip = Skip::kStray;
+  held_ = {line, skip};
+}
+
+/// Probe lines and times, which say that a tick begins.
+bool TableReader::read_tick_line(const Line& line) {
+  if (const auto rest = after_probe_name(line.text)) {
+    read_after_probe(line, *rest);
+    return true;
+  }
+  if (is_flow_line(line.text)) {
+    framer_.tick_line();
+    report_.explain(line, "probe line");
+    return true;
+  }
+  const auto time = read_time_line(line.text);
+  if (!time) return false;
+  const bool is_summary = time->date && time->rest.starts_with(',') && !settings_.separator;
+  const bool is_row = !time->rest.empty() && !is_summary && !splitter_.split(line.text);
+  if (is_row && splitter_.has_columns()) {
+    report_.time_printed(*time);
+    return false;
+  }
+  framer_.tick_line();
+  report_.time_printed(*time);
+  if (is_row && !time->date) {
+    report_.skipped(line, Skip::kAmbiguous);
+  } else {
+    report_.explain(line, "time");
+  }
+  return true;
+}
+
+void TableReader::read_after_probe(const Line& line, std::string_view rest) {
+  // Each event of a script that is not quiet has a probe line, and none of them is a tick.
+  if (!splitter_.counts_lines()) framer_.tick_line();
+  const auto time = read_time_line(rest);
+  if (time) report_.time_printed(*time);
+  if (trim(rest).empty() || (time && time->rest.empty())) {
+    report_.explain(line, "probe line");
+    // The newline that ended this line is the one with which printa() opens.
+    if (!splitter_.counts_lines()) framer_.blank_line({});
+    return;
+  }
+  const Line glued{rest, line.number};
+  if (framer_.title_line(glued)) return;
+  if (is_column_header(rest, settings_.columns) || is_banner(rest)) {
+    return report_.explain(line, "probe line and header");
+  }
+  const std::optional<Skip> skip = splitter_.split(rest);
+  const bool traced = time || is_traced_string(rest) || (!skip && splitter_.fields().key.empty());
+  if (traced && !splitter_.has_columns()) return report_.skipped(line, Skip::kTraceData);
+  held_ = {glued, skip};
+}
+
+void TableReader::read_under_header(const Line& line) {
+  const auto row = mode_ == Mode::kAgghist ? read_bar_row(line.text) : std::nullopt;
+  if (mode_ == Mode::kPacked) return framer_.skip(line, Skip::kAggpack);
+  if (!row) return framer_.skip(line, Skip::kStray);
+  if (!splitter_.split_keys(row->label)) return framer_.skip(line, Skip::kAmbiguous);
+  const std::string_view key = splitter_.fields().key;
+  framer_.add({.key = key}, Number(row->count));
+  if (report_.explaining()) {
+    report_.explain(line, fmt::format("row:{} value {}", describe_keys(key), row->count));
+  }
+}
+
+void TableReader::send_values(const Entry& entry, const Line& line) {
+  const std::vector<NamedValue>& values = splitter_.fields().values;
+  if (values.size() == 1 && values[0].name.empty()) {
+    framer_.add(entry, values[0].value);
+  } else {
+    framer_.admit(entry);
+    for (const auto& [name, value] : values) framer_.receiver().add(entry.key, {name}, value);
+  }
+  if (!report_.explaining()) return;
+  std::string meaning = entry.shape == Entry::Shape::kEvent ? "event:" : "row:";
+  if (!entry.aggregation.empty()) meaning += fmt::format(" name \"{}\"", entry.aggregation);
+  meaning += describe_keys(entry.key);
+  for (const auto& [name, value] : values) {
+    meaning += fmt::format(" {} {}", name.empty() ? "value" : name, value.text());
+  }
+  report_.explain(line, meaning);
+}
+
+void TableReader::send_row(const Line& line) {
+  const Fields& row = splitter_.fields();
+  const bool continues_stacks = framer_.in_stacks() || (seen_stack_ && framer_.blank_lines() > 1);
+  if (row.plain && row.key.empty() && continues_stacks && framer_.blank_lines() > 0 &&
+      (framer_.blank_lines() == 1 || settings_.sections.empty())) {
+    stack_.clear();
+    stack_.end_stack(true);
+    return send_values({Entry::Shape::kStack, stack_.finish(), {}, true, true}, line);
+  }
+  const auto shape = splitter_.counts_lines() ? Entry::Shape::kEvent : Entry::Shape::kRow;
+  send_values({shape, row.key, row.aggregation, row.plain}, line);
+}
+
+void TableReader::release() {
+  if (!held_) return;
+  const Held held = *std::exchange(held_, std::nullopt);
+  if (!held.skip) {
+    if (held.blanks > 0 && !splitter_.fields().plain) proven_key_ = splitter_.fields().key;
+    send_row(held.line);
+  } else if (may_be_title(held) && trim_right(held.line.text).ends_with(':')) {
+    framer_.unknown_title(held.line);
+  } else {
+    framer_.skip(held.line, *held.skip);
+  }
+  for (std::size_t i = 1; i <= held.blanks; ++i) framer_.blank_line({"", held.line.number + i});
+}
+
+std::optional<Line> TableReader::take_title() {
+  if (held_ && held_->blanks == 0 && contains(held_->line.text, " = ")) {
+    return std::exchange(held_, std::nullopt)->line;
+  }
+  finish();
+  return std::nullopt;
+}
+
+std::size_t TableReader::read_run(std::string_view data, std::uint64_t& line_number) {
+  if (!held_ || held_->skip || held_->blanks > 0 || splitter_.has_columns()) return 0;
+  if (!splitter_.fields().plain || splitter_.fields().key.empty()) return 0;
+  static thread_local std::array<Row, kRunLength> rows;
+  std::size_t taken = 0;
+  for (std::size_t count = kRunLength; count == kRunLength;) {
+    count = scan_printa_rows(data.substr(taken), rows);
+    if (count < 2) break;
+    release();
+    // The last row is left for read() to hold, like any line whose successor is not known.
+    const std::size_t admitted = framer_.admit_run(std::span(rows).first(count - 1));
+    if (admitted == 0) break;
+    framer_.receiver().add(std::span(rows).first(admitted));
+    taken = size_through(data, rows[admitted - 1]);
+    line_number += admitted;
+    if (admitted < count - 1) break;
+  }
+  return taken;
+}
+
+void TableReader::keep_held_line() {
+  if (!held_ || held_->line.text.data() == held_text_.data()) return;
+  held_text_ = held_->line.text;
+  held_->line.text = held_text_;
+  if (!held_->skip) splitter_.split(held_text_);
+}
+
+bool TableReader::pause(std::string_view torn) {
+  if (inside_entry()) return false;
+  if (held_) {
+    // The torn line may be the header or the first frame that makes the held one a key.
+    const std::string_view start = trim_left(torn);
+    const bool may_be_header = !torn.empty() && (std::string_view("value").starts_with(start) ||
+                                                 start.starts_with("value  "));
+    const bool is_lone = !framer_.in_rows();
+    if ((may_be_header || contains(start, "`")) && is_lone) return false;
+    if (titles_look_like_rows_ && !held_->skip && is_lone) return false;
+  }
+  release();
+  return true;
+}
+
+void TableReader::finish() {
+  if (mode_ == Mode::kBuckets) finish_histogram();
+  if (mode_ == Mode::kKey) abandon_key();
+  release();
+  mode_ = Mode::kRows;
+  after_histogram_ = false;
+}
+
+}  // namespace fifomux

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+
+#include "metric/name.hpp"
+#include "metric/number.hpp"
+
+// Small steps over a line, none of which copies.
+
+namespace fifomux {
+
+/// A line without its ending. The text is a view into the read buffer.
+struct Line {
+  std::string_view text;
+  std::uint64_t number = 0;
+};
+
+inline constexpr std::size_t kNowhere = std::string_view::npos;
+
+constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+constexpr std::string_view trim_left(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  return text;
+}
+
+constexpr std::string_view trim_right(std::string_view text) {
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+constexpr std::string_view trim(std::string_view text) { return trim_right(trim_left(text)); }
+
+constexpr bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != kNowhere;
+}
+
+/// Removes `prefix` if the text starts with it.
+constexpr bool take(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+template <typename Test>
+constexpr std::string_view take_while(std::string_view& text, Test test) {
+  std::size_t size = 0;
+  while (size < text.size() && test(text[size])) ++size;
+  const std::string_view taken = text.substr(0, size);
+  text.remove_prefix(size);
+  return taken;
+}
+
+/// Removes and returns the first word, which is empty if none is left.
+constexpr std::string_view take_word(std::string_view& text) {
+  text = trim_left(text);
+  return take_while(text, [](char c) { return !is_blank(c); });
+}
+
+/// The same, from the other end. The blanks before the word stay.
+constexpr std::string_view take_last_word(std::string_view& text) {
+  text = trim_right(text);
+  std::size_t start = text.size();
+  while (start > 0 && !is_blank(text[start - 1])) --start;
+  const std::string_view word = text.substr(start);
+  text.remove_suffix(word.size());
+  return word;
+}
+
+/// Removes and returns the first field. Fields are set apart by two blanks or a tab.
+constexpr std::string_view take_field(std::string_view& text) {
+  text = trim_left(text);
+  std::size_t size = 0;
+  while (size < text.size() && text[size] != '\t' &&
+         (text[size] != ' ' || (size + 1 < text.size() && !is_blank(text[size + 1])))) {
+    ++size;
+  }
+  const std::string_view field = text.substr(0, size);
+  text.remove_prefix(size);
+  return field;
+}
+
+constexpr bool is_digits(std::string_view text) {
+  return !text.empty() && std::all_of(text.begin(), text.end(), is_digit);
+}
+
+constexpr bool is_integer(std::string_view text) {
+  take(text, "-");
+  return is_digits(text);
+}
+
+inline bool is_number(std::string_view text) { return Number::parse(text).has_value(); }
+
+/// Reads a count, which may pass 64 bits.
+inline std::optional<Int128> parse_count(std::string_view text) {
+  if (const auto small = parse_int64(text)) return *small;
+  const auto number = is_integer(text) ? Number::parse(text) : std::nullopt;
+  if (!number) return std::nullopt;
+  return number->integer();
+}
+
+constexpr std::int64_t clamp_to_int64(Int128 value) {
+  return static_cast<std::int64_t>(std::clamp<Int128>(value, INT64_MIN, INT64_MAX));
+}
+
+}  // namespace fifomux
