@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "metric/statistic.hpp"
+#include "metric/units.hpp"
+
+namespace fifomux {
+
+enum class Clock : std::uint8_t { kNow, kInput };
+
+/// What is worked out for one aggregation, or for one named value of it.
+struct Arithmetic {
+  bool cumulative = false;
+  bool drop = false;
+  std::vector<Statistic> statistics;  // those that do not suit the data are passed over
+  double scale = 1;
+  std::size_t top = 0;  // 0 keeps all
+};
+
+struct RatioRule {
+  std::string name;
+  std::string of;
+  std::string per;
+  double scale = 1;
+};
+
+struct WindowSettings {
+  std::uint32_t chunks = 1;
+  Duration interval{};  // if not zero, it closes the windows instead
+  /// How long past its end an interval waits for a block that is still arriving.
+  Duration grace{};
+  Clock clock = Clock::kNow;
+  /// False for a file, whose blocks arrive at a speed that means nothing.
+  bool live = true;
+  bool whole_stacks = false;
+
+  std::size_t max_series = 100'000;
+  std::size_t max_keys = 400'000;
+  std::size_t max_aggregations = 1000;
+  std::size_t max_buckets = 4096;
+
+  /// For each key of a row, the name of the tag that it becomes, or else nothing.
+  std::vector<std::string> key_tags;
+  std::vector<RatioRule> ratios;
+  /// The aggregations in the order that a tick prints them, if that is known.
+  std::vector<std::string> print_order;
+  std::function<Arithmetic(std::string_view aggregation, std::string_view value_name)> arithmetic =
+      [](std::string_view, std::string_view) { return Arithmetic{}; };
+};
+
+}  // namespace fifomux
