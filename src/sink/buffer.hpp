@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <string_view>
+
+namespace fifomux {
+
+/// Bytes that are written in place. Unlike a string, it makes room without clearing it.
+class Buffer {
+ public:
+  /// Returns the end, with room for `size` more bytes after it.
+  char* room(std::size_t size) {
+    if (size > capacity_ - size_) [[unlikely]]
+      grow(size_ + size);
+    return data_.get() + size_;
+  }
+  /// Takes in what was written at room(), up to `end`.
+  void extend_to(const char* end) { size_ = static_cast<std::size_t>(end - data_.get()); }
+
+  void append(std::string_view text) {
+    extend_to(std::copy(text.begin(), text.end(), room(text.size())));
+  }
+  void clear() { size_ = 0; }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t capacity() const { return capacity_; }
+  [[nodiscard]] std::string_view view() const { return {data_.get(), size_}; }
+
+ private:
+  using Storage = std::unique_ptr<char[]>;  // NOLINT(modernize-avoid-c-arrays)
+
+  void grow(std::size_t needed) {
+    capacity_ = std::max(needed, capacity_ * 2);
+    Storage larger(new char[capacity_]);
+    std::copy_n(data_.get(), size_, larger.get());
+    data_ = std::move(larger);
+  }
+
+  Storage data_;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,223 @@
+#include "sink/http_client.hpp"
+
+#ifdef FIFOMUX_HAVE_CURL
+#include <curl/curl.h>
+#include <dlfcn.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#endif
+
+namespace fifomux {
+
+#ifdef FIFOMUX_HAVE_CURL
+
+namespace {
+
+/// libcurl and its TLS libraries would double the memory of a daemon that never speaks HTTP, so
+/// they are loaded on first use.
+struct Curl {
+  void* library = ::dlopen(FIFOMUX_CURL_LIBRARY, RTLD_NOW);
+
+#define FIFOMUX_CURL_FUNCTION(name) \
+  decltype(&::curl_##name) name = reinterpret_cast<decltype(&::curl_##name)>(find("curl_" #name))
+  FIFOMUX_CURL_FUNCTION(easy_init);
+  FIFOMUX_CURL_FUNCTION(easy_setopt);
+  FIFOMUX_CURL_FUNCTION(easy_getinfo);
+  FIFOMUX_CURL_FUNCTION(easy_strerror);
+  FIFOMUX_CURL_FUNCTION(easy_cleanup);
+  FIFOMUX_CURL_FUNCTION(multi_init);
+  FIFOMUX_CURL_FUNCTION(multi_setopt);
+  FIFOMUX_CURL_FUNCTION(multi_add_handle);
+  FIFOMUX_CURL_FUNCTION(multi_remove_handle);
+  FIFOMUX_CURL_FUNCTION(multi_socket_action);
+  FIFOMUX_CURL_FUNCTION(multi_info_read);
+  FIFOMUX_CURL_FUNCTION(multi_cleanup);
+  FIFOMUX_CURL_FUNCTION(slist_append);
+  FIFOMUX_CURL_FUNCTION(slist_free_all);
+#undef FIFOMUX_CURL_FUNCTION
+
+  [[nodiscard]] void* find(const char* name) const {
+    void* function = library != nullptr ? ::dlsym(library, name) : nullptr;
+    if (function == nullptr)
+      throw SettingError("HTTP needs " FIFOMUX_CURL_LIBRARY "; install libcurl");
+    return function;
+  }
+};
+
+const Curl& curl() {
+  static const Curl loaded;
+  return loaded;
+}
+
+std::string gzip(std::string_view text) {
+  constexpr int kWindowWithGzipHeader = 15 + 16;
+  z_stream stream{};
+  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kWindowWithGzipHeader, 8,
+                   Z_DEFAULT_STRATEGY) != Z_OK) {
+    throw std::bad_alloc();
+  }
+  std::string packed(deflateBound(&stream, text.size()), '\0');
+  stream.next_in = reinterpret_cast<const Bytef*>(text.data());
+  stream.avail_in = static_cast<uInt>(text.size());
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = static_cast<uInt>(packed.size());
+  deflate(&stream, Z_FINISH);
+  packed.resize(stream.total_out);
+  deflateEnd(&stream);
+  return packed;
+}
+
+}  // namespace
+
+class HttpClient::Transfer {
+ public:
+  Transfer(Loop& loop, const HttpSettings& settings, std::function<void(const Reply&)> callback)
+      : loop_(loop),
+        callback_(std::move(callback)),
+        timer_(loop, [this] { act(CURL_SOCKET_TIMEOUT, 0); }) {
+    curl().multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, &Transfer::on_socket);
+    curl().multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
+    curl().multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, &Transfer::on_timeout);
+    curl().multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
+
+    for (const char* header :
+         {"Content-Type: application/octet-stream", "Content-Encoding: gzip", "Expect:"}) {
+      headers_ = curl().slist_append(headers_, header);
+    }
+    if (!settings.token.empty()) {
+      headers_ = curl().slist_append(headers_, ("Authorization: Bearer " + settings.token).c_str());
+    }
+    set(CURLOPT_HTTPHEADER, headers_);
+    set(CURLOPT_USERAGENT, "fifomux/" FIFOMUX_VERSION);
+    set(CURLOPT_ERRORBUFFER, error_.data());
+    set(CURLOPT_WRITEFUNCTION, &Transfer::ignore_body);
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_DNS_CACHE_TIMEOUT, 0L);
+    set(CURLOPT_TIMEOUT_MS, static_cast<long>(settings.timeout.count()));
+    set(CURLOPT_MAXLIFETIME_CONN,
+        static_cast<long>(std::chrono::ceil<std::chrono::seconds>(settings.max_age).count()));
+    if (!settings.ca_file.empty()) set(CURLOPT_CAINFO, settings.ca_file.c_str());
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    // Otherwise giving up on a name lookup waits for it.
+    set(CURLOPT_QUICK_EXIT, 1L);
+#endif
+  }
+
+  ~Transfer() {
+    curl().multi_remove_handle(multi_, easy_);
+    curl().easy_cleanup(easy_);
+    curl().multi_cleanup(multi_);
+    curl().slist_free_all(headers_);
+  }
+
+  void post(const std::string& url, std::string_view body) {
+    body_ = gzip(body);
+    error_[0] = '\0';
+    set(CURLOPT_URL, url.c_str());
+    set(CURLOPT_POSTFIELDSIZE, static_cast<long>(body_.size()));
+    set(CURLOPT_POSTFIELDS, body_.data());
+    // libcurl repeats a request by itself if a connection that it reused turns out dead.
+    set(CURLOPT_FRESH_CONNECT, url.ends_with("histogram") ? 1L : 0L);
+    curl().multi_add_handle(multi_, easy_);
+  }
+
+ private:
+  template <typename Value>
+  void set(CURLoption option, Value value) {
+    curl().easy_setopt(easy_, option, value);
+  }
+
+  template <typename Value>
+  Value get(CURLINFO what) {
+    Value value{};
+    curl().easy_getinfo(easy_, what, &value);
+    return value;
+  }
+
+  static std::size_t ignore_body(char* /*data*/, std::size_t size, std::size_t count,
+                                 void* /*user*/) {
+    return size * count;
+  }
+
+  static int on_timeout(CURLM* /*multi*/, long milliseconds, void* user) {
+    Timer& timer = static_cast<Transfer*>(user)->timer_;
+    milliseconds < 0 ? timer.stop() : timer.set_after(Duration(milliseconds));
+    return 0;
+  }
+
+  static int on_socket(CURL* /*easy*/, curl_socket_t socket, int what, void* user,
+                       void* /*unused*/) {
+    auto& self = *static_cast<Transfer*>(user);
+    // Watches are stopped but kept, since this may be running inside one's own callback.
+    const auto on_ready = [&self, socket](short revents) {
+      self.act(socket, ((revents & (POLLIN | POLLHUP)) != 0 ? CURL_CSELECT_IN : 0) |
+                           ((revents & POLLOUT) != 0 ? CURL_CSELECT_OUT : 0) |
+                           ((revents & POLLERR) != 0 ? CURL_CSELECT_ERR : 0));
+    };
+    Watch& watch = self.watches_.try_emplace(socket, self.loop_, on_ready).first->second;
+    if (what == CURL_POLL_REMOVE) {
+      watch.stop();
+    } else {
+      watch.set(socket, static_cast<short>(((what & CURL_POLL_IN) != 0 ? POLLIN : 0) |
+                                           ((what & CURL_POLL_OUT) != 0 ? POLLOUT : 0)));
+    }
+    return 0;
+  }
+
+  void act(curl_socket_t socket, int events) {
+    int count = 0;
+    curl().multi_socket_action(multi_, socket, events, &count);
+    const CURLMsg* message = curl().multi_info_read(multi_, &count);
+    if (message == nullptr || message->msg != CURLMSG_DONE) return;
+    Reply reply{.status = get<long>(CURLINFO_RESPONSE_CODE),
+                .request_sent = get<long>(CURLINFO_REQUEST_SIZE) > 0,
+                .retry_after = std::chrono::seconds(
+                    std::clamp<curl_off_t>(get<curl_off_t>(CURLINFO_RETRY_AFTER), 0, 60))};
+    reply.error = error_[0] != '\0' ? error_.data() : curl().easy_strerror(message->data.result);
+    curl().multi_remove_handle(multi_, easy_);
+    callback_(reply);
+  }
+
+  Loop& loop_;
+  std::function<void(const Reply&)> callback_;
+  Timer timer_;
+  std::map<curl_socket_t, Watch> watches_;
+  CURL* easy_ = curl().easy_init();
+  CURLM* multi_ = curl().multi_init();
+  curl_slist* headers_ = nullptr;
+  std::array<char, CURL_ERROR_SIZE> error_{};
+  std::string body_;
+};
+
+void HttpClient::require_library() { curl(); }
+
+HttpClient::HttpClient(Loop& loop, const HttpSettings& settings,
+                       std::function<void(const Reply&)> callback)
+    : transfer_(std::make_unique<Transfer>(loop, settings, std::move(callback))) {}
+
+void HttpClient::post(const std::string& url, std::string_view body) { transfer_->post(url, body); }
+
+#else
+
+class HttpClient::Transfer {};
+
+void HttpClient::require_library() {
+  throw SettingError("HTTP needs libcurl and zlib; install them and build fifomux again");
+}
+
+HttpClient::HttpClient(Loop& /*loop*/, const HttpSettings& /*settings*/,
+                       std::function<void(const Reply&)> /*callback*/) {
+  require_library();
+}
+
+void HttpClient::post(const std::string& /*url*/, std::string_view /*body*/) { require_library(); }
+
+#endif
+
+HttpClient::~HttpClient() = default;
+
+}  // namespace fifomux

@@ -1,0 +1,68 @@
+#include "sink/ledger.hpp"
+
+namespace fifomux {
+namespace {
+
+struct DropText {
+  std::string_view name;
+  std::string_view why;
+};
+
+// In the order of Drop.
+constexpr std::array<DropText, kDropReasons> kDropTexts{{
+    {"queue_full", "the queue is full; raise limits.queue, or use --spool"},
+    {"spool_full", "the spool is full; raise limits.spool"},
+    {"spool_damaged", "their records in the spool are torn or corrupt; check the disk"},
+    {"rejected", "the receiver refuses them; see its log"},
+    {"in_doubt", "they are distributions that may have arrived, and a repeat would count twice"},
+    {"closed", "the reader of the output has gone, or its disk is full"},
+    {"given_up", "the sink took nothing for the time of --drain; raise that, or use --spool"},
+    {"twin",
+     "two keys get the same name here, and this statistic cannot be added up; make the keys part "
+     "of the path, not tags"},
+    {"too_large", "a distribution's counts are beyond what Wavefront takes; use a shorter window"},
+    {"negative", "a counter cannot fall; use --stat last for values that can be negative"},
+    {"name_taken", "another metric has that name in Prometheus; rename one of them"},
+    {"too_many_series", "the sink holds too many series; raise ?series=, or use --top"},
+}};
+
+}  // namespace
+
+std::vector<std::pair<std::string_view, std::uint64_t>> Ledger::drops() const {
+  std::vector<std::pair<std::string_view, std::uint64_t>> counts;
+  for (std::size_t why = 0; why < kDropReasons; ++why) {
+    if (drops_[why].total() > 0) counts.emplace_back(kDropTexts[why].name, drops_[why].total());
+  }
+  return counts;
+}
+
+std::uint64_t Ledger::dropped(Drop why) const {
+  return drops_[static_cast<std::size_t>(why)].total();
+}
+
+void Ledger::log_drops(Drop why) const {
+  log::warning("{}: {} {} dropped so far: {}", name_, dropped(why),
+               dropped(why) == 1 ? "point" : "points",
+               kDropTexts[static_cast<std::size_t>(why)].why);
+}
+
+void Ledger::drop(Drop why, std::uint64_t points) {
+  dropped_ += points;
+  // What a crash did to the spool is no failure of the run that finds it.
+  failed_ |= points > 0 && why < Drop::kTwin && why != Drop::kSpoolDamaged && why != Drop::kInDoubt;
+  if (drops_[static_cast<std::size_t>(why)].add(points, std::chrono::steady_clock::now()))
+    log_drops(why);
+}
+
+void Ledger::refuse(Drop why, std::uint64_t points) {
+  produce(points);
+  drop(why, points);
+}
+
+void Ledger::log_totals() const {
+  for (std::size_t why = 0; why < kDropReasons; ++why) {
+    if (drops_[why].behind()) log_drops(static_cast<Drop>(why));
+  }
+}
+
+}  // namespace fifomux

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "os/log.hpp"
+
+namespace fifomux {
+
+/// Why a sink lost a point.
+enum class Drop : std::uint8_t {
+  kQueueFull,
+  kSpoolFull,
+  kSpoolDamaged,
+  kRejected,
+  kInDoubt,
+  kClosed,
+  kGivenUp,
+  // The rest are faults of the numbers, not of their delivery.
+  kTwin,
+  kTooLarge,
+  kNegative,
+  kNameTaken,
+  kTooManySeries,
+};
+inline constexpr std::size_t kDropReasons = static_cast<std::size_t>(Drop::kTooManySeries) + 1;
+
+/// Accounts for every point of one sink. What is neither sent nor dropped is queued.
+class Ledger {
+ public:
+  explicit Ledger(std::string sink_name) : name_(std::move(sink_name)) {}
+
+  void produce(std::uint64_t points) { produced_ += points; }
+  void send(std::uint64_t points) { sent_ += points; }
+  /// Logs at a limited rate, with the remedy.
+  void drop(Drop why, std::uint64_t points);
+  /// For points that were never queued.
+  void refuse(Drop why, std::uint64_t points);
+  /// Logs the totals that the limited rate has held back.
+  void log_totals() const;
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::uint64_t produced() const { return produced_; }
+  [[nodiscard]] std::uint64_t sent() const { return sent_; }
+  [[nodiscard]] std::uint64_t dropped() const { return dropped_; }
+  [[nodiscard]] std::uint64_t dropped(Drop why) const;
+  /// By the name of the reason; only those that are not zero.
+  [[nodiscard]] std::vector<std::pair<std::string_view, std::uint64_t>> drops() const;
+  [[nodiscard]] std::uint64_t queued() const { return produced_ - sent_ - dropped_; }
+  /// Some point that was fit to send was neither sent nor spooled.
+  [[nodiscard]] bool failed_to_deliver() const { return failed_; }
+
+ private:
+  void log_drops(Drop why) const;
+
+  std::string name_;
+  std::uint64_t produced_ = 0;
+  std::uint64_t sent_ = 0;
+  std::uint64_t dropped_ = 0;
+  bool failed_ = false;
+  std::array<log::Tally, kDropReasons> drops_;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "metric/point.hpp"
+#include "metric/units.hpp"
+#include "os/loop.hpp"
+#include "sink/ledger.hpp"
+
+namespace fifomux {
+
+class Outbox;
+
+/// How a sink stands with its receiver.
+struct Link {
+  enum class State : std::uint8_t { kConnecting, kUp, kDown, kClosed };
+
+  State state = State::kConnecting;
+  std::string last_error;
+};
+
+/// Where points go. No call may block.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  virtual void send(const Batch& batch) = 0;
+  /// Called after each turn of the loop.
+  virtual void flush() {}
+
+  [[nodiscard]] virtual const Ledger& ledger() const = 0;
+  [[nodiscard]] virtual const Link& link() const = 0;
+  /// The queue of a sink that pushes; one that is scraped has none.
+  [[nodiscard]] virtual std::shared_ptr<Outbox> outbox() const { return nullptr; }
+  /// Lets go of the receiver. What is queued stays queued.
+  virtual void hang_up() {}
+};
+
+struct QueueSettings {
+  Bytes queue_limit = 64 * kMiB;
+  Bytes spool_limit = kGiB;
+  std::string spool_directory;  // empty for none
+};
+
+struct SinkContext {
+  Loop& loop;
+  QueueSettings queue;
+  /// The queue of the sink that this one replaces, if any.
+  std::shared_ptr<Outbox> inherited;
+};
+
+/// A checked URL, which has touched nothing yet.
+struct SinkPlan {
+  /// The same for every spelling and tuning of one receiver and format.
+  std::string name;
+  /// Differs if the sink has to be made anew.
+  std::string settings;
+  bool over_network = false;
+  bool takes_stacks = false;
+  /// Throws std::runtime_error.
+  std::function<std::unique_ptr<Sink>(const SinkContext&)> make;
+};
+
+/// Looks the URL's scheme up in the registry. Throws SettingError.
+SinkPlan plan_sink(std::string_view url);
+
+}  // namespace fifomux

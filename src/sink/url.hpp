@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "metric/units.hpp"
+
+namespace fifomux {
+
+/// A sink's URL, from which its settings are taken one by one. All faults throw SettingError.
+class SinkUrl {
+ public:
+  explicit SinkUrl(std::string_view text);
+
+  /// Up to "://" or "?": `graphite`, `stdout:json`.
+  [[nodiscard]] const std::string& scheme() const { return scheme_; }
+
+  struct Endpoint {
+    std::string host;
+    std::string port;
+
+    [[nodiscard]] std::string text() const;
+  };
+  /// With no `default_port`, the URL must give one.
+  Endpoint endpoint(std::string_view default_port);
+
+  std::optional<std::string> take(std::string_view name);
+  Duration take_duration(std::string_view name, Duration otherwise);
+
+  /// Refuses whatever no call above has asked for.
+  void expect_nothing_else() const;
+
+ private:
+  std::string scheme_;
+  std::optional<std::string> authority_;
+  std::map<std::string, std::string, std::less<>> parameters_;
+  std::vector<std::string> known_;
+};
+
+}  // namespace fifomux
