@@ -1,0 +1,63 @@
+#include "input/diagnose.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+namespace fifomux {
+
+std::string not_a_fifo(const std::string& path, const struct stat& status) {
+  if (S_ISREG(status.st_mode)) {
+    return path +
+           ": a regular file where a FIFO should be, as when the redirect comes before the mkfifo; "
+           "stop the tracer, remove the file, run mkfifo, and start the tracer again";
+  }
+  if (S_ISLNK(status.st_mode))
+    return path + ": a symbolic link, which is not followed; put the FIFO itself there";
+  if (S_ISDIR(status.st_mode))
+    return path + ": a directory, which is not searched; put the FIFOs one level up";
+  return path + ": not a FIFO, so it is not opened; remove it, and run mkfifo";
+}
+
+std::string cannot_open(const std::string& path, int error) {
+  if (error == EMFILE || error == ENFILE) {
+    return path +
+           ": no file descriptors left to open it or any further FIFO; raise the limit with "
+           "ulimit -n or LimitNOFILE=";
+  }
+  return fmt::format(
+      "{}: cannot be read: {}; {}", path, error_text(error),
+      error == EACCES
+          ? fmt::format("give user {} read permission, with chmod or chown", ::geteuid())
+          : "it will be read once that is mended");
+}
+
+std::string second_reader(const std::string& path) {
+  return path +
+         ": another fifomux is reading it, and two would share out its bytes; stop one of them";
+}
+
+std::vector<std::string> directory_problems(const std::string& path, const struct stat& status) {
+  std::vector<std::string> problems;
+  if (protects_fifos(status.st_mode)) {
+    problems.push_back(path +
+                       ": a sticky directory, in which fs.protected_fifos refuses a shell's > to "
+                       "another user's FIFO, even for root; use a directory that is not sticky");
+  }
+  if (const auto name = remote_file_system(path)) {
+    problems.push_back(fmt::format(
+        "{}: on {}, over which FIFOs do not connect to other machines; use a local file system, "
+        "and run fifomux where the tracer runs",
+        path, *name));
+  }
+  return problems;
+}
+
+std::optional<std::string> fifo_problem(const std::string& path, const FifoPlace& place) {
+  if (::access(path.c_str(), R_OK) != 0) return cannot_open(path, errno);
+  // This succeeds only if there is a reader already.
+  const Fd writer = place.open(O_WRONLY);
+  if (writer && !try_lock(writer.get())) return second_reader(path);
+  return std::nullopt;
+}
+
+}  // namespace fifomux

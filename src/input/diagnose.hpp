@@ -1,0 +1,24 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "input/fifo_reader.hpp"
+
+// Answers to "why is my graph empty?". Each text names the path and the remedy.
+
+namespace fifomux {
+
+std::string not_a_fifo(const std::string& path, const struct stat& status);
+std::string cannot_open(const std::string& path, int error);
+std::string second_reader(const std::string& path);
+std::vector<std::string> directory_problems(const std::string& path, const struct stat& status);
+
+/// What would keep a FIFO from being read. Finds out without opening it for reading, which would
+/// release a waiting tracer and then kill it.
+std::optional<std::string> fifo_problem(const std::string& path, const FifoPlace& place);
+
+}  // namespace fifomux

@@ -1,0 +1,122 @@
+#include "input/fifo_reader.hpp"
+
+#include <fcntl.h>
+
+#include <utility>
+
+namespace fifomux {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A FIFO that had this much waiting, a quarter of the smallest pipe, is served at once for a time.
+constexpr std::size_t kBusySize = 4096;
+constexpr auto kBusyFor = 30s;
+// One that had this much gets a larger pipe. A user's pipes share 64 MiB, and past that all new
+// ones shrink, so only a few are enlarged.
+constexpr std::size_t kNearlyFull = std::size_t{32} * 1024;
+constexpr int kLargePipe = 256 * 1024;
+constexpr unsigned kMostLargePipes = 64;
+constexpr auto kRetryRead = 100ms;
+
+unsigned large_pipes = 0;
+
+}  // namespace
+
+Fd FifoPlace::open(int access) const {
+  return directory ? open_fifo(directory->get(), name, Links::kRefuse, id, access)
+                   : open_fifo(AT_FDCWD, name, Links::kFollow, id, access);
+}
+
+FifoReader::FifoReader(Loop& loop, FifoPlace place, Fd fd, ByteReceiver& receiver)
+    : loop_(loop),
+      place_(std::move(place)),
+      fd_(std::move(fd)),
+      receiver_(receiver),
+      watch_(
+          loop, [this](short revents) { on_ready(revents); }, Pace::kBatched),
+      retry_(
+          loop, [this] { on_ready(0); }, Pace::kBatched) {
+  watch_.set(fd_.get(), POLLIN);
+}
+
+FifoReader::~FifoReader() { large_pipes -= enlarged_ ? 1 : 0; }
+
+bool FifoReader::has_backlog() const {
+  pollfd entry{fd_.get(), POLLIN, 0};
+  return ::poll(&entry, 1, 0) > 0 && (entry.revents & POLLIN) != 0;
+}
+
+void FifoReader::note_size(std::size_t size) {
+  if (size >= kBusySize) busy_until_ = loop_.now() + kBusyFor;
+  watch_.set_pace(loop_.now() < busy_until_ ? Pace::kPrompt : Pace::kBatched);
+  if (size >= kNearlyFull && large_pipes < kMostLargePipes &&
+      !std::exchange(tried_enlarging_, true)) {
+    enlarged_ = enlarge_pipe(fd_.get(), kLargePipe);
+    large_pipes += enlarged_ ? 1 : 0;
+  }
+}
+
+FifoReader::Outcome FifoReader::read() {
+  const auto bytes = read_some(fd_.get());
+  if (!bytes && would_block()) return Outcome::kNone;
+  if (!bytes || bytes->empty()) {
+    if (std::exchange(has_writer_, false)) receiver_.end_of_writer();
+    return Outcome::kHungUp;
+  }
+  own_writer_.reset();
+  has_writer_ = true;
+  note_size(bytes->size());
+  receiver_.receive(*bytes);
+  return bytes->size() == kReadSize ? Outcome::kFull : Outcome::kSome;
+}
+
+void FifoReader::on_ready(short revents) {
+  // The next writer would hide a hang-up, so it is confirmed at once. macOS never reports one.
+  const bool hung_up = (revents & POLLHUP) != 0;
+  Outcome outcome = read();
+  if (outcome == Outcome::kSome && (hung_up || hang_up_unsure_ || !reopening_clears_hangup()))
+    outcome = read();
+  if (outcome == Outcome::kHungUp) return await_writer();
+  if (outcome == Outcome::kNone) hang_up_unsure_ = false;
+  if (!watch_.active()) watch_.set(fd_.get(), POLLIN);
+}
+
+void FifoReader::await_writer() {
+  watch_.stop();
+  if (is_retired()) return finished_();
+  hang_up_unsure_ = true;
+  if (Fd fresh = reopening_clears_hangup() ? place_.open(O_RDONLY) : Fd()) {
+    fd_ = std::move(fresh);
+    try_lock(fd_.get());
+  } else if (own_writer_ = place_.open(O_WRONLY); !own_writer_) {
+    return retry_.set_after(kRetryRead);
+  }
+  watch_.set(fd_.get(), POLLIN);
+}
+
+void FifoReader::drain() {
+  constexpr int kReadsInLargestPipe = 9;
+  for (int reads = 0; reads < kReadsInLargestPipe && read() <= Outcome::kSome;) ++reads;
+}
+
+void FifoReader::check_for_writer() {
+  has_writer_ = true;
+  retry_.set(loop_.now());
+}
+
+void FifoReader::move_to(FifoPlace place) {
+  place_ = std::move(place);
+  // It may have given up just as it got its name back.
+  if (std::exchange(finished_, nullptr)) retry_.set(loop_.now());
+}
+
+void FifoReader::retire(std::function<void()> finished) {
+  finished_ = std::move(finished);
+  place_.directory.reset();
+  own_writer_.reset();
+  hang_up_unsure_ = true;
+  retry_.set(loop_.now());
+}
+
+}  // namespace fifomux

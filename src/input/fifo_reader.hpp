@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "input/reader.hpp"
+#include "os/fifo.hpp"
+#include "os/loop.hpp"
+
+namespace fifomux {
+
+/// Where a FIFO was found.
+struct FifoPlace {
+  /// None for a path that the operator gave, which alone may lead through symbolic links.
+  std::shared_ptr<const Fd> directory;
+  std::string name;
+  FileId id;
+
+  /// See open_fifo().
+  [[nodiscard]] Fd open(int access) const;
+};
+
+/// Reads one FIFO while its writers come and go.
+///
+/// Once the last writer has left, poll() reports a hang-up on every call. Where it helps, the FIFO
+/// is opened afresh; elsewhere we hold a write end ourselves, but only until data comes, so that
+/// the next writer's leaving is seen too. Failing both, the FIFO is read on a timer.
+class FifoReader {
+ public:
+  FifoReader(Loop& loop, FifoPlace place, Fd fd, ByteReceiver& receiver);
+  ~FifoReader();
+
+  /// Whether bytes are waiting.
+  [[nodiscard]] bool has_backlog() const;
+  /// Reads what is in the pipe now, but does not chase a writer that keeps it full.
+  void drain();
+
+  /// An earlier reader left a line unfinished, whose writer may have gone in the meantime.
+  void check_for_writer();
+
+  void move_to(FifoPlace place);
+  /// The FIFO has lost its name. `finished` is called once it has no writer and no data.
+  void retire(std::function<void()> finished);
+  [[nodiscard]] bool is_retired() const { return finished_ != nullptr; }
+
+ private:
+  enum class Outcome : std::uint8_t { kFull, kSome, kNone, kHungUp };
+
+  Outcome read();
+  void on_ready(short revents);
+  void note_size(std::size_t size);
+  void await_writer();
+
+  Loop& loop_;
+  FifoPlace place_;
+  Fd fd_;
+  Fd own_writer_;
+  ByteReceiver& receiver_;
+  Watch watch_;
+  Timer retry_;
+  std::function<void()> finished_;
+  Instant busy_until_;
+  bool has_writer_ = false;
+  /// A writer may have come and gone while the FIFO was being opened, which poll() never tells.
+  bool hang_up_unsure_ = true;
+  bool tried_enlarging_ = false;
+  bool enlarged_ = false;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,30 @@
+#include "input/file_reader.hpp"
+
+#include "os/log.hpp"
+
+namespace fifomux {
+
+FileReader::FileReader(Loop& loop, std::string path, Fd file, ByteReceiver& receiver)
+    : path_(std::move(path)),
+      file_(std::move(file)),
+      receiver_(receiver),
+      watch_(loop, [this](short) { read(); }) {
+  set_paused(false);
+}
+
+void FileReader::set_paused(bool paused) {
+  paused || ended() ? watch_.stop() : watch_.set(file_.get(), POLLIN);
+}
+
+void FileReader::read() {
+  const auto bytes = read_some(file_.get());
+  if (bytes && !bytes->empty()) return receiver_.receive(*bytes);
+  if (!bytes && would_block()) return;
+  failed_ = !bytes;
+  if (failed_) log::error("{}: cannot read: {}", path_, error_text());
+  watch_.stop();
+  file_.reset();
+  receiver_.end_of_writer();
+}
+
+}  // namespace fifomux

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "os/fifo.hpp"
+
+namespace fifomux {
+
+/// What a daemon leaves for its successor about one FIFO.
+struct Handover {
+  pid_t holder = 0;  // that keeps the FIFO open; 0 for none
+  /// The daemon stopped in good order, so `unfinished` is all that it had read of the next line.
+  bool clean = false;
+  std::string unfinished;
+};
+
+/// A private directory with a small file for each held FIFO. A successor learns from it where its
+/// predecessor stopped, and a holder that it has been relieved.
+class HandoverNotes {
+ public:
+  /// $RUNTIME_DIRECTORY/held, or else /tmp/fifomux-UID.
+  explicit HandoverNotes(uid_t user);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  /// Makes the directory. Returns false if it cannot, or if it is not the user's alone.
+  [[nodiscard]] bool prepare() const;
+
+  [[nodiscard]] std::optional<Handover> read(FileId fifo) const;
+  bool write(FileId fifo, const Handover& note) const;  // NOLINT(modernize-use-nodiscard)
+  void remove(FileId fifo) const;
+
+ private:
+  [[nodiscard]] bool is_private() const;
+  [[nodiscard]] std::string path_of(FileId fifo) const;
+
+  uid_t user_;
+  std::string path_;
+};
+
+}  // namespace fifomux

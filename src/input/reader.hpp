@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+namespace fifomux {
+
+/// Takes what an input delivers.
+class ByteReceiver {
+ public:
+  virtual ~ByteReceiver() = default;
+
+  /// The bytes are in the buffer that all inputs share, and are gone after the call.
+  virtual void receive(std::string_view bytes) = 0;
+  /// The writer has left, or the file has ended.
+  virtual void end_of_writer() = 0;
+};
+
+/// An input's share of one pass of the loop.
+inline constexpr std::size_t kReadSize = std::size_t{128} * 1024;
+
+/// One read() into the shared buffer. Empty at the end; nothing, with errno set, on failure.
+std::optional<std::string_view> read_some(int fd);
+
+}  // namespace fifomux
