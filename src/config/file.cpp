@@ -1,0 +1,169 @@
+#include "config/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <functional>
+
+#include "config/options.hpp"
+#include "config/readers.hpp"
+#include "os/fd.hpp"
+
+namespace fifomux {
+namespace {
+
+using Scope = Option::Scope;
+
+mode_t read_mode(const Value& value) {
+  std::string_view text = value.text();
+  if (text.starts_with("0o")) text.remove_prefix(2);
+  unsigned mode = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mode, 8);
+  if (error != std::errc{} || end != text.data() + text.size() || mode > 0777) {
+    throw SettingError(
+        fmt::format("\"{}\" is not a mode; write it in octal, as in \"0620\"", value.text()));
+  }
+  return static_cast<mode_t>(mode);
+}
+
+class ConfigReader {
+ public:
+  explicit ConfigReader(std::string file_name) : file_name_(std::move(file_name)) {}
+
+  void read_document(const Value& document, Config& config) const {
+    Changes changes;
+    for (const Value& member : members(document)) {
+      if (member.key == "inputs") {
+        for (const Value& item : member.each()) config.inputs.push_back(read_input(item));
+      } else if (member.key == "rules") {
+        for (const Value& item : member.each()) config.rules.push_back(read_rule(item));
+      } else {
+        read_option(member, Scope::kDaemon, {"inputs", "rules"}, changes);
+      }
+    }
+    check_together(changes);
+    config.changes.insert(config.changes.end(), changes.begin(), changes.end());
+  }
+
+ private:
+  [[nodiscard]] std::string line_of(const Value& value) const {
+    return fmt::format("{}:{}", file_name_, std::max(value.line, 1));
+  }
+  [[nodiscard]] std::string place_of(const Value& value) const {
+    return line_of(value) + (value.key.empty() ? "" : ": " + value.key);
+  }
+
+  /// Puts the place of `value` before any complaint that `read` has about it.
+  template <typename Read>
+  [[nodiscard]] std::invoke_result_t<Read, const Value&> at(const Value& value, Read read) const {
+    try {
+      return std::invoke(read, value);
+    } catch (const SettingError& error) {
+      throw SettingError(place_of(value) + ": " + error.what());
+    }
+  }
+  [[nodiscard]] const std::vector<Value>& members(const Value& value) const {
+    return at(value, &Value::members);
+  }
+
+  void read_option(const Value& member, Scope widest, std::vector<std::string> known,
+                   Changes& changes) const {
+    if (member.key == "limits") {
+      for (Value limit : members(member)) {
+        limit.key = "limits." + limit.key;
+        read_key(limit, widest, {}, changes);
+      }
+    } else {
+      known.emplace_back("limits");
+      read_key(member, widest, std::move(known), changes);
+    }
+  }
+
+  void read_key(const Value& member, Scope widest, std::vector<std::string> known,
+                Changes& changes) const {
+    const Option* option = find_option(member.key);
+    if (option == nullptr) {
+      for (const Option& each : all_options()) known.emplace_back(each.key);
+      throw SettingError(line_of(member) + ": " + unknown_word("key", member.key, known));
+    }
+    if (option->scope > widest) {
+      throw SettingError(place_of(member) +
+                         (option->scope == Scope::kDaemon
+                              ? ": this is set for the whole daemon; move it to the top level"
+                              : ": this is set for a whole input; move it to a rule "
+                                "without \"aggregation\""));
+    }
+    changes.push_back(make_change(*option, member, place_of(member)));
+  }
+
+  [[nodiscard]] Rule read_rule(const Value& value) const {
+    Rule rule;
+    const bool is_narrow = std::ranges::count(members(value), "aggregation", &Value::key) > 0;
+    for (const Value& member : members(value)) {
+      if (member.key == "match") {
+        rule.match = at(member, &Value::text);
+      } else if (member.key == "zone") {
+        rule.zone = at(member, &Value::text);
+      } else if (member.key == "aggregation") {
+        const std::string& glob = at(member, &Value::text);
+        rule.aggregation = glob.substr(glob.starts_with('@') ? 1 : 0);
+      } else {
+        read_option(member, is_narrow ? Scope::kAggregation : Scope::kInput,
+                    {"match", "zone", "aggregation"}, rule.changes);
+      }
+    }
+    check_together(rule.changes);
+    return rule;
+  }
+
+  [[nodiscard]] InputEntry read_input(const Value& value) const {
+    InputEntry entry{.place = line_of(value)};
+    if (value.kind == Value::Kind::kText) {
+      entry.path = at(value, read_text);
+      return entry;
+    }
+    const Value* needs_create = nullptr;
+    for (const Value& member : members(value)) {
+      if (member.key == "mode" || member.key == "group") needs_create = &member;
+      if (member.key == "path") {
+        entry.path = at(member, read_text);
+      } else if (member.key == "create") {
+        entry.create = at(member, read_switch);
+      } else if (member.key == "mode") {
+        entry.mode = at(member, read_mode);
+      } else if (member.key == "group") {
+        entry.group = at(member, read_text);
+      } else {
+        read_option(member, Scope::kInput, {"path", "create", "mode", "group"}, entry.changes);
+      }
+    }
+    if (entry.path.empty()) throw SettingError(entry.place + ": an input needs a path");
+    if (needs_create != nullptr && !entry.create) {
+      throw SettingError(place_of(*needs_create) +
+                         ": this is for a FIFO that fifomux makes; add create: true");
+    }
+    check_together(entry.changes);
+    return entry;
+  }
+
+  std::string file_name_;
+};
+
+}  // namespace
+
+void read_config_text(const std::string& text, const std::string& file_name, Config& config) {
+  ConfigReader(file_name).read_document(read_yaml(text, file_name), config);
+}
+
+void read_config_file(const std::string& path, Config& config) {
+  std::string text;
+  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file || !read_all(file.get(), text)) {
+    throw SettingError(fmt::format("{}: cannot read the configuration: {}", path, error_text()));
+  }
+  read_config_text(text, path, config);
+}
+
+}  // namespace fifomux

@@ -1,0 +1,174 @@
+#include "config/options.hpp"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "config/readers.hpp"
+
+namespace fifomux {
+namespace {
+
+using In = InputSettings;
+using Daemon = DaemonSettings;
+using Scope = Option::Scope;
+using Reader = std::function<void(const Value&, Change&)>;
+
+/// Reads the value once, and stores it in `field` wherever the option applies.
+template <typename Owner, typename Field, typename Read>
+Reader sets(Field Owner::*field, Read read) {
+  return [=](const Value& value, Change& change) {
+    const auto set = [field, result = Field(read(value))](Owner& owner) { owner.*field = result; };
+    if constexpr (std::is_base_of_v<Owner, In>) {
+      change.set_input = set;
+    } else {
+      change.set_daemon = set;
+    }
+  };
+}
+
+/// For lists that add to what wider settings gave, replacing the items of the same name.
+template <typename Owner, typename Item, typename Read>
+Reader adds(std::vector<Item> Owner::*field, Read read) {
+  return [=](const Value& value, Change& change) {
+    change.set_input = [field, added = read(value)](In& settings) {
+      for (const Item& item : added) {
+        std::erase_if(settings.*field, [&](const Item& old) { return old.name == item.name; });
+        (settings.*field).push_back(item);
+      }
+    };
+  };
+}
+
+void sets_chunks(const Value& value, Change& change) {
+  change.set_input = [chunks = static_cast<std::uint32_t>(read_count(value))](In& settings) {
+    settings.chunks = chunks;
+    settings.interval = {};
+  };
+}
+
+std::vector<Option> make_table() {
+  constexpr Scope kAggregation = Scope::kAggregation;
+  constexpr Scope kInput = Scope::kInput;
+  constexpr Scope kDaemon = Scope::kDaemon;
+  // clang-format off
+  return {
+    {"sinks", "sink,s", "URL", "stdout", "where points go; repeatable",
+     kDaemon, sets(&Daemon::sinks, read_sinks)},
+    {"source", "source", "NAME", "", "source of every point (the host name)",
+     kInput, sets(&In::source, read_source)},
+    {"prefix", "prefix", "PATH", "", "leading path of every point",
+     kInput, sets(&In::prefix, read_metric_path)},
+    {"tags", "tag", "K=V", "", "fixed tag of every point; repeatable",
+     kInput, adds(&In::tags, read_tags)},
+    {"name", "name,n", "PATH", "", "metric path (the input's file name)",
+     kInput, sets(&In::name, read_metric_path)},
+
+    {"chunks", "chunks", "N", "1", "a window closes after N blocks",
+     kInput, sets_chunks},
+    {"interval", "interval,i", "DUR", "", "or: windows close on multiples of DUR",
+     kInput, sets(&In::interval, read_nonzero_duration)},
+    {"settle", "settle", "DUR", "100ms", "silence that ends a block",
+     kInput, sets(&In::settle, read_nonzero_duration)},
+    {"clock", "clock", "now|input", "now", "stamp points on arrival, or from time lines",
+     kInput, sets(&In::clock, read_clock)},
+
+    {"format", "format", "NAME", "auto", "auto, dtrace2wf, dtrace, bpftrace or bcc",
+     kInput, sets(&In::format, read_format)},
+    {"columns", "columns", "LIST", "", "each field: key, tag:NAME, name, value[:NAME] or _",
+     kInput, sets(&In::columns, read_columns)},
+    {"separator", "separator", "CHAR", "", "field separator (blanks)",
+     kInput, sets(&In::separator, read_separator)},
+    {"end", "end", "TEXT", "", "a line that ends a block",
+     kInput, sets(&In::end, read_text)},
+    {"ignore", "ignore", "REGEX", "", "lines to pass over",
+     kInput, sets(&In::ignore, read_pattern)},
+    {"sections", "", "NAMES", "", "",
+     kInput, sets(&In::sections, read_sections)},
+
+    {"cumulative", "cumulative", "", "false", "values are running totals: take differences",
+     kAggregation, sets(&In::cumulative, read_switch)},
+    {"stat", "stat", "LIST", "",
+     "sum, mean, min, max, last, count, rate, pNN (sum);\n"
+     "of histograms: count, rate, pNN, buckets,\ndistribution (count,p50,p90,p99)",
+     kAggregation, sets(&In::statistics, read_statistics)},
+    {"top", "top", "N", "", "keep a window's N largest; the rest is _other",
+     kAggregation, sets(&In::top, read_count)},
+    {"max_series", "max-series", "N", "100000", "cap an input's series, likewise",
+     kInput, sets(&In::max_series, read_count)},
+    {"drop", "", "", "", "", kAggregation, sets(&In::drop, read_switch)},
+    {"scale", "", "FACTOR", "", "", kAggregation, sets(&In::scale, read_scale)},
+    {"ratios", "", "LIST", "", "", kInput, adds(&In::ratios, read_ratios)},
+    {"zone_tag", "", "NAME", "", "", kInput, sets(&In::zone_tag, read_tag_name)},
+
+    {"spool", "spool", "DIR", "", "keep undelivered points on disk",
+     kDaemon, sets(&Daemon::spool_directory, read_text)},
+    {"hold", "hold", "DUR", "", "keep the FIFOs open this long after we are gone",
+     kDaemon, sets(&Daemon::hold, read_duration)},
+    {"control", "control", "SOCKET", "", "socket for fifomuxctl",
+     kDaemon, sets(&Daemon::control, read_text)},
+    {"user", "user", "NAME", "", "account to drop to",
+     kDaemon, sets(&Daemon::user, read_text)},
+    {"duration", "duration,d", "DUR", "", "stop after DUR",
+     kDaemon, sets(&Daemon::duration, read_nonzero_duration)},
+    {"drain", "drain", "DUR", "5s", "how long to wait for a sink that takes nothing",
+     kDaemon, sets(&Daemon::drain, read_duration)},
+    {"self_metrics", "", "DUR", "false", "", kDaemon, sets(&Daemon::self_metrics, read_period)},
+
+    {"limits.line", "", "SIZE", "1MiB", "", kInput, sets(&In::max_line, read_size)},
+    {"limits.keys", "", "N", "400000", "", kInput, sets(&In::max_keys, read_count)},
+    {"limits.aggregations", "", "N", "1000", "", kInput, sets(&In::max_aggregations, read_count)},
+    {"limits.buckets", "", "N", "4096", "", kInput, sets(&In::max_buckets, read_count)},
+    {"limits.queue", "", "SIZE", "64MiB", "", kDaemon, sets(&Daemon::queue_limit, read_size)},
+    {"limits.spool", "", "SIZE", "1GiB", "", kDaemon, sets(&Daemon::spool_limit, read_size)},
+    {"limits.zones", "", "N", "1000", "", kDaemon, sets(&Daemon::zones, read_count)},
+    {"limits.zone_fifos", "", "N", "1000", "", kDaemon, sets(&Daemon::zone_fifos, read_count)},
+    {"limits.zone_entries", "", "N", "10000", "", kDaemon, sets(&Daemon::zone_entries, read_count)},
+    {"limits.zone_series", "", "N", "200000", "", kDaemon, sets(&Daemon::zone_series, read_count)},
+    {"limits.zone_rate", "", "SIZE", "32MiB", "", kDaemon, sets(&Daemon::zone_rate, read_size)},
+
+    {"check", "check", "", "", "print the settings in force, touch no sink, exit",
+     kDaemon, sets(&Daemon::check, read_switch)},
+    {"explain", "explain", "", "", "show on stderr what each line was taken for",
+     kInput, sets(&In::explain, read_switch)},
+    {"verbose", "verbose,v", "", "", "log more", kDaemon, sets(&Daemon::verbose, read_switch)},
+    {"quiet", "quiet,q", "", "", "log only warnings and errors",
+     kDaemon, sets(&Daemon::quiet, read_switch)},
+  };
+  // clang-format on
+}
+
+}  // namespace
+
+std::span<const Option> all_options() {
+  static const std::vector<Option> table = make_table();
+  return table;
+}
+
+const Option* find_option(std::string_view key) {
+  const auto found = std::ranges::find(all_options(), key, &Option::key);
+  return found == all_options().end() ? nullptr : &*found;
+}
+
+std::shared_ptr<const Change> make_change(const Option& option, const Value& value,
+                                          std::string place) {
+  Change change{&option, value.show(), std::move(place)};
+  try {
+    option.read(value, change);
+  } catch (const SettingError& error) {
+    throw SettingError(change.place + ": " + error.what());
+  }
+  return std::make_shared<const Change>(std::move(change));
+}
+
+void check_together(const Changes& changes) {
+  const auto find = [&](std::string_view key) {
+    return std::ranges::find_if(changes,
+                                [&](const auto& change) { return change->option->key == key; });
+  };
+  if (find("chunks") != changes.end() && find("interval") != changes.end()) {
+    throw SettingError((*find("interval"))->place +
+                       ": a window closes by chunks or by interval; give only one");
+  }
+}
+
+}  // namespace fifomux

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "config/settings.hpp"
+#include "config/value.hpp"
+
+namespace fifomux {
+
+/// One row of the table from which the flags, the YAML keys, --help and --check all come.
+struct Option {
+  /// Where it may be set, from the narrowest reach to the widest.
+  enum class Scope : std::uint8_t { kAggregation, kInput, kDaemon };
+
+  std::string_view key;
+  /// "sink,s" for --sink and -s; empty if there is no flag. A flag that differs from its key by
+  /// the plural can be repeated.
+  std::string_view flag;
+  std::string_view argument;  // empty for a switch
+  std::string_view default_text;
+  std::string_view help;
+  Scope scope;
+  std::function<void(const Value&, Change&)> read;
+
+  [[nodiscard]] std::string_view long_flag() const { return flag.substr(0, flag.find(',')); }
+  [[nodiscard]] bool is_repeatable() const {
+    return !flag.empty() && key == std::string(long_flag()) + 's';
+  }
+};
+
+std::span<const Option> all_options();
+const Option* find_option(std::string_view key);
+
+/// Checks a value. Throws SettingError, naming `place`.
+std::shared_ptr<const Change> make_change(const Option& option, const Value& value,
+                                          std::string place);
+
+/// Throws SettingError if the changes, which are from one place, contradict each other.
+void check_together(const Changes& changes);
+
+}  // namespace fifomux

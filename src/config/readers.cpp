@@ -1,0 +1,240 @@
+#include "config/readers.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <functional>
+
+#include "metric/key.hpp"
+#include "metric/name.hpp"
+
+namespace fifomux {
+namespace {
+
+template <typename... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+  throw SettingError(fmt::format(format, std::forward<Args>(args)...));
+}
+
+std::string checked_segment(const std::string& text) {
+  if (text.empty() || text.size() > kMaxSegment || !std::ranges::all_of(text, is_segment_char)) {
+    refuse("\"{}\" is not a name; use letters, digits, _ and -", text);
+  }
+  return text;
+}
+
+std::string checked_tag_name(const std::string& name) {
+  constexpr std::size_t kLongest = 64;
+  const auto is_legal = [](char c) { return is_segment_char(c) || c == '.'; };
+  // Each of these means something else to one of the receivers.
+  const bool is_key_label =
+      name.starts_with("key") && std::all_of(name.begin() + 3, name.end(), is_digit);
+  for (const char* reserved : {"source", "host", "fqdn", "tag", "name", "le", "quantile"}) {
+    if (name == reserved || is_key_label || name.starts_with('_')) {
+      refuse("the tag name \"{}\" is reserved; choose another", name);
+    }
+  }
+  if (name.empty() || name.size() > kLongest || !is_letter(name[0]) ||
+      !std::ranges::all_of(name, is_legal)) {
+    refuse("\"{}\" is not a tag name; use a letter, then up to 63 letters, digits, _ - or .", name);
+  }
+  return name;
+}
+
+Column read_column(std::string_view word) {
+  using Role = Column::Role;
+  if (word == "key") return {Role::kKey};
+  if (word == "name") return {Role::kName};
+  if (word == "value") return {Role::kValue};
+  if (word == "_") return {Role::kSkip};
+  std::string_view name = word;
+  const std::string_view role = take_until(name, ':');
+  if (role == "tag") return {Role::kTag, checked_tag_name(std::string(name))};
+  if (role == "value") return {Role::kValue, checked_segment(std::string(name))};
+  refuse("\"{}\" is not one of key, tag:NAME, name, value, value:NAME, _", word);
+}
+
+RatioRule read_ratio(const Value& value) {
+  RatioRule ratio;
+  for (const Value& member : value.members()) {
+    const auto name = [&] {
+      return checked_segment(member.text().substr(member.text().starts_with('@') ? 1 : 0));
+    };
+    if (member.key == "name") {
+      ratio.name = name();
+    } else if (member.key == "of") {
+      ratio.of = name();
+    } else if (member.key == "per") {
+      ratio.per = name();
+    } else if (member.key == "scale") {
+      ratio.scale = read_scale(member);
+    } else {
+      throw SettingError(unknown_word("key", member.key, {"name", "of", "per", "scale"}));
+    }
+  }
+  if (ratio.name.empty() || ratio.of.empty() || ratio.per.empty())
+    refuse("a ratio needs name, of and per");
+  if (ratio.of == ratio.per || ratio.name == ratio.of || ratio.name == ratio.per) {
+    refuse("a ratio's name, of and per must all differ");
+  }
+  return ratio;
+}
+
+template <typename Item, typename Name>
+void refuse_repeats(const std::vector<Item>& items, Name name_of) {
+  for (auto item = items.begin(); item != items.end(); ++item) {
+    const std::string name = std::invoke(name_of, *item);
+    if (std::ranges::count(items.begin(), item, name, name_of) > 0)
+      refuse("\"{}\" is given twice; keep one", name);
+  }
+}
+
+}  // namespace
+
+std::string read_text(const Value& value) {
+  if (value.text().empty())
+    refuse("it is empty; give a value, in quotes if it is a sign such as \"!\"");
+  return value.text();
+}
+
+bool read_switch(const Value& value) { return parse_switch(value.text()); }
+std::size_t read_count(const Value& value) { return parse_positive(value.text()); }
+Duration read_duration(const Value& value) { return parse_duration(value.text()); }
+
+Bytes read_size(const Value& value) {
+  const Bytes size = parse_size(value.text());
+  if (size == 0) refuse("it must be above zero");
+  return size;
+}
+
+Duration read_nonzero_duration(const Value& value) {
+  if (read_duration(value) == Duration::zero()) refuse("it must be at least 1ms");
+  return read_duration(value);
+}
+
+Duration read_period(const Value& value) {
+  if (is_digit(read_text(value)[0])) return read_nonzero_duration(value);
+  return read_switch(value) ? std::chrono::seconds(10) : Duration::zero();
+}
+
+double read_scale(const Value& value) {
+  char* end = nullptr;
+  const double scale = std::strtod(value.text().c_str(), &end);
+  if (*end != '\0' || !std::isfinite(scale) || scale <= 0) {
+    refuse("\"{}\" is not a number above zero; write 1000, 0.001 or 1e-6", value.text());
+  }
+  return scale;
+}
+
+std::string read_source(const Value& value) {
+  std::string source;
+  append_legal(source, read_text(value), [](Character c) { return c.is_printable(); });
+  if (source != value.text()) refuse("it holds a control character or invalid UTF-8; remove that");
+  return source;
+}
+
+std::string read_metric_path(const Value& value) {
+  std::string_view text = value.text();
+  if (text.ends_with('.')) text.remove_suffix(1);
+  if (!text.empty() && legal_path(text) != text) {
+    refuse("\"{}\" is not a metric path; use letters, digits, _ and -, with dots between the parts",
+           text);
+  }
+  return std::string(text);
+}
+
+std::string read_tag_name(const Value& value) { return checked_tag_name(value.text()); }
+
+std::vector<Tag> read_tags(const Value& value) {
+  std::vector<Tag> tags;
+  for (const Value& item : value.each()) {
+    if (item.kind == Value::Kind::kMap) {
+      for (const Value& member : item.items)
+        tags.push_back({checked_tag_name(member.key), read_text(member)});
+      continue;
+    }
+    std::string_view text = item.text();
+    const std::string name(take_until(text, '='));
+    if (text.empty()) refuse("\"{}\" is not a tag; write NAME=VALUE", item.text());
+    tags.push_back({checked_tag_name(name), std::string(text)});
+  }
+  refuse_repeats(tags, &Tag::name);
+  return tags;
+}
+
+std::vector<SinkPlan> read_sinks(const Value& value) {
+  std::vector<SinkPlan> sinks;
+  for (const Value& item : value.each()) sinks.push_back(plan_sink(item.text()));
+  if (sinks.empty()) refuse("the list is empty; name a sink, or remove it");
+  refuse_repeats(sinks, &SinkPlan::name);
+  return sinks;
+}
+
+Format read_format(const Value& value) {
+  std::vector<std::string_view> names;
+  for (const Format format :
+       {Format::kAuto, Format::kDtrace2wf, Format::kDtrace, Format::kBpftrace, Format::kBcc}) {
+    if (value.text() == names.emplace_back(format_name(format))) return format;
+  }
+  refuse("\"{}\" is not one of {}", value.text(), fmt::join(names, ", "));
+}
+
+Clock read_clock(const Value& value) {
+  if (value.text() != "now" && value.text() != "input")
+    refuse("\"{}\" is not one of now, input", value.text());
+  return value.text() == "now" ? Clock::kNow : Clock::kInput;
+}
+
+std::vector<Column> read_columns(const Value& value) {
+  std::vector<Column> columns;
+  std::vector<std::string> once;
+  for (const std::string& word : value.words()) {
+    const Column::Role role = columns.emplace_back(read_column(word)).role;
+    if (role == Column::Role::kValue && std::ranges::count(once, word) > 0) {
+      refuse("two values need two names, as in value:reads,value:writes");
+    }
+    if (role != Column::Role::kKey && role != Column::Role::kSkip) once.push_back(word);
+  }
+  refuse_repeats(once, std::identity());
+  return columns;
+}
+
+char read_separator(const Value& value) {
+  if (value.text() == "\\t") return '\t';
+  if (value.text().size() != 1 || value.text() == "\n")
+    refuse("it must be a single ASCII character, or \\t");
+  return value.text()[0];
+}
+
+Pattern read_pattern(const Value& value) { return Pattern(read_text(value)); }
+
+std::vector<Section> read_sections(const Value& value) {
+  std::vector<Section> sections;
+  if (value.kind == Value::Kind::kMap) {
+    for (const Value& member : value.items)
+      sections.push_back({checked_segment(member.key), read_pattern(member)});
+  } else {
+    for (const std::string& word : value.words()) sections.push_back({checked_segment(word)});
+  }
+  refuse_repeats(sections, &Section::name);
+  return sections;
+}
+
+std::vector<Statistic> read_statistics(const Value& value) {
+  std::vector<Statistic> statistics;
+  for (const std::string& word : value.words()) statistics.push_back(Statistic::parse(word));
+  refuse_repeats(statistics, &Statistic::name);
+  return statistics;
+}
+
+std::vector<RatioRule> read_ratios(const Value& value) {
+  std::vector<RatioRule> ratios;
+  for (const Value& item : value.each()) ratios.push_back(read_ratio(item));
+  refuse_repeats(ratios, &RatioRule::name);
+  return ratios;
+}
+
+}  // namespace fifomux

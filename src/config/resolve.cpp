@@ -1,0 +1,196 @@
+#include "config/resolve.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "config/options.hpp"
+#include "metric/name.hpp"
+
+namespace fifomux {
+namespace {
+
+struct Step {
+  std::optional<std::string> aggregation;
+  std::shared_ptr<const Change> change;
+};
+
+bool glob_matches(const std::string& glob, std::string_view text) {
+  return ::fnmatch(glob.c_str(), std::string(text).c_str(), 0) == 0;
+}
+
+void add_steps(std::vector<Step>& steps, const Changes& changes,
+               const std::optional<std::string>& aggregation = {}) {
+  for (const auto& change : changes) {
+    if (change->set_input) steps.push_back({aggregation, change});
+  }
+}
+
+InputSettings apply(const std::vector<Step>& steps) {
+  InputSettings settings;
+  for (const Step& step : steps) {
+    if (!step.aggregation) step.change->set_input(settings);
+  }
+  return settings;
+}
+
+/// Commas stay, because dtrace2wf.rb sends them and Wavefront takes them.
+std::string path_from_file_name(std::string_view name) {
+  std::string path;
+  append_legal(path, name, [](Character c) {
+    return c.code < 0x80 &&
+           (is_segment_char(static_cast<char>(c.code)) || c.code == '.' || c.code == ',');
+  });
+  return path;
+}
+
+std::string steps_text(const std::vector<Step>& steps) {
+  std::map<const Option*, std::string> in_force;  // in the order of the table
+  std::string narrow;
+  for (const auto& [aggregation, change] : steps) {
+    const Option& option = *change->option;
+    if (aggregation) {
+      narrow +=
+          fmt::format("{} of aggregation \"{}\": {}\n", option.key, *aggregation, change->text);
+      continue;
+    }
+    if (option.key == "chunks" || option.key == "interval") {
+      for (const char* key : {"chunks", "interval"}) in_force.erase(find_option(key));
+    }
+    std::string& text = in_force[&option];
+    const bool adds_up = (option.key == "tags" || option.key == "ratios") && !text.empty();
+    text = adds_up ? text + " + " + change->text : change->text;
+  }
+  std::string text;
+  for (const auto& [option, value] : in_force) {
+    if (option->key != "source" && option->key != "name")
+      text += fmt::format("{}: {}\n", option->key, value);
+  }
+  return text + narrow;
+}
+
+std::string fault_in(const InputSettings& settings) {
+  constexpr std::size_t kMostTags = 20;
+  if (settings.format == Format::kDtrace2wf &&
+      (!settings.columns.empty() || settings.separator || !settings.end.empty())) {
+    return "the dtrace2wf format is fixed, and takes no columns, separator or end; use --format "
+           "auto";
+  }
+  std::vector<std::string> names;
+  std::ranges::transform(settings.tags, std::back_inserter(names), &Tag::name);
+  for (const Column& column : settings.columns) {
+    if (column.role == Column::Role::kTag) names.push_back(column.name);
+  }
+  if (!settings.zone_tag.empty()) names.push_back(settings.zone_tag);
+  if (names.size() > kMostTags) return "Wavefront takes at most 20 tags on a point; remove some";
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    // Prometheus has only _ for both . and -.
+    std::string label = name;
+    std::ranges::replace_if(
+        label, [](char c) { return c == '.' || c == '-'; }, '_');
+    if (!seen.insert(label).second) {
+      return fmt::format(
+          "the tag \"{}\" is set twice, among tags, columns and zone_tag; rename one", name);
+    }
+  }
+  return {};
+}
+
+WindowSettings window_settings(const InputSettings& settings, std::vector<Step> steps) {
+  WindowSettings window = static_cast<const WindowSettings&>(settings);
+  window.grace = settings.counts_lines() ? Duration::zero() : settings.settle;
+  for (const Column& column : settings.columns) {
+    if (column.is_key()) window.key_tags.push_back(column.name);
+  }
+  std::ranges::transform(settings.sections, std::back_inserter(window.print_order), &Section::name);
+  std::erase_if(steps, [](const Step& step) {
+    return step.change->option->scope != Option::Scope::kAggregation;
+  });
+  steps.shrink_to_fit();
+  window.arithmetic = [steps = std::move(steps)](std::string_view aggregation,
+                                                 std::string_view value_name) {
+    InputSettings result;
+    for (const auto& [glob, change] : steps) {
+      if (!glob || glob_matches(*glob, aggregation) ||
+          (!value_name.empty() && glob_matches(*glob, value_name))) {
+        change->set_input(result);
+      }
+    }
+    return static_cast<Arithmetic&&>(result);
+  };
+  return window;
+}
+
+}  // namespace
+
+ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
+                            std::string_view file_name, const std::string& zone) {
+  std::vector<Step> steps;
+  add_steps(steps, config.changes);
+  const std::size_t top_level = steps.size();
+  add_steps(steps, entry.changes);
+  const auto path_of = [&](const InputSettings& settings) {
+    return settings.name.empty() ? path_from_file_name(file_name) : settings.name;
+  };
+  const std::string path = path_of(apply(steps));
+
+  steps.resize(top_level);
+  for (const Rule& rule : config.rules) {
+    const bool in_zone =
+        !rule.zone || (zone.empty() ? rule.zone->empty() : glob_matches(*rule.zone, zone));
+    if (in_zone && (!rule.match || glob_matches(*rule.match, path)))
+      add_steps(steps, rule.changes, rule.aggregation);
+  }
+  add_steps(steps, entry.changes);
+  const InputSettings settings = apply(steps);
+
+  ResolvedInput input{
+      .origin = {settings.source, settings.prefix, path_of(settings), settings.tags},
+      .parse = static_cast<const ParseSettings&>(settings),
+      .window = window_settings(settings, steps),
+      .settle = settings.settle,
+      .explain = settings.explain,
+      .fault = fault_in(settings)};
+  if (!zone.empty() && settings.zone_tag.empty()) input.origin.source = zone;
+  if (!zone.empty() && !settings.zone_tag.empty())
+    input.origin.tags.push_back({settings.zone_tag, zone});
+  input.window.whole_stacks = std::ranges::any_of(config.daemon.sinks, &SinkPlan::takes_stacks);
+  input.text = fmt::format("name: {}\nsource: {}\n{}", input.origin.path, input.origin.source,
+                           steps_text(steps));
+  return input;
+}
+
+std::string daemon_settings_text(const Config& config) {
+  std::map<const Option*, std::string> in_force;
+  for (const auto& change : config.changes) {
+    if (change->set_daemon && change->option->key != "check")
+      in_force[change->option] = change->text;
+  }
+  std::string text;
+  for (const auto& [option, value] : in_force) text += fmt::format("{}: {}\n", option->key, value);
+  return text;
+}
+
+void check_rules(const Config& config) {
+  const auto check = [&](const Changes& changes) {
+    std::vector<Step> steps;
+    add_steps(steps, config.changes);
+    add_steps(steps, changes);
+    const std::string fault = fault_in(apply(steps));
+    if (fault.empty()) return;
+    // The setting to blame is the one that brings the fault about.
+    while (!fault_in(apply({steps.begin(), steps.end() - 1})).empty()) steps.pop_back();
+    throw SettingError(steps.back().change->place + ": " + fault);
+  };
+  check({});
+  for (const Rule& rule : config.rules) check(rule.changes);
+  for (const InputEntry& entry : config.inputs) {
+    if (!entry.changes.empty()) check(entry.changes);
+  }
+}
+
+}  // namespace fifomux

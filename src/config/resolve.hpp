@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "config/settings.hpp"
+
+namespace fifomux {
+
+/// The settings in force for one input.
+struct ResolvedInput {
+  Origin origin;
+  ParseSettings parse;
+  WindowSettings window;
+  Duration settle{};
+  bool explain = false;
+  /// All of them as lines of YAML. While this stays the same, a reload leaves the input alone.
+  std::string text;
+  /// Why they cannot be used, if that is so.
+  std::string fault;
+};
+
+/// Lays the rules that match, and then `entry`, over the top level. `zone` is empty for the host.
+ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
+                            std::string_view file_name, const std::string& zone);
+
+/// The settings that are not an input's, as lines of YAML.
+std::string daemon_settings_text(const Config& config);
+
+/// Throws SettingError if the top level, or a rule or an input with it, cannot be used.
+void check_rules(const Config& config);
+
+}  // namespace fifomux
