@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+project(fifomux VERSION 1.0.0 LANGUAGES C CXX
+  DESCRIPTION "Turns what DTrace, bpftrace and bcc print into metrics")
+
+option(FIFOMUX_OPTIONAL_LIBRARIES "Use simdjson, RE2, libcurl, Boost.Beast and ncurses if found" ON)
+option(FIFOMUX_LINUX_SHORTCUTS "On Linux, use its own calls in place of the portable ones" ON)
+option(FIFOMUX_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(FIFOMUX_FUZZ "Build the libFuzzer targets; needs clang" OFF)
+option(FIFOMUX_WERROR "Treat warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "fifomux sums in 128 bits, which needs a 64-bit target; try CXXFLAGS=-m64")
+endif()
+
+if(FIFOMUX_SANITIZE OR FIFOMUX_FUZZ)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+if(FIFOMUX_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
+find_package(fmt REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+add_subdirectory(src)

@@ -1,0 +1,62 @@
+#include "cli/connection.hpp"
+
+#include <fmt/core.h>
+#include <sys/time.h>
+
+#include <array>
+#include <stdexcept>
+#include <utility>
+
+#include "os/socket.hpp"
+
+namespace fifomux {
+namespace {
+
+void set_patience(int socket, time_t seconds) {
+  const timeval patience{seconds, 0};
+  ::setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+}
+
+}  // namespace
+
+Connection::Connection(const std::string& socket_path, std::string_view request)
+    : path_(socket_path), socket_(connect_to_path(socket_path)) {
+  if (!socket_ || !write_all(socket_.get(), std::string(request) + '\n')) {
+    throw std::runtime_error(fmt::format(
+        "{}: cannot reach the daemon: {}; {}", path_, error_text(),
+        errno == EACCES ? "run this as its user, or as root"
+                        : "start fifomux with --control, and name the same socket here"));
+  }
+  set_patience(socket_.get(), 5);
+  std::optional<std::string> verdict;
+  while (!(verdict = take_line())) {
+    if (!read()) throw std::runtime_error(path_ + ": the daemon hung up");
+  }
+  if (verdict->starts_with("error ")) throw std::runtime_error(verdict->substr(6));
+  healthy_ = verdict == "ok";
+}
+
+bool Connection::read() {
+  unread_.erase(0, std::exchange(taken_, 0));
+  std::array<char, 65536> bytes;
+  const ssize_t size = ::read(socket_.get(), bytes.data(), bytes.size());
+  if (size < 0 && errno == EINTR) return true;
+  if (size < 0 && would_block()) throw std::runtime_error(path_ + ": the daemon does not answer");
+  if (size > 0) unread_.append(bytes.data(), static_cast<std::size_t>(size));
+  return size > 0;
+}
+
+std::optional<std::string> Connection::take_line() {
+  const std::size_t end = unread_.find('\n', taken_);
+  if (end == std::string::npos) return std::nullopt;
+  const std::size_t start = std::exchange(taken_, end + 1);
+  return unread_.substr(start, end - start);
+}
+
+std::string Connection::take_all() {
+  return std::exchange(unread_, {}).substr(std::exchange(taken_, 0));
+}
+
+void Connection::be_patient() { set_patience(socket_.get(), 0); }
+
+}  // namespace fifomux

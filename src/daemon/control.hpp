@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "daemon/inputs.hpp"
+#include "daemon/sinks.hpp"
+#include "os/socket.hpp"
+
+namespace fifomux {
+
+/// Serves fifomuxctl.
+///
+/// A request is one line: `status`, `json`, `inputs`, `reload`, `tap NAME` or `watch NAME`. The
+/// answer's first line is `ok`, `unhealthy` or `error TEXT`, and the rest runs until the
+/// connection closes. After `watch` come lines with tabs between their fields:
+///
+///     value   TIME  SERIES  VALUE
+///     bucket  TIME  SERIES  LOW  HIGH  COUNT
+class Control {
+ public:
+  /// `reload` returns why it failed, if it did. Throws std::runtime_error.
+  Control(Loop& loop, std::string path, const std::optional<Account>& account, const Inputs& inputs,
+          const Sinks& sinks, std::function<std::string()> reload);
+  ~Control();
+
+ private:
+  class Client;
+
+  void admit(Fd socket);
+  void serve(Client& client, std::string_view request);
+  void attach(Client& client, std::string_view name, Tap::Wants wants);
+
+  Loop& loop_;
+  std::string path_;
+  const Inputs& inputs_;
+  const Sinks& sinks_;
+  std::function<std::string()> reload_;
+  std::list<std::unique_ptr<Client>> clients_;
+  Acceptor acceptor_;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,276 @@
+#include "daemon/daemon.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include "daemon/check.hpp"
+#include "daemon/control.hpp"
+#include "daemon/inputs.hpp"
+#include "daemon/self_metrics.hpp"
+#include "daemon/sinks.hpp"
+#include "os/signals.hpp"
+
+namespace fifomux {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::floor;
+using std::chrono::seconds;
+
+// How long a stop waits for the rest of a histogram or a stack that is half read.
+constexpr auto kLongestEntry = 250ms;
+
+Config load_config(const CommandLine& command_line) {
+  Config config = command_line.load();
+  if (!config.inputs.empty()) return config;
+  struct stat status {};
+  if (!config.daemon.check && (::fstat(STDIN_FILENO, &status) != 0 || S_ISCHR(status.st_mode))) {
+    throw SettingError("nothing to read; name a FIFO, a directory, a file or -, and see --help");
+  }
+  config.inputs.push_back({"-"});
+  return config;
+}
+
+void set_log_level(const DaemonSettings& settings) {
+  log::set_level(settings.verbose ? log::Level::kDebug
+                 : settings.quiet ? log::Level::kWarning
+                                  : log::Level::kInfo);
+}
+
+std::optional<Account> account_of(const DaemonSettings& settings) {
+  if (settings.user.empty()) return std::nullopt;
+  std::optional<Account> account = find_account(settings.user);
+  if (!account)
+    throw SettingError("--user: there is no account \"" + settings.user +
+                       "\"; add it, or name another");
+  return account;
+}
+
+/// A configuration, and what its paths turned out to be.
+struct Setup {
+  Setup(Config loaded, const std::optional<Account>& account, const Setup* before)
+      : config(std::move(loaded)),
+        paths(config, InputPaths::Purpose::kRun, account,
+              before != nullptr ? &before->paths : nullptr) {}
+
+  Config config;
+  InputPaths paths;
+};
+
+class Daemon {
+ public:
+  Daemon(const CommandLine& command_line, Config config)
+      : command_line_(command_line),
+        account_(account_of(config.daemon)),
+        setup_(std::make_unique<Setup>(std::move(config), account_, nullptr)),
+        holder_(setup_->paths.has_fifos() ? settings().hold : Duration::zero(), account_),
+        signals_(loop_, {SIGTERM, SIGINT, SIGHUP}, [this](int number) { on_signal(number); }),
+        sinks_(loop_, settings(), account_),
+        inputs_(loop_, sinks_, holder_, setup_->config, setup_->paths),
+        duration_timer_(loop_, [this] { ask_to_stop(); }),
+        stop_timer_(loop_, [this] { stop_when_safe(); }),
+        self_metrics_timer_(
+            loop_, [this] { send_own_counts(); }, Pace::kBatched) {
+    if (!settings().control.empty()) {
+      control_.emplace(loop_, settings().control, account_, inputs_, sinks_,
+                       [this] { return reload(); });
+    }
+    if (account_) become(*account_);
+    apply_settings();
+    inputs_.start();
+    if (settings().duration != Duration::zero()) duration_timer_.set_after(settings().duration);
+    log::info("{}", summary());
+  }
+
+  ExitStatus run() {
+    for (;;) {
+      sinks_.tend();
+      if (phase_ != Phase::kDraining) {
+        inputs_.tend();
+        // With its reader gone a filter has no more to do, but a FIFO's writer must not be killed.
+        if (inputs_.all_ended() || (!setup_->paths.has_fifos() && sinks_.all_closed()))
+          stop(Sinks::Ending::kEndOfInput);
+        sinks_.tend();
+      }
+      if (sinks_.finished()) return sinks_.failed() || inputs_.failed() ? kFailure : kSuccess;
+      loop_.turn();
+    }
+  }
+
+ private:
+  enum class Phase : std::uint8_t { kRunning, kStopping, kDraining };
+
+  [[nodiscard]] const DaemonSettings& settings() const { return setup_->config.daemon; }
+
+  [[nodiscard]] std::string summary() const {
+    constexpr std::size_t kMostNamed = 3;
+    const Config& config = setup_->config;
+    std::vector<std::string> inputs;
+    std::vector<std::string> sinks;
+    for (const InputEntry& entry : config.inputs)
+      inputs.push_back(entry.path == "-" ? "stdin" : entry.path);
+    if (inputs.size() > kMostNamed + 1) {
+      inputs[kMostNamed] = fmt::format("and {} more", inputs.size() - kMostNamed);
+      inputs.resize(kMostNamed + 1);
+    }
+    for (const SinkPlan& plan : settings().sinks) sinks.push_back(plan.name);
+    const WindowSettings window = resolve_input({.changes = config.changes}, {}, {}, {}).window;
+    const std::size_t fifos = inputs_.fifo_count();
+    return fmt::format(
+        "{} {}{}; sending to {} {}{}", setup_->paths.has_fifos() ? "watching" : "reading",
+        fmt::join(inputs, ", "),
+        setup_->paths.has_fifos() ? fmt::format(" ({} FIFO{})", fifos, fifos == 1 ? "" : "s") : "",
+        fmt::join(sinks, ", "),
+        window.interval != Duration::zero() ? "every " + duration_text(window.interval)
+        : window.chunks == 1                ? "after every block"
+                                            : fmt::format("after every {} blocks", window.chunks),
+        config.rules.empty() ? "" : ", or as the rules say");
+  }
+
+  void apply_settings() {
+    set_log_level(settings());
+    if (setup_->paths.has_fifos()) log::stop_blocking();
+    sinks_.set_lossless(!setup_->paths.has_fifos());
+    sinks_.tend();
+    schedule_own_counts();
+  }
+
+  void schedule_own_counts() {
+    const Duration period = settings().self_metrics;
+    if (period == Duration::zero()) return self_metrics_timer_.stop();
+    self_metrics_timer_.set_after(period - loop_.wall_time().time_since_epoch() % period);
+  }
+
+  void send_own_counts() {
+    if (settings().self_metrics != Duration::zero())
+      send_self_metrics(setup_->config, inputs_, sinks_, loop_);
+    schedule_own_counts();
+  }
+
+  /// Returns why the old configuration stays, if it does.
+  std::string reload() {
+    if (phase_ != Phase::kRunning) return "the daemon is stopping";
+    try {
+      auto next = std::make_unique<Setup>(load_config(command_line_), account_, setup_.get());
+      const DaemonSettings& wanted = next->config.daemon;
+      if (wanted.spool_directory != settings().spool_directory || wanted.hold != settings().hold ||
+          wanted.control != settings().control || wanted.user != settings().user) {
+        log::warning("a change to spool, hold, control or user takes effect only at a restart");
+      }
+      sinks_.configure(wanted);
+      setup_.swap(next);
+      inputs_.configure(setup_->config, setup_->paths);
+    } catch (const std::runtime_error& error) {
+      log::error("{}; the old configuration stays", error.what());
+      return error.what();
+    }
+    apply_settings();
+    log::info("reloaded: {}", summary());
+    return {};
+  }
+
+  void on_signal(int number) {
+    if (number == SIGHUP) {
+      reload();
+    } else if (std::exchange(signalled_, true)) {
+      stop(Sinks::Ending::kAtOnce);
+    } else if (phase_ == Phase::kDraining) {
+      stop(Sinks::Ending::kStop);
+    } else {
+      ask_to_stop();
+    }
+  }
+
+  /// A window that is cut short carries the second of the cut. If a whole window, or the last of a
+  /// predecessor, has that second already, a receiver would keep only one of the two.
+  [[nodiscard]] bool second_is_taken() const {
+    const Timestamp second = floor<seconds>(loop_.wall_time());
+    return std::ranges::any_of(inputs_.streams(), [&](const NamedStream& input) {
+      const Duration interval = input.stream->interval();
+      return interval >= 1s && (second == started_ || second.time_since_epoch() % interval < 1s);
+    });
+  }
+
+  void ask_to_stop() {
+    if (phase_ != Phase::kRunning) return;
+    phase_ = Phase::kStopping;
+    const auto rest_of_second = 1s - loop_.wall_time().time_since_epoch() % 1s;
+    const auto wait = setup_->paths.has_fifos() && second_is_taken() ? rest_of_second : 0s;
+    stop_deadline_ = loop_.now() + wait + kLongestEntry;
+    stop_timer_.set_after(wait);
+  }
+
+  void stop_when_safe() {
+    const auto is_half_read = [](const NamedStream& input) { return input.stream->inside_entry(); };
+    if (loop_.now() < stop_deadline_ && std::ranges::any_of(inputs_.streams(), is_half_read)) {
+      return stop_timer_.set_after(10ms);
+    }
+    stop(Sinks::Ending::kStop);
+  }
+
+  void stop(Sinks::Ending ending) {
+    if (std::exchange(phase_, Phase::kDraining) != Phase::kDraining) {
+      control_.reset();
+      inputs_.close([this] { send_own_counts(); });
+      for (Timer* timer : {&duration_timer_, &stop_timer_, &self_metrics_timer_}) timer->stop();
+    }
+    sinks_.finish(ending);
+  }
+
+  const CommandLine& command_line_;
+  std::optional<Account> account_;
+  std::unique_ptr<Setup> setup_;
+  Holder holder_;
+  Loop loop_;
+  Timestamp started_ = floor<seconds>(loop_.wall_time());
+  Signals signals_;
+  Sinks sinks_;
+  Inputs inputs_;
+  std::optional<Control> control_;
+  Timer duration_timer_;
+  Timer stop_timer_;
+  Timer self_metrics_timer_;
+  Phase phase_ = Phase::kRunning;
+  Instant stop_deadline_;
+  bool signalled_ = false;
+};
+
+ExitStatus run_command_line(const CommandLine& command_line) {
+  Config config = load_config(command_line);
+  set_log_level(config.daemon);
+  if (!config.daemon.check) return Daemon(command_line, std::move(config)).run();
+  check_configuration(config, account_of(config.daemon));
+  return kSuccess;
+}
+
+}  // namespace
+
+ExitStatus run_program(const Program& program, const std::vector<std::string>& arguments,
+                       bool (*vet)(const CommandLine&)) {
+  reserve_standard_descriptors();
+  raise_descriptor_limit();
+  log::set_program(program.name);
+  ExitStatus status = kFailure;
+  try {
+    const CommandLine command_line(program, arguments);
+    if (command_line.wants_help() || command_line.wants_version()) {
+      const std::string text = command_line.wants_help()
+                                   ? command_line.help()
+                                   : fmt::format("{} {}\n", program.name, FIFOMUX_VERSION);
+      return write_all(STDOUT_FILENO, text) ? kSuccess : kFailure;
+    }
+    if (vet == nullptr || vet(command_line)) status = run_command_line(command_line);
+  } catch (const SettingError& error) {
+    log::error("{}", error.what());
+    status = kUsage;
+  } catch (const std::exception& error) {
+    log::error("{}", error.what());
+  }
+  log::flush();
+  return status;
+}
+
+}  // namespace fifomux

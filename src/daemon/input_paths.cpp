@@ -1,0 +1,130 @@
+#include "daemon/input_paths.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "metric/name.hpp"
+#include "os/log.hpp"
+
+namespace fifomux {
+namespace {
+
+std::string place_and_path(const InputEntry& entry) {
+  return entry.place.empty() ? entry.path : entry.place + ": " + entry.path;
+}
+
+/// A shell's <(...) is a FIFO to stat(), but no second writer will ever come.
+bool is_own_descriptor(const std::string& path) {
+  return path == "-" || path == "/dev/stdin" || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/fd/");
+}
+
+void create_fifo(const InputEntry& entry, std::optional<gid_t> group,
+                 const std::optional<Account>& account) {
+  // Private until its owner and group are right. From then on it is handled by descriptor, so that
+  // a link put in its place cannot lead the changes elsewhere.
+  const bool made = ::mkfifo(entry.path.c_str(), 0600) == 0;
+  const Fd fifo(made ? ::open(entry.path.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)
+                     : -1);
+  struct stat status {};
+  if (fifo && ::fstat(fifo.get(), &status) == 0 && S_ISFIFO(status.st_mode) &&
+      ::fchown(fifo.get(), account ? account->user : status.st_uid,
+               group.value_or(account ? account->group : status.st_gid)) == 0 &&
+      ::fchmod(fifo.get(), entry.mode) == 0) {
+    return;
+  }
+  const std::string error = error_text();
+  if (made) ::unlink(entry.path.c_str());
+  throw SettingError(fmt::format(
+      "{}: cannot create the FIFO: {}; check its directory, and that this user is in its group",
+      place_and_path(entry), error));
+}
+
+}  // namespace
+
+InputPaths::InputPaths(const Config& config, Purpose purpose, const std::optional<Account>& account,
+                       const InputPaths* before)
+    : scan_{.zones = config.daemon.zones, .zone_entries = config.daemon.zone_entries} {
+  for (const InputEntry& entry : config.inputs) {
+    if (entries_.emplace(entry.path, &entry).second) sort_in(entry, purpose, account, before);
+  }
+}
+
+void InputPaths::sort_in(const InputEntry& entry, Purpose purpose,
+                         const std::optional<Account>& account, const InputPaths* before) {
+  const auto complain = [&](const std::string& problem) {
+    const std::string text = place_and_path(entry) + ": " + problem;
+    if (purpose == Purpose::kRun || entry.place.empty()) throw SettingError(text);
+    log::warning("{}; until then fifomux will not start on this machine", text);
+  };
+  if (is_own_descriptor(entry.path)) return files_.push_back(&entry);
+  const std::optional<gid_t> group = entry.group.empty() ? std::nullopt : find_group(entry.group);
+  if (!entry.group.empty() && !group)
+    complain("there is no group \"" + entry.group + "\"; add it, or name another");
+
+  struct stat status {};
+  const int error = ::stat(entry.path.c_str(), &status) == 0 ? 0 : errno;
+  const bool was_there = before != nullptr && before->entry(entry.path) != nullptr;
+  const auto was = [&](std::vector<std::string> ScanSettings::*list) {
+    return was_there && (error != 0 || S_ISREG(status.st_mode)) &&
+           std::ranges::count(before->scan_.*list, entry.path) > 0;
+  };
+  if (error == ENOENT && entry.create) {
+    if (purpose == Purpose::kCheck) return absent_.push_back(&entry);
+    create_fifo(entry, group, account);
+    scan_.fifos.push_back(entry.path);
+  } else if (S_ISDIR(status.st_mode) || was(&ScanSettings::directories)) {
+    scan_.directories.push_back(entry.path);
+  } else if (S_ISFIFO(status.st_mode) || (error == 0 && entry.create) ||
+             was(&ScanSettings::fifos)) {
+    scan_.fifos.push_back(entry.path);
+  } else if (error == 0 || was_there) {
+    files_.push_back(&entry);
+  } else {
+    complain(error_text(error) +
+             "; make it with mkfifo or mkdir, or give it create: true in the configuration");
+    absent_.push_back(&entry);
+  }
+}
+
+const InputEntry* InputPaths::entry(const std::string& path) const {
+  const auto found = entries_.find(path);
+  return found == entries_.end() ? nullptr : found->second;
+}
+
+std::string file_name_of(const std::string& path) {
+  return path == "-" ? "stdin" : path.substr(path.rfind('/') + 1);
+}
+
+/// By the strictest receiver's idea of sameness, which is Graphite's.
+std::string Claims::key_of(const Origin& origin, const std::string& zone) {
+  std::string key;
+  append_segment(key, origin.source);
+  key += ' ' + legal_path(origin.prefix.empty() ? origin.path : origin.prefix + '.' + origin.path);
+  if (!zone.empty() && origin.source != zone) append_segment(key += ' ', zone);
+  return key;
+}
+
+std::string Claims::claim_key(const std::string& key, const std::string& path) {
+  const auto [holder, is_new] = holders_.emplace(key, path);
+  if (is_new) return {};
+  return fmt::format("{} has the same source and metric path; rename one of the two",
+                     holder->second);
+}
+
+std::string Claims::objection_to(const ResolvedInput& input) {
+  for (const std::string& path : {input.origin.path, input.origin.prefix}) {
+    if (path == "fifomux" || path.starts_with("fifomux."))
+      return "names under fifomux. are the daemon's own; rename it";
+  }
+  return input.fault;
+}
+
+std::string Claims::claim(const ResolvedInput& input, const std::string& zone,
+                          const std::string& path) {
+  const std::string objection = objection_to(input);
+  return objection.empty() ? claim_key(key_of(input.origin, zone), path) : objection;
+}
+
+}  // namespace fifomux

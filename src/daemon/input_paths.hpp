@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/resolve.hpp"
+#include "config/settings.hpp"
+#include "input/scanner.hpp"
+#include "os/process.hpp"
+
+namespace fifomux {
+
+/// The configured inputs, sorted by what their paths turned out to be.
+class InputPaths {
+ public:
+  enum class Purpose : unsigned char {
+    kRun,    // makes the FIFOs that are to be created
+    kCheck,  // changes nothing, and only warns of a file's paths that are missing on this machine
+  };
+
+  /// `config` must outlive it. A path that `before` had as a FIFO or a directory stays one, even
+  /// if it is missing now. Throws SettingError.
+  InputPaths(const Config& config, Purpose purpose, const std::optional<Account>& account,
+             const InputPaths* before = nullptr);
+
+  [[nodiscard]] const ScanSettings& scan() const { return scan_; }
+  [[nodiscard]] bool has_fifos() const {
+    return !scan_.fifos.empty() || !scan_.directories.empty();
+  }
+  /// Files, pipes and `-`: the inputs that end.
+  [[nodiscard]] const std::vector<const InputEntry*>& files() const { return files_; }
+  /// Under kCheck, the FIFOs that would be made, and the paths that are missing.
+  [[nodiscard]] const std::vector<const InputEntry*>& absent() const { return absent_; }
+
+  /// The entry for a path as the operator wrote it, if there is one.
+  [[nodiscard]] const InputEntry* entry(const std::string& path) const;
+
+ private:
+  void sort_in(const InputEntry& entry, Purpose purpose, const std::optional<Account>& account,
+               const InputPaths* before);
+
+  ScanSettings scan_;
+  std::vector<const InputEntry*> files_;
+  std::vector<const InputEntry*> absent_;
+  std::map<std::string, const InputEntry*> entries_;
+};
+
+/// The last part of a path, or "stdin" for "-".
+std::string file_name_of(const std::string& path);
+
+/// Hands out the right to send under a source and a path.
+class Claims {
+ public:
+  /// Returns why the input may not be sent, if that is so.
+  std::string claim(const ResolvedInput& input, const std::string& zone, const std::string& path);
+  static std::string key_of(const Origin& origin, const std::string& zone);
+  std::string claim_key(const std::string& key, const std::string& path);
+
+ private:
+  static std::string objection_to(const ResolvedInput& input);
+
+  std::map<std::string, std::string> holders_;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,206 @@
+#include "daemon/status.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "metric/name.hpp"
+#include "sink/outbox.hpp"
+
+namespace fifomux {
+namespace {
+
+const char* state_name(Link::State state) {
+  switch (state) {
+    case Link::State::kUp: return "up";
+    case Link::State::kDown: return "down";
+    case Link::State::kClosed: return "closed";
+    case Link::State::kConnecting: break;
+  }
+  return "idle";
+}
+
+std::uint64_t skipped_lines(const InputHealth& health) {
+  std::uint64_t total = 0;
+  for (const auto& skip : health.skips()) total += skip.count;
+  return total;
+}
+
+std::string age_text(const Stream& stream, Instant now) {
+  if (stream.bytes() == 0) return "never received data";
+  if (stream.blocks() == 0) return "no row yet";
+  const auto age = (now - stream.last_block()) / std::chrono::seconds(1);
+  if (age < 120) return fmt::format("{}s ago", age);
+  return age < 7200 ? fmt::format("{}m ago", age / 60) : fmt::format("{}h ago", age / 3600);
+}
+
+/// The columns from `first_number` up to the last but one are numbers, and are set to the right.
+std::string lay_out(const std::vector<std::vector<std::string>>& table, std::size_t first_number) {
+  std::vector<std::size_t> widths(table.front().size());
+  for (const auto& row : table) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const auto& row : table) {
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
+      text += i < first_number ? fmt::format("{:<{}}  ", row[i], widths[i])
+                               : fmt::format("{:>{}}  ", row[i], widths[i]);
+    }
+    text += row.back() + '\n';
+  }
+  return text;
+}
+
+class JsonObject {
+ public:
+  /// `value` is JSON already.
+  JsonObject& raw(std::string_view name, std::string_view value) {
+    append_json(text_ += text_.empty() ? "" : ",", name);
+    text_.append(":").append(value);
+    return *this;
+  }
+  JsonObject& text(std::string_view name, std::string_view value) {
+    std::string quoted;
+    append_json(quoted, value);
+    return raw(name, quoted);
+  }
+  JsonObject& text_or_null(std::string_view name, std::string_view value) {
+    return value.empty() ? raw(name, "null") : text(name, value);
+  }
+  JsonObject& count(std::string_view name, std::uint64_t value) {
+    return raw(name, std::to_string(value));
+  }
+  template <typename Counts>
+  JsonObject& counts(std::string_view name, const Counts& by_reason) {
+    JsonObject object;
+    for (const auto& [reason, number] : by_reason) object.count(reason, number);
+    return raw(name, object.str());
+  }
+  [[nodiscard]] std::string str() const { return '{' + text_ + '}'; }
+
+ private:
+  std::string text_;
+};
+
+std::string sink_json(const Sink& sink) {
+  const Ledger& ledger = sink.ledger();
+  return JsonObject()
+      .text("name", ledger.name())
+      .text("state", state_name(sink.link().state))
+      .text_or_null("last_error", sink.link().last_error)
+      .count("produced", ledger.produced())
+      .count("sent", ledger.sent())
+      .count("queued", ledger.queued())
+      .count("dropped", ledger.dropped())
+      .counts("dropped_by_reason", ledger.drops())
+      .count("spooled_bytes", sink.outbox() ? sink.outbox()->spooled_bytes() : 0)
+      .str();
+}
+
+}  // namespace
+
+bool Status::healthy() const {
+  const auto is_down = [](const Sink* sink) { return sink->link().state >= Link::State::kDown; };
+  // A zone is not trusted, so it cannot make the host look ill.
+  const auto is_barren = [](const NamedStream& input) {
+    return input.zone.empty() && input.stream->health().is_barren() && input.stream->rows() == 0;
+  };
+  return std::ranges::none_of(sinks_, is_down) && std::ranges::none_of(streams_, is_barren);
+}
+
+Status::Table Status::input_table() const {
+  Table table{{"INPUT", "SOURCE", "FORMAT", "ROWS/S", "SERIES", "SKIPPED", "DROPS", "LAST BLOCK"}};
+  for (const auto& [name, zone, stream] : streams_) {
+    table.push_back(
+        {log::printable(name), log::printable(stream->origin().source),
+         format_name(stream->format()), fmt::format("{:.1f}", stream->rows_per_second()),
+         std::to_string(stream->series()), std::to_string(skipped_lines(stream->health())),
+         std::to_string(stream->health().tracer_drops()),
+         stream->refusal().empty() ? age_text(*stream, now_) : "not sent"});
+  }
+  return table;
+}
+
+std::string Status::input_rows() const {
+  std::string text;
+  for (const auto& row : input_table()) text += fmt::format("{}\n", fmt::join(row, "\t"));
+  return text;
+}
+
+std::string Status::tables() const {
+  Table sinks{{"SINK", "STATE", "SENT", "QUEUED", "DROPPED", "LAST ERROR"}};
+  for (const Sink* sink : sinks_) {
+    const Ledger& ledger = sink->ledger();
+    sinks.push_back(
+        {ledger.name(), state_name(sink->link().state), std::to_string(ledger.sent()),
+         std::to_string(ledger.queued()), std::to_string(ledger.dropped()),
+         sink->link().last_error.empty() ? "-" : log::printable(sink->link().last_error)});
+  }
+  std::string remarks;
+  for (const NamedStream& input : streams_) {
+    if (const auto skip = input.stream->health().last_skip()) {
+      remarks += log::printable(fmt::format("{}: last skipped {}: {}", input.name,
+                                            log::excerpt(skip->line), reason_for(skip->why).why)) +
+                 '\n';
+    }
+  }
+  for (const std::string& problem : problems_) remarks += log::printable(problem) + '\n';
+  return lay_out(input_table(), 3) + '\n' + lay_out(sinks, 2) +
+         (remarks.empty() ? "" : '\n' + remarks);
+}
+
+std::string Status::input_json(const NamedStream& input) const {
+  const Stream& stream = *input.stream;
+  const InputHealth& health = stream.health();
+  const auto skip = health.last_skip();
+  const std::chrono::duration<double> age = now_ - stream.last_block();
+  return JsonObject()
+      .text("name", input.name)
+      .text("path", stream.path())
+      .text("source", stream.origin().source)
+      .text_or_null("zone", input.zone)
+      .text("format", format_name(stream.format()))
+      .text_or_null("not_sent", stream.refusal())
+      .count("bytes", stream.bytes())
+      .count("rows", stream.rows())
+      .count("blocks", stream.blocks())
+      .raw("rows_per_second", fmt::format("{:.1f}", stream.rows_per_second()))
+      .count("series", stream.series())
+      .count("skipped", skipped_lines(health))
+      .counts("skipped_by_reason", health.skips())
+      .raw("last_skipped", skip ? JsonObject()
+                                      .text("line", skip->line)
+                                      .text("reason", reason_for(skip->why).name)
+                                      .str()
+                                : "null")
+      .counts("warnings", health.notes())
+      .count("discarded_bytes", health.discarded_bytes())
+      .count("tracer_drops", health.tracer_drops())
+      .count("tracer_errors", health.tracer_errors())
+      .raw("seconds_since_block",
+           stream.blocks() == 0 ? "null" : fmt::format("{:.1f}", age.count()))
+      .str();
+}
+
+std::string Status::json() const {
+  std::vector<std::string> inputs;
+  std::vector<std::string> sinks;
+  std::vector<std::string> problems;
+  for (const NamedStream& input : streams_) inputs.push_back(input_json(input));
+  for (const Sink* sink : sinks_) sinks.push_back(sink_json(*sink));
+  for (const std::string& problem : problems_) append_json(problems.emplace_back(), problem);
+  const auto array = [](const std::vector<std::string>& items) {
+    return fmt::format("[{}]", fmt::join(items, ","));
+  };
+  return JsonObject()
+             .raw("healthy", healthy() ? "true" : "false")
+             .raw("inputs", array(inputs))
+             .raw("sinks", array(sinks))
+             .raw("problems", array(problems))
+             .str() +
+         '\n';
+}
+
+}  // namespace fifomux

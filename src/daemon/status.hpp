@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "daemon/inputs.hpp"
+#include "daemon/sinks.hpp"
+
+namespace fifomux {
+
+/// What `fifomuxctl status` shows.
+class Status {
+ public:
+  Status(const Inputs& inputs, const Sinks& sinks, Instant now)
+      : streams_(inputs.streams()),
+        problems_(inputs.problems()),
+        sinks_(sinks.active()),
+        now_(now) {}
+
+  /// No sink is down, and no input of the host gets data that yields no row.
+  [[nodiscard]] bool healthy() const;
+  [[nodiscard]] std::string tables() const;
+  [[nodiscard]] std::string json() const;
+  /// The table of inputs alone, with tabs between its cells.
+  [[nodiscard]] std::string input_rows() const;
+
+ private:
+  using Table = std::vector<std::vector<std::string>>;
+
+  [[nodiscard]] Table input_table() const;
+  [[nodiscard]] std::string input_json(const NamedStream& input) const;
+
+  std::vector<NamedStream> streams_;
+  const std::set<std::string>& problems_;
+  std::vector<const Sink*> sinks_;
+  Instant now_;
+};
+
+}  // namespace fifomux
