@@ -1,0 +1,4 @@
+rules:
+  - match: interrupts
+    cumulative: true
+    stat: [rate]

@@ -1,0 +1,4 @@
+rules:
+  - match: oncpu
+    columns: ["tag:process", value]
+    top: 10

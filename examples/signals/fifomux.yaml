@@ -1,0 +1,3 @@
+rules:
+  - match: signals
+    columns: ["tag:signal", "tag:sender", value]

@@ -1,0 +1,16 @@
+#!/usr/sbin/dtrace -s
+/* Signals, counted by number and by the program that sent them. */
+
+#pragma D option quiet
+
+proc:::signal-send
+{
+	@[args[2], execname] = count();
+}
+
+tick-10s
+{
+	printf("%T\n", walltimestamp);
+	printa(@);
+	trunc(@);
+}

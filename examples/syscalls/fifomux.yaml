@@ -1,0 +1,3 @@
+rules:
+  - match: syscalls
+    prefix: kernel

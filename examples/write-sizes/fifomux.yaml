@@ -1,0 +1,3 @@
+rules:
+  - match: write-sizes
+    stat: [count, buckets]
