@@ -1,0 +1,199 @@
+"""The files in config/, as far as they can be checked without their service managers."""
+
+import os
+import pwd
+import re
+import shlex
+import signal
+import subprocess
+import xml.etree.ElementTree
+
+import harness
+
+CONFIG = harness.ROOT / "config"
+CONTROL = "/var/run/fifomux-state/control"
+
+# Prints what the real one would run.
+RC_SUBR = """
+load_rc_config() { :; }
+run_rc_command() { echo "$command $command_args"; }
+"""
+
+
+class Services(harness.Test):
+    def configured(self, name):
+        """The file as CMake would install it."""
+        text = (CONFIG / f"{name}.in").read_text()
+        text = text.replace("@CMAKE_INSTALL_FULL_BINDIR@", str(harness.BUILD))
+        text = text.replace("@CMAKE_INSTALL_FULL_SYSCONFDIR@", str(self.dir / "etc"))
+        self.assertNotRegex(text, r"@[\w./+-]+@", "CMake would take this for a variable")
+        return self.file(name, text)
+
+    def output_of(self, *command):
+        result = subprocess.run(command, capture_output=True, text=True, timeout=harness.DEADLINE, cwd=self.dir)
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+        return result.stdout + result.stderr
+
+    def unit(self, name):
+        text = self.configured(name).read_text().replace("\\\n", " ")
+        return dict(re.findall(r"^(\w+)=(.*)$", text, re.M))
+
+    def manifest(self):
+        return xml.etree.ElementTree.parse(self.configured("fifomux.xml"))
+
+    def command_lines(self):
+        """The daemon's arguments under each service manager."""
+        script = self.configured("fifomux.rc").read_text().replace("/etc/rc.subr", str(self.file("rc.subr", RC_SUBR)))
+        commands = {
+            "systemd": self.unit("fifomux.service")["ExecStart"],
+            "smf": shlex.split(self.manifest().find(".//exec_method[@name='start']").get("exec"))[-1],
+            "rc": self.output_of("sh", "-c", script, "fifomux", "start"),
+        }
+        return {name: text.partition(f"{harness.BUILD}/fifomux ")[2].split() for name, text in commands.items()}
+
+    def moved_here(self, arguments):
+        """The same arguments and sample configuration, with their places and account made ours."""
+
+        def move(text):
+            return re.sub(r"(?<!\S)(/var)?/(run|lib|spool)/", rf"{self.dir}/\2/", text)
+
+        for directory in ("run/fifomux", "run/fifomux-state", "lib/fifomux", "spool"):
+            (self.dir / directory).mkdir(parents=True, exist_ok=True)
+        self.file("etc/fifomux.yaml", move((CONFIG / "fifomux.yaml").read_text()))
+        user = "nobody" if os.geteuid() == 0 else pwd.getpwuid(os.geteuid()).pw_name
+        return [user if each == "fifomux" else each if str(self.dir) in each else move(each) for each in arguments]
+
+    def test_sample_configuration_uses_no_network(self):
+        self.assertRegex(self.run_program("--check", "-c", CONFIG / "fifomux.yaml").stdout, r"(?m)^sinks: \[?stdout]?$")
+
+    def test_sample_configuration_is_right_with_its_comments_in_force(self):
+        self.need_feature("prometheus")
+        text = re.sub(r"(?m)^( *)# (?= *- |[a-z_]+:)", r"\1", (CONFIG / "fifomux.yaml").read_text())
+        self.assertIn("graphite://", self.run_program("--check", "-c", self.file("all.yaml", text)).stdout)
+
+    def test_command_lines_pass_check(self):
+        self.assertIn(CONTROL, self.run_program("--help", program="fifomuxctl").stdout)
+        for name, arguments in self.command_lines().items():
+            with self.subTest(name):
+                flags = dict(zip(arguments[::2], arguments[1::2]))
+                self.assertEqual(flags["--hold"], "60s")
+                self.assertIn(flags["--control"], (CONTROL, CONTROL.removeprefix("/var")))
+                self.assertIn("--spool", flags)
+                self.assertEqual(self.run_program("--check", *self.moved_here(arguments)).stderr, "")
+
+    def test_a_writer_lives_through_a_crash_under_each_command_line(self):
+        self.need_linux()
+        self.env["RUNTIME_DIRECTORY"] = str(self.dir / "run/fifomux-state")
+        for name, arguments in self.command_lines().items():
+            with self.subTest(name):
+                self.output_of("rm", "-rf", self.dir / "run")
+                arguments = self.moved_here(arguments)
+                fifo = self.fifo("run/fifomux/calls")
+                fifo.chmod(0o644)
+                first = self.start(*arguments)
+                (holder,) = first.children()
+                self.addCleanup(end_holder, holder)
+                writer = self.writer(fifo)
+                writer.write(harness.block({"before": 1}))
+                first.out.wait_for_line("calls.before 1")
+                first.stop(signal.SIGKILL)
+                writer.write(harness.block({"between": 2}))
+                second = self.start(*arguments)
+                (successor,) = second.children()
+                self.addCleanup(end_holder, successor)
+                second.out.wait_for_line("calls.between 2")
+                self.run_program("--control", self.dir / "run/fifomux-state/control", "reload", program="fifomuxctl")
+                self.assertEqual(second.stop(), 0)
+
+    def test_the_holder_is_left_alone(self):
+        unit = self.unit("fifomux.service")
+        self.assertEqual((unit["KillMode"], unit["RuntimeDirectoryPreserve"]), ("process", "yes"))
+        self.assertFalse({"Requires", "BindsTo", "PartOf"} & self.unit("fifomux-tracer@.service").keys())
+        manifest = self.manifest()
+        self.assertIn("ctrun -l child", manifest.find(".//exec_method[@name='start']").get("exec"))
+        self.assertEqual(manifest.find(".//envvar[@name='RUNTIME_DIRECTORY']").get("value"), os.path.dirname(CONTROL))
+        self.assertIn(f"export RUNTIME_DIRECTORY={os.path.dirname(CONTROL)}\n", (CONFIG / "fifomux.rc.in").read_text())
+
+    def test_tracer_unit_makes_its_fifo_and_writes_to_it(self):
+        unit = self.unit("fifomux-tracer@.service")
+        (self.dir / "fifos").mkdir()
+        self.file("etc/fifomux.d/disk.io", "#!/bin/sh\necho '  reads  7'\n").chmod(0o755)
+        daemon = self.start(self.dir / "fifos")
+        for runs in (1, 2):
+            for key in ("ExecStartPre", "ExecStart"):
+                command = unit[key].replace("$$", "$").replace("/run/fifomux/", f"{self.dir}/fifos/")
+                self.output_of(*shlex.split(command.replace("%i", "disk.io")))
+            daemon.out.wait_for_totals({"disk.io.reads": 7 * runs})
+
+    def test_systemd_accepts_the_units(self):
+        self.need_program("systemd-analyze")
+        units = [self.configured("fifomux.service"), self.configured("fifomux-tracer@.service")]
+        self.assertNotIn("fifomux", self.output_of("systemd-analyze", "verify", "--man=no", *units))
+
+    def test_systemd_finds_the_daemon_hardened(self):
+        self.need_program("systemd-analyze")
+        # The threshold is in tenths: an exposure of 2.0 out of 10.
+        unit = self.configured("fifomux.service")
+        self.output_of("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
+
+    def test_account_and_directory_are_made(self):
+        self.need_program("systemd-sysusers", "systemd-tmpfiles")
+        self.need_root()
+        root = self.dir / "root"
+        (root / "etc").mkdir(parents=True)
+        self.output_of("systemd-sysusers", f"--root={root}", CONFIG / "fifomux.sysusers")
+        self.output_of("systemd-tmpfiles", f"--root={root}", "--create", CONFIG / "fifomux.tmpfiles")
+        self.assertEqual((root / "run/fifomux").stat().st_mode & 0o7777, 0o2750)
+
+    def test_manifest_is_well_formed(self):
+        self.need_program("xmllint")
+        self.output_of("xmllint", "--noout", "--nonet", self.configured("fifomux.xml"))
+
+    def test_shellcheck(self):
+        self.need_program("shellcheck")
+        self.output_of("shellcheck", self.configured("fifomux.rc"), CONFIG / "fifomux.bash")
+        for method in self.manifest().iter("exec_method"):
+            script = shlex.split(method.get("exec").replace("%{restarter/contract}", "1"))[-1]
+            self.output_of("shellcheck", "--shell=sh", "--severity=warning", self.file("method", script))
+
+
+def end_holder(pid):
+    if harness.is_running(pid):
+        os.kill(pid, signal.SIGKILL)
+
+
+class Completion(harness.Test):
+    def complete(self, *words):
+        self.need_program("bash")
+        script = """
+            source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+            _fifomux "$1" "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD - 1]}"
+            printf '%s\\n' "${COMPREPLY[@]}"
+        """
+        command = ["bash", "-c", script, CONFIG / "fifomux.bash", harness.BUILD / words[0], *words[1:]]
+        return [line for line in subprocess.check_output(command, text=True, cwd=self.dir).splitlines() if line]
+
+    def test_every_flag(self):
+        for program in ("fifomux", "dtrace2wf", "fifomuxctl"):
+            options = self.run_program("--help", program=program).stdout.partition("Options:")[2]
+            flags = re.findall(r"--[a-z-]+", options.partition("Examples:")[0])
+            self.assertEqual(set(self.complete(program, "-")), set(flags))
+
+    def test_arguments(self):
+        self.file("my rules.yaml", "")
+        self.assertEqual(self.complete("fifomux", "-c", "my"), ["my rules.yaml"])
+        self.assertEqual(self.complete("fifomux", "--check", "my"), ["my rules.yaml"])
+        self.assertEqual(self.complete("fifomux", "--spool", ""), ["runtime"])
+        self.assertEqual(self.complete("fifomux", "--clock", ""), ["now", "input"])
+        self.assertEqual(self.complete("fifomux", "--clock", "=", "i"), ["input"])
+        self.assertEqual(self.complete("fifomux", "--interval", ""), [])
+
+    def test_commands(self):
+        self.assertEqual(self.complete("fifomuxctl", "t"), ["top", "tap"])
+        self.assertEqual(self.complete("fifomuxctl", "--control", "socket", "re"), ["reload"])
+        self.assertEqual(self.complete("fifomuxctl", "status", "--j"), ["--json"])
+        self.assertEqual(self.complete("fifomuxctl", "tap", ""), [])
+
+
+if __name__ == "__main__":
+    harness.main()
