@@ -1,0 +1,137 @@
+"""Holds each sink to its guarantee, point by point."""
+
+import bisect
+import collections
+import dataclasses
+import re
+import time
+
+PLAIN = re.compile(r"(?P<name>\S+) (?P<value>\d+) (?P<stamp>\d+) source=host")
+DISTRIBUTION = re.compile(r"!M (?P<stamp>\d+) #(?P<value>\d+) 2\.5 (?P<name>\S+) source=host")
+GRAPHITE = re.compile(r"host\.(?P<name>\S+) (?P<value>\d+) (?P<stamp>\d+)")
+DISK_RETRY = 1.0  # a mended disk is noticed within this
+
+
+@dataclasses.dataclass
+class Life:
+    """One run of the daemon."""
+
+    began: float
+    ended: float = None
+    killed: bool = False
+    disk_full_at: float = 0  # the last time that it was
+    consumed: dict = None  # by FIFO, at the end
+    drops: dict = None  # by sink and reason
+
+
+class Account:
+    """What one sink's receiver has seen."""
+
+    def __init__(self, scheme, rows):
+        self.scheme, self.rows = scheme, rows
+        self.is_graphite = scheme == "graphite"
+        self.arrivals = {}  # the time of each row's latest
+        self.newest = {}  # by FIFO
+        self.destroyed_at = {}
+        self.torn = set()
+        self.spooled_at_kill = {}  # the time of the kill
+        self.caught_in_read = {}  # by run
+        self.repeats = 0
+        self.oldest_lost_to_kill = 0.0
+        self.moment = 1.0
+        self.errors = []
+
+    def read(self, line):
+        """Returns the row that a line stands for, and fails unless the line is right in every part."""
+        form = GRAPHITE if self.is_graphite else DISTRIBUTION if line.startswith("!") else PLAIN
+        match = form.fullmatch(line)
+        row = self.rows.get(match["name"]) if match else None
+        assert row and row.written_at, f"{self.scheme}: nobody wrote {line!r}"
+        if row.stamp is None:
+            row.stamp, row.seen_at = int(match["stamp"]), time.time()
+            assert int(row.written_at) - 1 <= row.stamp <= row.seen_at, f"{self.scheme}: {line!r} for {row}"
+        found = int(match["value"]), int(match["stamp"]), form is DISTRIBUTION
+        assert found == (row.value, row.stamp, row.is_distribution), f"{self.scheme}: {line!r} for {row}"
+        return row
+
+    def arrived(self, line):
+        row = self.read(line)
+        if row in self.arrivals:
+            self.repeats += 1
+            was_in_doubt = self.arrivals[row] > self.spooled_at_kill.pop(row, float("inf")) - self.moment
+            if row.is_distribution or (self.is_graphite and not was_in_doubt):
+                self.errors.append(f"repeated: {row}")
+        elif row.number < self.newest.get(row.fifo, 0) and not (row.is_distribution and "http" in self.scheme):
+            self.errors.append(f"out of order: {row}")
+        self.arrivals[row] = time.time()
+        self.newest[row.fifo] = max(row.number, self.newest.get(row.fifo, 0))
+
+    def destroyed(self, line):
+        self.destroyed_at[self.read(line)] = time.time()
+
+    def found_after_kill(self, lines, killed_at):
+        self.spooled_at_kill.update((self.read(line), killed_at) for line in lines)
+
+    def lost_to_kill(self, row, life):
+        """For a row after which nothing that this run read from its FIFO survived."""
+        if not life.killed or row in self.spooled_at_kill:
+            return False
+        if life.ended - life.disk_full_at < DISK_RETRY + self.moment:
+            return True
+        age = life.ended - max(row.seen_at or row.written_at, life.began, self.destroyed_at.get(row, 0))
+        if age <= self.moment:
+            self.oldest_lost_to_kill = max(self.oldest_lost_to_kill, age)
+        return age <= self.moment
+
+    def fates(self, tracer, lives):
+        """Yields each row with the run that read it, and with its fate unless that needs a counted drop."""
+        ends = [life.consumed[tracer.name] for life in lives]
+        crashes = {life.consumed[tracer.name]: index for index, life in enumerate(lives) if life.killed}
+        survivors = set()
+        for row in reversed(tracer.rows):
+            index = bisect.bisect_left(ends, row.end)
+            if row in self.arrivals:
+                survivors.add(index)
+                fate = "arrived"
+            elif row in self.destroyed_at and (self.is_graphite or row.is_distribution):
+                fate = "written to a connection that broke"
+            elif row in self.torn:
+                fate = "torn record"
+            elif any(row.start < crash < row.end for crash in crashes):
+                fate = "half read at kill -9"
+            elif index not in survivors and self.lost_to_kill(row, lives[index]):
+                fate = "in memory at kill -9"
+            elif row.start in crashes and self.caught_in_read.setdefault(crashes[row.start], row) is row:
+                # Killed inside read(), it cannot know where its bytes ended. That is one FIFO at most.
+                fate = "first line after kill -9"
+            else:
+                fate = None
+            yield row, index, fate
+
+    def settle(self, tracers, lives):
+        """Returns how many points met each fate, and adds to `errors` what no guarantee allows."""
+        fates = collections.Counter()
+        missing = collections.defaultdict(list)
+        for tracer in tracers:
+            if tracer.is_distribution and self.is_graphite:
+                continue
+            for row, index, fate in self.fates(tracer, lives):
+                fates[fate or "counted as dropped"] += 1
+                if not fate:
+                    missing[index].append(row)
+
+        # A distribution can fall into doubt in a later run than the one that read it.
+        in_doubt = sum(life.drops[self.scheme]["in_doubt"] for life in lives)
+        for index, rows in sorted(missing.items()):
+            drops = lives[index].drops[self.scheme]
+            unconfirmed = min(drops["unconfirmed"], sum(row in self.destroyed_at for row in rows))
+            counted = drops["queue_full"] + drops["given_up"] + unconfirmed
+            doubtful = min(in_doubt, sum(row.is_distribution for row in rows), max(0, len(rows) - counted))
+            in_doubt -= doubtful
+            if len(rows) > counted + doubtful:
+                rows.sort(key=lambda row: row.written_at)
+                self.errors.append(
+                    f"run {index} lost {len(rows)} points ({sum(row in self.destroyed_at for row in rows)} in resets) "
+                    f"and counted {dict(drops)}; from {rows[0]} to {rows[-1]}"
+                )
+        return fates

@@ -1,0 +1,235 @@
+"""The writers and receivers of the fault suite. One thread runs them all."""
+
+import dataclasses
+import fcntl
+import gzip
+import os
+import pathlib
+import re
+import socket
+import struct
+import termios
+import time
+
+import harness
+
+F_SETPIPE_SZ = 1031
+SMALLEST_PIPE = 16 * 1024  # that of illumos
+
+
+@dataclasses.dataclass(eq=False)
+class Row:
+    """One numbered point, and its place among the bytes of its FIFO."""
+
+    fifo: str
+    number: int
+    is_distribution: bool
+    start: int
+    end: int
+    written_at: float = None
+    seen_at: float = None  # on any sink, so it had been produced by then
+    stamp: int = None
+
+    @property
+    def name(self):
+        return f"{self.fifo}.n{self.number}" + (".distribution" if self.is_distribution else "")
+
+    @property
+    def value(self):
+        return 1_000_003 + self.number * 7919
+
+
+class Tracer:
+    """Prints numbered rows, or histograms, into a FIFO that it opens once."""
+
+    def __init__(self, path, fd, rows, is_distribution):
+        self.name, self.fd, self.all_rows, self.is_distribution = path.name, fd, rows, is_distribution
+        os.set_blocking(fd, False)
+        fcntl.fcntl(fd, F_SETPIPE_SZ, SMALLEST_PIPE)
+        self.rows = []
+        self.whole_rows = 0
+        self.written = 0
+        self.unwritten = ""
+
+    def print_block(self, count):
+        self.unwritten += "\n" if self.is_distribution else ""
+        for _ in range(count):
+            row = Row(self.name, len(self.rows), self.is_distribution, self.written + len(self.unwritten), 0)
+            key = f"n{row.number}"
+            if self.is_distribution:
+                self.unwritten += harness.quantize({1: 0, 2: row.value, 4: 0}, key)
+            else:
+                self.unwritten += f"  {key:<12} {row.value:16}\n"
+            row.end = self.written + len(self.unwritten)
+            self.rows.append(row)
+            self.all_rows[row.name] = row
+        self.unwritten += "" if self.is_distribution else "\n"
+
+    def flush(self, keep=0):
+        """Writes all but the last `keep` bytes. Fails where DTrace would abort or die."""
+        text = self.unwritten[: len(self.unwritten) - keep]
+        now = time.time()
+        try:
+            assert os.write(self.fd, text.encode()) == len(text), f"the writer of {self.name} was blocked"
+        except OSError as error:
+            raise AssertionError(f"the writer of {self.name} was blocked or killed: {error}") from None
+        self.unwritten = self.unwritten[len(text) :]
+        self.written += len(text)
+        while self.whole_rows < len(self.rows) and self.rows[self.whole_rows].end <= self.written:
+            self.rows[self.whole_rows].written_at = now
+            self.whole_rows += 1
+
+    def consumed(self):
+        """How many bytes have been read from the pipe, ever."""
+        return self.written - struct.unpack("i", fcntl.ioctl(self.fd, termios.FIONREAD, bytes(4)))[0]
+
+
+class Connection:
+    def __init__(self, accepted):
+        self.socket = accepted
+        self.socket.setblocking(False)
+        self.data = b""
+        self.ended = False
+
+    def read(self):
+        try:
+            while data := self.socket.recv(1 << 16):
+                self.data += data
+        except BlockingIOError:
+            return
+        except ConnectionError:
+            pass
+        self.ended = True
+
+    def reset(self):
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        self.socket.close()
+
+
+class Server:
+    """Gives `account` the lines that arrive, and those that a reset destroys."""
+
+    def __init__(self, account):
+        self.account = account
+        self.connections = []
+        self.stalled = False
+        # Keeps the port from other programs while nothing listens on it.
+        self.reservation = self.bound_socket(0)
+        self.port = self.reservation.getsockname()[1]
+        self.listen()
+
+    @staticmethod
+    def bound_socket(port):
+        bound = socket.socket()
+        bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        bound.bind(("127.0.0.1", port))
+        return bound
+
+    def listen(self):
+        self.listener = self.bound_socket(self.port)
+        # Small buffers at both ends, so that a stall soon leaves the daemon in the middle of a line.
+        self.listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8192)
+        self.listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1000)
+        self.listener.setblocking(False)
+        self.listener.listen()
+
+    def sockets(self):
+        """Those to wait on."""
+        if self.stalled or not self.listener:
+            return []
+        return [self.listener] + [each.socket for each in self.connections if not each.ended]
+
+    def read(self):
+        try:
+            while True:
+                self.connections.append(Connection(self.listener.accept()[0]))
+        except BlockingIOError:
+            pass
+        for connection in self.connections:
+            connection.read()
+
+    def pump(self):
+        """Takes the connections in order, so that the order of arrival is the order of writing."""
+        if self.stalled or not self.listener:
+            return
+        self.read()
+        while self.connections:
+            self.take(self.connections[0])
+            if not self.connections[0].ended:
+                break
+            self.connections.pop(0).socket.close()
+
+    def is_owed_bytes(self):
+        sockets = (line.split() for line in pathlib.Path("/proc/net/tcp").read_text().splitlines()[1:])
+        return any(each[2] == f"0100007F:{self.port:04X}" and int(each[4][:8], 16) for each in sockets)
+
+    def cut(self, random, keep_listening):
+        """Resets the open connections. The daemon must be paused, so that all it wrote can be seen."""
+        harness.wait_for(lambda: self.read() or not self.is_owed_bytes(), "the bytes under way")
+        self.read()
+        for connection in self.connections:
+            if connection.ended:
+                self.take(connection)
+            else:
+                self.take_part(connection, random)
+            connection.reset()
+        self.connections.clear()
+        self.stalled = False
+        if not keep_listening:
+            self.listener.close()
+            self.listener = None
+
+    def close(self):
+        for each in [self.reservation, self.listener] + [each.socket for each in self.connections]:
+            if each:
+                each.close()
+
+
+class LineServer(Server):
+    def take(self, connection):
+        *lines, connection.data = connection.data.split(b"\n")
+        for line in lines:
+            self.account.arrived(line.decode())
+
+    def take_part(self, connection, random):
+        taken = connection.data.count(b"\n", 0, random.randint(0, len(connection.data)))
+        *lines, _ = connection.data.decode().split("\n")
+        for line in lines[:taken]:
+            self.account.arrived(line)
+        for line in lines[taken:]:
+            self.account.destroyed(line)
+
+
+class HttpServer(Server):
+    def pump(self):
+        # libcurl leaves one connection idle while it uses another.
+        if self.stalled or not self.listener:
+            return
+        self.read()
+        for connection in list(self.connections):
+            self.take(connection)
+            if connection.ended:
+                connection.socket.close()
+                self.connections.remove(connection)
+
+    def take_request(self, connection):
+        head, gap, rest = connection.data.partition(b"\r\n\r\n")
+        if not gap or len(rest) < (size := int(re.search(rb"(?i)content-length: (\d+)", head)[1])):
+            return False
+        connection.data = rest[size:]
+        for line in gzip.decompress(rest[:size]).decode().splitlines():
+            assert line.startswith("!") == (b"f=histogram" in head), f"{line} in {head}"
+            self.account.arrived(line)
+        return True
+
+    def take(self, connection):
+        try:
+            if self.take_request(connection):
+                connection.socket.send(b"HTTP/1.1 202 Accepted\r\nContent-Length: 0\r\n\r\n")
+        except ConnectionError:
+            pass
+
+    def take_part(self, connection, random):
+        """Half of the time it is the answer that is lost, and not the request."""
+        if random.random() < 0.5:
+            self.take_request(connection)

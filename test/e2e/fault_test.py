@@ -1,0 +1,327 @@
+"""Feeds numbered points from 50 FIFOs through seeded, overlapping faults, and accounts for each one.
+
+    fault_test.py                            a short run
+    fault_test.py --faults 1000 [--seed N]   a long one, with a summary
+
+The seed fixes the kinds and lengths of the faults; how they interleave is up to the machine.
+"""
+
+import argparse
+import collections
+import os
+import random
+import re
+import resource
+import select
+import signal
+import sys
+import time
+
+import harness
+import spool_files
+from fault_accounts import Account, Life
+from fault_peers import HttpServer, LineServer, Tracer
+from fault_shim import HOST, Shim
+
+FIFOS = 50
+HISTOGRAM_FIFOS = 2
+TICK = 0.2
+BURST = 50  # rows for each FIFO: together, more than a stalled connection holds
+FULL_DISK = 256  # bytes in a file: room for the cursor, and for the start of a write
+DROP_REASONS = {
+    "the queue is full": "queue_full",
+    "took nothing": "given_up",
+    "may have arrived": "in_doubt",
+    "connection that broke": "unconfirmed",
+}
+
+
+class Faults(harness.Test):
+    """Each lane is a generator that yields what it waits for: a condition, or the length of a fault."""
+
+    seed = 1
+    least_faults = 30
+    # The manual's "last second" before kill -9. The short run must also pass on a crawling machine.
+    moment = 5.0
+
+    def setUp(self):
+        super().setUp()
+        self.shim = Shim(self)
+        self.rows, self.lives, self.done = {}, [], collections.Counter()
+        self.running = self.disk_is_full = self.ending = False
+        self.random = random.Random(self.seed)
+        self.witness = Account("stdout", self.rows)
+        kinds = {"wavefront": LineServer, "graphite": LineServer}
+        if "http" in harness.FEATURES:
+            kinds["wavefront+http"] = HttpServer
+        self.servers = [kind(Account(scheme, self.rows)) for scheme, kind in kinds.items()]
+        for server in self.servers:
+            self.addCleanup(server.close)
+            server.account.moment = self.moment
+            server.url = f"{server.account.scheme}://{HOST}:{server.port}?max_age=3s"
+            server.url += "&timeout=1s" if isinstance(server, HttpServer) else ""
+            server.spool = spool_files.directory_of(self.dir / "spool", server.url)
+
+        paths = [self.fifo(f"in/{'h' if number < HISTOGRAM_FIFOS else 'p'}{number}") for number in range(FIFOS)]
+        self.settings = self.config(
+            inputs=[self.dir / "in"],
+            sinks=["stdout"] + [server.url for server in self.servers],
+            source="host",
+            spool=self.dir / "spool",
+            control=self.dir / "control",
+            hold="60s",
+            drain="300ms",
+            limits={"queue": "128KiB"},
+            rules=[{"match": "h*", "stat": ["distribution"]}],
+        )
+        self.launch()
+        self.addCleanup(self.clean_up)
+        harness.wait_for(self.has_started, self.daemon.log.text)
+        self.tracers = [Tracer(path, self.writer(path).fd, self.rows, path.name[0] == "h") for path in paths]
+
+    def clean_up(self):
+        self.daemon.process.kill()
+        self.daemon.wait()
+        if harness.is_running(self.holder):
+            os.kill(self.holder, signal.SIGKILL)
+
+    # The daemon.
+
+    def launch(self):
+        self.lives.append(Life(began=time.time()))
+        self.daemon = harness.Daemon(["-c", self.settings], env=self.env)
+        self.set_disk_full(self.disk_is_full)
+
+    def has_started(self):
+        if not self.daemon.log.matching("sending to"):
+            return False
+        (self.holder,) = self.daemon.children()
+        self.lives[-1].began = time.time()
+        self.running = True
+        return True
+
+    def set_disk_full(self, is_full):
+        self.disk_is_full = is_full
+        usual, most = resource.getrlimit(resource.RLIMIT_FSIZE)
+        if self.daemon.process.returncode is None:
+            resource.prlimit(self.daemon.process.pid, resource.RLIMIT_FSIZE, (FULL_DISK if is_full else usual, most))
+
+    def sinks(self):
+        sinks = self.status(self.dir / "control")["sinks"]
+        return {sink["name"].partition(":")[0]: sink for sink in sinks}
+
+    def record_end(self, drops, killed):
+        life = self.lives[-1]
+        life.killed, life.drops = killed, drops
+        life.consumed = {tracer.name: tracer.consumed() for tracer in self.tracers}
+        self.read_witness()
+
+    def kill(self):
+        drops = {scheme: collections.Counter(sink["dropped_by_reason"]) for scheme, sink in self.sinks().items()}
+        self.running = False
+        self.lives[-1].ended = time.time()
+        self.assertEqual(self.daemon.stop(signal.SIGKILL), -signal.SIGKILL, self.daemon.log.text())
+        self.record_end(drops, killed=True)
+        for server in self.servers:
+            server.account.found_after_kill(spool_files.lines(server.spool), self.lives[-1].ended)
+
+    def stop(self):
+        self.running = False
+        self.daemon.process.terminate()
+        yield lambda: self.daemon.process.poll() is not None
+        self.lives[-1].ended = time.time()
+        status = self.daemon.wait()
+        log = self.daemon.log.text()
+        drops = collections.defaultdict(collections.Counter)
+        for scheme, count, why in re.findall(r"([\w+]+)\S*: (\d+) points? dropped so far: (.*)", log):
+            drops[scheme][next((name for text, name in DROP_REASONS.items() if text in why), why)] = int(count)
+        failed = any(each["queue_full"] + each["given_up"] for each in drops.values())
+        self.assertEqual(status, int(failed), log)
+        self.record_end(drops, killed=False)
+
+    def reads_on(self):
+        """Keeps a fault in force until the daemon has read all that was written meanwhile."""
+        marks = [(tracer, tracer.written) for tracer in self.tracers]
+        yield lambda: all(tracer.consumed() >= mark for tracer, mark in marks)
+
+    def cut(self, server, chance, keep_listening=True):
+        yield lambda: self.running
+        pid = self.daemon.process.pid
+        os.kill(pid, signal.SIGSTOP)
+        os.waitid(os.P_PID, pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        server.cut(chance, keep_listening)
+        os.kill(pid, signal.SIGCONT)
+
+    # The faults.
+
+    def stall(self, server, chance, longest):
+        server.stalled = True
+        if chance.random() < 0.3:
+            yield lambda: self.running
+            self.feed(BURST)
+        yield chance.uniform(0.1, longest)
+        yield from self.reads_on()
+
+    def stalled_reads(self, chance, server):
+        yield from self.stall(server, chance, 1.5)
+        server.stalled = False
+
+    def reset_connection(self, chance, server):
+        yield from self.stall(server, chance, 0.5)
+        yield from self.cut(server, random.Random(chance.random()))
+
+    def killed_receiver(self, chance, server):
+        yield from self.stall(server, chance, 0.2)
+        yield from self.cut(server, random.Random(chance.random()), keep_listening=False)
+        yield chance.uniform(0.1, 1.2)
+        yield from self.reads_on()
+        server.listen()
+
+    def hung_lookup(self, chance):
+        self.shim.hang("getaddrinfo")
+        yield lambda: self.shim.has_caught("getaddrinfo")
+        yield chance.uniform(0.2, 1.0)
+        yield from self.reads_on()
+        self.shim.release("getaddrinfo")
+
+    def full_disk(self, chance):
+        self.set_disk_full(True)
+        yield chance.uniform(0.5, 2.0)
+        yield from self.reads_on()
+        self.set_disk_full(False)
+
+    def come_back(self, chance):
+        yield chance.uniform(0, 0.3)
+        self.launch()
+        yield self.has_started
+
+    def restarted_daemon(self, chance):
+        yield from self.stop()
+        yield from self.come_back(chance)
+
+    def killed_daemon(self, chance):
+        self.kill()
+        yield from self.come_back(chance)
+
+    def torn_spool(self, chance):
+        def tails():
+            found = [(server, path) for server in self.servers for path in spool_files.segments(server.spool)[-1:]]
+            return [(server, path, last) for server, path in found for last in spool_files.records(path)[-1:]]
+
+        yield lambda: self.ending or tails()
+        self.kill()
+        share = chance.random()
+        for server, path, last in tails():
+            os.truncate(path, last.start() + 1 + int(share * (len(last[0]) - 1)))
+            server.account.torn.add(server.account.read(spool_files.line_of(last)))
+        yield from self.come_back(chance)
+
+    # The run.
+
+    def lane(self, name, faults, longest_rest, *arguments):
+        chance = random.Random(f"{self.seed} {name}")
+        while True:
+            for fault in chance.sample(faults, len(faults)):
+                yield chance.uniform(0.1, longest_rest)
+                if self.ending:
+                    return
+                yield from fault(chance, *arguments)
+                self.done[fault.__name__.replace("_", " ")] += 1
+            self.unfinished_lanes.discard(name)
+
+    def feed(self, count):
+        for tracer in self.tracers:
+            tracer.print_block(1 if tracer.is_distribution else count)
+            tears = not tracer.is_distribution and self.random.random() < 0.3
+            tracer.flush(keep=self.random.randrange(32) if tears else 0)
+
+    def read_witness(self):
+        """Standard output shows when each point was produced, and with what time."""
+        lines = self.daemon.out.lines
+        count = len(lines)
+        for line in lines[:count]:
+            self.witness.read(line)
+        del lines[:count]
+
+    def drive(self, lanes, feeding):
+        waits = {lane: (0, None) for lane in lanes}
+        next_tick = 0
+        while waits:
+            if feeding and time.monotonic() >= next_tick:
+                next_tick = time.monotonic() + TICK
+                self.feed(2)
+            select.select([each for server in self.servers for each in server.sockets()], [], [], 0.01)
+            self.read_witness()
+            for server in self.servers:
+                server.pump()
+            if self.disk_is_full:
+                self.lives[-1].disk_full_at = time.time()
+            if self.running and self.daemon.process.poll() is not None:
+                self.fail(f"the daemon died with status {self.daemon.wait()}:\n{self.daemon.log.text()}")
+            for lane, (until, condition) in list(waits.items()):
+                is_late = time.monotonic() >= until
+                if not (condition() if condition else is_late):
+                    if is_late:
+                        self.fail(f"timed out waiting for {condition}:\n{self.daemon.log.text()}")
+                elif (wanted := next(lane, None)) is None:
+                    del waits[lane]
+                elif callable(wanted):
+                    waits[lane] = time.monotonic() + harness.DEADLINE, wanted
+                else:
+                    waits[lane] = time.monotonic() + wanted, None
+
+    def referee(self):
+        while self.unfinished_lanes or sum(self.done.values()) < self.least_faults:
+            yield 0.05
+        self.ending = True
+
+    def wind_down(self):
+        for tracer in self.tracers:
+            tracer.print_block(1)
+            tracer.flush()
+        yield from self.reads_on()
+        deadline = time.monotonic() + 2 * harness.DEADLINE
+        while any(sink["queued"] for sink in self.sinks().values()):
+            self.assertLess(time.monotonic(), deadline, self.sinks())
+            yield 0.1
+        yield from self.stop()
+        for server in self.servers:
+            yield lambda: not server.is_owed_bytes()
+            server.pump()
+
+    def test_every_point_is_accounted_for(self):
+        began = time.monotonic()
+        of_receivers = [self.stalled_reads, self.reset_connection, self.killed_receiver]
+        lanes = {server.account.scheme: (of_receivers, 1.2, server) for server in self.servers}
+        lanes["lookup"] = [self.hung_lookup], 8.0
+        lanes["disk"] = [self.full_disk], 10.0
+        lanes["daemon"] = [self.restarted_daemon, self.killed_daemon, self.torn_spool], 5.0
+        self.unfinished_lanes = set(lanes)
+        self.drive([self.referee()] + [self.lane(name, *lane) for name, lane in lanes.items()], feeding=True)
+        self.drive([self.wind_down()], feeding=False)
+
+        print(f"\nseed {self.seed}: {sum(self.done.values())} faults in {time.monotonic() - began:.0f} s")
+        print(", ".join(f"{count} {name}" for name, count in sorted(self.done.items())))
+        print(f"{len(self.rows)} points from {FIFOS} FIFOs; no writer blocked or killed; none arrived wrong")
+        errors = []
+        for server in self.servers:
+            account = server.account
+            fates = account.settle(self.tracers, self.lives)
+            print(f"{account.scheme}: {account.repeats} repeats")
+            for fate, count in fates.most_common():
+                print(f"{count:10} {fate}")
+            print(f"{'':10} kill -9 with a working spool cost nothing older than {account.oldest_lost_to_kill:.2f} s")
+            errors += [f"{account.scheme}: {error}" for error in account.errors[:10]]
+            self.assertEqual(spool_files.lines(server.spool), [])
+        self.assertFalse(bool(errors), "\n" + "\n".join(errors))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--faults", type=int, help="run at least this many, and allow kill -9 only its one second")
+    parser.add_argument("--seed", type=int, default=Faults.seed)
+    options, sys.argv[1:] = parser.parse_known_args()
+    Faults.seed = options.seed
+    if options.faults:
+        Faults.least_faults, Faults.moment = options.faults, 1.0
+    harness.main()
