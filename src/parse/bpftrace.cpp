@@ -68,6 +68,8 @@ void MapWriter::split_keys(std::string_view keys, std::string_view comma) {
   for (std::size_t end = keys.find(comma); end != kNowhere; end = keys.find(comma)) {
     parts_.push_back(keys.substr(0, end));
     keys.remove_prefix(end + comma.size());
+    // A comma and a space inside a key split it alike in text and in JSON.
+    if (comma.size() == 1) take(keys, " ");
   }
   parts_.push_back(keys);
 }

@@ -89,7 +89,13 @@ std::optional<Skip> RowSplitter::split(std::string_view line) {
 
   if (!has_columns()) return split_by_looks(line);
   split_for_columns(line);
-  return absorb_surplus() ? apply_columns(columns_.size()) : Skip::kColumns;
+  // Under a format such as "%-20s %8d", an empty key leaves only the width of its row.
+  const bool lacks_key = parts_.size() + 1 == columns_.size() && columns_before_value_ == 1 &&
+                         columns_[0].is_key() && is_blank(line[0]);
+  if (lacks_key && line.size() == last_width_) parts_.emplace(parts_.begin());
+  skip = absorb_surplus() ? apply_columns(columns_.size()) : Skip::kColumns;
+  if (!skip) last_width_ = line.size();
+  return skip;
 }
 
 void RowSplitter::split_at_separator(std::string_view line, char separator) {

@@ -65,6 +65,7 @@ class RowSplitter {
   std::optional<char> separator_;
   std::size_t value_columns_ = 0;
   std::size_t columns_before_value_ = 0;
+  std::size_t last_width_ = 0;
   std::vector<std::string_view> parts_;
   std::vector<std::string_view> keys_;
   std::string joined_;

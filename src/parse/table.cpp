@@ -39,9 +39,10 @@ void TableReader::read(const Line& line) {
 }
 
 void TableReader::read_blank(const Line& line) {
-  const bool ends_bad_histogram = std::exchange(mode_, Mode::kRows) == Mode::kBadBuckets;
-  after_histogram_ = ends_bad_histogram;
-  if (ends_bad_histogram) return report_.explain(line, "end of histogram");
+  // A format leaves its spaces on the line between two joined histograms.
+  after_histogram_ = mode_ == Mode::kBadBuckets || (after_histogram_ && !line.text.empty());
+  mode_ = Mode::kRows;
+  if (after_histogram_) return report_.explain(line, "end of histogram");
   // A title stands at most two blank lines above its histogram: printa()'s, and the empty key's.
   constexpr std::size_t kMostBlanksAfterTitle = 3;
   if (held_ && held_->blanks < kMostBlanksAfterTitle && may_be_title(*held_)) {
@@ -167,9 +168,9 @@ void TableReader::send_row(const Line& line) {
   const bool continues_stacks = framer_.in_stacks() || (seen_stack_ && framer_.blank_lines() > 1);
   if (row.plain && row.key.empty() && continues_stacks && framer_.blank_lines() > 0 &&
       (framer_.blank_lines() == 1 || settings_.sections.empty())) {
-    stack_.clear();
-    stack_.end_stack(true);
-    return send_values({Entry::Shape::kStack, stack_.finish(), {}, true, true}, line);
+    StackKey empty;
+    empty.end_stack(true);
+    return send_values({Entry::Shape::kStack, empty.finish(), {}, true, true}, line);
   }
   const auto shape = splitter_.counts_lines() ? Entry::Shape::kEvent : Entry::Shape::kRow;
   send_values({shape, row.key, row.aggregation, row.plain}, line);
@@ -179,7 +180,7 @@ void TableReader::release() {
   if (!held_) return;
   const Held held = *std::exchange(held_, std::nullopt);
   if (!held.skip) {
-    if (held.blanks > 0 && !splitter_.fields().plain) proven_key_ = splitter_.fields().key;
+    if (!splitter_.fields().plain && framer_.at_block_start()) proven_key_ = splitter_.fields().key;
     send_row(held.line);
   } else if (may_be_title(held) && trim_right(held.line.text).ends_with(':')) {
     framer_.unknown_title(held.line);
@@ -191,6 +192,7 @@ void TableReader::release() {
 
 std::optional<Line> TableReader::take_title() {
   if (held_ && held_->blanks == 0 && contains(held_->line.text, " = ")) {
+    has_titles_ = true;
     return std::exchange(held_, std::nullopt)->line;
   }
   finish();
@@ -224,17 +226,21 @@ void TableReader::keep_held_line() {
   if (!held_->skip) splitter_.split(held_text_);
 }
 
+/// Whether a line that stands alone is, for all the silence after it, most likely a key.
+bool TableReader::awaits_entry(const Held& held, std::string_view torn) const {
+  const std::string_view start = trim_left(torn);
+  const bool header_begun = !torn.empty() && (std::string_view("value").starts_with(start) ||
+                                              start.starts_with("value  "));
+  if (header_begun || contains(start, "`")) return true;
+  if (held.skip) return (has_titles_ && may_be_title(held)) || contains(held.line.text, " = ");
+  const bool is_bcc_section =
+      contains(held.line.text, " = ") && proven_key_ != splitter_.fields().key;
+  return titles_look_like_rows_ || is_bcc_section;
+}
+
 bool TableReader::pause(std::string_view torn) {
   if (inside_entry()) return false;
-  if (held_) {
-    // The torn line may be the header or the first frame that makes the held one a key.
-    const std::string_view start = trim_left(torn);
-    const bool may_be_header = !torn.empty() && (std::string_view("value").starts_with(start) ||
-                                                 start.starts_with("value  "));
-    const bool is_lone = !framer_.in_rows();
-    if ((may_be_header || contains(start, "`")) && is_lone) return false;
-    if (titles_look_like_rows_ && !held_->skip && is_lone) return false;
-  }
+  if (held_ && !framer_.in_rows() && awaits_entry(*held_, torn)) return false;
   release();
   return true;
 }

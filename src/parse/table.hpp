@@ -58,6 +58,7 @@ class TableReader {
   void read_after_probe(const Line& line, std::string_view rest);
   void read_under_header(const Line& line);
   [[nodiscard]] bool may_be_title(const Held& held) const;
+  [[nodiscard]] bool awaits_entry(const Held& held, std::string_view torn) const;
   void send_row(const Line& line);
   void send_values(const Entry& entry, const Line& line);
 
@@ -81,6 +82,7 @@ class TableReader {
   std::optional<Held> held_;
   std::string held_text_;
   std::optional<std::string> proven_key_;  // of a lone row that turned out to be no title
+  bool has_titles_ = false;
   bool titles_look_like_rows_ = false;
   bool seen_stack_ = false;
 

@@ -34,6 +34,7 @@ void TableReader::begin_key(const Line& line) {
     if (report_.explaining()) {
       report_.explain(held_->line, "before a stack:" + describe_keys(splitter_.fields().key));
     }
+    has_titles_ = true;
     titles_look_like_rows_ |= was_row;
     held_.reset();
   } else if (!key_owns_blank_ && !trim_right(held_->line.text).ends_with(':') &&
@@ -141,6 +142,7 @@ void TableReader::abandon_key() {
 /// Takes the held line as the key of the histogram that begins. Returns false if it cannot be.
 bool TableReader::take_histogram_key() {
   const Held held = *std::exchange(held_, std::nullopt);
+  has_titles_ = true;
   titles_look_like_rows_ |= !held.skip;
   // Joined aggregations put their values on the key line, which only --columns can tell.
   if (splitter_.split_joined(held.line.text)) {
