@@ -137,7 +137,7 @@ void Aggregator::close_all(Timestamp time) {
 }
 
 void Aggregator::close_interval_if_due() {
-  if (!interval_end_) return;
+  if (!interval_end_ || (held_open_ && !follows_input())) return;
   const WallTime now = context_.now.wall;
   const WallTime end = *interval_end_;
   // A block that straddles the end is waited for, so that one tick is not split between windows.
@@ -169,7 +169,7 @@ void Aggregator::time_printed(Timestamp time) {
 }
 
 std::optional<Aggregator::WallTime> Aggregator::deadline() const {
-  if (follows_input()) return std::nullopt;
+  if (follows_input() || held_open_) return std::nullopt;
   if (!interval_end_) return forget_at_;
   return *interval_end_ + (rows_arriving_ ? context_.settings.grace : Duration::zero());
 }

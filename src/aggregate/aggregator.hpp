@@ -29,6 +29,8 @@ class Aggregator final : public BlockReceiver {
   void time_printed(Timestamp time);
   /// When advance() next has something to do.
   [[nodiscard]] std::optional<WallTime> deadline() const;
+  /// From now on no interval closes, so that all that still comes goes into flush().
+  void hold_open() { held_open_ = true; }
   /// Sends the open windows, cut short.
   void flush();
 
@@ -38,7 +40,6 @@ class Aggregator final : public BlockReceiver {
   [[nodiscard]] std::uint64_t block_count() const { return blocks_; }
   [[nodiscard]] std::uint64_t row_count() const { return rows_; }
   [[nodiscard]] const Origin& origin() const { return context_.origin; }
-  [[nodiscard]] bool has_open_interval() const { return interval_end_.has_value(); }
 
   void select(std::string_view aggregation) override;
   void add(std::span<const Row> rows) override;
@@ -75,6 +76,7 @@ class Aggregator final : public BlockReceiver {
   std::vector<Aggregation*> in_block_;
   bool rows_arriving_ = false;  // some block is neither ended nor paused
 
+  bool held_open_ = false;
   std::optional<WallTime> interval_end_;
   std::optional<WallTime> last_interval_end_;
   std::optional<WallTime> forget_at_;

@@ -26,6 +26,7 @@ enum class Note : std::uint8_t {
   kOverAggregations,
   kOverBuckets,
   kFall,
+  kNegativeCounts,
   kSameSecond,
   kLooksCumulative,
 };

@@ -6,6 +6,8 @@
 namespace fifomux {
 namespace {
 
+using Kind = Statistic::Kind;
+
 // Each bin of the sketch is 2% wider than the last, so its middle is within 1% of all it holds.
 constexpr double kBinRatio = 1.02;
 // Bins either side of 1, which reach from about 1e-26 to 1e26.
@@ -84,7 +86,6 @@ double Samples::percentile(double percent) {
 }
 
 std::optional<Number> Samples::statistic(Statistic statistic, const Number& sum) {
-  using Kind = Statistic::Kind;
   if (count_ == 0) return std::nullopt;
   switch (statistic.kind) {
     case Kind::kMean: return sum.over(static_cast<double>(count_));

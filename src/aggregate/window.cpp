@@ -206,6 +206,13 @@ void Window::add_histogram_points(Series& series, Point point, std::optional<dou
   const Histogram& histogram = series.extra().histogram;
   const Number count = series.sum();
   point.histogram = &histogram;
+  const auto needs_shape = [](const Quantity& quantity) {
+    return quantity.statistic.kind == Kind::kPercentile ||
+           quantity.statistic.kind == Kind::kDistribution;
+  };
+  if (histogram.has_negative_count() && std::ranges::any_of(measure.quantities, needs_shape)) {
+    context_.receiver.note(Note::kNegativeCounts, 1);
+  }
   for (const Quantity& quantity : measure.quantities) {
     switch (quantity.statistic.kind) {
       case Kind::kRate:

@@ -197,6 +197,7 @@ class Daemon {
   void ask_to_stop() {
     if (phase_ != Phase::kRunning) return;
     phase_ = Phase::kStopping;
+    for (const NamedStream& input : inputs_.streams()) input.stream->hold_open();
     const auto rest_of_second = 1s - loop_.wall_time().time_since_epoch() % 1s;
     const auto wait = setup_->paths.has_fifos() && second_is_taken() ? rest_of_second : 0s;
     stop_deadline_ = loop_.now() + wait + kLongestEntry;

@@ -31,6 +31,10 @@ constexpr std::array<NoteText, kNotes> kNoteTexts{{
      "{} running totals so far fell, and gave no point; that is normal when the tracer restarts, "
      "but if the script clears its aggregation, remove --cumulative",
      false},
+    {"negative_counts",
+     "{} histograms so far had a negative count, and gave no percentile or distribution; use "
+     "--stat count,buckets",
+     false},
     {"same_second",
      "{} points share a second with an earlier one of their series, and a receiver keeps only one "
      "of the two; use --interval, of 1s or more",

@@ -127,15 +127,14 @@ bool Inputs::open_fifo(const Sighting& sighting, ResolvedInput settings, const s
   fifo.stream = make_stream(sighting);
   fifo.stream->configure(std::move(settings), refusal);
   fifo.reader.emplace(loop_, place, std::move(fd), fifo);
-  const std::optional<Handover> note = holder_.hold(place);
-  const bool has_backlog = fifo.reader->has_backlog();
-  if (has_backlog) fifo.stream->joined_midway();
-  if (note && note->clean && !note->unfinished.empty()) {
-    fifo.stream->resume(note->unfinished);
+  if (fifo.reader->has_backlog()) fifo.stream->joined_midway();
+  const auto [note, mid_line] = holder_.hold(place);
+  fifo.reader->report_to(mid_line);
+  if (note) {
+    fifo.stream->resume(note->state == Handover::State::kClean ? std::optional(note->unfinished)
+                                                               : std::nullopt);
     fifo.reader->check_for_writer();
   }
-  // After a crash, what waits may begin in the middle of a line.
-  if (note && !note->clean && has_backlog) fifo.stream->resume(std::nullopt);
   log::debug("{}: reading", sighting.path());
   return true;
 }

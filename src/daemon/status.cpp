@@ -12,6 +12,8 @@
 namespace fifomux {
 namespace {
 
+constexpr const char* kNeverText = "never received data";
+
 const char* state_name(Link::State state) {
   switch (state) {
     case Link::State::kUp: return "up";
@@ -29,7 +31,7 @@ std::uint64_t skipped_lines(const InputHealth& health) {
 }
 
 std::string age_text(const Stream& stream, Instant now) {
-  if (stream.bytes() == 0) return "never received data";
+  if (stream.bytes() == 0) return kNeverText;
   if (stream.blocks() == 0) return "no row yet";
   const auto age = (now - stream.last_block()) / std::chrono::seconds(1);
   if (age < 120) return fmt::format("{}s ago", age);
@@ -125,7 +127,10 @@ Status::Table Status::input_table() const {
 
 std::string Status::input_rows() const {
   std::string text;
-  for (const auto& row : input_table()) text += fmt::format("{}\n", fmt::join(row, "\t"));
+  for (auto& row : input_table()) {
+    if (row.back() == kNeverText) row.back() = "no data";
+    text += fmt::format("{}\n", fmt::join(row, "\t"));
+  }
   return text;
 }
 

@@ -20,7 +20,7 @@ class Status {
   [[nodiscard]] bool healthy() const;
   [[nodiscard]] std::string tables() const;
   [[nodiscard]] std::string json() const;
-  /// The table of inputs alone, with tabs between its cells.
+  /// The table of inputs alone, in few words and with tabs between its cells.
   [[nodiscard]] std::string input_rows() const;
 
  private:

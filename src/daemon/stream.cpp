@@ -156,7 +156,7 @@ void Stream::set_held_up(bool held_up) {
 void Stream::resume(const std::optional<std::string>& unfinished_line) {
   if (unfinished_line) return parser_->feed(*unfinished_line);
   parser_->lose_bytes(true);
-  skipped({"(the first line after a crash)", 1}, Skip::kUnfinished);
+  skipped({"(a line that was half read at a crash)", 1}, Skip::kUnfinished);
 }
 
 std::string Stream::take_unfinished_line() {

@@ -48,6 +48,8 @@ class Stream final : public ByteReceiver, private ParseReport, private WindowRec
   void set_held_up(bool held_up);
   /// Ends the open blocks, and gives up the start of a line whose end has not come.
   std::string take_unfinished_line();
+  /// The daemon is about to stop, and its last window is to take in all that comes until then.
+  void hold_open() { aggregator_->hold_open(); }
   /// Sends everything, for good.
   void close();
 

@@ -58,7 +58,11 @@ void FifoReader::note_size(std::size_t size) {
 }
 
 FifoReader::Outcome FifoReader::read() {
+  // Set beforehand, because we may be killed with the bytes in hand.
+  const bool was_mid_line = mid_line_ != nullptr && mid_line_->exchange(true);
   const auto bytes = read_some(fd_.get());
+  if (mid_line_ != nullptr)
+    *mid_line_ = bytes ? !bytes->empty() && !bytes->ends_with('\n') : was_mid_line;
   if (!bytes && would_block()) return Outcome::kNone;
   if (!bytes || bytes->empty()) {
     if (std::exchange(has_writer_, false)) receiver_.end_of_writer();

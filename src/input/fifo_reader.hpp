@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -22,6 +23,9 @@ struct FifoPlace {
   [[nodiscard]] Fd open(int access) const;
 };
 
+/// Set while the bytes read so far may end inside a line.
+using MidLineFlag = std::atomic<bool>;
+
 /// Reads one FIFO while its writers come and go.
 ///
 /// Once the last writer has left, poll() reports a hang-up on every call. Where it helps, the FIFO
@@ -40,6 +44,7 @@ class FifoReader {
   /// An earlier reader left a line unfinished, whose writer may have gone in the meantime.
   void check_for_writer();
 
+  void report_to(MidLineFlag* flag) { mid_line_ = flag; }
   void move_to(FifoPlace place);
   /// The FIFO has lost its name. `finished` is called once it has no writer and no data.
   void retire(std::function<void()> finished);
@@ -61,6 +66,7 @@ class FifoReader {
   Watch watch_;
   Timer retry_;
   std::function<void()> finished_;
+  MidLineFlag* mid_line_ = nullptr;
   Instant busy_until_;
   bool has_writer_ = false;
   /// A writer may have come and gone while the FIFO was being opened, which poll() never tells.

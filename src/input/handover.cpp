@@ -35,7 +35,8 @@ std::string HandoverNotes::path_of(FileId fifo) const {
   return fmt::format("{}/{:x}-{:x}", path_, fifo.device, fifo.inode);
 }
 
-// A note is "PID clean" or "PID running", a newline, and the unfinished line.
+// A note is the holder's process ID, a space, a letter for the state, a newline, and the
+// unfinished line. An upgrade reads the notes of the version before.
 std::optional<Handover> HandoverNotes::read(FileId fifo) const {
   if (!is_private()) return std::nullopt;
   const Fd file(::open(path_of(fifo).c_str(), O_RDONLY | O_CLOEXEC));
@@ -44,7 +45,9 @@ std::optional<Handover> HandoverNotes::read(FileId fifo) const {
     return std::nullopt;
   Handover note{.unfinished = text.substr(text.find('\n') + 1)};
   const char* rest = std::from_chars(text.data(), text.data() + text.size(), note.holder).ptr;
-  note.clean = std::string_view(rest).starts_with(" clean\n");
+  note.state = rest[1] == 'c'   ? Handover::State::kClean
+               : rest[1] == 'r' ? Handover::State::kRunning
+                                : Handover::State::kTorn;
   return note;
 }
 
@@ -54,8 +57,10 @@ bool HandoverNotes::write(FileId fifo, const Handover& note) const {
   const Fd file(prepare() ? ::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
                           : -1);
   return file &&
-         write_all(file.get(), fmt::format("{} {}\n{}", note.holder,
-                                           note.clean ? "clean" : "running", note.unfinished)) &&
+         write_all(file.get(),
+                   fmt::format("{} {}\n{}", note.holder,
+                               std::string_view("rct")[static_cast<std::size_t>(note.state)],
+                               note.unfinished)) &&
          std::rename(draft.c_str(), path.c_str()) == 0;
 }
 

@@ -11,9 +11,14 @@ namespace fifomux {
 
 /// What a daemon leaves for its successor about one FIFO.
 struct Handover {
+  enum class State : std::uint8_t {
+    kRunning,
+    kClean,  // `unfinished` is all that had been read of the next line
+    kTorn,   // the start of the next line is lost
+  };
+
   pid_t holder = 0;  // that keeps the FIFO open; 0 for none
-  /// The daemon stopped in good order, so `unfinished` is all that it had read of the next line.
-  bool clean = false;
+  State state = State::kRunning;
   std::string unfinished;
 };
 

@@ -1,6 +1,7 @@
 #include "input/holder.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 
@@ -20,7 +21,7 @@ constexpr std::chrono::milliseconds kLookEvery{100};
 
 /// A FIFO's identity: with a descriptor it means "hold", and without one "let go".
 struct HolderMessage {
-  explicit HolderMessage(FileId id = {}) : fifo(id) {
+  explicit HolderMessage(FileId fifo = {}, std::size_t slot = 0) : subject{fifo, slot} {
     header.msg_iov = &body;
     header.msg_iovlen = 1;
     header.msg_control = control.data();
@@ -29,29 +30,38 @@ struct HolderMessage {
   HolderMessage(const HolderMessage&) = delete;
   HolderMessage& operator=(const HolderMessage&) = delete;
 
-  FileId fifo;
-  iovec body{&fifo, sizeof fifo};
+  struct {
+    FileId fifo;
+    std::size_t slot;
+  } subject;
+  iovec body{&subject, sizeof subject};
   alignas(cmsghdr) std::array<char, 64> control{};
   msghdr header{};
 };
 
-std::map<FileId, Fd> hold_while_daemon_lives(int socket) {
-  std::map<FileId, Fd> held;
+struct HeldFifo {
+  Fd fd;
+  std::size_t slot = 0;
+};
+
+std::map<FileId, HeldFifo> hold_while_daemon_lives(int socket) {
+  std::map<FileId, HeldFifo> held;
   for (;;) {
     HolderMessage message;
     const ssize_t size = ::recvmsg(socket, &message.header, MSG_WAITALL);
     if (size < 0 && errno == EINTR) continue;
-    if (size != sizeof message.fifo) return held;
-    held.erase(message.fifo);
+    if (size != sizeof message.subject) return held;
+    held.erase(message.subject.fifo);
     if (const cmsghdr* rights = CMSG_FIRSTHDR(&message.header)) {
       int fd = -1;
       std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
-      held[message.fifo] = Fd(fd);
+      held[message.subject.fifo] = {Fd(fd), message.subject.slot};
     }
   }
 }
 
 [[noreturn]] void be_holder(int socket, std::chrono::milliseconds time, const HandoverNotes& notes,
+                            std::span<const MidLineFlag> flags,
                             const std::optional<Account>& account) {
   // It shares the daemon's command line, so it may get signals that are meant for that.
   for (const int number : {SIGHUP, SIGINT, SIGTERM}) std::signal(number, SIG_IGN);
@@ -61,8 +71,15 @@ std::map<FileId, Fd> hold_while_daemon_lives(int socket) {
   } catch (const std::system_error&) {
     ::_exit(1);  // the daemon is about to fail in the same way, and to say so
   }
-  std::map<FileId, Fd> held = hold_while_daemon_lives(socket);
+  std::map<FileId, HeldFifo> held = hold_while_daemon_lives(socket);
   std::signal(SIGTERM, SIG_DFL);
+  // What a daemon that was killed could not say for itself.
+  for (const auto& [id, fifo] : held) {
+    const Handover note = notes.read(id).value_or(Handover{::getpid()});
+    if (note.holder != ::getpid() || note.state != Handover::State::kRunning) continue;
+    notes.write(id,
+                {note.holder, flags[fifo.slot] ? Handover::State::kTorn : Handover::State::kClean});
+  }
 
   const auto deadline = std::chrono::steady_clock::now() + time;
   for (bool expired = false; !held.empty(); std::this_thread::sleep_for(kLookEvery)) {
@@ -86,11 +103,16 @@ Holder::Holder(std::chrono::milliseconds time, const std::optional<Account>& acc
                              ": --hold needs this directory to itself; remove it, or name another "
                              "place in RUNTIME_DIRECTORY");
   }
+  const std::size_t slots = raise_descriptor_limit();
+  void* shared = ::mmap(nullptr, slots * sizeof(MidLineFlag), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANON, -1, 0);
+  if (shared != MAP_FAILED) flags_ = {static_cast<MidLineFlag*>(shared), slots};
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0 || (process_ = ::fork()) < 0) {
+  if (flags_.empty() || ::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0 ||
+      (process_ = ::fork()) < 0) {
     throw std::system_error(errno, std::generic_category(), "cannot start the holder");
   }
-  if (process_ == 0) be_holder(ends[1], time, notes_, account);
+  if (process_ == 0) be_holder(ends[1], time, notes_, flags_, account);
   ::close(ends[1]);
   socket_ = Fd(ends[0]);
   // It answers in microseconds unless it has been stopped, and then we go on without it.
@@ -98,8 +120,8 @@ Holder::Holder(std::chrono::milliseconds time, const std::optional<Account>& acc
   ::setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
 }
 
-void Holder::tell(FileId fifo, int fd) {
-  HolderMessage message(fifo);
+void Holder::tell(FileId fifo, std::size_t slot, int fd) {
+  HolderMessage message(fifo, slot);
   if (cmsghdr* rights = fd >= 0 ? CMSG_FIRSTHDR(&message.header) : nullptr) {
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
@@ -111,34 +133,59 @@ void Holder::tell(FileId fifo, int fd) {
   }
   ssize_t size = 0;
   while ((size = ::sendmsg(socket_.get(), &message.header, 0)) < 0 && errno == EINTR) continue;
-  if (size == sizeof fifo) return;
+  if (size == sizeof message.subject) return;
   log::error(
       "the holder is gone: {}; tracers will not outlive this daemon, so restart them with it",
       error_text());
   socket_.reset();
 }
 
-std::optional<Handover> Holder::hold(const FifoPlace& place) {
-  std::optional<Handover> note = notes_.read(place.id);
-  // A descriptor of its own, because a lock goes wherever a copy of ours goes.
-  if (const Fd copy = socket_ ? place.open(O_RDONLY) : Fd()) tell(place.id, copy.get());
-  const bool was_held = note && note->holder > 0 && ::kill(note->holder, 0) == 0;
-  if (socket_ || was_held) {
-    notes_.write(place.id, {socket_ ? process_ : 0});
-  } else if (note) {
-    notes_.remove(place.id);
+/// The note of a holder that is alive. Just after a crash, it takes a moment to bring that up to
+/// date.
+std::optional<Handover> Holder::await_note(FileId fifo) {
+  for (;; --waits_left_) {
+    std::optional<Handover> note = notes_.read(fifo);
+    if (!note) return std::nullopt;
+    if (note->holder <= 0 || ::kill(note->holder, 0) != 0) {
+      notes_.remove(fifo);
+      return std::nullopt;
+    }
+    if (note->state != Handover::State::kRunning || waits_left_ == 0) return note;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
-  return was_held ? note : std::nullopt;
+}
+
+Holder::Holding Holder::hold(const FifoPlace& place) {
+  Holding holding{await_note(place.id)};
+  // A descriptor of its own, because a lock goes wherever a copy of ours goes.
+  if (const Fd copy = socket_ ? place.open(O_RDONLY) : Fd()) {
+    if (free_slots_.empty()) free_slots_.push_back(slots_.size());
+    const std::size_t slot = slots_[place.id] = free_slots_.back();
+    free_slots_.pop_back();
+    holding.mid_line = &flags_[slot];
+    *holding.mid_line = holding.note && (holding.note->state != Handover::State::kClean ||
+                                         !holding.note->unfinished.empty());
+    tell(place.id, slot, copy.get());
+  }
+  if (socket_ || holding.note) notes_.write(place.id, {socket_ ? process_ : 0});
+  return holding;
 }
 
 void Holder::release(FileId fifo) {
+  const auto slot = slots_.extract(fifo);
+  if (slot) free_slots_.push_back(slot.mapped());
   if (!socket_) return;
-  tell(fifo, -1);
+  tell(fifo, 0, -1);
   notes_.remove(fifo);
 }
 
 bool Holder::hand_over(FileId fifo, std::string unfinished) {
-  return socket_ && notes_.write(fifo, {process_, true, std::move(unfinished)});
+  const auto slot = slots_.find(fifo);
+  if (!socket_ || slot == slots_.end()) return false;
+  // The parser does not keep the start of a line that it is passing over.
+  const bool is_torn = flags_[slot->second] && unfinished.empty();
+  return notes_.write(fifo, {process_, is_torn ? Handover::State::kTorn : Handover::State::kClean,
+                             std::move(unfinished)});
 }
 
 }  // namespace fifomux

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "input/fifo_reader.hpp"
 #include "input/handover.hpp"
@@ -18,18 +21,29 @@ class Holder {
   /// predecessor's holder is still relieved. Throws std::runtime_error.
   Holder(std::chrono::milliseconds time, const std::optional<Account>& account);
 
-  /// Has the FIFO held. Returns a predecessor's note, if its holder kept the FIFO open until now.
-  std::optional<Handover> hold(const FifoPlace& place);
+  struct Holding {
+    /// A predecessor's note, if its holder kept the FIFO open until now.
+    std::optional<Handover> note;
+    /// For the reader to keep up to date; none if the FIFO is not held.
+    MidLineFlag* mid_line = nullptr;
+  };
+  Holding hold(const FifoPlace& place);
   void release(FileId fifo);
   /// Tells a successor where we stopped. Returns false if none can be told.
   bool hand_over(FileId fifo, std::string unfinished);
 
  private:
-  void tell(FileId fifo, int fd);
+  void tell(FileId fifo, std::size_t slot, int fd);
+  std::optional<Handover> await_note(FileId fifo);
 
   HandoverNotes notes_;
   Fd socket_;
   pid_t process_ = 0;
+  /// In memory that the holder shares, so that after a crash it knows which lines were torn.
+  std::span<MidLineFlag> flags_;
+  std::map<FileId, std::size_t> slots_;
+  std::vector<std::size_t> free_slots_;
+  int waits_left_ = 200;
 };
 
 }  // namespace fifomux
