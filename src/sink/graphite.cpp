@@ -11,7 +11,9 @@ namespace {
 
 // A name becomes a path on carbon's disk, and a line over 16384 bytes ends the connection.
 constexpr std::size_t kLongestPath = 2048;
-constexpr std::size_t kLongestTagValue = 640;
+constexpr std::size_t kLongestTagValue = 600;
+static_assert(kLongestPath + 21 * (66 + kLongestTagValue) + 2 * Number::kMaxText < 16384,
+              "20 tags and the source");
 
 void append_graphite_tag(std::string& out, std::string_view name, std::string_view value) {
   out.append(";").append(name).append("=");

@@ -114,14 +114,14 @@ class HttpClient::Transfer {
     curl().slist_free_all(headers_);
   }
 
-  void post(const std::string& url, std::string_view body) {
+  void post(const std::string& url, std::string_view body, bool repeatable) {
     body_ = gzip(body);
     error_[0] = '\0';
     set(CURLOPT_URL, url.c_str());
     set(CURLOPT_POSTFIELDSIZE, static_cast<long>(body_.size()));
     set(CURLOPT_POSTFIELDS, body_.data());
     // libcurl repeats a request by itself if a connection that it reused turns out dead.
-    set(CURLOPT_FRESH_CONNECT, url.ends_with("histogram") ? 1L : 0L);
+    set(CURLOPT_FRESH_CONNECT, repeatable ? 0L : 1L);
     curl().multi_add_handle(multi_, easy_);
   }
 
@@ -199,7 +199,9 @@ HttpClient::HttpClient(Loop& loop, const HttpSettings& settings,
                        std::function<void(const Reply&)> callback)
     : transfer_(std::make_unique<Transfer>(loop, settings, std::move(callback))) {}
 
-void HttpClient::post(const std::string& url, std::string_view body) { transfer_->post(url, body); }
+void HttpClient::post(const std::string& url, std::string_view body, bool repeatable) {
+  transfer_->post(url, body, repeatable);
+}
 
 #else
 
@@ -214,7 +216,9 @@ HttpClient::HttpClient(Loop& /*loop*/, const HttpSettings& /*settings*/,
   require_library();
 }
 
-void HttpClient::post(const std::string& /*url*/, std::string_view /*body*/) { require_library(); }
+void HttpClient::post(const std::string& /*url*/, std::string_view /*body*/, bool /*repeatable*/) {
+  require_library();
+}
 
 #endif
 

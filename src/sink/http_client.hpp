@@ -26,7 +26,7 @@ class HttpClient {
   HttpClient(Loop& loop, const HttpSettings& settings, std::function<void(const Reply&)> callback);
   ~HttpClient();
 
-  void post(const std::string& url, std::string_view body);
+  void post(const std::string& url, std::string_view body, bool repeatable);
 
  private:
   class Transfer;

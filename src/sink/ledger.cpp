@@ -12,16 +12,19 @@ struct DropText {
 constexpr std::array<DropText, kDropReasons> kDropTexts{{
     {"queue_full", "the queue is full; raise limits.queue, or use --spool"},
     {"spool_full", "the spool is full; raise limits.spool"},
-    {"spool_damaged", "their records in the spool are torn or corrupt; check the disk"},
     {"rejected", "the receiver refuses them; see its log"},
-    {"in_doubt", "they are distributions that may have arrived, and a repeat would count twice"},
     {"closed", "the reader of the output has gone, or its disk is full"},
     {"given_up", "the sink took nothing for the time of --drain; raise that, or use --spool"},
+    {"spool_damaged", "their records in the spool are torn or corrupt; check the disk"},
+    {"in_doubt", "they are distributions that may have arrived, and a repeat would count twice"},
+    {"unconfirmed",
+     "they were written to a connection that broke, and could not be sent again; use --spool"},
     {"twin",
      "two keys get the same name here, and this statistic cannot be added up; make the keys part "
      "of the path, not tags"},
     {"too_large", "a distribution's counts are beyond what Wavefront takes; use a shorter window"},
-    {"negative", "a counter cannot fall; use --stat last for values that can be negative"},
+    {"negative",
+     "a counter or a bucket cannot fall; use --stat last for values that can be negative"},
     {"name_taken", "another metric has that name in Prometheus; rename one of them"},
     {"too_many_series", "the sink holds too many series; raise ?series=, or use --top"},
 }};
@@ -48,8 +51,7 @@ void Ledger::log_drops(Drop why) const {
 
 void Ledger::drop(Drop why, std::uint64_t points) {
   dropped_ += points;
-  // What a crash did to the spool is no failure of the run that finds it.
-  failed_ |= points > 0 && why < Drop::kTwin && why != Drop::kSpoolDamaged && why != Drop::kInDoubt;
+  failed_ |= points > 0 && why <= Drop::kGivenUp;
   if (drops_[static_cast<std::size_t>(why)].add(points, std::chrono::steady_clock::now()))
     log_drops(why);
 }

@@ -15,12 +15,15 @@ namespace fifomux {
 enum class Drop : std::uint8_t {
   kQueueFull,
   kSpoolFull,
-  kSpoolDamaged,
   kRejected,
-  kInDoubt,
   kClosed,
   kGivenUp,
-  // The rest are faults of the numbers, not of their delivery.
+  // The rest do not fail a run: an earlier one lost these,
+  kSpoolDamaged,
+  // these may well have arrived,
+  kInDoubt,
+  kUnconfirmed,
+  // and these are faults of the numbers, not of their delivery.
   kTwin,
   kTooLarge,
   kNegative,

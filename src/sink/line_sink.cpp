@@ -33,7 +33,7 @@ class LineSink final : public Sink {
     if (has_distributions) {
       // Together, because over HTTP each change of kind costs a request.
       if (!batch.may_collide) arranged.assign(points.begin(), points.end());
-      std::ranges::stable_partition(arranged, std::not_fn(is_distribution));
+      std::stable_partition(arranged.begin(), arranged.end(), std::not_fn(is_distribution));
       points = arranged;
     }
     while (!points.empty()) {

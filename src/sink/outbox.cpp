@@ -183,6 +183,8 @@ std::size_t Outbox::first_droppable() const {
 void Outbox::erase(std::size_t index, Drop why) {
   Chunk& chunk = chunks_[index];
   ledger_.drop(why, chunk.points - chunk.written_points);
+  if (index >= next_ && resend_ != Duration::zero())
+    ledger_.refuse(Drop::kUnconfirmed, chunk.written_points);
   memory_ -= chunk.cost();
   if (chunk.home == Chunk::Home::kDisk) disk_bytes_ -= chunk.extent().disk_size();
   if (index == next_) offset_ = 0;

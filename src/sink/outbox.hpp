@@ -94,6 +94,9 @@ class Outbox {
     [[nodiscard]] Spool::Extent extent() const {
       return {position, size, points, has_unrepeatable};
     }
+    [[nodiscard]] Spool::Position written_end() const {
+      return Spool::Extent{position, written, written_points}.end();
+    }
     [[nodiscard]] Bytes cost() const { return text ? size + sizeof(Chunk) + sizeof(Buffer) : 0; }
   };
   using Chunks = std::deque<Chunk>;
@@ -119,7 +122,11 @@ class Outbox {
              int error);
   void load();
   void loaded(std::uint64_t id, std::shared_ptr<Buffer> text);
+  void leave_out_unrepeatable();
+  void set_text(std::size_t index, std::shared_ptr<Buffer> text, Drop why);
+  void note_disk(int error);
   void enforce_spool_limit();
+  [[nodiscard]] Spool::Position written_position() const;
   [[nodiscard]] Spool::Position delivered_position() const;
   void checkpoint(const Spool::Cursor& cursor);
   [[nodiscard]] Bytes segment_size() const;
@@ -143,9 +150,11 @@ class Outbox {
   std::optional<Worker> disk_;
   Timer spool_timer_;
   Bytes disk_bytes_ = 0;
-  Spool::Cursor cursor_;           // as last recorded
-  Spool::Position offered_until_;  // as it should be recorded
-  bool on_disk_ = false;           // there are files to remove
+  Spool::Cursor cursor_;             // as last recorded
+  Spool::Position offered_until_;    // as it should be recorded
+  Spool::Position offered_earlier_;  // by the runs before this one
+  bool cursor_failing_ = false;
+  bool on_disk_ = false;  // there are files to remove
   bool recovering_ = false;
   bool spool_failing_ = false;
   bool saving_all_ = false;

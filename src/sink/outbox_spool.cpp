@@ -61,7 +61,7 @@ void Outbox::recover() {
       if (points > 0) log::info("{}: {} points wait in the spool", ledger_.name(), points);
       on_disk_ = points > 0;
       cursor_ = found.cursor;
-      offered_until_ = cursor_.offered;
+      offered_until_ = offered_earlier_ = cursor_.offered;
       recovering_ = false;
       last_progress_ = loop_.now();
       tend_spool();
@@ -83,8 +83,10 @@ void Outbox::tend_spool() {
   const Chunk* next = next_ < chunks_.size() && !saving_all_ ? &chunks_[next_] : nullptr;
   if (next != nullptr && next->text && next->home == Chunk::Home::kDisk && wanted_ &&
       !is_ready(*next)) {
+    if (cursor_failing_) return leave_out_unrepeatable();
     offered_until_ = std::max(offered_until_, next->extent().end());
   }
+  if (saving_all_) offered_until_ = std::max(offered_earlier_, written_position());
   const Spool::Cursor cursor{delivered_position(), offered_until_};
   const bool cursor_is_due =
       on_disk_ && (cursor != cursor_ || disk_bytes_ == 0) &&
@@ -133,6 +135,17 @@ void Outbox::save() {
   });
 }
 
+void Outbox::note_disk(int error) {
+  if (spool_failing_ != (error != 0)) {
+    spool_failing_ = error != 0;
+    spool_failing_
+        ? log::warning(
+              "{}: cannot write the spool: {}; points wait in memory until the disk is mended",
+              ledger_.name(), error_text(error))
+        : log::info("{}: the spool can be written again", ledger_.name());
+  }
+}
+
 void Outbox::saved(const std::vector<std::uint64_t>& ids, const std::vector<Spool::Extent>& extents,
                    int error) {
   const std::size_t droppable = first_droppable();
@@ -149,14 +162,7 @@ void Outbox::saved(const std::vector<std::uint64_t>& ids, const std::vector<Spoo
     }
   }
   if (error != 0) retry_at_ = saving_all_ ? Instant::max() : loop_.now() + kRetryDisk;
-  if (spool_failing_ != (error != 0)) {
-    spool_failing_ = error != 0;
-    spool_failing_
-        ? log::warning(
-              "{}: cannot write the spool: {}; points wait in memory until the disk is mended",
-              ledger_.name(), error_text(error))
-        : log::info("{}: the spool can be written again", ledger_.name());
-  }
+  note_disk(error);
   tend_spool();
 }
 
@@ -181,26 +187,44 @@ void Outbox::load() {
 }
 
 void Outbox::loaded(std::uint64_t id, std::shared_ptr<Buffer> text) {
-  Chunk* chunk = find(id);
-  if (chunk == nullptr || !text) return;
-  if (text->size() != chunk->size) {
+  const auto chunk = std::ranges::lower_bound(chunks_, id, {}, &Chunk::id);
+  if (chunk == chunks_.end() || chunk->id != id || !text) return;
+  set_text(static_cast<std::size_t>(chunk - chunks_.begin()), std::move(text), Drop::kSpoolDamaged);
+}
+
+/// The disk cannot record that they were sent, so every later run would send them again.
+void Outbox::leave_out_unrepeatable() {
+  auto plain = std::make_shared<Buffer>();
+  Chunk& chunk = chunks_[next_];
+  for (std::string_view rest = chunk.text->view(); !rest.empty();) {
+    const std::string_view line = take_line(rest);
+    if (!is_unrepeatable(line)) plain->append(line);
+  }
+  chunk.has_unrepeatable = false;
+  if (offset_ == 0) set_text(next_, std::move(plain), Drop::kInDoubt);
+  spool_timer_.set(loop_.now());
+}
+
+/// Any lines that `text` lacks are counted as dropped.
+void Outbox::set_text(std::size_t index, std::shared_ptr<Buffer> text, Drop why) {
+  Chunk& chunk = chunks_[index];
+  memory_ -= chunk.cost();
+  if (text->size() != chunk.size) {
     const auto points = static_cast<std::uint32_t>(std::ranges::count(text->view(), '\n'));
     // Which of its lines were written before is no longer known, so all of them count as that.
-    const bool was_written = chunk->written > 0;
-    const std::uint32_t owed = chunk->points - chunk->written_points;
-    ledger_.drop(Drop::kSpoolDamaged, was_written ? owed : owed - std::min(points, owed));
-    disk_bytes_ -= chunk->extent().disk_size();
-    chunk->size = text->size();
-    chunk->points = points;
-    chunk->written = was_written ? chunk->size : 0;
-    chunk->written_points = was_written ? points : 0;
-    disk_bytes_ += chunk->extent().disk_size();
+    const bool was_written = chunk.written > 0;
+    const std::uint32_t owed = chunk.points - chunk.written_points;
+    ledger_.drop(why, was_written ? owed : owed - std::min(points, owed));
+    disk_bytes_ -= chunk.extent().disk_size();
+    chunk.size = text->size();
+    chunk.points = points;
+    chunk.written = was_written ? chunk.size : 0;
+    chunk.written_points = was_written ? points : 0;
+    disk_bytes_ += chunk.extent().disk_size();
   }
-  chunk->text = std::move(text);
-  memory_ += chunk->cost();
-  if (chunk->size > 0) return;
-  const auto place = std::ranges::lower_bound(chunks_, id, {}, &Chunk::id);
-  erase(static_cast<std::size_t>(place - chunks_.begin()), Drop::kSpoolDamaged);
+  chunk.text = std::move(text);
+  memory_ += chunk.cost();
+  if (chunk.size == 0) erase(index, why);
 }
 
 void Outbox::enforce_spool_limit() {
@@ -225,10 +249,15 @@ Spool::Position Outbox::delivered_position() const {
   const auto first = std::ranges::partition_point(
       chunks_, [](const Chunk& chunk) { return chunk.home == Chunk::Home::kEvicted; });
   if (first == chunks_.end() || first->home != Chunk::Home::kDisk) return cursor_.delivered;
-  Spool::Position position = first->position;
   // Without `resend`, a line that was written is done with.
-  if (resend_ == Duration::zero())
-    position.offset += first->written + first->written_points * Spool::kOverhead;
+  return resend_ == Duration::zero() ? first->written_end() : first->position;
+}
+
+Spool::Position Outbox::written_position() const {
+  Spool::Position position;
+  for (auto chunk = chunks_.begin(); chunk != chunks_.end() && chunk->written > 0; ++chunk) {
+    if (chunk->home == Chunk::Home::kDisk) position = chunk->written_end();
+  }
   return position;
 }
 
@@ -236,10 +265,15 @@ void Outbox::checkpoint(const Spool::Cursor& cursor) {
   checkpoint_at_ = loop_.now() + kSpoolTick;
   on_disk_ = disk_bytes_ > 0;
   disk_->run([this, spool = spool_, cursor, is_spent = !on_disk_]() -> Worker::Report {
-    // If the cursor cannot be written, delivery goes on, and a crash would repeat some of it.
-    is_spent ? spool->clear() : static_cast<void>(spool->checkpoint(cursor));
-    return [this, cursor] {
-      cursor_ = cursor;
+    if (is_spent) spool->clear();
+    const int error = is_spent || spool->checkpoint(cursor) ? 0 : errno;
+    return [this, cursor, error] {
+      if (error != 0) note_disk(error);
+      cursor_failing_ = error != 0;
+      // Plain points go on being delivered, though a later run will repeat them.
+      if (cursor_failing_) offered_until_ = cursor_.offered;
+      cursor_ = {cursor.delivered, cursor_failing_ ? cursor_.offered : cursor.offered};
+      if (cursor_failing_ && saving_all_) return;
       tend_spool();
     };
   });

@@ -173,11 +173,10 @@ std::optional<Spool::Extent> Spool::append(std::string_view lines, Bytes segment
   Extent extent{end_, lines.size()};
   std::string records;
   while (!lines.empty()) {
-    const std::string_view line = lines.substr(0, lines.find('\n') + 1);
+    const std::string_view line = take_line(lines);
     append_record(records, line);
     ++extent.points;
     extent.has_unrepeatable |= is_unrepeatable(line);
-    lines.remove_prefix(line.size());
   }
   if (cursor != nullptr) {
     cursor->offered = extent.end();

@@ -16,7 +16,11 @@ using namespace std::chrono_literals;
 // Some ten thousand points, and a few milliseconds of gzip.
 constexpr std::size_t kLargestBatch = 512 * kKiB;
 
-/// Posts batches to a Wavefront proxy or service. One leaves the queue only when it is answered.
+/// Posts batches to a Wavefront proxy or service. Lines leave the queue only when they are
+/// answered.
+///
+/// The service takes points and distributions apart, so a stretch of the queue is posted in parts:
+/// first its points, and then its distributions.
 class WavefrontHttp final : public Transport {
  public:
   WavefrontHttp(Loop& loop, Outbox& outbox, const HttpSettings& settings)
@@ -28,37 +32,59 @@ class WavefrontHttp final : public Transport {
   }
 
   ~WavefrontHttp() override {
-    if (in_flight_ > 0 && distributions_) outbox_.discard(in_flight_, Drop::kInDoubt);
+    if (!posted_.empty() && is_unrepeatable(posted_.front()->text)) settle(Drop::kInDoubt);
+    give_back();
     outbox_.hung_up(false);
   }
 
   void pump() override {
-    if (in_flight_ > 0 || rest_.active()) return;
-    const std::string batch = next_batch();
-    in_flight_ = batch.size();
-    single_line_ = batch.find('\n') + 1 == batch.size();
-    if (in_flight_ > 0)
-      client_.post(address_ + "/report?f=" + (distributions_ ? "histogram" : "wavefront"), batch);
+    if (!posted_.empty() || rest_.active()) return;
+    if (lines_.empty()) take_stretch();
+    const bool distributions = std::ranges::all_of(
+        lines_, [](const QueuedLine& line) { return line.settled || is_unrepeatable(line.text); });
+    std::string body;
+    for (QueuedLine& line : lines_) {
+      if (line.settled || is_unrepeatable(line.text) != distributions) continue;
+      if (!body.empty() && body.size() + line.text.size() > batch_limit_) break;
+      body += line.text;
+      posted_.push_back(&line);
+    }
+    posted_size_ = body.size();
+    if (!body.empty())
+      client_.post(address_ + (distributions ? "/report?f=histogram" : "/report?f=wavefront"), body,
+                   !distributions);
   }
 
  private:
-  /// Whole lines of one kind, since the service takes points and distributions apart.
-  std::string next_batch() {
-    std::string batch;
-    for (const Outbox::Piece& piece : outbox_.offer(batch_limit_)) {
-      for (std::string_view rest = piece.text; !rest.empty();) {
-        const std::string_view line = rest.substr(0, rest.find('\n') + 1);
-        if (batch.empty()) {
-          distributions_ = is_unrepeatable(line);
-        } else if (is_unrepeatable(line) != distributions_ ||
-                   batch.size() + line.size() > batch_limit_) {
-          return batch;
-        }
-        batch += line;
-        rest.remove_prefix(line.size());
-      }
+  struct QueuedLine {
+    std::string_view text;
+    bool settled = false;
+    std::optional<Drop> lost;
+  };
+
+  void take_stretch() {
+    pieces_ = outbox_.offer(batch_limit_);
+    for (const Outbox::Piece& piece : pieces_) {
+      for (std::string_view rest = piece.text; !rest.empty();) lines_.push_back({take_line(rest)});
     }
-    return batch;
+  }
+
+  void settle(std::optional<Drop> lost) {
+    for (QueuedLine* line : std::exchange(posted_, {})) *line = {line->text, true, lost};
+  }
+
+  /// Tells the outbox what became of the lines up to the first that is unsettled.
+  void give_back() {
+    for (auto line = lines_.begin(); line != lines_.end() && line->settled;) {
+      const std::optional<Drop> lost = line->lost;
+      std::size_t size = 0;
+      for (; line != lines_.end() && line->settled && line->lost == lost; ++line)
+        size += line->text.size();
+      lost ? outbox_.discard(size, *lost) : outbox_.wrote(size);
+    }
+    outbox_.wrote(0);
+    lines_.clear();
+    pieces_.clear();
   }
 
   static std::string explain(const HttpClient::Reply& reply) {
@@ -77,41 +103,39 @@ class WavefrontHttp final : public Transport {
   }
 
   void answered(const HttpClient::Reply& reply) {
-    const std::size_t size = std::exchange(in_flight_, 0);
+    const bool distributions = is_unrepeatable(posted_.front()->text);
     if (reply.status >= 200 && reply.status < 300) {
-      outbox_.wrote(size);
+      settle(std::nullopt);
       went_up();
       reset_back_off();
       batch_limit_ = std::min(batch_limit_ + batch_limit_ / 16 + 1, kLargestBatch);
-      return;
-    }
-    if (reply.status == 413 && !single_line_) {
-      batch_limit_ = size / 2;
-      return outbox_.wrote(0);
-    }
-    if (reply.status == 413 || reply.status == 400) return outbox_.discard(size, Drop::kRejected);
-
-    went_down(explain(reply));
-    const bool may_have_arrived =
-        (reply.status == 0 && reply.request_sent) || reply.status == 502 || reply.status == 504;
-    if (distributions_ && may_have_arrived) {
-      outbox_.discard(size, Drop::kInDoubt);
-    } else if (distributions_ && reply.status == 403) {
+    } else if (reply.status == 413 && posted_.size() > 1) {
+      batch_limit_ = posted_size_ / 2;
+    } else if (reply.status == 413 || reply.status == 400) {
+      settle(Drop::kRejected);
+    } else if (distributions && reply.status == 403) {
       // An account without histograms still takes the points that wait behind them.
-      return outbox_.discard(size, Drop::kRejected);
+      went_down(explain(reply));
+      settle(Drop::kRejected);
     } else {
-      outbox_.wrote(0);
+      went_down(explain(reply));
+      const bool may_have_arrived =
+          (reply.status == 0 && reply.request_sent) || reply.status == 502 || reply.status == 504;
+      if (distributions && may_have_arrived) settle(Drop::kInDoubt);
+      rest_.set_after(std::max(back_off(), reply.retry_after));
     }
-    rest_.set_after(std::max(back_off(), reply.retry_after));
+    posted_.clear();
+    if (std::ranges::is_partitioned(lines_, &QueuedLine::settled)) give_back();
   }
 
   std::string address_;
   HttpClient client_;
   Timer rest_;
   std::size_t batch_limit_ = kLargestBatch;
-  std::size_t in_flight_ = 0;
-  bool distributions_ = false;
-  bool single_line_ = false;
+  std::vector<Outbox::Piece> pieces_;
+  std::vector<QueuedLine> lines_;
+  std::vector<QueuedLine*> posted_;
+  std::size_t posted_size_ = 0;
 };
 
 std::string read_token(const std::optional<std::string>& path) {
