@@ -1,0 +1,175 @@
+"""Reloads, restarts and crashes, through which a tracer must live."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import harness
+from harness import block, is_running, totals, wait_for
+
+# Prints 1 every 50 ms, and like DTrace dies of SIGPIPE. At the end of its stdin it says how many.
+TICKER = """
+import os, select, signal, sys
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+fifo, count = os.open(sys.argv[1], os.O_WRONLY), 0
+while not select.select([0], [], [], 0.05)[0]:
+    os.write(fifo, b"\\n  tick  1\\n")
+    count += 1
+print(count)
+"""
+
+
+class Reload(harness.Test):
+    def test_windows_and_queues_are_kept(self):
+        first, second, late = self.fifo("a"), self.fifo("b"), self.receiver(listening=False)
+        sink = f"wavefront://{late.address}"
+        daemon = self.start("-c", self.config(inputs=[first], chunks=2, sinks=[sink]))
+        writer = self.writer(first)
+        writer.write(block({"x": 1}) * 3 + "  x  1")
+        rules = [{"match": "b", "chunks": 1, "scale": 10}]
+        self.config(inputs=[first, second], chunks=2, sinks=[sink + "?timeout=9s", "stdout"], rules=rules)
+        self.assertIn("reloaded", daemon.reload())
+        writer.write("0\n\n")
+        self.write(second, block({"y": 1}))
+        late.listen().wait_for_totals({"a.x": 13, "b.y": 10})
+        self.assertEqual([point.value for point in late.points() if point.name == "a.x"], [2, 11])
+        daemon.out.wait_for_line("b.y 10 ")
+
+    def test_a_changed_rule_sends_the_open_window_and_keeps_the_torn_line(self):
+        fifo, control = self.fifo("a"), self.dir / "control"
+        daemon = self.start("--control", control, "-c", self.config(chunks=9), fifo)
+        writer = self.writer(fifo)
+        writer.write(block({"x": 5}) + "y 1")
+        wait_for(lambda: self.status(control)["inputs"][0]["rows"], "the first block")
+        self.config(prefix="new", columns=["key", "value:v"])
+        daemon.reload()
+        writer.write("2\n")
+        daemon.out.wait_for_totals({"a.x": 5, "new.a.y.v": 12})
+
+    def test_a_bad_configuration_leaves_the_old_one(self):
+        fifo = self.fifo("a")
+        daemon = self.start("-c", self.config(prefix="old"), fifo)
+        self.config(prefx="new")
+        self.assertIn('did you mean "prefix"', daemon.reload())
+        self.write(fifo, block({"x": 1}))
+        daemon.out.wait_for_totals({"old.a.x": 1})
+
+    def test_an_input_that_is_left_out_is_drained_until_its_writer_leaves(self):
+        kept, dropped = self.fifo("a"), self.fifo("b")
+        daemon = self.start("-c", self.config(inputs=[kept, dropped]))
+        writer = self.writer(dropped)
+        self.config(inputs=[kept])
+        daemon.reload()
+        writer.write(block({"x": 1}) * 5000)
+        daemon.log.wait_for_line(str(dropped), "no longer in the configuration")
+        daemon.stop()
+        self.assertEqual(daemon.out.lines, [])
+
+
+class Holding(harness.Test):
+    def setUp(self):
+        super().setUp()
+        self.need_linux()
+        self.path = self.fifo("top/a")
+        self.daemons = []
+
+    def hold(self, *arguments, time="60s"):
+        daemon = self.start("--hold", time, *arguments, self.path.parent)
+        [daemon.holder] = daemon.children()
+        self.addCleanup(self.end_holder, daemon)
+        self.daemons.append(daemon)
+        return daemon
+
+    def end_holder(self, daemon):
+        daemon.finish()
+        if is_running(daemon.holder):
+            os.kill(daemon.holder, signal.SIGKILL)
+
+    def ticker(self):
+        return self.spawn(sys.executable, "-c", TICKER, self.path, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def ticks_written(self, ticker):
+        self.assertIsNone(ticker.poll(), "the tracer died")
+        return int(ticker.communicate(timeout=harness.DEADLINE)[0])
+
+    def see_more(self, daemon):
+        seen = len(daemon.out.lines)
+        wait_for(lambda: len(daemon.out.lines) > seen, "another point")
+
+    def points(self):
+        return [point for daemon in self.daemons for point in daemon.out.points()]
+
+    def test_the_total_is_exact_through_a_reload_and_a_restart(self):
+        first, ticker = self.hold(), self.ticker()
+        self.see_more(first)
+        first.reload()
+        self.see_more(first)
+        self.assertEqual(first.stop(), 0)
+        second = self.hold()
+        wait_for(lambda: not is_running(first.holder), "the first holder to leave")
+        self.see_more(second)
+        written = self.ticks_written(ticker)
+        second.stop()
+        self.assertEqual(totals(self.points()), {"a.tick": written})
+
+    def test_the_total_is_exact_where_only_one_point_a_second_is_kept(self):
+        ticker = self.ticker()
+        for interval in ("1s", "1s", "2s", "2s", "2s"):
+            daemon = self.hold("--interval", interval)
+            if len(self.daemons) % 2 == 1:
+                self.see_more(daemon)
+            if len(self.daemons) == 5:
+                written = self.ticks_written(ticker)
+            self.assertEqual(daemon.stop(), 0)
+        self.assertEqual(sum({point.time: point.value for point in self.points()}.values()), written)
+
+    def test_a_tracer_lives_through_kill_9(self):
+        first, ticker = self.hold(), self.ticker()
+        self.see_more(first)
+        first.stop(signal.SIGKILL)
+        self.see_more(self.hold())
+        wait_for(lambda: not is_running(first.holder), "the first holder to leave")
+        self.assertGreater(self.ticks_written(ticker), 1)
+
+    def test_a_restart_splits_no_line(self):
+        first, writer = self.hold(), self.writer(self.path)
+        writer.write("x 1\ny 12")
+        first.stop()
+        writer.write("34\n")
+        self.hold().out.wait_for_totals({"a.y": 1234})
+
+    def test_after_a_crash_the_end_of_a_line_is_not_taken_for_a_row(self):
+        first, writer = self.hold(), self.writer(self.path)
+        writer.write("x 1\ny 12")
+        first.out.wait_for_totals({"a.x": 1})
+        first.stop(signal.SIGKILL)
+        writer.write("34\nz 5\n")
+        self.hold().out.wait_for_totals({"a.z": 5})
+
+    def test_a_crash_between_lines_costs_no_line_that_waited(self):
+        first, writer = self.hold(), self.writer(self.path)
+        writer.write("x 1\n")
+        first.out.wait_for_totals({"a.x": 1})
+        first.stop(signal.SIGKILL)
+        writer.write("y 2\n")
+        self.hold().out.wait_for_totals({"a.y": 2})
+
+    def test_the_holder_leaves_when_the_time_is_up(self):
+        daemon, ticker = self.hold(time="200ms"), self.ticker()
+        self.see_more(daemon)
+        daemon.stop()
+        self.assertEqual(ticker.wait(harness.DEADLINE), -signal.SIGPIPE)
+        ticker.communicate()
+        self.assertEqual(list((self.dir / "runtime/held").iterdir()), [])
+
+    def test_a_successor_with_no_holder_relieves_it_too(self):
+        first = self.hold()
+        first.stop()
+        self.assertTrue(is_running(first.holder))
+        self.start(self.path)
+        wait_for(lambda: not is_running(first.holder), "the holder to leave")
+
+
+if __name__ == "__main__":
+    harness.main()

@@ -1,0 +1,78 @@
+#include "fuzz/targets.hpp"
+
+#include <algorithm>
+
+#include "metric/name.hpp"
+#include "unit/layouts.hpp"
+#include "unit/pipeline.hpp"
+
+namespace fifomux::test {
+namespace {
+
+std::vector<ResolvedInput> make_presets() {
+  std::vector<ResolvedInput> presets;
+  for (const char* yaml : {
+           "stat: [sum, count, buckets, p50]",
+           "{format: dtrace2wf, chunks: 3}",
+           "{cumulative: true, chunks: 2, stat: [sum, max, p90, distribution], max_series: 4, "
+           "limits: {keys: 6}}",
+           "{columns: [_, key, value:a, value:b], top: 2, stat: [mean, count], ratios: [{name: r, "
+           "of: a, per: b}]}",
+           "{columns: [name, key, value], separator: ',', end: '!', ratios: [{name: r, of: a, per: "
+           "b}]}",
+           "{columns: [key, _], limits: {line: 300, aggregations: 2, buckets: 8}}",
+           "{sections: [a, b, c], clock: input, interval: 2s, stat: [rate, last], top: 1, scale: "
+           "0.5}",
+           "{format: bpftrace, columns: [_, key, value], limits: {aggregations: 3}, chunks: 2}",
+       }) {
+    presets.push_back(input_from(yaml));
+  }
+  return presets;
+}
+
+bool has_legal_name(const std::string& point) {
+  const std::size_t space = point.find(' ');
+  return space == std::string::npos || legal_path(point.substr(0, space)) == point.substr(0, space);
+}
+
+}  // namespace
+
+bool fuzz_parser(std::string_view data) {
+  static const std::vector<ResolvedInput> presets = make_presets();
+  if (data.size() < 2) return true;
+  const ResolvedInput& settings = presets[static_cast<unsigned char>(data[0]) % presets.size()];
+  const std::size_t step = 1 + static_cast<unsigned char>(data[1]);
+  data.remove_prefix(2);
+
+  Pipeline whole(settings);
+  const Strings points = whole.feed(data).finish();
+
+  Pipeline cut(settings);
+  cut.set_explaining(true);
+  ResolvedInput with_stacks = settings;
+  with_stacks.window.whole_stacks = true;
+  Pipeline delayed(with_stacks);
+  for (std::size_t at = 0; at < data.size(); at += step) {
+    cut.feed(data.substr(at, step));
+    delayed.feed(data.substr(at, step)).wait(Duration(at % 1500));
+  }
+  delayed.finish();
+  return cut.finish() == points && std::ranges::all_of(points, has_legal_name);
+}
+
+bool fuzz_config(std::string_view data) {
+  // These would have it read whatever file the text names.
+  if (data.find("_file") != std::string_view::npos) return true;
+  try {
+    const Config config = config_from(std::string(data));
+    const InputEntry entry = config.inputs.empty() ? InputEntry{} : config.inputs.front();
+    Pipeline pipeline(resolve_input(config, entry, "intr.cpu", "web1"));
+    pipeline.tick("\n" + row("a", 1) + "@b[c]: 2\n\n" + distribution({{"4", 1}}) + "a,b,3\n")
+        .finish();
+    return !daemon_settings_text(config).empty();
+  } catch (const SettingError& error) {
+    return std::string_view(error.what()).starts_with("config:");
+  }
+}
+
+}  // namespace fifomux::test
