@@ -25,7 +25,7 @@ void BlockFramer::restart() {
   close_burst();
   sections_.start_tick();
   blanks_ = 0;
-  text_seen_ = false;
+  text_seen_ = has_entries_ = false;
   separated_ = !settings_.end.empty() || settings_.format == Format::kDtrace2wf;
 }
 
@@ -85,7 +85,7 @@ void BlockFramer::admit(const Entry& entry) {
   plain_ = entry.plain;
   blanks_ = 0;
   tick_due_ = false;
-  text_seen_ = true;
+  text_seen_ = has_entries_ = true;
   entries_own_blanks_ |= entry.owns_blank && !entry.key.empty();
   // A format can put any number of blank lines round a histogram.
   const bool formatted = entry.shape == Shape::kHistogram && !entry.plain;

@@ -61,6 +61,8 @@ class BlockFramer {
   /// The next bytes come from another writer.
   void restart();
 
+  /// This writer has printed some entry.
+  [[nodiscard]] bool has_entries() const { return has_entries_; }
   /// The last entry was in DTrace's default layout.
   [[nodiscard]] bool is_plain() const { return plain_; }
   /// No block is open, or blank lines have come since its last entry.
@@ -96,6 +98,7 @@ class BlockFramer {
   std::size_t inner_blanks_ = 0;  // how many may stand between two entries of the open block
   bool separated_ = false;        // the stream marks the ends of its blocks
   bool text_seen_ = false;
+  bool has_entries_ = false;
   bool entries_own_blanks_ = false;
   bool tick_due_ = false;
 

@@ -10,11 +10,10 @@ bool is_bpftrace_json(std::string_view line) {
   return take(line, "{") && trim_left(line).starts_with("\"type\"");
 }
 
-bool is_dtrace_json(std::string_view line) {
-  line = trim_left(line);
-  take(line, "{");
-  line = trim_left(line);
-  return line.starts_with("\"dtrace\":") || line.starts_with("\"__version\":");
+bool opens_dtrace_json(std::string_view text) {
+  if (!take(text, "{")) return false;
+  take(text, " ");
+  return text.starts_with("\"dtrace\":") || text.starts_with("\"__version\":");
 }
 
 #ifdef FIFOMUX_HAVE_SIMDJSON

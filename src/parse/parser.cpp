@@ -44,21 +44,27 @@ void Parser::feed(std::string_view data) {
   keep_torn_line(data);
 }
 
+/// DTrace's JSON spoils all that its writer prints, so a row's key must not be able to pass for it.
+bool Parser::enters_document(std::string_view start) {
+  const bool is_first = !framer_.has_entries() && settings_.format != Format::kDtrace2wf;
+  return in_document_ |= is_first && opens_dtrace_json(start.substr(0, settings_.max_line));
+}
+
 void Parser::keep_torn_line(std::string_view data) {
-  if (discarding_) return;
-  if (torn_.size() + data.size() <= settings_.max_line) {
-    torn_ += data;
-    // DTrace's JSON has no newline to wait for.
-    if (in_document_ || torn_.size() - data.size() > 32 || !is_dtrace_json(torn_)) return;
-    report_.skipped({torn_, ++line_number_}, Skip::kJsonDocument);
-    in_document_ = true;
-  } else {
-    torn_ += data.substr(0, settings_.max_line - torn_.size());
-    table_.release();
-    framer_.skip({torn_, ++line_number_}, in_document_ ? Skip::kJsonDocument : Skip::kTooLong);
-  }
+  if (discarding_ || data.empty()) return;
+  const bool fits = torn_.size() + data.size() <= settings_.max_line;
+  torn_ += data.substr(0, settings_.max_line - torn_.size());
+  // The document has no newline to wait for.
+  if (!enters_document(torn_) && fits) return;
+  skip_whole({torn_, ++line_number_});
   reuse(torn_);
   discarding_ = true;
+}
+
+void Parser::skip_whole(const Line& line) {
+  table_.release();
+  framer_.skip(line, in_document_ ? Skip::kJsonDocument : Skip::kTooLong);
+  reuse(interrupted_);
 }
 
 std::string_view Parser::finish_torn_line(std::string_view data) {
@@ -83,11 +89,8 @@ std::size_t Parser::read_run(std::string_view data) {
 
 void Parser::read_line(std::string_view text) {
   Line line{text, ++line_number_};
-  if (text.size() + interrupted_.size() > settings_.max_line) {
-    reuse(interrupted_);
-    table_.release();
-    return framer_.skip(line, Skip::kTooLong);
-  }
+  if (enters_document(text) || text.size() + interrupted_.size() > settings_.max_line)
+    return skip_whole(line);
   if (settings_.format == Format::kDtrace2wf) {
     if (settings_.ignore && settings_.ignore->found_in(text))
       return report_.explain(line, "ignored");
@@ -105,9 +108,10 @@ void Parser::read_line(std::string_view text) {
 }
 
 bool Parser::read_json(const Line& line) {
-  if (in_document_ || is_dtrace_json(line.text)) {
+  // The same document, as --libxo json,pretty begins it.
+  if (!framer_.has_entries() && trim(line.text) == "\"dtrace\": {") {
     in_document_ = true;
-    report_.skipped(line, Skip::kJsonDocument);
+    skip_whole(line);
     return true;
   }
   if (!allows(Format::kBpftrace) || !is_bpftrace_json(line.text)) return false;

@@ -49,7 +49,9 @@ class Parser {
 
  private:
   std::string_view finish_torn_line(std::string_view data);
+  bool enters_document(std::string_view start);
   void keep_torn_line(std::string_view data);
+  void skip_whole(const Line& line);
   std::size_t read_run(std::string_view data);
   void read_line(std::string_view text);
   bool read_diagnostic(const Line& line);

@@ -161,6 +161,8 @@ class Outbox {
   bool wanted_ = false;  // the transport asked, and nothing was ready
   Instant retry_at_;
   Instant checkpoint_at_;
+  Instant disk_idle_at_ = loop_.now();
+  log::Tally slow_disk_;
 };
 
 }  // namespace fifomux

@@ -14,6 +14,7 @@ using namespace std::chrono_literals;
 constexpr auto kSaveAfter = 400ms;
 constexpr auto kSpoolTick = 200ms;
 constexpr auto kRetryDisk = 1s;
+constexpr auto kSlowDisk = 10s;
 constexpr Bytes kSaveAtOnceAbove = 4 * kMiB;
 constexpr Bytes kMostPerJob = 8 * kMiB;
 constexpr Bytes kReadAhead = kMiB;
@@ -71,7 +72,14 @@ void Outbox::recover() {
 
 void Outbox::tend_spool() {
   if (has_waiting() || on_disk_) spool_timer_.set_no_later_than(loop_.now() + kSpoolTick);
-  if (!disk_->idle()) return;
+  if (!disk_->idle()) {
+    if (loop_.now() - disk_idle_at_ > kSlowDisk && slow_disk_.add(1, loop_.now())) {
+      log::warning("{}: the spool's disk does not answer, and delivery may be waiting for it",
+                   ledger_.name());
+    }
+    return;
+  }
+  disk_idle_at_ = loop_.now();
   if (!has_waiting()) forget_history(loop_.now() - resend_);
   enforce_spool_limit();
 

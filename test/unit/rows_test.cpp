@@ -95,6 +95,7 @@ TEST_CASE("a key cannot pass for a diagnostic") {
   CHECK(pipeline.feed("\n" + row("dtrace: 9 drops on CPU", 1) + "@m[dtrace: 9 drops]: 2\n")
             .finish() == Strings{"dtrace__9_drops_on_CPU 1", "m.dtrace__9_drops 2"});
   CHECK(pipeline.drops == 0);
+  CHECK(points_of("\n" + row(R"({"dtrace":)", 1) + row("a", 2)) == Strings{"__dtrace__ 1", "a 2"});
 }
 
 TEST_CASE("a quiet block is sent when it settles, not at the next tick") {
