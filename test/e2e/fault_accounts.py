@@ -90,6 +90,7 @@ class Account:
         survivors = set()
         for row in reversed(tracer.rows):
             index = bisect.bisect_left(ends, row.end)
+            was_next = row.start in crashes and not row.seen_at
             if row in self.arrivals:
                 survivors.add(index)
                 fate = "arrived"
@@ -101,7 +102,7 @@ class Account:
                 fate = "half read at kill -9"
             elif index not in survivors and self.lost_to_kill(row, lives[index]):
                 fate = "in memory at kill -9"
-            elif row.start in crashes and self.caught_in_read.setdefault(crashes[row.start], row) is row:
+            elif was_next and self.caught_in_read.setdefault(crashes[row.start], row) is row:
                 # Killed inside read(), it cannot know where its bytes ended. That is one FIFO at most.
                 fate = "first line after kill -9"
             else:
