@@ -16,6 +16,9 @@ foreach(source IN LISTS library_sources)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
 endforeach()
 
+if(FIFOMUX_VECTORS)
+  target_compile_definitions(fifomux_core PRIVATE FIFOMUX_VECTORS)
+endif()
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND FIFOMUX_LINUX_SHORTCUTS)
   target_compile_definitions(fifomux_core PRIVATE FIFOMUX_LINUX_SHORTCUTS)
 elseif(CMAKE_SYSTEM_NAME STREQUAL "SunOS")
@@ -36,6 +39,10 @@ foreach(target IN LISTS programs ITEMS fifomux_core)
   # Aggregates are initialised by naming only the members that matter.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
     $<$<BOOL:${FIFOMUX_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # GCC 12 sees an overlap in "text" + std::string.
+    target_compile_options(${target} PRIVATE -Wno-restrict)
+  endif()
 endforeach()
 install(TARGETS ${programs})
 

@@ -1,6 +1,7 @@
 #include "aggregate/aggregation.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "metric/key.hpp"
@@ -93,15 +94,22 @@ void Aggregation::add(std::span<const Row> rows) {
   if (growth_.active() && !measures_.front().cumulative) {
     for (const Row& row : rows) growth_.see(row.key, static_cast<double>(row.value));
   }
+  constexpr std::size_t kAtOnce = 128;
   SeriesTable& table = series_.table();
-  for (const Row& row : rows) {
-    const SeriesId id = table.find(row.key, 0);
-    if (id == kNoSeries || !table[id].direct) [[unlikely]] {
-      add_value(row.key, 0, Number(row.value));
-      continue;
+  std::array<SeriesId, kAtOnce> guesses;
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    if (index % kAtOnce == 0)
+      table.guess(rows.subspan(index, std::min(kAtOnce, rows.size() - index)), guesses);
+    const Row& row = rows[index];
+    SeriesId id = guesses[index % kAtOnce];
+    if (id != kNoSeries && !table[id].has_key(row.key, row.digest, 0)) [[unlikely]] {
+      id = table.find(row.key, row.digest, 0);
     }
-    table[id].integer_sum += row.value;
-    if (!table[id].in_window) window_.enter(id);
+    if (id == kNoSeries || !table[id].direct || !table[id].add_small(row.value)) [[unlikely]] {
+      add_value(row.key, 0, Number(row.value));
+    } else if (!table[id].in_window) {
+      window_.enter(id);
+    }
   }
 }
 
@@ -151,7 +159,7 @@ void Aggregation::count(SeriesSet::Place place, const Number& value) {
   if (series.measure != 0 || series.role == Series::Role::kRemainder) return;
   for (const Feed& feed : feeds_) {
     feed.ratio->open_block();
-    feed.ratio->add_value(without_detail(series.key), feed.as, value);
+    feed.ratio->add_value(without_detail(series.key()), feed.as, value);
   }
 }
 
@@ -167,7 +175,7 @@ void Aggregation::count_stack(SeriesSet::Place place, const Number& value) {
   const auto lead = std::ranges::find_if(measures_, &Measure::has_stacks);
   Measure& measure = measures_[table[place.series].measure];
   if ((lead != measures_.end() && &*lead != &measure) || measure.quantities.empty()) return;
-  if (place.key == kNoSeries ? !measure.has_stacks : folded_stack(table[place.key].key).empty())
+  if (place.key == kNoSeries ? !measure.has_stacks : folded_stack(table[place.key].key()).empty())
     return;
   measure.has_stacks = true;
   window_.add_to_stack(place.key, value);

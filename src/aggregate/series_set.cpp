@@ -155,7 +155,7 @@ void SeriesSet::forget_before(std::uint32_t window) {
   std::vector<bool> kept;
   for (const Series& series : all) {
     kept.push_back(!is_stale(series) && !is_stale(all[series.target]));
-    if (!kept.back()) context_.refund(cost_of(series.key, series.role));
+    if (!kept.back()) context_.refund(cost_of(series.key(), series.role));
   }
   table_.keep_only(kept);
   size_when_tidied_ = table_.all().size();

@@ -9,32 +9,53 @@ namespace {
 /// cache in any case, and there the memory matters more.
 std::size_t slots_for(std::size_t series) {
   constexpr std::size_t kFitsInCache = 4096;
-  return series * (series <= kFitsInCache ? 8 : 2) + 1;
+  return series * (series <= kFitsInCache ? 8 : 4) + 1;
 }
 
 }  // namespace
 
+SeriesId SeriesTable::find(std::string_view key, Digest words, MeasureId measure) const {
+  for (std::size_t at = home_of(words, key.size(), measure);; at = (at + 1) & mask_) {
+    const SeriesId id = slots_[at];
+    if (id == kNoSeries || series_[id].has_key(key, words, measure)) return id;
+  }
+}
+
+void SeriesTable::guess(std::span<const Row> rows, std::span<SeriesId> ids) const {
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    ids[index] = static_cast<SeriesId>(home_of(rows[index].digest, rows[index].key.size(), 0));
+    __builtin_prefetch(&slots_[ids[index]]);
+  }
+  for (SeriesId& id : ids.first(rows.size())) {
+    id = slots_[id];
+    if (id != kNoSeries) __builtin_prefetch(&series_[id], 1);
+  }
+}
+
 void SeriesTable::place(SeriesId id) {
   const Series& series = series_[id];
-  const std::uint64_t code = code_of(series.digest, series.key_size, series.measure);
-  std::size_t at = code & mask_;
-  while (slots_[at].id != kNoSeries) at = (at + 1) & mask_;
-  slots_[at] = {check_of(code), id};
+  std::size_t at = home_of(series.digest, series.key_size, series.measure);
+  while (slots_[at] != kNoSeries) at = (at + 1) & mask_;
+  slots_[at] = id;
 }
 
 void SeriesTable::rebuild() {
-  slots_ = std::vector<Slot>(std::bit_ceil(slots_for(series_.size())));
+  slots_ = std::vector<SeriesId>(std::bit_ceil(slots_for(series_.size())), kNoSeries);
   mask_ = slots_.size() - 1;
   for (SeriesId id = 0; id < series_.size(); ++id) place(id);
 }
 
 SeriesId SeriesTable::insert(std::string_view key, MeasureId measure) {
   const auto id = static_cast<SeriesId>(series_.size());
-  series_.push_back({.digest = digest(key, seed_),
-                     .key_size = static_cast<std::uint32_t>(key.size()),
-                     .measure = measure,
-                     .key = std::string(key),
-                     .target = id});
+  Series& series = series_.emplace_back();
+  series.digest = Digest::of(key);
+  series.key_size = static_cast<std::uint32_t>(key.size());
+  series.measure = measure;
+  series.target = id;
+  if (key.size() > Digest::kExact) {
+    series.long_key.reset(new char[key.size()]);
+    key.copy(series.long_key.get(), key.size());
+  }
   if (slots_for(series_.size()) > slots_.size() + 1) {
     rebuild();
   } else {

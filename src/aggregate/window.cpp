@@ -12,7 +12,7 @@ namespace {
 using Kind = Statistic::Kind;
 
 // Points go out in batches of about this many, which stay in the cache on their way to the sinks.
-constexpr std::size_t kBatchSize = 256;
+constexpr std::size_t kBatchSize = 128;
 
 // One window is sent at a time, so all share this.
 std::vector<Point>& points() {
@@ -73,7 +73,7 @@ bool Window::repeats(Timestamp time) const {
 
 void Window::reset(Series& series) {
   series.in_window = false;
-  series.integer_sum = 0;
+  series.small_sum = 0;
   if (!series.extra_if_any) return;
   Series::Extra& extra = series.extra();
   extra.other_sum = {};
@@ -86,7 +86,7 @@ void Window::keep_top(std::size_t count, std::uint32_t number) {
   // A row's values stay together: its key is ranked by the first of them.
   const MeasureId lead = table_[order_.front()].measure;
   const auto is_keyed = [&](SeriesId id) {
-    return table_[id].role == Series::Role::kSeries && !table_[id].key.empty();
+    return table_[id].role == Series::Role::kSeries && !table_[id].key().empty();
   };
   std::vector<SeriesId> ranked;
   std::ranges::copy_if(order_, std::back_inserter(ranked),
@@ -95,7 +95,7 @@ void Window::keep_top(std::size_t count, std::uint32_t number) {
   std::ranges::nth_element(
       ranked, ranked.begin() + static_cast<std::ptrdiff_t>(count), [&](SeriesId a, SeriesId b) {
         const auto order = table_[a].sum() <=> table_[b].sum();
-        return std::is_eq(order) ? table_[a].key < table_[b].key : std::is_gt(order);
+        return std::is_eq(order) ? table_[a].key() < table_[b].key() : std::is_gt(order);
       });
   ranked.resize(count);
   std::ranges::sort(ranked);
@@ -103,7 +103,7 @@ void Window::keep_top(std::size_t count, std::uint32_t number) {
   std::vector<SeriesId> losers;
   std::erase_if(order_, [&](SeriesId id) {
     const bool stays =
-        !is_keyed(id) || std::ranges::binary_search(ranked, table_.find(table_[id].key, lead));
+        !is_keyed(id) || std::ranges::binary_search(ranked, table_.find(table_[id].key(), lead));
     if (!stays) losers.push_back(id);
     return !stays;
   });
@@ -117,7 +117,7 @@ void Window::keep_top(std::size_t count, std::uint32_t number) {
 }
 
 void Window::merge_into_remainder(SeriesId id, std::map<SeriesId, std::vector<SeriesId>>& merged) {
-  const SeriesId remainder = series_.remainder(std::string(table_[id].key), table_[id].measure);
+  const SeriesId remainder = series_.remainder(std::string(table_[id].key()), table_[id].measure);
   Series& series = table_[id];
   const Measure& measure = measures_[series.measure];
   if (measure.is_histogram) return add(remainder, series.extra().histogram);
@@ -148,7 +148,7 @@ void Window::merge_samples(SeriesId remainder, const std::vector<SeriesId>& part
 }
 
 std::optional<Number> Window::sum_of(const Series& series, MeasureId measure) const {
-  const SeriesId id = table_.find(series.key, measure);
+  const SeriesId id = table_.find(series.key(), measure);
   if (id == kNoSeries || !table_[id].in_window) return std::nullopt;
   return table_[id].sum();
 }
@@ -242,7 +242,7 @@ void Window::add_stack_points() {
   for (const SeriesId id : stacks_) {
     const Series& key = table_[id];
     const Measure& measure = measures_[key.measure];
-    add_point({.path = folded_stack(key.key)}, stack_sum,
+    add_point({.path = folded_stack(key.key())}, stack_sum,
               key.sum().times(measure.is_histogram ? 1 : measure.scale));
   }
   if (unlisted_stacks_) add_point({.path = kRemainderKey}, stack_sum, *unlisted_stacks_);
@@ -256,25 +256,34 @@ void Window::send(const Closing& closing) {
   std::vector<Point>& pending = points();
   const auto flush = [&] {
     batch.points = pending;
-    if (!pending.empty()) context_.receiver.send(batch);
+    if (pending.empty()) return;
+    context_.receiver.send(batch);
+    batch.is_continued = true;
     pending.clear();
   };
 
   const Measure& first = measures_.front();
   const bool just_sums = quotients_.empty() && first.scale == 1 && first.quantities.size() == 1 &&
                          first.quantities[0].statistic.kind == Kind::kSum;
+  // Copying this is far quicker than the `rep stos` with which a new one would be cleared.
+  const Point plain_sum{.quantity = first.quantities.data(), .path_is_padded = true};
   const std::uint32_t second = second_of(closing.time);
   std::uint64_t repeats = 0;
+  std::vector<SeriesId> unreset;  // points refer to their histograms, and averages to their sums
   for (const SeriesId id : order_) {
     Series& series = table_[id];
     series.last_window = closing.number;
     repeats += std::exchange(series.last_second, second) == second ? 1 : 0;
     if (just_sums && series.measure == 0 && !series.extra_if_any) [[likely]] {
-      pending.push_back(
-          {series.key, {}, first.quantities.data(), nullptr, Number(series.integer_sum)});
+      Point& point = pending.emplace_back(plain_sum);
+      point.path = series.key();
+      point.value = Number(series.small_sum);
+      // Here, while it is in the cache. A quotient would need the sum again, but there is none.
+      reset(series);
     } else {
+      unreset.push_back(id);
       const Point point =
-          series.plain_name ? Point{series.key} : Point{series.extra().path, series.extra().tags};
+          series.plain_name ? Point{series.key()} : Point{series.extra().path, series.extra().tags};
       if (measures_[series.measure].is_histogram) {
         add_histogram_points(series, point, closing.seconds);
       } else {
@@ -288,10 +297,10 @@ void Window::send(const Closing& closing) {
   if (pending.capacity() > kBatchSize * 64) pending.shrink_to_fit();
   if (repeats > 0) context_.receiver.note(Note::kSameSecond, repeats);
 
-  for (std::vector<SeriesId>* ids : {&order_, &stacks_}) {
-    for (const SeriesId id : *ids) reset(table_[id]);
-    ids->clear();
-  }
+  for (const SeriesId id : unreset) reset(table_[id]);
+  for (const SeriesId id : stacks_) reset(table_[id]);
+  order_.clear();
+  stacks_.clear();
   unlisted_stacks_.reset();
   bucket_quantities_.clear();
 }

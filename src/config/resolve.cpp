@@ -164,6 +164,12 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
   return input;
 }
 
+ResolvedInput resolve_top_level(const Config& config, const InputEntry& entry) {
+  Config bare;
+  bare.changes = config.changes;
+  return resolve_input(bare, entry, {}, {});
+}
+
 std::string daemon_settings_text(const Config& config) {
   std::map<const Option*, std::string> in_force;
   for (const auto& change : config.changes) {

@@ -24,6 +24,9 @@ struct ResolvedInput {
 ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
                             std::string_view file_name, const std::string& zone);
 
+/// The same with no rule, and so for no input in particular.
+ResolvedInput resolve_top_level(const Config& config, const InputEntry& entry = {});
+
 /// The settings that are not an input's, as lines of YAML.
 std::string daemon_settings_text(const Config& config);
 

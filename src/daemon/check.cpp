@@ -31,7 +31,7 @@ class Checker {
 
   void directory(const InputEntry& entry) const {
     // Rules go by a FIFO's name, so until there is one only the rest can be shown.
-    const ResolvedInput settings = resolve_input({.changes = config_.changes}, entry, {}, {});
+    const ResolvedInput settings = resolve_top_level(config_, entry);
     print_indented(log::printable(entry.path + ":  # watched directory, before any rule"), "");
     print_indented(std::string_view(settings.text).substr(settings.text.find('\n') + 1), "  ");
   }

@@ -117,7 +117,7 @@ class Daemon {
       inputs.resize(kMostNamed + 1);
     }
     for (const SinkPlan& plan : settings().sinks) sinks.push_back(plan.name);
-    const WindowSettings window = resolve_input({.changes = config.changes}, {}, {}, {}).window;
+    const WindowSettings window = resolve_top_level(config).window;
     const std::size_t fifos = inputs_.fifo_count();
     return fmt::format(
         "{} {}{}; sending to {} {}{}", setup_->paths.has_fifos() ? "watching" : "reading",

@@ -73,7 +73,7 @@ void add_sink(SelfBatch& batch, const Sink& sink) {
 
 void send_self_metrics(const Config& config, const Inputs& inputs, Sinks& sinks, const Loop& loop) {
   // The top level's source, prefix and tags, which no rule has a say in.
-  Origin origin = resolve_input({.changes = config.changes}, {}, {}, {}).origin;
+  Origin origin = resolve_top_level(config).origin;
   origin.path = "fifomux";
   std::erase_if(origin.tags, [](const Tag& tag) {
     return tag.name == "input" || tag.name == "sink" || tag.name == "reason";

@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "metric/hash.hpp"
 #include "metric/histogram.hpp"
 #include "metric/number.hpp"
 
@@ -13,6 +14,7 @@ namespace fifomux {
 struct Row {
   std::string_view key;
   std::int64_t value = 0;
+  Digest digest;  // of the key
 };
 
 /// Which of a row's several values is meant.

@@ -45,6 +45,8 @@ struct Point {
   const Quantity* quantity = nullptr;
   const Histogram* histogram = nullptr;  // for kHistogram and kDistribution
   Number value;
+  /// 16 bytes can be read from the start of the path, so a short one is copied in one step.
+  bool path_is_padded = false;
 };
 
 /// Points of one window of one aggregation. Every view dangles once the receiver returns.
@@ -60,6 +62,8 @@ struct Batch {
   /// The rows were keyed by stacks, so kStack points repeat the sums in finer parts.
   bool has_stacks = false;
   bool has_histograms = false;
+  /// It has more points of the same window as the batch just before it.
+  bool is_continued = false;
 };
 
 }  // namespace fifomux

@@ -57,6 +57,8 @@ Fd open_fifo(int directory, const std::string& name, Links links, FileId id, int
       if_same_fifo(Fd(::openat(directory, name.c_str(), O_PATH | O_CLOEXEC | no_follow)), id);
   if (!pinned) return {};
   Fd fd(::open(("/proc/self/fd/" + std::to_string(pinned.get())).c_str(), flags));
+  // Otherwise every read may write an access time to the disk. Only the owner and root may ask.
+  if (fd) ::fcntl(fd.get(), F_SETFL, O_NONBLOCK | O_NOATIME);
   if (fd || errno != ENOENT) return fd;  // ENOENT: /proc is not mounted
 #endif
   return if_same_fifo(Fd(::openat(directory, name.c_str(), flags | no_follow)), id);

@@ -15,7 +15,7 @@ constexpr std::size_t kFewFifos = 32;
 // Passes take up one part in this many of the time,
 constexpr int kRestPerCost = 400;
 // unless that would leave FIFOs unread for longer than this.
-constexpr auto kLongestRest = 40ms;
+constexpr auto kLongestRest = 55ms;
 // With very many FIFOs the rest grows again, until passes take one part in this many,
 constexpr int kLeastRestPerCost = 25;
 // but never past this.

@@ -1,5 +1,6 @@
 #include "parse/block_framer.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "metric/key.hpp"
@@ -95,9 +96,10 @@ void BlockFramer::admit(const Entry& entry) {
 std::size_t BlockFramer::admit_run(std::span<const Row> rows) {
   if (state_ != State::kOpen || blanks_ > 0) return 0;
   if (shape_ == Shape::kRow && separated_) return rows.size();
-  std::size_t count = 0;
-  while (count < rows.size() && is_new_key(rows[count].key)) ++count;
-  return count;
+  const auto is_new = [&](const Row& row) {
+    return seen_.insert(hash(row.digest, row.key.size(), key_seed_));
+  };
+  return static_cast<std::size_t>(std::ranges::find_if_not(rows, is_new) - rows.begin());
 }
 
 void BlockFramer::resume() { state_ = State::kOpen; }
@@ -105,7 +107,7 @@ void BlockFramer::resume() { state_ = State::kOpen; }
 void BlockFramer::add(const Entry& entry, const Number& value) {
   admit(entry);
   if (value.fits_int64()) {
-    const Row row{entry.key, static_cast<std::int64_t>(value.integer())};
+    const Row row{entry.key, static_cast<std::int64_t>(value.integer()), Digest::of(entry.key)};
     receiver_.add({&row, 1});
   } else {
     receiver_.add(entry.key, {}, value);

@@ -1,21 +1,14 @@
 #include "parse/dtrace_histogram.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
-#include "metric/hash.hpp"
+#include "parse/row_run.hpp"
 #include "parse/text.hpp"
 
 namespace fifomux {
 namespace {
-
-/// Histograms are mostly padding, so it is crossed a word at a time.
-std::string_view trim_padding(std::string_view text) {
-  constexpr std::uint64_t kEightSpaces = 0x2020202020202020;
-  while (text.size() >= 8 && load<std::uint64_t>(text.data()) == kEightSpaces)
-    text.remove_prefix(8);
-  return trim(text);
-}
 
 bool is_power_of_two(Int128 value) {
   const Int128 size = value < 0 ? -value : value;
@@ -27,6 +20,8 @@ bool is_power_of_two(Int128 value) {
 std::optional<DtraceHeader> read_dtrace_header(std::string_view line) {
   line = trim_right(line);
   if (!line.ends_with(" count")) return std::nullopt;
+  if (line == "           value  ------------- Distribution ------------- count")
+    return DtraceHeader::kHistogram;
   if (contains(line, "min .") && contains(line, ". max")) return DtraceHeader::kAggpack;
   const std::size_t rule = line.find("------------- Distribution -------------");
   if (rule == kNowhere) return std::nullopt;
@@ -37,13 +32,6 @@ std::optional<DtraceHeader> read_dtrace_header(std::string_view line) {
 std::optional<BarRow> read_bar_row(std::string_view line) {
   const auto count = parse_count(take_last_word(line));
   if (!count) return std::nullopt;
-  // With no negative count the bar stands just after the label, where it is quickest to find.
-  constexpr std::size_t kBarColumn = 17;
-  constexpr std::size_t kBarSize = 42;
-  if (line.size() == kBarColumn + kBarSize && line[kBarColumn] == '|' &&
-      line[kBarColumn - 1] == ' ') {
-    return BarRow{trim_padding(line.substr(0, kBarColumn - 1)), *count};
-  }
   const std::size_t bar = line.rfind('|');
   if (bar == kNowhere) return std::nullopt;
   line = line.substr(0, bar);
@@ -80,6 +68,17 @@ bool DtraceHistogram::add(std::string_view line) {
   return true;
 }
 
+std::size_t DtraceHistogram::add_run(std::string_view data, std::size_t most) {
+  std::array<PlainBucket, kRunLength> buckets;
+  const std::size_t count =
+      scan_buckets(data, std::span(buckets).first(std::min(most, kRunLength)));
+  for (std::size_t index = 0; index < count; ++index) {
+    if (!rows_.empty() && buckets[index].label <= rows_.back().place()) return index;
+    rows_.push_back({Relation::kAt, buckets[index].label, buckets[index].count});
+  }
+  return count;
+}
+
 DtraceHistogram::Scale DtraceHistogram::scale() const {
   bool even = true;
   bool doubling = true;
@@ -95,9 +94,9 @@ DtraceHistogram::Scale DtraceHistogram::scale() const {
     const Int128 gap = row.label - previous;
     even &= step == 0 || gap == step;
     doubling &= gap == 1 || gap == previous || gap == -Int128{row.label};
+    if (!even) return Scale::kLogarithmic;
     step = gap;
   }
-  if (!even) return Scale::kLogarithmic;
   return doubling ? Scale::kEither : Scale::kLinear;
 }
 
@@ -138,6 +137,13 @@ void DtraceHistogram::finish(Histogram& histogram) const {
   histogram.clear();
   const Scale kind = scale();
   for (std::size_t i = 0; i < rows_.size(); ++i) {
+    const LabelledCount& row = rows_[i];
+    // The common case, which needs no thought about the scale.
+    if (row.label >= 0 && row.relation == Relation::kAt && i + 1 < rows_.size() &&
+        rows_[i + 1].relation == Relation::kAt) {
+      histogram.add({row.label, rows_[i + 1].label - 1, row.count});
+      continue;
+    }
     const Bucket bucket = bucket_at(i, kind);
     // 0, 1, 2 fits every scale. The empty row at the edge is left out if its width is in doubt.
     const bool in_doubt = kind == Scale::kEither && bucket.count == 0 &&

@@ -26,6 +26,8 @@ class DtraceHistogram {
   void clear() { rows_.clear(); }
   /// Returns false if the line is no bucket that could come next.
   bool add(std::string_view line);
+  /// Adds up to `most` lines from the start of `data` by the fast path, and returns how many.
+  std::size_t add_run(std::string_view data, std::size_t most);
   [[nodiscard]] std::size_t size() const { return rows_.size(); }
   void finish(Histogram& histogram) const;
 

@@ -103,6 +103,11 @@ bool split_plain_keys(std::string_view line, std::vector<std::string_view>& fiel
   return Splitter(fields, false).split(line, false) != Layout::kOther;
 }
 
+bool is_plain_string_key(std::string_view line) {
+  return line.size() == 2 + kStringWidth && line.starts_with("  ") && is_letter(line[2]) &&
+         line.back() == ' ' && !contains(trim(line), " ");
+}
+
 bool is_plain_value(std::string_view line) {
   const auto field = integer_field(line);
   return field && field->is_wide() && field->width + 1 == line.size();

@@ -26,6 +26,9 @@ Layout split_plain_row(std::string_view line, std::vector<std::string_view>& fie
 /// Splits keys with no value, as stand above a histogram or a stack.
 bool split_plain_keys(std::string_view line, std::vector<std::string_view>& fields);
 
+/// Whether the line is one string key, with its padding and no value.
+bool is_plain_string_key(std::string_view line);
+
 /// Whether the line is a value with no key.
 bool is_plain_value(std::string_view line);
 

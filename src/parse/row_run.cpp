@@ -2,48 +2,28 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdint>
-#include <cstring>
 
-#include "metric/hash.hpp"
-#include "parse/text.hpp"
+#include "parse/byte_masks.hpp"
 
 namespace fifomux {
 namespace {
 
-using Word = std::uint64_t;
-
-constexpr Word each_byte(unsigned char byte) { return Word{0x0101010101010101} * byte; }
 constexpr Word kSpaces = each_byte(' ');
-constexpr Word kTopBits = each_byte(0x80);
 
-/// Eight bytes, with the first one lowest.
-Word word_at(const char* bytes) {
-  const auto word = load<Word>(bytes);
-  return std::endian::native == std::endian::little ? word : __builtin_bswap64(word);
-}
+unsigned first_of(Word bits) { return static_cast<unsigned>(std::countr_zero(bits)); }
 
-unsigned first_byte(Word bits) { return static_cast<unsigned>(std::countr_zero(bits)) / 8; }
-
-/// The top bit of each byte that is below `limit`, which is at most 128.
-Word bytes_below(Word word, unsigned char limit) {
-  return ~(((word & ~kTopBits) + each_byte(128 - limit)) | word) & kTopBits;
-}
-
-Word bytes_equal(Word word, unsigned char byte) { return bytes_below(word ^ each_byte(byte), 1); }
-
-/// Eight bytes that should be spaces, then at least one digit.
+/// Eight bytes that should be padding, and then at least one digit.
 struct PaddedDigits {
   unsigned padding;
   Word digits;  // a byte each, and 0 for the padding
 
-  explicit PaddedDigits(Word word, unsigned skipped)
+  PaddedDigits(Word word, unsigned skipped)
       : padding(skipped), digits((word ^ each_byte('0')) & (~Word{0} << padding * 8)) {}
   explicit PaddedDigits(Word word)
-      : PaddedDigits(word, first_byte((word ^ kSpaces) | Word{1} << 63)) {}
+      : PaddedDigits(word, first_of((word ^ kSpaces) | Word{1} << 63) / 8) {}
 
   [[nodiscard]] bool valid() const {
-    return (((digits + each_byte(118)) | digits) & kTopBits) == 0;
+    return (((digits + each_byte(118)) | digits) & each_byte(0x80)) == 0;
   }
 
   /// Joins neighbours into pairs, fours and the whole.
@@ -54,20 +34,27 @@ struct PaddedDigits {
   }
 };
 
-/// " %16lld" and a newline, for a value that is not negative.
-constexpr std::size_t kValueSize = 18;
-[[gnu::always_inline]] inline bool read_value(const char* field, std::int64_t& value) {
-  if (field[0] != ' ' || field[kValueSize - 1] != '\n') return false;
-  const Word high_word = word_at(field + 1);
-  if (high_word == kSpaces) [[likely]] {
-    const PaddedDigits low(word_at(field + 9));
-    value = low.value();
+/// The `length` digits before `end`. The 16 bytes there must be readable.
+[[gnu::always_inline]] inline bool read_digits_before(const char* end, unsigned length,
+                                                      std::int64_t& value) {
+  if (length - 1 >= 16) return false;
+  const PaddedDigits low(word_at(end - 8), 8 - std::min(length, 8U));
+  value = low.value();
+  if (length <= 8) [[likely]]
     return low.valid();
-  }
-  const PaddedDigits high(high_word);
-  const PaddedDigits low(word_at(field + 9), 0);
-  value = high.value() * 100'000'000 + low.value();
-  return high.valid() && low.valid();
+  const PaddedDigits high(word_at(end - 16), 16 - length);
+  value += high.value() * 100'000'000;
+  return low.valid() && high.valid();
+}
+
+/// "%16lld", for a number that is not negative.
+[[gnu::always_inline]] inline bool read_wide(const char* field, std::int64_t& value) {
+  const Word high = word_at(field);
+  if (high != kSpaces) [[unlikely]]
+    return read_digits_before(field + 16, 16 - PaddedDigits(high).padding, value);
+  const PaddedDigits low(word_at(field + 8));
+  value = low.value();
+  return low.valid();
 }
 
 /// " %8d", or " %16lld" with up to 8 digits.
@@ -82,51 +69,37 @@ struct IntegerKey {
   }
 };
 
-/// "  %-50s", for up to 48 bytes of text with no control byte and no two spaces together.
+/// "  %-50s", for up to 48 bytes with no control byte and no two spaces together.
 struct StringKey {
   static constexpr std::size_t kSize = 52;
 
   static bool read(const char* field, std::string_view& key) {
+    constexpr auto kTwoSpaces = static_cast<std::uint16_t>(kSpaces);
     const char* text = field + 2;
-    if (field[0] != ' ' || field[1] != ' ' || text[0] == ' ') return false;
-    if (text[48] != ' ' || text[49] != ' ') return false;
-    // The key ends at the first two spaces. Most are short, so two words are tried at once.
-    for (std::size_t at = 0; at < 48; at += 16) {
-      const Word first = word_at(text + at);
-      const Word second = word_at(text + at + 8);
-      const Word first_gaps =
-          bytes_below((first ^ kSpaces) | (word_at(text + at + 1) ^ kSpaces), 1);
-      const Word second_gaps =
-          bytes_below((second ^ kSpaces) | (word_at(text + at + 9) ^ kSpaces), 1);
-      if ((bytes_below(first, ' ') | bytes_below(second, ' ')) != 0) return false;
-      if ((first_gaps | second_gaps) == 0) continue;
-
-      const unsigned in_first = first_byte(first_gaps);
-      const std::size_t size = at + in_first + (in_first / 8) * first_byte(second_gaps);
-      key = {text, size};
-      // What follows must be padding. The words overlap so as to need no branch on the size.
-      Word other = (word_at(text + std::min<std::size_t>(size, 42)) ^ kSpaces) &
-                   (~Word{0} << (size - std::min<std::size_t>(size, 42)) * 8);
-      other |= (word_at(text + std::min<std::size_t>(size + 8, 43)) ^ kSpaces) & -Word{size < 43};
-      for (std::size_t rest = at + 16; rest < 48; rest += 8)
-        other |= word_at(text + rest) ^ kSpaces;
-      return other == 0;
-    }
-    return false;
+    const Word spaces = bytes_between<48>(text, ' ', ' ') | ~lowest_bits(48);
+    const unsigned size = first_of(spaces & spaces >> 1);
+    key = {text, size};
+    return load<std::uint16_t>(field) == kTwoSpaces &&
+           load<std::uint16_t>(text + 48) == kTwoSpaces && (spaces & 1) == 0 &&
+           ~spaces >> size == 0 && bytes_between<48>(text, 0, ' ' - 1) == 0;
   }
 };
 
 template <typename Key>
 std::size_t scan_fixed(std::string_view data, std::span<Row> rows) {
-  constexpr std::size_t kLineSize = Key::kSize + kValueSize;
+  constexpr std::size_t kLineSize = Key::kSize + 18;
   const std::size_t most = std::min(rows.size(), data.size() / kLineSize);
   const char* line = data.data();
-  std::size_t count = 0;
-  for (; count < most; ++count, line += kLineSize) {
-    Row& row = rows[count];
-    if (!read_value(line + Key::kSize, row.value) || !Key::read(line, row.key)) break;
+  for (std::size_t count = 0; count < most; ++count, line += kLineSize) {
+    std::string_view key;
+    std::int64_t value = 0;
+    if (line[Key::kSize] != ' ' || line[kLineSize - 1] != '\n' ||
+        !read_wide(line + Key::kSize + 1, value) || !Key::read(line, key)) {
+      return count;
+    }
+    rows[count] = {key, value, Digest::of_padded(key)};
   }
-  return count;
+  return most;
 }
 
 }  // namespace
@@ -138,47 +111,57 @@ std::size_t scan_printa_rows(std::string_view data, std::span<Row> rows) {
 }
 
 std::size_t scan_map_rows(std::string_view data, std::string_view opening, std::span<Row> rows) {
-  // A key is looked for in so many bytes, and then come "]: ", 8 digits and a newline.
-  constexpr std::size_t kLongestKey = 64;
-  const std::size_t reach = std::max<std::size_t>(opening.size(), 8) + kLongestKey + 12;
-  const std::size_t head_size = std::min<std::size_t>(opening.size(), 8);
-  if (data.size() < reach || !data.starts_with(opening)) return 0;
-  const Word head_mask = ~Word{0} >> (8 - head_size) * 8;
-  const Word head = word_at(data.data()) & head_mask;
-  const std::size_t tail_at = opening.size() - head_size;
-  const Word tail = word_at(data.data() + tail_at) & head_mask;
-
+  constexpr std::size_t kReach = 48;  // from the start of the key to the end of the line
+  if (data.size() < opening.size() + kReach) return 0;
+  const Digest wanted = Digest::of(opening);
   const char* line = data.data();
-  const char* const last = data.data() + data.size() - reach;
+  const char* const last = data.data() + data.size() - opening.size() - kReach;
   std::size_t count = 0;
   for (; count < rows.size() && line <= last; ++count) {
-    if ((word_at(line) & head_mask) != head || (word_at(line + tail_at) & head_mask) != tail) break;
-    if (tail_at > 8 && std::memcmp(line, opening.data(), tail_at) != 0) break;
     const char* key = line + opening.size();
-    // Spaces and commas are below '-', so this leaves tuples and diagnostics to the slow path.
-    std::size_t size = 0;
-    Word stops = 0;
-    for (; size < kLongestKey; size += 8) {
-      stops = bytes_below(word_at(key + size), '-');
-      if (stops != 0) break;
+    // Spaces and commas are below '-', which leaves tuples and diagnostics to the slow path. So the
+    // first such byte is the space before the value, and the second is the newline.
+    const Word stops = bytes_between<kReach>(key, 0, ',') | Word{3} << (kReach - 2);
+    const char* space = key + first_of(stops);
+    const char* end = key + first_of(stops & (stops - 1));
+    const auto length = static_cast<unsigned>(end - space - 1);
+    std::int64_t value = 0;
+    if (Digest::of_padded({line, opening.size()}) != wanted || space - key < 3 ||
+        space[-2] != ']' || space[-1] != ':' || *space != ' ' || *end != '\n' ||
+        end - data.data() < (length <= 8 ? 8 : 16) || !read_digits_before(end, length, value)) {
+      break;
     }
-    size += first_byte(stops);
-    if (stops == 0 || size < 3 || std::memcmp(key + size - 2, "]: ", 3) != 0) break;
-
-    const char* digits = key + size + 1;
-    const Word word = word_at(digits);
-    const unsigned length = first_byte(bytes_equal(word, '\n'));
-    if (length == 0 || digits[length] != '\n') break;
-    const PaddedDigits value(word << (8 - length) * 8, 8 - length);
-    if (!value.valid()) break;
-    rows[count] = {{key, size - 2}, value.value()};
-    line = digits + length + 1;
+    const std::string_view text(key, static_cast<std::size_t>(space - key - 2));
+    rows[count] = {text, value, Digest::of_padded(text)};
+    line = end + 1;
   }
   return count;
 }
 
 std::size_t size_through(std::string_view data, const Row& row) {
   return data.find('\n', static_cast<std::size_t>(row.key.data() - data.data())) + 1;
+}
+
+/// "%16lld |%-40s %-9lld".
+std::size_t scan_buckets(std::string_view data, std::span<PlainBucket> buckets) {
+  const std::size_t most = std::min(buckets.size(), data.size() / PlainBucket::kLineSize);
+  const char* line = data.data();
+  for (std::size_t count = 0; count < most; ++count, line += PlainBucket::kLineSize) {
+    // From the bar to the end of the line, but for the first two of the bar's 40 columns.
+    const char* rest = line + 20;
+    const Word spaces = bytes_between<48>(rest, ' ', ' ');
+    const Word bar = spaces | bytes_between<48>(rest, '@', '@');
+    const unsigned length = first_of(spaces >> 39 | Word{1} << 9);
+    const auto is_bar = [](char c) { return (c == ' ') != (c == '@'); };
+    if (line[16] != ' ' || line[17] != '|' || !is_bar(line[18]) || !is_bar(line[19]) ||
+        line[58] != ' ' || line[68] != '\n' || (~bar & lowest_bits(38)) != 0 ||
+        spaces >> (39 + length) != lowest_bits(9 - length) ||
+        !read_wide(line, buckets[count].label) ||
+        !read_digits_before(line + 59 + length, length, buckets[count].count)) {
+      return count;
+    }
+  }
+  return most;
 }
 
 }  // namespace fifomux

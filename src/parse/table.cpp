@@ -70,7 +70,10 @@ void TableReader::read_row(const Line& line) {
       held_ && held_->skip == Skip::kNoValue && held_->blanks == 0 && is_blank(held_->line.text[0]);
   release();
   std::optional<Skip> skip;
-  if (!splitter_.split_plain(line.text, skip)) {
+  if (has_titles_ && is_plain_string_key(line.text) && settings_.sections.empty() &&
+      !splitter_.has_columns()) {
+    skip = Skip::kNoValue;  // unless a histogram or a stack follows
+  } else if (!splitter_.split_plain(line.text, skip)) {
     if (framer_.title_line(line) || read_tick_line(line)) return;
     if (is_banner(line.text) || is_column_header(line.text, settings_.columns)) {
       framer_.other_line();
@@ -200,6 +203,11 @@ std::optional<Line> TableReader::take_title() {
 }
 
 std::size_t TableReader::read_run(std::string_view data, std::uint64_t& line_number) {
+  if (mode_ == Mode::kBuckets) {
+    const std::size_t lines = buckets_.add_run(data, room_for_buckets());
+    line_number += lines;
+    return lines * PlainBucket::kLineSize;
+  }
   if (!held_ || held_->skip || held_->blanks > 0 || splitter_.has_columns()) return 0;
   if (!splitter_.fields().plain || splitter_.fields().key.empty()) return 0;
   static thread_local std::array<Row, kRunLength> rows;

@@ -70,6 +70,7 @@ class TableReader {
   void abandon_key();
   void begin_histogram(const Line& line);
   bool take_histogram_key();
+  [[nodiscard]] std::size_t room_for_buckets() const;
   bool read_bucket(const Line& line);
   void finish_histogram();
 

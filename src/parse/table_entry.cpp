@@ -10,12 +10,6 @@
 #include "parse/table.hpp"
 
 namespace fifomux {
-namespace {
-
-// One bucket is taken to cost this much of limits.line.
-constexpr std::size_t kBytesPerBucket = 16;
-
-}  // namespace
 
 void TableReader::begin_key(const Line& line) {
   stack_.clear();
@@ -198,8 +192,13 @@ void TableReader::begin_histogram(const Line& line) {
   report_.explain(line, "histogram header");
 }
 
+/// A histogram may take about as much memory as a line.
+std::size_t TableReader::room_for_buckets() const {
+  return settings_.max_line / sizeof(Bucket) + 1 - buckets_.size();
+}
+
 bool TableReader::read_bucket(const Line& line) {
-  if (buckets_.size() * kBytesPerBucket < settings_.max_line && buckets_.add(line.text)) {
+  if (room_for_buckets() > 0 && buckets_.add(line.text)) {
     if (report_.explaining()) {
       const BarRow row = read_bar_row(line.text).value_or(BarRow{});
       report_.explain(line, fmt::format("bucket: {} count {}", row.label, row.count));

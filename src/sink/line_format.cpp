@@ -8,22 +8,37 @@
 namespace fifomux {
 namespace {
 
-template <typename Word>
-char* copy_ends(std::string_view text, char* out) {
-  std::memcpy(out, text.data(), sizeof(Word));
-  std::memcpy(out + text.size() - sizeof(Word), text.data() + text.size() - sizeof(Word),
-              sizeof(Word));
-  return out + text.size();
-}
+// A frame's pieces are copied in these fixed steps, whatever their sizes, if they are no longer.
+constexpr std::size_t kHeadStep = 48;
+constexpr std::size_t kMiddleStep = 32;
+constexpr std::size_t kTailStep = 64;
+constexpr std::size_t kPrefetchAhead = 1024;
 
-/// Keys are short, and for those a call to memcpy costs more than the copy.
-char* copy_key(std::string_view key, char* out) {
-  if (key.size() > 16) return std::copy(key.begin(), key.end(), out);
-  if (key.size() >= 8) return copy_ends<std::uint64_t>(key, out);
-  if (key.size() >= 4) return copy_ends<std::uint32_t>(key, out);
-  if (key.empty()) return out;
-  for (const std::size_t at : {std::size_t{0}, key.size() / 2, key.size() - 1}) out[at] = key[at];
-  return out + key.size();
+/// A text with a copy that is safe to read past its end.
+template <std::size_t Step>
+class Piece {
+ public:
+  explicit Piece(std::string_view text) : text_(text) { text.copy(padded_.data(), Step); }
+
+  char* write(char* out) const {
+    if (text_.size() > Step) [[unlikely]]
+      return std::copy(text_.begin(), text_.end(), out);
+    std::memcpy(out, padded_.data(), Step / 2);
+    if (text_.size() > Step / 2) std::memcpy(out + Step / 2, padded_.data() + Step / 2, Step / 2);
+    return out + text_.size();
+  }
+
+ private:
+  std::string_view text_;
+  std::array<char, Step> padded_{};
+};
+
+char* write_path(const Point& point, char* out) {
+  constexpr std::size_t kPadded = 16;
+  if (!point.path_is_padded || point.path.size() > kPadded)
+    return std::copy(point.path.begin(), point.path.end(), out);
+  std::memcpy(out, point.path.data(), kPadded);
+  return out + point.path.size();
 }
 
 /// Makes all eight digits at once, by halving: into fours, pairs and single digits.
@@ -47,50 +62,57 @@ char* write_value(const Number& value, char* out) {
 
 }  // namespace
 
-void LineFormat::Piece::set(std::string value) {
-  text = std::move(value);
-  text.copy(padded.data(), kStep);
-}
-
-char* LineFormat::Piece::write(char* out) const {
-  if (text.size() > kStep) [[unlikely]]
-    return std::copy(text.begin(), text.end(), out);
-  std::memcpy(out, padded.data(), kStep);
-  return out + text.size();
-}
-
 void LineFormat::begin(const Batch& batch) {
   batch_ = &batch;
-  frame_ = frame(batch);
-  head_.set(frame_.head + '.');
-  tail_.set(frame_.tail);
-  quantity_ = nullptr;
+  if (!batch.is_continued) frame_ = frame(batch);
+}
+
+/// Writes the plain points of one quantity at the start of `points`, and returns how many.
+std::size_t LineFormat::write_plain(std::span<const Point> points, Buffer& out) {
+  const Quantity* quantity = points.front().quantity;
+  const std::size_t fixed = frame_.head.size() + 1 + quantity->suffix.size();
+  if (!is_scalar(points.front()) || fixed > frame_.longest_name) return 0;
+  const std::size_t longest_path = frame_.longest_name - fixed;
+  line_.assign(quantity->suffix).append(frame_.middle);
+  const Piece<kHeadStep> head(frame_.head);
+  const Piece<kMiddleStep> middle(line_);
+  const Piece<kTailStep> tail(frame_.tail);
+  const std::size_t most =
+      fixed + frame_.middle.size() + frame_.tail.size() + Number::kMaxText + kTailStep;
+
+  std::size_t count = 0;
+  std::size_t size = 0;
+  for (; count < points.size(); ++count) {
+    const Point& point = points[count];
+    if (point.quantity != quantity || point.path.size() > longest_path || !point.tags.empty())
+      break;
+    size += most + point.path.size();
+  }
+  char* at = out.room(size);
+  for (const Point& point : points.first(count)) {
+    // The buffer was last read by the thread that wrote it out, on another core.
+    __builtin_prefetch(at + kPrefetchAhead, 1);
+    at = head.write(at);
+    *at = '.';
+    at = write_path(point, at + (point.path.empty() ? 0 : 1));
+    at = tail.write(write_value(point.value, middle.write(at)));
+  }
+  out.extend_to(at);
+  return count;
 }
 
 std::size_t LineFormat::write(std::span<const Point> points, Buffer& out) {
   std::size_t lines = 0;
-  std::size_t frame_size = 0;
-  for (const Point& point : points) {
-    if (point.quantity != quantity_ || frame_size == 0) [[unlikely]] {
-      quantity_ = point.quantity;
-      middle_.set(quantity_->suffix + frame_.middle);
-      const std::size_t fixed = head_.text.size() + quantity_->suffix.size();
-      path_room_ =
-          is_scalar(point) && fixed < frame_.longest_name ? frame_.longest_name - fixed + 1 : 0;
-      frame_size = head_.text.size() + middle_.text.size() + tail_.text.size() + Number::kMaxText +
-                   Piece::kStep;
-    }
-    if (point.path.size() >= path_room_ || !point.tags.empty()) [[unlikely]] {
+  while (!points.empty()) {
+    const std::size_t plain = points.front().tags.empty() ? write_plain(points, out) : 0;
+    lines += plain;
+    if (plain == 0) {
       line_.clear();
-      write_point(point, line_);
+      write_point(points.front(), line_);
       out.append(line_);
       lines += static_cast<std::size_t>(std::ranges::count(line_, '\n'));
-      continue;
     }
-    char* at = head_.write(out.room(frame_size + point.path.size()));
-    at = copy_key(point.path, point.path.empty() ? at - 1 : at);
-    out.extend_to(tail_.write(write_value(point.value, middle_.write(at))));
-    ++lines;
+    points = points.subspan(std::max<std::size_t>(plain, 1));
   }
   return lines;
 }

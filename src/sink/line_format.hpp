@@ -49,24 +49,10 @@ class LineFormat {
   void refuse() { ++refused_; }
 
  private:
-  /// A text that is copied in one fixed step if it is short, whatever its size.
-  struct Piece {
-    static constexpr std::size_t kStep = 48;
-
-    std::string text;
-    std::array<char, kStep> padded{};
-
-    void set(std::string value);
-    char* write(char* out) const;
-  };
+  std::size_t write_plain(std::span<const Point> points, Buffer& out);
 
   const Batch* batch_ = nullptr;
   Frame frame_;
-  Piece head_;
-  Piece middle_;  // with the suffix of `quantity_` before it
-  Piece tail_;
-  const Quantity* quantity_ = nullptr;
-  std::size_t path_room_ = 0;
   std::size_t refused_ = 0;
   std::string line_;
 };

@@ -1,11 +1,13 @@
 #include "sink/outbox.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace fifomux {
 namespace {
 
-constexpr Bytes kLargestChunk = 128 * kKiB;
+constexpr Bytes kLargestChunk = 120 * kKiB;
+constexpr std::size_t kMostSpares = 6;
 // Above this, the reading of a file waits.
 constexpr Bytes kCongested = 2 * kMiB;
 // Twice what the kernels at both ends of a connection hold.
@@ -40,13 +42,19 @@ std::size_t Outbox::chunk_size() const {
       {kLargestChunk, settings_.queue_limit / 8, spool_ ? segment_size() / 2 : kLargestChunk});
 }
 
+/// Under load, used buffers spare the page faults of fresh memory and the copies of its growing.
+std::shared_ptr<Buffer> Outbox::fresh_buffer() {
+  if (!std::exchange(busy_, false) || spares_.empty()) return std::make_shared<Buffer>();
+  std::shared_ptr<Buffer> buffer = std::move(spares_.back());
+  spares_.pop_back();
+  buffer->clear();
+  return buffer;
+}
+
 Buffer& Outbox::tail() {
   if (chunks_.empty() || chunks_.back().sealed) {
     if (!has_waiting()) last_progress_ = loop_.now();
-    chunks_.push_back({.id = next_id_++,
-                       .text = spare_ ? std::move(spare_) : std::make_shared<Buffer>(),
-                       .time = loop_.now()});
-    chunks_.back().text->clear();
+    chunks_.push_back({.id = next_id_++, .text = fresh_buffer(), .time = loop_.now()});
     memory_ += chunks_.back().cost();
   }
   return *chunks_.back().text;
@@ -64,6 +72,8 @@ bool Outbox::commit(std::size_t lines, bool has_unrepeatable) {
     return false;
   }
   const bool full = chunk.sealed = chunk.size >= chunk_size();
+  // A small chunk must not be given a large buffer, since it is counted by its size.
+  busy_ = chunk.size >= chunk_size() / 8;
   if (spool_) tend_spool();
   enforce_queue_limit();
   return full;
@@ -192,10 +202,9 @@ void Outbox::erase(std::size_t index, Drop why) {
     history_ -= chunk.cost();
     --next_;
   }
-  // Under load this spares the page faults of fresh memory. Small chunks must not hoard large room.
-  if (chunk.text.use_count() == 1 && chunk.size * 2 > chunk.text->capacity() &&
-      resend_ == Duration::zero()) {
-    spare_ = std::move(chunk.text);
+  if (chunk.text.use_count() == 1 && chunk.size >= chunk_size() / 8 &&
+      spares_.size() < kMostSpares) {
+    spares_.push_back(std::move(chunk.text));
   }
   chunks_.erase(chunks_.begin() + static_cast<std::ptrdiff_t>(index));
 }

@@ -103,6 +103,7 @@ class Outbox {
 
   // outbox.cpp
   [[nodiscard]] std::size_t chunk_size() const;
+  std::shared_ptr<Buffer> fresh_buffer();
   [[nodiscard]] bool is_ready(const Chunk& chunk) const;
   void skip_what_must_not_repeat();
   void advance(std::size_t size, std::optional<Drop> why);
@@ -141,7 +142,8 @@ class Outbox {
   std::size_t offered_ = 0;                         // how many chunks the transport holds
   Bytes memory_ = 0;
   Bytes history_ = 0;  // the part of memory_ before next_
-  std::shared_ptr<Buffer> spare_;
+  std::vector<std::shared_ptr<Buffer>> spares_;
+  bool busy_ = false;  // the last chunk was a large one
   Duration resend_{};
   bool lossless_ = false;
   Instant last_progress_;
