@@ -2,7 +2,7 @@
 file(GLOB library_sources CONFIGURE_DEPENDS
   metric/*.cpp os/*.cpp parse/*.cpp aggregate/*.cpp input/*.cpp sink/*.cpp config/*.cpp daemon/*.cpp)
 add_library(fifomux_core STATIC ${library_sources} cli/connection.cpp cli/history.cpp cli/views.cpp)
-target_include_directories(fifomux_core PUBLIC .)
+target_include_directories(fifomux_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fifomux_core PUBLIC FIFOMUX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(fifomux_core
   PUBLIC fmt::fmt Threads::Threads

@@ -9,7 +9,7 @@ endfunction()
 
 # What the fuzzers run. The unit tests replay their corpus through it.
 add_library(fuzz_targets STATIC EXCLUDE_FROM_ALL fuzz/targets.cpp)
-target_include_directories(fuzz_targets PUBLIC .)
+target_include_directories(fuzz_targets PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(fuzz_targets PUBLIC fifomux_core)
 if(FIFOMUX_FUZZ)
   foreach(target IN ITEMS parser config)

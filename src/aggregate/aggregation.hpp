@@ -55,7 +55,7 @@ class Aggregation {
 
   std::optional<MeasureId> measure_of(ValueName name, bool of_histograms);
   void find_quotients();
-  void add_value(std::string_view key, MeasureId measure, const Number& value);
+  void add_value(std::string_view key, MeasureId id, const Number& value);
   void count(SeriesSet::Place place, const Number& value);
   void count(SeriesSet::Place place, const Histogram& histogram);
   void count_stack(SeriesSet::Place place, const Number& value);

@@ -61,7 +61,7 @@ class Aggregator final : public BlockReceiver {
   };
 
   Aggregation* open_selected(std::size_t rows);
-  Aggregation* find_or_make(std::string_view name);
+  Aggregation* find_or_make(std::string_view text);
   void pair_block(const Aggregation& aggregation);
   void close_interval_if_due();
   void close_all(Timestamp time);

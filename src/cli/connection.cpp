@@ -1,6 +1,6 @@
 #include "cli/connection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/time.h>
 
 #include <array>

@@ -1,4 +1,5 @@
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "daemon/daemon.hpp"
 #include "os/log.hpp"

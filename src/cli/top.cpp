@@ -3,7 +3,7 @@
 #include "metric/units.hpp"
 
 #ifdef FIFOMUX_HAVE_CURSES
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <langinfo.h>
 #include <poll.h>
 

@@ -1,6 +1,6 @@
 #include "config/command_line.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/program_options.hpp>

@@ -1,6 +1,6 @@
 #include "config/value.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
@@ -81,6 +81,17 @@ void refuse_second_document(const std::string& text) {
   }
 }
 
+/// The parser's messages do not tell of what cannot be seen.
+std::string_view hidden_cause(std::string_view text, int line_number) {
+  for (; line_number > 0; --line_number) take_until(text, '\n');
+  const std::string_view line = take_until(text, '\n');
+  if (line.find('\r') < line.size() - 1) return "; end its lines with LF, not CR";
+  if (line.find('\t') != std::string_view::npos) return "; indent with spaces, not tabs";
+  if (line.find("\xC2\xA0") != std::string_view::npos)
+    return "; replace the no-break space with a plain one";
+  return line.starts_with("```") ? "; remove the Markdown fence" : "";
+}
+
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -148,8 +159,9 @@ Value read_yaml(const std::string& text, const std::string& file_name) {
     std::size_t nodes = 0;
     return convert(YAML::Load(text), 0, nodes);
   } catch (const YAML::Exception& error) {
-    throw SettingError(fmt::format("{}:{}: not valid YAML: {}", file_name,
-                                   std::max(error.mark.line + 1, 1), error.msg));
+    throw SettingError(fmt::format("{}:{}: not valid YAML: {}{}", file_name,
+                                   std::max(error.mark.line + 1, 1), error.msg,
+                                   hidden_cause(text, error.mark.line)));
   }
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/daemon.hpp"
 
+#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "daemon/tap.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

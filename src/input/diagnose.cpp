@@ -1,7 +1,7 @@
 #include "input/diagnose.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace fifomux {
 

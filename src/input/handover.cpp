@@ -1,7 +1,7 @@
 #include "input/handover.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cstdio>

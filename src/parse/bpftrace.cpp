@@ -169,9 +169,11 @@ void BpftraceReader::read_entry(const Line& line, std::string_view text) {
   text = trim_left(text);
 
   if (text.empty()) {
-    // The title is read twice, because the keys must outlive the buffer that it is in.
-    if (whole.data() != title_.data()) return read_entry(line, title_ = whole);
-    maps_.begin(name, keys, ", ");
+    // The name and the keys must outlive the buffer that they are in.
+    title_.assign(name).append(keys.value_or(""));
+    const std::string_view kept = title_;
+    maps_.begin(kept.substr(0, name.size()),
+                keys ? std::optional(kept.substr(name.size())) : std::nullopt, ", ");
     mode_ = Mode::kBuckets;
     histogram_.clear();
     return maps_.explain(line, "histogram");

@@ -237,11 +237,12 @@ bool RowSplitter::split_after_stack(std::string_view line) {
 }
 
 bool RowSplitter::split_joined(std::string_view line) {
-  if (value_columns_ < 2) return false;
+  // Under just a key and a value, "CPU  2" would be taken for those, and it is a title.
+  if (value_columns_ == 0 || columns_.size() < 3) return false;
   parts_.clear();
   for (line = trim(line); !line.empty();) parts_.push_back(take_field(line));
   fields_.plain = true;
-  return parts_.size() > columns_before_value_ && parts_.size() < columns_.size() &&
+  return parts_.size() > columns_before_value_ && parts_.size() <= columns_.size() &&
          !apply_columns(parts_.size());
 }
 

@@ -209,7 +209,7 @@ bool Exposition::write(Progress& progress, std::size_t enough, std::string& out)
       if (family.type == Type::kHistogram) {
         write_histogram(name, labels, sample, out);
       } else {
-        out += name + '{' + labels + "} " + sample.value.text() + '\n';
+        fmt::format_to(std::back_inserter(out), "{}{{{}}} {}\n", name, labels, sample.value.text());
       }
       if (out.size() >= enough) {
         progress.labels = labels;

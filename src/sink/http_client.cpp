@@ -22,8 +22,10 @@ namespace {
 struct Curl {
   void* library = ::dlopen(FIFOMUX_CURL_LIBRARY, RTLD_NOW);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member
 #define FIFOMUX_CURL_FUNCTION(name) \
   decltype(&::curl_##name) name = reinterpret_cast<decltype(&::curl_##name)>(find("curl_" #name))
+  // NOLINTEND(bugprone-macro-parentheses)
   FIFOMUX_CURL_FUNCTION(easy_init);
   FIFOMUX_CURL_FUNCTION(easy_setopt);
   FIFOMUX_CURL_FUNCTION(easy_getinfo);

@@ -12,7 +12,6 @@ namespace {
 constexpr std::size_t kHeadStep = 48;
 constexpr std::size_t kMiddleStep = 32;
 constexpr std::size_t kTailStep = 64;
-constexpr std::size_t kPrefetchAhead = 1024;
 
 /// A text with a copy that is safe to read past its end.
 template <std::size_t Step>
@@ -90,8 +89,6 @@ std::size_t LineFormat::write_plain(std::span<const Point> points, Buffer& out) 
   }
   char* at = out.room(size);
   for (const Point& point : points.first(count)) {
-    // The buffer was last read by the thread that wrote it out, on another core.
-    __builtin_prefetch(at + kPrefetchAhead, 1);
     at = head.write(at);
     *at = '.';
     at = write_path(point, at + (point.path.empty() ? 0 : 1));

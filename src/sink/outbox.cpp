@@ -170,16 +170,18 @@ void Outbox::forget_history(Instant before) {
 }
 
 void Outbox::broke(bool stalled) {
+  if (resend_ == Duration::zero()) return restart_line();
   offered_ = 0;
-  if (resend_ == Duration::zero()) return hung_up(false);
   forget_history((stalled ? last_progress_ : loop_.now()) - resend_);
   next_ = offset_ = 0;
   history_ = 0;
   if (spool_) tend_spool();
 }
 
-void Outbox::hung_up(bool stalled) {
-  if (stalled && resend_ != Duration::zero()) return broke(true);
+void Outbox::hung_up(bool stalled) { stalled ? broke(true) : restart_line(); }
+
+/// Takes all that was written for delivered, but for a torn line.
+void Outbox::restart_line() {
   offered_ = 0;
   forget_history(Instant::max());
   if (chunks_.empty() || !chunks_.front().text) return;

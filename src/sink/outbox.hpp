@@ -108,6 +108,7 @@ class Outbox {
   void skip_what_must_not_repeat();
   void advance(std::size_t size, std::optional<Drop> why);
   void step_past_chunk();
+  void restart_line();
   void forget_history(Instant before);
   [[nodiscard]] std::size_t first_droppable() const;
   void erase(std::size_t index, Drop why);

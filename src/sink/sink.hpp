@@ -65,6 +65,6 @@ struct SinkPlan {
 };
 
 /// Looks the URL's scheme up in the registry. Throws SettingError.
-SinkPlan plan_sink(std::string_view url);
+SinkPlan plan_sink(std::string_view text);
 
 }  // namespace fifomux

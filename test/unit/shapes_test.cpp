@@ -89,6 +89,10 @@ TEST_CASE("joined histograms and values each get a name") {
                   "{stat: [sum, count], columns: [key, value:a, value:b, value:q, value:l]}") ==
         Strings{"456.a 1", "456.a.count 1", "456.b 2", "456.b.count 1", "456.q.count 7",
                 "456.l.count 7"});
+  CHECK(points_of(joined, "columns: [key, value:a, value:b]") ==
+        Strings{"456.a 1", "456.b 2", "456.value3.count 7", "456.value3.p50 5.5",
+                "456.value3.p90 6.7", "456.value3.p99 6.97", "456.value4.count 7",
+                "456.value4.p50 5.5", "456.value4.p90 6.7", "456.value4.p99 6.97"});
   CHECK(points_of(joined).empty());
 }
 
