@@ -15,6 +15,7 @@ using std::chrono::seconds;
 constexpr auto kForgetAfter = 1h;
 // The printa()s of one tick come closer together than this.
 constexpr auto kSameTick = 500ms;
+constexpr auto kLongestLead = 10s;
 
 }  // namespace
 
@@ -98,7 +99,7 @@ Aggregation* Aggregator::open_selected(std::size_t rows) {
   if (interval != Duration::zero() && !interval_end_) {
     interval_end_ = WallTime((context_.now.wall.time_since_epoch() / interval + 1) * interval);
     // A row that was held back until its block settled must not reopen a window that has gone.
-    if (interval_end_ == last_interval_end_ && !follows_input()) *interval_end_ += interval;
+    while (!follows_input() && is_taken(*interval_end_)) *interval_end_ += interval;
   }
   return selected_;
 }
@@ -130,6 +131,13 @@ void Aggregator::end_blocks() {
   in_block_.clear();
 }
 
+/// Whether a window with this time has gone. Cuts can take a few seconds of the future; a time that
+/// is further back means that the clock was set.
+bool Aggregator::is_taken(WallTime time) const {
+  return last_interval_end_ && time <= *last_interval_end_ &&
+         *last_interval_end_ - time <= kLongestLead;
+}
+
 void Aggregator::close_all(Timestamp time) {
   interval_end_.reset();
   for (Aggregation& aggregation : aggregations_) aggregation.close(time);
@@ -142,7 +150,8 @@ void Aggregator::close_interval_if_due() {
   const WallTime end = *interval_end_;
   // A block that straddles the end is waited for, so that one tick is not split between windows.
   const bool is_due = now >= end + (rows_arriving_ ? context_.settings.grace : Duration::zero());
-  const bool clock_went_back = now < end - context_.settings.interval * (follows_input() ? 1 : 2);
+  const bool clock_went_back =
+      now < end - context_.settings.interval - (follows_input() ? 0s : 2 * kLongestLead);
   if (!is_due && !clock_went_back) return;
   last_interval_end_ = end;
   close_all(floor<seconds>(end));
@@ -179,7 +188,9 @@ void Aggregator::flush() {
   for (Pairing& pairing : pairings_) pairing.sums.end_block();
   Timestamp cut = floor<seconds>(context_.now.wall);
   // The last whole window has that second, and would be overwritten.
-  if (last_interval_end_ && cut == floor<seconds>(*last_interval_end_)) cut += 1s;
+  const Timestamp taken = floor<seconds>(last_interval_end_.value_or(WallTime()));
+  if (is_taken(cut)) cut = taken + 1s;
+  if (interval_end_) last_interval_end_ = cut;
   close_all(cut);
 }
 

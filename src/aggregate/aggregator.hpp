@@ -34,6 +34,8 @@ class Aggregator final : public BlockReceiver {
   /// Sends the open windows, cut short.
   void flush();
 
+  /// Takes over from one that was flushed, and sends nothing with the time of its last window.
+  void follow(const Aggregator& earlier) { last_interval_end_ = earlier.last_interval_end_; }
   /// The first block may have begun before we were listening.
   void joined_midway() { context_.first_block_whole = false; }
   [[nodiscard]] std::size_t series_count() const { return context_.quota.used.series; }
@@ -64,6 +66,7 @@ class Aggregator final : public BlockReceiver {
   Aggregation* find_or_make(std::string_view text);
   void pair_block(const Aggregation& aggregation);
   void close_interval_if_due();
+  [[nodiscard]] bool is_taken(WallTime time) const;
   void close_all(Timestamp time);
   [[nodiscard]] bool follows_input() const { return input_time_.has_value(); }
 

@@ -28,6 +28,7 @@ class CommandLine {
   [[nodiscard]] bool wants_help() const { return wants_help_; }
   [[nodiscard]] bool wants_version() const { return wants_version_; }
   [[nodiscard]] const std::vector<std::string>& paths() const { return paths_; }
+  [[nodiscard]] const std::string& file() const { return file_; }
   [[nodiscard]] std::string help() const;
 
   /// Reads the file, if there is one. Throws SettingError.

@@ -65,7 +65,7 @@ std::vector<Option> make_table() {
 
     {"chunks", "chunks", "N", "1", "a window closes after N blocks",
      kInput, sets_chunks},
-    {"interval", "interval,i", "DUR", "", "or: windows close on multiples of DUR",
+    {"interval", "interval,i", "DUR", "", "a window closes on multiples of DUR",
      kInput, sets(&In::interval, read_nonzero_duration)},
     {"settle", "settle", "DUR", "100ms", "silence that ends a block",
      kInput, sets(&In::settle, read_nonzero_duration)},
@@ -93,7 +93,7 @@ std::vector<Option> make_table() {
      kAggregation, sets(&In::statistics, read_statistics)},
     {"top", "top", "N", "", "keep a window's N largest; the rest is _other",
      kAggregation, sets(&In::top, read_count)},
-    {"max_series", "max-series", "N", "100000", "cap an input's series, likewise",
+    {"max_series", "max-series", "N", "100000", "cap an input's series; the rest is _other",
      kInput, sets(&In::max_series, read_count)},
     {"drop", "", "", "", "", kAggregation, sets(&In::drop, read_switch)},
     {"scale", "", "FACTOR", "", "", kAggregation, sets(&In::scale, read_scale)},

@@ -171,6 +171,10 @@ std::string unknown_word(std::string_view kind, std::string_view word,
   const auto nearest = std::ranges::min_element(known, {}, [&](const std::string& candidate) {
     return edit_distance(word.substr(0, kLongestCompared), candidate);
   });
+  if (edit_distance(word.substr(0, kLongestCompared), *nearest) * 2 > nearest->size() &&
+      kind == "option") {
+    return fmt::format("unknown option \"{}\"; see --help", word);
+  }
   return fmt::format("unknown {} \"{}\"; did you mean \"{}\"?", kind, word, *nearest);
 }
 

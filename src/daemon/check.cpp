@@ -39,9 +39,7 @@ class Checker {
   void listing(const Listing& listing, const InputPaths& paths) {
     for (const std::string& problem : listing.problems) log::warning("{}", problem);
     if (!listing.zone.empty() && listing.fifos.size() > config_.daemon.zone_fifos) {
-      log::warning(
-          "{}: not sent: its zone has too many FIFOs; remove some, or raise limits.zone_fifos",
-          listing.path);
+      log::warning("{}: not sent: {}", listing.path, kTooManyFifos);
     }
     ++descriptors_;
     for (const Listing::Fifo& fifo : listing.fifos) {
@@ -66,10 +64,25 @@ class Checker {
 
 }  // namespace
 
+void check_spool_access(const DaemonSettings& settings) {
+  if (::access(settings.spool_directory.c_str(), R_OK | W_OK | X_OK) != 0 && errno == EACCES) {
+    log::warning("{}: user {} cannot write to the spool; give it to that user with chown",
+                 settings.spool_directory, ::geteuid());
+  }
+}
+
 void check_configuration(const Config& config, const std::optional<Account>& account) {
   const InputPaths paths(config, InputPaths::Purpose::kCheck, account);
   // So as to see the FIFOs as the daemon would.
   if (account && ::geteuid() == 0) become(*account);
+  check_spool_access(config.daemon);
+  for (const std::string& path : {config.daemon.spool_directory, config.daemon.control}) {
+    const std::string parent = path.substr(0, path.rfind('/', path.find_last_not_of('/')) + 1);
+    if (!parent.empty() && ::access(parent.c_str(), F_OK) != 0 && errno == ENOENT) {
+      log::warning("{}: its directory is missing; until that is made, fifomux will not start",
+                   path);
+    }
+  }
   print_indented(daemon_settings_text(config), "");
 
   Checker checker(config);

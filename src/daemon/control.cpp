@@ -98,9 +98,10 @@ class Control::Client final : public Tap {
           !has_room(0))
         continue;
       const std::string subject = time_text(batch) + '\t' + series_text(batch, point);
-      if (!quantity.of_histogram)
+      if (!quantity.of_histogram) {
         answer(fmt::format("value\t{}\t{}\n", subject, point.value.text()));
-      if (!quantity.of_histogram) continue;
+        continue;
+      }
       for (const Bucket& bucket : point.histogram->buckets()) {
         answer(fmt::format("bucket\t{}\t{}\t{}\t{}\n", subject, bucket.low, bucket.high,
                            bucket.count));

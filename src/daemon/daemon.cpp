@@ -80,6 +80,7 @@ class Daemon {
                        [this] { return reload(); });
     }
     if (account_) become(*account_);
+    check_spool_access(settings());
     apply_settings();
     inputs_.start();
     if (settings().duration != Duration::zero()) duration_timer_.set_after(settings().duration);
@@ -151,19 +152,35 @@ class Daemon {
     schedule_own_counts();
   }
 
+  [[nodiscard]] Config reload_config() const {
+    // A pipe, such as a shell's <(...), would now read as empty.
+    struct stat status {};
+    if (::stat(command_line_.file().c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+      throw SettingError(command_line_.file() + ": only a regular file can be read again");
+    }
+    Config config = command_line_.load();
+    if (!config.inputs.empty()) return config;
+    if (setup_->paths.entry("-") == nullptr)
+      throw SettingError(command_line_.file() + ": it has no inputs");
+    config.inputs.push_back({"-"});
+    return config;
+  }
+
   /// Returns why the old configuration stays, if it does.
   std::string reload() {
     if (phase_ != Phase::kRunning) return "the daemon is stopping";
     try {
-      auto next = std::make_unique<Setup>(load_config(command_line_), account_, setup_.get());
+      auto next = std::make_unique<Setup>(reload_config(), account_, setup_.get());
       const DaemonSettings& wanted = next->config.daemon;
       if (wanted.spool_directory != settings().spool_directory || wanted.hold != settings().hold ||
-          wanted.control != settings().control || wanted.user != settings().user) {
-        log::warning("a change to spool, hold, control or user takes effect only at a restart");
+          wanted.control != settings().control || wanted.user != settings().user ||
+          wanted.duration != settings().duration) {
+        log::warning(
+            "a change to spool, hold, control, user or duration takes effect only at a restart");
       }
       sinks_.configure(wanted);
+      inputs_.configure(next->config, next->paths);
       setup_.swap(next);
-      inputs_.configure(setup_->config, setup_->paths);
     } catch (const std::runtime_error& error) {
       log::error("{}; the old configuration stays", error.what());
       return error.what();

@@ -31,29 +31,40 @@ Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
       paths_(&paths),
       descriptor_limit_(raise_descriptor_limit()),
       retry_(
-          loop, [this] { reconcile(); }, Pace::kBatched) {
+          loop, [this] { reconcile(); }, Pace::kBatched),
+      // The holder never speaks, so this can only be its end.
+      holder_watch_(loop, [this](short) {
+        holder_watch_.stop();
+        holder_.lose();
+      }) {
   Claims claims;
   for (const InputEntry* entry : paths.files()) open_file(*entry, claims);
+}
+
+void Inputs::configure_file(File& file, const InputEntry& entry, Claims& claims) {
+  ResolvedInput settings = resolve_input(*config_, entry, file_name_of(entry.path), {});
+  const std::string refusal = claims.claim(settings, {}, file.stream->path());
+  file.claim = refusal.empty() ? Claims::key_of(settings.origin, {}) : "";
+  file.stream->configure(std::move(settings), refusal);
 }
 
 void Inputs::open_file(const InputEntry& entry, Claims& claims) {
   Fd fd(entry.path == "-" ? ::dup(STDIN_FILENO)
                           : ::open(entry.path.c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC));
   struct stat status {};
-  if (!fd || ::fstat(fd.get(), &status) != 0)
+  if (!fd || ::fstat(fd.get(), &status) != 0) {
     throw SettingError(fmt::format("{}: cannot be read: {}", entry.path, error_text()));
+  }
   const std::string name = entry.path == "-" ? "stdin" : entry.path;
-  ResolvedInput settings = resolve_input(*config_, entry, file_name_of(entry.path), {});
-  const std::string refusal = claims.claim(settings, {}, name);
-  File& file = files_.emplace_back(
-      File{entry.path, refusal.empty() ? Claims::key_of(settings.origin, {}) : ""});
   const auto kind = S_ISREG(status.st_mode) ? Stream::Kind::kFile : Stream::Kind::kPipe;
+  File& file = files_.emplace_back(File{entry.path});
   file.stream = std::make_unique<Stream>(loop_, sinks_, kind, name, nullptr);
-  file.stream->configure(std::move(settings), refusal);
+  configure_file(file, entry, claims);
   file.reader = std::make_unique<FileReader>(loop_, name, std::move(fd), *file.stream);
 }
 
 void Inputs::start() {
+  if (holder_.socket() >= 0) holder_watch_.set(holder_.socket(), POLLIN);
   if (!paths_->has_fifos()) return;
   auto scanner = std::make_shared<Scanner>(paths_->scan());
   scanner->scan();
@@ -63,24 +74,25 @@ void Inputs::start() {
 }
 
 void Inputs::discover(std::shared_ptr<Scanner> scanner) {
-  discovery_.emplace(loop_, std::move(scanner), [this](const Listings& listings) {
-    listings_ = listings;
-    reconcile();
-  });
+  discovery_ =
+      std::make_unique<Discovery>(loop_, std::move(scanner), [this](const Listings& listings) {
+        listings_ = listings;
+        listings_are_old_ = false;
+        reconcile();
+      });
 }
 
 void Inputs::configure(const Config& config, const InputPaths& paths) {
+  paths.has_fifos() ? discover(std::make_shared<Scanner>(paths.scan(), listings_))
+                    : discovery_.reset();
+  listings_are_old_ = paths.has_fifos();
   config_ = &config;
   paths_ = &paths;
   for (const auto& [name, zone] : zones_) zone->set_limits(config.daemon);
   Claims claims;
   for (File& file : files_) {
     const InputEntry* entry = paths.entry(file.entry);
-    if (entry == nullptr || file.reader->ended()) continue;
-    ResolvedInput settings = resolve_input(config, *entry, file_name_of(entry->path), {});
-    const std::string refusal = claims.claim(settings, {}, file.stream->path());
-    file.claim = refusal.empty() ? Claims::key_of(settings.origin, {}) : "";
-    file.stream->configure(std::move(settings), refusal);
+    if (entry != nullptr && !file.reader->ended()) configure_file(file, *entry, claims);
   }
   for (const InputEntry* entry : paths.files()) {
     if (std::ranges::count(files_, entry->path, &File::entry) > 0) continue;
@@ -91,8 +103,6 @@ void Inputs::configure(const Config& config, const InputPaths& paths) {
     }
   }
   reconcile(true);
-  discovery_.reset();
-  if (paths.has_fifos()) discover(std::make_shared<Scanner>(paths.scan()));
 }
 
 std::unique_ptr<Stream> Inputs::make_stream(const Sighting& sighting) {
@@ -133,6 +143,7 @@ bool Inputs::open_fifo(const Sighting& sighting, ResolvedInput settings, const s
   if (note) {
     fifo.stream->resume(note->state == Handover::State::kClean ? std::optional(note->unfinished)
                                                                : std::nullopt);
+    if (note->state != Handover::State::kClean) fifo.stream->count_line_lost_in_crash();
     fifo.reader->check_for_writer();
   }
   log::debug("{}: reading", sighting.path());
@@ -149,8 +160,7 @@ void Inputs::admit(const Sighting& sighting, Survey& survey) {
   const bool is_over_limit =
       !zone.empty() && survey.sent_by_zone[zone] >= config_->daemon.zone_fifos;
   const std::string refusal =
-      is_over_limit ? "its zone has too many FIFOs; remove some, or raise limits.zone_fifos"
-                    : survey.claims.claim(settings, zone, path);
+      is_over_limit ? kTooManyFifos : survey.claims.claim(settings, zone, path);
   if (!refusal.empty()) {
     survey.problems.insert(
         fmt::format("{}: not sent: {}", is_over_limit ? sighting.listing->path : path, refusal));
@@ -165,10 +175,11 @@ void Inputs::admit(const Sighting& sighting, Survey& survey) {
     fifo.stream->configure(std::move(settings), refusal);
   } else {
     // It has been renamed, which makes it another metric.
-    const std::string unfinished = fifo.stream->take_unfinished_line();
+    const auto unfinished = fifo.stream->take_unfinished_line();
     fifo.stream->close();
     fifo.stream = make_stream(sighting);
     fifo.stream->configure(std::move(settings), refusal);
+    fifo.stream->joined_midway();
     fifo.stream->resume(unfinished);
   }
   Fifo& fifo = fifos_[sighting.fifo->id];
@@ -180,10 +191,46 @@ void Inputs::admit(const Sighting& sighting, Survey& survey) {
 }
 
 void Inputs::retire(FileId id, Fifo& fifo) {
+  const InputEntry* entry = paths_->entry(fifo.entry);
+  if (entry != nullptr) {
+    fifo.stream->configure(
+        resolve_input(*config_, *entry, file_name_of(fifo.stream->path()), fifo.zone),
+        fifo.stream->refusal());
+  }
+  // Another entry may turn out to have it.
+  if (listings_are_old_) return;
   // Closing it would kill its tracer, so one that a reload left out is drained until that leaves.
-  if (paths_->entry(fifo.entry) == nullptr)
+  if (entry == nullptr)
     fifo.stream->refuse("it is no longer in the configuration; stop its tracer");
   if (!fifo.reader->is_retired()) fifo.reader->retire([this, id] { finished_.push_back(id); });
+}
+
+/// Notes the removed FIFOs whose source and path a new one has taken.
+void Inputs::find_successors() {
+  std::map<std::string_view, FileId> removed;
+  for (const auto& [id, fifo] : fifos_) {
+    if (fifo.reader->is_retired() && fifo.stream->refusal().empty())
+      removed.emplace(fifo.claim, id);
+  }
+  successors_.clear();
+  for (const auto& [id, fifo] : fifos_) {
+    const auto old = fifo.reader->is_retired() ? removed.end() : removed.find(fifo.claim);
+    if (old != removed.end()) successors_.emplace_back(old->second, id);
+  }
+}
+
+/// A removed FIFO is sent until its successor has data. From then on they would send twins.
+void Inputs::silence_predecessors() {
+  std::erase_if(successors_, [&](const auto& pair) {
+    const auto old = fifos_.find(pair.first);
+    const auto successor = fifos_.find(pair.second);
+    if (old == fifos_.end() || successor == fifos_.end()) return true;
+    if (successor->second.stream->bytes() == 0) return false;
+    old->second.reader->drain();
+    old->second.stream->refuse(
+        "it has been replaced, and the new FIFO is sent instead; stop the old tracer");
+    return true;
+  });
 }
 
 void Inputs::reconcile(bool settings_changed) {
@@ -223,7 +270,7 @@ void Inputs::reconcile(bool settings_changed) {
   for (const FileId id : senders) {
     Fifo& fifo = fifos_[id];
     const Sighting sighting = chosen.extract(id).mapped();
-    if (settings_changed) {
+    if (settings_changed || fifo.entry != sighting.entry()) {
       admit(sighting, survey);
       continue;
     }
@@ -235,6 +282,7 @@ void Inputs::reconcile(bool settings_changed) {
     if (const auto sighting = chosen.find(id); sighting != chosen.end())
       admit(sighting->second, survey);
   }
+  find_successors();
   if (survey.retry) retry_.set_after(kRetryOpen);
   report(std::move(survey.problems));
 }
@@ -264,6 +312,7 @@ void Inputs::tend() {
     file.stream->set_held_up(congested);
     if (file.reader->ended()) file.stream->close();
   }
+  silence_predecessors();
   if (finished_.empty()) return;
   for (const FileId id : std::exchange(finished_, {})) {
     const auto fifo = fifos_.find(id);
@@ -281,9 +330,10 @@ void Inputs::tend() {
 void Inputs::close(const std::function<void()>& before_letting_go) {
   discovery_.reset();
   retry_.stop();
+  holder_watch_.stop();
   for (auto& [id, fifo] : fifos_) {
     fifo.reader->drain();
-    std::string unfinished = fifo.stream->take_unfinished_line();
+    const std::string unfinished = fifo.stream->take_unfinished_line().value_or("");
     if (fifo.reader->is_retired()) holder_.release(id);
     // With nobody to hand it to, it is counted as lost.
     if (fifo.reader->is_retired() || !holder_.hand_over(id, unfinished))
@@ -292,7 +342,9 @@ void Inputs::close(const std::function<void()>& before_letting_go) {
   }
   for (File& file : files_) file.stream->close();
   before_letting_go();
-  failed_ = std::ranges::any_of(files_, [](const File& file) { return file.reader->failed(); });
+  failed_ = std::ranges::any_of(files_, [](const File& file) {
+    return file.reader->failed() || !file.stream->refusal().empty();
+  });
   fifos_.clear();
   files_.clear();
 }

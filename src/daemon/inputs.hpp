@@ -42,7 +42,7 @@ class Inputs {
   void close(const std::function<void()>& before_letting_go);
 
   [[nodiscard]] bool all_ended() const;
-  /// After close(): some file could not be read to its end.
+  /// After close(): some file could not be read to its end, or was not sent.
   [[nodiscard]] bool failed() const { return failed_; }
   [[nodiscard]] std::size_t fifo_count() const { return fifos_.size(); }
   [[nodiscard]] std::vector<NamedStream> streams() const;
@@ -90,6 +90,7 @@ class Inputs {
     bool retry = false;
   };
 
+  void configure_file(File& file, const InputEntry& entry, Claims& claims);
   void open_file(const InputEntry& entry, Claims& claims);
   void discover(std::shared_ptr<Scanner> scanner);
   void reconcile(bool settings_changed = false);
@@ -98,6 +99,8 @@ class Inputs {
                  Survey& survey);
   std::unique_ptr<Stream> make_stream(const Sighting& sighting);
   void retire(FileId id, Fifo& fifo);
+  void find_successors();
+  void silence_predecessors();
   void report(std::set<std::string> problems);
 
   Loop& loop_;
@@ -108,10 +111,12 @@ class Inputs {
   std::size_t descriptor_limit_;
 
   Listings listings_;
-  std::optional<Discovery> discovery_;
+  bool listings_are_old_ = false;  // from before a reload
+  std::unique_ptr<Discovery> discovery_;
   std::map<std::string, std::shared_ptr<Zone>> zones_;
   std::map<FileId, Fifo> fifos_;
   std::vector<FileId> finished_;
+  std::vector<std::pair<FileId, FileId>> successors_;  // the removed FIFO, and the new one
   std::list<File> files_;
   std::set<std::string> problems_;
   std::size_t problems_told_ = 0;
@@ -119,7 +124,11 @@ class Inputs {
   log::Tally untold_problems_;
   bool failed_ = false;
   Timer retry_;
+  Watch holder_watch_;
 };
+
+inline constexpr const char* kTooManyFifos =
+    "its zone has too many FIFOs; remove some, or raise limits.zone_fifos";
 
 /// How many FIFOs can be open under a limit on descriptors, leaving some for sinks and clients.
 std::size_t room_for_fifos(std::size_t descriptor_limit);

@@ -46,7 +46,7 @@ void Stream::advance() {
 
 void Stream::refuse(std::string refusal) {
   if (parser_ && refusal_.empty() && !refusal.empty()) {
-    parser_->lose_bytes(!parser_->unfinished_line().empty());
+    parser_->lose_bytes(!parser_->unfinished_line().empty() || parser_->is_passing_over_line());
     advance();
     aggregator_->flush();
   }
@@ -60,8 +60,8 @@ void Stream::configure(ResolvedInput settings, std::string refusal) {
   if (std::exchange(settings_hash_, settings_hash) == settings_hash) return;
 
   const bool keeps_parser = parser_ && parser_->settings() == settings.parse;
-  const std::string unfinished = parser_ && !keeps_parser ? take_unfinished_line() : "";
-  const bool was_read = bytes_ > 0;
+  const auto unfinished = parser_ && !keeps_parser ? take_unfinished_line() : std::string();
+
   if (aggregator_) {
     advance();
     aggregator_->flush();
@@ -73,17 +73,19 @@ void Stream::configure(ResolvedInput settings, std::string refusal) {
   settle_ = settings.settle;
   explain_to_log_ = settings.explain;
   counts_lines_ = settings.parse.counts_lines();
+  const std::unique_ptr<Aggregator> earlier = std::move(aggregator_);
   aggregator_ = std::make_unique<Aggregator>(window_, std::move(settings.origin),
                                              static_cast<WindowReceiver&>(*this),
                                              zone_ ? zone_->quota() : nullptr);
-  if (was_read) aggregator_->joined_midway();
+  if (earlier) aggregator_->follow(*earlier);
+  if (bytes_ > 0) aggregator_->joined_midway();
   preview_.reset();
   taps_changed();
   advance();
   if (keeps_parser) return;
   parser_ =
       std::make_unique<Parser>(std::move(settings.parse), static_cast<ParseReport&>(*this), tee_);
-  parser_->feed(unfinished);
+  resume(unfinished);
 }
 
 void Stream::discard(std::string_view bytes, std::string_view why) {
@@ -154,16 +156,19 @@ void Stream::set_held_up(bool held_up) {
 }
 
 void Stream::resume(const std::optional<std::string>& unfinished_line) {
-  if (unfinished_line) return parser_->feed(*unfinished_line);
-  parser_->lose_bytes(true);
+  unfinished_line ? parser_->feed(*unfinished_line) : parser_->lose_bytes(true);
+}
+
+void Stream::count_line_lost_in_crash() {
   skipped({"(a line that was half read at a crash)", 1}, Skip::kUnfinished);
 }
 
-std::string Stream::take_unfinished_line() {
+std::optional<std::string> Stream::take_unfinished_line() {
+  const bool is_known = !parser_->is_passing_over_line();
   const bool was_torn = parser_->inside_entry();
   std::string unfinished = parser_->take_unfinished_line();
   was_torn ? parser_->lose_bytes(false) : parser_->finish();
-  return unfinished;
+  return is_known ? std::optional(std::move(unfinished)) : std::nullopt;
 }
 
 void Stream::close() {

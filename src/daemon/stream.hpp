@@ -46,8 +46,9 @@ class Stream final : public ByteReceiver, private ParseReport, private WindowRec
   void joined_midway() { aggregator_->joined_midway(); }
   /// While the reading is held up, silence means nothing.
   void set_held_up(bool held_up);
-  /// Ends the open blocks, and gives up the start of a line whose end has not come.
-  std::string take_unfinished_line();
+  /// Ends the open blocks, and gives up what resume() needs.
+  std::optional<std::string> take_unfinished_line();
+  void count_line_lost_in_crash();
   /// The daemon is about to stop, and its last window is to take in all that comes until then.
   void hold_open() { aggregator_->hold_open(); }
   /// Sends everything, for good.

@@ -133,11 +133,15 @@ void Holder::tell(FileId fifo, std::size_t slot, int fd) {
   }
   ssize_t size = 0;
   while ((size = ::sendmsg(socket_.get(), &message.header, 0)) < 0 && errno == EINTR) continue;
-  if (size == sizeof message.subject) return;
+  // Whoever watches the socket is woken by this, and calls lose().
+  if (size != sizeof message.subject) ::shutdown(socket_.get(), SHUT_RDWR);
+}
+
+void Holder::lose() {
   log::error(
-      "the holder is gone: {}; tracers will not outlive this daemon, so restart them with it",
-      error_text());
+      "the holder is gone, so tracers will not outlive this daemon; restart them along with it");
   socket_.reset();
+  for (const auto& [fifo, slot] : slots_) notes_.remove(fifo);
 }
 
 /// The note of a holder that is alive. Just after a crash, it takes a moment to bring that up to

@@ -21,6 +21,10 @@ class Holder {
   /// predecessor's holder is still relieved. Throws std::runtime_error.
   Holder(std::chrono::milliseconds time, const std::optional<Account>& account);
 
+  /// Becomes readable if the holder dies, and then lose() is due; -1 if there is no holder.
+  [[nodiscard]] int socket() const { return socket_.get(); }
+  void lose();
+
   struct Holding {
     /// A predecessor's note, if its holder kept the FIFO open until now.
     std::optional<Handover> note;

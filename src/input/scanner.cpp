@@ -44,7 +44,16 @@ std::shared_ptr<const Fd> open_directory(int parent, const std::string& name, in
 
 }  // namespace
 
-Scanner::Scanner(ScanSettings settings) : settings_(std::move(settings)) {
+Scanner::Scanner(ScanSettings settings, const Listings& earlier) : settings_(std::move(settings)) {
+  for (const auto& listing : earlier) {
+    struct stat status {};
+    if (!listing->directory || ::fstat(listing->directory->get(), &status) != 0) continue;
+    Known& known = known_[listing->root + '\0' + listing->zone];
+    known.listing = listing;
+    known.listed_id = FileId::of(status);
+    if (!listing->zone.empty())
+      known_[listing->root + '\0'].subdirectories.push_back(listing->zone);
+  }
   for (const std::string& path : settings_.fifos) {
     const std::string parent = std::filesystem::path(path).parent_path();
     named_[parent.empty() ? "." : parent].push_back(path);
@@ -83,6 +92,8 @@ void Scanner::scan_named(const std::string& parent, const std::vector<std::strin
   if (Known* known = if_stale(key, status)) {
     Listing listing{.path = parent, .problems = directory_problems(parent, status)};
     for (const std::string& path : paths) {
+      // What a link leads to can change without any change here.
+      if (::lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode)) known->settled = false;
       if (::stat(path.c_str(), &status) != 0) {
         listing.problems.push_back(
             fmt::format("{}: {}; make it with mkfifo, and it will be read", path, error_text()));

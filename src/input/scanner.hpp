@@ -46,7 +46,8 @@ using Listings = std::vector<std::shared_ptr<const Listing>>;
 /// Finds FIFOs. It blocks, and a zone decides for how long, so it runs beside the loop.
 class Scanner {
  public:
-  explicit Scanner(ScanSettings settings);
+  /// With `earlier` listings, a FIFO that a limit would now hide is still found.
+  explicit Scanner(ScanSettings settings, const Listings& earlier = {});
 
   /// Reads again the directories that have changed. Returns whether the listings did.
   bool scan();

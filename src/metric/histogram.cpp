@@ -50,13 +50,15 @@ bool Histogram::has_negative_count() const {
 std::optional<double> Histogram::percentile(double percent) const {
   const Int128 total = count();
   if (total == 0 || has_negative_count()) return std::nullopt;
-  const double rank = static_cast<double>(total) * percent / 100;
+  // In hundredths, so that a whole percentage is exact and its result shows no rounding.
+  const double rank = static_cast<double>(total) * percent;
   Int128 below = 0;
   for (const Bucket& bucket : buckets_) {
     if (bucket.count == 0) continue;
     const Int128 through = below + bucket.count;
-    if (static_cast<double>(through) >= rank || through == total) {
-      const double share = (rank - static_cast<double>(below)) / static_cast<double>(bucket.count);
+    if (static_cast<double>(through) * 100 >= rank || through == total) {
+      const double share =
+          (rank - static_cast<double>(below) * 100) / (static_cast<double>(bucket.count) * 100);
       return bucket.value_at(std::min(share, 1.0));
     }
     below = through;

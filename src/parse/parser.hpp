@@ -36,6 +36,7 @@ class Parser {
   /// Some bytes will never be fed. If they ended `inside_line`, the rest of that is passed over.
   void lose_bytes(bool inside_line);
   [[nodiscard]] std::string_view unfinished_line() const { return torn_; }
+  [[nodiscard]] bool is_passing_over_line() const { return discarding_; }
   /// Gives up the start of a line whose end has not come, for another parser to be fed.
   std::string take_unfinished_line();
 

@@ -39,15 +39,20 @@ class Discovery(Watched):
         wait_for(lambda: at_start - 2 <= daemon.descriptors() <= at_start, "the descriptors to be freed")
 
     def test_a_replaced_fifo_is_read_and_its_old_writer_lives(self):
-        for watched in (self.top, self.top / "b"):
+        (self.dir / "b").symlink_to(self.top / "b")
+        for watched in (self.top, self.top / "b", self.dir / "b"):
             fifo = self.fifo("top/b")
             daemon = self.start(watched)
             old = self.writer(fifo)
             fifo.unlink()
-            self.write(self.fifo("top/b"), block({"new": 1}))
-            old.write(block({"old": 2}))
-            daemon.out.wait_for_totals({"b.new": 1, "b.old": 2})
+            new = self.writer(self.fifo("top/b"))
+            old.write(block({"x": 2}))
+            new.write(block({"x": 10}))
+            daemon.out.wait_for_totals({"b.x": 12})
+            old.write(block({"x": 500}))
+            daemon.log.wait_for_line("discarded", "stop the old tracer")
             daemon.stop()
+            self.assertEqual(totals(daemon.out.points()), {"b.x": 12})
             fifo.unlink()
 
     def test_a_renamed_fifo_takes_its_new_name(self):

@@ -224,6 +224,10 @@ class Filter(harness.Test):
         result = self.run_program("-s", f"graphite://{absent.address}", "--drain", "200ms", "-", text="x 1\n", status=1)
         self.assertIn("1 point dropped", result.stderr)
 
+    def test_a_second_file_of_the_same_name_is_a_failure(self):
+        result = self.run_program(self.file("x/c", "a 1\n"), self.file("y/c", "a 2\n"), status=1)
+        self.assertEqual(totals(result.points()), {"c.a": 1})
+
     def test_a_closed_stdout_ends_a_filter(self):
         source = self.spawn("yes", "x 1", stdout=subprocess.PIPE)
         process = self.spawn(harness.BUILD / "fifomux", "-", stdin=source.stdout, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)

@@ -47,6 +47,54 @@ class Reload(harness.Test):
         writer.write("2\n")
         daemon.out.wait_for_totals({"a.x": 5, "new.a.y.v": 12})
 
+    def test_a_new_entry_for_a_fifo_in_a_watched_directory_applies(self):
+        fifo, control = self.fifo("top/a"), self.dir / "control"
+        daemon = self.start("--control", control, "-c", self.config(inputs=[fifo.parent]))
+        self.config(inputs=[fifo.parent, {"path": fifo, "source": "new"}])
+        daemon.reload()
+        wait_for(lambda: self.status(control)["inputs"][0]["source"] == "new", "the entry to apply")
+
+    def test_the_end_of_a_line_that_was_too_long_is_no_row_afterwards(self):
+        fifo = self.fifo("a")
+        daemon = self.start("-c", self.config(limits={"line": 16}), fifo)
+        writer = self.writer(fifo)
+        writer.write("a_very_very_long_key  12")
+        daemon.log.wait_for_line("limits.line")
+        self.config()
+        daemon.reload()
+        writer.write("34\nx 1\n")
+        daemon.out.wait_for_totals({"a.x": 1})
+
+    def test_a_cut_window_shares_no_second_with_the_next(self):
+        fifo = self.fifo("a")
+        daemon = self.start("-c", self.config(interval="1s"), fifo)
+        writer = self.writer(fifo)
+        writer.write(block({"x": 1}))
+        daemon.out.wait_for_totals({"a.x": 1})
+        for top in (5, 6, 7):
+            writer.write(block({"x": 1}))
+            self.config(interval="1s", top=top)
+            daemon.reload()
+        writer.write(block({"x": 1}))
+        daemon.out.wait_for_totals({"a.x": 5})
+        times = [point.time for point in daemon.out.points()]
+        self.assertEqual(times, sorted(set(times)))
+
+    def test_fifos_in_a_crowded_zone_stay_open(self):
+        fifo, control = self.fifo("top/zone/a"), self.dir / "control"
+        daemon = self.start("--control", control, "-c", self.config(limits={"zone_entries": 3}), self.dir / "top")
+        for number in range(300):
+            self.file(f"top/zone/junk{number}", "")
+        daemon.reload()
+        self.write(self.fifo("top/later"), block({"x": 1}))
+        self.write(fifo, block({"x": 1}))
+        daemon.out.wait_for_totals({"later.x": 1, "a.x": 1})
+
+    def test_an_emptied_configuration_is_refused(self):
+        daemon = self.start("-c", self.config(inputs=[self.fifo("a")]), stdin=subprocess.PIPE)
+        self.config()
+        self.assertIn("no inputs", daemon.reload())
+
     def test_a_bad_configuration_leaves_the_old_one(self):
         fifo = self.fifo("a")
         daemon = self.start("-c", self.config(prefix="old"), fifo)
@@ -154,6 +202,11 @@ class Holding(harness.Test):
         first.stop(signal.SIGKILL)
         writer.write("y 2\n")
         self.hold().out.wait_for_totals({"a.y": 2})
+
+    def test_a_holder_that_dies_is_reported(self):
+        daemon = self.hold()
+        os.kill(daemon.holder, signal.SIGKILL)
+        daemon.log.wait_for_line("the holder is gone")
 
     def test_the_holder_leaves_when_the_time_is_up(self):
         daemon, ticker = self.hold(time="200ms"), self.ticker()
