@@ -13,8 +13,8 @@ using std::chrono::seconds;
 
 // An input that has been silent this long gives up its series.
 constexpr auto kForgetAfter = 1h;
-// The printa()s of one tick come closer together than this.
-constexpr auto kSameTick = 500ms;
+// The printa()s of one tick come closer together than `settle` and this.
+constexpr auto kSameTick = 100ms;
 constexpr auto kLongestLead = 10s;
 
 }  // namespace
@@ -60,23 +60,21 @@ void Aggregator::select(std::string_view aggregation) {
   selected_ = nullptr;
 }
 
+void Aggregator::end_tick() {
+  for (Pairing& pairing : pairings_) pairing.end_block();
+}
+
 void Aggregator::pair_block(const Aggregation& aggregation) {
-  const auto rank = [&](const std::string& name) {
-    return std::ranges::find(context_.settings.print_order, name);
-  };
   for (Pairing& pairing : pairings_) {
     const bool is_divisor = aggregation.name() == pairing.rule.per;
     if (!is_divisor && aggregation.name() != pairing.rule.of) continue;
     // An empty block leaves its partner alone, and that must not be paired with the next tick's.
-    const bool is_next_tick =
-        pairing.present[is_divisor ? 1 : 0] ||
-        rank(aggregation.name()) < rank(is_divisor ? pairing.rule.of : pairing.rule.per) ||
-        context_.now.steady - pairing.sums.last_block() > kSameTick;
-    if (is_next_tick) {
-      pairing.sums.end_block();
-      pairing.present = {};
+    bool& present = pairing.present[is_divisor ? 1 : 0];
+    if (present ||
+        context_.now.steady - pairing.sums.last_block() > context_.settings.grace + kSameTick) {
+      pairing.end_block();
     }
-    pairing.present[is_divisor ? 1 : 0] = true;
+    present = true;
     pairing.sums.open_block();
   }
 }
@@ -185,7 +183,7 @@ std::optional<Aggregator::WallTime> Aggregator::deadline() const {
 
 void Aggregator::flush() {
   end_blocks();
-  for (Pairing& pairing : pairings_) pairing.sums.end_block();
+  end_tick();
   Timestamp cut = floor<seconds>(context_.now.wall);
   // The last whole window has that second, and would be overwritten.
   const Timestamp taken = floor<seconds>(last_interval_end_.value_or(WallTime()));

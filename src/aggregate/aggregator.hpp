@@ -49,6 +49,7 @@ class Aggregator final : public BlockReceiver {
   void add(std::string_view key, ValueName name, const Histogram& histogram) override;
   void pause_blocks() override;
   void end_blocks() override;
+  void end_tick() override;
   void miss_rows() override { context_.keys_lost = true; }
 
  private:
@@ -56,6 +57,11 @@ class Aggregator final : public BlockReceiver {
   struct Pairing {
     Pairing(AggregateContext& context, const RatioRule& ratio)
         : rule(ratio), sums(context, ratio) {}
+
+    void end_block() {
+      sums.end_block();
+      present = {};
+    }
 
     const RatioRule& rule;
     Aggregation sums;

@@ -49,8 +49,7 @@ struct WindowSettings {
   /// For each key of a row, the name of the tag that it becomes, or else nothing.
   std::vector<std::string> key_tags;
   std::vector<RatioRule> ratios;
-  /// The aggregations in the order that a tick prints them, if that is known.
-  std::vector<std::string> print_order;
+
   std::function<Arithmetic(std::string_view aggregation, std::string_view value_name)> arithmetic =
       [](std::string_view, std::string_view) { return Arithmetic{}; };
 };

@@ -106,7 +106,7 @@ WindowSettings window_settings(const InputSettings& settings, std::vector<Step> 
   for (const Column& column : settings.columns) {
     if (column.is_key()) window.key_tags.push_back(column.name);
   }
-  std::ranges::transform(settings.sections, std::back_inserter(window.print_order), &Section::name);
+
   std::erase_if(steps, [](const Step& step) {
     return step.change->option->scope != Option::Scope::kAggregation;
   });

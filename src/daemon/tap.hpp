@@ -74,6 +74,7 @@ class BlockTee final : public BlockReceiver {
   }
   void pause_blocks() override { to_both(std::mem_fn(&BlockReceiver::pause_blocks)); }
   void end_blocks() override { to_both(std::mem_fn(&BlockReceiver::end_blocks)); }
+  void end_tick() override { to_both(std::mem_fn(&BlockReceiver::end_tick)); }
   void miss_rows() override { to_both(std::mem_fn(&BlockReceiver::miss_rows)); }
 
  private:

@@ -38,6 +38,8 @@ class BlockReceiver {
   /// The open blocks fell silent. They count as ended, but rows may still continue them.
   virtual void pause_blocks() = 0;
   virtual void end_blocks() = 0;
+  /// The next block belongs to another tick than the last.
+  virtual void end_tick() = 0;
 
   /// The block that is open, or else the next, may lack rows that the tracer printed.
   virtual void miss_rows() = 0;

@@ -67,13 +67,14 @@ void BlockFramer::select(std::string_view aggregation) {
 
 void BlockFramer::begin_block(const Entry& entry) {
   end_block();
-  if (blanks_ > 0 && (entry.plain || !text_seen_)) separated_ = true;
+  if (blanks_ > 0 && (entry.plain || (entry.indented && !text_seen_))) separated_ = true;
   if (std::exchange(tick_due_, false)) sections_.start_tick();
   if (entry.shape == Shape::kMap || !entry.aggregation.empty()) {
     select(entry.aggregation);
   } else {
     const std::size_t newlines = blanks_ - (entry.owns_blank && blanks_ > 0 ? 1 : 0);
     select(sections_.name_block(entry.plain ? std::optional(newlines) : std::nullopt));
+    if (sections_.went_round()) receiver_.end_tick();
     if (separated_ && sections_.empty()) ++unnamed_in_burst_;
   }
   is_new_key(entry.key);
@@ -143,6 +144,7 @@ void BlockFramer::tick_line() {
   other_line();
   close_burst();
   sections_.start_tick();
+  receiver_.end_tick();
 }
 
 bool BlockFramer::title_line(const Line& line) {

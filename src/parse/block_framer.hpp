@@ -25,6 +25,7 @@ struct Entry {
   bool plain = false;
   /// The last blank line before it is its own: it opens with a stack, or is a keyless histogram.
   bool owns_blank = false;
+  bool indented = false;
 };
 
 /// Decides where blocks begin and end, and what they are called, for every format.
@@ -69,7 +70,7 @@ class BlockFramer {
   [[nodiscard]] bool at_block_start() const { return state_ == State::kClosed || blanks_ > 0; }
   [[nodiscard]] bool in_rows() const { return !at_block_start() && shape_ == Entry::Shape::kRow; }
   [[nodiscard]] bool in_stacks() const {
-    return state_ != State::kClosed && shape_ == Entry::Shape::kStack;
+    return state_ != State::kClosed && shape_ == Entry::Shape::kStack && !tick_due_;
   }
   [[nodiscard]] std::size_t blank_lines() const { return blanks_; }
 

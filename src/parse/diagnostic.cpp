@@ -69,17 +69,24 @@ std::optional<Diagnostic> find_loss(std::string_view line, std::string_view befo
 
 /// "ERROR: ...", or the same after a place in the script, such as "io.bt:3:5-20: ".
 std::optional<Diagnostic> find_bpftrace_message(std::string_view line) {
+  if (line.starts_with("Additional Info - ")) return Diagnostic{};
   std::string_view rest = line;
   std::string_view word = take_while(rest, [](char c) { return !is_blank(c); });
-  if (word.size() > 2 && word.ends_with(':') && is_digit(word[word.size() - 2])) {
-    word = take_word(rest);
-  }
+  const bool has_place = word.size() > 2 && word.ends_with(':') && is_digit(word[word.size() - 2]);
+  if (has_place) word = take_word(rest);
   if (word != "ERROR:" && word != "WARNING:") return std::nullopt;
   if (is_number(trim(rest))) return std::nullopt;  // a row whose key is "ERROR:"
-  return Diagnostic{word == "ERROR:" ? Kind::kError : Kind::kNotice};
+  return Diagnostic{.kind = word == "ERROR:" ? Kind::kError : Kind::kNotice,
+                    .quotes_script = has_place};
 }
 
 }  // namespace
+
+bool is_script_quotation(std::string_view line) {
+  if (contains(line, "]: ")) return false;
+  return line.find_first_of("=(;{") != kNowhere ||
+         (contains(line, "~") && line.find_first_not_of(" ~") == kNowhere);
+}
 
 std::optional<Diagnostic> find_diagnostic(std::string_view line) {
   if (line.ends_with('s')) {

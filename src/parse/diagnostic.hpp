@@ -14,8 +14,12 @@ struct Diagnostic {
   Kind kind = Kind::kNotice;
   std::uint64_t count = 1;  // of records dropped, or of errors
   std::size_t start = 0;    // in the line; the message runs to its end
+  /// A line of the script follows, and then one that underlines a part of it.
+  bool quotes_script = false;
 };
 
 std::optional<Diagnostic> find_diagnostic(std::string_view line);
+/// Whether a line could be one of those two.
+bool is_script_quotation(std::string_view line);
 
 }  // namespace fifomux

@@ -31,8 +31,10 @@ bool is_banner(std::string_view line) {
   if (line.starts_with("Attaching ") || line.starts_with("Attached "))
     return contains(line, " probe");
   if (line == "Detaching..." || contains(line, "Ctrl-C")) return true;
-  return (line.starts_with("Tracing") || line.starts_with("Sampling")) &&
-         (contains(line, "...") || !contains(line, "  "));
+  if (!take(line, "Tracing") && !take(line, "Sampling")) return false;
+  // But not a row whose key is such a word.
+  return contains(line, "...") ||
+         (take(line, " ") && !contains(line, "  ") && !is_number(trim(line)));
 }
 
 bool is_column_header(std::string_view line, std::span<const Column> columns) {

@@ -80,7 +80,7 @@ std::string_view Parser::finish_torn_line(std::string_view data) {
 std::size_t Parser::read_run(std::string_view data) {
   constexpr Bytes kLongestRunLine = 256;
   if (report_.explaining() || settings_.ignore || !interrupted_.empty() || in_document_ ||
-      settings_.max_line < kLongestRunLine) {
+      quoted_lines_ > 0 || settings_.max_line < kLongestRunLine) {
     return 0;
   }
   return data[0] == '@' ? bpftrace_.read_run(data, line_number_)
@@ -136,7 +136,14 @@ bool Parser::read_json(const Line& line) {
 
 bool Parser::read_diagnostic(const Line& line) {
   const auto diagnostic = find_diagnostic(line.text);
-  if (!diagnostic) return false;
+  if (!diagnostic) {
+    if (quoted_lines_ == 0) return false;
+    const bool is_quoted = is_script_quotation(line.text);
+    quoted_lines_ = is_quoted ? quoted_lines_ - 1 : 0;
+    if (is_quoted) report_.explain(line, "the tracer's own message");
+    return is_quoted;
+  }
+  if (diagnostic->quotes_script) quoted_lines_ = 2;
   std::vector<std::string_view> fields;
   // A process can give itself any name, even that of a message.
   const bool is_key =

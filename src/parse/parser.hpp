@@ -79,6 +79,7 @@ class Parser {
   std::string printed_;      // the same, of the text inside JSON
   bool discarding_ = false;  // up to the next newline
   bool in_document_ = false;
+  int quoted_lines_ = 0;  // of the script, which may follow a diagnostic
 };
 
 }  // namespace fifomux

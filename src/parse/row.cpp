@@ -150,16 +150,21 @@ void RowSplitter::split_for_columns(std::string_view line) {
 
 /// Makes parts_ as many as the columns. Returns false if it cannot.
 bool RowSplitter::absorb_surplus() {
+  const bool open_ended = columns_.back().role == Role::kSkip;
+  if (open_ended && counts_lines() && parts_.size() + 1 == columns_.size() && parts_.size() > 1)
+    parts_.emplace_back();
   if (parts_.size() <= columns_.size()) return parts_.size() == columns_.size();
   const std::size_t surplus = parts_.size() - columns_.size();
-  const bool open_ended = columns_.back().role == Role::kSkip;
   std::size_t taker = columns_.size();
   while (taker > 0 && !columns_[taker - 1].is_key()) --taker;
   if (taker-- == 0) return open_ended;
 
   const std::string_view words = spanning(parts_[taker], parts_[taker + surplus]);
-  // A key does not reach across padding when a last column, such as ARGS, explains the words.
-  if (open_ended && !separator_ && contains(words, "  ")) return true;
+  // A key does not reach across padding or a PID when a last column, such as ARGS, explains them.
+  const bool has_number =
+      counts_lines() &&
+      std::ranges::any_of(std::span(parts_).subspan(taker + 1, surplus), is_number);
+  if (open_ended && !separator_ && (has_number || contains(words, "  "))) return true;
   parts_[taker] = words;
   const auto next = parts_.begin() + static_cast<std::ptrdiff_t>(taker + 1);
   parts_.erase(next, next + static_cast<std::ptrdiff_t>(surplus));

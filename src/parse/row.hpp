@@ -47,6 +47,7 @@ class RowSplitter {
 
   [[nodiscard]] const Fields& fields() const { return fields_; }
   [[nodiscard]] bool has_columns() const { return !columns_.empty(); }
+  [[nodiscard]] std::size_t value_columns() const { return value_columns_; }
   /// With no value column, each line counts as one.
   [[nodiscard]] bool counts_lines() const { return has_columns() && value_columns_ == 0; }
   /// The name of a row's value at `index`, counting from 0.

@@ -25,6 +25,9 @@ class Sections {
   void start_tick();
   [[nodiscard]] bool tick_is_complete() const { return next_ >= sections_.size(); }
 
+  /// The block that was named last does not come after the one before it in a tick.
+  [[nodiscard]] bool went_round() const { return went_round_; }
+
   /// Names the block that begins. Every plain printa() opens with a newline, even one with no
   /// rows, so for its blocks `newlines` tells how many were empty.
   std::string_view name_block(std::optional<std::size_t> newlines);
@@ -36,6 +39,7 @@ class Sections {
   const Section* titled_ = nullptr;
   bool title_used_ = false;
   std::size_t next_ = 0;
+  bool went_round_ = false;
   bool newlines_proven_ = false;  // two blocks were seen just one newline apart
   bool newlines_mislead_ = false;
 };

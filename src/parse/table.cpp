@@ -28,14 +28,19 @@ void TableReader::read(const Line& line) {
   }
   if (mode_ != Mode::kRows && contains(line.text, "|")) return read_under_header(line);
   mode_ = Mode::kRows;
-  after_histogram_ = false;
+  const bool under_histogram = std::exchange(after_histogram_, false) && !histogram_key_.empty();
 
   const bool has_stacks = !splitter_.counts_lines() && !settings_.separator;
   if (has_stacks && (is_dtrace_frame(line.text) || is_dump_heading(line.text))) {
     return begin_key(line);
   }
   if (read_empty_stack(line)) return;
+  if (line.text.starts_with("    [CPU ") && is_digit(line.text.back())) {
+    release();
+    return report_.explain(line, "one CPU's part of the row above, under aggpercpu");
+  }
   read_row(line);
+  if (held_) held_->under_histogram = under_histogram;
 }
 
 void TableReader::read_blank(const Line& line) {
@@ -58,7 +63,9 @@ bool TableReader::may_be_title(const Held& held) const {
   if (splitter_.counts_lines() || settings_.separator) return false;
   const Fields& row = splitter_.fields();
   // A lone value after two newlines may be an empty stack, if a stack follows it.
-  if (row.plain) return row.key.empty() && held.blanks == 0 && framer_.blank_lines() > 1;
+  if (row.plain)
+    return row.key.empty() && held.blanks == 0 &&
+           framer_.blank_lines() > (framer_.in_stacks() ? 0 : 1);
   if (titles_look_like_rows_) return true;
   // Such as " CPU 2". Holding it delays the end of a block, so a stream earns trust.
   return framer_.at_block_start() && (!proven_key_ || (row.tight && row.key != *proven_key_));
@@ -75,7 +82,11 @@ void TableReader::read_row(const Line& line) {
     skip = Skip::kNoValue;  // unless a histogram or a stack follows
   } else if (!splitter_.split_plain(line.text, skip)) {
     if (framer_.title_line(line) || read_tick_line(line)) return;
-    if (is_banner(line.text) || is_column_header(line.text, settings_.columns)) {
+    // Among events, only capitals make a header: "file open" could be either.
+    const bool may_be_header =
+        !splitter_.counts_lines() || !framer_.has_entries() ||
+        std::ranges::none_of(line.text.substr(0, line.text.find('(')), is_lower);
+    if (is_banner(line.text) || (may_be_header && is_column_header(line.text, settings_.columns))) {
       framer_.other_line();
       return report_.explain(line, is_banner(line.text) ? "banner" : "header");
     }
@@ -166,25 +177,36 @@ void TableReader::send_values(const Entry& entry, const Line& line) {
   report_.explain(line, meaning);
 }
 
-void TableReader::send_row(const Line& line) {
+/// A lone value is an empty stack's or a keyless aggregation's, and only its company tells which.
+bool TableReader::is_empty_stack(const Held& held) const {
+  if (held.before_stack) return true;
+  if (seen_keyless_ || settings_.sections.size() > 1) return false;
+  return framer_.blank_lines() == 1 ? framer_.in_stacks()
+                                    : seen_stack_ && framer_.blank_lines() > 1;
+}
+
+void TableReader::send_row(const Held& held) {
   const Fields& row = splitter_.fields();
-  const bool continues_stacks = framer_.in_stacks() || (seen_stack_ && framer_.blank_lines() > 1);
-  if (row.plain && row.key.empty() && continues_stacks && framer_.blank_lines() > 0 &&
-      (framer_.blank_lines() == 1 || settings_.sections.empty())) {
+  if (row.plain && row.key.empty()) {
     StackKey empty;
     empty.end_stack(true);
-    return send_values({Entry::Shape::kStack, empty.finish(), {}, true, true}, line);
+    if (is_empty_stack(held))
+      return send_values({Entry::Shape::kStack, empty.finish(), {}, true, true}, held.line);
+    seen_keyless_ = true;
   }
   const auto shape = splitter_.counts_lines() ? Entry::Shape::kEvent : Entry::Shape::kRow;
-  send_values({shape, row.key, row.aggregation, row.plain}, line);
+  send_values({shape, row.key, row.aggregation, row.plain, false, is_blank(held.line.text[0])},
+              held.line);
 }
 
 void TableReader::release() {
   if (!held_) return;
   const Held held = *std::exchange(held_, std::nullopt);
-  if (!held.skip) {
+  if (held.under_histogram && is_plain_value(held.line.text)) {
+    send_joined_value(held.line);
+  } else if (!held.skip) {
     if (!splitter_.fields().plain && framer_.at_block_start()) proven_key_ = splitter_.fields().key;
-    send_row(held.line);
+    send_row(held);
   } else if (may_be_title(held) && trim_right(held.line.text).ends_with(':')) {
     framer_.unknown_title(held.line);
   } else {

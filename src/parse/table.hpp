@@ -49,6 +49,8 @@ class TableReader {
     Line line;
     std::optional<Skip> skip;  // why it is no row
     std::size_t blanks = 0;    // that came after it
+    bool under_histogram = false;
+    bool before_stack = false;
   };
 
   // table.cpp: rows, and the lines between blocks
@@ -59,7 +61,8 @@ class TableReader {
   void read_under_header(const Line& line);
   [[nodiscard]] bool may_be_title(const Held& held) const;
   [[nodiscard]] bool awaits_entry(const Held& held, std::string_view torn) const;
-  void send_row(const Line& line);
+  [[nodiscard]] bool is_empty_stack(const Held& held) const;
+  void send_row(const Held& held);
   void send_values(const Entry& entry, const Line& line);
 
   // table_entry.cpp: entries of several lines
@@ -73,6 +76,7 @@ class TableReader {
   [[nodiscard]] std::size_t room_for_buckets() const;
   bool read_bucket(const Line& line);
   void finish_histogram();
+  void send_joined_value(const Line& line);
 
   const ParseSettings& settings_;
   ParseReport& report_;
@@ -86,6 +90,7 @@ class TableReader {
   bool has_titles_ = false;
   bool titles_look_like_rows_ = false;
   bool seen_stack_ = false;
+  bool seen_keyless_ = false;
 
   StackKey stack_;
   std::string dump_;

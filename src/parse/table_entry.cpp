@@ -17,8 +17,7 @@ void TableReader::begin_key(const Line& line) {
   in_dump_ = false;
   key_blanks_ = 0;
   key_start_ = {"(a stack or a hex dump)", line.number};
-  if (held_ && held_->blanks == 1 && !held_->skip && splitter_.fields().key.empty())
-    seen_stack_ = true;
+  if (held_) held_->before_stack = held_->blanks == 1;
 
   // A stack opens with a newline. If a line stands just above, that newline ended its keys.
   key_owns_blank_ = !held_ || held_->blanks > 0;
@@ -162,7 +161,11 @@ bool TableReader::take_histogram_key() {
 }
 
 void TableReader::begin_histogram(const Line& line) {
-  if (held_ && held_->blanks > 0 && !held_->skip && splitter_.fields().plain) release();
+  if (held_ && held_->blanks > 0 && !held_->skip) {
+    // A title that looks like a row stands alone, and is worded like one or is close above.
+    const Fields& row = splitter_.fields();
+    if (row.plain || framer_.in_rows() || (!row.tight && held_->blanks > 1)) release();
+  }
   // printa(@a, @b) draws the second histogram under the first, with no key of its own.
   const bool is_joined = !held_ && after_histogram_ && mode_ != Mode::kKey;
   after_histogram_ = false;
@@ -214,6 +217,20 @@ bool TableReader::read_bucket(const Line& line) {
   after_histogram_ = trim(line.text).empty();
   if (after_histogram_) report_.explain(line, "end of histogram");
   return after_histogram_;
+}
+
+/// A value just under a keyed histogram is joined to it, or else is a keyless one in an exit dump.
+void TableReader::send_joined_value(const Line& line) {
+  const auto value = Number::parse(trim(line.text));
+  if (!value || last_histogram_bad_ || value_index_ + 1 >= splitter_.value_columns()) {
+    return framer_.skip(line, Skip::kAmbiguous);
+  }
+  const std::string name = splitter_.value_name(++value_index_);
+  framer_.resume();
+  framer_.receiver().add(histogram_key_, {name}, *value);
+  if (report_.explaining())
+    report_.explain(
+        line, fmt::format("row:{} {} {}", describe_keys(histogram_key_), name, value->text()));
 }
 
 void TableReader::finish_histogram() {

@@ -90,6 +90,26 @@ TEST_CASE("a diagnostic ends nothing, even in the middle of a number") {
   CHECK(pipeline.errors == 2);
 }
 
+TEST_CASE("the lines under a bpftrace warning are part of it") {
+  Pipeline pipeline;
+  pipeline.feed(
+      "x.bt:1:1-20: WARNING: Bad address\nAdditional Info - helper: probe_read, retcode: -14\n  "
+      "@m[pid] = 5\n  ~~~~~~~\n@a: 1\n");
+  CHECK(pipeline.finish() == Strings{"a 1"});
+  CHECK(pipeline.skips.empty());
+}
+
+TEST_CASE("a row is not taken for a banner or a header") {
+  CHECK(points_of("SamplingThread 7\nTracing 5\n") == Strings{"SamplingThread 7", "Tracing 5"});
+  CHECK(points_of("file  open\nfile  time\n", "columns: [key, key]") ==
+        Strings{"file.open 1", "file.time 1"});
+}
+
+TEST_CASE("a row's parts for each CPU are not counted again") {
+  CHECK(points_of("\n" + row("a", 3) + "    [CPU 0]" + value(1) + "    [CPU 1]" + value(2)) ==
+        Strings{"a 3"});
+}
+
 TEST_CASE("a key cannot pass for a diagnostic") {
   Pipeline pipeline;
   CHECK(pipeline.feed("\n" + row("dtrace: 9 drops on CPU", 1) + "@m[dtrace: 9 drops]: 2\n")
@@ -125,6 +145,7 @@ TEST_CASE("rows after a pause continue their block") {
 
 TEST_CASE("a repeated key ends a block only where nothing else does") {
   CHECK(points_of("a 1\nb 2\na 3\nb 4\n") == Strings{"a 1", "b 2", "a 3", "b 4"});
+  CHECK(points_of("\na  1\na  3\n") == Strings{"a 1", "a 3"});
   CHECK(points_of("Tracing...\n\na 1\na 3\n") == Strings{"a 1", "a 3"});
   CHECK(points_of("\n" + row("f", 1) + row("f", 2) + "\n" + row("f", 4)) == Strings{"f 3", "f 4"});
   CHECK(points_of("\n" + value(1) + value(2)) == Strings{"1", "2"});
@@ -169,6 +190,7 @@ TEST_CASE("with no value column lines are counted, but not a header") {
                   "             12       0 sh\n"
                   "ls               13       0 ls\n",
                   "columns: [key, _, _, _]") == Strings{"ls 2", "sh 1"});
+  CHECK(points_of("ls 101 ls -l /tmp\nls 102\n", "columns: [key, _, _]") == Strings{"ls 2"});
   CHECK(points_of("SIGHUP\nSIGINT\nSIGHUP\n", "columns: [key]") == Strings{"SIGHUP 2", "SIGINT 1"});
 }
 

@@ -96,6 +96,25 @@ TEST_CASE("joined histograms and values each get a name") {
   CHECK(points_of(joined).empty());
 }
 
+TEST_CASE("a value under a keyed histogram is joined to it only by columns") {
+  const std::string text = "\n" + text_key("a") + seven() + value(9);
+  CHECK(points_of(text, "{stat: [sum, buckets], columns: [key, value:lat, value:n]}").back() ==
+        "a.n 9");
+  CHECK(points_of(text, "stat: count") == Strings{"a.count 7"});
+}
+
+TEST_CASE("the last formatted row above a keyless histogram is no title") {
+  CHECK(points_of("a    9\n\n" + seven() + "a 9\nb 10\n\n" + seven(), "stat: [sum, p0]") ==
+        Strings{"a 9", "a.p0 9", "p0 4", "a 9", "a.p0 9", "b 10", "b.p0 10", "p0 4"});
+}
+
+TEST_CASE("a keyless total beside stacks is no empty stack") {
+  const std::string tick = "\n" + value(9) + "\n" + stack({"m`f+0x1"}) + value(3);
+  CHECK(points_of(tick + tick, "sections: [n, st]") ==
+        Strings{"n 9", "st.m_f 3", "n 9", "st.m_f 3"});
+  CHECK(points_of(tick + tick) == Strings{"9", "m_f 3", "9", "m_f 3"});
+}
+
 TEST_CASE("agghist rows are rows") {
   CHECK(points_of("\n\n              key  ------------- Distribution ------------- count    \n"
                   "             read |@@@@@@@@@@                               3        \n"

@@ -193,6 +193,15 @@ TEST_CASE("a ratio pairs only blocks of the same tick") {
             .take() == Strings{"r.k 3", "r.k 4"});
 }
 
+TEST_CASE("the end of a tick parts the blocks of a ratio, even in a file") {
+  const std::string yaml =
+      "ratios: [{name: r, of: a, per: b}]\nrules: [{aggregation: '[ab]', drop: true}]\n";
+  CHECK(points_of("b,7\n!\na,100\nb,5\n!\n",
+                  yaml + "columns: [name, value]\nseparator: ','\nend: '!'") == Strings{"r 20"});
+  CHECK(points_of("\n\n" + row("k", 7) + "\n" + row("k", 100) + "\n" + row("k", 5),
+                  yaml + "sections: [a, b]") == Strings{"r.k 20"});
+}
+
 TEST_CASE("a ratio can be of two values of a row") {
   CHECK(ticks_of("{columns: [key, value:ns, value:n], ratios: [{name: avg, of: ns, per: n}]}",
                  {"R 9 2\nW 0 0\n"}) == Strings{"R.ns 9", "R.avg 4.5", "R.n 2", "W.ns 0", "W.n 0"});
