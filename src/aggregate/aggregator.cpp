@@ -176,8 +176,7 @@ void Aggregator::time_printed(Timestamp time) {
 }
 
 std::optional<Aggregator::WallTime> Aggregator::deadline() const {
-  if (follows_input() || held_open_) return std::nullopt;
-  if (!interval_end_) return forget_at_;
+  if (!interval_end_ || follows_input() || held_open_) return std::nullopt;
   return *interval_end_ + (rows_arriving_ ? context_.settings.grace : Duration::zero());
 }
 

@@ -27,7 +27,8 @@ class Aggregator final : public BlockReceiver {
   void advance(Moment now);
   /// The time that the tracer printed. Under `--clock input` it replaces the other.
   void time_printed(Timestamp time);
-  /// When advance() next has something to do.
+  /// When advance() has an interval to close. It should also be called now and then without, so
+  /// that an input that has fallen silent lets go of its series.
   [[nodiscard]] std::optional<WallTime> deadline() const;
   /// From now on no interval closes, so that all that still comes goes into flush().
   void hold_open() { held_open_ = true; }

@@ -118,7 +118,10 @@ SeriesSet::Place SeriesSet::place(std::string_view key, MeasureId measure, std::
   // A key stays in _other for the rest of a window, even if room comes free.
   const bool capped = place.key != kNoSeries && table_[place.key].role == Role::kCapped;
   if (place.key == kNoSeries || (capped && table_[place.key].last_window != window)) {
-    const std::string name = legal_name(key);
+    const bool is_legal = !key.starts_with('_') && key.size() <= kMaxSegment &&
+                          std::ranges::all_of(key, is_segment_char);
+    const std::string changed = is_legal ? std::string() : legal_name(key);
+    const std::string_view name = is_legal ? key : changed;
     place.series = series_named(name, measure);
     if (place.series == kNoSeries && (name.empty() || context_.quota.allows({1, 0})) &&
         context_.zone_quota) {

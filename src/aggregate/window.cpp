@@ -248,6 +248,35 @@ void Window::add_stack_points() {
   if (unlisted_stacks_) add_point({.path = kRemainderKey}, stack_sum, *unlisted_stacks_);
 }
 
+/// The fast path: makes points of the series at the start of `ids` that are nothing but a small
+/// sum, and empties them. Returns how many.
+std::size_t Window::add_plain_sums(std::span<const SeriesId> ids, Stamp& stamp) {
+  constexpr std::size_t kFetchAhead = 12;
+  const Measure& measure = measures_.front();
+  if (!quotients_.empty() || measure.scale != 1 || measure.quantities.size() != 1 ||
+      measure.quantities[0].statistic.kind != Kind::kSum) {
+    return 0;
+  }
+  // Copying this is far quicker than the `rep stos` with which a new one would be cleared.
+  const Point plain{.quantity = measure.quantities.data(), .path_is_padded = true};
+  Series* const all = table_.all().data();
+  std::vector<Point>& pending = points();
+  Stamp local = stamp;
+  std::size_t count = 0;
+  for (; count < std::min(ids.size(), kBatchSize); ++count) {
+    __builtin_prefetch(&all[ids[std::min(count + kFetchAhead, ids.size() - 1)]], 1);
+    Series& series = all[ids[count]];
+    if (series.measure != 0 || series.extra_if_any) break;
+    local.put_on(series);
+    Point& point = pending.emplace_back(plain);
+    point.path = series.key();
+    point.value = Number(std::exchange(series.small_sum, 0));
+    series.in_window = false;
+  }
+  stamp = local;
+  return count;
+}
+
 void Window::send(const Closing& closing) {
   Batch batch{&context_.origin, closing.aggregation, context_.tag_names, closing.time};
   batch.has_stacks = !stacks_.empty() || unlisted_stacks_;
@@ -262,40 +291,25 @@ void Window::send(const Closing& closing) {
     pending.clear();
   };
 
-  const Measure& first = measures_.front();
-  const bool just_sums = quotients_.empty() && first.scale == 1 && first.quantities.size() == 1 &&
-                         first.quantities[0].statistic.kind == Kind::kSum;
-  // Copying this is far quicker than the `rep stos` with which a new one would be cleared.
-  const Point plain_sum{.quantity = first.quantities.data(), .path_is_padded = true};
-  const std::uint32_t second = second_of(closing.time);
-  std::uint64_t repeats = 0;
+  Stamp stamp{closing.number, second_of(closing.time)};
   std::vector<SeriesId> unreset;  // points refer to their histograms, and averages to their sums
-  for (const SeriesId id : order_) {
-    Series& series = table_[id];
-    series.last_window = closing.number;
-    repeats += std::exchange(series.last_second, second) == second ? 1 : 0;
-    if (just_sums && series.measure == 0 && !series.extra_if_any) [[likely]] {
-      Point& point = pending.emplace_back(plain_sum);
-      point.path = series.key();
-      point.value = Number(series.small_sum);
-      // Here, while it is in the cache. A quotient would need the sum again, but there is none.
-      reset(series);
-    } else {
-      unreset.push_back(id);
+  for (std::span<const SeriesId> ids = order_; !ids.empty();) {
+    const std::size_t plain = add_plain_sums(ids, stamp);
+    if (plain == 0) {
+      Series& series = table_[unreset.emplace_back(ids.front())];
+      stamp.put_on(series);
       const Point point =
           series.plain_name ? Point{series.key()} : Point{series.extra().path, series.extra().tags};
-      if (measures_[series.measure].is_histogram) {
-        add_histogram_points(series, point, closing.seconds);
-      } else {
-        add_row_points(series, point, closing.seconds);
-      }
+      measures_[series.measure].is_histogram ? add_histogram_points(series, point, closing.seconds)
+                                             : add_row_points(series, point, closing.seconds);
     }
+    ids = ids.subspan(std::max<std::size_t>(plain, 1));
     if (pending.size() >= kBatchSize && !batch.may_collide) flush();
   }
   add_stack_points();
   flush();
   if (pending.capacity() > kBatchSize * 64) pending.shrink_to_fit();
-  if (repeats > 0) context_.receiver.note(Note::kSameSecond, repeats);
+  if (stamp.repeats > 0) context_.receiver.note(Note::kSameSecond, stamp.repeats);
 
   for (const SeriesId id : unreset) reset(table_[id]);
   for (const SeriesId id : stacks_) reset(table_[id]);

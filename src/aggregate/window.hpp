@@ -53,6 +53,20 @@ class Window {
   void send(const Closing& closing);
 
  private:
+  /// Marks series as sent, and counts those that were sent in the same second before.
+  struct Stamp {
+    std::uint32_t window;
+    std::uint32_t second;
+    std::uint64_t repeats = 0;
+
+    void put_on(Series& series) {
+      repeats += series.last_second == second ? 1 : 0;
+      series.last_second = second;
+      series.last_window = window;
+    }
+  };
+
+  std::size_t add_plain_sums(std::span<const SeriesId> ids, Stamp& stamp);
   void merge_into_remainder(SeriesId id, std::map<SeriesId, std::vector<SeriesId>>& merged);
   void merge_samples(SeriesId remainder, const std::vector<SeriesId>& parts);
   void add_row_points(Series& series, Point point, std::optional<double> seconds);

@@ -12,6 +12,7 @@ namespace fifomux {
 namespace {
 
 constexpr std::chrono::milliseconds kRetryOpen{500};
+constexpr std::chrono::minutes kTidyEvery{10};
 // FIFOs over a zone's limit are drained, so that their writers do not hang, but only so many.
 constexpr std::size_t kMostDrainedPerZone = 1000;
 
@@ -32,6 +33,8 @@ Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
       descriptor_limit_(raise_descriptor_limit()),
       retry_(
           loop, [this] { reconcile(); }, Pace::kBatched),
+      tidy_(
+          loop, [this] { tidy(); }, Pace::kBatched),
       // The holder never speaks, so this can only be its end.
       holder_watch_(loop, [this](short) {
         holder_watch_.stop();
@@ -63,7 +66,13 @@ void Inputs::open_file(const InputEntry& entry, Claims& claims) {
   file.reader = std::make_unique<FileReader>(loop_, name, std::move(fd), *file.stream);
 }
 
+void Inputs::tidy() {
+  for (auto& [id, fifo] : fifos_) fifo.stream->tend();
+  tidy_.set_after(kTidyEvery);
+}
+
 void Inputs::start() {
+  tidy();
   if (holder_.socket() >= 0) holder_watch_.set(holder_.socket(), POLLIN);
   if (!paths_->has_fifos()) return;
   auto scanner = std::make_shared<Scanner>(paths_->scan());

@@ -99,6 +99,7 @@ class Inputs {
                  Survey& survey);
   std::unique_ptr<Stream> make_stream(const Sighting& sighting);
   void retire(FileId id, Fifo& fifo);
+  void tidy();
   void find_successors();
   void silence_predecessors();
   void report(std::set<std::string> problems);
@@ -124,6 +125,7 @@ class Inputs {
   log::Tally untold_problems_;
   bool failed_ = false;
   Timer retry_;
+  Timer tidy_;
   Watch holder_watch_;
 };
 

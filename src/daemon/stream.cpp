@@ -26,7 +26,7 @@ Stream::Stream(Loop& loop, Sinks& sinks, Kind kind, std::string path, std::share
       zone_(std::move(zone)),
       health_(path_),
       timer_(
-          loop, [this] { on_timer(); }, Pace::kBatched),
+          loop, [this] { tend(); }, Pace::kBatched),
       last_bytes_(loop.now()),
       last_block_(loop.now()),
       marks_{Mark{loop.now()}, Mark{loop.now()}} {}
@@ -130,7 +130,7 @@ void Stream::end_of_writer() {
   after_work();
 }
 
-void Stream::on_timer() {
+void Stream::tend() {
   if (unsettled_since_ && !held_up_ && kind_ != Kind::kFile && loop_.now() >= last_bytes_ + settle_)
     settle();
   advance();
@@ -143,8 +143,7 @@ void Stream::after_work() {
     timer_.set_no_later_than(last_bytes_ + settle_);
   if (const auto deadline = aggregator_->deadline()) {
     // The wall clock can be stepped, so a far deadline is looked at again on the way.
-    const auto wait = std::min<std::chrono::nanoseconds>(*deadline - loop_.wall_time(),
-                                                         interval() != Duration::zero() ? 10s : 1h);
+    const auto wait = std::min<std::chrono::nanoseconds>(*deadline - loop_.wall_time(), 10s);
     timer_.set_no_later_than(loop_.now() + wait);
   }
 }

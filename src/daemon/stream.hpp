@@ -54,6 +54,9 @@ class Stream final : public ByteReceiver, private ParseReport, private WindowRec
   /// Sends everything, for good.
   void close();
 
+  /// Does what the time of day calls for. Its own timer covers all but the forgetting of series.
+  void tend();
+
   void attach(Tap& tap);
   void detach(Tap& tap);
 
@@ -92,7 +95,7 @@ class Stream final : public ByteReceiver, private ParseReport, private WindowRec
   void advance();
   void discard(std::string_view bytes, std::string_view why);
   void settle();
-  void on_timer();
+
   void after_work();
   void taps_changed();
 

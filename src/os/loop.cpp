@@ -17,9 +17,9 @@ constexpr int kRestPerCost = 400;
 // unless that would leave FIFOs unread for longer than this.
 constexpr auto kLongestRest = 55ms;
 // With very many FIFOs the rest grows again, until passes take one part in this many,
-constexpr int kLeastRestPerCost = 25;
+constexpr int kLeastRestPerCost = 60;
 // but never past this.
-constexpr auto kUtmostRest = 120ms;
+constexpr auto kUtmostRest = 150ms;
 
 std::chrono::nanoseconds rest_after(std::chrono::nanoseconds cost) {
   using Span = std::chrono::nanoseconds;

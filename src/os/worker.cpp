@@ -20,9 +20,10 @@ struct Worker::Shared {
 };
 
 Worker::Worker(Loop& loop)
-    : shared_(std::make_shared<Shared>()),
-      thread_(serve, shared_),
-      watch_(loop, [this](short) { take_reports(); }) {
+    : shared_(std::make_shared<Shared>()), thread_(serve, shared_), watch_(loop, [this](short) {
+        std::array<char, 256> rings;
+        if (::read(shared_->bell.read_end.get(), rings.data(), rings.size()) > 0) collect();
+      }) {
   watch_.set(shared_->bell.read_end.get(), POLLIN);
 }
 
@@ -65,9 +66,7 @@ void Worker::serve(const std::shared_ptr<Shared>& shared) {
   }
 }
 
-void Worker::take_reports() {
-  std::array<char, 16> rings{};
-  if (::read(shared_->bell.read_end.get(), rings.data(), rings.size()) <= 0) return;
+void Worker::collect() {
   std::vector<Report> reports;
   {
     const std::lock_guard lock(shared_->mutex);

@@ -21,6 +21,8 @@ class Worker {
   ~Worker();
 
   void run(Job job);
+  /// Runs the reports that are ready now, rather than in the loop's next turn.
+  void collect();
   /// No job or report is outstanding.
   [[nodiscard]] bool idle() const { return outstanding_ == 0; }
 
@@ -28,7 +30,6 @@ class Worker {
   struct Shared;
 
   static void serve(const std::shared_ptr<Shared>& shared);
-  void take_reports();
 
   std::shared_ptr<Shared> shared_;
   std::thread thread_;

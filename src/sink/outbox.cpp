@@ -44,7 +44,9 @@ std::size_t Outbox::chunk_size() const {
 
 /// Under load, used buffers spare the page faults of fresh memory and the copies of its growing.
 std::shared_ptr<Buffer> Outbox::fresh_buffer() {
-  if (!std::exchange(busy_, false) || spares_.empty()) return std::make_shared<Buffer>();
+  if (!std::exchange(busy_, false)) return std::make_shared<Buffer>();
+  if (spares_.empty())
+    spares_.emplace_back(std::make_shared<Buffer>())->room(chunk_size() + chunk_size() / 16);
   std::shared_ptr<Buffer> buffer = std::move(spares_.back());
   spares_.pop_back();
   buffer->clear();

@@ -14,6 +14,8 @@ class StdoutTransport final : public Transport {
   StdoutTransport(Loop& loop, Outbox& outbox) : Transport(outbox), writer_(loop) { went_up(); }
 
   void pump() override {
+    // One pass over many busy FIFOs makes more than should pile up.
+    if (!writer_.idle()) writer_.collect();
     if (link_.state == Link::State::kClosed) return outbox_.drop_all(Drop::kClosed);
     if (!writer_.idle()) return;
     std::vector<Outbox::Piece> pieces = outbox_.offer(kMostAtOnce);

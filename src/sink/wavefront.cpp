@@ -42,7 +42,15 @@ void append_wavefront_tag(std::string& out, std::string_view name, std::string_v
 class WavefrontFormat final : public LineFormat {
  private:
   Frame frame(const Batch& batch) override {
-    return {name_head(batch), " ", " " + time_text(batch) + tags(batch, {}) + '\n', kLongestName};
+    // Most batches differ from the one before only in their name.
+    if (batch.time != time_ || batch.origin->source != source_ ||
+        batch.origin->tags != fixed_tags_) {
+      time_ = batch.time;
+      source_ = batch.origin->source;
+      fixed_tags_ = batch.origin->tags;
+      tail_ = " " + time_text(batch) + tags(batch, {}) + '\n';
+    }
+    return {name_head(batch), " ", tail_, kLongestName};
   }
 
   static std::string tags(const Batch& batch, const Point& point) {
@@ -82,6 +90,11 @@ class WavefrontFormat final : public LineFormat {
       out += ending;
     }
   }
+
+  Timestamp time_;
+  std::string source_;
+  std::vector<Tag> fixed_tags_;
+  std::string tail_;  // made from those
 };
 
 /// The proxy takes a connection for HTTP if its first two bytes could begin a method.
