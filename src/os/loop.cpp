@@ -14,8 +14,8 @@ using std::chrono::steady_clock;
 constexpr std::size_t kFewFifos = 32;
 // Passes take up one part in this many of the time,
 constexpr int kRestPerCost = 400;
-// unless that would leave FIFOs unread for longer than this.
-constexpr auto kLongestRest = 55ms;
+// unless that would delay a block, by one rest and by two less the usual settle, past 100 ms.
+constexpr auto kLongestRest = 62ms;
 // With very many FIFOs the rest grows again, until passes take one part in this many,
 constexpr int kLeastRestPerCost = 60;
 // but never past this.
