@@ -9,6 +9,7 @@ option(FIFOMUX_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSaniti
 option(FIFOMUX_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 option(FIFOMUX_WERROR "Treat warnings as errors" OFF)
 option(FIFOMUX_PACKAGE "Configure for /usr and /etc, and add the target \"package\"" OFF)
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit, in a third of the time" ON)
 option(BUILD_TESTING "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

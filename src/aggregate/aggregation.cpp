@@ -117,7 +117,6 @@ void Aggregation::add(std::string_view key, ValueName name, const Number& value)
   if (const auto measure = measure_of(name, false)) add_value(key, *measure, value);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): a ratio feeds nothing
 void Aggregation::add_value(std::string_view key, MeasureId id, const Number& value) {
   const Measure& measure = measures_[id];
   if (!measure.is_wanted()) return;
@@ -151,7 +150,6 @@ void Aggregation::add(std::string_view key, ValueName name, const Histogram& his
   total->histogram.add(histogram);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): a ratio feeds nothing
 void Aggregation::count(SeriesSet::Place place, const Number& value) {
   window_.add(place.series, block_, value);
   count_stack(place, value);

@@ -12,8 +12,6 @@
 #include "metric/name.hpp"
 #include "metric/units.hpp"
 
-// NOLINTBEGIN(misc-no-recursion): values are trees, and kDeepest bounds them
-
 namespace fifomux {
 namespace {
 
@@ -179,5 +177,3 @@ std::string unknown_word(std::string_view kind, std::string_view word,
 }
 
 }  // namespace fifomux
-
-// NOLINTEND(misc-no-recursion)

@@ -140,6 +140,7 @@ bool Inputs::open_fifo(const Sighting& sighting, ResolvedInput settings, const s
       survey.problems.insert(fd ? second_reader(sighting.path())
                                 : cannot_open(sighting.path(), error));
     survey.retry |= !is_gone;
+    survey.host_fifo_unread |= !is_gone && sighting.listing->zone.empty();
     return false;
   }
   Fifo& fifo = fifos_[place.id];
@@ -292,6 +293,7 @@ void Inputs::reconcile(bool settings_changed) {
       admit(sighting->second, survey);
   }
   find_successors();
+  host_fifo_unread_ = survey.host_fifo_unread;
   if (survey.retry) retry_.set_after(kRetryOpen);
   report(std::move(survey.problems));
 }

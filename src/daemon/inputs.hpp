@@ -46,6 +46,8 @@ class Inputs {
   [[nodiscard]] bool failed() const { return failed_; }
   [[nodiscard]] std::size_t fifo_count() const { return fifos_.size(); }
   [[nodiscard]] std::vector<NamedStream> streams() const;
+  /// Some FIFO outside the zones cannot be opened.
+  [[nodiscard]] bool host_fifo_unread() const { return host_fifo_unread_; }
   /// What keeps some FIFO from being read now.
   [[nodiscard]] const std::set<std::string>& problems() const { return problems_; }
 
@@ -88,6 +90,7 @@ class Inputs {
     std::set<std::string> problems;
     bool out_of_descriptors = false;
     bool retry = false;
+    bool host_fifo_unread = false;
   };
 
   void configure_file(File& file, const InputEntry& entry, Claims& claims);
@@ -123,6 +126,7 @@ class Inputs {
   std::size_t problems_told_ = 0;
   Instant problems_minute_ends_;
   log::Tally untold_problems_;
+  bool host_fifo_unread_ = false;
   bool failed_ = false;
   Timer retry_;
   Timer tidy_;

@@ -109,7 +109,8 @@ bool Status::healthy() const {
   const auto is_barren = [](const NamedStream& input) {
     return input.zone.empty() && input.stream->health().is_barren() && input.stream->rows() == 0;
   };
-  return std::ranges::none_of(sinks_, is_down) && std::ranges::none_of(streams_, is_barren);
+  return !inputs_.host_fifo_unread() && std::ranges::none_of(sinks_, is_down) &&
+         std::ranges::none_of(streams_, is_barren);
 }
 
 Status::Table Status::input_table() const {
@@ -151,7 +152,7 @@ std::string Status::tables() const {
                  '\n';
     }
   }
-  for (const std::string& problem : problems_) remarks += log::printable(problem) + '\n';
+  for (const std::string& problem : inputs_.problems()) remarks += log::printable(problem) + '\n';
   return lay_out(input_table(), 3) + '\n' + lay_out(sinks, 2) +
          (remarks.empty() ? "" : '\n' + remarks);
 }
@@ -195,7 +196,8 @@ std::string Status::json() const {
   std::vector<std::string> problems;
   for (const NamedStream& input : streams_) inputs.push_back(input_json(input));
   for (const Sink* sink : sinks_) sinks.push_back(sink_json(*sink));
-  for (const std::string& problem : problems_) append_json(problems.emplace_back(), problem);
+  for (const std::string& problem : inputs_.problems())
+    append_json(problems.emplace_back(), problem);
   const auto array = [](const std::vector<std::string>& items) {
     return fmt::format("[{}]", fmt::join(items, ","));
   };

@@ -11,12 +11,9 @@ namespace fifomux {
 class Status {
  public:
   Status(const Inputs& inputs, const Sinks& sinks, Instant now)
-      : streams_(inputs.streams()),
-        problems_(inputs.problems()),
-        sinks_(sinks.active()),
-        now_(now) {}
+      : streams_(inputs.streams()), inputs_(inputs), sinks_(sinks.active()), now_(now) {}
 
-  /// No sink is down, and no input of the host gets data that yields no row.
+  /// No sink is down, and no input of the host is unreadable or gets data that yields no row.
   [[nodiscard]] bool healthy() const;
   [[nodiscard]] std::string tables() const;
   [[nodiscard]] std::string json() const;
@@ -30,7 +27,7 @@ class Status {
   [[nodiscard]] std::string input_json(const NamedStream& input) const;
 
   std::vector<NamedStream> streams_;
-  const std::set<std::string>& problems_;
+  const Inputs& inputs_;
   std::vector<const Sink*> sinks_;
   Instant now_;
 };

@@ -34,7 +34,7 @@ class HandoverNotes {
   [[nodiscard]] bool prepare() const;
 
   [[nodiscard]] std::optional<Handover> read(FileId fifo) const;
-  bool write(FileId fifo, const Handover& note) const;  // NOLINT(modernize-use-nodiscard)
+  bool write(FileId fifo, const Handover& note) const;
   void remove(FileId fifo) const;
 
  private:

@@ -49,7 +49,6 @@ class Splitter {
     fields_.clear();
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): steps_ bounds the depth
   Layout split(std::string_view text, bool after_wide) {
     if (text.empty()) return has_value_ || fields_.empty() ? Layout::kOther : Layout::kPlain;
     if (--steps_ < 0) return Layout::kOther;

@@ -59,11 +59,19 @@ def throughput(directory: pathlib.Path, runs: int, script: Optional[pathlib.Path
         for kind, label in (("histogram", "Histograms"), ("bpftrace", "bpftrace text")):
             rate = whole[kind].size / cpu[kind]
             detail = f"{rate / 1e6:.0f} MB per CPU-second"
-            at_least(f"{label} against string rows, in bytes, {at}", 50, 100 * rate * cpu["string"] / string.size, "%", detail)
+            at_least(
+                f"{label} against string rows, in bytes, {at}",
+                50,
+                100 * rate * cpu["string"] / string.size,
+                "%",
+                detail,
+            )
         if script:
             cost = readers.ruby(script, integer, chunks)
             detail = f"the script: {integer.rows / cost.cpu / 1e6:.2f}M rows per CPU-second, {cost.memory:.0f} MB"
-            show(f"Integer keys against the Ruby script, {at}", "", f"{cost.cpu / cpu['integer']:.0f} x ({detail})", None)
+            show(
+                f"Integer keys against the Ruby script, {at}", "", f"{cost.cpu / cpu['integer']:.0f} x ({detail})", None
+            )
 
 
 def size(directory: pathlib.Path, runs: int) -> None:
@@ -74,7 +82,8 @@ def size(directory: pathlib.Path, runs: int) -> None:
     at_most("Ten times the rows: CPU", 12, cpu["many"] / cpu["few"], " x")
     at_most("Ten times the rows: memory", 12, large / small, " x")
     tenth, million = (
-        readers.peak_memory(workloads.write_series(directory, count), "--max-series", "1000000") for count in (10**5, 10**6)
+        readers.peak_memory(workloads.write_series(directory, count), "--max-series", "1000000")
+        for count in (10**5, 10**6)
     )
     at_most("Memory, a million series", 256, million, " MB")
     at_most("Ten times the series: memory", 12, million / tenth, " x")

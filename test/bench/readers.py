@@ -160,7 +160,9 @@ def ruby(script: pathlib.Path, workload: Workload, chunks: int) -> Cost:
     assert "'127.0.0.1'" in text and "PORT" in text and "CHUNKS" in text, ruby.__doc__
     with fifos(1) as paths, tempfile.TemporaryFile() as output:
         with receiver(output) as port:
-            process = subprocess.Popen(["ruby", script, paths[0]], env={**os.environ, "PORT": str(port), "CHUNKS": str(chunks)})
+            process = subprocess.Popen(
+                ["ruby", script, paths[0]], env={**os.environ, "PORT": str(port), "CHUNKS": str(chunks)}
+            )
             pour(workload, paths)
             paths[0].write_text("\n")  # it sends a block only when the next begins
             before: Optional[float] = None

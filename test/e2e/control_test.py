@@ -46,6 +46,13 @@ class Commands(Controlled):
         self.assertIn("cannot reach", self.ctl("status", status=1).stderr)
         self.ctl("stats", status=2)
 
+    def test_a_fifo_of_the_host_that_cannot_be_read_is_unhealthy(self):
+        second = self.dir / "second"
+        self.start("--control", second, self.calls)
+        status = self.status(second)
+        self.assertFalse(status["healthy"])
+        self.assertIn("another fifomux", status["problems"][0])
+
     def test_reload_says_why_not(self):
         self.config(chunks=0)
         self.assertIn("fifomux.yaml:1: chunks", self.ctl("reload", status=1).stderr)
@@ -83,7 +90,16 @@ class Top(Controlled):
         return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=harness.DEADLINE).stdout
 
     def open(self, *environment):
-        command = ["env", "-u", "NO_COLOR", *environment, harness.BUILD / "fifomuxctl", "--control", self.control, "top"]
+        command = [
+            "env",
+            "-u",
+            "NO_COLOR",
+            *environment,
+            harness.BUILD / "fifomuxctl",
+            "--control",
+            self.control,
+            "top",
+        ]
         self.tmux("new-session", "-d", "-x", "80", "-y", "24", shlex.join(map(str, command)))
         self.addCleanup(self.tmux, "kill-server")
         self.see("web1/latency", "no data")

@@ -117,7 +117,9 @@ class Zones(Watched):
             daemon.log.wait_for_line(str(evil), remedy)
         self.assertEqual(daemon.stop(), 0)
         points = daemon.out.points()
-        self.assertEqual(totals(p for p in points if p.source != "evil"), {"m.key0": 34, "m.key500": 33, "m.key1000": 33})
+        self.assertEqual(
+            totals(p for p in points if p.source != "evil"), {"m.key0": 34, "m.key500": 33, "m.key1000": 33}
+        )
         self.assertEqual({point.name.split(".")[0] for point in points if point.source == "evil"}, {"flood"})
         self.assertLess(len(daemon.log.lines), 120)
 
@@ -172,7 +174,9 @@ class EmptyGraph(Watched):
     def test_no_descriptors_left(self):
         for number in range(200):
             self.fifo(f"top/m{number}")
-        self.warns_once(str(self.top), "ulimit -n", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100)))
+        self.warns_once(
+            str(self.top), "ulimit -n", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
+        )
 
     def test_a_sticky_directory_under_protected_fifos(self):
         self.need_root()

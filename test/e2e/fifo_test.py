@@ -187,7 +187,7 @@ class Filter(harness.Test):
 
     def test_each_format(self):
         for sink, expected in {
-            "stdout": "p.intr.cpu.0 378 1800000000 source=db7.lan dc=\"a b\"",
+            "stdout": 'p.intr.cpu.0 378 1800000000 source=db7.lan dc="a b"',
             "stdout:graphite": "p.db7_lan.intr.cpu.0.a_b 378 1800000000",
             "stdout:graphite?tags=true": "p.intr.cpu.0;source=db7.lan;dc=a_b 378 1800000000",
             "stdout:json": '{"name":"p.intr.cpu.0","value":378,"time":1800000000,"source":"db7.lan","tags":{"dc":"a b"}}',
@@ -208,7 +208,9 @@ class Filter(harness.Test):
         )
 
     def test_whole_stacks_are_folded(self):
-        text = "\n" + "".join(f"\n{'':14}m`leaf+0x{at}\n{'':14}m`{root}+0x4\n {2:16}\n" for at, root in ("1a", "2a", "1b"))
+        text = "\n" + "".join(
+            f"\n{'':14}m`leaf+0x{at}\n{'':14}m`{root}+0x4\n {2:16}\n" for at, root in ("1a", "2a", "1b")
+        )
         self.assertEqual(self.lines("-s", "stdout:folded", text=text), ["m`a;m`leaf 4", "m`b;m`leaf 2"])
 
     def test_a_slow_reader_slows_the_reading_and_loses_nothing(self):
@@ -230,7 +232,9 @@ class Filter(harness.Test):
 
     def test_a_closed_stdout_ends_a_filter(self):
         source = self.spawn("yes", "x 1", stdout=subprocess.PIPE)
-        process = self.spawn(harness.BUILD / "fifomux", "-", stdin=source.stdout, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        process = self.spawn(
+            harness.BUILD / "fifomux", "-", stdin=source.stdout, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
         source.stdout.close()
         process.stdout.readline()
         process.stdout.close()
@@ -246,7 +250,9 @@ class Filter(harness.Test):
 class Dtrace2wf(harness.Test):
     def test_it_sends_the_scripts_lines_and_outlives_its_faults(self):
         fifo, proxy = self.fifo("interrupts.cpu"), self.receiver(listening=False)
-        daemon = self.start("--chunks", 2, "--source", "h", "-s", f"wavefront://{proxy.address}", fifo, program="dtrace2wf")
+        daemon = self.start(
+            "--chunks", 2, "--source", "h", "-s", f"wavefront://{proxy.address}", fifo, program="dtrace2wf"
+        )
         self.writer(fifo).write(b"\n  1  10\n 007 1\n  1  5\n  read 3\n\xff\xfe\n  1  1\n")
         daemon.log.wait_for_line("cannot connect")
         proxy.listen().wait_for_totals({"interrupts.cpu.1": 16, "interrupts.cpu.007": 1})

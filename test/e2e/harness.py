@@ -321,7 +321,9 @@ class Test(unittest.TestCase):
             timeout=DEADLINE * 2,
             **{"env": self.env, **options},
         )
-        result.stdout, result.stderr = (each.decode(errors="surrogateescape") for each in (result.stdout, result.stderr))
+        result.stdout, result.stderr = (
+            each.decode(errors="surrogateescape") for each in (result.stdout, result.stderr)
+        )
         self.assertEqual(result.returncode, status, result.stderr)
         self.assertNotIn("Sanitizer", result.stderr)
         result.points = lambda: [parse_point(line) for line in result.stdout.splitlines()]

@@ -49,7 +49,9 @@ class Manual(harness.Test):
             if key.startswith("limits."):
                 self.assertRegex(page("fifomux.yaml.5"), rf"\.It Ic {key[7:]}\n{default}\b")
             elif flag and default not in ("", "false"):
-                self.assertIn(default, re.search(rf"^\.It .*Fl -{flag} .*\n((?!\.It).*\n)*", page("fifomux.1"), re.M)[0])
+                self.assertIn(
+                    default, re.search(rf"^\.It .*Fl -{flag} .*\n((?!\.It).*\n)*", page("fifomux.1"), re.M)[0]
+                )
 
     def test_every_configuration_passes_check(self):
         self.need_feature("regex")

@@ -3,7 +3,6 @@
 
 #include "fuzz/targets.hpp"
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   if (!fifomux::test::FUZZ_TARGET({reinterpret_cast<const char*>(data), size})) std::abort();
   return 0;
