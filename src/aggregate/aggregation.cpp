@@ -98,8 +98,9 @@ void Aggregation::add(std::span<const Row> rows) {
   SeriesTable& table = series_.table();
   std::array<SeriesId, kAtOnce> guesses;
   for (std::size_t index = 0; index < rows.size(); ++index) {
-    if (index % kAtOnce == 0)
+    if (index % kAtOnce == 0) {
       table.guess(rows.subspan(index, std::min(kAtOnce, rows.size() - index)), guesses);
+    }
     const Row& row = rows[index];
     SeriesId id = guesses[index % kAtOnce];
     if (id != kNoSeries && !table[id].has_key(row.key, row.digest, 0)) [[unlikely]] {
@@ -173,8 +174,9 @@ void Aggregation::count_stack(SeriesSet::Place place, const Number& value) {
   const auto lead = std::ranges::find_if(measures_, &Measure::has_stacks);
   Measure& measure = measures_[table[place.series].measure];
   if ((lead != measures_.end() && &*lead != &measure) || measure.quantities.empty()) return;
-  if (place.key == kNoSeries ? !measure.has_stacks : folded_stack(table[place.key].key()).empty())
+  if (place.key == kNoSeries ? !measure.has_stacks : folded_stack(table[place.key].key()).empty()) {
     return;
+  }
   measure.has_stacks = true;
   window_.add_to_stack(place.key, value);
 }
@@ -194,8 +196,9 @@ Amount* Aggregation::running_total(SeriesSet::Place place) {
     baseline->current.histogram.clear();
     totals_.push_back(place.key);
     ++keys_in_block_;
-    if (baseline->previous_block != 0 && baseline->previous_block + 1 == block_)
+    if (baseline->previous_block != 0 && baseline->previous_block + 1 == block_) {
       ++keys_carried_over_;
+    }
   }
   return &baseline->current;
 }

@@ -132,8 +132,9 @@ SeriesSet::Place SeriesSet::place(std::string_view key, MeasureId measure, std::
     const Role role = place.series == kNoSeries ? Role::kCapped : Role::kAlias;
     if (role == Role::kCapped) place.series = remainder(name, measure);
     if (role == Role::kAlias && name == key) place.key = place.series;
-    if (place.key == kNoSeries && has_room(cost_of(key, role)))
+    if (place.key == kNoSeries && has_room(cost_of(key, role))) {
       place.key = insert(key, measure, role);
+    }
     if (place.key == kNoSeries) {
       crowded_ = context_.keys_lost = true;
     } else if (place.key != place.series) {

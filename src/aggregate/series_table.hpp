@@ -84,14 +84,16 @@ struct alignas(64) Series {
   /// Returns false, and adds nothing, if the sum would pass 64 bits.
   bool add_small(std::int64_t value) {
     std::int64_t total = 0;
-    if (__builtin_add_overflow(small_sum, value, &total)) [[unlikely]]
-      return false;
+    if (__builtin_add_overflow(small_sum, value, &total)) {
+      [[unlikely]] return false;
+    }
     small_sum = total;
     return true;
   }
   void add(const Number& value) {
-    if (!value.fits_int64() || !add_small(static_cast<std::int64_t>(value.integer())))
+    if (!value.fits_int64() || !add_small(static_cast<std::int64_t>(value.integer()))) {
       extra().other_sum += value;
+    }
   }
 };
 static_assert(sizeof(Series) == 64);

@@ -181,8 +181,9 @@ void Window::add_row_points(Series& series, Point point, std::optional<double> s
     } else if (samples != nullptr) {
       value = samples->statistic(quantity.statistic, sum);
     }
-    if (value)
+    if (value) {
       add_point(point, quantity, kind == Kind::kCount ? *value : value->times(measure.scale));
+    }
   }
   for (const Quotient& quotient : quotients_) {
     const auto divisor =
@@ -229,8 +230,9 @@ void Window::add_histogram_points(Series& series, Point point, std::optional<dou
         }
         break;
       case Kind::kDistribution:
-        if (count.integer() > 0 && !histogram.has_negative_count())
+        if (count.integer() > 0 && !histogram.has_negative_count()) {
           add_point(point, quantity, count);
+        }
         break;
       default: add_point(point, quantity, count);
     }

@@ -80,8 +80,9 @@ int run_control(const Arguments& arguments) {
     run_top(arguments.socket);
     return 0;
   }
-  if (!is("tap", 1))
+  if (!is("tap", 1)) {
     throw SettingError("give one of status [--json], top, tap NAME, reload; see --help");
+  }
   Connection connection(arguments.socket, "tap " + arguments.words[1]);
   log::info("tapping {}; Ctrl-C ends", arguments.words[1]);
   connection.be_patient();

@@ -40,8 +40,9 @@ class Terminal {
     unicode_ = std::string_view(::nl_langinfo(CODESET)) == "UTF-8";
     const bool is_terminal = ::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0;
     screen_ = is_terminal ? ::newterm(nullptr, stdout, stdin) : nullptr;
-    if (screen_ == nullptr)
+    if (screen_ == nullptr) {
       throw std::runtime_error("top needs a terminal, with TERM set; in a script, use status");
+    }
     ::cbreak();
     ::noecho();
     ::curs_set(0);
@@ -184,8 +185,9 @@ class Top {
       case '\r':
       case KEY_ENTER:
       case KEY_RIGHT:
-        if (chosen_.empty() && inputs_.size() > 1)
+        if (chosen_.empty() && inputs_.size() > 1) {
           choose(inputs_[std::min(selected_ + 1, inputs_.size() - 1)].front());
+        }
         break;
       case kEscape:
       case KEY_LEFT:
@@ -214,8 +216,9 @@ class Top {
     }
     const std::vector<std::string> rows = history_.ranking(false);
     std::vector<std::string> histograms = history_.ranking(true);
-    if (rows.empty() && histograms.empty())
+    if (rows.empty() && histograms.empty()) {
       return show(chosen_, {{{"Waiting for a block..."}}}, "Esc back");
+    }
     const bool has_both = !rows.empty() && !histograms.empty();
     const std::string back = has_both ? "   Tab rows/histograms   Esc back" : "   Esc back";
     if (histograms.empty() || (has_both && page_ % 2 == 1)) {

@@ -122,8 +122,9 @@ std::vector<ScreenLine> inputs_view(const Cells& table, std::size_t selected, Ca
 std::vector<ScreenLine> series_view(const History& history, std::size_t scrolled, Canvas canvas) {
   const std::vector<std::string> names = history.ranking(false);
   std::size_t name_width = 8;
-  for (const std::string& name : names)
+  for (const std::string& name : names) {
     name_width = std::max(name_width, std::min(name.size(), canvas.width * 2 / 5));
+  }
   const std::size_t chart_width = less(canvas.width, name_width + 11);
   std::vector<ScreenLine> lines{
       {{fitted(fmt::format("{} {:>7}  {:>{}}", fitted("SERIES", name_width), "LAST",

@@ -75,8 +75,9 @@ RatioRule read_ratio(const Value& value) {
       throw SettingError(unknown_word("key", member.key, {"name", "of", "per", "scale"}));
     }
   }
-  if (ratio.name.empty() || ratio.of.empty() || ratio.per.empty())
+  if (ratio.name.empty() || ratio.of.empty() || ratio.per.empty()) {
     refuse("a ratio needs name, of and per");
+  }
   if (ratio.of == ratio.per || ratio.name == ratio.of || ratio.name == ratio.per) {
     refuse("a ratio's name, of and per must all differ");
   }
@@ -87,16 +88,18 @@ template <typename Item, typename Name>
 void refuse_repeats(const std::vector<Item>& items, Name name_of) {
   for (auto item = items.begin(); item != items.end(); ++item) {
     const std::string name = std::invoke(name_of, *item);
-    if (std::ranges::count(items.begin(), item, name, name_of) > 0)
+    if (std::ranges::count(items.begin(), item, name, name_of) > 0) {
       refuse("\"{}\" is given twice; keep one", name);
+    }
   }
 }
 
 }  // namespace
 
 std::string read_text(const Value& value) {
-  if (value.text().empty())
+  if (value.text().empty()) {
     refuse("it is empty; give a value, in quotes if it is a sign such as \"!\"");
+  }
   return value.text();
 }
 
@@ -152,8 +155,9 @@ std::vector<Tag> read_tags(const Value& value) {
   std::vector<Tag> tags;
   for (const Value& item : value.each()) {
     if (item.kind == Value::Kind::kMap) {
-      for (const Value& member : item.items)
+      for (const Value& member : item.items) {
         tags.push_back({checked_tag_name(member.key), read_text(member)});
+      }
       continue;
     }
     std::string_view text = item.text();
@@ -183,8 +187,9 @@ Format read_format(const Value& value) {
 }
 
 Clock read_clock(const Value& value) {
-  if (value.text() != "now" && value.text() != "input")
+  if (value.text() != "now" && value.text() != "input") {
     refuse("\"{}\" is not one of now, input", value.text());
+  }
   return value.text() == "now" ? Clock::kNow : Clock::kInput;
 }
 
@@ -204,8 +209,9 @@ std::vector<Column> read_columns(const Value& value) {
 
 char read_separator(const Value& value) {
   if (value.text() == "\\t") return '\t';
-  if (value.text().size() != 1 || value.text() == "\n")
+  if (value.text().size() != 1 || value.text() == "\n") {
     refuse("it must be a single ASCII character, or \\t");
+  }
   return value.text()[0];
 }
 
@@ -214,8 +220,9 @@ Pattern read_pattern(const Value& value) { return Pattern(read_text(value)); }
 std::vector<Section> read_sections(const Value& value) {
   std::vector<Section> sections;
   if (value.kind == Value::Kind::kMap) {
-    for (const Value& member : value.items)
+    for (const Value& member : value.items) {
       sections.push_back({checked_segment(member.key), read_pattern(member)});
+    }
   } else {
     for (const std::string& word : value.words()) sections.push_back({checked_segment(word)});
   }

@@ -66,8 +66,9 @@ std::string steps_text(const std::vector<Step>& steps) {
   }
   std::string text;
   for (const auto& [option, value] : in_force) {
-    if (option->key != "source" && option->key != "name")
+    if (option->key != "source" && option->key != "name") {
       text += fmt::format("{}: {}\n", option->key, value);
+    }
   }
   return text + narrow;
 }
@@ -142,8 +143,9 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
   for (const Rule& rule : config.rules) {
     const bool in_zone =
         !rule.zone || (zone.empty() ? rule.zone->empty() : glob_matches(*rule.zone, zone));
-    if (in_zone && (!rule.match || glob_matches(*rule.match, path)))
+    if (in_zone && (!rule.match || glob_matches(*rule.match, path))) {
       add_steps(steps, rule.changes, rule.aggregation);
+    }
   }
   add_steps(steps, entry.changes);
   const InputSettings settings = apply(steps);
@@ -156,8 +158,9 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
       .explain = settings.explain,
       .fault = fault_in(settings)};
   if (!zone.empty() && settings.zone_tag.empty()) input.origin.source = zone;
-  if (!zone.empty() && !settings.zone_tag.empty())
+  if (!zone.empty() && !settings.zone_tag.empty()) {
     input.origin.tags.push_back({settings.zone_tag, zone});
+  }
   input.window.whole_stacks = std::ranges::any_of(config.daemon.sinks, &SinkPlan::takes_stacks);
   input.text = fmt::format("name: {}\nsource: {}\n{}", input.origin.path, input.origin.source,
                            steps_text(steps));
@@ -173,8 +176,9 @@ ResolvedInput resolve_top_level(const Config& config, const InputEntry& entry) {
 std::string daemon_settings_text(const Config& config) {
   std::map<const Option*, std::string> in_force;
   for (const auto& change : config.changes) {
-    if (change->set_daemon && change->option->key != "check")
+    if (change->set_daemon && change->option->key != "check") {
       in_force[change->option] = change->text;
+    }
   }
   std::string text;
   for (const auto& [option, value] : in_force) text += fmt::format("{}: {}\n", option->key, value);

@@ -85,8 +85,9 @@ std::string_view hidden_cause(std::string_view text, int line_number) {
   const std::string_view line = take_until(text, '\n');
   if (line.find('\r') < line.size() - 1) return "; end its lines with LF, not CR";
   if (line.find('\t') != std::string_view::npos) return "; indent with spaces, not tabs";
-  if (line.find("\xC2\xA0") != std::string_view::npos)
+  if (line.find("\xC2\xA0") != std::string_view::npos) {
     return "; replace the no-break space with a plain one";
+  }
   return line.starts_with("```") ? "; remove the Markdown fence" : "";
 }
 

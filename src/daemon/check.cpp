@@ -11,8 +11,9 @@ namespace {
 
 void print_indented(std::string_view lines, std::string_view indent) {
   std::string text;
-  while (!lines.empty())
+  while (!lines.empty()) {
     text.append(indent).append(log::printable(take_until(lines, '\n'))).append("\n");
+  }
   write_all(STDOUT_FILENO, text);
 }
 
@@ -46,10 +47,12 @@ class Checker {
       if (!seen_.insert(fifo.id).second) continue;
       const std::string path = listing.path_of(fifo);
       input(*paths.entry(listing.directory ? listing.root : fifo.name), path, listing.zone, "FIFO");
-      if (const auto problem = fifo_problem(path, {listing.directory, fifo.name, fifo.id}))
+      if (const auto problem = fifo_problem(path, {listing.directory, fifo.name, fifo.id})) {
         log::warning("{}", *problem);
-      if (++descriptors_ > room_ && !std::exchange(out_of_descriptors_, true))
+      }
+      if (++descriptors_ > room_ && !std::exchange(out_of_descriptors_, true)) {
         log::warning("{}", cannot_open(path, EMFILE));
+      }
     }
   }
 
@@ -86,8 +89,9 @@ void check_configuration(const Config& config, const std::optional<Account>& acc
   print_indented(daemon_settings_text(config), "");
 
   Checker checker(config);
-  for (const InputEntry* entry : paths.files())
+  for (const InputEntry* entry : paths.files()) {
     checker.input(*entry, entry->path, {}, "read to its end");
+  }
   for (const InputEntry* entry : paths.absent()) {
     checker.input(*entry, entry->path, {}, entry->create ? "FIFO, to be created" : "missing");
   }

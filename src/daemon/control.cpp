@@ -18,8 +18,9 @@ constexpr std::chrono::seconds kPatience{10};
 
 Fd listen_for_control(const std::string& path, const std::optional<Account>& account) {
   Fd socket = listen_on_path(path);
-  if (socket && (!account || ::lchown(path.c_str(), account->user, account->group) == 0))
+  if (socket && (!account || ::lchown(path.c_str(), account->user, account->group) == 0)) {
     return socket;
+  }
   throw std::runtime_error(
       fmt::format("{}: cannot be the control socket: {}; {}", path, error_text(),
                   errno == EADDRINUSE ? "stop the fifomux that has it, or name another path"
@@ -95,8 +96,9 @@ class Control::Client final : public Tap {
     for (const Point& point : batch.points) {
       const Quantity& quantity = *point.quantity;
       if ((quantity.of_histogram && quantity.statistic.kind != Statistic::Kind::kHistogram) ||
-          !has_room(0))
+          !has_room(0)) {
         continue;
+      }
       const std::string subject = time_text(batch) + '\t' + series_text(batch, point);
       if (!quantity.of_histogram) {
         answer(fmt::format("value\t{}\t{}\n", subject, point.value.text()));
@@ -121,9 +123,10 @@ class Control::Client final : public Tap {
       left_out_ += lines;
       return false;
     }
-    if (left_out_ > 0)
+    if (left_out_ > 0) {
       answer(fmt::format("({} lines left out: they came faster than they were read)\n",
                          std::exchange(left_out_, 0)));
+    }
     return true;
   }
 
@@ -215,8 +218,9 @@ void Control::serve(Client& client, std::string_view request) {
     return client.answer(error.empty() ? "ok\nthe new configuration is in force\n"
                                        : "error " + log::printable(error) + '\n');
   }
-  if (command != "status" && command != "json" && command != "inputs")
+  if (command != "status" && command != "json" && command != "inputs") {
     return client.answer("error unknown request\n");
+  }
   const Status status(inputs_, sinks_, loop_.now());
   client.answer(status.healthy() ? "ok\n" : "unhealthy\n");
   client.answer(command == "status" ? status.tables()

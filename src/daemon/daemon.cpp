@@ -44,9 +44,10 @@ void set_log_level(const DaemonSettings& settings) {
 std::optional<Account> account_of(const DaemonSettings& settings) {
   if (settings.user.empty()) return std::nullopt;
   std::optional<Account> account = find_account(settings.user);
-  if (!account)
+  if (!account) {
     throw SettingError("--user: there is no account \"" + settings.user +
                        "\"; add it, or name another");
+  }
   return account;
 }
 
@@ -93,8 +94,9 @@ class Daemon {
       if (phase_ != Phase::kDraining) {
         inputs_.tend();
         // With its reader gone a filter has no more to do, but a FIFO's writer must not be killed.
-        if (inputs_.all_ended() || (!setup_->paths.has_fifos() && sinks_.all_closed()))
+        if (inputs_.all_ended() || (!setup_->paths.has_fifos() && sinks_.all_closed())) {
           stop(Sinks::Ending::kEndOfInput);
+        }
         sinks_.tend();
       }
       if (sinks_.finished()) return sinks_.failed() || inputs_.failed() ? kFailure : kSuccess;
@@ -112,8 +114,9 @@ class Daemon {
     const Config& config = setup_->config;
     std::vector<std::string> inputs;
     std::vector<std::string> sinks;
-    for (const InputEntry& entry : config.inputs)
+    for (const InputEntry& entry : config.inputs) {
       inputs.push_back(entry.path == "-" ? "stdin" : entry.path);
+    }
     if (inputs.size() > kMostNamed + 1) {
       inputs[kMostNamed] = fmt::format("and {} more", inputs.size() - kMostNamed);
       inputs.resize(kMostNamed + 1);
@@ -147,8 +150,9 @@ class Daemon {
   }
 
   void send_own_counts() {
-    if (settings().self_metrics != Duration::zero())
+    if (settings().self_metrics != Duration::zero()) {
       send_self_metrics(setup_->config, inputs_, sinks_, loop_);
+    }
     schedule_own_counts();
   }
 
@@ -160,8 +164,9 @@ class Daemon {
     }
     Config config = command_line_.load();
     if (!config.inputs.empty()) return config;
-    if (setup_->paths.entry("-") == nullptr)
+    if (setup_->paths.entry("-") == nullptr) {
       throw SettingError(command_line_.file() + ": it has no inputs");
+    }
     config.inputs.push_back({"-"});
     return config;
   }

@@ -146,15 +146,17 @@ void InputHealth::report_totals(bool has_rows) {
   }
   report_skips(has_rows, {});
   for (std::size_t index = 0; index < kNotes; ++index) {
-    if (troubles_->notes[index].behind() && !kNoteTexts[index].once)
+    if (troubles_->notes[index].behind() && !kNoteTexts[index].once) {
       log_note(static_cast<Note>(index));
+    }
   }
   if (troubles_->drops.behind() || troubles_->errors.behind()) {
     log::warning("{}: the tracer reported {} drops and {} errors in all", path_, tracer_drops(),
                  tracer_errors());
   }
-  if (troubles_->discards.behind())
+  if (troubles_->discards.behind()) {
     log::warning("{}: {} bytes discarded in all", path_, discarded_bytes());
+  }
 }
 
 std::vector<InputHealth::Count> InputHealth::skips() const {

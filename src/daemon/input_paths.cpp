@@ -60,8 +60,9 @@ void InputPaths::sort_in(const InputEntry& entry, Purpose purpose,
   };
   if (is_own_descriptor(entry.path)) return files_.push_back(&entry);
   const std::optional<gid_t> group = entry.group.empty() ? std::nullopt : find_group(entry.group);
-  if (!entry.group.empty() && !group)
+  if (!entry.group.empty() && !group) {
     complain("there is no group \"" + entry.group + "\"; add it, or name another");
+  }
 
   struct stat status {};
   const int error = ::stat(entry.path.c_str(), &status) == 0 ? 0 : errno;
@@ -115,8 +116,9 @@ std::string Claims::claim_key(const std::string& key, const std::string& path) {
 
 std::string Claims::objection_to(const ResolvedInput& input) {
   for (const std::string& path : {input.origin.path, input.origin.prefix}) {
-    if (path == "fifomux" || path.starts_with("fifomux."))
+    if (path == "fifomux" || path.starts_with("fifomux.")) {
       return "names under fifomux. are the daemon's own; rename it";
+    }
   }
   return input.fault;
 }

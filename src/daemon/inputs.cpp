@@ -136,9 +136,10 @@ bool Inputs::open_fifo(const Sighting& sighting, ResolvedInput settings, const s
     const bool is_gone = error == ENOENT || error == ESTALE || error == ELOOP;
     const bool is_told =
         (error == EMFILE || error == ENFILE) && std::exchange(survey.out_of_descriptors, true);
-    if (!is_gone && !is_told)
+    if (!is_gone && !is_told) {
       survey.problems.insert(fd ? second_reader(sighting.path())
                                 : cannot_open(sighting.path(), error));
+    }
     survey.retry |= !is_gone;
     survey.host_fifo_unread |= !is_gone && sighting.listing->zone.empty();
     return false;
@@ -178,8 +179,9 @@ void Inputs::admit(const Sighting& sighting, Survey& survey) {
 
   const auto open = fifos_.find(sighting.fifo->id);
   if (open == fifos_.end()) {
-    if (!refusal.empty() && !zone.empty() && survey.drained_by_zone[zone] >= kMostDrainedPerZone)
+    if (!refusal.empty() && !zone.empty() && survey.drained_by_zone[zone] >= kMostDrainedPerZone) {
       return;
+    }
     if (!open_fifo(sighting, std::move(settings), refusal, survey)) return;
   } else if (Fifo& fifo = open->second; fifo.stream->path() == path) {
     fifo.stream->configure(std::move(settings), refusal);
@@ -210,8 +212,9 @@ void Inputs::retire(FileId id, Fifo& fifo) {
   // Another entry may turn out to have it.
   if (listings_are_old_) return;
   // Closing it would kill its tracer, so one that a reload left out is drained until that leaves.
-  if (entry == nullptr)
+  if (entry == nullptr) {
     fifo.stream->refuse("it is no longer in the configuration; stop its tracer");
+  }
   if (!fifo.reader->is_retired()) fifo.reader->retire([this, id] { finished_.push_back(id); });
 }
 
@@ -219,8 +222,9 @@ void Inputs::retire(FileId id, Fifo& fifo) {
 void Inputs::find_successors() {
   std::map<std::string_view, FileId> removed;
   for (const auto& [id, fifo] : fifos_) {
-    if (fifo.reader->is_retired() && fifo.stream->refusal().empty())
+    if (fifo.reader->is_retired() && fifo.stream->refusal().empty()) {
       removed.emplace(fifo.claim, id);
+    }
   }
   successors_.clear();
   for (const auto& [id, fifo] : fifos_) {
@@ -289,8 +293,9 @@ void Inputs::reconcile(bool settings_changed) {
     ++survey.sent_by_zone[fifo.zone];
   }
   for (const FileId id : order) {
-    if (const auto sighting = chosen.find(id); sighting != chosen.end())
+    if (const auto sighting = chosen.find(id); sighting != chosen.end()) {
       admit(sighting->second, survey);
+    }
   }
   find_successors();
   host_fifo_unread_ = survey.host_fifo_unread;
@@ -347,8 +352,9 @@ void Inputs::close(const std::function<void()>& before_letting_go) {
     const std::string unfinished = fifo.stream->take_unfinished_line().value_or("");
     if (fifo.reader->is_retired()) holder_.release(id);
     // With nobody to hand it to, it is counted as lost.
-    if (fifo.reader->is_retired() || !holder_.hand_over(id, unfinished))
+    if (fifo.reader->is_retired() || !holder_.hand_over(id, unfinished)) {
       fifo.stream->resume(unfinished);
+    }
     fifo.stream->close();
   }
   for (File& file : files_) file.stream->close();
@@ -367,8 +373,9 @@ bool Inputs::all_ended() const {
 
 std::vector<NamedStream> Inputs::streams() const {
   std::vector<NamedStream> named;
-  for (const File& file : files_)
+  for (const File& file : files_) {
     named.push_back({file.stream->origin().path, {}, file.stream.get()});
+  }
   for (const auto& [id, fifo] : fifos_) {
     const std::string& path = fifo.stream->origin().path;
     named.push_back(

@@ -26,8 +26,9 @@ void Sinks::open_spool(const std::optional<Account>& account) {
   const bool is_new = ::access(path.c_str(), F_OK) != 0;
   spool_lock_ = lock_spool_directory(path);
   if (spool_lock_ &&
-      (!is_new || !account || ::fchown(spool_lock_.get(), account->user, account->group) == 0))
+      (!is_new || !account || ::fchown(spool_lock_.get(), account->user, account->group) == 0)) {
     return;
+  }
   if (errno == EWOULDBLOCK) {
     throw std::runtime_error(
         path + ": another fifomux is using this spool; give each a directory of its own");
@@ -52,8 +53,9 @@ void Sinks::configure(const DaemonSettings& settings) {
   // First what can fail.
   std::list<Entry> added;
   for (const SinkPlan& plan : settings.sinks) {
-    if (find(plan.name) == sinks_.end())
+    if (find(plan.name) == sinks_.end()) {
       added.push_back({plan, plan.make({loop_, queue, nullptr})});
+    }
   }
   queue_ = queue;
   drain_ = settings.drain;
@@ -61,8 +63,9 @@ void Sinks::configure(const DaemonSettings& settings) {
   for (Entry& entry : sinks_) {
     const auto plan = std::ranges::find(settings.sinks, entry.plan.name, &SinkPlan::name);
     if (plan == settings.sinks.end()) {
-      if (entry.phase == Entry::Phase::kActive)
+      if (entry.phase == Entry::Phase::kActive) {
         entry = {entry.plan, std::move(entry.sink), Entry::Phase::kDraining, loop_.now()};
+      }
       continue;
     }
     const std::shared_ptr<Outbox> outbox = entry.sink->outbox();
@@ -123,8 +126,9 @@ bool Sinks::see_out(Entry& entry) {
   if (outbox) outbox->give_up();
   const Ledger& ledger = entry.sink->ledger();
   ledger.log_totals();
-  if (ledger.queued() > 0)
+  if (ledger.queued() > 0) {
     log::info("{}: {} points stay in the spool", ledger.name(), ledger.queued());
+  }
   log::debug("{}: {} points produced, {} sent, {} dropped", ledger.name(), ledger.produced(),
              ledger.sent(), ledger.dropped());
   failed_ |= ledger.failed_to_deliver();
@@ -142,8 +146,9 @@ void Sinks::tend() {
       const Instant limit = gives_up_at(*entry);
       const bool is_awaited = !outbox->has_waiting() || loop_.now() < limit;
       outbox->set_lossless(lossless_ && is_awaited);
-      if (outbox->is_congested() && is_awaited && limit != Instant::max())
+      if (outbox->is_congested() && is_awaited && limit != Instant::max()) {
         wake_.set_no_later_than(limit);
+      }
     }
     ++entry;
   }

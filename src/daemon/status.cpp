@@ -196,8 +196,9 @@ std::string Status::json() const {
   std::vector<std::string> problems;
   for (const NamedStream& input : streams_) inputs.push_back(input_json(input));
   for (const Sink* sink : sinks_) sinks.push_back(sink_json(*sink));
-  for (const std::string& problem : inputs_.problems())
+  for (const std::string& problem : inputs_.problems()) {
     append_json(problems.emplace_back(), problem);
+  }
   const auto array = [](const std::vector<std::string>& items) {
     return fmt::format("[{}]", fmt::join(items, ","));
   };

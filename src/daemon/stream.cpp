@@ -97,16 +97,18 @@ void Stream::receive(std::string_view bytes) {
   bytes_ += bytes.size();
   if (!refusal_.empty()) return discard(bytes, refusal_);
   if (loop_.now() - marks_[1].time >= kRateSpan) marks_ = {marks_[1], Mark{loop_.now(), rows()}};
-  if (kind_ != Kind::kFile && !unsettled_since_ && loop_.now() - last_bytes_ >= kLongSilence)
+  if (kind_ != Kind::kFile && !unsettled_since_ && loop_.now() - last_bytes_ >= kLongSilence) {
     parser_->long_silence();
+  }
   last_bytes_ = loop_.now();
   if (!unsettled_since_) unsettled_since_ = loop_.now();
   advance();
 
   const std::size_t allowed = zone_ ? zone_->allow(bytes.size(), loop_.now()) : bytes.size();
   parser_->feed(bytes.substr(0, allowed));
-  if (allowed < bytes.size())
+  if (allowed < bytes.size()) {
     discard(bytes.substr(allowed), "its zone writes too fast; raise limits.zone_rate");
+  }
   if (loop_.now() - *unsettled_since_ >= kLongestBurst) {
     unsettled_since_ = loop_.now();
     if (counts_lines_ && kind_ != Kind::kFile) parser_->pause();
@@ -131,16 +133,19 @@ void Stream::end_of_writer() {
 }
 
 void Stream::tend() {
-  if (unsettled_since_ && !held_up_ && kind_ != Kind::kFile && loop_.now() >= last_bytes_ + settle_)
+  if (unsettled_since_ && !held_up_ && kind_ != Kind::kFile &&
+      loop_.now() >= last_bytes_ + settle_) {
     settle();
+  }
   advance();
   after_work();
 }
 
 void Stream::after_work() {
   if (std::exchange(blocks_seen_, blocks()) != blocks()) last_block_ = last_bytes_;
-  if (unsettled_since_ && !held_up_ && kind_ != Kind::kFile)
+  if (unsettled_since_ && !held_up_ && kind_ != Kind::kFile) {
     timer_.set_no_later_than(last_bytes_ + settle_);
+  }
   if (const auto deadline = aggregator_->deadline()) {
     // The wall clock can be stepped, so a far deadline is looked at again on the way.
     const auto wait = std::min<std::chrono::nanoseconds>(*deadline - loop_.wall_time(), 10s);
@@ -194,8 +199,9 @@ void Stream::skipped(const Line& line, Skip why) {
 
 void Stream::tracer_said(const Line& line, const Diagnostic& diagnostic) {
   health_.tracer_said(line, diagnostic, loop_.now());
-  if (diagnostic.kind == Diagnostic::Kind::kNotice)
+  if (diagnostic.kind == Diagnostic::Kind::kNotice) {
     return explain(line, "the tracer's own message");
+  }
   if (diagnostic.kind == Diagnostic::Kind::kDrops) tee_.miss_rows();
   explain(line, diagnostic.kind == Diagnostic::Kind::kDrops
                     ? "the tracer dropped records: the numbers are low"
@@ -222,8 +228,9 @@ void Stream::send(const Batch& batch) {
 
 void Stream::note(Note note, std::uint64_t count) {
   // On stdout both points are there to be seen.
-  if (note != Note::kSameSecond || sinks_.any_over_network())
+  if (note != Note::kSameSecond || sinks_.any_over_network()) {
     health_.note(note, count, loop_.now());
+  }
 }
 
 void Stream::taps_changed() {

@@ -11,10 +11,12 @@ std::string not_a_fifo(const std::string& path, const struct stat& status) {
            ": a regular file where a FIFO should be, as when the redirect comes before the mkfifo; "
            "stop the tracer, remove the file, run mkfifo, and start the tracer again";
   }
-  if (S_ISLNK(status.st_mode))
+  if (S_ISLNK(status.st_mode)) {
     return path + ": a symbolic link, which is not followed; put the FIFO itself there";
-  if (S_ISDIR(status.st_mode))
+  }
+  if (S_ISDIR(status.st_mode)) {
     return path + ": a directory, which is not searched; put the FIFOs one level up";
+  }
   return path + ": not a FIFO, so it is not opened; remove it, and run mkfifo";
 }
 

@@ -61,8 +61,9 @@ FifoReader::Outcome FifoReader::read() {
   // Set beforehand, because we may be killed with the bytes in hand.
   const bool was_mid_line = mid_line_ != nullptr && mid_line_->exchange(true);
   const auto bytes = read_some(fd_.get());
-  if (mid_line_ != nullptr)
+  if (mid_line_ != nullptr) {
     *mid_line_ = bytes ? !bytes->empty() && !bytes->ends_with('\n') : was_mid_line;
+  }
   if (!bytes && would_block()) return Outcome::kNone;
   if (!bytes || bytes->empty()) {
     if (std::exchange(has_writer_, false)) receiver_.end_of_writer();
@@ -79,8 +80,9 @@ void FifoReader::on_ready(short revents) {
   // The next writer would hide a hang-up, so it is confirmed at once. macOS never reports one.
   const bool hung_up = (revents & POLLHUP) != 0;
   Outcome outcome = read();
-  if (outcome == Outcome::kSome && (hung_up || hang_up_unsure_ || !reopening_clears_hangup()))
+  if (outcome == Outcome::kSome && (hung_up || hang_up_unsure_ || !reopening_clears_hangup())) {
     outcome = read();
+  }
   if (outcome == Outcome::kHungUp) return await_writer();
   if (outcome == Outcome::kNone) hang_up_unsure_ = false;
   if (!watch_.active()) watch_.set(fd_.get(), POLLIN);

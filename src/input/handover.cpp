@@ -14,8 +14,9 @@ HandoverNotes::HandoverNotes(uid_t user)
   // systemd may name several, with colons between them.
   const char* runtime = std::getenv("RUNTIME_DIRECTORY");
   const std::string_view directories = runtime != nullptr ? runtime : "";
-  if (directories.starts_with('/'))
+  if (directories.starts_with('/')) {
     path_ = fmt::format("{}/held", directories.substr(0, directories.find(':')));
+  }
 }
 
 bool HandoverNotes::is_private() const {
@@ -26,8 +27,9 @@ bool HandoverNotes::is_private() const {
 
 bool HandoverNotes::prepare() const {
   if (::mkdir(path_.c_str(), 0700) == 0 &&
-      ::lchown(path_.c_str(), user_, static_cast<gid_t>(-1)) != 0)
+      ::lchown(path_.c_str(), user_, static_cast<gid_t>(-1)) != 0) {
     return false;
+  }
   return is_private();
 }
 
@@ -41,8 +43,9 @@ std::optional<Handover> HandoverNotes::read(FileId fifo) const {
   if (!is_private()) return std::nullopt;
   const Fd file(::open(path_of(fifo).c_str(), O_RDONLY | O_CLOEXEC));
   std::string text;
-  if (!file || !read_all(file.get(), text) || text.find('\n') == std::string::npos)
+  if (!file || !read_all(file.get(), text) || text.find('\n') == std::string::npos) {
     return std::nullopt;
+  }
   Handover note{.unfinished = text.substr(text.find('\n') + 1)};
   const char* rest = std::from_chars(text.data(), text.data() + text.size(), note.holder).ptr;
   note.state = rest[1] == 'c'   ? Handover::State::kClean

@@ -51,8 +51,9 @@ Scanner::Scanner(ScanSettings settings, const Listings& earlier) : settings_(std
     Known& known = known_[listing->root + '\0' + listing->zone];
     known.listing = listing;
     known.listed_id = FileId::of(status);
-    if (!listing->zone.empty())
+    if (!listing->zone.empty()) {
       known_[listing->root + '\0'].subdirectories.push_back(listing->zone);
+    }
   }
   for (const std::string& path : settings_.fifos) {
     const std::string parent = std::filesystem::path(path).parent_path();
@@ -64,8 +65,9 @@ Scanner::Scanner(ScanSettings settings, const Listings& earlier) : settings_(std
 Scanner::Known* Scanner::if_stale(const std::string& key, const struct stat& status) {
   Known& known = known_[key];
   known.seen = true;
-  if (known.settled && known.id == FileId::of(status) && known.changed == change_time(status))
+  if (known.settled && known.id == FileId::of(status) && known.changed == change_time(status)) {
     return nullptr;
+  }
   known.id = FileId::of(status);
   known.changed = change_time(status);
   known.settled = std::abs(nanoseconds_now() - known.changed) > kCoarsestTime;
@@ -119,8 +121,9 @@ void Scanner::read_directory(Known& known, Listing listing) const {
         listing.path, most));
     // Those that were found before must not seem to have gone.
     names.pop_back();
-    if (known.listing)
+    if (known.listing) {
       std::ranges::transform(known.listing->fifos, std::back_inserter(names), &Listing::Fifo::name);
+    }
   }
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
@@ -129,8 +132,9 @@ void Scanner::read_directory(Known& known, Listing listing) const {
   for (const std::string& name : names) {
     struct stat status {};
     if (name[0] == '.' ||
-        ::fstatat(listing.directory->get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0)
+        ::fstatat(listing.directory->get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
       continue;
+    }
     if (S_ISFIFO(status.st_mode)) {
       if (listing.fifos.size() < most) listing.fifos.push_back({name, FileId::of(status)});
     } else if (S_ISDIR(status.st_mode) && !is_zone) {

@@ -56,8 +56,9 @@ struct Digest {
 
   /// The same, where kExact bytes can be read from the start of `text` whatever its size.
   static Digest of_padded(std::string_view text) {
-    if (text.size() > kExact) [[unlikely]]
-      return of(text);
+    if (text.size() > kExact) {
+      [[unlikely]] return of(text);
+    }
     static constexpr std::string_view kOnesThenZeros{
         "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\0\0\0\0\0\0\0\0\0\0\0\0\0"
         "\0\0\0",

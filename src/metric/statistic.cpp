@@ -37,8 +37,9 @@ Statistic Statistic::parse(std::string_view text) {
 
 std::string Statistic::name() const {
   if (kind > Kind::kDistribution) return {};
-  if (kind != Kind::kPercentile)
+  if (kind != Kind::kPercentile) {
     return std::string(kStatisticNames[static_cast<std::size_t>(kind)]);
+  }
   std::string text = "p" + Number::real(percent).text();
   std::ranges::replace(text, '.', '_');
   return text;

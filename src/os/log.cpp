@@ -57,8 +57,9 @@ void set_program(std::string_view name) { logger().program = name; }
 void set_level(Level level) { logger().level = level; }
 
 void stop_blocking() {
-  if (!std::exchange(logger().threaded, true))
+  if (!std::exchange(logger().threaded, true)) {
     std::thread([] { write_pending(logger()); }).detach();
+  }
 }
 
 void flush() {

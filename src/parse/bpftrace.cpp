@@ -239,8 +239,9 @@ std::size_t BpftraceReader::read_run(std::string_view data, std::uint64_t& line_
 void BpftraceReader::finish() {
   const Mode mode = std::exchange(mode_, Mode::kBetween);
   if (mode == Mode::kBuckets) maps_.add(histogram_);
-  if (mode == Mode::kStack)
+  if (mode == Mode::kStack) {
     framer_.skip({std::string_view(entry_).substr(0, entry_.find('\n'))}, Skip::kStray);
+  }
 }
 
 }  // namespace fifomux

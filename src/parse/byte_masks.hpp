@@ -51,8 +51,9 @@ template <std::size_t Count>
   static_assert(Count % 16 == 0 && Count <= 64);
   Word mask = 0;
 #pragma GCC unroll 4
-  for (std::size_t at = 0; at < Count; at += 16)
+  for (std::size_t at = 0; at < Count; at += 16) {
     mask |= sixteen_between(bytes + at, low, high) << at;
+  }
   return mask;
 }
 

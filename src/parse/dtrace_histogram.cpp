@@ -20,8 +20,9 @@ bool is_power_of_two(Int128 value) {
 std::optional<DtraceHeader> read_dtrace_header(std::string_view line) {
   line = trim_right(line);
   if (!line.ends_with(" count")) return std::nullopt;
-  if (line == "           value  ------------- Distribution ------------- count")
+  if (line == "           value  ------------- Distribution ------------- count") {
     return DtraceHeader::kHistogram;
+  }
   if (contains(line, "min .") && contains(line, ". max")) return DtraceHeader::kAggpack;
   const std::size_t rule = line.find("------------- Distribution -------------");
   if (rule == kNowhere) return std::nullopt;

@@ -28,8 +28,9 @@ bool is_column_name(std::string_view word, std::span<const Column> columns) {
 bool is_banner(std::string_view line) {
   line = trim_right(line);
   if (line.empty() || !is_upper(line[0])) return false;
-  if (line.starts_with("Attaching ") || line.starts_with("Attached "))
+  if (line.starts_with("Attaching ") || line.starts_with("Attached ")) {
     return contains(line, " probe");
+  }
   if (line == "Detaching..." || contains(line, "Ctrl-C")) return true;
   if (!take(line, "Tracing") && !take(line, "Sampling")) return false;
   // But not a row whose key is such a word.

@@ -89,11 +89,13 @@ std::size_t Parser::read_run(std::string_view data) {
 
 void Parser::read_line(std::string_view text) {
   Line line{text, ++line_number_};
-  if (enters_document(text) || text.size() + interrupted_.size() > settings_.max_line)
+  if (enters_document(text) || text.size() + interrupted_.size() > settings_.max_line) {
     return skip_whole(line);
+  }
   if (settings_.format == Format::kDtrace2wf) {
-    if (settings_.ignore && settings_.ignore->found_in(text))
+    if (settings_.ignore && settings_.ignore->found_in(text)) {
       return report_.explain(line, "ignored");
+    }
     return read_dtrace2wf_line(line, framer_, report_);
   }
 
@@ -204,8 +206,9 @@ void Parser::finish_entries() {
 
 /// Percentiles of a part of a histogram would be wrong, so one that was cut off is not sent.
 void Parser::abandon_entries() {
-  if (inside_entry())
+  if (inside_entry()) {
     framer_.skip({"(a histogram or a stack that was cut off)", line_number_}, Skip::kUnfinished);
+  }
   table_.abandon();
   bpftrace_.abandon();
   bcc_.abandon();

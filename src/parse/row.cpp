@@ -151,8 +151,9 @@ void RowSplitter::split_for_columns(std::string_view line) {
 /// Makes parts_ as many as the columns. Returns false if it cannot.
 bool RowSplitter::absorb_surplus() {
   const bool open_ended = columns_.back().role == Role::kSkip;
-  if (open_ended && counts_lines() && parts_.size() + 1 == columns_.size() && parts_.size() > 1)
+  if (open_ended && counts_lines() && parts_.size() + 1 == columns_.size() && parts_.size() > 1) {
     parts_.emplace_back();
+  }
   if (parts_.size() <= columns_.size()) return parts_.size() == columns_.size();
   const std::size_t surplus = parts_.size() - columns_.size();
   std::size_t taker = columns_.size();

@@ -40,8 +40,9 @@ struct PaddedDigits {
   if (length - 1 >= 16) return false;
   const PaddedDigits low(word_at(end - 8), 8 - std::min(length, 8U));
   value = low.value();
-  if (length <= 8) [[likely]]
-    return low.valid();
+  if (length <= 8) {
+    [[likely]] return low.valid();
+  }
   const PaddedDigits high(word_at(end - 16), 16 - length);
   value += high.value() * 100'000'000;
   return low.valid() && high.valid();
@@ -50,8 +51,9 @@ struct PaddedDigits {
 /// "%16lld", for a number that is not negative.
 [[gnu::always_inline]] inline bool read_wide(const char* field, std::int64_t& value) {
   const Word high = word_at(field);
-  if (high != kSpaces) [[unlikely]]
-    return read_digits_before(field + 16, 16 - PaddedDigits(high).padding, value);
+  if (high != kSpaces) {
+    [[unlikely]] return read_digits_before(field + 16, 16 - PaddedDigits(high).padding, value);
+  }
   const PaddedDigits low(word_at(field + 8));
   value = low.value();
   return low.valid();

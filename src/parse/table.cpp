@@ -63,9 +63,10 @@ bool TableReader::may_be_title(const Held& held) const {
   if (splitter_.counts_lines() || settings_.separator) return false;
   const Fields& row = splitter_.fields();
   // A lone value after two newlines may be an empty stack, if a stack follows it.
-  if (row.plain)
+  if (row.plain) {
     return row.key.empty() && held.blanks == 0 &&
            framer_.blank_lines() > (framer_.in_stacks() ? 0 : 1);
+  }
   if (titles_look_like_rows_) return true;
   // Such as " CPU 2". Holding it delays the end of a block, so a stream earns trust.
   return framer_.at_block_start() && (!proven_key_ || (row.tight && row.key != *proven_key_));
@@ -190,8 +191,9 @@ void TableReader::send_row(const Held& held) {
   if (row.plain && row.key.empty()) {
     StackKey empty;
     empty.end_stack(true);
-    if (is_empty_stack(held))
+    if (is_empty_stack(held)) {
       return send_values({Entry::Shape::kStack, empty.finish(), {}, true, true}, held.line);
+    }
     seen_keyless_ = true;
   }
   const auto shape = splitter_.counts_lines() ? Entry::Shape::kEvent : Entry::Shape::kRow;

@@ -154,8 +154,9 @@ bool TableReader::take_histogram_key() {
   histogram_entry_.plain = splitter_.fields().plain && held.blanks == 0;
   if (report_.explaining()) {
     report_.explain(held.line, "histogram of" + describe_keys(histogram_key_));
-    for (std::size_t i = 1; i <= held.blanks; ++i)
+    for (std::size_t i = 1; i <= held.blanks; ++i) {
       report_.explain({"", held.line.number + i}, "blank");
+    }
   }
   return true;
 }
@@ -228,9 +229,10 @@ void TableReader::send_joined_value(const Line& line) {
   const std::string name = splitter_.value_name(++value_index_);
   framer_.resume();
   framer_.receiver().add(histogram_key_, {name}, *value);
-  if (report_.explaining())
+  if (report_.explaining()) {
     report_.explain(
         line, fmt::format("row:{} {} {}", describe_keys(histogram_key_), name, value->text()));
+  }
 }
 
 void TableReader::finish_histogram() {

@@ -30,8 +30,9 @@ constexpr std::string_view trim_right(std::string_view text) {
   // DTrace pads its keys with dozens of spaces.
   constexpr std::string_view kEight = "        ";
   while (text.size() >= 8 &&
-         std::char_traits<char>::compare(&text[text.size() - 8], kEight.data(), 8) == 0)
+         std::char_traits<char>::compare(&text[text.size() - 8], kEight.data(), 8) == 0) {
     text.remove_suffix(8);
+  }
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
   return text;
 }

@@ -19,8 +19,9 @@ class Buffer {
  public:
   /// Returns the end, with room for `size` more bytes after it.
   char* room(std::size_t size) {
-    if (size > capacity_ - size_) [[unlikely]]
-      grow(size_ + size);
+    if (size > capacity_ - size_) {
+      [[unlikely]] grow(size_ + size);
+    }
     return data_.get() + size_;
   }
   /// Takes in what was written at room(), up to `end`.

@@ -44,8 +44,9 @@ struct Curl {
 
   [[nodiscard]] void* find(const char* name) const {
     void* function = library != nullptr ? ::dlsym(library, name) : nullptr;
-    if (function == nullptr)
+    if (function == nullptr) {
       throw SettingError("HTTP needs " FIFOMUX_CURL_LIBRARY "; install libcurl");
+    }
     return function;
   }
 };

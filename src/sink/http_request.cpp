@@ -19,8 +19,9 @@ HttpRequest HttpRequest::parse(std::string_view bytes) {
   parser.header_limit(kMaxSize);
   boost::beast::error_code error;
   parser.put(boost::asio::const_buffer(bytes.data(), bytes.size()), error);
-  if (error == http::error::need_more)
+  if (error == http::error::need_more) {
     return {bytes.size() < kMaxSize ? State::kIncomplete : State::kTooLarge};
+  }
   if (error) return {error == http::error::header_limit ? State::kTooLarge : State::kMalformed};
 
   const auto& request = parser.get();

@@ -52,8 +52,9 @@ void Ledger::log_drops(Drop why) const {
 void Ledger::drop(Drop why, std::uint64_t points) {
   dropped_ += points;
   failed_ |= points > 0 && why <= Drop::kGivenUp;
-  if (drops_[static_cast<std::size_t>(why)].add(points, std::chrono::steady_clock::now()))
+  if (drops_[static_cast<std::size_t>(why)].add(points, std::chrono::steady_clock::now())) {
     log_drops(why);
+  }
 }
 
 void Ledger::refuse(Drop why, std::uint64_t points) {

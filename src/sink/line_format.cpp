@@ -20,8 +20,9 @@ class Piece {
   explicit Piece(std::string_view text) : text_(text) { text.copy(padded_.data(), Step); }
 
   char* write(char* out) const {
-    if (text_.size() > Step) [[unlikely]]
-      return std::copy(text_.begin(), text_.end(), out);
+    if (text_.size() > Step) {
+      [[unlikely]] return std::copy(text_.begin(), text_.end(), out);
+    }
     std::memcpy(out, padded_.data(), Step / 2);
     if (text_.size() > Step / 2) std::memcpy(out + Step / 2, padded_.data() + Step / 2, Step / 2);
     return out + text_.size();
@@ -34,8 +35,9 @@ class Piece {
 
 char* write_path(const Point& point, char* out) {
   constexpr std::size_t kPadded = 16;
-  if (!point.path_is_padded || point.path.size() > kPadded)
+  if (!point.path_is_padded || point.path.size() > kPadded) {
     return std::copy(point.path.begin(), point.path.end(), out);
+  }
   std::memcpy(out, point.path.data(), kPadded);
   return out + point.path.size();
 }
@@ -83,8 +85,9 @@ std::size_t LineFormat::write_plain(std::span<const Point> points, Buffer& out) 
   std::size_t size = 0;
   for (; count < points.size(); ++count) {
     const Point& point = points[count];
-    if (point.quantity != quantity || point.path.size() > longest_path || !point.tags.empty())
+    if (point.quantity != quantity || point.path.size() > longest_path || !point.tags.empty()) {
       break;
+    }
     size += most + point.path.size();
   }
   char* at = out.room(size);

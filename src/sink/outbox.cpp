@@ -45,8 +45,9 @@ std::size_t Outbox::chunk_size() const {
 /// Under load, used buffers spare the page faults of fresh memory and the copies of its growing.
 std::shared_ptr<Buffer> Outbox::fresh_buffer() {
   if (!std::exchange(busy_, false)) return std::make_shared<Buffer>();
-  if (spares_.empty())
+  if (spares_.empty()) {
     spares_.emplace_back(std::make_shared<Buffer>())->room(chunk_size() + chunk_size() / 16);
+  }
   std::shared_ptr<Buffer> buffer = std::move(spares_.back());
   spares_.pop_back();
   buffer->clear();
@@ -167,8 +168,9 @@ void Outbox::advance(std::size_t size, std::optional<Drop> why) {
 }
 
 void Outbox::forget_history(Instant before) {
-  while (next_ > 0 && (chunks_.front().time <= before || history_ > kLargestHistory))
+  while (next_ > 0 && (chunks_.front().time <= before || history_ > kLargestHistory)) {
     erase(0, Drop::kQueueFull);
+  }
 }
 
 void Outbox::broke(bool stalled) {
@@ -197,8 +199,9 @@ std::size_t Outbox::first_droppable() const {
 void Outbox::erase(std::size_t index, Drop why) {
   Chunk& chunk = chunks_[index];
   ledger_.drop(why, chunk.points - chunk.written_points);
-  if (index >= next_ && resend_ != Duration::zero())
+  if (index >= next_ && resend_ != Duration::zero()) {
     ledger_.refuse(Drop::kUnconfirmed, chunk.written_points);
+  }
   memory_ -= chunk.cost();
   if (chunk.home == Chunk::Home::kDisk) disk_bytes_ -= chunk.extent().disk_size();
   if (index == next_) offset_ = 0;

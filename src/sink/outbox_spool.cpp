@@ -119,8 +119,9 @@ void Outbox::save() {
     ids.push_back(chunk.id);
     texts.push_back(chunk.text);
     size += chunk.size;
-    if (chunk.has_unrepeatable && (chunk.written > 0 || index < next_ + offered_))
+    if (chunk.has_unrepeatable && (chunk.written > 0 || index < next_ + offered_)) {
       in_doubt = ids.size();
+    }
   }
   on_disk_ = true;
   disk_->run([this, spool = spool_, ids, texts, in_doubt, cursor = cursor_,
@@ -187,8 +188,9 @@ void Outbox::load() {
     texts.reserve(wanted.size());
     for (const auto& entry : wanted) texts.push_back(spool->load(entry.second));
     return [this, wanted, texts] {
-      for (std::size_t index = 0; index < texts.size(); ++index)
+      for (std::size_t index = 0; index < texts.size(); ++index) {
         loaded(wanted[index].first, texts[index]);
+      }
       if (saving_all_) tend_spool();
     };
   });

@@ -62,8 +62,9 @@ class Scrape {
   }
 
   static std::string_view refusal(const HttpRequest& request) {
-    if (request.state == HttpRequest::State::kTooLarge)
+    if (request.state == HttpRequest::State::kTooLarge) {
       return "431 Request Header Fields Too Large";
+    }
     if (request.state == HttpRequest::State::kMalformed) return "400 Bad Request";
     if (request.method != "GET" && request.method != "HEAD") return "405 Method Not Allowed";
     return request.path == "/metrics" ? "" : "404 Not Found";

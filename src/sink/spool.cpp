@@ -41,11 +41,13 @@ void append_record(std::string& out, std::string_view line) {
 /// A record has a mark at each end, so losing either does no harm to its neighbours.
 std::optional<std::string_view> take_record(std::string_view& bytes) {
   std::string_view record = bytes.substr(0, bytes.find(kRecordMark, 1));
-  if (record[0] == kRecordMark)
+  if (record[0] == kRecordMark) {
     record = record.substr(0, std::min(record.find('\n'), record.size() - 1) + 1);
+  }
   bytes.remove_prefix(record.size());
-  if (record.size() <= Spool::kOverhead || record[0] != kRecordMark || record.back() != '\n')
+  if (record.size() <= Spool::kOverhead || record[0] != kRecordMark || record.back() != '\n') {
     return std::nullopt;
+  }
   const std::string_view line = record.substr(Spool::kOverhead);
   if (read_hex(record.substr(1, 8)) != checksum_of(line)) return std::nullopt;
   return line;
@@ -185,8 +187,9 @@ std::optional<Spool::Extent> Spool::append(std::string_view lines, Bytes segment
   if (!write_all(tail_.get(), records)) {
     // What was written stays in memory too, and must not be found twice.
     const int error = errno;
-    if (::ftruncate(tail_.get(), static_cast<off_t>(end_.offset)) != 0 || end_.offset > 0)
+    if (::ftruncate(tail_.get(), static_cast<off_t>(end_.offset)) != 0 || end_.offset > 0) {
       tail_.reset();
+    }
     errno = error;
     return std::nullopt;
   }

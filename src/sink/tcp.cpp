@@ -170,8 +170,9 @@ class TcpTransport final : public Transport {
       case State::kConnecting: return connect_next("cannot connect: timed out");
       case State::kClosing: return renew(false);
       case State::kConnected:
-        if (blocked_)
+        if (blocked_) {
           return broke("the receiver took nothing for " + duration_text(settings_.timeout));
+        }
         return say_goodbye();
     }
   }

@@ -67,8 +67,9 @@ class WavefrontFormat final : public LineFormat {
     if (!is_scalar(point) && !is_distribution) return;
     std::string name = full_name(framed().head, point);
     shorten(name, 0, kLongestName);
-    if (is_distribution)
+    if (is_distribution) {
       return write_distribution(point, " " + name + tags(batch(), point) + '\n', out);
+    }
     out += name + ' ' + point.value.text() + ' ' + time_text(batch()) + tags(batch(), point) + '\n';
   }
 
@@ -81,8 +82,9 @@ class WavefrontFormat final : public LineFormat {
       std::size_t centroids = 0;
       for (const Bucket& bucket : buckets) {
         if (bucket.count <= done) continue;
-        if (centroids % kMostCentroids == 0)
+        if (centroids % kMostCentroids == 0) {
           out += (centroids > 0 ? ending : "") + "!M " + time_text(batch());
+        }
         ++centroids;
         out += " #" + Number(std::min(bucket.count - done, kLargestCount)).text() + ' ' +
                Number::real(bucket.value_at(0.5) * point.quantity->scale).text();

@@ -50,9 +50,10 @@ class WavefrontHttp final : public Transport {
       posted_.push_back(&line);
     }
     posted_size_ = body.size();
-    if (!body.empty())
+    if (!body.empty()) {
       client_.post(address_ + (distributions ? "/report?f=histogram" : "/report?f=wavefront"), body,
                    !distributions);
+    }
   }
 
  private:
@@ -78,8 +79,9 @@ class WavefrontHttp final : public Transport {
     for (auto line = lines_.begin(); line != lines_.end() && line->settled;) {
       const std::optional<Drop> lost = line->lost;
       std::size_t size = 0;
-      for (; line != lines_.end() && line->settled && line->lost == lost; ++line)
+      for (; line != lines_.end() && line->settled && line->lost == lost; ++line) {
         size += line->text.size();
+      }
       lost ? outbox_.discard(size, *lost) : outbox_.wrote(size);
     }
     outbox_.wrote(0);

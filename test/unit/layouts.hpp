@@ -35,15 +35,17 @@ using Labelled = std::vector<std::pair<std::string, std::int64_t>>;
 inline std::string distribution(const Labelled& buckets) {
   std::string text = fmt::format("\n{:>16} {:>41} {:<9}\n", "value",
                                  "------------- Distribution -------------", "count");
-  for (const auto& [label, count] : buckets)
+  for (const auto& [label, count] : buckets) {
     text += fmt::format("{:>16} |{:<40} {:<9}\n", label, count > 0 ? "@@" : "", count);
+  }
   return text + '\n';
 }
 
 inline std::string map_buckets(const Labelled& buckets) {
   std::string text;
-  for (const auto& [label, count] : buckets)
+  for (const auto& [label, count] : buckets) {
     text += fmt::format("{:<16}{:>8} |{:<52}|\n", label, count, "@@");
+  }
   return text + '\n';
 }
 
@@ -58,8 +60,9 @@ inline std::string hex_dump(std::string key) {
       "\n             0  1  2  3  4  5  6  7  8  9  a  b  c  d  e  f  0123456789abcdef\n";
   for (std::size_t at = 0; at < key.size(); at += 16) {
     text += fmt::format("     {:5x}:", at);
-    for (const char byte : key.substr(at, 16))
+    for (const char byte : key.substr(at, 16)) {
       text += fmt::format(" {:02x}", static_cast<unsigned char>(byte));
+    }
     text += "  ................\n";
   }
   return text;

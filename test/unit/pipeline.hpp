@@ -99,8 +99,9 @@ class Pipeline final : private ParseReport, private WindowReceiver {
       if (!point.path.empty()) name.append(".").append(point.path);
       name += point.quantity->suffix;
       if (name.starts_with('.')) name.erase(0, 1);
-      for (std::string_view tags = point.tags; !tags.empty();)
+      for (std::string_view tags = point.tags; !tags.empty();) {
         name += fmt::format("[{}]", take_until(tags, '\n'));
+      }
       points_.push_back(fmt::format("{}{}{}", name, name.empty() ? "" : " ", point.value.text()));
       times.push_back((batch.time.time_since_epoch() - kStart).count());
     }

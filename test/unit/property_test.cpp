@@ -115,8 +115,9 @@ class Tracer {
 
 std::map<std::string, double> by_name(const Strings& points) {
   std::map<std::string, double> values;
-  for (const std::string& point : points)
+  for (const std::string& point : points) {
     values[point.substr(0, point.find(' '))] += std::stod(point.substr(point.find(' ')));
+  }
   return values;
 }
 
@@ -177,8 +178,9 @@ TEST_CASE("the fast path takes no line that the slow one would take differently"
     Tracer tracer(seed);
     tracer.print(layout);
     std::string text = std::string(2, '\0') + tracer.text.substr(0, 3000);
-    for (int damage = 0; damage < 8; ++damage)
+    for (int damage = 0; damage < 8; ++damage) {
       text[2 + tracer.below(text.size() - 2)] = kBytes[tracer.below(kBytes.size())];
+    }
     REQUIRE(fuzz_parser(text));
   }
 }

@@ -18,9 +18,10 @@ std::vector<std::string> texts_of(const std::vector<ScreenLine>& lines) {
 
 TEST_CASE("series are shown largest first, with a glyph for each tick") {
   History history;
-  for (const char* line :
-       {"value\t1\tread\t0", "value\t1\twrite\t5", "value\t2\tread\t7000", "value\t3\tread\t12345"})
+  for (const char* line : {"value\t1\tread\t0", "value\t1\twrite\t5", "value\t2\tread\t7000",
+                           "value\t3\tread\t12345"}) {
     history.read(line);
+  }
   const auto lines = texts_of(series_view(history, 0, {24, 10, false}));
   REQUIRE(lines.size() == 3);
   CHECK(lines[1] == "read       12.3k    _-#");

@@ -146,8 +146,9 @@ TEST_CASE("statistics are named so that asking for one more renames nothing") {
 
 TEST_CASE("percentiles of very many blocks are within one percent") {
   Samples samples;
-  for (std::uint32_t block = 1; block <= 100'000; ++block)
+  for (std::uint32_t block = 1; block <= 100'000; ++block) {
     samples.add(block, Number(Int128{block} * 7919 % 100'000 + 1), true);
+  }
   samples.finish();
   CHECK_FALSE(samples.kept());
   for (const double percent : {1.0, 50.0, 99.9}) {
@@ -230,8 +231,9 @@ TEST_CASE("time lines are read in their zone, or else the local one") {
 
 TEST_CASE("under the input's clock, intervals and rates follow the time lines") {
   Pipeline pipeline("{clock: input, interval: 10s, stat: [sum, rate]}");
-  for (const int second : {1, 6, 11, 16, 21})
+  for (const int second : {1, 6, 11, 16, 21}) {
     pipeline.feed(fmt::format("2027-01-15T08:00:{:02}Z\n\na 5\n", second));
+  }
   CHECK(pipeline.finish() == Strings{"a 10", "a 10", "a.rate 1", "a 5", "a.rate 1"});
   CHECK(pipeline.times == Times{10, 20, 20, 21, 21});
 }
