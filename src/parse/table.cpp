@@ -118,7 +118,7 @@ bool TableReader::read_tick_line(const Line& line) {
   }
   framer_.tick_line();
   report_.time_printed(*time);
-  if (is_row && !time->date) {
+  if (is_row) {
     report_.skipped(line, Skip::kAmbiguous);
   } else {
     report_.explain(line, "time");

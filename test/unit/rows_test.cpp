@@ -33,7 +33,8 @@ TEST_CASE("several keys are read where the widths show them to be keys") {
 TEST_CASE("a number that could be a value is never guessed to be a key") {
   const std::string line =
       GENERATE(as<std::string>(), int_key(3) + fmt::format(" {:16}", 41) + value(0), "3 41 0\n",
-               "kiwi 3 41\n", "kiwi   17   8\n", "disk  1.5%  3\n", "09:15:02 kiwi 5\n");
+               "kiwi 3 41\n", "kiwi   17   8\n", "disk  1.5%  3\n", "09:15:02 kiwi 5\n",
+               "2031 Mar  4 09:15:02 kiwi 5\n");
   Pipeline pipeline;
   CHECK(pipeline.feed(line).finish().empty());
   CHECK(pipeline.skips == Strings{"ambiguous"});
