@@ -8,7 +8,7 @@ else()
   install(CODE "
     set(target \"\$ENV{DESTDIR}${CMAKE_INSTALL_FULL_SYSCONFDIR}\")
     if(NOT EXISTS \"\${target}/fifomux.yaml\" AND CMAKE_INSTALL_PREFIX STREQUAL \"${CMAKE_INSTALL_PREFIX}\")
-      file(INSTALL \"${CMAKE_CURRENT_SOURCE_DIR}/fifomux.yaml\" DESTINATION \"\${target}\")
+      file(INSTALL \"${CMAKE_CURRENT_SOURCE_DIR}/fifomux.yaml\" DESTINATION \"${CMAKE_INSTALL_FULL_SYSCONFDIR}\")
     endif()")
 endif()
 

@@ -30,10 +30,10 @@ class Checker {
     if (!refusal.empty()) log::warning("{}: not sent: {}", path, refusal);
   }
 
-  void directory(const InputEntry& entry) const {
+  void before_rules(const InputEntry& entry, std::string_view kind) const {
     // Rules go by a FIFO's name, so until there is one only the rest can be shown.
     const ResolvedInput settings = resolve_top_level(config_, entry);
-    print_indented(log::printable(entry.path + ":  # watched directory, before any rule"), "");
+    print_indented(log::printable(fmt::format("{}:  # {}, before any rule", entry.path, kind)), "");
     print_indented(std::string_view(settings.text).substr(settings.text.find('\n') + 1), "  ");
   }
 
@@ -93,9 +93,11 @@ void check_configuration(const Config& config, const std::optional<Account>& acc
     checker.input(*entry, entry->path, {}, "read to its end");
   }
   for (const InputEntry* entry : paths.absent()) {
-    checker.input(*entry, entry->path, {}, entry->create ? "FIFO, to be created" : "missing");
+    entry->create ? checker.input(*entry, entry->path, {}, "FIFO, to be created")
+                  : checker.before_rules(*entry, "missing");
   }
-  for (const std::string& path : paths.scan().directories) checker.directory(*paths.entry(path));
+  for (const std::string& path : paths.scan().directories)
+    checker.before_rules(*paths.entry(path), "watched directory");
   Scanner scanner(paths.scan());
   scanner.scan();
   for (const auto& listing : scanner.listings()) checker.listing(*listing, paths);
