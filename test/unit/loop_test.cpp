@@ -1,4 +1,6 @@
+#include <array>
 #include <list>
+#include <optional>
 
 #include "os/fd.hpp"
 #include "os/log.hpp"

@@ -1,3 +1,4 @@
+#include <map>
 #include <random>
 
 #include "sink/outbox.hpp"
