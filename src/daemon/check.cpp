@@ -96,8 +96,9 @@ void check_configuration(const Config& config, const std::optional<Account>& acc
     entry->create ? checker.input(*entry, entry->path, {}, "FIFO, to be created")
                   : checker.before_rules(*entry, "missing");
   }
-  for (const std::string& path : paths.scan().directories)
+  for (const std::string& path : paths.scan().directories) {
     checker.before_rules(*paths.entry(path), "watched directory");
+  }
   Scanner scanner(paths.scan());
   scanner.scan();
   for (const auto& listing : scanner.listings()) checker.listing(*listing, paths);
