@@ -1,29 +1,58 @@
-"""Prints the table of README.md. Every ratio is between medians of runs that took turns."""
+"""Prints the table of README.md. Every ratio of throughputs is between medians of runs that took turns."""
 
 import argparse
+import contextlib
+import dataclasses
 import pathlib
+import random
+import shlex
 import statistics
+import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Optional
 
 import readers
+import report
+import stall
 import workloads
+from layouts import LAYOUTS, Layout
 from readers import Cost
+from report import at_least, at_most, no_worse, show
+from workloads import Workload
 
 SETTLE = 0.1
+LAYOUT_CHUNKS = (1, 10)
+FLOOD_BLOCKS = 2000
+SERIES_WINDOWS = 5
 
 
-def show(measure: str, target: str, measured: str, met: Optional[bool]) -> None:
-    print(f"| {measure} | {target} | {measured} | {'' if met is None else 'yes' if met else '**no**'} |", flush=True)
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    directory: pathlib.Path
+    keep: bool
+    seed: int
+    layouts: list[Layout]
+    blocks: int
+    runs: int
+    seconds: int
+    baseline: Optional[pathlib.Path]  # another build's fifomux
+    ruby: Optional[pathlib.Path]
+
+    def rows(self, layout: str, blocks: int) -> Workload:
+        return workloads.write_rows(self.directory, self.seed, LAYOUTS[layout], blocks)
 
 
-def at_least(measure: str, target: float, value: float, unit: str, detail: str = "") -> None:
-    show(measure, f"{target:g}{unit}", f"{value:.3g}{unit}{f' ({detail})' if detail else ''}", value >= target)
-
-
-def at_most(measure: str, target: float, value: float, unit: str) -> None:
-    show(measure, f"{target:g}{unit}", f"{value:.3g}{unit}", value <= target)
+@contextlib.contextmanager
+def using(settings: Settings, *files: Workload) -> Iterator[None]:
+    """Says how to read the files that are to be kept, and removes the others afterwards."""
+    if settings.keep:
+        for each in files:
+            print(shlex.join(["fifomux", *each.options, str(each.path)]), file=sys.stderr)
+    yield
+    if not settings.keep:
+        for each in files:
+            each.path.unlink()
 
 
 def medians(runs: int, **contenders: Callable[[], Cost]) -> dict[str, float]:
@@ -34,89 +63,171 @@ def medians(runs: int, **contenders: Callable[[], Cost]) -> dict[str, float]:
     return {name: statistics.median(each) for name, each in seconds.items()}
 
 
-def throughput(directory: pathlib.Path, runs: int, script: Optional[pathlib.Path]) -> None:
-    whole = {kind: workloads.write(directory, kind) for kind in ("integer", "string", "bpftrace", "histogram")}
-    integer, string = whole["integer"], whole["string"]
-    hundredth = workloads.write(directory, "integer", 20)
-    for chunks, targets in ((1, {"integer": 10, "string": 7}), (100, {"integer": 8, "string": 5})):
-        cpu = medians(
-            runs,
-            **{kind: lambda each=each: readers.fifomux(each, chunks) for kind, each in whole.items()},
-            mawk_integer=lambda: readers.mawk(integer, chunks),
-            mawk_string=lambda: readers.mawk(string, chunks),
-            cat_integer=lambda: readers.cat(integer),
-            cat_string=lambda: readers.cat(string),
-            spread=lambda: readers.fifomux(hundredth, chunks, 100),
-            tcp=lambda: readers.fifomux(integer, chunks, 1, True),
-        )
-        at = f"{chunks} chunk{'s' * (chunks > 1)}"
-        for kind, target in targets.items():
-            own, awk, limit = (whole[kind].rows / cpu[who + kind] / 1e6 for who in ("", "mawk_", "cat_"))
-            detail = f"{own:.1f}M rows per CPU-second; mawk {awk:.1f}M, cat {limit:.0f}M"
-            at_least(f"{kind.capitalize()} keys, {at}", target, own / awk, " x mawk", detail)
-        for kind, label in (("spread", "The same over 100 FIFOs"), ("tcp", "The same to a TCP sink")):
-            at_least(f"{label}, {at}", 70, 100 * cpu["integer"] / cpu[kind], "%")
-        for kind, label in (("histogram", "Histograms"), ("bpftrace", "bpftrace text")):
-            rate = whole[kind].size / cpu[kind]
-            detail = f"{rate / 1e6:.0f} MB per CPU-second"
-            at_least(
-                f"{label} against string rows, in bytes, {at}",
-                50,
-                100 * rate * cpu["string"] / string.size,
-                "%",
-                detail,
-            )
-        if script:
-            cost = readers.ruby(script, integer, chunks)
-            detail = f"the script: {integer.rows / cost.cpu / 1e6:.2f}M rows per CPU-second, {cost.memory:.0f} MB"
-            show(
-                f"Integer keys against the Ruby script, {at}", "", f"{cost.cpu / cpu['integer']:.0f} x ({detail})", None
-            )
+def in_words(chunks: int) -> str:
+    return f"{chunks} chunk{'s' * (chunks > 1)}"
 
 
-def size(directory: pathlib.Path, runs: int) -> None:
-    few, many = (workloads.write(directory, "integer", blocks) for blocks in (200, 2000))
-    cpu = medians(runs, few=lambda: readers.fifomux(few, 1), many=lambda: readers.fifomux(many, 1))
-    small, large = (readers.fifomux(each, 1).memory for each in (few, many))
-    at_most("Memory, one FIFO under that flood", 12, large, " MB")
-    at_most("Ten times the rows: CPU", 12, cpu["many"] / cpu["few"], " x")
-    at_most("Ten times the rows: memory", 12, large / small, " x")
-    tenth, million = (
-        readers.peak_memory(workloads.write_series(directory, count), "--max-series", "1000000")
-        for count in (10**5, 10**6)
+def against_mawk(layout: Layout, workload: Workload, chunks: int, runs: int) -> None:
+    cpu = medians(
+        runs,
+        own=lambda: readers.fifomux(workload, chunks),
+        mawk=lambda: readers.mawk(workload, layout.awk.program, chunks),
+        cat=lambda: readers.cat(workload),
     )
-    at_most("Memory, a million series", 256, million, " MB")
-    at_most("Ten times the series: memory", 12, million / tenth, " x")
+    own, awk, limit = (workload.rows / cpu[reader] / 1e6 for reader in ("own", "mawk", "cat"))
+    detail = f"{own:.1f}M rows per CPU-second; mawk {awk:.1f}M, cat {limit:.0f}M"
+    at_least(f"{layout.title}, {in_words(chunks)}", layout.target, own / awk, " x mawk", detail)
 
 
-def many_fifos(seconds: float) -> None:
-    thousand, ten_thousand = readers.ticking(1000, seconds), readers.ticking(10_000, seconds)
-    for load, label, share, delay in ((thousand, "1,000", 2, 100), (ten_thousand, "10,000", 15, 300)):
-        at_most(f"{label} FIFOs, a block a second each", share, 100 * load.share, "% of a core")
-        at_most(f"{label} FIFOs, p99 delay beyond `settle`", delay, 1000 * (load.delay - SETTLE), " ms")
-    at_most("Memory, 10,000 FIFOs", 100, ten_thousand.memory, " MB")
+def layouts(settings: Settings) -> None:
+    for layout in settings.layouts:
+        workload = settings.rows(layout.name, settings.blocks)
+        with using(settings, workload):
+            for chunks in LAYOUT_CHUNKS:
+                against_mawk(layout, workload, chunks, settings.runs)
+
+
+def throughput(settings: Settings) -> None:
+    integer, string = settings.rows("integer", FLOOD_BLOCKS), settings.rows("string", FLOOD_BLOCKS)
+    hundredth = settings.rows("integer", FLOOD_BLOCKS // 100)
+    histogram = workloads.write_histograms(settings.directory, settings.seed, FLOOD_BLOCKS)
+    with using(settings, integer, string, hundredth, histogram):
+        for chunks in (1, 100):
+            cpu = medians(
+                settings.runs,
+                integer=lambda: readers.fifomux(integer, chunks),
+                spread=lambda: readers.fifomux(hundredth, chunks, count=100),
+                tcp=lambda: readers.fifomux(integer, chunks, tcp=True),
+                string=lambda: readers.fifomux(string, chunks),
+                histogram=lambda: readers.fifomux(histogram, chunks),
+            )
+            at = in_words(chunks)
+            for kind, label in (("spread", "over 100 FIFOs, against one"), ("tcp", "to a TCP sink, against a file")):
+                at_least(f"Integer keys {label}, {at}", 70, 100 * cpu["integer"] / cpu[kind], "%")
+            rate = histogram.size / cpu["histogram"]
+            share, detail = 100 * rate * cpu["string"] / string.size, f"{rate / 1e6:.0f} MB per CPU-second"
+            at_least(f"Histograms against string rows, in bytes, {at}", 50, share, "%", detail)
+            if settings.ruby:
+                cost = readers.ruby(settings.ruby, integer, chunks)
+                detail = f"the script: {integer.rows / cost.cpu / 1e6:.2f}M rows per CPU-second, {cost.memory:.0f} MB"
+                measured = f"{cost.cpu / cpu['integer']:.0f} x ({detail})"
+                show(f"Integer keys against the Ruby script, {at}", "", measured, None)
+
+
+def size_of_flood(settings: Settings) -> None:
+    few, many = settings.rows("integer", FLOOD_BLOCKS // 10), settings.rows("integer", FLOOD_BLOCKS)
+    with using(settings, few, many):
+        cpu = medians(settings.runs, few=lambda: readers.fifomux(few, 1), many=lambda: readers.fifomux(many, 1))
+        small, large = (readers.fifomux(each, 1).memory for each in (few, many))
+        measure = "Memory, one FIFO under a flood"
+        at_most(measure, 12, large, " MB")
+        if settings.baseline:
+            no_worse(measure, large, readers.fifomux(many, 1, program=settings.baseline).memory, " MB")
+        at_most("Ten times the rows: CPU", 12, cpu["many"] / cpu["few"], " x")
+        at_most("Ten times the rows: memory", 12, large / small, " x")
+
+
+def size_of_series(settings: Settings) -> None:
+    tenth, million = (workloads.write_series(settings.directory, count) for count in (10**5, 10**6))
+    with using(settings, tenth, million):
+        peaks = readers.peak_memories(million, SERIES_WINDOWS)
+        others = readers.peak_memories(million, SERIES_WINDOWS, settings.baseline) if settings.baseline else None
+        for window, label in ((0, "one window"), (-1, f"{SERIES_WINDOWS} windows")):
+            measure = f"Memory, a million series, after {label}"
+            at_most(measure, 256, peaks[window], " MB")
+            if others:
+                no_worse(measure, peaks[window], others[window], " MB")
+        at_most("Ten times the series: memory", 12, peaks[0] / readers.peak_memories(tenth, 1)[0], " x")
+
+
+def size(settings: Settings) -> None:
+    size_of_flood(settings)
+    size_of_series(settings)
+
+
+def steady_load(settings: Settings, count: int, share: float, delay: float, memory: float = 0) -> readers.Load:
+    """The targets are in percent of a core, in milliseconds and, if there is one, in MB."""
+    load = readers.ticking(count, settings.seconds)
+    other = readers.ticking(count, settings.seconds, program=settings.baseline) if settings.baseline else None
+    measure = f"{count:,} FIFOs, a block a second each"
+    at_most(measure, share, 100 * load.share, "% of a core")
+    if other:
+        no_worse(measure, 100 * load.share, 100 * other.share, "% of a core")
+    at_most(f"{count:,} FIFOs, p99 delay beyond `settle`", delay, 1000 * (load.delay - SETTLE), " ms")
+    if memory:
+        measure = f"Memory, {count:,} FIFOs"
+        at_most(measure, memory, load.memory, " MB")
+        if other:
+            no_worse(measure, load.memory, other.memory, " MB")
+    return load
+
+
+def many_fifos(settings: Settings) -> None:
+    thousand = steady_load(settings, 1000, share=2, delay=100)
+    ten_thousand = steady_load(settings, 10_000, share=15, delay=300, memory=100)
     at_most("Ten times the FIFOs: CPU", 12, ten_thousand.share / thousand.share, " x")
     at_most("Ten times the FIFOs: memory", 12, ten_thousand.memory / thousand.memory, " x")
-    at_most("One FIFO, visible end to sink, p99", 2, 1000 * readers.ticking(1, seconds, 0.01, b"\n").delay, " ms")
-    at_most("1,000 silent FIFOs", 0.3, 100 * readers.silent(1000, seconds), "% of a core")
+    delay = readers.ticking(1, settings.seconds, 0.01, b"\n").delay
+    at_most("One FIFO, visible end to sink, p99", 2, 1000 * delay, " ms")
+    at_most("1,000 silent FIFOs", 0.3, 100 * readers.silent(1000, settings.seconds), "% of a core")
+
+
+def large_windows(settings: Settings) -> None:
+    workload = workloads.write_large_window(settings.directory, settings.seed, 100_000)
+    with using(settings, workload):
+        result = stall.measure(workload)
+    measure = "Windows of 100,000 series into three sinks"
+    at_most(f"{measure}: longest wait in their FIFO", 50, 1000 * result.own, " ms")
+    at_most(f"{measure}: longest wait in a neighbour", 50, 1000 * result.neighbour, " ms")
+    missing = ", ".join(f"{sink} {count:,}" for sink, count in result.missing.items() if count)
+    show(f"{measure}: points missing", "none", missing or "none", not missing)
+    show("Longest wait in a FIFO while those series are scraped", "", f"{1000 * result.scraping:.0f} ms", None)
+
+
+MEASURES = {"layouts": layouts, "throughput": throughput, "size": size, "fifos": many_fifos, "stall": large_windows}
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--only", choices=MEASURES, action="append", help="take only these measures; repeatable")
+    add("--layout", choices=LAYOUTS, action="append", metavar="NAME", help="measure only these: %(choices)s")
+    add("--blocks", type=int, default=1000, metavar="N", help="of each layout; a multiple of 10 (%(default)s)")
+    add("--runs", type=int, default=5, metavar="N", help="for each median (%(default)s)")
+    add("--seconds", type=int, default=10, metavar="N", help="for each measure of a steady load (%(default)s)")
+    add("--seed", type=int, default=random.randrange(10**6), help="of the keys, widths and values (a fresh one)")
+    add("--keep", type=pathlib.Path, metavar="DIR", help="leave the workloads here, and print each one's options")
+    add("--baseline", type=pathlib.Path, metavar="DIR", help="compare memory and many FIFOs with this build")
+    add("--ruby", type=pathlib.Path, metavar="SCRIPT", help="measure dtrace2wf.rb too")
+    options = parser.parse_args()
+    if options.blocks <= 0 or options.blocks % max(LAYOUT_CHUNKS):
+        parser.error("--blocks must be a positive multiple of 10, so that every window is whole")
+    if options.runs <= 0 or options.seconds <= 0:
+        parser.error("--runs and --seconds must be positive")
+    if options.baseline and not (options.baseline / "fifomux").is_file():
+        parser.error(f"there is no fifomux in {options.baseline}")
+    return options
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ruby", type=pathlib.Path, metavar="SCRIPT", help="measure dtrace2wf.rb too")
-    parser.add_argument("--runs", type=int, default=7, help="for each median")
-    parser.add_argument("--seconds", type=int, default=10, help="for each measure of a steady load")
-    parser.add_argument("--only", choices=("throughput", "size", "fifos"))
-    options = parser.parse_args()
-
-    print("| Measure | Target | Measured | Met |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as directory:
-        if options.only in (None, "throughput"):
-            throughput(pathlib.Path(directory), options.runs, options.ruby)
-        if options.only in (None, "size"):
-            size(pathlib.Path(directory), options.runs)
-    if options.only in (None, "fifos"):
-        many_fifos(options.seconds)
+    options = parse_options()
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = Settings(
+            directory=options.keep or pathlib.Path(scratch),
+            keep=bool(options.keep),
+            seed=options.seed,
+            layouts=[LAYOUTS[name] for name in options.layout or LAYOUTS],
+            blocks=options.blocks,
+            runs=options.runs,
+            seconds=options.seconds,
+            baseline=options.baseline and options.baseline / "fifomux",
+            ruby=options.ruby,
+        )
+        settings.directory.mkdir(parents=True, exist_ok=True)
+        print(f"With `--seed {settings.seed}`:\n")
+        report.heading()
+        for name in options.only or (["layouts"] if options.layout else MEASURES):
+            MEASURES[name](settings)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import pathlib
 import random
 import re
 import resource
+import select
 import socket
 import subprocess
 import tempfile
@@ -15,19 +16,11 @@ import time
 from collections.abc import Iterator
 from typing import IO, Optional, Union
 
-from workloads import Workload
+from workloads import ROWS_PER_BLOCK, Workload
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 FIFOMUX = pathlib.Path(os.environ.get("FIFOMUX_BUILD", ROOT / "build")) / "fifomux"
-
-# The same sums and the same lines, with no checks at all.
-AWK = r"""
-function send(k) { for (k in sum) print "m0." k, sum[k], now, "source=h"; delete sum; blocks = 0 }
-BEGIN { srand(); now = srand() }
-NF == 2 { sum[$1] += $2; open = 1; next }
-open { open = 0; if (++blocks == chunks) send() }
-END { send() }
-"""
+DEADLINE = 60.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,11 +61,26 @@ def fifos(count: int) -> Iterator[list[pathlib.Path]]:
         yield paths
 
 
-def start(paths: list[pathlib.Path], output: Union[IO[bytes], int], *options: str) -> subprocess.Popen:
-    command = [FIFOMUX, "--source", "h", *options, paths[0].parent]
-    process = subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE)
-    assert process.stderr and b"watching" in process.stderr.readline()
-    return process
+@contextlib.contextmanager
+def daemon(
+    paths: list[pathlib.Path], output: Union[IO[bytes], int], *options: str, program: pathlib.Path = FIFOMUX
+) -> Iterator[subprocess.Popen]:
+    """Gives it once it watches the FIFOs' directory, and kills it unless stop() has ended it."""
+    command = [program, "--source", "h", *options, paths[0].parent]
+    with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE) as process:
+        try:
+            assert process.stderr
+            line = process.stderr.readline()
+            assert b"watching" in line, line
+            yield process
+        finally:
+            process.kill()
+
+
+def stop(process: subprocess.Popen) -> float:
+    """Ends it in good order, and gives its CPU time."""
+    process.terminate()
+    return reap(process)
 
 
 def pour(workload: Workload, paths: list[pathlib.Path]) -> None:
@@ -81,16 +89,22 @@ def pour(workload: Workload, paths: list[pathlib.Path]) -> None:
         writer.wait()
 
 
-def check(output: IO[bytes], expected: int) -> None:
+def check(output: IO[bytes], expected: int, chunks: int = 1) -> None:
+    """Adds up the sums and the counts. A mean stands for `chunks` values."""
     output.seek(0)
-    add = '$1 !~ /\\.p[0-9]+$/ { total += $2 } END { printf "%.0f", total }'
-    total = int(subprocess.run(["mawk", add], stdin=output, capture_output=True, check=True).stdout)
+    add = r"""
+        $1 !~ /\.(p50|p90|p99|max|mean)$/ { total += $2; next }
+        $1 ~ /mean$/ { total += $2 * chunks }
+        END { printf "%.0f", total }
+    """
+    result = subprocess.run(["mawk", "-v", f"chunks={chunks}", add], stdin=output, capture_output=True, check=True)
+    total = int(result.stdout)
     assert total == expected, f"the output adds up to {total}, not {expected}"
 
 
 @contextlib.contextmanager
 def receiver(output: IO[bytes]) -> Iterator[int]:
-    """Copies every connection to `output`, one after the other. Gives its port."""
+    """Copies every connection to `output`, one after the other, in a process of its own. Gives its port."""
     with socket.create_server(("127.0.0.1", 0)) as server:
 
         def serve() -> None:
@@ -98,8 +112,7 @@ def receiver(output: IO[bytes]) -> Iterator[int]:
                 with server.accept()[0] as connection:
                     if not connection.recv(1, socket.MSG_PEEK):
                         return
-                    while data := connection.recv(1 << 20):
-                        output.write(data)
+                    subprocess.run(["cat"], stdin=connection.fileno(), stdout=output)
 
         thread = threading.Thread(target=serve)
         thread.start()
@@ -108,39 +121,49 @@ def receiver(output: IO[bytes]) -> Iterator[int]:
         finally:
             socket.create_connection(server.getsockname()).close()
             thread.join()
-            output.flush()
 
 
-def fifomux(workload: Workload, chunks: int, count: int = 1, tcp: bool = False, *options: str) -> Cost:
+def fifomux(
+    workload: Workload, chunks: int, count: int = 1, tcp: bool = False, program: pathlib.Path = FIFOMUX
+) -> Cost:
     with fifos(count) as paths, tempfile.TemporaryFile() as output:
         with receiver(output) if tcp else contextlib.nullcontext() as port:
             sink = f"wavefront://127.0.0.1:{port}" if tcp else "stdout"
-            process = start(paths, output, "--chunks", str(chunks), "--sink", sink, *options)
-            pour(workload, paths)
-            memory = memory_of(process.pid)
-            process.terminate()
-            cpu = reap(process)
-        check(output, workload.total * count)
+            options = ("--chunks", str(chunks), "--sink", sink, *workload.options)
+            with daemon(paths, output, *options, program=program) as process:
+                pour(workload, paths)
+                memory = memory_of(process.pid)
+                cpu = stop(process)
+        check(output, workload.sent * count, chunks)
         return Cost(cpu, memory)
 
 
-def peak_memory(workload: Workload, *options: str) -> float:
-    """Once every point is out."""
-    with fifos(1) as paths:
-        process = start(paths, subprocess.PIPE, *options)
-        pour(workload, paths)
+def read_lines(stream: IO[bytes], count: int) -> None:
+    while count > 0:
+        assert select.select([stream], [], [], DEADLINE)[0], f"{count} points did not arrive"
+        data = os.read(stream.fileno(), 1 << 20)
+        assert data, "fifomux has gone"
+        count -= data.count(b"\n")
+
+
+def peak_memories(workload: Workload, windows: int, program: pathlib.Path = FIFOMUX) -> list[float]:
+    """Sends the workload's one block again and again. Gives the peak so far once each window's points are out."""
+    peaks = []
+    with fifos(1) as paths, daemon(paths, subprocess.PIPE, *workload.options, program=program) as process:
         assert process.stdout
-        for _ in range(workload.rows):
-            process.stdout.readline()
-        memory = memory_of(process.pid)
-        process.terminate()
-        reap(process)
-        return memory
+        for _ in range(windows):
+            pour(workload, paths)
+            read_lines(process.stdout, workload.rows)
+            peaks.append(memory_of(process.pid))
+        stop(process)
+    return peaks
 
 
-def mawk(workload: Workload, chunks: int) -> Cost:
+def mawk(workload: Workload, program: str, chunks: int) -> Cost:
+    variables = {"chunks": chunks, "window": chunks * ROWS_PER_BLOCK, "map": workload.map_name}
     with fifos(1) as paths, tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(["mawk", "-v", f"chunks={chunks}", AWK, paths[0]], stdout=output)
+        options = [word for name, value in variables.items() for word in ("-v", f"{name}={value}")]
+        process = subprocess.Popen(["mawk", *options, program, paths[0]], stdout=output)
         pour(workload, paths)
         cpu = reap(process)
         check(output, workload.total)
@@ -175,12 +198,13 @@ def ruby(script: pathlib.Path, workload: Workload, chunks: int) -> Cost:
         return cost
 
 
-def ticking(count: int, seconds: float, period: float = 1.0, ending: bytes = b"") -> Load:
+def ticking(
+    count: int, seconds: float, period: float = 1.0, ending: bytes = b"", program: pathlib.Path = FIFOMUX
+) -> Load:
     """Each FIFO gets a block of 8 rows once a period, at a moment of its own. The last row is the time."""
     rows = b"\n" + b"".join(b" %8d %16d\n" % (key, key) for key in range(7)) + b" %8d %%16d\n" % 99 + ending
     delays: list[float] = []
-    with fifos(count) as paths:
-        process = start(paths, subprocess.PIPE)
+    with fifos(count) as paths, daemon(paths, subprocess.PIPE, program=program) as process:
 
         def listen() -> None:
             assert process.stdout
@@ -218,12 +242,10 @@ def ticking(count: int, seconds: float, period: float = 1.0, ending: bytes = b""
 
 
 def silent(count: int, seconds: float) -> float:
-    with fifos(count) as paths:
-        process = start(paths, subprocess.DEVNULL)
+    with fifos(count) as paths, daemon(paths, subprocess.DEVNULL) as process:
         time.sleep(2)
         cpu = cpu_of(process.pid)
         time.sleep(seconds)
         share = (cpu_of(process.pid) - cpu) / seconds
-        process.terminate()
-        reap(process)
+        stop(process)
         return share

@@ -1,12 +1,18 @@
-"""What the benchmark feeds to its readers."""
+"""Writes what the benchmark feeds to its readers. One seed gives the same files, whichever of them are asked for."""
 
 import dataclasses
+import itertools
 import pathlib
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
+
+import keys
+from layouts import Layout
 
 ROWS_PER_BLOCK = 1000
 VARIANTS = 50  # blocks repeat after this many, which no branch predictor remembers
+
+Block = tuple[str, int]  # its text, and the total of its values
 
 
 @dataclasses.dataclass(frozen=True)
@@ -14,64 +20,105 @@ class Workload:
     path: pathlib.Path
     rows: int
     total: int  # of all values, to check each reader's output by
+    sent: int  # of what fifomux makes of them, which for running totals is their growth
+    options: tuple[str, ...] = ()  # that fifomux needs for it
+    map_name: str = ""
 
     @property
     def size(self) -> int:
         return self.path.stat().st_size
 
 
-def names(count: int) -> list[str]:
-    """Like process and system call names: 3 to 15 letters."""
-    rng = random.Random(1)
-    found: set[str] = set()
-    while len(found) < count:
-        found.add("".join(rng.choices("abcdefghijklmnopqrstuvwxyz_", k=rng.randint(3, 15))))
-    return sorted(found)
+class Printer:
+    """Prints blocks in one layout, with the keys, the widths and the map's name that it has drawn."""
+
+    def __init__(self, layout: Layout, rng: random.Random) -> None:
+        self.text = layout.text
+        self.keys = layout.draw_keys(rng, ROWS_PER_BLOCK)
+        self.map_name = keys.map_name(rng)
+        self.fields = {
+            "map": self.map_name,
+            "first_width": max(len(key[0]) for key in self.keys) + rng.randint(1, 12),
+            "last_width": max(len(key[-1]) for key in self.keys) + rng.randint(1, 12),
+            "value_width": rng.randint(7, 14),
+        }
+
+    def block(self, values: list[int]) -> Block:
+        """Sorted by value, as the tracers do, so that the keys come in a new order every time."""
+        text, fields = self.text, self.fields
+        rows = (text.row.format(*key, value=value, **fields) for value, key in sorted(zip(values, self.keys)))
+        return text.opening.format(**fields) + text.between.join(rows) + text.closing.format(**fields), sum(values)
 
 
-def blocks_of(keys: list[str], row: Callable[[str, int], str], opening: str) -> Iterator[tuple[str, int]]:
-    """Sorted by value, as the tracers do, so that the keys come in a new order every time."""
-    rng = random.Random(2)
-    for _ in range(VARIANTS):
-        pairs = sorted((int(10 ** rng.uniform(0, 6)), key) for key in keys)
-        yield opening + "".join(row(key, value) for value, key in pairs), sum(value for value, _ in pairs)
+def counts(rng: random.Random) -> list[int]:
+    return [int(10 ** rng.uniform(0, 6)) for _ in range(ROWS_PER_BLOCK)]
 
 
-def histogram_blocks() -> Iterator[tuple[str, int]]:
-    """50 keys with 20 buckets each."""
-    rng = random.Random(3)
+def running_totals(rng: random.Random) -> Iterator[list[int]]:
+    """Each key grows unevenly, around a pace of its own."""
+    paces = totals = counts(rng)
+    while True:
+        yield totals
+        totals = [total + int(2 * pace * rng.random() + 0.5) for total, pace in zip(totals, paces)]
+
+
+def histogram_block(rng: random.Random, names: list[keys.Key]) -> Block:
+    """20 buckets for each key."""
     header = f"{'value':>16} {'------------- Distribution -------------':>41} {'count':<9}\n"
-    for _ in range(VARIANTS):
-        text, total = "\n", 0
-        for key in names(50):
-            counts = [0, *(rng.randint(1, 9999) for _ in range(18)), 0]
-            text += f"  {key:<50}\n{header}"
-            text += "".join(f"{64 << at:16} |{'@' * (n // 2000):<40} {n:<9}\n" for at, n in enumerate(counts)) + "\n"
-            total += sum(counts)
-        yield text, total
+    text, total = "\n", 0
+    for (name,) in names:
+        buckets = [0, *(rng.randint(1, 9999) for _ in range(18)), 0]
+        text += f"  {name:<50}\n{header}"
+        text += "".join(f"{64 << at:16} |{'@' * (n // 2000):<40} {n:<9}\n" for at, n in enumerate(buckets)) + "\n"
+        total += sum(buckets)
+    return text, total
 
 
-def write(directory: pathlib.Path, kind: str, blocks: int = 2000) -> Workload:
-    integers = [str(key) for key in range(ROWS_PER_BLOCK)]
-    variants = list(
-        {
-            "integer": lambda: blocks_of(integers, lambda key, value: f" {key:>8} {value:16}\n", "\n"),
-            "string": lambda: blocks_of(names(ROWS_PER_BLOCK), lambda key, value: f"  {key:<50} {value:16}\n", "\n"),
-            "bpftrace": lambda: blocks_of(names(ROWS_PER_BLOCK), lambda key, value: f"@calls[{key}]: {value}\n", ""),
-            "histogram": histogram_blocks,
-        }[kind]()
-    )
-    path, total = directory / f"{kind}-{blocks}.txt", 0
+def save(path: pathlib.Path, blocks: Iterable[Block], count: int) -> list[int]:
+    """Writes the first `count` blocks, and gives the total of each."""
+    totals = []
     with path.open("w") as file:
-        for number in range(blocks):
-            text, block_total = variants[number % VARIANTS]
+        for text, total in itertools.islice(blocks, count):
             file.write(text)
-            total += block_total
-    return Workload(path, blocks * ROWS_PER_BLOCK, total)
+            totals.append(total)
+    return totals
+
+
+def write_rows(directory: pathlib.Path, seed: int, layout: Layout, count: int) -> Workload:
+    rng = random.Random(f"{seed} {layout.name}")
+    printer = Printer(layout, rng)
+    blocks: Iterable[Block]
+    if layout.cumulative:
+        blocks = map(printer.block, running_totals(rng))
+    else:
+        blocks = itertools.cycle(printer.block(counts(rng)) for _ in range(VARIANTS))
+    path = directory / f"{layout.name}-{count}.txt"
+    totals = save(path, blocks, count)
+    sent = totals[-1] - totals[0] if layout.cumulative else sum(totals)
+    return Workload(path, count * ROWS_PER_BLOCK, sum(totals), sent, layout.options, printer.map_name)
+
+
+def write_histograms(directory: pathlib.Path, seed: int, count: int) -> Workload:
+    rng = random.Random(f"{seed} histogram")
+    names = keys.words(rng, 50)
+    path = directory / f"histogram-{count}.txt"
+    total = sum(save(path, itertools.cycle(histogram_block(rng, names) for _ in range(VARIANTS)), count))
+    return Workload(path, count * ROWS_PER_BLOCK, total, total)
 
 
 def write_series(directory: pathlib.Path, count: int) -> Workload:
     """One block with that many keys."""
     path = directory / f"series-{count}.txt"
     path.write_text("\n" + "".join(f" {key:8} {1:16}\n" for key in range(count)) + "\n")
-    return Workload(path, count, count)
+    return Workload(path, count, count, count, ("--max-series", "1000000"))
+
+
+def write_large_window(directory: pathlib.Path, seed: int, count: int) -> Workload:
+    """One block with that many pairs of tags, each of which gives five statistics."""
+    rng = random.Random(f"{seed} window")
+    pairs = keys.pairs(rng, count, keys.words(rng, 2000), keys.words(rng, 500))
+    values = sorted(rng.randint(1, 9999) for _ in pairs)
+    path = directory / f"window-{count}.txt"
+    path.write_text("\n" + "".join(f"{a:<22} {b:<22} {value:8}\n" for (a, b), value in zip(pairs, values)) + "\n")
+    options = ("--columns", "tag:a,tag:b,value", "--stat", "sum,mean,min,max,p90")
+    return Workload(path, count, sum(values), sum(values), options)

@@ -1,0 +1,152 @@
+"""The layouts of rows that are measured against mawk: what is printed, and how each reader is told to read it."""
+
+import dataclasses
+import random
+from collections.abc import Callable
+
+import keys
+from keys import Key
+
+
+@dataclasses.dataclass(frozen=True)
+class Text:
+    """How a block is printed, as templates for str.format().
+
+    A row's `{0}` and `{1}` are the parts of its key. `{map}` and the widths come from the seed.
+    """
+
+    row: str
+    opening: str = "\n"
+    between: str = ""
+    closing: str = ""
+
+
+@dataclasses.dataclass(frozen=True)
+class Awk:
+    """The parts of a program that makes the same sums and the same kind of lines, with no checks at all."""
+
+    rules: str  # add to `sum`, and call send() when a window is full
+    point: str = '"m0." k, sum[k], now, "source=h"'  # what to print for the key `k`
+    begin: str = ""
+
+    @property
+    def program(self) -> str:
+        """It needs the variables `chunks`, `window` (in rows) and `map`."""
+        return f"""
+            function send(k) {{ for (k in sum) print {self.point}; delete sum; blocks = rows = 0 }}
+            BEGIN {{ srand(); now = srand(); OFMT = "%.0f"; {self.begin} }}
+            {self.rules}
+            END {{ send() }}
+        """
+
+
+def until_blank_line(add: str) -> str:
+    return f"NF {{ {add}; next }} NR > 1 && ++blocks == chunks {{ send() }}"
+
+
+def counting_rows(add: str) -> str:
+    """Where nothing marks the end of a block, mawk is told how many rows a window has."""
+    return f"{{ {add} }} ++rows == window {{ send() }}"
+
+
+ADD_ONE_KEY = "sum[$1] += $2"
+ADD_TWO_KEYS = 'sum[$1 "." $2] += $3'
+ONE_KEY = Awk(until_blank_line(ADD_ONE_KEY))
+TWO_KEYS = Awk(until_blank_line(ADD_TWO_KEYS))
+TAGGED = Awk(ONE_KEY.rules, '"m0", sum[k], now, "source=h process=" k')
+
+# These sum by the fields as they are, and cut off the punctuation only once for each point.
+MAP_POINT = 'path substr(k, from, length(k) - cut), sum[k], now, "source=h"'
+MAP_BEGIN = 'path = "m0." map "."; from = length(map) + 3; cut = from + 1'
+MAP_ONE_KEY = Awk(counting_rows(ADD_ONE_KEY), MAP_POINT, MAP_BEGIN)
+MAP_TWO_KEYS = Awk(
+    counting_rows("sum[$1 $2] += $3"),
+    'path substr(k, from, (at = index(k, ",")) - from) "." substr(k, at + 1, length(k) - at - 2), '
+    'sum[k], now, "source=h"',
+    MAP_BEGIN,
+)
+MAP_JSON = Awk(
+    """{ n = split(substr($0, length(map) + 32), f); for (i = 1; i < n; i += 2) sum[f[i]] += f[i + 1] }
+       ++blocks == chunks { send() }""",
+    MAP_POINT,
+    'path = "m0." map "."; from = 2; cut = 3',
+)
+
+DEFAULT_INTEGER = Text(" {0:>8} {value:16}\n")
+DEFAULT_STRING = Text("  {0:<50} {value:16}\n")
+JSON = Text('"{0}": {value}', '{{"type": "map", "data": {{"@{map}": {{', ", ", "}}}}}}\n")
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    name: str  # for --layout
+    title: str
+    target: float  # times mawk
+    text: Text = DEFAULT_STRING
+    draw_keys: Callable[[random.Random, int], list[Key]] = keys.words
+    awk: Awk = ONE_KEY
+    options: tuple[str, ...] = ()  # of fifomux
+
+    @property
+    def cumulative(self) -> bool:
+        return "--cumulative" in self.options
+
+
+LAYOUTS = {
+    layout.name: layout
+    for layout in (
+        Layout("integer", "One integer key in default widths", 10, DEFAULT_INTEGER, keys.integers),
+        Layout("string", "One string key in default widths", 8),
+        Layout(
+            "formatted",
+            "Formatted rows, nothing between blocks",
+            5,
+            Text("{0:<{first_width}} {value:{value_width}}\n", opening=""),
+            awk=Awk(counting_rows(ADD_ONE_KEY)),
+        ),
+        Layout(
+            "two-keys",
+            "A string and an integer key in default widths",
+            5,
+            Text("  {0:<50} {1:>8} {value:16}\n"),
+            keys.word_and_integer,
+            TWO_KEYS,
+        ),
+        Layout(
+            "two-formatted",
+            "Two string keys, formatted",
+            5,
+            Text("{0:<{first_width}} {1:<{last_width}} {value:{value_width}}\n"),
+            keys.two_words,
+            TWO_KEYS,
+        ),
+        Layout(
+            "separator",
+            "`--separator ,`",
+            5,
+            Text("{0},{value}\n"),
+            awk=Awk(ONE_KEY.rules, begin='FS = ","'),
+            options=("--separator", ","),
+        ),
+        Layout("columns", "`--columns tag:process,value`", 5, awk=TAGGED, options=("--columns", "tag:process,value")),
+        Layout("bpftrace", "bpftrace, one key", 5, Text("@{map}[{0}]: {value}\n", opening=""), awk=MAP_ONE_KEY),
+        Layout(
+            "bpftrace-tuple",
+            "bpftrace, tuple keys",
+            5,
+            Text("@{map}[{0}, {1}]: {value}\n", opening=""),
+            keys.word_and_integer,
+            MAP_TWO_KEYS,
+        ),
+        Layout("cumulative", "`--cumulative`", 5, options=("--cumulative",)),
+        Layout(
+            "dtrace2wf", "`--format dtrace2wf`", 5, DEFAULT_INTEGER, keys.integers, options=("--format", "dtrace2wf")
+        ),
+        Layout("ragged", "Ragged `key value` rows", 5, Text("{0} {value}\n")),
+        Layout("kworker", "Keys such as `kworker/0:1`", 5, draw_keys=keys.kernel_threads),
+        Layout("ignore", "An `--ignore` that never matches", 5, options=("--ignore", rf"^({'|'.join(keys.TAKEN)})\b")),
+        Layout("json", "bpftrace's JSON", 3, JSON, awk=MAP_JSON),
+        Layout("top", "`--top 10`", 3, options=("--top", "10")),
+        Layout("stat", "`--stat mean,max`", 3, options=("--stat", "mean,max")),
+    )
+}
