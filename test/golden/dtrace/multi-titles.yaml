@@ -1,0 +1,3 @@
+rules:
+  - match: m
+    sections: {reads: "^reads:", writes: "^writes:", errors: "^errors:"}
