@@ -130,13 +130,15 @@ def size_of_flood(settings: Settings) -> None:
 def size_of_series(settings: Settings) -> None:
     tenth, million = (workloads.write_series(settings.directory, count) for count in (10**5, 10**6))
     with using(settings, tenth, million):
-        peaks = readers.peak_memories(million, SERIES_WINDOWS)
-        others = readers.peak_memories(million, SERIES_WINDOWS, settings.baseline) if settings.baseline else None
+        programs = [readers.FIFOMUX, *([settings.baseline] if settings.baseline else [])]
+        turns = [[readers.peak_memories(million, SERIES_WINDOWS, each) for each in programs] for _ in range(3)]
+        # The peak includes what was queued for stdout at that moment, which varies from run to run.
+        peaks, *others = ([statistics.median(window) for window in zip(*runs)] for runs in zip(*turns))
         for window, label in ((0, "one window"), (-1, f"{SERIES_WINDOWS} windows")):
             measure = f"Memory, a million series, after {label}"
             at_most(measure, 256, peaks[window], " MB")
-            if others:
-                no_worse(measure, peaks[window], others[window], " MB")
+            for other in others:
+                no_worse(measure, peaks[window], other[window], " MB")
         at_most("Ten times the series: memory", 12, peaks[0] / readers.peak_memories(tenth, 1)[0], " x")
 
 
