@@ -1,10 +1,16 @@
 #include "daemon/check.hpp"
 
+#include <set>
+#include <string>
 #include <utility>
+#include <vector>
 
-#include "daemon/inputs.hpp"
+#include "config/resolve.hpp"
+#include "daemon/admission.hpp"
+#include "daemon/found_fifos.hpp"
 #include "input/diagnose.hpp"
 #include "metric/key.hpp"
+#include "os/log.hpp"
 
 namespace fifomux {
 namespace {
@@ -17,17 +23,21 @@ void print_indented(std::string_view lines, std::string_view indent) {
   write_all(STDOUT_FILENO, text);
 }
 
+/// Prints each input's settings, and warns of the verdicts that a starting daemon would reach.
 class Checker {
  public:
-  explicit Checker(const Config& config) : config_(config) {}
+  Checker(const Config& config, const Listings& listings, std::size_t descriptor_limit)
+      : config_(config),
+        listings_(listings),
+        limits_(fifo_limits(config.daemon, descriptor_limit)),
+        usage_{.descriptors = listings.size()} {}
 
-  void input(const InputEntry& entry, const std::string& path, const std::string& zone,
-             std::string_view kind) {
-    const ResolvedInput settings = resolve_input(config_, entry, file_name_of(path), zone);
-    print_indented(log::printable(fmt::format("{}:  # {}", path, kind)), "");
-    print_indented(settings.text, "  ");
-    const std::string refusal = claims_.claim(settings, zone, path);
-    if (!refusal.empty()) log::warning("{}: not sent: {}", path, refusal);
+  void file(const InputEntry& entry) {
+    input(admission::State::kFile, entry, entry.path, nullptr, "read to its end");
+  }
+
+  void fifo_to_create(const InputEntry& entry) {
+    input(admission::State::kNew, entry, entry.path, nullptr, "FIFO, to be created");
   }
 
   void before_rules(const InputEntry& entry, std::string_view kind) const {
@@ -37,31 +47,56 @@ class Checker {
     print_indented(std::string_view(settings.text).substr(settings.text.find('\n') + 1), "  ");
   }
 
-  void listing(const Listing& listing, const InputPaths& paths) {
-    for (const std::string& problem : listing.problems) log::warning("{}", problem);
-    if (!listing.zone.empty() && listing.fifos.size() > config_.daemon.zone_fifos) {
-      log::warning("{}: not sent: {}", listing.path, kTooManyFifos);
-    }
-    ++descriptors_;
-    for (const Listing::Fifo& fifo : listing.fifos) {
-      if (!seen_.insert(fifo.id).second) continue;
-      const std::string path = listing.path_of(fifo);
-      input(*paths.entry(listing.directory ? listing.root : fifo.name), path, listing.zone, "FIFO");
-      if (const auto problem = fifo_problem(path, {listing.directory, fifo.name, fifo.id})) {
-        log::warning("{}", *problem);
-      }
-      if (++descriptors_ > room_ && !std::exchange(out_of_descriptors_, true)) {
-        log::warning("{}", cannot_open(path, EMFILE));
+  void found_fifos(const InputPaths& paths) {
+    const FoundFifos found(listings_, paths);
+    const std::vector<admission::Choice> choices = admission::choose_names(found.names, {});
+    // With no FIFO open, the choices are in the order of the listings.
+    auto choice = choices.begin();
+    for (const auto& listing : listings_) {
+      for (const std::string& problem : listing->problems) log::warning("{}", problem);
+      for (; choice != choices.end(); ++choice) {
+        const FifoLocation& location = found.locations[*choice->name];
+        if (location.listing != listing.get()) break;
+        input(choice->state, *location.entry, found.names[*choice->name].path, &location, "FIFO");
       }
     }
   }
 
  private:
+  /// `location` is none unless a scan found the input.
+  void input(admission::State state, const InputEntry& entry, const std::string& path,
+             const FifoLocation* location, std::string_view kind) {
+    const std::string zone = location != nullptr ? location->listing->zone : "";
+    const ResolvedInput settings = resolve_input(config_, entry, file_name_of(path), zone);
+    print_indented(log::printable(fmt::format("{}:  # {}", path, kind)), "");
+    print_indented(settings.text, "  ");
+
+    const std::string key = admission::claim_key_of(settings.origin, zone);
+    const std::string objection = admission::objection_to(settings.origin, settings.fault);
+    const auto problem = location != nullptr ? fifo_problem(path, location->place()) : std::nullopt;
+    const admission::Candidate candidate{problem ? admission::State::kUnreadable : state, path,
+                                         zone, key, objection};
+    const admission::Verdict verdict = admission::decide(candidate, usage_, limits_);
+    usage_.add(candidate, verdict);
+
+    if (verdict.refusal != admission::Refusal::kNone) {
+      const std::string warning = admission::refusal_warning(
+          verdict, path, location != nullptr ? location->listing->path : path);
+      // All the FIFOs over a zone's limit share one warning.
+      if (warned_.insert(warning).second) log::warning("{}", warning);
+    }
+    if (problem) log::warning("{}", *problem);
+    if (verdict.obstacle == admission::Obstacle::kNoDescriptors &&
+        !std::exchange(out_of_descriptors_, true)) {
+      log::warning("{}", cannot_open(path, EMFILE));
+    }
+  }
+
   const Config& config_;
-  Claims claims_;
-  std::set<FileId> seen_;
-  std::size_t room_ = room_for_fifos(raise_descriptor_limit());
-  std::size_t descriptors_ = 0;
+  const Listings& listings_;
+  admission::Limits limits_;
+  admission::Usage usage_;
+  std::set<std::string> warned_;
   bool out_of_descriptors_ = false;
 };
 
@@ -88,20 +123,19 @@ void check_configuration(const Config& config, const std::optional<Account>& acc
   }
   print_indented(daemon_settings_text(config), "");
 
-  Checker checker(config);
-  for (const InputEntry* entry : paths.files()) {
-    checker.input(*entry, entry->path, {}, "read to its end");
-  }
+  // The scan keeps directories open, so the limit is raised before it.
+  const std::size_t descriptor_limit = raise_descriptor_limit();
+  Scanner scanner(paths.scan());
+  scanner.scan();
+  Checker checker(config, scanner.listings(), descriptor_limit);
+  for (const InputEntry* entry : paths.files()) checker.file(*entry);
   for (const InputEntry* entry : paths.absent()) {
-    entry->create ? checker.input(*entry, entry->path, {}, "FIFO, to be created")
-                  : checker.before_rules(*entry, "missing");
+    entry->create ? checker.fifo_to_create(*entry) : checker.before_rules(*entry, "missing");
   }
   for (const std::string& path : paths.scan().directories) {
     checker.before_rules(*paths.entry(path), "watched directory");
   }
-  Scanner scanner(paths.scan());
-  scanner.scan();
-  for (const auto& listing : scanner.listings()) checker.listing(*listing, paths);
+  checker.found_fifos(paths);
 }
 
 }  // namespace fifomux

@@ -92,7 +92,7 @@ class Daemon {
     for (;;) {
       sinks_.tend();
       if (phase_ != Phase::kDraining) {
-        inputs_.tend();
+        inputs_.after_turn();
         // With its reader gone a filter has no more to do, but a FIFO's writer must not be killed.
         if (inputs_.all_ended() || (!setup_->paths.has_fifos() && sinks_.all_closed())) {
           stop(Sinks::Ending::kEndOfInput);

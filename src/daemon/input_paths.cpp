@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "metric/name.hpp"
 #include "os/log.hpp"
 
 namespace fifomux {
@@ -47,12 +46,12 @@ InputPaths::InputPaths(const Config& config, Purpose purpose, const std::optiona
                        const InputPaths* before)
     : scan_{.zones = config.daemon.zones, .zone_entries = config.daemon.zone_entries} {
   for (const InputEntry& entry : config.inputs) {
-    if (entries_.emplace(entry.path, &entry).second) sort_in(entry, purpose, account, before);
+    if (entries_.emplace(entry.path, &entry).second) classify(entry, purpose, account, before);
   }
 }
 
-void InputPaths::sort_in(const InputEntry& entry, Purpose purpose,
-                         const std::optional<Account>& account, const InputPaths* before) {
+void InputPaths::classify(const InputEntry& entry, Purpose purpose,
+                          const std::optional<Account>& account, const InputPaths* before) {
   const auto complain = [&](const std::string& problem) {
     const std::string text = place_and_path(entry) + ": " + problem;
     if (purpose == Purpose::kRun || entry.place.empty()) throw SettingError(text);
@@ -96,37 +95,6 @@ const InputEntry* InputPaths::entry(const std::string& path) const {
 
 std::string file_name_of(const std::string& path) {
   return path == "-" ? "stdin" : path.substr(path.rfind('/') + 1);
-}
-
-/// By the strictest receiver's idea of sameness, which is Graphite's.
-std::string Claims::key_of(const Origin& origin, const std::string& zone) {
-  std::string key;
-  append_segment(key, origin.source);
-  key += ' ' + legal_path(origin.prefix.empty() ? origin.path : origin.prefix + '.' + origin.path);
-  if (!zone.empty() && origin.source != zone) append_segment(key += ' ', zone);
-  return key;
-}
-
-std::string Claims::claim_key(const std::string& key, const std::string& path) {
-  const auto [holder, is_new] = holders_.emplace(key, path);
-  if (is_new) return {};
-  return fmt::format("{} has the same source and metric path; rename one of the two",
-                     holder->second);
-}
-
-std::string Claims::objection_to(const ResolvedInput& input) {
-  for (const std::string& path : {input.origin.path, input.origin.prefix}) {
-    if (path == "fifomux" || path.starts_with("fifomux.")) {
-      return "names under fifomux. are the daemon's own; rename it";
-    }
-  }
-  return input.fault;
-}
-
-std::string Claims::claim(const ResolvedInput& input, const std::string& zone,
-                          const std::string& path) {
-  const std::string objection = objection_to(input);
-  return objection.empty() ? claim_key(key_of(input.origin, zone), path) : objection;
 }
 
 }  // namespace fifomux

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "config/resolve.hpp"
 #include "config/settings.hpp"
 #include "input/scanner.hpp"
 #include "os/process.hpp"
@@ -38,8 +37,8 @@ class InputPaths {
   [[nodiscard]] const InputEntry* entry(const std::string& path) const;
 
  private:
-  void sort_in(const InputEntry& entry, Purpose purpose, const std::optional<Account>& account,
-               const InputPaths* before);
+  void classify(const InputEntry& entry, Purpose purpose, const std::optional<Account>& account,
+                const InputPaths* before);
 
   ScanSettings scan_;
   std::vector<const InputEntry*> files_;
@@ -49,19 +48,5 @@ class InputPaths {
 
 /// The last part of a path, or "stdin" for "-".
 std::string file_name_of(const std::string& path);
-
-/// Hands out the right to send under a source and a path.
-class Claims {
- public:
-  /// Returns why the input may not be sent, if that is so.
-  std::string claim(const ResolvedInput& input, const std::string& zone, const std::string& path);
-  static std::string key_of(const Origin& origin, const std::string& zone);
-  std::string claim_key(const std::string& key, const std::string& path);
-
- private:
-  static std::string objection_to(const ResolvedInput& input);
-
-  std::map<std::string, std::string> holders_;
-};
 
 }  // namespace fifomux

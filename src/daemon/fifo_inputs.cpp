@@ -1,0 +1,264 @@
+#include "daemon/fifo_inputs.hpp"
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "config/resolve.hpp"
+#include "input/diagnose.hpp"
+
+namespace fifomux {
+namespace {
+
+void report_unread(FifoInputs::Report& report, const FifoLocation& location) {
+  report.needs_retry = true;
+  report.host_fifo_unread |= location.listing->zone.empty();
+}
+
+void report_open_error(FifoInputs::Report& report, const std::string& path,
+                       const FifoLocation& location, int error) {
+  // It has gone since the scan, and the next scan will show that.
+  if (error == ENOENT || error == ESTALE || error == ELOOP) return;
+  report_unread(report, location);
+  // One message about descriptors covers all further FIFOs.
+  if ((error == EMFILE || error == ENFILE) && std::exchange(report.out_of_descriptors, true))
+    return;
+  report.problems.insert(cannot_open(path, error));
+}
+
+/// Returns no descriptor if it fails, and reports why.
+Fd open_and_lock(const std::string& path, const FifoLocation& location,
+                 FifoInputs::Report& report) {
+  const FifoPlace place = location.place();
+  Fd fd = place.open(O_RDONLY);
+  if (!fd) {
+    report_open_error(report, path, location, errno);
+  } else if (!try_lock(fd.get())) {
+    report_unread(report, location);
+    report.problems.insert(second_reader(path));
+    fd.reset();
+  }
+  return fd;
+}
+
+}  // namespace
+
+FifoInputs::FifoInputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
+                       const InputPaths& paths)
+    : loop_(loop),
+      sinks_(sinks),
+      holder_(holder),
+      config_(&config),
+      paths_(&paths),
+      descriptor_limit_(raise_descriptor_limit()) {}
+
+void FifoInputs::configure(const Config& config, const InputPaths& paths) {
+  config_ = &config;
+  paths_ = &paths;
+  settings_changed_ = true;
+  for (const auto& [name, zone] : zones_) zone->set_limits(config.daemon);
+}
+
+std::vector<admission::OpenFifo> FifoInputs::open_fifos() const {
+  using admission::State;
+  std::vector<admission::OpenFifo> open;
+  open.reserve(fifos_.size());
+  for (const auto& [id, fifo] : fifos_) {
+    const bool is_sent = fifo.stream->refusal().empty();
+    State state = is_sent ? State::kSent : State::kDrained;
+    if (fifo.reader->is_retired()) state = State::kRemoved;
+    open.push_back({id, state, fifo.stream->path(),
+                    is_sent ? std::string_view(fifo.claim_key) : std::string_view()});
+  }
+  return open;
+}
+
+FifoInputs::Report FifoInputs::reconcile(const Listings& listings, bool listings_are_stale,
+                                         admission::Usage usage) {
+  using admission::State;
+  const bool settings_changed = std::exchange(settings_changed_, false);
+  limits_ = fifo_limits(config_->daemon, descriptor_limit_);
+  usage.descriptors = listings.size() + fifos_.size();
+  Report report;
+  for (const auto& listing : listings) {
+    report.problems.insert(listing->problems.begin(), listing->problems.end());
+  }
+  // These keep their verdicts, so their settings need not be resolved for admission.
+  const auto keep = [&](State state, const Fifo& fifo) {
+    const admission::Candidate candidate{state, fifo.stream->path(), fifo.zone, fifo.claim_key,
+                                         fifo.stream->refusal()};
+    usage.add(candidate, admission::decide(candidate, usage, limits_));
+  };
+
+  const FoundFifos found(listings, *paths_);
+  for (auto [id, state, name] : admission::choose_names(found.names, open_fifos())) {
+    if (!name) {
+      Fifo& fifo = fifos_.at(id);
+      retire(id, fifo, listings_are_stale);
+      keep(state, fifo);
+      continue;
+    }
+    const FifoLocation& location = found.locations[*name];
+    if (state == State::kSent) {
+      Fifo& fifo = fifos_.at(id);
+      if (!settings_changed && fifo.entry == location.entry->path) {
+        fifo.reader->move_to(location.place());
+        keep(state, fifo);
+        continue;
+      }
+      state = State::kReconfigured;
+    }
+    admit(state, found.names[*name].path, location, usage, report);
+  }
+  replacements_ = admission::find_replacements(open_fifos());
+  return report;
+}
+
+/// Resolves a FIFO's settings, gets its verdict, and carries that out.
+void FifoInputs::admit(admission::State state, const std::string& path,
+                       const FifoLocation& location, admission::Usage& usage, Report& report) {
+  using admission::Action;
+  using admission::State;
+  const std::string& zone = location.listing->zone;
+  ResolvedInput settings = resolve_input(*config_, *location.entry, file_name_of(path), zone);
+  const std::string key = admission::claim_key_of(settings.origin, zone);
+  const std::string objection = admission::objection_to(settings.origin, settings.fault);
+  admission::Candidate candidate{state, path, zone, key, objection};
+  admission::Verdict verdict = admission::decide(candidate, usage, limits_);
+
+  Fd fd;
+  if (state == State::kNew && verdict.action != Action::kLeaveClosed) {
+    fd = open_and_lock(path, location, report);
+    if (!fd) {
+      candidate.state = State::kUnreadable;
+      verdict = admission::decide(candidate, usage, limits_);
+    }
+  }
+  usage.add(candidate, verdict);
+  if (verdict.refusal != admission::Refusal::kNone) {
+    report.problems.insert(admission::refusal_warning(verdict, path, location.listing->path));
+  }
+  if (verdict.obstacle == admission::Obstacle::kNoDescriptors) {
+    report_open_error(report, path, location, EMFILE);
+  }
+  if (verdict.action == Action::kLeaveClosed) return;
+
+  Fifo& fifo = fifos_[location.fifo->id];
+  if (state == State::kNew) {
+    fifo.stream = make_stream(path, zone);
+    fifo.stream->configure(std::move(settings), verdict.reason);
+    start_reading(fifo, location.place(), std::move(fd));
+  } else if (fifo.stream->path() == path) {
+    fifo.stream->configure(std::move(settings), verdict.reason);
+  } else {
+    // A new name makes it another metric.
+    const auto unfinished = fifo.stream->take_unfinished_line();
+    fifo.stream->close();
+    fifo.stream = make_stream(path, zone);
+    fifo.stream->configure(std::move(settings), verdict.reason);
+    fifo.stream->joined_midway();
+    fifo.stream->resume(unfinished);
+  }
+  fifo.reader->move_to(location.place());
+  fifo.entry = location.entry->path;
+  fifo.zone = zone;
+  fifo.claim_key = verdict.action == Action::kSend ? key : "";
+}
+
+std::unique_ptr<Stream> FifoInputs::make_stream(const std::string& path,
+                                                const std::string& zone_name) {
+  std::shared_ptr<Zone> zone;
+  if (!zone_name.empty()) {
+    zone = zones_.try_emplace(zone_name, std::make_shared<Zone>()).first->second;
+    zone->set_limits(config_->daemon);
+  }
+  return std::make_unique<Stream>(loop_, sinks_, Stream::Kind::kFifo, path, std::move(zone));
+}
+
+void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, Fd fd) {
+  fifo.reader.emplace(loop_, place, std::move(fd), fifo);
+  if (fifo.reader->has_backlog()) fifo.stream->joined_midway();
+  const auto [handover, mid_line] = holder_.hold(place);
+  fifo.reader->report_to(mid_line);
+  if (handover) {
+    const bool is_clean = handover->state == Handover::State::kClean;
+    fifo.stream->resume(is_clean ? std::optional(handover->unfinished) : std::nullopt);
+    if (!is_clean) fifo.stream->count_line_lost_in_crash();
+    fifo.reader->check_for_writer();
+  }
+  log::debug("{}: reading", fifo.stream->path());
+}
+
+/// Keeps reading a FIFO that is no longer found, until its writer leaves.
+void FifoInputs::retire(FileId id, Fifo& fifo, bool listings_are_stale) {
+  const InputEntry* entry = paths_->entry(fifo.entry);
+  if (entry != nullptr) {
+    fifo.stream->configure(
+        resolve_input(*config_, *entry, file_name_of(fifo.stream->path()), fifo.zone),
+        fifo.stream->refusal());
+  }
+  // The next scan may find it under another entry.
+  if (listings_are_stale) return;
+  // Closing it would kill its tracer, so a FIFO that a reload left out is drained.
+  if (entry == nullptr) {
+    fifo.stream->refuse("it is no longer in the configuration; stop its tracer");
+  }
+  if (!fifo.reader->is_retired()) fifo.reader->retire([this, id] { finished_.push_back(id); });
+}
+
+/// A removed FIFO is sent until its successor has data. After that they would send duplicates.
+void FifoInputs::drain_replaced() {
+  std::erase_if(replacements_, [&](const admission::Replacement& replacement) {
+    const auto old = fifos_.find(replacement.removed);
+    const auto successor = fifos_.find(replacement.successor);
+    if (old == fifos_.end() || successor == fifos_.end()) return true;
+    if (successor->second.stream->bytes() == 0) return false;
+    old->second.reader->drain();
+    old->second.stream->refuse(
+        "it has been replaced, and the new FIFO is sent instead; stop the old tracer");
+    return true;
+  });
+}
+
+bool FifoInputs::after_turn() {
+  drain_replaced();
+  if (finished_.empty()) return false;
+  for (const FileId id : std::exchange(finished_, {})) {
+    const auto fifo = fifos_.find(id);
+    if (fifo == fifos_.end() || !fifo->second.reader->is_retired()) continue;
+    fifo->second.stream->close();
+    log::debug("{}: closed", fifo->second.stream->path());
+    holder_.release(id);
+    fifos_.erase(fifo);
+  }
+  std::erase_if(zones_, [](const auto& entry) { return entry.second.use_count() == 1; });
+  return true;
+}
+
+void FifoInputs::expire_series() {
+  for (auto& [id, fifo] : fifos_) fifo.stream->tend();
+}
+
+void FifoInputs::close_streams() {
+  for (auto& [id, fifo] : fifos_) {
+    fifo.reader->drain();
+    const std::string unfinished = fifo.stream->take_unfinished_line().value_or("");
+    if (fifo.reader->is_retired()) holder_.release(id);
+    // If the holder cannot keep the unfinished line, the stream counts it as lost.
+    if (fifo.reader->is_retired() || !holder_.hand_over(id, unfinished)) {
+      fifo.stream->resume(unfinished);
+    }
+    fifo.stream->close();
+  }
+}
+
+void FifoInputs::append_streams(std::vector<NamedStream>& streams) const {
+  for (const auto& [id, fifo] : fifos_) {
+    const std::string& path = fifo.stream->origin().path;
+    streams.push_back(
+        {fifo.zone.empty() ? path : fifo.zone + '/' + path, fifo.zone, fifo.stream.get()});
+  }
+}
+
+}  // namespace fifomux

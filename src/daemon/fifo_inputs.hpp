@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "daemon/admission.hpp"
+#include "daemon/found_fifos.hpp"
+#include "daemon/input_paths.hpp"
+#include "daemon/named_stream.hpp"
+#include "daemon/stream.hpp"
+#include "input/fifo_reader.hpp"
+#include "input/holder.hpp"
+
+namespace fifomux {
+
+/// The open FIFOs. Asks admission what to do with each one, and does it.
+class FifoInputs {
+ public:
+  /// What a reconcile() could not do.
+  struct Report {
+    std::set<std::string> problems;
+    bool out_of_descriptors = false;
+    bool needs_retry = false;
+    bool host_fifo_unread = false;
+  };
+
+  FifoInputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
+             const InputPaths& paths);
+
+  /// The arguments replace those given before, and take effect at the next reconcile().
+  void configure(const Config& config, const InputPaths& paths);
+  /// Brings the open FIFOs in step with `listings`. `usage` is what the files have taken. Stale
+  /// listings date from before a reload, so a FIFO that they lack is not yet taken as removed.
+  Report reconcile(const Listings& listings, bool listings_are_stale, admission::Usage usage);
+  /// Returns whether it closed any FIFO.
+  bool after_turn();
+  /// Lets the streams of silent FIFOs forget their old series.
+  void expire_series();
+  /// Reads what is in the pipes, hands them over to the holder, and sends the open windows.
+  void close_streams();
+  void clear() { fifos_.clear(); }
+
+  [[nodiscard]] std::size_t size() const { return fifos_.size(); }
+  void append_streams(std::vector<NamedStream>& streams) const;
+
+ private:
+  struct Fifo final : ByteReceiver {
+    void receive(std::string_view bytes) override { stream->receive(bytes); }
+    void end_of_writer() override { stream->end_of_writer(); }
+
+    std::string entry;
+    std::string zone;
+    std::string claim_key;  // empty if admission refused it
+    std::unique_ptr<Stream> stream;
+    std::optional<FifoReader> reader;
+  };
+
+  [[nodiscard]] std::vector<admission::OpenFifo> open_fifos() const;
+  void admit(admission::State state, const std::string& path, const FifoLocation& location,
+             admission::Usage& usage, Report& report);
+  std::unique_ptr<Stream> make_stream(const std::string& path, const std::string& zone_name);
+  void start_reading(Fifo& fifo, const FifoPlace& place, Fd fd);
+  void retire(FileId id, Fifo& fifo, bool listings_are_stale);
+  void drain_replaced();
+
+  Loop& loop_;
+  Sinks& sinks_;
+  Holder& holder_;
+  const Config* config_;
+  const InputPaths* paths_;
+  std::size_t descriptor_limit_;
+  admission::Limits limits_;
+  bool settings_changed_ = false;  // since the last reconcile()
+
+  std::map<std::string, std::shared_ptr<Zone>> zones_;
+  std::map<FileId, Fifo> fifos_;
+  std::vector<FileId> finished_;
+  std::vector<admission::Replacement> replacements_;
+};
+
+}  // namespace fifomux

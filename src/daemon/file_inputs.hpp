@@ -1,0 +1,53 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "daemon/admission.hpp"
+#include "daemon/input_paths.hpp"
+#include "daemon/named_stream.hpp"
+#include "daemon/stream.hpp"
+#include "input/file_reader.hpp"
+
+namespace fifomux {
+
+/// The inputs that end: files, pipes and standard input.
+class FileInputs {
+ public:
+  /// Opens them all. Throws SettingError.
+  FileInputs(Loop& loop, Sinks& sinks, const Config& config, const InputPaths& paths);
+
+  /// Applies a reload. A new file that cannot be opened only gets a warning.
+  void configure(const Config& config, const InputPaths& paths);
+  /// Pauses the reading while the sinks are congested, and closes the streams that have ended.
+  void after_turn();
+  void close_streams();
+  void clear() { files_.clear(); }
+
+  /// The files' claims, which come before those of any FIFO.
+  [[nodiscard]] admission::Usage usage() const;
+  [[nodiscard]] bool all_ended() const;
+  /// Some file could not be read to its end, or was not sent.
+  [[nodiscard]] bool any_failed() const;
+  void append_streams(std::vector<NamedStream>& streams) const;
+
+ private:
+  struct File {
+    std::string entry;
+    std::string claim_key;  // empty while it is not sent
+    std::unique_ptr<Stream> stream;
+    std::unique_ptr<FileReader> reader;
+  };
+
+  void open(const Config& config, const InputEntry& entry, admission::Usage& usage);
+  static void admit(File& file, const Config& config, const InputEntry& entry,
+                    admission::Usage& usage);
+
+  Loop& loop_;
+  Sinks& sinks_;
+  std::list<File> files_;
+};
+
+}  // namespace fifomux
