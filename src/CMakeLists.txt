@@ -1,6 +1,7 @@
 # The folders depend on each other in one direction only; README.md here has the map.
 file(GLOB library_sources CONFIGURE_DEPENDS
-  metric/*.cpp os/*.cpp parse/*.cpp aggregate/*.cpp input/*.cpp sink/*.cpp config/*.cpp daemon/*.cpp)
+  metric/*.cpp os/*.cpp parse/*.cpp parse/tracers/*.cpp aggregate/*.cpp pipeline/*.cpp input/*.cpp
+  sink/*.cpp sink/encode/*.cpp config/*.cpp daemon/*.cpp)
 add_library(fifomux_core STATIC ${library_sources} cli/connection.cpp cli/history.cpp cli/views.cpp)
 target_include_directories(fifomux_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fifomux_core PUBLIC FIFOMUX_VERSION="${PROJECT_VERSION}")
@@ -43,6 +44,8 @@ foreach(target IN LISTS programs ITEMS fifomux_core)
     # GCC 12 sees an overlap in "text" + std::string.
     target_compile_options(${target} PRIVATE -Wno-restrict)
   endif()
+  # GCC takes the copy of a Boost small_vector for a read past its inline storage.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 endforeach()
 install(TARGETS ${programs})
 

@@ -11,114 +11,127 @@ using namespace std::chrono_literals;
 using std::chrono::floor;
 using std::chrono::seconds;
 
-// An input that has been silent this long gives up its series.
-constexpr auto kForgetAfter = 1h;
-// The printa()s of one tick come closer together than `settle` and this.
-constexpr auto kSameTick = 100ms;
+// An aggregation that has been silent this long gives up its series, even if room is not short.
+constexpr auto kIdleAfter = 1h;
+constexpr auto kIdleCheckEvery = 5min;
 constexpr auto kLongestLead = 10s;
 
 }  // namespace
 
-Aggregator::Aggregator(WindowSettings settings, Origin origin, WindowReceiver& receiver,
+Aggregator::Aggregator(const WindowSettings& settings, Origin origin, WindowReceiver& receiver,
                        std::shared_ptr<Quota> zone_quota)
-    : context_{.settings = std::move(settings),
-               .origin = std::move(origin),
-               .receiver = receiver,
-               .zone_quota = std::move(zone_quota)} {
-  const WindowSettings& own = context_.settings;
-  context_.quota.limit = {own.max_series, std::max(own.max_keys, own.max_series)};
-  std::ranges::copy_if(own.key_tags, std::back_inserter(context_.tag_names),
+    : context_{settings,
+               std::make_shared<SeriesCatalog::Input>(
+                   SeriesCatalog::Input{std::move(origin), {}, Quota(std::move(zone_quota))}),
+               receiver} {
+  context_.quota().set_limits(settings.max_series,
+                              std::max(settings.max_keys, settings.max_series));
+  std::ranges::copy_if(settings.key_tags, std::back_inserter(context_.input->tag_names),
                        [](const std::string& name) { return !name.empty(); });
-  for (const RatioRule& ratio : own.ratios) pairings_.emplace_back(context_, ratio);
+  for (const RatioRule& rule : settings.ratios) ratios_.emplace_back(context_, rule);
+}
+
+void Aggregator::follow(const Aggregator& earlier) {
+  last_interval_end_ = earlier.last_interval_end_;
+  context_.blocks = earlier.context_.blocks;
+}
+
+bool Aggregator::remove_idle_aggregation() {
+  const auto oldest = std::ranges::min_element(
+      aggregations_, {}, [](const Aggregation& each) { return each.sums().last_block(); });
+  Accumulator& sums = oldest->sums();
+  if (sums.has_open_window() || sums.block() != Accumulator::Block::kClosed ||
+      context_.now.steady - sums.last_block() < kIdleAfter) {
+    return false;
+  }
+  sums.release_series();
+  by_name_.erase(sums.name());
+  aggregations_.erase(oldest);
+  return true;
 }
 
 Aggregation* Aggregator::find_or_make(std::string_view text) {
+  if (const auto found = by_name_.find(text); found != by_name_.end()) return found->second;
   std::string name;
   if (!text.empty()) append_segment(name, text);
   if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
-  if (aggregations_.size() >= context_.settings.max_aggregations) {
-    const Aggregation& oldest =
-        *std::ranges::min_element(aggregations_, {}, &Aggregation::last_block);
-    if (oldest.has_open_window() || context_.now.steady - oldest.last_block() < kForgetAfter ||
-        std::ranges::count(in_block_, &oldest) > 0) {
-      return nullptr;
+  if (aggregations_.size() >= context_.settings.max_aggregations && !remove_idle_aggregation()) {
+    return nullptr;
+  }
+  return by_name_[name] = &aggregations_.emplace_back(context_, name, ratios_);
+}
+
+/// If the last block of `aggregation` was short of room, takes back that of the silent ones.
+void Aggregator::make_room_for(Aggregation& aggregation) {
+  bool is_short = aggregation.sums().take_shortage();
+  for (Ratio& ratio : ratios_) {
+    if (ratio.side_of(aggregation.sums().name())) is_short |= ratio.sums().take_shortage();
+  }
+  if (!is_short) return;
+  for (Aggregation& other : aggregations_) {
+    if (other.sums().has_fallen_silent(aggregation.sums())) other.sums().release_series();
+  }
+  for (Ratio& ratio : ratios_) {
+    if (!ratio.sums().has_fallen_silent(aggregation.sums())) continue;
+    ratio.end_tick();
+    ratio.sums().release_series();
+  }
+}
+
+void Aggregator::release_idle_series() {
+  const auto release_if_idle = [&](Accumulator& sums) {
+    if (!sums.has_open_window() && context_.now.steady - sums.last_block() >= kIdleAfter) {
+      sums.release_series();
     }
-    by_name_.erase(oldest.name());
-    aggregations_.remove_if([&](const Aggregation& each) { return &each == &oldest; });
+  };
+  for (Aggregation& aggregation : aggregations_) {
+    // A script may print its running totals once a day.
+    if (!aggregation.has_running_totals()) release_if_idle(aggregation.sums());
   }
-  Aggregation& aggregation = aggregations_.emplace_back(context_, name);
-  for (Pairing& pairing : pairings_) {
-    if (name == pairing.rule.of) aggregation.feed(pairing.sums, Aggregation::kDividend);
-    if (name == pairing.rule.per) aggregation.feed(pairing.sums, Aggregation::kDivisor);
-  }
-  return by_name_[name] = &aggregation;
+  for (Ratio& ratio : ratios_) release_if_idle(ratio.sums());
 }
 
-void Aggregator::select(std::string_view aggregation) {
-  if (aggregation == selected_name_) return;
-  selected_name_ = aggregation;
-  selected_ = nullptr;
+void Aggregator::release_series() {
+  for (Aggregation& aggregation : aggregations_) aggregation.sums().release_series();
+  for (Ratio& ratio : ratios_) ratio.sums().release_series();
 }
 
-void Aggregator::end_tick() {
-  for (Pairing& pairing : pairings_) pairing.end_block();
+void Aggregator::start_interval() {
+  const Duration interval = context_.settings.interval;
+  WallTime end((context_.now.wall.time_since_epoch() / interval + 1) * interval);
+  // A row that was held back until its block settled must not reopen a window that has gone.
+  while (!follows_input() && is_taken(end)) end += interval;
+  interval_end_ = end;
 }
 
-void Aggregator::pair_block(const Aggregation& aggregation) {
-  for (Pairing& pairing : pairings_) {
-    const bool is_divisor = aggregation.name() == pairing.rule.per;
-    if (!is_divisor && aggregation.name() != pairing.rule.of) continue;
-    // An empty block leaves its partner alone, and that must not be paired with the next tick's.
-    bool& present = pairing.present[is_divisor ? 1 : 0];
-    if (present ||
-        context_.now.steady - pairing.sums.last_block() > context_.settings.grace + kSameTick) {
-      pairing.end_block();
-    }
-    present = true;
-    pairing.sums.open_block();
-  }
-}
-
-Aggregation* Aggregator::open_selected(std::size_t rows) {
-  rows_ += rows;
-  if (selected_ == nullptr) selected_ = find_or_make(selected_name_);
-  if (selected_ == nullptr) {
-    context_.receiver.note(Note::kOverAggregations, rows);
+Aggregation* Aggregator::open(std::string_view aggregation, std::size_t rows) {
+  Aggregation* found = find_or_make(aggregation);
+  if (found == nullptr) {
+    context_.receiver.warn(Warning::kOverAggregations, rows);
     return nullptr;
   }
   rows_arriving_ = true;
-  if (selected_->open_block()) {
-    ++blocks_;
-    in_block_.push_back(selected_);
-    pair_block(*selected_);
-    forget_at_ = context_.now.wall + kForgetAfter;
+  if (found->sums().block() == Accumulator::Block::kClosed) ++context_.blocks;
+  if (found->open_block()) {
+    in_block_.push_back(found);
+    make_room_for(*found);
   }
-  const Duration interval = context_.settings.interval;
-  if (interval != Duration::zero() && !interval_end_) {
-    interval_end_ = WallTime((context_.now.wall.time_since_epoch() / interval + 1) * interval);
-    // A row that was held back until its block settled must not reopen a window that has gone.
-    while (!follows_input() && is_taken(*interval_end_)) *interval_end_ += interval;
-  }
-  return selected_;
+  if (context_.settings.interval != Duration::zero() && !interval_end_) start_interval();
+  return found;
 }
 
-void Aggregator::add(std::span<const Row> rows) {
-  if (Aggregation* aggregation = open_selected(rows.size())) aggregation->add(rows);
+void Aggregator::add(std::string_view aggregation, const RowBatch& rows) {
+  if (Aggregation* found = open(aggregation, rows.size())) found->add(rows);
 }
 
-void Aggregator::add(std::string_view key, ValueName name, const Number& value) {
-  if (Aggregation* aggregation = open_selected(1)) aggregation->add(key, name, value);
-}
-
-void Aggregator::add(std::string_view key, ValueName name, const Histogram& histogram) {
-  if (Aggregation* aggregation = open_selected(1)) aggregation->add(key, name, histogram);
+void Aggregator::add(std::string_view aggregation, const HashedKey& key, ValueName name,
+                     const Histogram& histogram) {
+  if (Aggregation* found = open(aggregation, 1)) found->add(key, name, histogram);
 }
 
 void Aggregator::pause_blocks() {
   for (Aggregation* aggregation : in_block_) aggregation->pause_block();
-  for (Pairing& pairing : pairings_) {
-    if (pairing.present[0] && pairing.present[1]) pairing.sums.pause_block();
-  }
+  for (Ratio& ratio : ratios_) ratio.pause_blocks();
   rows_arriving_ = false;
   close_interval_if_due();
 }
@@ -127,6 +140,10 @@ void Aggregator::end_blocks() {
   pause_blocks();
   for (Aggregation* aggregation : in_block_) aggregation->end_block();
   in_block_.clear();
+}
+
+void Aggregator::end_tick() {
+  for (Ratio& ratio : ratios_) ratio.end_tick();
 }
 
 /// Whether a window with this time has gone. Cuts can take a few seconds of the future; a time that
@@ -138,8 +155,8 @@ bool Aggregator::is_taken(WallTime time) const {
 
 void Aggregator::close_all(Timestamp time) {
   interval_end_.reset();
-  for (Aggregation& aggregation : aggregations_) aggregation.close(time);
-  for (Pairing& pairing : pairings_) pairing.sums.close(time);
+  for (Aggregation& aggregation : aggregations_) aggregation.close_window(time);
+  for (Ratio& ratio : ratios_) ratio.sums().close_window(time);
 }
 
 void Aggregator::close_interval_if_due() {
@@ -159,9 +176,9 @@ void Aggregator::advance(Moment now) {
   if (follows_input()) return;
   context_.now = now;
   close_interval_if_due();
-  if (forget_at_ && now.wall >= *forget_at_) {
-    forget_at_.reset();
-    for (Aggregation& aggregation : aggregations_) aggregation.forget();
+  if (now.steady >= next_idle_check_) {
+    next_idle_check_ = now.steady + kIdleCheckEvery;
+    release_idle_series();
   }
 }
 
@@ -171,11 +188,11 @@ void Aggregator::time_printed(Timestamp time) {
   input_time_ = time;
   // Nanoseconds since 1970 overflow in 2262, and a capture can claim any year.
   const seconds elapsed = std::clamp<seconds>(time.time_since_epoch(), 0s, 4'000'000'000s);
-  context_.now = {time, std::chrono::steady_clock::time_point(elapsed)};
+  context_.now = {time, Instant(elapsed)};
   close_interval_if_due();
 }
 
-std::optional<Aggregator::WallTime> Aggregator::deadline() const {
+std::optional<WallTime> Aggregator::deadline() const {
   if (!interval_end_ || follows_input() || held_open_) return std::nullopt;
   return *interval_end_ + (rows_arriving_ ? context_.settings.grace : Duration::zero());
 }

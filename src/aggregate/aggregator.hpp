@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include <chrono>
 #include <list>
 #include <map>
 #include <memory>
@@ -11,16 +9,16 @@
 
 #include "aggregate/aggregation.hpp"
 #include "aggregate/context.hpp"
+#include "aggregate/ratio.hpp"
 #include "metric/blocks.hpp"
 
 namespace fifomux {
 
-/// Turns one input's blocks into points. It has no clock: it is told the time.
+/// Turns one input's blocks into closed windows. It has no clock: it is told the time.
 class Aggregator final : public BlockReceiver {
  public:
-  using WallTime = std::chrono::sys_time<Duration>;
-
-  Aggregator(WindowSettings settings, Origin origin, WindowReceiver& receiver,
+  /// `settings` must outlive it.
+  Aggregator(const WindowSettings& settings, Origin origin, WindowReceiver& receiver,
              std::shared_ptr<Quota> zone_quota = {});
 
   /// Sets the time at which the next rows arrive, and closes an interval that has ended.
@@ -34,65 +32,49 @@ class Aggregator final : public BlockReceiver {
   void hold_open() { held_open_ = true; }
   /// Sends the open windows, cut short.
   void flush();
+  /// After flush(): lets go of every series, and tells the sinks so.
+  void release_series();
 
   /// Takes over from one that was flushed, and sends nothing with the time of its last window.
-  void follow(const Aggregator& earlier) { last_interval_end_ = earlier.last_interval_end_; }
+  void follow(const Aggregator& earlier);
   /// The first block may have begun before we were listening.
   void joined_midway() { context_.first_block_whole = false; }
-  [[nodiscard]] std::size_t series_count() const { return context_.quota.used.series; }
-  [[nodiscard]] std::uint64_t block_count() const { return blocks_; }
-  [[nodiscard]] std::uint64_t row_count() const { return rows_; }
-  [[nodiscard]] const Origin& origin() const { return context_.origin; }
+  [[nodiscard]] std::size_t series_count() const { return context_.quota().used().series; }
+  [[nodiscard]] std::uint64_t block_count() const { return context_.blocks; }
 
-  void select(std::string_view aggregation) override;
-  void add(std::span<const Row> rows) override;
-  void add(std::string_view key, ValueName name, const Number& value) override;
-  void add(std::string_view key, ValueName name, const Histogram& histogram) override;
+  void add(std::string_view aggregation, const RowBatch& rows) override;
+  void add(std::string_view aggregation, const HashedKey& key, ValueName name,
+           const Histogram& histogram) override;
   void pause_blocks() override;
   void end_blocks() override;
   void end_tick() override;
   void miss_rows() override { context_.keys_lost = true; }
 
  private:
-  /// A ratio between two aggregations. One block of each makes one block of the ratio.
-  struct Pairing {
-    Pairing(AggregateContext& context, const RatioRule& ratio)
-        : rule(ratio), sums(context, ratio) {}
-
-    void end_block() {
-      sums.end_block();
-      present = {};
-    }
-
-    const RatioRule& rule;
-    Aggregation sums;
-    std::array<bool, 2> present{};  // the dividend's block, and the divisor's
-  };
-
-  Aggregation* open_selected(std::size_t rows);
+  Aggregation* open(std::string_view aggregation, std::size_t rows);
   Aggregation* find_or_make(std::string_view text);
-  void pair_block(const Aggregation& aggregation);
+  bool remove_idle_aggregation();
+  void make_room_for(Aggregation& aggregation);
+  void release_idle_series();
+
+  void start_interval();
   void close_interval_if_due();
   [[nodiscard]] bool is_taken(WallTime time) const;
   void close_all(Timestamp time);
   [[nodiscard]] bool follows_input() const { return input_time_.has_value(); }
 
   AggregateContext context_;
+  std::list<Ratio> ratios_;
   std::list<Aggregation> aggregations_;  // in the order they came
   std::map<std::string, Aggregation*, std::less<>> by_name_;
-  std::list<Pairing> pairings_;
-  std::string selected_name_;
-  Aggregation* selected_ = nullptr;
   std::vector<Aggregation*> in_block_;
   bool rows_arriving_ = false;  // some block is neither ended nor paused
 
   bool held_open_ = false;
   std::optional<WallTime> interval_end_;
   std::optional<WallTime> last_interval_end_;
-  std::optional<WallTime> forget_at_;
   std::optional<Timestamp> input_time_;
-  std::uint64_t blocks_ = 0;
-  std::uint64_t rows_ = 0;
+  Instant next_idle_check_;
 };
 
 }  // namespace fifomux

@@ -31,27 +31,31 @@ std::string name_suffix(std::string_view name) {
   return suffix;
 }
 
-Measure::Measure(ValueName value_name, bool of_histograms, const Arithmetic& arithmetic,
-                 bool ranked)
+Measure::Measure(ValueName value_name, Type of_type, const Arithmetic& arithmetic, bool ranked)
     : name(value_name.text),
-      is_histogram(of_histograms),
-      is_average(value_name.is_average),
+      type(of_type),
+      is_mean(value_name.kind == ValueName::Kind::kMean),
       cumulative(arithmetic.cumulative),
-      scale(arithmetic.scale),
-      is_operand(!of_histograms && (name == "count" || name == "total")) {
-  if (arithmetic.drop) return;
-  for (const Statistic statistic : statistics_for(arithmetic, is_histogram)) {
+      is_sent(!arithmetic.drop),
+      scale(arithmetic.scale) {
+  if (!is_sent) return;
+  for (const Statistic statistic : statistics_for(arithmetic, is_histogram())) {
     const Kind kind = statistic.kind;
     const bool is_named = kind != Kind::kSum && kind != Kind::kBuckets;
-    const bool is_level = is_average && kind == Kind::kSum;
-    quantities.push_back({is_level ? Statistic{Kind::kLevel} : statistic,
+    quantities.push_back({is_mean && kind == Kind::kSum ? Statistic{Kind::kLevel} : statistic,
                           name_suffix(name) + name_suffix(is_named ? statistic.name() : ""),
-                          is_histogram, scale});
-    if (is_histogram || kind == Kind::kSum || kind == Kind::kRate) continue;
-    needs_samples = true;
-    // Under --top, the samples of those that miss the cut make up those of _other.
-    keeps_samples |= ranked || kind == Kind::kPercentile;
+                          is_histogram(), scale});
+    if (is_histogram() || kind == Kind::kSum || kind == Kind::kRate) continue;
+    // Under --top, the samples of the keys that miss the cut make up those of _other.
+    const bool needs_all = ranked || kind == Kind::kPercentile;
+    samples = std::max(samples, needs_all ? Samples::Need::kEveryValue : Samples::Need::kSummary);
   }
+  quotients.resize(quantities.size());
+}
+
+void Measure::add_quotient(std::string suffix, Quotient quotient) {
+  quantities.push_back({{Kind::kLevel}, std::move(suffix)});
+  quotients.emplace_back(std::move(quotient));
 }
 
 }  // namespace fifomux

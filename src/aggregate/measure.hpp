@@ -1,34 +1,52 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "aggregate/series_table.hpp"
+#include "aggregate/samples.hpp"
 #include "aggregate/settings.hpp"
 #include "metric/blocks.hpp"
 #include "metric/point.hpp"
 
 namespace fifomux {
 
+using MeasureId = std::uint8_t;
+
+/// One measure's sum over another's, key by key.
+struct Quotient {
+  std::string dividend;
+  std::string divisor;
+  double scale = 1;
+  bool truncates = false;
+};
+
 /// One value of an aggregation's rows, or its histograms, with what is to be sent of it.
 struct Measure {
-  Measure(ValueName value_name, bool of_histograms, const Arithmetic& arithmetic, bool ranked);
+  enum class Type : std::uint8_t { kNumber, kHistogram };
+
+  /// With `ranked`, keys may be merged into `_other` when their window closes.
+  Measure(ValueName value_name, Type of_type, const Arithmetic& arithmetic, bool ranked);
+
+  /// Adds a quantity that is a quotient, and not a statistic of this measure's own values.
+  void add_quotient(std::string suffix, Quotient quotient);
+
+  [[nodiscard]] bool is_histogram() const { return type == Type::kHistogram; }
+  [[nodiscard]] bool is_needed() const { return is_sent || is_operand; }
 
   std::string name;
-  bool is_histogram;
-  bool is_average;
+  Type type;
+  bool is_mean;
   bool cumulative;
-  double scale;
-  std::vector<Quantity> quantities;  // none if it is dropped
-
-  bool needs_samples = false;
-  bool keeps_samples = false;
-  /// Something else is worked out from it, so it counts even if it is dropped.
+  bool is_sent;
+  /// A quotient is worked out from it, so it is summed even if it is not sent.
   bool is_operand = false;
-  bool has_stacks = false;
+  Samples::Need samples = Samples::Need::kNone;
+  double scale;
 
-  [[nodiscard]] bool is_wanted() const { return is_operand || !quantities.empty(); }
+  std::vector<Quantity> quantities;
+  std::vector<std::optional<Quotient>> quotients;  // one for each quantity
 };
 
 /// ".name", or nothing for no name.

@@ -1,7 +1,9 @@
 #include "aggregate/samples.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <utility>
 
 namespace fifomux {
 namespace {
@@ -28,38 +30,20 @@ double middle_of(int bin) {
 
 }  // namespace
 
-void Samples::add(std::uint32_t block, const Number& value, bool keep) {
-  if (open_ && open_->block == block) {
-    last_ += value;
-    return;
-  }
-  finish();
-  open_ = Sample{block, 0};
-  last_ = value;
-  keep_ = keep;
-}
-
 void Samples::finish() {
-  if (!open_) return;
-  const Sample sample{open_->block, last_.to_double()};
-  open_.reset();
+  if (!is_open_) return;
+  is_open_ = false;
   if (count_ == 0 || last_ < min_) min_ = last_;
   if (count_ == 0 || last_ > max_) max_ = last_;
   ++count_;
-  if (!keep_) return;
-  if (count_ <= kMostKept) return kept_.push_back(sample);
-  for (const Sample& earlier : kept_) sketch(earlier.value);
-  kept_.clear();
-  sketch(sample.value);
+  if (need_ == Need::kEveryValue) keep({block_, last_.to_double()});
 }
 
-void Samples::sketch(double value) { ++sketch_[bin_of(value)]; }
-
-void Samples::clear() {
-  open_.reset();
-  count_ = 0;
-  kept_.clear();
-  sketch_.clear();
+void Samples::keep(Sample sample) {
+  if (count_ <= kMostKept) return kept_.push_back(sample);
+  if (!sketch_) sketch_ = std::make_unique<Sketch>();
+  for (const Sample& earlier : std::exchange(kept_, {})) ++(*sketch_)[bin_of(earlier.value)];
+  ++(*sketch_)[bin_of(sample.value)];
 }
 
 std::optional<std::span<const Samples::Sample>> Samples::kept() const {
@@ -67,25 +51,32 @@ std::optional<std::span<const Samples::Sample>> Samples::kept() const {
   return kept_;
 }
 
+Bytes Samples::memory() const {
+  constexpr Bytes kPerBin = 48;
+  return sizeof *this + kept_.capacity() * sizeof(Sample) +
+         (sketch_ ? sketch_->size() * kPerBin : 0);
+}
+
 /// By nearest rank: the least value that `percent` of all do not exceed.
-double Samples::percentile(double percent) {
+double Samples::percentile(double percent) const {
   // 99.9% of 1000 comes out a hair above 999.
   constexpr double kRounding = 1e-9;
   const double exact = std::ceil(percent * static_cast<double>(count_) / 100 - kRounding);
   auto rank = static_cast<std::uint64_t>(std::max(exact, 1.0));
-  if (!kept_.empty()) {
-    const auto nth = kept_.begin() + static_cast<std::ptrdiff_t>(rank - 1);
-    std::ranges::nth_element(kept_, nth, {}, &Sample::value);
-    return nth->value;
+  if (!sketch_) {
+    std::array<double, kMostKept> values;
+    auto* const end = std::ranges::transform(kept_, values.begin(), &Sample::value).out;
+    std::nth_element(values.begin(), values.begin() + (rank - 1), end);
+    return values[rank - 1];
   }
-  for (const auto& [bin, count] : sketch_) {
+  for (const auto& [bin, count] : *sketch_) {
     if (rank <= count) return std::clamp(middle_of(bin), min_.to_double(), max_.to_double());
     rank -= count;
   }
   return max_.to_double();
 }
 
-std::optional<Number> Samples::statistic(Statistic statistic, const Number& sum) {
+std::optional<Number> Samples::statistic(Statistic statistic, const Number& sum) const {
   if (count_ == 0) return std::nullopt;
   switch (statistic.kind) {
     case Kind::kMean: return sum.over(static_cast<double>(count_));

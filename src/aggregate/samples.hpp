@@ -3,12 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "metric/number.hpp"
 #include "metric/statistic.hpp"
+#include "metric/units.hpp"
 
 namespace fifomux {
 
@@ -18,34 +20,53 @@ class Samples {
   /// Percentiles are exact up to this many blocks, and within 1% beyond.
   static constexpr std::size_t kMostKept = 512;
 
+  enum class Need : std::uint8_t {
+    kNone,
+    kSummary,     // count, least, greatest and last
+    kEveryValue,  // for percentiles and kept() as well
+  };
+
   struct Sample {
     std::uint32_t block;
     double value;
   };
 
-  /// Values with the same `block` add up. With `keep`, percentiles and kept() work.
-  void add(std::uint32_t block, const Number& value, bool keep);
+  /// Values with the same `block` add up to one sample.
+  void add(std::uint32_t block, const Number& value, Need need) {
+    if (is_open_ && block_ == block) {
+      last_ += value;
+      return;
+    }
+    finish();
+    last_ = value;
+    block_ = block;
+    need_ = need;
+    is_open_ = true;
+  }
   /// Call after the last add() and before the rest.
   void finish();
-  void clear();
 
   /// For all but the sum and the rate, which need no samples.
-  [[nodiscard]] std::optional<Number> statistic(Statistic statistic, const Number& sum);
+  [[nodiscard]] std::optional<Number> statistic(Statistic statistic, const Number& sum) const;
   /// Every block's value; nothing if there were too many.
   [[nodiscard]] std::optional<std::span<const Sample>> kept() const;
+  [[nodiscard]] Bytes memory() const;
 
  private:
-  void sketch(double value);
-  [[nodiscard]] double percentile(double percent);
+  using Sketch = std::map<int, std::uint64_t>;  // counts by the logarithm of the value
 
-  std::optional<Sample> open_;  // the block that may still get rows; its value is in last_
-  bool keep_ = false;
-  std::uint64_t count_ = 0;
+  void keep(Sample sample);
+  [[nodiscard]] double percentile(double percent) const;
+
   Number min_;
   Number max_;
   Number last_;
+  std::uint64_t count_ = 0;
+  std::uint32_t block_ = 0;  // of last_
+  bool is_open_ = false;     // that block may still get rows, and is not counted yet
+  Need need_ = Need::kNone;
   std::vector<Sample> kept_;
-  std::map<int, std::uint64_t> sketch_;  // counts by the logarithm of the value
+  std::unique_ptr<Sketch> sketch_;  // in place of kept_, once that is full
 };
 
 }  // namespace fifomux

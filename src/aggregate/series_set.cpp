@@ -1,9 +1,7 @@
 #include "aggregate/series_set.hpp"
 
 #include <algorithm>
-#include <utility>
 
-#include "metric/key.hpp"
 #include "metric/name.hpp"
 
 namespace fifomux {
@@ -14,165 +12,145 @@ using Role = Series::Role;
 // A series is forgotten after being absent from this many windows,
 constexpr std::uint32_t kWindowsRemembered = 8;
 // or from two, once a table of at least this size has doubled.
-constexpr std::size_t kWorthTidying = 1024;
+constexpr std::size_t kWorthSweeping = 1024;
 constexpr std::size_t kBytesPerKeyUnit = 256;
 
-Quota::Cost cost_of(std::string_view key, Role role) {
-  if (role == Role::kRemainder) return {};
+Quota::Cost cost_of(Key key, Role role) {
+  if (role >= Role::kOther) return {};
   const std::size_t length = key.size() / kBytesPerKeyUnit;
   return role == Role::kSeries ? Quota::Cost{1, length} : Quota::Cost{0, length + 1};
 }
 
-std::size_t count_keys(std::string_view name) {
-  return name.empty() ? 0 : 1 + static_cast<std::size_t>(std::ranges::count(name, '\n'));
-}
-
 }  // namespace
 
-bool SeriesSet::is_tag(std::size_t position) const {
-  const std::vector<std::string>& tags = context_.settings.key_tags;
-  return position < tags.size() && !tags[position].empty();
+bool SeriesSet::is_legal(Key key) const {
+  for (std::size_t position = 0; const std::string_view part : key.parts()) {
+    const bool is_segment =
+        !part.empty() && part.size() <= kMaxSegment && std::ranges::all_of(part, is_segment_char);
+    if ((!catalog_.is_tag(position++) && !is_segment) || part == kOtherKey) return false;
+  }
+  return !key.has_detail();
 }
 
-bool SeriesSet::has_room(Quota::Cost cost) const {
-  return context_.quota.allows(cost) && (!context_.zone_quota || context_.zone_quota->allows(cost));
-}
-
-std::string SeriesSet::legal_name(std::string_view key) const {
-  std::string name;
-  key = without_detail(key);
-  for (std::size_t position = 0; !key.empty(); ++position) {
-    if (position > 0) name += '\n';
-    const std::size_t start = name.size();
-    if (is_tag(position)) {
-      name += take_until(key, '\n');
-    } else {
-      append_segment(name, take_until(key, '\n'));
-    }
-    if (std::string_view(name).substr(start) == kRemainderKey) name.insert(start, "_");
+KeyBuilder SeriesSet::legal_name(Key key) const {
+  KeyBuilder name;
+  std::string legal;
+  for (std::size_t position = 0; const std::string_view part : key.parts()) {
+    legal.clear();
+    catalog_.is_tag(position++) ? void(legal += part) : append_segment(legal, part);
+    if (legal == kOtherKey) legal.insert(0, "_");
+    name.add_part(legal);
   }
   return name;
 }
 
-void SeriesSet::split_name(Series& series, std::string_view name) {
-  const std::size_t count = count_keys(name);
-  ragged_ |= key_count_ != SIZE_MAX && key_count_ != count;
-  key_count_ = count;
-  series.plain_name = series.role == Role::kSeries && (count == 0 || (count == 1 && !is_tag(0)));
-  if (series.plain_name) return;
-  Series::Extra& extra = series.extra();
-  for (std::size_t position = 0; position < count; ++position) {
-    std::string& part = is_tag(position) ? extra.tags : extra.path;
-    if (!part.empty()) part += is_tag(position) ? '\n' : '.';
-    part += take_until(name, '\n');
-  }
+SeriesId SeriesSet::insert(const HashedKey& key, MeasureId measure, Role role) {
+  context_.quota().charge(cost_of(key.key, role));
+  return table_.insert(key, measure, role);
 }
 
-SeriesId SeriesSet::insert(std::string_view key, MeasureId measure, Role role) {
-  const SeriesId id = table_.insert(key, measure);
-  table_[id].role = role;
-  context_.charge(cost_of(key, role));
-  return id;
+SeriesId SeriesSet::made_up(Key key, MeasureId measure, Role role) {
+  const HashedKey hashed(key);
+  const SeriesId id = table_.find_made_up(hashed, measure, role);
+  return id != kNoSeries ? id : insert(hashed, measure, role);
 }
 
-SeriesId SeriesSet::remainder(std::string_view key, MeasureId measure) {
-  // No tracer's key starts with a single newline.
-  constexpr std::size_t kMostKeys = 32;
-  std::string name;
-  for (std::size_t i = std::min(count_keys(without_detail(key)), kMostKeys); i > 0; --i) {
-    name.append("\n").append(kRemainderKey);
-  }
-  SeriesId id = table_.find(name, measure);
-  if (id == kNoSeries) {
-    id = insert(name, measure, Role::kRemainder);
-    split_name(table_[id], std::string_view(name).substr(1));
-  }
-  return id;
+SeriesId SeriesSet::other(std::size_t parts, MeasureId measure) {
+  KeyBuilder name;
+  for (parts = std::min(parts, Series::kMostParts); parts > 0; --parts) name.add_part(kOtherKey);
+  return made_up(name.key(), measure, Role::kOther);
 }
+
+SeriesId SeriesSet::other_stacks(MeasureId measure) {
+  return made_up({}, measure, Role::kOtherStacks);
+}
+
+void SeriesSet::note_no_room() { short_of_room_ = window_overflowed_ = context_.keys_lost = true; }
 
 /// Returns none if the name is new and there is no room for it.
-SeriesId SeriesSet::series_named(std::string_view name, MeasureId measure) {
-  SeriesId id = table_.find(name, measure);
+SeriesId SeriesSet::series_named(const HashedKey& name, MeasureId measure) {
+  const SeriesId id = table_.find(name, measure);
   if (id != kNoSeries && table_[id].role == Role::kSeries) return id;
-  const Quota::Cost cost = cost_of(name, Role::kSeries);
-  // A row with no key has no key to replace by _other.
-  if (name.empty() ? context_.zone_quota && !context_.zone_quota->allows(cost) : !has_room(cost)) {
-    crowded_ = true;
-    return kNoSeries;
-  }
-  if (id == kNoSeries) {
-    id = insert(name, measure, Role::kSeries);
-  } else {
-    context_.refund(cost_of(name, Role::kCapped));
-    context_.charge(cost);
-    table_[id].role = Role::kSeries;
-    table_[id].target = id;
-  }
-  split_name(table_[id], name);
+  Quota& quota = context_.quota();
+  const Quota::Cost cost = cost_of(name.key, Role::kSeries);
+  // A row with no key has no key to replace by _other, so only a zone's limit stops it.
+  if (name.key.empty() ? !quota.zone_allows(cost) : !quota.allows(cost)) return kNoSeries;
+  if (id == kNoSeries) return insert(name, measure, Role::kSeries);
+  quota.refund(cost_of(name.key, Role::kCapped));
+  quota.charge(cost);
+  table_[id].role = Role::kSeries;
+  table_[id].target = id;
   return id;
 }
 
-SeriesSet::Place SeriesSet::place(std::string_view key, MeasureId measure, std::uint32_t window) {
-  Place place{table_.find(key, measure)};
-  if (place.key != kNoSeries) place.series = table_[place.key].target;
-  // A key stays in _other for the rest of a window, even if room comes free.
-  const bool capped = place.key != kNoSeries && table_[place.key].role == Role::kCapped;
-  if (place.key == kNoSeries || (capped && table_[place.key].last_window != window)) {
-    const bool is_legal = !key.starts_with('_') && key.size() <= kMaxSegment &&
-                          std::ranges::all_of(key, is_segment_char);
-    const std::string changed = is_legal ? std::string() : legal_name(key);
-    const std::string_view name = is_legal ? key : changed;
-    place.series = series_named(name, measure);
-    if (place.series == kNoSeries && (name.empty() || context_.quota.allows({1, 0})) &&
-        context_.zone_quota) {
-      context_.keys_lost = true;
-      context_.receiver.note(Note::kOverZoneSeries, 1);
+/// Finds room for a key that is new, or that is `id` and was capped in an earlier window.
+Place SeriesSet::admit(SeriesId id, const HashedKey& key, MeasureId measure) {
+  const bool is_own_name = is_legal(key.key);
+  const KeyBuilder legal = is_own_name ? KeyBuilder() : legal_name(key.key);
+  const HashedKey name = is_own_name ? key : HashedKey(legal.key());
+  Place place{id, series_named(name, measure)};
+  if (place.series != kNoSeries && is_own_name) return {place.series, place.series};
+
+  const Quota& quota = context_.quota();
+  const Role role = place.series == kNoSeries ? Role::kCapped : Role::kAlias;
+  if (role == Role::kCapped) {
+    note_no_room();
+    if (quota.is_in_zone() && (name.key.empty() || quota.allows_by_itself({.series = 1}))) {
+      context_.receiver.warn(Warning::kOverZoneSeries, 1);
       return {};
     }
-    const Role role = place.series == kNoSeries ? Role::kCapped : Role::kAlias;
-    if (role == Role::kCapped) place.series = remainder(name, measure);
-    if (role == Role::kAlias && name == key) place.key = place.series;
-    if (place.key == kNoSeries && has_room(cost_of(key, role))) {
-      place.key = insert(key, measure, role);
-    }
-    if (place.key == kNoSeries) {
-      crowded_ = context_.keys_lost = true;
-    } else if (place.key != place.series) {
-      table_[place.key].role = role;
-      table_[place.key].target = place.series;
-    }
+    place.series = other(name.key.part_count(), measure);
   }
-  if (place.key != kNoSeries) table_[place.key].last_window = window;
-  table_[place.series].last_window = window;
-  if (table_[place.series].role == Role::kRemainder) {
-    crowded_ = context_.keys_lost = true;
-    context_.receiver.note(Note::kOverMaxSeries, 1);
+  if (place.key == kNoSeries && quota.allows(cost_of(key.key, role))) {
+    place.key = insert(key, measure, role);
+  }
+  if (place.key == kNoSeries) {
+    note_no_room();
+  } else {
+    table_[place.key].role = role;
+    table_[place.key].target = place.series;
   }
   return place;
 }
 
-void SeriesSet::forget_before(std::uint32_t window) {
-  const std::span<Series> all = table_.all();
-  size_when_tidied_ = all.size();
-  const auto is_stale = [&](const Series& series) { return series.last_window < window; };
-  if (std::ranges::none_of(all, is_stale)) return;
-  std::vector<bool> kept;
-  for (const Series& series : all) {
-    kept.push_back(!is_stale(series) && !is_stale(all[series.target]));
-    if (!kept.back()) context_.refund(cost_of(series.key(), series.role));
+Place SeriesSet::place_without_series(SeriesId id, const HashedKey& key, MeasureId measure,
+                                      std::uint32_t window) {
+  // A key stays in _other for the rest of a window, even if room comes free.
+  const bool stays = id != kNoSeries && table_[id].last_window == window;
+  const Place place = stays ? Place{id, table_[id].target} : admit(id, key, measure);
+  if (place.series == kNoSeries) return place;
+  if (place.key != kNoSeries) table_[place.key].last_window = window;
+  table_[place.series].last_window = window;
+  if (table_[place.series].role == Role::kOther) {
+    note_no_room();
+    context_.receiver.warn(Warning::kOverMaxSeries, 1);
   }
-  table_.keep_only(kept);
-  size_when_tidied_ = table_.all().size();
+  return place;
 }
 
-void SeriesSet::tidy(std::uint32_t window) {
-  if (std::exchange(crowded_, false)) {
-    forget_before(window);
-  } else if (table_.all().size() > std::max(size_when_tidied_ * 2, kWorthTidying)) {
-    forget_before(window - 1);
-  } else if (window % kWindowsRemembered == 0) {
-    forget_before(window - kWindowsRemembered + 1);
+std::vector<SeriesId> SeriesSet::forget_before(std::uint32_t window) {
+  std::vector<SeriesId> stale;
+  for (SeriesId id = 0; id < table_.id_limit(); ++id) {
+    const Series& series = table_[id];
+    if (series.state != Series::State::kLive ||
+        std::min(series.last_window, table_[series.target].last_window) >= window) {
+      continue;
+    }
+    context_.quota().refund(cost_of(series.key(), series.role));
+    stale.push_back(id);
   }
+  table_.forget(stale);
+  size_when_swept_ = table_.live_count();
+  return stale;
+}
+
+std::vector<SeriesId> SeriesSet::forget_stale(std::uint32_t window) {
+  if (std::exchange(window_overflowed_, false)) return forget_before(window);
+  if (table_.live_count() > std::max(size_when_swept_ * 2, kWorthSweeping)) {
+    return forget_before(window - 1);
+  }
+  if (window % kWindowsRemembered == 0) return forget_before(window - kWindowsRemembered + 1);
+  return {};
 }
 
 }  // namespace fifomux

@@ -1,55 +1,71 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
-#include <string_view>
+#include <utility>
+#include <vector>
 
+#include "aggregate/catalog.hpp"
 #include "aggregate/context.hpp"
-#include "aggregate/series_table.hpp"
 
 namespace fifomux {
 
-/// The series of one aggregation: gives each key its legal name, within the input's quota, and
-/// forgets those that stop appearing.
+/// Where a row goes.
+struct Place {
+  SeriesId key = kNoSeries;     // none if there was no room to remember the key
+  SeriesId series = kNoSeries;  // none if the row is to be discarded
+};
+
+/// Decides which series one aggregation has: gives each key its legal name within the input's
+/// quota, and forgets the keys that stop appearing.
 class SeriesSet {
  public:
-  explicit SeriesSet(AggregateContext& context) : context_(context) {}
+  SeriesSet(AggregateContext& context, Catalog& catalog)
+      : context_(context), catalog_(catalog), table_(catalog.table) {}
   SeriesSet(const SeriesSet&) = delete;
   SeriesSet& operator=(const SeriesSet&) = delete;
-  ~SeriesSet() { forget_before(UINT32_MAX); }
+  ~SeriesSet() { forget_all(); }
 
-  struct Place {
-    SeriesId key = kNoSeries;     // none if there was no room to remember the key
-    SeriesId series = kNoSeries;  // none if the row is to be discarded
-  };
   /// Finds or makes the place of a key, and marks it as seen in `window`.
-  Place place(std::string_view key, MeasureId measure, std::uint32_t window);
+  Place place(const HashedKey& key, MeasureId measure, std::uint32_t window) {
+    const SeriesId id = table_.find(key, measure);
+    if (id == kNoSeries || table_[id].role == Series::Role::kCapped) [[unlikely]] {
+      return place_without_series(id, key, measure, window);
+    }
+    const Place place{id, table_[id].target};
+    table_[place.key].last_window = table_[place.series].last_window = window;
+    return place;
+  }
 
-  /// The series `_other` for rows with as many keys as this one.
-  SeriesId remainder(std::string_view key, MeasureId measure);
+  /// The series `_other` for keys of this many parts.
+  SeriesId other(std::size_t parts, MeasureId measure);
+  /// The sum of the stacks that there was no room to remember.
+  SeriesId other_stacks(MeasureId measure);
 
-  /// Called after each window. Ids change.
-  void tidy(std::uint32_t window);
-  void forget_before(std::uint32_t window);
+  /// Called as `window` closes. These two return the series that were forgotten.
+  std::vector<SeriesId> forget_stale(std::uint32_t window);
+  std::vector<SeriesId> forget_all() { return forget_before(UINT32_MAX); }
 
-  [[nodiscard]] SeriesTable& table() { return table_; }
-  /// Rows have had different numbers of keys.
-  [[nodiscard]] bool is_ragged() const { return ragged_; }
+  /// Whether some key has found no room since the last call.
+  bool take_shortage() { return std::exchange(short_of_room_, false); }
 
  private:
-  SeriesId series_named(std::string_view name, MeasureId measure);
-  SeriesId insert(std::string_view key, MeasureId measure, Series::Role role);
-  [[nodiscard]] std::string legal_name(std::string_view key) const;
-  void split_name(Series& series, std::string_view name);
-  [[nodiscard]] bool is_tag(std::size_t position) const;
-  [[nodiscard]] bool has_room(Quota::Cost cost) const;
+  Place place_without_series(SeriesId id, const HashedKey& key, MeasureId measure,
+                             std::uint32_t window);
+  Place admit(SeriesId id, const HashedKey& key, MeasureId measure);
+  SeriesId series_named(const HashedKey& name, MeasureId measure);
+  SeriesId made_up(Key key, MeasureId measure, Series::Role role);
+  SeriesId insert(const HashedKey& key, MeasureId measure, Series::Role role);
+  [[nodiscard]] bool is_legal(Key key) const;
+  [[nodiscard]] KeyBuilder legal_name(Key key) const;
+  void note_no_room();
+  std::vector<SeriesId> forget_before(std::uint32_t window);
 
   AggregateContext& context_;
-  SeriesTable table_;
-  std::size_t key_count_ = SIZE_MAX;
-  bool ragged_ = false;
-  bool crowded_ = false;  // something found no room since the last tidy()
-  std::size_t size_when_tidied_ = 0;
+  const Catalog& catalog_;
+  SeriesTable& table_;
+  bool short_of_room_ = false;
+  bool window_overflowed_ = false;
+  std::size_t size_when_swept_ = 0;
 };
 
 }  // namespace fifomux

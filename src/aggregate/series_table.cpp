@@ -1,81 +1,97 @@
 #include "aggregate/series_table.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace fifomux {
 namespace {
 
+constexpr std::size_t kFitsInCache = 4096;
+
 /// A second probe is a mispredicted branch, so small tables are kept sparse. Large ones miss the
 /// cache in any case, and there the memory matters more.
-std::size_t slots_for(std::size_t series) {
-  constexpr std::size_t kFitsInCache = 4096;
-  return series * (series <= kFitsInCache ? 8 : 4) + 1;
+std::size_t index_size_for(std::size_t series) {
+  return std::max(std::min(series, kFitsInCache) * 8, series * 2) + (series == 0 ? 1 : 0);
 }
 
 }  // namespace
 
-SeriesId SeriesTable::find(std::string_view key, Digest words, MeasureId measure) const {
-  for (std::size_t at = home_of(words, key.size(), measure);; at = (at + 1) & mask_) {
-    const SeriesId id = slots_[at];
-    if (id == kNoSeries || series_[id].has_key(key, words, measure)) return id;
-  }
+std::uint64_t SeriesTable::hash_of(const Series& series) {
+  return series.long_key ? series.short_key.words[0] : hash(series.short_key, series.key_size);
 }
 
-void SeriesTable::guess(std::span<const Row> rows, std::span<SeriesId> ids) const {
-  for (std::size_t index = 0; index < rows.size(); ++index) {
-    ids[index] = static_cast<SeriesId>(home_of(rows[index].digest, rows[index].key.size(), 0));
-    __builtin_prefetch(&slots_[ids[index]]);
+SeriesId SeriesTable::find_sibling(const Series& series, MeasureId measure) const {
+  const HashedKey key(series.key());
+  return series.is_made_up() ? find_made_up(key, measure, series.role) : find(key, measure);
+}
+
+void SeriesTable::prefetch(std::span<const HashedKey> keys, MeasureId measure) const {
+  if (series_.size() > kFitsInCache) {
+    for (const HashedKey& key : keys) __builtin_prefetch(&index_[home_of(key.hash, measure)]);
   }
-  for (SeriesId& id : ids.first(rows.size())) {
-    id = slots_[id];
+  for (const HashedKey& key : keys) {
+    const SeriesId id = index_[home_of(key.hash, measure)];
     if (id != kNoSeries) __builtin_prefetch(&series_[id], 1);
   }
 }
 
-void SeriesTable::place(SeriesId id) {
-  const Series& series = series_[id];
-  std::size_t at = home_of(series.digest, series.key_size, series.measure);
-  while (slots_[at] != kNoSeries) at = (at + 1) & mask_;
-  slots_[at] = id;
+void SeriesTable::add_to_index(SeriesId id) {
+  std::size_t at = home_of(hash_of(series_[id]), series_[id].measure);
+  while (index_[at] != kNoSeries) at = (at + 1) & mask_;
+  index_[at] = id;
 }
 
-void SeriesTable::rebuild() {
-  slots_ = std::vector<SeriesId>(std::bit_ceil(slots_for(series_.size())), kNoSeries);
-  mask_ = slots_.size() - 1;
-  for (SeriesId id = 0; id < series_.size(); ++id) place(id);
-}
-
-SeriesId SeriesTable::insert(std::string_view key, MeasureId measure) {
-  const auto id = static_cast<SeriesId>(series_.size());
-  Series& series = series_.emplace_back();
-  series.digest = Digest::of(key);
-  series.key_size = static_cast<std::uint32_t>(key.size());
-  series.measure = measure;
-  series.target = id;
-  if (key.size() > Digest::kExact) {
-    series.long_key.reset(new char[key.size()]);
-    key.copy(series.long_key.get(), key.size());
+void SeriesTable::rebuild_index() {
+  index_ = std::vector<SeriesId>();  // first, so that two are never held at once
+  index_.resize(std::bit_ceil(index_size_for(live_)), kNoSeries);
+  mask_ = index_.size() - 1;
+  for (SeriesId id = 0; id < id_limit(); ++id) {
+    if (series_[id].state == Series::State::kLive) add_to_index(id);
   }
-  if (slots_for(series_.size()) > slots_.size() + 1) {
-    rebuild();
+}
+
+SeriesId SeriesTable::insert(const HashedKey& key, MeasureId measure, Series::Role role) {
+  Series series{.key_size = static_cast<std::uint32_t>(key.key.size()),
+                .measure = measure,
+                .role = role,
+                .target = free_.empty() ? id_limit() : free_.back()};
+  series.parts = std::min(key.key.part_count(), Series::kMostParts) & 0x7F;
+  if (key.key.is_short()) {
+    series.short_key = key.key.short_text();
   } else {
-    place(id);
+    series.short_key.words[0] = key.hash;
+    series.long_key.reset(new char[key.key.size()]);
+    std::ranges::copy(key.key.bytes(), series.long_key.get());
   }
+
+  const SeriesId id = series.target;
+  if (free_.empty()) {
+    series_.push_back(std::move(series));
+  } else {
+    free_.pop_back();
+    series_[id] = std::move(series);
+  }
+  index_size_for(++live_) > index_.size() ? rebuild_index() : add_to_index(id);
   return id;
 }
 
-void SeriesTable::keep_only(const std::vector<bool>& kept) {
-  std::vector<SeriesId> renumbered(series_.size(), kNoSeries);
-  SeriesId count = 0;
-  for (SeriesId id = 0; id < series_.size(); ++id) {
-    if (!kept[id]) continue;
-    if (id != count) series_[count] = std::move(series_[id]);
-    renumbered[id] = count++;
-  }
-  series_.resize(count);
+void SeriesTable::forget(std::span<const SeriesId> ids) {
+  if (ids.empty()) return;
+  for (const SeriesId id : ids) series_[id].state = Series::State::kForgotten;
+  live_ -= ids.size();
+  rebuild_index();
+}
+
+void SeriesTable::free(std::span<const SeriesId> ids) {
+  if (ids.empty()) return;
+  for (const SeriesId id : ids) series_[id] = {.state = Series::State::kFree};
+  // Low ids are used first, so that the end of the table empties and its memory can be returned.
+  while (!series_.empty() && series_.back().state == Series::State::kFree) series_.pop_back();
   if (series_.capacity() > series_.size() * 4) series_.shrink_to_fit();
-  for (Series& series : series_) series.target = renumbered[series.target];
-  rebuild();
+  free_ = std::vector<SeriesId>();
+  for (SeriesId id = id_limit(); id-- > 0;) {
+    if (series_[id].state == Series::State::kFree) free_.push_back(id);
+  }
 }
 
 }  // namespace fifomux

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,11 +24,25 @@ struct Arithmetic {
   std::size_t top = 0;  // 0 keeps all
 };
 
+/// Changes the arithmetic of the aggregations and the values whose name matches.
+struct ArithmeticRule {
+  std::optional<std::string> glob;  // none matches all
+  std::optional<bool> cumulative;
+  std::optional<bool> drop;
+  std::optional<std::vector<Statistic>> statistics;
+  std::optional<double> scale;
+  std::optional<std::size_t> top;
+
+  bool operator==(const ArithmeticRule&) const = default;
+};
+
 struct RatioRule {
   std::string name;
   std::string of;
   std::string per;
   double scale = 1;
+
+  bool operator==(const RatioRule&) const = default;
 };
 
 struct WindowSettings {
@@ -46,12 +60,14 @@ struct WindowSettings {
   std::size_t max_aggregations = 1000;
   std::size_t max_buckets = 4096;
 
-  /// For each key of a row, the name of the tag that it becomes, or else nothing.
+  /// For each part of a key, the name of the tag that it becomes, or else nothing.
   std::vector<std::string> key_tags;
   std::vector<RatioRule> ratios;
+  std::vector<ArithmeticRule> rules;  // a later one outranks an earlier one
 
-  std::function<Arithmetic(std::string_view aggregation, std::string_view value_name)> arithmetic =
-      [](std::string_view, std::string_view) { return Arithmetic{}; };
+  [[nodiscard]] Arithmetic arithmetic(std::string_view aggregation,
+                                      std::string_view value_name = {}) const;
+  bool operator==(const WindowSettings&) const = default;
 };
 
 }  // namespace fifomux

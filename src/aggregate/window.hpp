@@ -1,91 +1,80 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "aggregate/context.hpp"
-#include "aggregate/measure.hpp"
-#include "aggregate/series_set.hpp"
+#include "aggregate/samples.hpp"
+#include "aggregate/series_table.hpp"
 
 namespace fifomux {
 
-/// One measure over another, key by key.
-struct Quotient {
-  MeasureId of;
-  MeasureId per;
-  double scale;
-  Quantity quantity;
-};
-
-/// What one aggregation has gathered since it last sent, and the making of points from it.
+/// What some series have gathered, each in a *slot*, in order of first appearance.
+///
+/// It is kept in columns, so that a sum of integers takes 12 bytes, and so that closing a window
+/// is moving it. A column other than the first two ends at the last slot that has used it.
 class Window {
  public:
-  Window(AggregateContext& context, SeriesSet& series, const std::vector<Measure>& measures)
-      : context_(context), series_(series), table_(series.table()), measures_(measures) {}
+  using Slot = std::uint32_t;
 
-  void enter(SeriesId id) {
-    table_[id].in_window = true;
-    order_.push_back(id);
+  /// The slot of a series, which is made if need be.
+  Slot enter(SeriesId id, Series& series) {
+    if (!holds(id, series)) {
+      series.slot = size();
+      series_.push_back(id);
+      small_sums_.push_back(0);
+    }
+    return series.slot;
   }
-  void add(SeriesId id, std::uint32_t block, const Number& value);
-  void add(SeriesId id, const Histogram& histogram);
-  /// Keeps a sum for the whole stack as well. `key` is none if it could not be remembered.
-  void add_to_stack(SeriesId key, const Number& value);
-  void add_quotient(Quotient quotient) { quotients_.push_back(std::move(quotient)); }
+  /// A series' note of its slot is never cleared, so it is believed only if the window agrees.
+  [[nodiscard]] bool holds(SeriesId id, const Series& series) const {
+    return series.slot < series_.size() && series_[series.slot] == id;
+  }
 
-  [[nodiscard]] bool empty() const { return order_.empty(); }
-  /// Whether any series here was sent with this time already.
-  [[nodiscard]] bool repeats(Timestamp time) const;
+  void add(Slot slot, const Number& value) {
+    std::int64_t sum = 0;
+    if (value.fits_int64() && !__builtin_add_overflow(small_sums_[slot], value.int64(), &sum)) {
+      small_sums_[slot] = sum;
+    } else {
+      at(other_sums_, slot) += value;
+    }
+  }
+  Samples& samples(Slot slot) { return at(samples_, slot); }
+  Histogram& histogram(Slot slot) { return at(histograms_, slot); }
 
-  /// Merges all but the `count` largest keys into `_other`.
-  void keep_top(std::size_t count, std::uint32_t number);
+  /// Makes room for as much as `other` holds, since one window is mostly like the last.
+  void reserve_like(const Window& other);
+  /// Moves a slot of `other` to the end of this window.
+  void take(Window& other, Slot slot, Series& series);
+  /// Call after the last sample has been added.
+  void finish_samples();
 
-  struct Closing {
-    std::string_view aggregation;
-    Timestamp time;
-    std::optional<double> seconds;  // over which rates are taken
-    std::uint32_t number;
-  };
-  /// Sends the points, and empties the window.
-  void send(const Closing& closing);
+  [[nodiscard]] Slot size() const { return static_cast<Slot>(series_.size()); }
+  [[nodiscard]] const std::vector<SeriesId>& series() const { return series_; }
+  [[nodiscard]] Number sum(Slot slot) const {
+    Number sum(small_sums_[slot]);
+    return slot < other_sums_.size() ? sum += other_sums_[slot] : sum;
+  }
+  [[nodiscard]] const Samples* find_samples(Slot slot) const {
+    return slot < samples_.size() ? &samples_[slot] : nullptr;
+  }
+  [[nodiscard]] const Histogram* find_histogram(Slot slot) const {
+    return slot < histograms_.size() ? &histograms_[slot] : nullptr;
+  }
+  [[nodiscard]] Bytes memory() const;
 
  private:
-  /// Marks series as sent, and counts those that were sent in the same second before.
-  struct Stamp {
-    std::uint32_t window;
-    std::uint32_t second;
-    std::uint64_t repeats = 0;
+  template <typename Cell>
+  static Cell& at(std::vector<Cell>& column, Slot slot) {
+    while (slot >= column.size()) column.emplace_back();
+    return column[slot];
+  }
 
-    void put_on(Series& series) {
-      repeats += series.last_second == second ? 1 : 0;
-      series.last_second = second;
-      series.last_window = window;
-    }
-  };
-
-  std::size_t add_plain_sums(std::span<const SeriesId> ids, Stamp& stamp);
-  void merge_into_remainder(SeriesId id, std::map<SeriesId, std::vector<SeriesId>>& merged);
-  void merge_samples(SeriesId remainder, const std::vector<SeriesId>& parts);
-  void add_row_points(Series& series, Point point, std::optional<double> seconds);
-  void add_histogram_points(Series& series, Point point, std::optional<double> seconds);
-  void add_stack_points();
-  [[nodiscard]] std::optional<Number> sum_of(const Series& series, MeasureId measure) const;
-  [[nodiscard]] std::optional<Number> average_of(const Series& series) const;
-  const Quantity& bucket_quantity(const Quantity& buckets, std::int64_t high);
-  void reset(Series& series);
-
-  AggregateContext& context_;
-  SeriesSet& series_;
-  SeriesTable& table_;
-  const std::vector<Measure>& measures_;
-  std::vector<Quotient> quotients_;
-  std::vector<SeriesId> order_;
-  std::vector<SeriesId> stacks_;
-  std::optional<Number> unlisted_stacks_;
-  std::map<std::pair<const Quantity*, std::int64_t>, Quantity> bucket_quantities_;
+  std::vector<SeriesId> series_;
+  std::vector<std::int64_t> small_sums_;
+  std::vector<Number> other_sums_;  // of decimals, and of what would pass 64 bits
+  std::vector<Samples> samples_;
+  std::vector<Histogram> histograms_;
 };
 
 }  // namespace fifomux

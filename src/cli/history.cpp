@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "metric/key.hpp"
+#include "metric/text.hpp"
 
 namespace fifomux {
 

@@ -8,7 +8,7 @@
 #include "config/file.hpp"
 #include "config/options.hpp"
 #include "config/resolve.hpp"
-#include "metric/key.hpp"
+#include "metric/text.hpp"
 #include "os/process.hpp"
 
 namespace fifomux {

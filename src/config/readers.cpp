@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <functional>
 
-#include "metric/key.hpp"
 #include "metric/name.hpp"
+#include "metric/text.hpp"
 
 namespace fifomux {
 namespace {

@@ -1,7 +1,6 @@
 #include "config/resolve.hpp"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <map>
@@ -17,10 +16,6 @@ struct Step {
   std::optional<std::string> aggregation;
   std::shared_ptr<const Change> change;
 };
-
-bool glob_matches(const std::string& glob, std::string_view text) {
-  return ::fnmatch(glob.c_str(), std::string(text).c_str(), 0) == 0;
-}
 
 void add_steps(std::vector<Step>& steps, const Changes& changes,
                const std::optional<std::string>& aggregation = {}) {
@@ -101,28 +96,24 @@ std::string fault_in(const InputSettings& settings) {
   return {};
 }
 
-WindowSettings window_settings(const InputSettings& settings, std::vector<Step> steps) {
+WindowSettings window_settings(const InputSettings& settings, const std::vector<Step>& steps) {
   WindowSettings window = static_cast<const WindowSettings&>(settings);
   window.grace = settings.counts_lines() ? Duration::zero() : settings.settle;
   for (const Column& column : settings.columns) {
     if (column.is_key()) window.key_tags.push_back(column.name);
   }
 
-  std::erase_if(steps, [](const Step& step) {
-    return step.change->option->scope != Option::Scope::kAggregation;
-  });
-  steps.shrink_to_fit();
-  window.arithmetic = [steps = std::move(steps)](std::string_view aggregation,
-                                                 std::string_view value_name) {
-    InputSettings result;
-    for (const auto& [glob, change] : steps) {
-      if (!glob || glob_matches(*glob, aggregation) ||
-          (!value_name.empty() && glob_matches(*glob, value_name))) {
-        change->set_input(result);
-      }
+  // Neighbours with one glob make one rule, so that their order does not tell settings apart.
+  InputSettings changed;
+  for (const auto& [glob, change] : steps) {
+    if (change->option->scope != Option::Scope::kAggregation) continue;
+    ArithmeticRule& rule = changed;
+    if (window.rules.empty() || window.rules.back().glob != glob) {
+      rule = window.rules.emplace_back(ArithmeticRule{glob});
     }
-    return static_cast<Arithmetic&&>(result);
-  };
+    change->set_input(changed);
+    window.rules.back() = rule;
+  }
   return window;
 }
 
@@ -151,12 +142,13 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
   const InputSettings settings = apply(steps);
 
   ResolvedInput input{
-      .origin = {settings.source, settings.prefix, path_of(settings), settings.tags},
-      .parse = static_cast<const ParseSettings&>(settings),
-      .window = window_settings(settings, steps),
-      .settle = settings.settle,
-      .explain = settings.explain,
-      .fault = fault_in(settings)};
+      {.origin = {settings.source, settings.prefix, path_of(settings), settings.tags},
+       .parse = static_cast<const ParseSettings&>(settings),
+       .window = window_settings(settings, steps),
+       .settle = settings.settle,
+       .explain = settings.explain,
+       .points_overwrite = std::ranges::any_of(config.daemon.sinks, &SinkPlan::over_network)}};
+  input.fault = fault_in(settings);
   if (!zone.empty() && settings.zone_tag.empty()) input.origin.source = zone;
   if (!zone.empty() && !settings.zone_tag.empty()) {
     input.origin.tags.push_back({settings.zone_tag, zone});

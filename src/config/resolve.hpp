@@ -4,17 +4,13 @@
 #include <string_view>
 
 #include "config/settings.hpp"
+#include "pipeline/settings.hpp"
 
 namespace fifomux {
 
 /// The settings in force for one input.
-struct ResolvedInput {
-  Origin origin;
-  ParseSettings parse;
-  WindowSettings window;
-  Duration settle{};
-  bool explain = false;
-  /// All of them as lines of YAML. While this stays the same, a reload leaves the input alone.
+struct ResolvedInput : PipelineSettings {
+  /// All of them as lines of YAML, for --check.
   std::string text;
   /// Why they cannot be used, if that is so.
   std::string fault;

@@ -18,7 +18,7 @@
 namespace fifomux {
 
 /// What may differ from input to input.
-struct InputSettings : ParseSettings, WindowSettings, Arithmetic {
+struct InputSettings : ParseSettings, WindowSettings, ArithmeticRule {
   std::string source;
   std::string prefix;
   std::string name;

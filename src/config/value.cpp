@@ -8,8 +8,8 @@
 #include <numeric>
 #include <sstream>
 
-#include "metric/key.hpp"
 #include "metric/name.hpp"
+#include "metric/text.hpp"
 #include "metric/units.hpp"
 
 namespace fifomux {

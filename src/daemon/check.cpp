@@ -9,7 +9,7 @@
 #include "daemon/admission.hpp"
 #include "daemon/found_fifos.hpp"
 #include "input/diagnose.hpp"
-#include "metric/key.hpp"
+#include "metric/text.hpp"
 #include "os/log.hpp"
 
 namespace fifomux {

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "daemon/status.hpp"
-#include "metric/key.hpp"
-#include "sink/line_format.hpp"
+#include "metric/text.hpp"
+#include "sink/encode/line_format.hpp"
 
 namespace fifomux {
 namespace {
@@ -27,16 +27,30 @@ Fd listen_for_control(const std::string& path, const std::optional<Account>& acc
                                       : "name another path"));
 }
 
+/// Calls `visit(point, name)` for the points of a window.
+template <typename Visit>
+void for_each_point(const ClosedWindow& window, Visit visit) {
+  const auto catalog = window.catalog();
+  std::vector<Point> points;
+  SeriesName name;
+  for (std::size_t index = 0; index < window.series().size(); ++index) {
+    points.clear();
+    window.make_points(index, 1, points);
+    catalog->describe(window.series()[index], name);
+    for (const Point& point : points) visit(point, name);
+  }
+}
+
 /// The keys of a point, whether they are in its path or are tags.
-std::string series_text(const Batch& batch, const Point& point) {
-  std::string text(batch.aggregation);
+std::string series_text(const SeriesCatalog& catalog, const SeriesName& name, const Point& point) {
+  std::string text = catalog.aggregation();
   const auto add = [&](std::string_view part) {
     if (!part.empty()) text.append(text.empty() ? "" : ".").append(part);
   };
-  add(point.path);
-  for (std::string_view tags = point.tags; !tags.empty();) add(take_until(tags, '\n'));
+  add(name.path);
+  for (const std::string_view tag : name.tags) add(tag.empty() ? "_" : tag);
   add(std::string_view(point.quantity->suffix).substr(point.quantity->suffix.empty() ? 0 : 1));
-  return log::printable(text.empty() ? batch.origin->path : text);
+  return log::printable(text.empty() ? catalog.origin().path : text);
 }
 
 }  // namespace
@@ -77,38 +91,42 @@ class Control::Client final : public Tap {
     if (wants_ == Wants::kExplanations && has_room(1)) answer(log::printable(text) + '\n');
   }
 
-  void sent(const Batch& batch) override {
-    if (wants_ != Wants::kExplanations || !has_room(batch.points.size())) return;
-    for (const Point& point : batch.points) {
-      if (!is_scalar(point) || !has_room(1)) continue;
-      std::string line =
-          fmt::format("point: {} {} {} source={}", full_name(name_head(batch), point),
-                      point.value.text(), time_text(batch), batch.origin->source);
-      for_each_tag(batch, point, [&](std::string_view name, std::string_view value) {
-        line += fmt::format(" {}=\"{}\"", name, value);
-      });
+  void sent(const ClosedWindow& window) override {
+    if (wants_ != Wants::kExplanations) return;
+    const auto catalog = window.catalog();
+    const Origin& origin = catalog->origin();
+    for_each_point(window, [&](const Point& point, const SeriesName& name) {
+      if (!point.quantity->is_scalar() || !has_room(1)) return;
+      std::string line = fmt::format(
+          "point: {}{} {} {} source={}", with_path(name_head(origin, catalog->aggregation()), name),
+          point.suffix(), point.value.text(), time_text(window.time()), origin.source);
+      const auto add_tag = [&](std::string_view tag, std::string_view value) {
+        line += fmt::format(" {}=\"{}\"", tag, value);
+      };
+      for_each_tag(*catalog, name, add_tag);
+      for (const Tag& tag : origin.tags) add_tag(tag.name, tag.value);
       answer(log::printable(line) + '\n');
-    }
+    });
   }
 
-  void previewed(const Batch& batch) override {
+  void previewed(const ClosedWindow& block) override {
     if (wants_ != Wants::kBlocks) return;
-    for (const Point& point : batch.points) {
+    for_each_point(block, [&](const Point& point, const SeriesName& name) {
       const Quantity& quantity = *point.quantity;
       if ((quantity.of_histogram && quantity.statistic.kind != Statistic::Kind::kHistogram) ||
           !has_room(0)) {
-        continue;
+        return;
       }
-      const std::string subject = time_text(batch) + '\t' + series_text(batch, point);
+      const std::string subject =
+          time_text(block.time()) + '\t' + series_text(*block.catalog(), name, point);
       if (!quantity.of_histogram) {
-        answer(fmt::format("value\t{}\t{}\n", subject, point.value.text()));
-        continue;
+        return answer(fmt::format("value\t{}\t{}\n", subject, point.value.text()));
       }
       for (const Bucket& bucket : point.histogram->buckets()) {
         answer(fmt::format("bucket\t{}\t{}\t{}\t{}\n", subject, bucket.low, bucket.high,
                            bucket.count));
       }
-    }
+    });
   }
 
   void input_closed() override {
@@ -192,13 +210,15 @@ void Control::admit(Fd socket) {
 void Control::attach(Client& client, std::string_view name, Tap::Wants wants) {
   std::vector<NamedStream> found = inputs_.streams();
   const auto is_named = [&](const NamedStream& input) {
-    return log::printable(input.name) == name || input.name == name || input.stream->path() == name;
+    return log::printable(input.name) == name || input.name == name ||
+           input.stream->pipeline().path() == name;
   };
   if (const auto exact = std::ranges::find_if(found, is_named); exact != found.end()) {
     return client.attach_to(*exact->stream, wants);
   }
-  std::erase_if(found,
-                [&](const NamedStream& input) { return input.stream->origin().path != name; });
+  std::erase_if(found, [&](const NamedStream& input) {
+    return input.stream->pipeline().origin().path != name;
+  });
   if (found.size() == 1) return client.attach_to(*found.front().stream, wants);
   client.answer(
       log::printable(

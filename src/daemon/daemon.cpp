@@ -90,16 +90,16 @@ class Daemon {
 
   ExitStatus run() {
     for (;;) {
-      sinks_.tend();
       if (phase_ != Phase::kDraining) {
         inputs_.after_turn();
         // With its reader gone a filter has no more to do, but a FIFO's writer must not be killed.
         if (inputs_.all_ended() || (!setup_->paths.has_fifos() && sinks_.all_closed())) {
           stop(Sinks::Ending::kEndOfInput);
         }
-        sinks_.tend();
       }
+      sinks_.after_turn();
       if (sinks_.finished()) return sinks_.failed() || inputs_.failed() ? kFailure : kSuccess;
+      inputs_.keep_pace_with_sinks();
       loop_.turn();
     }
   }
@@ -139,7 +139,7 @@ class Daemon {
     set_log_level(settings());
     if (setup_->paths.has_fifos()) log::stop_blocking();
     sinks_.set_lossless(!setup_->paths.has_fifos());
-    sinks_.tend();
+    sinks_.after_turn();
     schedule_own_counts();
   }
 
@@ -212,7 +212,7 @@ class Daemon {
   [[nodiscard]] bool second_is_taken() const {
     const Timestamp second = floor<seconds>(loop_.wall_time());
     return std::ranges::any_of(inputs_.streams(), [&](const NamedStream& input) {
-      const Duration interval = input.stream->interval();
+      const Duration interval = input.stream->pipeline().settings().window.interval;
       return interval >= 1s && (second == started_ || second.time_since_epoch() % interval < 1s);
     });
   }
@@ -228,7 +228,9 @@ class Daemon {
   }
 
   void stop_when_safe() {
-    const auto is_half_read = [](const NamedStream& input) { return input.stream->inside_entry(); };
+    const auto is_half_read = [](const NamedStream& input) {
+      return input.stream->pipeline().is_inside_entry();
+    };
     if (loop_.now() < stop_deadline_ && std::ranges::any_of(inputs_.streams(), is_half_read)) {
       return stop_timer_.set_after(10ms);
     }

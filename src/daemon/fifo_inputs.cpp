@@ -22,8 +22,9 @@ void report_open_error(FifoInputs::Report& report, const std::string& path,
   if (error == ENOENT || error == ESTALE || error == ELOOP) return;
   report_unread(report, location);
   // One message about descriptors covers all further FIFOs.
-  if ((error == EMFILE || error == ENFILE) && std::exchange(report.out_of_descriptors, true))
+  if ((error == EMFILE || error == ENFILE) && std::exchange(report.out_of_descriptors, true)) {
     return;
+  }
   report.problems.insert(cannot_open(path, error));
 }
 
@@ -44,10 +45,9 @@ Fd open_and_lock(const std::string& path, const FifoLocation& location,
 
 }  // namespace
 
-FifoInputs::FifoInputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
+FifoInputs::FifoInputs(Stream::Shared& shared, Holder& holder, const Config& config,
                        const InputPaths& paths)
-    : loop_(loop),
-      sinks_(sinks),
+    : shared_(shared),
       holder_(holder),
       config_(&config),
       paths_(&paths),
@@ -57,7 +57,8 @@ void FifoInputs::configure(const Config& config, const InputPaths& paths) {
   config_ = &config;
   paths_ = &paths;
   settings_changed_ = true;
-  for (const auto& [name, zone] : zones_) zone->set_limits(config.daemon);
+  for (const auto& [name, zone] : zones_)
+    zone->set_limits(config.daemon.zone_series, config.daemon.zone_rate);
 }
 
 std::vector<admission::OpenFifo> FifoInputs::open_fifos() const {
@@ -65,10 +66,10 @@ std::vector<admission::OpenFifo> FifoInputs::open_fifos() const {
   std::vector<admission::OpenFifo> open;
   open.reserve(fifos_.size());
   for (const auto& [id, fifo] : fifos_) {
-    const bool is_sent = fifo.stream->refusal().empty();
+    const bool is_sent = fifo.stream->pipeline().refusal().empty();
     State state = is_sent ? State::kSent : State::kDrained;
     if (fifo.reader->is_retired()) state = State::kRemoved;
-    open.push_back({id, state, fifo.stream->path(),
+    open.push_back({id, state, fifo.stream->pipeline().path(),
                     is_sent ? std::string_view(fifo.claim_key) : std::string_view()});
   }
   return open;
@@ -86,8 +87,8 @@ FifoInputs::Report FifoInputs::reconcile(const Listings& listings, bool listings
   }
   // These keep their verdicts, so their settings need not be resolved for admission.
   const auto keep = [&](State state, const Fifo& fifo) {
-    const admission::Candidate candidate{state, fifo.stream->path(), fifo.zone, fifo.claim_key,
-                                         fifo.stream->refusal()};
+    const admission::Candidate candidate{state, fifo.stream->pipeline().path(), fifo.zone,
+                                         fifo.claim_key, fifo.stream->pipeline().refusal()};
     usage.add(candidate, admission::decide(candidate, usage, limits_));
   };
 
@@ -146,20 +147,19 @@ void FifoInputs::admit(admission::State state, const std::string& path,
 
   Fifo& fifo = fifos_[location.fifo->id];
   if (state == State::kNew) {
-    fifo.stream = make_stream(path, zone);
-    fifo.stream->configure(std::move(settings), verdict.reason);
+    fifo.stream = make_stream(path, zone, std::move(settings));
     start_reading(fifo, location.place(), std::move(fd));
-  } else if (fifo.stream->path() == path) {
-    fifo.stream->configure(std::move(settings), verdict.reason);
+  } else if (fifo.stream->pipeline().path() == path) {
+    fifo.stream->configure(std::move(settings));
   } else {
     // A new name makes it another metric.
     const auto unfinished = fifo.stream->take_unfinished_line();
     fifo.stream->close();
-    fifo.stream = make_stream(path, zone);
-    fifo.stream->configure(std::move(settings), verdict.reason);
+    fifo.stream = make_stream(path, zone, std::move(settings));
     fifo.stream->joined_midway();
     fifo.stream->resume(unfinished);
   }
+  fifo.stream->refuse(verdict.reason);
   fifo.reader->move_to(location.place());
   fifo.entry = location.entry->path;
   fifo.zone = zone;
@@ -167,17 +167,19 @@ void FifoInputs::admit(admission::State state, const std::string& path,
 }
 
 std::unique_ptr<Stream> FifoInputs::make_stream(const std::string& path,
-                                                const std::string& zone_name) {
+                                                const std::string& zone_name,
+                                                PipelineSettings settings) {
   std::shared_ptr<Zone> zone;
   if (!zone_name.empty()) {
     zone = zones_.try_emplace(zone_name, std::make_shared<Zone>()).first->second;
-    zone->set_limits(config_->daemon);
+    zone->set_limits(config_->daemon.zone_series, config_->daemon.zone_rate);
   }
-  return std::make_unique<Stream>(loop_, sinks_, Stream::Kind::kFifo, path, std::move(zone));
+  return std::make_unique<Stream>(
+      shared_, Pipeline::Identity{InputKind::kFifo, path, std::move(zone)}, std::move(settings));
 }
 
 void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, Fd fd) {
-  fifo.reader.emplace(loop_, place, std::move(fd), fifo);
+  fifo.reader.emplace(shared_.loop, place, std::move(fd), fifo);
   if (fifo.reader->has_backlog()) fifo.stream->joined_midway();
   const auto [handover, mid_line] = holder_.hold(place);
   fifo.reader->report_to(mid_line);
@@ -187,7 +189,7 @@ void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, Fd fd) {
     if (!is_clean) fifo.stream->count_line_lost_in_crash();
     fifo.reader->check_for_writer();
   }
-  log::debug("{}: reading", fifo.stream->path());
+  log::debug("{}: reading", fifo.stream->pipeline().path());
 }
 
 /// Keeps reading a FIFO that is no longer found, until its writer leaves.
@@ -195,8 +197,7 @@ void FifoInputs::retire(FileId id, Fifo& fifo, bool listings_are_stale) {
   const InputEntry* entry = paths_->entry(fifo.entry);
   if (entry != nullptr) {
     fifo.stream->configure(
-        resolve_input(*config_, *entry, file_name_of(fifo.stream->path()), fifo.zone),
-        fifo.stream->refusal());
+        resolve_input(*config_, *entry, file_name_of(fifo.stream->pipeline().path()), fifo.zone));
   }
   // The next scan may find it under another entry.
   if (listings_are_stale) return;
@@ -213,7 +214,7 @@ void FifoInputs::drain_replaced() {
     const auto old = fifos_.find(replacement.removed);
     const auto successor = fifos_.find(replacement.successor);
     if (old == fifos_.end() || successor == fifos_.end()) return true;
-    if (successor->second.stream->bytes() == 0) return false;
+    if (successor->second.stream->pipeline().bytes() == 0) return false;
     old->second.reader->drain();
     old->second.stream->refuse(
         "it has been replaced, and the new FIFO is sent instead; stop the old tracer");
@@ -228,7 +229,7 @@ bool FifoInputs::after_turn() {
     const auto fifo = fifos_.find(id);
     if (fifo == fifos_.end() || !fifo->second.reader->is_retired()) continue;
     fifo->second.stream->close();
-    log::debug("{}: closed", fifo->second.stream->path());
+    log::debug("{}: closed", fifo->second.stream->pipeline().path());
     holder_.release(id);
     fifos_.erase(fifo);
   }
@@ -237,7 +238,7 @@ bool FifoInputs::after_turn() {
 }
 
 void FifoInputs::expire_series() {
-  for (auto& [id, fifo] : fifos_) fifo.stream->tend();
+  for (auto& [id, fifo] : fifos_) fifo.stream->advance();
 }
 
 void FifoInputs::close_streams() {
@@ -255,7 +256,7 @@ void FifoInputs::close_streams() {
 
 void FifoInputs::append_streams(std::vector<NamedStream>& streams) const {
   for (const auto& [id, fifo] : fifos_) {
-    const std::string& path = fifo.stream->origin().path;
+    const std::string& path = fifo.stream->pipeline().origin().path;
     streams.push_back(
         {fifo.zone.empty() ? path : fifo.zone + '/' + path, fifo.zone, fifo.stream.get()});
   }

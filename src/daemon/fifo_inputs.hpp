@@ -29,8 +29,7 @@ class FifoInputs {
     bool host_fifo_unread = false;
   };
 
-  FifoInputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
-             const InputPaths& paths);
+  FifoInputs(Stream::Shared& shared, Holder& holder, const Config& config, const InputPaths& paths);
 
   /// The arguments replace those given before, and take effect at the next reconcile().
   void configure(const Config& config, const InputPaths& paths);
@@ -63,13 +62,13 @@ class FifoInputs {
   [[nodiscard]] std::vector<admission::OpenFifo> open_fifos() const;
   void admit(admission::State state, const std::string& path, const FifoLocation& location,
              admission::Usage& usage, Report& report);
-  std::unique_ptr<Stream> make_stream(const std::string& path, const std::string& zone_name);
+  std::unique_ptr<Stream> make_stream(const std::string& path, const std::string& zone_name,
+                                      PipelineSettings settings);
   void start_reading(Fifo& fifo, const FifoPlace& place, Fd fd);
   void retire(FileId id, Fifo& fifo, bool listings_are_stale);
   void drain_replaced();
 
-  Loop& loop_;
-  Sinks& sinks_;
+  Stream::Shared& shared_;
   Holder& holder_;
   const Config* config_;
   const InputPaths* paths_;

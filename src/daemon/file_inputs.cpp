@@ -9,8 +9,8 @@
 
 namespace fifomux {
 
-FileInputs::FileInputs(Loop& loop, Sinks& sinks, const Config& config, const InputPaths& paths)
-    : loop_(loop), sinks_(sinks) {
+FileInputs::FileInputs(Stream::Shared& shared, const Config& config, const InputPaths& paths)
+    : shared_(shared) {
   admission::Usage usage;
   for (const InputEntry* entry : paths.files()) open(config, *entry, usage);
 }
@@ -39,11 +39,13 @@ void FileInputs::open(const Config& config, const InputEntry& entry, admission::
     throw SettingError(fmt::format("{}: cannot be read: {}", entry.path, error_text()));
   }
   const std::string name = entry.path == "-" ? "stdin" : entry.path;
-  const auto kind = S_ISREG(status.st_mode) ? Stream::Kind::kFile : Stream::Kind::kPipe;
+  const auto kind = S_ISREG(status.st_mode) ? InputKind::kFile : InputKind::kPipe;
   File& file = files_.emplace_back(File{entry.path});
-  file.stream = std::make_unique<Stream>(loop_, sinks_, kind, name, nullptr);
+  file.stream =
+      std::make_unique<Stream>(shared_, Pipeline::Identity{kind, name},
+                               resolve_input(config, entry, file_name_of(entry.path), {}));
   admit(file, config, entry, usage);
-  file.reader = std::make_unique<FileReader>(loop_, name, std::move(fd), *file.stream);
+  file.reader = std::make_unique<FileReader>(shared_.loop, name, std::move(fd), *file.stream);
 }
 
 void FileInputs::admit(File& file, const Config& config, const InputEntry& entry,
@@ -52,30 +54,36 @@ void FileInputs::admit(File& file, const Config& config, const InputEntry& entry
   const std::string key = admission::claim_key_of(settings.origin, {});
   const std::string objection = admission::objection_to(settings.origin, settings.fault);
   const admission::Candidate candidate{
-      admission::State::kFile, file.stream->path(), {}, key, objection};
+      admission::State::kFile, file.stream->pipeline().path(), {}, key, objection};
   // The limits only apply to FIFOs.
   const admission::Verdict verdict = admission::decide(candidate, usage, {});
   usage.add(candidate, verdict);
   file.claim_key = verdict.action == admission::Action::kSend ? key : "";
-  file.stream->configure(std::move(settings), verdict.reason);
+  file.stream->refuse(verdict.reason);
+  file.stream->configure(std::move(settings));
 }
 
 admission::Usage FileInputs::usage() const {
   admission::Usage usage;
   for (const File& file : files_) {
     if (file.claim_key.empty()) continue;
-    usage.add({admission::State::kFile, file.stream->path(), {}, file.claim_key},
+    usage.add({admission::State::kFile, file.stream->pipeline().path(), {}, file.claim_key},
               {admission::Action::kSend});
   }
   return usage;
 }
 
-void FileInputs::after_turn() {
-  const bool congested = !files_.empty() && sinks_.congested();
+void FileInputs::close_ended() {
+  for (File& file : files_) {
+    if (file.reader->ended()) file.stream->close();
+  }
+}
+
+void FileInputs::keep_pace_with_sinks() {
+  const bool congested = !files_.empty() && shared_.sinks.congested();
   for (File& file : files_) {
     file.reader->set_paused(congested);
     file.stream->set_held_up(congested);
-    if (file.reader->ended()) file.stream->close();
   }
 }
 
@@ -89,13 +97,13 @@ bool FileInputs::all_ended() const {
 
 bool FileInputs::any_failed() const {
   return std::ranges::any_of(files_, [](const File& file) {
-    return file.reader->failed() || !file.stream->refusal().empty();
+    return file.reader->failed() || !file.stream->pipeline().refusal().empty();
   });
 }
 
 void FileInputs::append_streams(std::vector<NamedStream>& streams) const {
   for (const File& file : files_) {
-    streams.push_back({file.stream->origin().path, {}, file.stream.get()});
+    streams.push_back({file.stream->pipeline().origin().path, {}, file.stream.get()});
   }
 }
 

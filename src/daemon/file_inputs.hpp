@@ -17,12 +17,13 @@ namespace fifomux {
 class FileInputs {
  public:
   /// Opens them all. Throws SettingError.
-  FileInputs(Loop& loop, Sinks& sinks, const Config& config, const InputPaths& paths);
+  FileInputs(Stream::Shared& shared, const Config& config, const InputPaths& paths);
 
   /// Applies a reload. A new file that cannot be opened only gets a warning.
   void configure(const Config& config, const InputPaths& paths);
-  /// Pauses the reading while the sinks are congested, and closes the streams that have ended.
-  void after_turn();
+  void close_ended();
+  /// Pauses the reading while the sinks are congested.
+  void keep_pace_with_sinks();
   void close_streams();
   void clear() { files_.clear(); }
 
@@ -45,8 +46,7 @@ class FileInputs {
   static void admit(File& file, const Config& config, const InputEntry& entry,
                     admission::Usage& usage);
 
-  Loop& loop_;
-  Sinks& sinks_;
+  Stream::Shared& shared_;
   std::list<File> files_;
 };
 

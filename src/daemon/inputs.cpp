@@ -18,8 +18,9 @@ Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
     : loop_(loop),
       holder_(holder),
       paths_(&paths),
-      fifos_(loop, sinks, holder, config, paths),
-      files_(loop, sinks, config, paths),
+      shared_{loop, sinks},
+      fifos_(shared_, holder, config, paths),
+      files_(shared_, config, paths),
       retry_timer_(
           loop, [this] { reconcile(); }, Pace::kBatched),
       expiry_timer_(
@@ -73,7 +74,7 @@ void Inputs::expire_series() {
 }
 
 void Inputs::after_turn() {
-  files_.after_turn();
+  files_.close_ended();
   const bool closed_a_fifo = fifos_.after_turn();
   // That may have made room for one that was refused.
   if (closed_a_fifo && !problems().empty()) retry_timer_.set_no_later_than(loop_.now());
@@ -101,7 +102,7 @@ std::vector<NamedStream> Inputs::streams() const {
   fifos_.append_streams(named);
   // Of two with one name, the one that is sent comes first.
   std::ranges::sort(named, {}, [](const NamedStream& each) {
-    return std::tie(each.name, each.stream->refusal());
+    return std::tie(each.name, each.stream->pipeline().refusal());
   });
   return named;
 }

@@ -29,6 +29,8 @@ class Inputs {
 
   /// Called after each turn of the loop.
   void after_turn();
+  /// Called last before each turn.
+  void keep_pace_with_sinks() { files_.keep_pace_with_sinks(); }
   /// Reads what is in the pipes, sends the open windows, and destroys the streams.
   void close(const std::function<void()>& before_destroying);
 
@@ -54,6 +56,7 @@ class Inputs {
   Listings listings_;
   bool listings_are_stale_ = false;  // from before a reload
   std::unique_ptr<Discovery> discovery_;
+  Stream::Shared shared_;
   FifoInputs fifos_;  // before the files, since it raises the limit on descriptors
   FileInputs files_;
   ProblemLog problems_;

@@ -1,20 +1,29 @@
 #include "daemon/self_metrics.hpp"
 
-#include <deque>
+#include <map>
+#include <memory>
 #include <utility>
 
-#include "metric/key.hpp"
 #include "sink/outbox.hpp"
 
 namespace fifomux {
 namespace {
 
-/// The points about inputs, or those about sinks. Each is tagged with its subject.
-class SelfBatch {
+/// The points about inputs, or those about sinks. Each is a series of its own, tagged with its
+/// subject, and is forgotten with this one window.
+class OwnCounts final : public SeriesCatalog,
+                        public ClosedWindow,
+                        public std::enable_shared_from_this<OwnCounts> {
  public:
-  explicit SelfBatch(std::string subject) : tag_names_{std::move(subject), "reason"} {}
+  OwnCounts(const Origin& origin, const std::string& subject, Timestamp time)
+      : SeriesCatalog(std::make_shared<Input>(Input{origin, {subject, "reason"}, Quota()}),
+                      subject),
+        time_(time) {
+    input().quota.set_limits(UINT32_MAX, 0);
+  }
 
-  void about(std::string_view name) { name_ = name; }
+  void about(std::string_view name) { subjects_.emplace_back(name); }
+  /// `reason` must be a literal, or last as long.
   void total(const char* what, std::uint64_t value, std::string_view reason = {}) {
     add(Statistic::Kind::kRunningTotal, what, value, reason);
   }
@@ -22,51 +31,74 @@ class SelfBatch {
     add(Statistic::Kind::kLevel, what, value, {});
   }
 
-  void send(const Origin& origin, Timestamp time, Sinks& sinks) const {
-    sinks.send({&origin, tag_names_.front(), tag_names_, time, points_, true});
+  void describe(SeriesId id, SeriesName& name) const override {
+    const Count& count = counts_[id];
+    name = {.tags = {subjects_[count.subject]}, .quantities = {count.quantity, 1}};
+    if (!count.reason.empty()) name.tags.push_back(count.reason);
   }
 
+  [[nodiscard]] std::shared_ptr<const SeriesCatalog> catalog() const override {
+    return shared_from_this();
+  }
+  [[nodiscard]] Timestamp time() const override { return time_; }
+  [[nodiscard]] std::span<const SeriesId> series() const override { return ids_; }
+  void make_points(std::size_t first, std::size_t count,
+                   std::vector<Point>& points) const override {
+    for (const SeriesId id : series().subspan(first, count)) {
+      points.push_back(
+          {.series = id, .quantity = counts_[id].quantity, .value = Number(counts_[id].value)});
+    }
+  }
+  [[nodiscard]] std::span<const SeriesId> forgotten() const override { return ids_; }
+  [[nodiscard]] bool has_stacks() const override { return false; }
+  [[nodiscard]] Bytes memory() const override { return std::span(counts_).size_bytes(); }
+
  private:
+  struct Count {
+    std::size_t subject;
+    std::string_view reason;
+    const Quantity* quantity;
+    std::uint64_t value;
+  };
+
   void add(Statistic::Kind kind, const char* what, std::uint64_t value, std::string_view reason) {
     const Quantity& quantity =
         quantities_.try_emplace(what, Quantity{{kind}, std::string(".") + what}).first->second;
-    std::string& tags = tags_.emplace_back();
-    append_key(tags, name_);
-    if (!reason.empty()) append_key(tags, reason);
-    points_.push_back({{}, tags, &quantity, nullptr, Number(value)});
+    ids_.push_back(static_cast<SeriesId>(counts_.size()));
+    counts_.push_back({subjects_.size() - 1, reason, &quantity, value});
   }
 
-  std::vector<std::string> tag_names_;
-  std::string name_;
+  Timestamp time_;
+  std::vector<std::string> subjects_;
   std::map<std::string_view, Quantity> quantities_;
-  std::deque<std::string> tags_;
-  std::vector<Point> points_;
+  std::vector<Count> counts_;
+  std::vector<SeriesId> ids_;
 };
 
-void add_input(SelfBatch& batch, const Stream& stream, Instant now) {
-  const InputHealth& health = stream.health();
-  batch.total("bytes", stream.bytes());
-  batch.total("rows", stream.rows());
-  batch.total("blocks", stream.blocks());
-  batch.level("series", stream.series());
-  batch.total("tracer_drops", health.tracer_drops());
-  batch.total("tracer_errors", health.tracer_errors());
-  batch.level("seconds_since_block",
-              static_cast<std::uint64_t>((now - stream.last_block()) / std::chrono::seconds(1)));
-  for (const auto& [reason, count] : health.skips()) batch.total("skipped", count, reason);
-  for (const auto& [reason, count] : health.notes()) batch.total("warnings", count, reason);
-  if (health.discarded_bytes() > 0) batch.total("discarded_bytes", health.discarded_bytes());
+void add_input(OwnCounts& counts, const Pipeline& pipeline, Instant now) {
+  const Health& health = pipeline.health();
+  counts.total("bytes", pipeline.bytes());
+  counts.total("rows", pipeline.rows());
+  counts.total("blocks", pipeline.blocks());
+  counts.level("series", pipeline.series());
+  counts.total("tracer_drops", health.tracer_drops());
+  counts.total("tracer_errors", health.tracer_errors());
+  counts.level("seconds_since_block",
+               static_cast<std::uint64_t>((now - pipeline.last_block()) / std::chrono::seconds(1)));
+  for (const auto& [reason, count] : health.skips()) counts.total("skipped", count, reason);
+  for (const auto& [reason, count] : health.warnings()) counts.total("warnings", count, reason);
+  if (health.discarded_bytes() > 0) counts.total("discarded_bytes", health.discarded_bytes());
 }
 
-void add_sink(SelfBatch& batch, const Sink& sink) {
+void add_sink(OwnCounts& counts, const Sink& sink) {
   const Ledger& ledger = sink.ledger();
-  batch.total("produced", ledger.produced());
-  batch.total("sent", ledger.sent());
-  batch.level("queued", ledger.queued());
-  batch.total("dropped", ledger.dropped());
-  batch.level("connected", sink.link().state == Link::State::kUp ? 1 : 0);
-  if (const auto outbox = sink.outbox()) batch.level("spooled_bytes", outbox->spooled_bytes());
-  for (const auto& [reason, count] : ledger.drops()) batch.total("drops", count, reason);
+  counts.total("produced", ledger.produced());
+  counts.total("sent", ledger.sent());
+  counts.level("queued", ledger.queued());
+  counts.total("dropped", ledger.dropped());
+  counts.level("connected", sink.link().state == Link::State::kUp ? 1 : 0);
+  if (const auto outbox = sink.outbox()) counts.level("spooled_bytes", outbox->spooled_bytes());
+  for (const auto& [reason, count] : ledger.drops()) counts.total("drops", count, reason);
 }
 
 }  // namespace
@@ -79,23 +111,23 @@ void send_self_metrics(const Config& config, const Inputs& inputs, Sinks& sinks,
     return tag.name == "input" || tag.name == "sink" || tag.name == "reason";
   });
 
-  SelfBatch of_inputs("input");
+  const Timestamp time = std::chrono::floor<std::chrono::seconds>(loop.wall_time());
+  const auto of_inputs = std::make_shared<OwnCounts>(origin, "input", time);
   std::string_view previous;
   const std::vector<NamedStream> streams = inputs.streams();
   for (const NamedStream& input : streams) {
     if (std::exchange(previous, input.name) == input.name) continue;
-    of_inputs.about(input.name);
-    add_input(of_inputs, *input.stream, loop.now());
+    of_inputs->about(input.name);
+    add_input(*of_inputs, input.stream->pipeline(), loop.now());
   }
   // All are read before any is sent, so that they add up.
-  SelfBatch of_sinks("sink");
+  const auto of_sinks = std::make_shared<OwnCounts>(origin, "sink", time);
   for (const Sink* sink : sinks.active()) {
-    of_sinks.about(sink->ledger().name());
-    add_sink(of_sinks, *sink);
+    of_sinks->about(sink->ledger().name());
+    add_sink(*of_sinks, *sink);
   }
-  const Timestamp time = std::chrono::floor<std::chrono::seconds>(loop.wall_time());
-  of_inputs.send(origin, time, sinks);
-  of_sinks.send(origin, time, sinks);
+  sinks.send(of_inputs);
+  sinks.send(of_sinks);
 }
 
 }  // namespace fifomux

@@ -12,6 +12,11 @@ namespace {
 
 // How long an exit waits for a disk that does not answer.
 constexpr std::chrono::seconds kLongestSave{10};
+// For how long one sink is given points before the loop turns again.
+constexpr std::chrono::milliseconds kSlice{2};
+// A sink that has taken nothing for this long no longer sets the pace.
+constexpr std::chrono::seconds kLongestStall{5};
+constexpr Bytes kLeastBacklog = 16 * kMiB;
 
 }  // namespace
 
@@ -64,13 +69,15 @@ void Sinks::configure(const DaemonSettings& settings) {
     const auto plan = std::ranges::find(settings.sinks, entry.plan.name, &SinkPlan::name);
     if (plan == settings.sinks.end()) {
       if (entry.phase == Entry::Phase::kActive) {
-        entry = {entry.plan, std::move(entry.sink), Entry::Phase::kDraining, loop_.now()};
+        entry.phase = Entry::Phase::kDraining;
+        entry.phase_began = loop_.now();
       }
       continue;
     }
     const std::shared_ptr<Outbox> outbox = entry.sink->outbox();
     if (outbox) outbox->configure(queue_);
     if (plan->settings != entry.plan.settings || entry.phase == Entry::Phase::kSaving) {
+      entry.windows.finish_window(*entry.sink, points_);
       entry.sink->hang_up();
       entry.sink = plan->make({loop_, queue_, outbox});
     }
@@ -80,9 +87,39 @@ void Sinks::configure(const DaemonSettings& settings) {
   sinks_.splice(sinks_.end(), added);
 }
 
-void Sinks::send(const Batch& batch) {
+void Sinks::send(const std::shared_ptr<const ClosedWindow>& window) {
   for (Entry& entry : sinks_) {
-    if (entry.phase == Entry::Phase::kActive) entry.sink->send(batch);
+    // One that is leaving may yet be called back, so it still learns what is forgotten.
+    const bool is_active = entry.phase == Entry::Phase::kActive;
+    const bool goes_at_once = entry.windows.empty() && WindowQueue::is_small(*window);
+    entry.windows.push(window, is_active ? WindowQueue::Points::kSend : WindowQueue::Points::kSkip);
+    // Where windows close faster than slices can send them, the reading has to wait after all.
+    while (goes_at_once ? !entry.windows.empty()
+                        : entry.windows.backlog() > 2 * longest_backlog()) {
+      entry.windows.step(*entry.sink, points_);
+    }
+  }
+}
+
+Bytes Sinks::longest_backlog() const { return std::max(queue_.queue_limit, kLeastBacklog); }
+
+/// Until when the windows wait for room in a sink's queue. After that they go in regardless, and
+/// the queue spools or drops them.
+Instant Sinks::paces_windows_until(const Entry& entry) const {
+  const auto outbox = entry.sink->outbox();
+  if (!outbox || !outbox->is_congested() || entry.windows.backlog() > longest_backlog()) return {};
+  if (lossless_) return gives_up_at(entry);
+  if (entry.sink->link().state >= Link::State::kDown) return {};
+  return entry.phase == Entry::Phase::kActive ? outbox->last_progress() + kLongestStall
+                                              : gives_up_at(entry);
+}
+
+void Sinks::send_slice(Entry& entry) {
+  if (entry.windows.empty()) return;
+  const Instant end = std::chrono::steady_clock::now() + kSlice;
+  while (!entry.windows.empty() && loop_.now() >= paces_windows_until(entry) &&
+         std::chrono::steady_clock::now() < end) {
+    entry.windows.step(*entry.sink, points_);
   }
 }
 
@@ -98,13 +135,14 @@ Instant Sinks::gives_up_at(const Entry& entry) const {
 bool Sinks::congested() const {
   return std::ranges::any_of(sinks_, [&](const Entry& entry) {
     const auto outbox = entry.sink->outbox();
-    return entry.phase == Entry::Phase::kActive && outbox && outbox->is_congested() &&
-           loop_.now() < gives_up_at(entry);
+    return entry.phase == Entry::Phase::kActive &&
+           (!entry.windows.empty() ||
+            (outbox && outbox->is_congested() && loop_.now() < gives_up_at(entry)));
   });
 }
 
 /// Takes a sink that is leaving a step further. Returns true once it is done.
-bool Sinks::see_out(Entry& entry) {
+bool Sinks::advance_shutdown(Entry& entry) {
   const auto outbox = entry.sink->outbox();
   if (outbox && entry.phase == Entry::Phase::kDraining) {
     const bool is_down = entry.sink->link().state == Link::State::kDown;
@@ -135,11 +173,15 @@ bool Sinks::see_out(Entry& entry) {
   return true;
 }
 
-void Sinks::tend() {
+void Sinks::after_turn() {
   for (auto entry = sinks_.begin(); entry != sinks_.end();) {
+    send_slice(*entry);
     entry->sink->flush();
-    if (entry->phase != Entry::Phase::kActive) {
-      entry = see_out(*entry) ? sinks_.erase(entry) : std::next(entry);
+    if (!entry->windows.empty()) {
+      const Instant next = std::max(paces_windows_until(*entry), loop_.now());
+      if (next != Instant::max()) wake_.set_no_later_than(next);
+    } else if (entry->phase != Entry::Phase::kActive) {
+      entry = advance_shutdown(*entry) ? sinks_.erase(entry) : std::next(entry);
       continue;
     }
     if (const auto outbox = entry->sink->outbox()) {
@@ -161,10 +203,6 @@ void Sinks::finish(Ending ending) {
     entry.phase = Entry::Phase::kDraining;
     entry.phase_began = loop_.now();
   }
-}
-
-bool Sinks::any_over_network() const {
-  return std::ranges::any_of(sinks_, [](const Entry& entry) { return entry.plan.over_network; });
 }
 
 bool Sinks::all_closed() const {

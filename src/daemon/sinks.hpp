@@ -11,10 +11,12 @@
 #include "os/fd.hpp"
 #include "os/process.hpp"
 #include "sink/sink.hpp"
+#include "sink/window_queue.hpp"
 
 namespace fifomux {
 
-/// All the sinks: gives each every point, and sees them out at a reload or at the end.
+/// All the sinks: gives each every window at its own pace, and shuts them down at a reload or at
+/// the end.
 class Sinks {
  public:
   /// Throws std::runtime_error, for instance if the spool is in use.
@@ -23,15 +25,15 @@ class Sinks {
   /// Keeps the queue of every receiver that stays. If it throws, nothing has changed.
   void configure(const DaemonSettings& settings);
 
-  void send(const Batch& batch);
-  /// Called after each turn of the loop.
-  void tend();
+  /// A small window goes to the sinks at once, and a large one in slices.
+  void send(const std::shared_ptr<const ClosedWindow>& window);
+  /// Sends a slice of what waits, and flushes.
+  void after_turn();
 
   /// With only files to read, nothing need be dropped while a sink still takes something.
   void set_lossless(bool lossless) { lossless_ = lossless; }
   /// Whether the reading of files should wait.
   [[nodiscard]] bool congested() const;
-  [[nodiscard]] bool any_over_network() const;
   [[nodiscard]] bool all_closed() const;
 
   enum class Ending : std::uint8_t {
@@ -54,17 +56,22 @@ class Sinks {
     std::unique_ptr<Sink> sink;
     Phase phase = Phase::kActive;
     Instant phase_began;
+    WindowQueue windows;
   };
 
   void open_spool(const std::optional<Account>& account);
   [[nodiscard]] Instant gives_up_at(const Entry& entry) const;
-  bool see_out(Entry& entry);
+  [[nodiscard]] Instant paces_windows_until(const Entry& entry) const;
+  [[nodiscard]] Bytes longest_backlog() const;
+  void send_slice(Entry& entry);
+  bool advance_shutdown(Entry& entry);
 
   Loop& loop_;
   QueueSettings queue_;
   Fd spool_lock_;
   Duration drain_{};
   std::list<Entry> sinks_;
+  std::vector<Point> points_;  // scratch space
   Timer wake_;
   std::optional<Ending> ending_;
   bool lossless_ = false;

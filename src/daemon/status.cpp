@@ -24,16 +24,16 @@ const char* state_name(Link::State state) {
   return "idle";
 }
 
-std::uint64_t skipped_lines(const InputHealth& health) {
+std::uint64_t skipped_lines(const Health& health) {
   std::uint64_t total = 0;
   for (const auto& skip : health.skips()) total += skip.count;
   return total;
 }
 
-std::string age_text(const Stream& stream, Instant now) {
-  if (stream.bytes() == 0) return kNeverText;
-  if (stream.blocks() == 0) return "no row yet";
-  const auto age = (now - stream.last_block()) / std::chrono::seconds(1);
+std::string age_text(const Pipeline& pipeline, Instant now) {
+  if (pipeline.bytes() == 0) return kNeverText;
+  if (pipeline.blocks() == 0) return "no row yet";
+  const auto age = (now - pipeline.last_block()) / std::chrono::seconds(1);
   if (age < 120) return fmt::format("{}s ago", age);
   return age < 7200 ? fmt::format("{}m ago", age / 60) : fmt::format("{}h ago", age / 3600);
 }
@@ -106,22 +106,25 @@ std::string sink_json(const Sink& sink) {
 bool Status::healthy() const {
   const auto is_down = [](const Sink* sink) { return sink->link().state >= Link::State::kDown; };
   // A zone is not trusted, so it cannot make the host look ill.
-  const auto is_barren = [](const NamedStream& input) {
-    return input.zone.empty() && input.stream->health().is_barren() && input.stream->rows() == 0;
+  const auto yields_no_rows = [](const NamedStream& input) {
+    return input.zone.empty() && input.stream->pipeline().health().yields_no_rows() &&
+           input.stream->pipeline().rows() == 0;
   };
   return !inputs_.host_fifo_unread() && std::ranges::none_of(sinks_, is_down) &&
-         std::ranges::none_of(streams_, is_barren);
+         std::ranges::none_of(streams_, yields_no_rows);
 }
 
 Status::Table Status::input_table() const {
   Table table{{"INPUT", "SOURCE", "FORMAT", "ROWS/S", "SERIES", "SKIPPED", "DROPS", "LAST BLOCK"}};
   for (const auto& [name, zone, stream] : streams_) {
     table.push_back(
-        {log::printable(name), log::printable(stream->origin().source),
-         format_name(stream->format()), fmt::format("{:.1f}", stream->rows_per_second()),
-         std::to_string(stream->series()), std::to_string(skipped_lines(stream->health())),
-         std::to_string(stream->health().tracer_drops()),
-         stream->refusal().empty() ? age_text(*stream, now_) : "not sent"});
+        {log::printable(name), log::printable(stream->pipeline().origin().source),
+         format_name(stream->pipeline().format()),
+         fmt::format("{:.1f}", stream->pipeline().rows_per_second(now_)),
+         std::to_string(stream->pipeline().series()),
+         std::to_string(skipped_lines(stream->pipeline().health())),
+         std::to_string(stream->pipeline().health().tracer_drops()),
+         stream->pipeline().refusal().empty() ? age_text(stream->pipeline(), now_) : "not sent"});
   }
   return table;
 }
@@ -146,7 +149,7 @@ std::string Status::tables() const {
   }
   std::string remarks;
   for (const NamedStream& input : streams_) {
-    if (const auto skip = input.stream->health().last_skip()) {
+    if (const auto skip = input.stream->pipeline().health().last_skip()) {
       remarks += log::printable(fmt::format("{}: last skipped {}: {}", input.name,
                                             log::excerpt(skip->line), reason_for(skip->why).why)) +
                  '\n';
@@ -158,22 +161,22 @@ std::string Status::tables() const {
 }
 
 std::string Status::input_json(const NamedStream& input) const {
-  const Stream& stream = *input.stream;
-  const InputHealth& health = stream.health();
+  const Pipeline& pipeline = input.stream->pipeline();
+  const Health& health = pipeline.health();
   const auto skip = health.last_skip();
-  const std::chrono::duration<double> age = now_ - stream.last_block();
+  const std::chrono::duration<double> age = now_ - pipeline.last_block();
   return JsonObject()
       .text("name", input.name)
-      .text("path", stream.path())
-      .text("source", stream.origin().source)
+      .text("path", pipeline.path())
+      .text("source", pipeline.origin().source)
       .text_or_null("zone", input.zone)
-      .text("format", format_name(stream.format()))
-      .text_or_null("not_sent", stream.refusal())
-      .count("bytes", stream.bytes())
-      .count("rows", stream.rows())
-      .count("blocks", stream.blocks())
-      .raw("rows_per_second", fmt::format("{:.1f}", stream.rows_per_second()))
-      .count("series", stream.series())
+      .text("format", format_name(pipeline.format()))
+      .text_or_null("not_sent", pipeline.refusal())
+      .count("bytes", pipeline.bytes())
+      .count("rows", pipeline.rows())
+      .count("blocks", pipeline.blocks())
+      .raw("rows_per_second", fmt::format("{:.1f}", pipeline.rows_per_second(now_)))
+      .count("series", pipeline.series())
       .count("skipped", skipped_lines(health))
       .counts("skipped_by_reason", health.skips())
       .raw("last_skipped", skip ? JsonObject()
@@ -181,12 +184,12 @@ std::string Status::input_json(const NamedStream& input) const {
                                       .text("reason", reason_for(skip->why).name)
                                       .str()
                                 : "null")
-      .counts("warnings", health.notes())
+      .counts("warnings", health.warnings())
       .count("discarded_bytes", health.discarded_bytes())
       .count("tracer_drops", health.tracer_drops())
       .count("tracer_errors", health.tracer_errors())
       .raw("seconds_since_block",
-           stream.blocks() == 0 ? "null" : fmt::format("{:.1f}", age.count()))
+           pipeline.blocks() == 0 ? "null" : fmt::format("{:.1f}", age.count()))
       .str();
 }
 

@@ -4,24 +4,43 @@
 #include <span>
 #include <string_view>
 
-#include "metric/hash.hpp"
 #include "metric/histogram.hpp"
+#include "metric/key.hpp"
 #include "metric/number.hpp"
+
+// What a parser makes of bytes, and an aggregator takes.
 
 namespace fifomux {
 
-/// The common row: keys (see key.hpp) and one unnamed integer.
-struct Row {
-  std::string_view key;
-  std::int64_t value = 0;
-  Digest digest;  // of the key
+/// A key with its hash, which several stages need.
+struct HashedKey {
+  HashedKey() = default;
+  explicit HashedKey(Key of) : key(of), hash(of.hash()) {}
+
+  Key key;
+  std::uint64_t hash = 0;
 };
 
-/// Which of a row's several values is meant.
+/// Which of a row's values is meant. The only value of a row usually has no name.
 struct ValueName {
+  /// Means do not add up, so a row's kMean is worked out again from its kTotal and its kCount.
+  enum class Kind : std::uint8_t { kAmount, kCount, kTotal, kMean };
+
   std::string_view text;
-  /// The row's `total` over its `count`, as bpftrace's stats() prints. Averages do not add up.
-  bool is_average = false;
+  Kind kind = Kind::kAmount;
+};
+
+/// Rows that each have one value for each of `names`.
+struct RowBatch {
+  std::span<const HashedKey> keys;
+  std::span<const ValueName> names;
+  std::span<const Number> values;  // row by row
+
+  [[nodiscard]] std::size_t size() const { return keys.size(); }
+  [[nodiscard]] RowBatch slice(std::size_t first, std::size_t count) const {
+    return {keys.subspan(first, count), names,
+            values.subspan(first * names.size(), count * names.size())};
+  }
 };
 
 /// Takes what a parser found. Every view dangles once the call returns.
@@ -29,11 +48,10 @@ class BlockReceiver {
  public:
   virtual ~BlockReceiver() = default;
 
-  /// Says to which aggregation the following rows belong. The first of them opens its block.
-  virtual void select(std::string_view aggregation) = 0;
-  virtual void add(std::span<const Row> rows) = 0;
-  virtual void add(std::string_view key, ValueName name, const Number& value) = 0;
-  virtual void add(std::string_view key, ValueName name, const Histogram& histogram) = 0;
+  /// The first entry of an aggregation opens its block.
+  virtual void add(std::string_view aggregation, const RowBatch& rows) = 0;
+  virtual void add(std::string_view aggregation, const HashedKey& key, ValueName name,
+                   const Histogram& histogram) = 0;
 
   /// The open blocks fell silent. They count as ended, but rows may still continue them.
   virtual void pause_blocks() = 0;

@@ -26,6 +26,7 @@ void Histogram::insert(const Bucket& bucket) {
 }
 
 void Histogram::add(const Histogram& other) {
+  buckets_.reserve(other.buckets_.size());
   // Successive printings mostly share their buckets, which spares the search.
   auto mine = buckets_.begin();
   auto theirs = other.buckets_.begin();

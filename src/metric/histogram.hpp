@@ -28,7 +28,7 @@ struct Bucket {
 class Histogram {
  public:
   void add(const Bucket& bucket) {
-    if (ends_below(bucket)) {
+    if (buckets_.empty() || buckets_.back().high < bucket.high) {
       buckets_.push_back(bucket);
     } else {
       insert(bucket);
@@ -36,11 +36,9 @@ class Histogram {
   }
   void add(const Histogram& other);
   void clear() { buckets_.clear(); }
+  void reserve(std::size_t buckets) { buckets_.reserve(buckets); }
 
   [[nodiscard]] std::span<const Bucket> buckets() const { return buckets_; }
-  [[nodiscard]] bool ends_below(const Bucket& bucket) const {
-    return buckets_.empty() || buckets_.back().high < bucket.high;
-  }
   [[nodiscard]] Int128 count() const;
   [[nodiscard]] bool has_negative_count() const;
 

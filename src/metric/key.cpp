@@ -1,21 +1,42 @@
 #include "metric/key.hpp"
 
+#include <fmt/format.h>
+
+#include "metric/text.hpp"
+
 namespace fifomux {
 
-void append_key(std::string& keys, std::string_view key) {
-  if (!keys.empty()) keys += '\n';
-  std::size_t at = keys.size();
-  keys += key.empty() ? kEmptyKey : key;
-  while ((at = keys.find('\n', at)) != std::string::npos) keys[at] = '\r';
+std::size_t Key::part_count() const {
+  const std::string_view parts = without_detail().bytes_;
+  return parts.empty() ? 0 : 1 + static_cast<std::size_t>(std::ranges::count(parts, kBetweenParts));
 }
 
-std::string_view folded_stack(std::string_view keys) {
-  const std::size_t mark = keys.find(kDetailMark);
-  if (mark == std::string_view::npos) return {};
-  std::string_view detail = keys.substr(mark + kDetailMark.size());
-  if (!detail.starts_with(kStackMark)) return {};
+std::string_view Key::folded_stack() const {
+  if (!has_detail()) return {};
+  std::string_view detail = bytes_.substr(without_detail().size() + kDetail.size());
+  if (!detail.starts_with(kStackStart)) return {};
   detail.remove_prefix(1);
   return take_until(detail, '\n');
+}
+
+void KeyBuilder::append(std::string_view text) {
+  const std::size_t needed = std::max(size_ + text.size(), Key::kReadable);
+  if (bytes_.size() < needed) bytes_.resize(needed);
+  size_ += text.copy(bytes_.data() + size_, text.size());
+}
+
+void KeyBuilder::add_part(std::string_view part) {
+  if (size_ > 0) append({&Key::kBetweenParts, 1});
+  const std::size_t start = size_;
+  append(part.empty() ? std::string_view(&Key::kEmptyPart, 1) : part);
+  std::replace(bytes_.data() + start, bytes_.data() + size_, Key::kBetweenParts, '\r');
+}
+
+void KeyBuilder::add_stack(std::string_view frames, std::uint64_t fingerprint) {
+  append(Key::kDetail);
+  append({&Key::kStackStart, 1});
+  append(frames);
+  append(fmt::format("\n{:016x}", fingerprint));
 }
 
 }  // namespace fifomux

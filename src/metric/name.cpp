@@ -1,13 +1,12 @@
 #include "metric/name.hpp"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <boost/crc.hpp>
-
-#include "metric/key.hpp"
 
 namespace fifomux {
 namespace {
@@ -69,6 +68,10 @@ std::string legal_path(std::string_view text) {
   }
   append_segment(path, text);
   return path;
+}
+
+bool glob_matches(const std::string& glob, std::string_view text) {
+  return ::fnmatch(glob.c_str(), std::string(text).c_str(), 0) == 0;
 }
 
 void append_json(std::string& out, std::string_view text) {

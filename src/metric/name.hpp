@@ -4,15 +4,13 @@
 #include <string>
 #include <string_view>
 
+#include "metric/text.hpp"
+
 namespace fifomux {
 
 /// A file name holds 255 bytes, and carbon adds ".wsp".
 inline constexpr std::size_t kMaxSegment = 251;
 
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-constexpr bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
-constexpr bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
-constexpr bool is_letter(char c) { return is_upper(c) || is_lower(c); }
 constexpr bool is_segment_char(char c) {
   return is_letter(c) || is_digit(c) || c == '_' || c == '-';
 }
@@ -34,8 +32,15 @@ template <typename Keep>
 void append_legal(std::string& out, std::string_view text, Keep keep) {
   if (text.empty()) out += '_';
   while (!text.empty()) {
-    const Character character = first_character(text);
-    out += keep(character) ? text.substr(0, character.size) : "_";
+    const auto byte = static_cast<unsigned char>(text.front());
+    const Character character = byte < 0x80 ? Character{byte, 1} : first_character(text);
+    if (!keep(character)) {
+      out += '_';
+    } else if (character.size == 1) {
+      out += text.front();
+    } else {
+      out += text.substr(0, character.size);
+    }
     text.remove_prefix(character.size);
   }
 }
@@ -49,6 +54,9 @@ void append_segment(std::string& out, std::string_view text);
 
 /// Makes each dot-separated part of `text` a segment.
 std::string legal_path(std::string_view text);
+
+/// Whether `text` matches a pattern of the shell.
+bool glob_matches(const std::string& glob, std::string_view text);
 
 /// Appends `text` as a JSON string, with its quotes.
 void append_json(std::string& out, std::string_view text);

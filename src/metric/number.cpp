@@ -12,7 +12,13 @@ namespace {
 
 // Far above any tracer's 20 digits, and far below the 38 at which a sum would overflow.
 constexpr std::size_t kMaxDigits = 30;
-constexpr std::size_t kMaxFractionDigits = 18;
+constexpr std::size_t kFractionDigits = 18;
+constexpr auto kPowersOfTen = [] {
+  std::array<std::int64_t, kFractionDigits + 1> powers{1};
+  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
+  return powers;
+}();
+constexpr std::int64_t kOne = kPowersOfTen.back();
 constexpr double kLargestExactDouble = 0x1p53;
 
 std::optional<Int128> read_digits(std::string_view text, std::size_t significant) {
@@ -47,18 +53,29 @@ std::optional<Number> Number::parse(std::string_view text) {
   if (digits.size() == text.size()) return Number(negative ? -*whole : *whole);
 
   const std::string_view decimals = text.substr(digits.size() + 1);
-  const auto fraction = read_digits(decimals, kMaxFractionDigits);
+  const auto fraction = read_digits(decimals, kFractionDigits);
   if (decimals.empty() || !fraction) return std::nullopt;
-  const double value = static_cast<double>(*whole) +
-                       static_cast<double>(*fraction) /
-                           std::pow(10.0, std::min(decimals.size(), kMaxFractionDigits));
-  return real(negative ? -value : value);
+  Number number(*whole);
+  number.fraction_ = static_cast<std::int64_t>(*fraction) *
+                     kPowersOfTen[kFractionDigits - std::min(decimals.size(), kFractionDigits)];
+  return negative ? number.negated() : number;
 }
 
-Number& Number::operator+=(const Number& other) {
+double Number::to_double() const {
+  if (fits_int64()) return static_cast<double>(int64());
+  // With unlike signs, as in 1 - 0.999, adding the parts as doubles would cancel digits.
+  const int borrow = integer_ > 0 && fraction_ < 0 ? 1 : integer_ < 0 && fraction_ > 0 ? -1 : 0;
+  return static_cast<double>(integer_ - borrow) +
+         static_cast<double>(fraction_ + borrow * kOne) / static_cast<double>(kOne) + real_;
+}
+
+Number& Number::add(const Number& other) {
+  fraction_ += other.fraction_;
+  const Int128 whole = other.integer_ + fraction_ / kOne;
+  fraction_ %= kOne;
   Int128 sum = 0;
-  if (__builtin_add_overflow(integer_, other.integer_, &sum)) {
-    real_ += static_cast<double>(other.integer_);
+  if (__builtin_add_overflow(integer_, whole, &sum)) {
+    real_ += static_cast<double>(whole);
   } else {
     integer_ = sum;
   }
@@ -66,38 +83,31 @@ Number& Number::operator+=(const Number& other) {
   return *this;
 }
 
-Number Number::operator-(const Number& other) const {
-  Number difference(-other.integer_);
-  difference.real_ = -other.real_;
-  difference += *this;
-  return difference;
+Number Number::negated() const {
+  Number number(-integer_);
+  number.fraction_ = -fraction_;
+  number.real_ -= real_;  // so that no zero is negative
+  return number;
 }
 
-Number Number::times(double factor) const {
-  if (factor == 1) return *this;
+Number Number::scaled(double factor) const {
   if (fits_int64() && is_whole(factor)) return Number(integer_ * static_cast<std::int64_t>(factor));
   return real(to_double() * factor);
 }
 
 Number Number::over(double divisor) const {
-  if (is_exact() && is_whole(divisor)) {
+  if (divisor == 1) return *this;
+  if (is_integer() && is_whole(divisor)) {
     const auto whole = static_cast<std::int64_t>(divisor);
     if (integer_ % whole == 0) return Number(integer_ / whole);
   }
   return real(to_double() / divisor);
 }
 
-std::partial_ordering Number::operator<=>(const Number& other) const {
-  if (is_exact() && other.is_exact()) return integer_ <=> other.integer_;
-  return to_double() <=> other.to_double();
-}
-
 char* Number::write(char* out) const {
-  if (fits_int64()) {
-    return std::to_chars(out, out + kMaxText, static_cast<std::int64_t>(integer_)).ptr;
-  }
-  if (is_exact()) return fmt::format_to(out, "{}", integer_);
-  // 15 digits hide binary rounding: 0.1 + 0.2 is sent as 0.3.
+  if (fits_int64()) return std::to_chars(out, out + kMaxText, int64()).ptr;
+  if (is_integer()) return fmt::format_to(out, "{}", integer_);
+  // 15 digits hide binary rounding: 3 times 0.1 is sent as 0.3.
   return fmt::format_to(out, "{:.15g}", to_double());
 }
 

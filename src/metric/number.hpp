@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -12,7 +13,8 @@ namespace fifomux {
 __extension__ using Int128 = __int128;
 __extension__ using Uint128 = unsigned __int128;
 
-/// A value or a sum. Integers and decimals are summed apart, so that integers stay exact.
+/// A value or a sum. What a tracer printed stays exact through sums and differences, to 18 decimal
+/// places. Only quotients and scaled values are floating point.
 class Number {
  public:
   /// The most that write() writes.
@@ -25,23 +27,31 @@ class Number {
   /// Reads `-12`, `+3` or `0.25`. Hex, exponents and `nan` are words, not values.
   static std::optional<Number> parse(std::string_view text);
 
-  [[nodiscard]] bool is_exact() const { return real_ == 0; }
-  [[nodiscard]] Int128 integer() const { return integer_; }
-  [[nodiscard]] double to_double() const { return static_cast<double>(integer_) + real_; }
-  [[nodiscard]] bool fits_int64() const {
-    return is_exact() && integer_ == static_cast<std::int64_t>(integer_);
+  [[nodiscard]] bool is_integer() const {
+    return (fraction_ | std::bit_cast<std::int64_t>(real_)) == 0;
   }
+  [[nodiscard]] bool fits_int64() const { return is_integer() && integer_ == int64(); }
+  /// The whole part, unless the number is floating point.
+  [[nodiscard]] Int128 integer() const { return integer_; }
+  [[nodiscard]] std::int64_t int64() const { return static_cast<std::int64_t>(integer_); }
+  [[nodiscard]] double to_double() const;
 
-  Number& operator+=(std::int64_t other) {
-    integer_ += other;
+  Number& operator+=(const Number& other) {
+    if (!other.fits_int64()) return add(other);
+    integer_ += other.integer_;
     return *this;
   }
-  Number& operator+=(const Number& other);
-  [[nodiscard]] Number operator-(const Number& other) const;
-  [[nodiscard]] Number times(double factor) const;
+  [[nodiscard]] Number operator-(const Number& other) const {
+    if (other.fits_int64()) return Number(*this).subtract_whole(other.integer_);
+    return other.negated().add(*this);
+  }
+  [[nodiscard]] Number times(double factor) const { return factor == 1 ? *this : scaled(factor); }
   [[nodiscard]] Number over(double divisor) const;
 
-  std::partial_ordering operator<=>(const Number& other) const;
+  std::partial_ordering operator<=>(const Number& other) const {
+    if (is_integer() && other.is_integer()) return integer_ <=> other.integer_;
+    return to_double() <=> other.to_double();
+  }
   bool operator==(const Number& other) const { return std::is_eq(*this <=> other); }
 
   /// Writes the number at `out`, which has room for kMaxText bytes, and returns its end.
@@ -49,7 +59,17 @@ class Number {
   [[nodiscard]] std::string text() const;
 
  private:
+  Number& add(const Number& other);
+  Number& subtract_whole(Int128 whole) {
+    integer_ -= whole;
+    return *this;
+  }
+  [[nodiscard]] Number negated() const;
+  [[nodiscard]] Number scaled(double factor) const;
+
+  // The value is the sum of these three.
   Int128 integer_ = 0;
+  std::int64_t fraction_ = 0;  // in units of 1e-18, and less than 1 in size
   double real_ = 0;
 };
 

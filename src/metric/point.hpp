@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -7,8 +9,11 @@
 
 #include "metric/histogram.hpp"
 #include "metric/number.hpp"
+#include "metric/quota.hpp"
 #include "metric/statistic.hpp"
 #include "metric/units.hpp"
+
+// What an aggregator makes of blocks, and a sink takes.
 
 namespace fifomux {
 
@@ -35,35 +40,87 @@ struct Quantity {
   std::string suffix;  // ".value name.statistic", either of which may be absent
   bool of_histogram = false;
   double scale = 1;  // of a histogram's bounds; values are scaled already
+
+  /// Its points are one number each, as opposed to a histogram or a stack.
+  [[nodiscard]] bool is_scalar() const {
+    using Kind = Statistic::Kind;
+    return statistic.kind != Kind::kDistribution && statistic.kind != Kind::kHistogram &&
+           statistic.kind != Kind::kStack;
+  }
 };
+
+/// A series among those of one catalog. Ids are small, so that a sink can index an array by them.
+using SeriesId = std::uint32_t;
+inline constexpr SeriesId kNoSeries = UINT32_MAX;
 
 struct Point {
-  /// The keys that are part of the name, as segments joined by dots; or a folded stack.
-  std::string_view path;
-  /// The keys that are tags, as the tracer wrote them (see key.hpp).
-  std::string_view tags;
+  SeriesId series = kNoSeries;
+  std::uint32_t bucket = 0;  // its index in the histogram, for kBuckets
   const Quantity* quantity = nullptr;
-  const Histogram* histogram = nullptr;  // for kHistogram and kDistribution
+  const Histogram* histogram = nullptr;
   Number value;
-  /// 16 bytes can be read from the start of the path, so a short one is copied in one step.
-  bool path_is_padded = false;
+
+  /// The quantity's, and for a bucket its bound as well.
+  [[nodiscard]] std::string suffix() const;
 };
 
-/// Points of one window of one aggregation. Every view dangles once the receiver returns.
-struct Batch {
-  const Origin* origin = nullptr;
-  std::string_view aggregation;            // a segment, or empty
-  std::span<const std::string> tag_names;  // of Point::tags
-  Timestamp time;
-  std::span<const Point> points;
-  /// Two of the points may get one name once a sink has made it legal. Then this is the whole
-  /// window; otherwise a large window comes in several batches.
-  bool may_collide = false;
+/// What a series is called, before any sink has made that legal.
+struct SeriesName {
+  std::string path;                    // segments joined by dots, or a folded stack
+  std::vector<std::string_view> tags;  // values as the tracer wrote them, for the first tag_names
+  std::span<const Quantity> quantities;
+  std::size_t segments = 0;  // of the path
+};
+
+/// The series of one aggregation of one input.
+class SeriesCatalog {
+ public:
+  /// What the catalogs of one input share.
+  struct Input {
+    Origin origin;
+    std::vector<std::string> tag_names;
+    Quota quota;
+  };
+
+  SeriesCatalog(std::shared_ptr<Input> input, std::string aggregation)
+      : input_(std::move(input)), aggregation_(std::move(aggregation)) {}
+  virtual ~SeriesCatalog() = default;
+
+  /// Fills `name`, whose views last only until the aggregator is next fed.
+  virtual void describe(SeriesId id, SeriesName& name) const = 0;
+
+  [[nodiscard]] Input& input() const { return *input_; }
+  [[nodiscard]] const Origin& origin() const { return input_->origin; }
+  /// A segment, or empty.
+  [[nodiscard]] const std::string& aggregation() const { return aggregation_; }
+
+ private:
+  std::shared_ptr<Input> input_;
+  std::string aggregation_;
+};
+
+/// A window that has closed. It never changes, so each sink can take its points at its own pace.
+///
+/// An id means the same series until a window lists it as forgotten, and is used again once that
+/// window is destroyed. So a sink must see every window of a catalog, and let go of them in order.
+class ClosedWindow {
+ public:
+  virtual ~ClosedWindow() = default;
+
+  [[nodiscard]] virtual std::shared_ptr<const SeriesCatalog> catalog() const = 0;
+  [[nodiscard]] virtual Timestamp time() const = 0;
+  /// In order of first appearance.
+  [[nodiscard]] virtual std::span<const SeriesId> series() const = 0;
+  /// Appends the points of `count` of the series, from the one at `first`. They last as long as
+  /// the window.
+  virtual void make_points(std::size_t first, std::size_t count,
+                           std::vector<Point>& points) const = 0;
+  /// The series that will not appear after this window.
+  [[nodiscard]] virtual std::span<const SeriesId> forgotten() const = 0;
   /// The rows were keyed by stacks, so kStack points repeat the sums in finer parts.
-  bool has_stacks = false;
-  bool has_histograms = false;
-  /// It has more points of the same window as the batch just before it.
-  bool is_continued = false;
+  [[nodiscard]] virtual bool has_stacks() const = 0;
+  /// About how much memory it holds.
+  [[nodiscard]] virtual Bytes memory() const = 0;
 };
 
 }  // namespace fifomux

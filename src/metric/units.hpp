@@ -11,6 +11,14 @@ namespace fifomux {
 using Duration = std::chrono::milliseconds;
 using Bytes = std::uint64_t;
 using Timestamp = std::chrono::sys_seconds;
+using Instant = std::chrono::steady_clock::time_point;
+using WallTime = std::chrono::sys_time<Duration>;
+
+/// The time, twice: the wall clock stamps points, and the steady one measures durations.
+struct Moment {
+  WallTime wall;
+  Instant steady;
+};
 
 inline constexpr Bytes kKiB = 1024;
 inline constexpr Bytes kMiB = 1024 * kKiB;

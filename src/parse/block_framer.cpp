@@ -1,14 +1,12 @@
 #include "parse/block_framer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
-#include "metric/key.hpp"
-
 namespace fifomux {
 namespace {
-
-using Shape = Entry::Shape;
 
 constexpr std::size_t kAnyBlanks = SIZE_MAX;
 constexpr unsigned kCrowdedBurstsToWarn = 3;
@@ -17,8 +15,14 @@ constexpr unsigned kCrowdedBurstsToWarn = 3;
 
 BlockFramer::BlockFramer(const ParseSettings& settings, ParseReport& report,
                          BlockReceiver& receiver)
-    : settings_(settings), report_(report), receiver_(receiver), sections_(settings.sections) {
-  restart();
+    : settings_(settings),
+      report_(report),
+      receiver_(receiver),
+      sections_(settings.sections),
+      marks_ends_(settings_mark_ends()) {}
+
+bool BlockFramer::settings_mark_ends() const {
+  return !settings_.end.empty() || settings_.format == Format::kDtrace2wf;
 }
 
 void BlockFramer::restart() {
@@ -26,93 +30,125 @@ void BlockFramer::restart() {
   close_burst();
   sections_.start_tick();
   blanks_ = 0;
-  text_seen_ = has_entries_ = false;
-  separated_ = !settings_.end.empty() || settings_.format == Format::kDtrace2wf;
+  text_seen_ = false;
+  marks_ends_ = settings_mark_ends();
 }
 
 /// Two symbols can print alike, and so can two processes' stacks. Where the stream marks the ends
 /// of its blocks, such rows are added; elsewhere a repeat is the only sign of the next tick.
-bool BlockFramer::may_repeat(const Entry& entry) const {
-  if (entry.shape == Shape::kEvent) return true;
-  if (!separated_ || entry.key.empty()) return false;
-  return entry.shape == Shape::kRow || (entry.plain && entry.key.find(kDetailMark) != kNowhere);
+BlockFramer::Repeat BlockFramer::repeat_of(const Entry& entry, Key key) const {
+  if (entry.shape == Shape::kEvent) return Repeat::kAdds;
+  if (!marks_ends_ || key.empty()) return Repeat::kEndsBlock;
+  if (entry.shape != Shape::kRow) {
+    return entry.default_widths && key.has_detail() ? Repeat::kAdds : Repeat::kEndsBlock;
+  }
+  return entry.default_widths ? Repeat::kAdds : Repeat::kAddsUnlessPaused;
 }
 
-bool BlockFramer::continues_block(const Entry& entry) {
+/// By its shape and the blank lines before it.
+bool BlockFramer::could_continue_block(const Entry& entry, Key key) const {
   if (state_ == State::kClosed) return false;
   if ((entry.shape == Shape::kMap) != (shape_ == Shape::kMap)) return false;
   if (entry.shape == Shape::kMap && entry.aggregation != aggregation_) return false;
   const bool blanks_decide = inner_blanks_ != kAnyBlanks || entry.shape != shape_;
   if (blanks_decide && blanks_ > (entry.owns_blank ? 1 : 0)) return false;
   // A keyless aggregation has one entry.
-  if (entry.shape == Shape::kHistogram && entry.key.empty()) return false;
+  return entry.shape != Shape::kHistogram || !key.empty();
+}
 
-  if (!entry.aggregation.empty() && entry.aggregation != aggregation_) select(entry.aggregation);
-  const bool repeats_add = may_repeat(entry);
-  if (repeats_add && (entry.plain || entry.shape == Shape::kEvent)) return true;
-  if (is_new_key(entry.key)) return true;
-  if (!repeats_add || state_ == State::kOpen) return repeats_add;
+bool BlockFramer::continues_block(const Entry& entry, const HashedKey& key) {
+  if (!could_continue_block(entry, key.key)) return false;
+  if (!entry.aggregation.empty()) select(entry.aggregation);
+  const Repeat repeat = repeat_of(entry, key.key);
+  if (repeat == Repeat::kAdds || is_new(key)) return true;
+  if (repeat == Repeat::kEndsBlock) return false;
+  if (state_ == State::kOpen) return true;
   // The same key after a pause, with no separator: those seen so far were decoration.
-  separated_ = !settings_.end.empty() || settings_.format == Format::kDtrace2wf;
+  marks_ends_ = settings_mark_ends();
   return false;
 }
 
-void BlockFramer::select(std::string_view aggregation) {
-  if (aggregation != aggregation_) {
-    aggregation_ = aggregation;
-    key_seed_ = process_seed() ^ (aggregation.empty() ? 0 : hash(aggregation, process_seed()));
-  }
-  receiver_.select(aggregation);
+/// The same for the rows that come straight after one like them.
+std::size_t BlockFramer::count_continuing(const Entry& entry, std::span<const HashedKey> keys) {
+  if (keys.empty()) return 0;
+  const Repeat repeat = repeat_of(entry, keys.front().key);
+  if (repeat == Repeat::kAdds) return keys.size();
+  const auto ends_block = [&](const HashedKey& key) {
+    return !is_new(key) && repeat == Repeat::kEndsBlock;
+  };
+  return static_cast<std::size_t>(std::ranges::find_if(keys, ends_block) - keys.begin());
 }
 
-void BlockFramer::begin_block(const Entry& entry) {
+void BlockFramer::select(std::string_view aggregation) {
+  if (aggregation == aggregation_) return;
+  aggregation_ = aggregation;
+  aggregation_hash_ = aggregation.empty() ? 0 : hash(aggregation);
+}
+
+void BlockFramer::begin_block(const Entry& entry, const HashedKey& key) {
   end_block();
-  if (blanks_ > 0 && (entry.plain || (entry.indented && !text_seen_))) separated_ = true;
+  if (blanks_ > 0 && (entry.default_widths || (entry.indented && !text_seen_))) marks_ends_ = true;
   if (std::exchange(tick_due_, false)) sections_.start_tick();
   if (entry.shape == Shape::kMap || !entry.aggregation.empty()) {
     select(entry.aggregation);
   } else {
     const std::size_t newlines = blanks_ - (entry.owns_blank && blanks_ > 0 ? 1 : 0);
-    select(sections_.name_block(entry.plain ? std::optional(newlines) : std::nullopt));
+    select(sections_.name_block(entry.default_widths ? std::optional(newlines) : std::nullopt));
     if (sections_.went_round()) receiver_.end_tick();
-    if (separated_ && sections_.empty()) ++unnamed_in_burst_;
+    if (marks_ends_ && sections_.empty()) ++unnamed_in_burst_;
   }
-  is_new_key(entry.key);
+  is_new(key);
 }
 
-void BlockFramer::admit(const Entry& entry) {
-  if (!continues_block(entry)) begin_block(entry);
+void BlockFramer::begin_entry(const Entry& entry, const HashedKey& key) {
+  if (!continues_block(entry, key)) begin_block(entry, key);
   state_ = State::kOpen;
   shape_ = entry.shape;
-  plain_ = entry.plain;
   blanks_ = 0;
   tick_due_ = false;
-  text_seen_ = has_entries_ = true;
-  entries_own_blanks_ |= entry.owns_blank && !entry.key.empty();
+  text_seen_ = true;
+  entries_own_blanks_ |= entry.owns_blank && !key.key.empty();
   // A format can put any number of blank lines round a histogram.
-  const bool formatted = entry.shape == Shape::kHistogram && !entry.plain;
-  inner_blanks_ = formatted ? kAnyBlanks : entries_own_blanks_ && !entry.key.empty() ? 1 : 0;
+  const bool formatted = entry.shape == Shape::kHistogram && !entry.default_widths;
+  inner_blanks_ = formatted ? kAnyBlanks : entries_own_blanks_ && !key.key.empty() ? 1 : 0;
 }
 
-std::size_t BlockFramer::admit_run(std::span<const Row> rows) {
-  if (state_ != State::kOpen || blanks_ > 0) return 0;
-  if (shape_ == Shape::kRow && separated_) return rows.size();
-  const auto is_new = [&](const Row& row) {
-    return seen_.insert(hash(row.digest, row.key.size(), key_seed_));
-  };
-  return static_cast<std::size_t>(std::ranges::find_if_not(rows, is_new) - rows.begin());
-}
-
-void BlockFramer::resume() { state_ = State::kOpen; }
-
-void BlockFramer::add(const Entry& entry, const Number& value) {
-  admit(entry);
-  if (value.fits_int64()) {
-    const Row row{entry.key, static_cast<std::int64_t>(value.integer()), Digest::of(entry.key)};
-    receiver_.add({&row, 1});
-  } else {
-    receiver_.add(entry.key, {}, value);
+void BlockFramer::add_rows(const Entry& entry, const RowBatch& rows, Line lines) {
+  for (std::size_t first = 0; first < rows.size();) {
+    begin_entry(entry, rows.keys[first]);
+    const RowBatch in_block =
+        rows.slice(first, 1 + count_continuing(entry, rows.keys.subspan(first + 1)));
+    receiver_.add(aggregation_, in_block);
+    if (report_.explaining()) explain_rows(entry, in_block, lines);
+    first += in_block.size();
   }
+}
+
+/// Takes a line from `lines` for each row. Rows from one line of JSON all have its number.
+void BlockFramer::explain_rows(const Entry& entry, const RowBatch& rows, Line& lines) {
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    std::string meaning = entry.shape == Shape::kEvent ? "event:" : "row:";
+    if (entry.shape == Shape::kMap || !entry.aggregation.empty()) {
+      meaning += fmt::format(" name \"{}\"", entry.aggregation);
+    }
+    meaning += describe_key(rows.keys[row].key);
+    for (std::size_t at = row * rows.names.size(); const ValueName& name : rows.names) {
+      meaning +=
+          fmt::format(" {} {}", name.text.empty() ? "value" : name.text, rows.values[at++].text());
+    }
+    const std::uint64_t number = contains(lines.text, "\n") ? lines.number++ : lines.number;
+    report_.explain({take_until(lines.text, '\n'), number}, meaning);
+  }
+}
+
+void BlockFramer::add_to_entry(const HashedKey& key, ValueName name, const Histogram& histogram) {
+  state_ = State::kOpen;
+  receiver_.add(aggregation_, key, name, histogram);
+}
+
+void BlockFramer::add_to_entry(const HashedKey& key, ValueName name, const Number& value) {
+  state_ = State::kOpen;
+  receiver_.add(aggregation_, {{&key, 1}, {&name, 1}, {&value, 1}});
 }
 
 void BlockFramer::blank_line(const Line& line) {
@@ -120,7 +156,7 @@ void BlockFramer::blank_line(const Line& line) {
   const bool ends = state_ != State::kClosed && blanks_ - 1 == inner_blanks_;
   report_.explain(line, ends ? "end of block" : "blank");
   if (!ends) return;
-  separated_ |= shape_ != Shape::kMap;
+  marks_ends_ |= shape_ != Shape::kMap;
   // Only a pause, for this could yet be the newline that opens a hex dump or a stack.
   if (state_ == State::kOpen) receiver_.pause_blocks();
   state_ = State::kPaused;
@@ -147,30 +183,14 @@ void BlockFramer::tick_line() {
   receiver_.end_tick();
 }
 
-bool BlockFramer::title_line(const Line& line) {
-  const Section* section = sections_.read_title(line.text);
-  if (section == nullptr) return false;
+void BlockFramer::title_line(const Section& section) {
   other_line();
-  report_.explain(line, "title of the section " + section->name);
-  return true;
+  sections_.title(section);
 }
 
-void BlockFramer::unknown_title(const Line& line) {
+void BlockFramer::unknown_line(std::string_view text) {
   other_line();
-  sections_.other_text(line.text);
-  report_.explain(line, "title");
-}
-
-void BlockFramer::skip(const Line& line, Skip why) {
-  // A row that cannot be read is still part of its block: the rows after it are no new one.
-  const bool is_row = why != Skip::kNoValue && why != Skip::kColumns;
-  if (is_row) {
-    receiver_.miss_rows();
-  } else {
-    other_line();
-    sections_.other_text(line.text);
-  }
-  report_.skipped(line, why);
+  sections_.other_text(text);
 }
 
 void BlockFramer::close_burst() {
@@ -180,25 +200,28 @@ void BlockFramer::close_burst() {
   if (crowded_bursts_ == kCrowdedBurstsToWarn) report_.blocks_need_names();
 }
 
-void BlockFramer::pause() {
+BlockFramer::Ended BlockFramer::pause() {
   close_burst();
   if (state_ == State::kOpen) {
     report_.explain({}, "end of block, by silence");
     receiver_.pause_blocks();
     state_ = State::kPaused;
   }
-  if (shape_ == Shape::kEvent) end_block();
   // Blank lines after a tick's last block are no empty blocks of the next.
-  if (!sections_.empty() && sections_.tick_is_complete() && blanks_ > 0) {
-    end_block();
-    blanks_ = 0;
-  }
+  const bool tick_is_over = !sections_.empty() && sections_.tick_is_complete() && blanks_ > 0;
+  if (!tick_is_over && shape_ != Shape::kEvent) return Ended::kNothing;
+  end_block();
+  if (!tick_is_over) return Ended::kBlock;
+  blanks_ = 0;
+  return Ended::kBlockAndBlanks;
 }
 
-void BlockFramer::long_silence() {
-  if (!separated_ || shape_ == Shape::kMap || blanks_ > 0) end_block();
-  blanks_ = 0;
+BlockFramer::Ended BlockFramer::long_silence() {
   tick_due_ = true;
+  if (marks_ends_ && shape_ != Shape::kMap && blanks_ == 0) return Ended::kNothing;
+  end_block();
+  blanks_ = 0;
+  return Ended::kBlockAndBlanks;
 }
 
 }  // namespace fifomux

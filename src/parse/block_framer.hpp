@@ -1,13 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 
 #include "metric/blocks.hpp"
-#include "metric/hash.hpp"
 #include "parse/key_set.hpp"
+#include "parse/layout.hpp"
 #include "parse/report.hpp"
 #include "parse/sections.hpp"
 #include "parse/settings.hpp"
@@ -16,13 +15,9 @@ namespace fifomux {
 
 /// A row, a stack or a histogram, as far as it bears on where blocks begin and end.
 struct Entry {
-  enum class Shape : std::uint8_t { kRow, kStack, kHistogram, kMap, kEvent };
-
   Shape shape = Shape::kRow;
-  std::string_view key;
   std::string_view aggregation;  // if the text names it
-  /// In the layout of a printa() without a format, whose newlines can be relied on.
-  bool plain = false;
+  bool default_widths = false;   // see Layout
   /// The last blank line before it is its own: it opens with a stack, or is a keyless histogram.
   bool owns_blank = false;
   bool indented = false;
@@ -33,76 +28,76 @@ class BlockFramer {
  public:
   BlockFramer(const ParseSettings& settings, ParseReport& report, BlockReceiver& receiver);
 
-  /// Puts an entry in the open block or in a new one. Its values then go to receiver().
-  void admit(const Entry& entry);
-  /// How many of `rows` belong to the open block for certain, being like the last one admitted.
-  std::size_t admit_run(std::span<const Row> rows);
-  /// The rest of the last entry comes after a pause.
-  void resume();
-  /// Admits an entry with one unnamed value, and passes the value on.
-  void add(const Entry& entry, const Number& value);
-  [[nodiscard]] BlockReceiver& receiver() const { return receiver_; }
+  /// Rows that are alike and follow each other, and the `lines` that they were read from.
+  void add_rows(const Entry& entry, const RowBatch& rows, Line lines);
+  /// An entry whose values come later, perhaps after a pause.
+  void begin_entry(const Entry& entry, const HashedKey& key);
+  void add_to_entry(const HashedKey& key, ValueName name, const Histogram& histogram);
+  void add_to_entry(const HashedKey& key, ValueName name, const Number& value);
 
   void blank_line(const Line& line);
   /// A line that is no part of any block.
   void other_line();
   /// A line that the script prints once a tick: a probe line, a time, or the --end text.
   void tick_line();
-  /// Returns whether the line is the title of a section.
-  bool title_line(const Line& line);
-  void unknown_title(const Line& line);
-  /// A line that was skipped, and may have been a row or an unknown title.
-  void skip(const Line& line, Skip why);
+  void title_line(const Section& section);
+  /// Text that may be a title, though of no known section.
+  void unknown_line(std::string_view text);
+  void miss_rows() { receiver_.miss_rows(); }
 
+  /// What a silence has brought to an end.
+  enum class Ended : std::uint8_t { kNothing, kBlock, kBlockAndBlanks };
   /// Nothing came for `settle`.
-  void pause();
+  Ended pause();
   /// Nothing came for so long that what follows is most likely the next tick.
-  void long_silence();
+  Ended long_silence();
   void end_block();
   /// The next bytes come from another writer.
   void restart();
 
-  /// This writer has printed some entry.
-  [[nodiscard]] bool has_entries() const { return has_entries_; }
-  /// The last entry was in DTrace's default layout.
-  [[nodiscard]] bool is_plain() const { return plain_; }
-  /// No block is open, or blank lines have come since its last entry.
-  [[nodiscard]] bool at_block_start() const { return state_ == State::kClosed || blanks_ > 0; }
-  [[nodiscard]] bool in_rows() const { return !at_block_start() && shape_ == Entry::Shape::kRow; }
-  [[nodiscard]] bool in_stacks() const {
-    return state_ != State::kClosed && shape_ == Entry::Shape::kStack && !tick_due_;
-  }
-  [[nodiscard]] std::size_t blank_lines() const { return blanks_; }
-
  private:
   enum class State : std::uint8_t { kClosed, kOpen, kPaused };
+  /// What it means when a key comes twice with nothing in between.
+  enum class Repeat : std::uint8_t {
+    kEndsBlock,
+    kAddsUnlessPaused,
+    kAdds,
+  };
 
-  bool continues_block(const Entry& entry);
-  bool is_new_key(std::string_view key) { return seen_.insert(hash(key, key_seed_)); }
-  [[nodiscard]] bool may_repeat(const Entry& entry) const;
-  void begin_block(const Entry& entry);
+  [[nodiscard]] Repeat repeat_of(const Entry& entry, Key key) const;
+  [[nodiscard]] bool could_continue_block(const Entry& entry, Key key) const;
+  bool continues_block(const Entry& entry, const HashedKey& key);
+  std::size_t count_continuing(const Entry& entry, std::span<const HashedKey> keys);
+  bool is_new(const HashedKey& key) {
+    return seen_.insert(combine_hashes(key.hash, aggregation_hash_));
+  }
+  void begin_block(const Entry& entry, const HashedKey& key);
   void select(std::string_view aggregation);
+  void explain_rows(const Entry& entry, const RowBatch& rows, Line& lines);
+  [[nodiscard]] bool settings_mark_ends() const;
   void close_burst();
 
   const ParseSettings& settings_;
   ParseReport& report_;
   BlockReceiver& receiver_;
   Sections sections_;
-  KeySet seen_;
-  std::uint64_t key_seed_ = process_seed();
 
+  // The block that is open, or was last.
   State state_ = State::kClosed;
-  Entry::Shape shape_ = Entry::Shape::kRow;
-  bool plain_ = false;
+  Shape shape_ = Shape::kRow;
   std::string aggregation_;
+  std::uint64_t aggregation_hash_ = 0;
+  KeySet seen_;
+  std::size_t inner_blanks_ = 0;  // how many may stand between two of its entries
+
+  // Since its last entry.
   std::size_t blanks_ = 0;
-  std::size_t inner_blanks_ = 0;  // how many may stand between two entries of the open block
-  bool separated_ = false;        // the stream marks the ends of its blocks
-  bool text_seen_ = false;
-  bool has_entries_ = false;
-  bool entries_own_blanks_ = false;
   bool tick_due_ = false;
 
+  // What the stream has shown of itself.
+  bool marks_ends_ = false;  // of its blocks
+  bool text_seen_ = false;
+  bool entries_own_blanks_ = false;
   unsigned unnamed_in_burst_ = 0;
   unsigned crowded_bursts_ = 0;
 };

@@ -18,6 +18,8 @@ using Word = std::uint64_t;
 
 constexpr Word each_byte(unsigned char byte) { return Word{0x0101010101010101} * byte; }
 
+constexpr Word gather_top_bits(Word tops) { return tops * 0x0002040810204081 >> 56; }
+
 /// Eight bytes, with the first one lowest.
 inline Word word_at(const char* bytes) {
   const auto word = load<Word>(bytes);
@@ -28,35 +30,70 @@ inline Word word_at(const char* bytes) {
 inline Word sixteen_between(const char* bytes, char low, char high) {
 #if defined(__SSE2__) && defined(FIFOMUX_VECTORS)
   const __m128i loaded = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes));
-  const __m128i above_low = _mm_sub_epi8(loaded, _mm_set1_epi8(low));
-  const __m128i clamped =
-      low == high ? _mm_setzero_si128()
-                  : _mm_min_epu8(above_low, _mm_set1_epi8(static_cast<char>(high - low)));
-  return static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(above_low, clamped)));
+  // The range is moved to the bottom of the signed bytes, where one comparison finds it.
+  const __m128i moved = _mm_add_epi8(loaded, _mm_set1_epi8(static_cast<char>(-128 - low)));
+  const __m128i limit = _mm_set1_epi8(static_cast<char>(-127 + high - low));
+  return static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpgt_epi8(limit, moved)));
 #else
   constexpr Word kTop = each_byte(0x80);
   const auto of_eight = [&](Word word) {
     const auto at_least = [&](int limit) {
       return (word & ~kTop) + each_byte(static_cast<unsigned char>(128 - limit));
     };
-    const Word tops = at_least(low) & ~at_least(high + 1) & ~word & kTop;
-    return tops * 0x0002040810204081 >> 56;  // gathers the eight top bits
+    return gather_top_bits(at_least(low) & ~at_least(high + 1) & ~word & kTop);
   };
   return of_eight(word_at(bytes)) | of_eight(word_at(bytes + 8)) << 8;
 #endif
 }
 
-template <std::size_t Count>
-[[gnu::always_inline]] inline Word bytes_between(const char* bytes, char low, char high) {
+/// Of 16 bytes, those that are `byte` once the bits of `ignored` are set in them.
+inline Word sixteen_equal(const char* bytes, char byte, char ignored = 0) {
+#if defined(__SSE2__) && defined(FIFOMUX_VECTORS)
+  const __m128i loaded = _mm_or_si128(_mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes)),
+                                      _mm_set1_epi8(ignored));
+  return static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(loaded, _mm_set1_epi8(byte))));
+#else
+  constexpr Word kTop = each_byte(0x80);
+  const auto of_eight = [&](Word word) {
+    word = (word | each_byte(static_cast<unsigned char>(ignored))) ^
+           each_byte(static_cast<unsigned char>(byte));
+    return gather_top_bits(~(((word & ~kTop) + ~kTop) | word) & kTop);
+  };
+  return of_eight(word_at(bytes)) | of_eight(word_at(bytes + 8)) << 8;
+#endif
+}
+
+template <std::size_t Count, typename Test>
+[[gnu::always_inline]] inline Word bytes_that(const char* bytes, Test of_sixteen) {
   static_assert(Count % 16 == 0 && Count <= 64);
   Word mask = 0;
 #pragma GCC unroll 4
-  for (std::size_t at = 0; at < Count; at += 16) {
-    mask |= sixteen_between(bytes + at, low, high) << at;
-  }
+  for (std::size_t at = 0; at < Count; at += 16) mask |= of_sixteen(bytes + at) << at;
   return mask;
 }
 
+template <std::size_t Count>
+[[gnu::always_inline]] inline Word bytes_between(const char* bytes, char low, char high) {
+  return bytes_that<Count>(bytes, [=](const char* at) { return sixteen_between(at, low, high); });
+}
+
+template <std::size_t Count>
+[[gnu::always_inline]] inline Word bytes_equal(const char* bytes, char byte) {
+  return bytes_that<Count>(bytes, [=](const char* at) { return sixteen_equal(at, byte); });
+}
+
 constexpr Word lowest_bits(std::size_t count) { return (Word{1} << count) - 1; }
+
+/// The positions of the lowest and the highest bit, of which there must be one.
+inline unsigned first_bit(Word bits) { return static_cast<unsigned>(__builtin_ctzll(bits)); }
+inline unsigned last_bit(Word bits) { return 63 ^ static_cast<unsigned>(__builtin_clzll(bits)); }
+inline unsigned first_bit(Uint128 bits) {
+  const auto low = static_cast<Word>(bits);
+  return low != 0 ? first_bit(low) : 64 + first_bit(static_cast<Word>(bits >> 64));
+}
+inline unsigned last_bit(Uint128 bits) {
+  const auto high = static_cast<Word>(bits >> 64);
+  return high != 0 ? 64 + last_bit(high) : last_bit(static_cast<Word>(bits));
+}
 
 }  // namespace fifomux

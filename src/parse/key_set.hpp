@@ -13,7 +13,7 @@ class KeySet {
   /// Returns false if the hash is there already.
   bool insert(std::uint64_t hash) {
     hash |= 1;  // zero marks a free slot
-    if (size_ * 8 >= slots_.size()) grow();
+    if (size_ * 4 >= slots_.size()) grow();
     std::uint64_t& slot = find(hash);
     if (slot == hash) return false;
     // A block this large repeats one of its first keys as surely as any other.

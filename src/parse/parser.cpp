@@ -2,237 +2,233 @@
 
 #include <utility>
 
-#include "metric/key.hpp"
-#include "parse/bpftrace_json.hpp"
-#include "parse/dtrace2wf.hpp"
-#include "parse/dtrace_layout.hpp"
+#include "parse/line_filter.hpp"
+#include "parse/tracers/dtrace2wf.hpp"
 
 namespace fifomux {
-namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
-/// Empties a buffer. One that a freak line has blown up is given back.
-void reuse(std::string& buffer) {
-  constexpr std::size_t kWorthKeeping = 1024;
-  buffer.clear();
-  if (buffer.capacity() > kWorthKeeping) buffer.shrink_to_fit();
-}
-
-}  // namespace
-
-Parser::Parser(ParseSettings settings, ParseReport& report, BlockReceiver& receiver)
+Parser::Parser(ParseSettings settings, ParseScratch& scratch, ParseReport& report,
+               BlockReceiver& receiver)
     : settings_(std::move(settings)),
-      report_(report),
-      framer_(settings_, report, receiver),
-      table_(settings_, report, framer_),
-      maps_(settings_, report, framer_),
-      bpftrace_(settings_, report, framer_, maps_),
-      bcc_(settings_, report, framer_),
+      scratch_(scratch),
+      context_{settings_, report, scratch.scanner, KnownLayouts(settings_),
+               EntryWriter(settings_, report, receiver)},
+      cutter_(settings_.max_line),
+      messages_(report),
+      assembler_(context_),
       format_(settings_.format) {}
 
-void Parser::feed(std::string_view data) {
-  if (!torn_.empty() || discarding_) data = finish_torn_line(data);
-  while (!data.empty()) {
-    data.remove_prefix(read_run(data));
-    const std::size_t end = data.find('\n');
-    if (end == kNowhere) break;
-    read_line(data.substr(0, end));
-    data.remove_prefix(end + 1);
+Format Parser::format() const {
+  const bool is_dtrace = format_ == Format::kAuto && context_.out.has_seen_default_widths();
+  return is_dtrace ? Format::kDtrace : format_;
+}
+
+void Parser::feed(std::string_view bytes) {
+  while (const auto cut = cutter_.next(bytes, scratch_.lines)) {
+    if (cut->kind == LineCutter::Cut::Kind::kLines) {
+      read_lines(cut->text);
+    } else {
+      is_in_document(cut->text);
+      skip_whole({cut->text, ++line_number_});
+    }
   }
-  table_.keep_held_line();
-  keep_torn_line(data);
-}
-
-/// DTrace's JSON spoils all that its writer prints, so a row's key must not be able to pass for it.
-bool Parser::enters_document(std::string_view start) {
-  const bool is_first = !framer_.has_entries() && settings_.format != Format::kDtrace2wf;
-  return in_document_ |= is_first && opens_dtrace_json(start.substr(0, settings_.max_line));
-}
-
-void Parser::keep_torn_line(std::string_view data) {
-  if (discarding_ || data.empty()) return;
-  const bool fits = torn_.size() + data.size() <= settings_.max_line;
-  torn_ += data.substr(0, settings_.max_line - torn_.size());
   // The document has no newline to wait for.
-  if (!enters_document(torn_) && fits) return;
-  skip_whole({torn_, ++line_number_});
-  reuse(torn_);
-  discarding_ = true;
-}
-
-void Parser::skip_whole(const Line& line) {
-  table_.release();
-  framer_.skip(line, in_document_ ? Skip::kJsonDocument : Skip::kTooLong);
-  reuse(interrupted_);
-}
-
-std::string_view Parser::finish_torn_line(std::string_view data) {
-  const std::size_t end = data.find('\n');
-  keep_torn_line(data.substr(0, end));
-  if (end == kNowhere) return {};
-  if (!std::exchange(discarding_, false)) read_line(torn_);
-  table_.keep_held_line();
-  reuse(torn_);
-  return data.substr(end + 1);
-}
-
-std::size_t Parser::read_run(std::string_view data) {
-  constexpr Bytes kLongestRunLine = 256;
-  if (report_.explaining() || settings_.ignore || !interrupted_.empty() || in_document_ ||
-      quoted_lines_ > 0 || settings_.max_line < kLongestRunLine) {
-    return 0;
+  if (!unfinished_line().empty() && is_in_document(unfinished_line())) {
+    skip_whole({cutter_.take_unfinished(), ++line_number_});
+    cutter_.set_passing_over(true);
   }
-  return data[0] == '@' ? bpftrace_.read_run(data, line_number_)
-                        : table_.read_run(data, line_number_);
+}
+
+void Parser::read_lines(std::string_view lines) {
+  std::size_t ordinary = 0;  // bytes at the start of `lines` that the settings do not single out
+  while (!lines.empty()) {
+    std::size_t taken = 0;
+    if (lines[0] != '\n' && may_scan()) {
+      if (ordinary == 0) ordinary = size_of_ordinary_lines(lines, settings_);
+      taken = scan(lines.substr(0, ordinary));
+    }
+    if (taken == 0) {
+      taken = lines.find('\n') + 1;
+      read_line(lines.substr(0, taken - 1));
+    }
+    lines.remove_prefix(taken);
+    ordinary -= std::min(ordinary, taken);
+  }
+}
+
+bool Parser::may_scan() const {
+  // No kernel takes a longer line, unless it is as long as one that passed the limit before.
+  constexpr Bytes kLongestScanned = 127;
+  return !open_entry_ && messages_.is_clear() && !in_document_ &&
+         settings_.max_line >= kLongestScanned && settings_.remembered_layouts > 0;
+}
+
+/// Reads the lines at the start of `lines` that fit one layout, and returns their size.
+std::size_t Parser::scan(std::string_view lines) {
+  const std::uint64_t first_line = line_number_ + 1;
+  ScannedRows scanned;
+  std::size_t count = 0;
+  if (HistogramEntry* histogram = assembler_.open_histogram()) {
+    scanned =
+        scratch_.scanner.scan(lines, dtrace::bucket_layout(), RowScanner::kMostRows, settings_);
+    count = histogram->read(scanned, first_line, context_.report);
+  } else if (assembler_.expects_rows()) {
+    const auto [layout, found] = context_.layouts.scan(lines, scratch_.scanner);
+    if (layout == nullptr) return 0;
+    scanned = found;
+    count = scanned.size();
+    if (layout->shape == Shape::kMap || settings_.format == Format::kDtrace2wf) {
+      // These are never titles.
+      assembler_.release();
+      context_.out.add_rows({layout->shape, layout->aggregation(), layout->default_widths},
+                            scanned.rows, {scanned.lines(0, count), first_line});
+    } else {
+      assembler_.read_rows(scanned, *layout, first_line);
+    }
+  }
+  line_number_ += count;
+  return count == 0 ? 0 : scanned.lines(0, count).size();
 }
 
 void Parser::read_line(std::string_view text) {
   Line line{text, ++line_number_};
-  if (enters_document(text) || text.size() + interrupted_.size() > settings_.max_line) {
-    return skip_whole(line);
+  if (is_in_document(text) || text.size() + messages_.interrupted().size() > settings_.max_line) {
+    return skip_whole({text.substr(0, settings_.max_line), line.number});
   }
   if (settings_.format == Format::kDtrace2wf) {
-    if (settings_.ignore && settings_.ignore->found_in(text)) {
-      return report_.explain(line, "ignored");
-    }
-    return read_dtrace2wf_line(line, framer_, report_);
+    if (!is_ignored(line)) read_dtrace2wf_line(line, context_);
+    return;
   }
 
   while (line.text.ends_with('\r')) line.text.remove_suffix(1);
   take(line.text, kByteOrderMark);
-  if (read_json(line) || read_diagnostic(line)) return;
-  if (interrupted_.empty()) return dispatch(line);
-  interrupted_ += line.text;
-  dispatch({interrupted_, line.number});
-  table_.keep_held_line();
-  reuse(interrupted_);
+  if (!context_.out.has_entries() && dtrace::opens_pretty_json_document(line.text)) {
+    in_document_ = true;
+    return skip_whole(line);
+  }
+  if (read_json(line) || messages_.read(line)) return;
+  if (messages_.interrupted().empty()) return read_text(line);
+  read_text({messages_.take_interrupted().append(line.text), line.number});
+}
+
+bool Parser::is_ignored(const Line& line) {
+  if (!settings_.ignore || !settings_.ignore->found_in(line.text)) return false;
+  context_.report.explain(line, "ignored");
+  return true;
 }
 
 bool Parser::read_json(const Line& line) {
-  // The same document, as --libxo json,pretty begins it.
-  if (!framer_.has_entries() && trim(line.text) == "\"dtrace\": {") {
-    in_document_ = true;
-    skip_whole(line);
-    return true;
-  }
-  if (!allows(Format::kBpftrace) || !is_bpftrace_json(line.text)) return false;
+  if (!settings_.allows(Format::kBpftrace) || !bpftrace::is_json(line.text)) return false;
   format_ = Format::kBpftrace;
-  if (settings_.ignore && settings_.ignore->found_in(line.text)) {
-    report_.explain(line, "ignored");
-    return true;
-  }
+  if (is_ignored(line)) return true;
   // Rows that the script prints itself come a line of JSON each, and stay one table.
-  if (!contains(line.text.substr(0, 20), "printf")) finish_entries();
-  read_bpftrace_json(line, maps_, framer_, report_, printed_);
+  if (!bpftrace::is_json_printf(line.text)) finish_entries();
+  scratch_.json.read(line, context_, printed_);
   std::string_view text = printed_;
-  while (contains(text, "\n")) dispatch({take_until(text, '\n'), line.number});
-  table_.keep_held_line();
-  printed_.erase(0, printed_.size() - text.size());
+  while (contains(text, "\n")) read_text({take_until(text, '\n'), line.number});
+  printed_ = std::string(text);
   if (printed_.size() > settings_.max_line) {
-    framer_.skip({printed_, line.number}, Skip::kTooLong);
-    reuse(printed_);
+    context_.out.skip({std::exchange(printed_, {}), line.number}, Skip::kTooLong);
   }
   return true;
 }
 
-bool Parser::read_diagnostic(const Line& line) {
-  const auto diagnostic = find_diagnostic(line.text);
-  if (!diagnostic) {
-    if (quoted_lines_ == 0) return false;
-    const bool is_quoted = is_script_quotation(line.text);
-    quoted_lines_ = is_quoted ? quoted_lines_ - 1 : 0;
-    if (is_quoted) report_.explain(line, "the tracer's own message");
-    return is_quoted;
-  }
-  if (diagnostic->quotes_script) quoted_lines_ = 2;
-  std::vector<std::string_view> fields;
-  // A process can give itself any name, even that of a message.
-  const bool is_key =
-      diagnostic->start > 0 &&
-      (split_plain_row(line.text, fields) != Layout::kOther ||
-       (line.text[0] == '@' && contains(line.text.substr(diagnostic->start), "]: ")));
-  if (is_key) return false;
-  interrupted_ += line.text.substr(0, diagnostic->start);
-  report_.tracer_said({line.text.substr(diagnostic->start), line.number}, *diagnostic);
-  return true;
-}
-
-void Parser::dispatch(const Line& line) {
-  if (settings_.ignore && settings_.ignore->found_in(line.text)) {
-    return report_.explain(line, "ignored");
-  }
-  if (bpftrace_.inside_entry() && bpftrace_.read_inside(line)) return;
-  if (bcc_.inside_entry() && bcc_.read_inside(line)) return;
-
+void Parser::read_text(const Line& line) {
+  if (is_ignored(line) || read_in_open_entry(line)) return;
   if (!settings_.end.empty() && trim(line.text) == settings_.end) {
-    table_.finish();
-    report_.explain(line, "end of tick");
-    framer_.tick_line();
-  } else if (allows(Format::kBpftrace) && BpftraceReader::is_map_line(line.text)) {
-    format_ = Format::kBpftrace;
-    table_.finish();
-    bpftrace_.read(line);
-  } else if (allows(Format::kBcc) && line.text.ends_with('n') && BccReader::is_header(line.text)) {
-    format_ = Format::kBcc;
-    bcc_.begin(table_.take_title(), line);
-  } else if (allows(Format::kBcc) && BccReader::is_summary(line.text)) {
-    table_.finish();
-    report_.explain(line, "summary of the histogram");
+    assembler_.finish();
+    context_.report.explain(line, "end of tick");
+    context_.out.tick_line();
+  } else if (const Tracer* tracer = find_tracer(line.text, settings_)) {
+    read_claimed(line, *tracer);
   } else {
-    table_.read(line);
-    if (format_ == Format::kAuto && framer_.is_plain()) format_ = Format::kDtrace;
+    assembler_.read(line);
   }
+}
+
+bool Parser::read_in_open_entry(const Line& line) {
+  if (!open_entry_) return false;
+  OpenEntry::Step step = open_entry_->read(line);
+  if (step.is_over) open_entry_ = std::move(step.next);
+  return step.took_line;
+}
+
+void Parser::read_claimed(const Line& line, const Tracer& tracer) {
+  format_ = tracer.format;
+  const HeldLine* above = assembler_.line_above();
+  if (above != nullptr && tracer.is_title != nullptr && tracer.is_title(above->text, line.text)) {
+    open_entry_ = tracer.read(line, assembler_.take_title().line(), context_);
+    return;
+  }
+  assembler_.finish();
+  open_entry_ = tracer.read(line, std::nullopt, context_);
+}
+
+/// Only a writer's first text can open the document, so that no row's key passes for it.
+bool Parser::is_in_document(std::string_view start) {
+  const bool is_first = !context_.out.has_entries() && settings_.format != Format::kDtrace2wf;
+  return in_document_ |=
+         is_first && dtrace::opens_json_document(start.substr(0, settings_.max_line));
+}
+
+void Parser::skip_whole(const Line& line) {
+  assembler_.release();
+  context_.out.skip(line, in_document_ ? Skip::kJsonDocument : Skip::kTooLong);
+  messages_.take_interrupted();
 }
 
 void Parser::pause() {
-  if (bpftrace_.inside_entry()) return;
-  if (bcc_.inside_entry() && !torn_.empty()) return;
-  bcc_.pause();
-  if (table_.pause(torn_)) framer_.pause();
+  if (open_entry_) {
+    if (open_entry_->has_last_line() || !unfinished_line().empty()) return;
+    open_entry_->finish();
+  }
+  if (assembler_.pause(unfinished_line())) context_.out.pause();
 }
 
 void Parser::long_silence() {
-  if (torn_.empty() && interrupted_.empty() && !inside_entry() && !table_.holds_line()) {
-    framer_.long_silence();
+  if (unfinished_line().empty() && messages_.interrupted().empty() && !is_inside_entry() &&
+      !assembler_.is_holding()) {
+    context_.out.long_silence();
   }
 }
 
 void Parser::finish_entries() {
-  bpftrace_.finish();
-  bcc_.finish();
-  table_.finish();
+  if (open_entry_) std::exchange(open_entry_, nullptr)->finish();
+  assembler_.finish();
 }
 
 /// Percentiles of a part of a histogram would be wrong, so one that was cut off is not sent.
 void Parser::abandon_entries() {
-  if (inside_entry()) {
-    framer_.skip({"(a histogram or a stack that was cut off)", line_number_}, Skip::kUnfinished);
+  if (is_inside_entry()) {
+    context_.out.skip({"(a histogram or a stack that was cut off)", line_number_},
+                      Skip::kUnfinished);
   }
-  table_.abandon();
-  bpftrace_.abandon();
-  bcc_.abandon();
+  assembler_.abandon();
+  open_entry_.reset();
 }
 
 void Parser::finish() {
   const std::string unfinished = take_unfinished_line() + std::exchange(printed_, {});
   if (!unfinished.empty()) abandon_entries();
   finish_entries();
-  if (!trim(unfinished).empty()) framer_.skip({unfinished, line_number_ + 1}, Skip::kUnfinished);
-  discarding_ = in_document_ = false;
-  framer_.restart();
+  if (!trim(unfinished).empty()) {
+    context_.out.skip({unfinished, line_number_ + 1}, Skip::kUnfinished);
+  }
+  in_document_ = false;
+  cutter_.set_passing_over(false);
+  context_.out.restart();
 }
 
 void Parser::lose_bytes(bool inside_line) {
   abandon_entries();
   take_unfinished_line();
   finish();
-  framer_.receiver().miss_rows();
-  discarding_ = inside_line;
+  context_.out.miss_rows();
+  cutter_.set_passing_over(inside_line);
 }
 
 std::string Parser::take_unfinished_line() {
-  return std::exchange(interrupted_, {}) + std::exchange(torn_, {});
+  return messages_.take_interrupted() + cutter_.take_unfinished();
 }
 
 }  // namespace fifomux

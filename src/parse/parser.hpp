@@ -6,25 +6,33 @@
 #include <string_view>
 
 #include "metric/blocks.hpp"
-#include "parse/bcc.hpp"
-#include "parse/block_framer.hpp"
-#include "parse/bpftrace.hpp"
-#include "parse/report.hpp"
-#include "parse/settings.hpp"
-#include "parse/table.hpp"
+#include "parse/assembler.hpp"
+#include "parse/line_cutter.hpp"
+#include "parse/messages.hpp"
+#include "parse/read_context.hpp"
+#include "parse/tracers/bpftrace_json.hpp"
+#include "parse/tracers/tracer.hpp"
 
 namespace fifomux {
 
-/// Turns one input's bytes into blocks: cuts them into lines, and hands each line to the reader of
-/// its format. How the bytes were cut into calls makes no difference to the result.
+/// Buffers that a parser needs only while it is being fed, so that all inputs can share them.
+struct ParseScratch {
+  std::string lines;
+  RowScanner scanner;
+  bpftrace::JsonReader json;
+};
+
+/// Turns one input's bytes into blocks. Lines that fit a known layout are scanned in batches, and
+/// each other line goes to the reader of its format. How the bytes were cut into calls makes no
+/// difference to the result.
 class Parser {
  public:
-  Parser(ParseSettings settings, ParseReport& report, BlockReceiver& receiver);
+  Parser(ParseSettings settings, ParseScratch& scratch, ParseReport& report,
+         BlockReceiver& receiver);
   Parser(const Parser&) = delete;
   Parser& operator=(const Parser&) = delete;
 
-  /// Copies only a last line that is unfinished or undecided.
-  void feed(std::string_view data);
+  void feed(std::string_view bytes);
 
   /// Nothing has come for `settle`.
   void pause();
@@ -35,51 +43,48 @@ class Parser {
 
   /// Some bytes will never be fed. If they ended `inside_line`, the rest of that is passed over.
   void lose_bytes(bool inside_line);
-  [[nodiscard]] std::string_view unfinished_line() const { return torn_; }
-  [[nodiscard]] bool is_passing_over_line() const { return discarding_; }
+  [[nodiscard]] std::string_view unfinished_line() const { return cutter_.unfinished(); }
+  [[nodiscard]] bool is_passing_over_line() const { return cutter_.is_passing_over(); }
   /// Gives up the start of a line whose end has not come, for another parser to be fed.
   std::string take_unfinished_line();
 
   /// Lines have been read of an entry whose last line has not.
-  [[nodiscard]] bool inside_entry() const {
-    return table_.inside_entry() || bpftrace_.inside_entry();
+  [[nodiscard]] bool is_inside_entry() const {
+    return assembler_.is_inside_entry() || (open_entry_ && open_entry_->has_last_line());
   }
   [[nodiscard]] const ParseSettings& settings() const { return settings_; }
   /// What the input has turned out to be.
-  [[nodiscard]] Format format() const { return format_; }
+  [[nodiscard]] Format format() const;
+  [[nodiscard]] std::uint64_t rows() const { return context_.out.rows(); }
 
  private:
-  std::string_view finish_torn_line(std::string_view data);
-  bool enters_document(std::string_view start);
-  void keep_torn_line(std::string_view data);
-  void skip_whole(const Line& line);
-  std::size_t read_run(std::string_view data);
+  void read_lines(std::string_view lines);
+  [[nodiscard]] bool may_scan() const;
+  std::size_t scan(std::string_view lines);
   void read_line(std::string_view text);
-  bool read_diagnostic(const Line& line);
   bool read_json(const Line& line);
-  void dispatch(const Line& line);
+  void read_text(const Line& line);
+  bool read_in_open_entry(const Line& line);
+  void read_claimed(const Line& line, const Tracer& tracer);
+  bool is_ignored(const Line& line);
+
+  bool is_in_document(std::string_view start);
+  void skip_whole(const Line& line);
   void finish_entries();
   void abandon_entries();
-  [[nodiscard]] bool allows(Format format) const {
-    return settings_.format == Format::kAuto || settings_.format == format;
-  }
 
   ParseSettings settings_;
-  ParseReport& report_;
-  BlockFramer framer_;
-  TableReader table_;
-  MapWriter maps_;
-  BpftraceReader bpftrace_;
-  BccReader bcc_;
-  Format format_;
+  ParseScratch& scratch_;
+  ReadContext context_;
+  LineCutter cutter_;
+  Messages messages_;
+  Assembler assembler_;
+  std::unique_ptr<OpenEntry> open_entry_;  // of another tracer than DTrace
 
+  Format format_;
   std::uint64_t line_number_ = 0;
-  std::string torn_;         // the start of a line whose end has not come
-  std::string interrupted_;  // the start of a line that a diagnostic cut into
-  std::string printed_;      // the same, of the text inside JSON
-  bool discarding_ = false;  // up to the next newline
-  bool in_document_ = false;
-  int quoted_lines_ = 0;  // of the script, which may follow a diagnostic
+  std::string printed_;       // the start of a line that the script printed inside JSON
+  bool in_document_ = false;  // DTrace's JSON, which spoils all that its writer prints
 };
 
 }  // namespace fifomux

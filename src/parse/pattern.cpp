@@ -3,6 +3,7 @@
 #include "metric/units.hpp"
 
 #ifdef FIFOMUX_HAVE_RE2
+#include <re2/filtered_re2.h>
 #include <re2/re2.h>
 #endif
 
@@ -11,11 +12,21 @@ namespace fifomux {
 #ifdef FIFOMUX_HAVE_RE2
 
 struct Pattern::Compiled : RE2 {
-  using RE2::RE2;
+  explicit Compiled(const std::string& text) : RE2(text, RE2::Quiet) {
+    re2::FilteredRE2 filter(1);
+    int id = 0;
+    if (!ok() || filter.Add(text, RE2::Quiet, &id) != NoError) return;
+    filter.Compile(&clues);
+    std::vector<int> matches_without_clue;
+    filter.AllPotentials({}, &matches_without_clue);
+    if (!matches_without_clue.empty()) clues.clear();
+  }
+
+  std::vector<std::string> clues;
 };
 
 Pattern::Pattern(std::string text)
-    : text_(std::move(text)), compiled_(std::make_shared<Compiled>(text_, RE2::Quiet)) {
+    : text_(std::move(text)), compiled_(std::make_shared<Compiled>(text_)) {
   if (!compiled_->ok()) {
     throw SettingError("\"" + text_ + "\" is not an RE2 regular expression: " + compiled_->error());
   }
@@ -25,6 +36,8 @@ bool Pattern::found_in(std::string_view line) const {
   return RE2::PartialMatch({line.data(), line.size()}, *compiled_);
 }
 
+std::span<const std::string> Pattern::clues() const { return compiled_->clues; }
+
 #else
 
 Pattern::Pattern(std::string text) : text_(std::move(text)) {
@@ -32,6 +45,8 @@ Pattern::Pattern(std::string text) : text_(std::move(text)) {
 }
 
 bool Pattern::found_in(std::string_view /*line*/) const { return false; }
+
+std::span<const std::string> Pattern::clues() const { return {}; }
 
 #endif
 

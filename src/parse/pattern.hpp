@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,8 @@ class Pattern {
   explicit Pattern(std::string text);
 
   [[nodiscard]] bool found_in(std::string_view line) const;
+  /// Texts in lower case, of which every match holds one in some case. None if there are no such.
+  [[nodiscard]] std::span<const std::string> clues() const;
   [[nodiscard]] const std::string& text() const { return text_; }
   bool operator==(const Pattern& other) const { return text_ == other.text_; }
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "metric/key.hpp"
-
 namespace fifomux {
 
 Reason reason_for(Skip skip) {
@@ -47,12 +45,9 @@ Reason reason_for(Skip skip) {
           "it is not JSON that holds bpftrace's numbers; give each tracer its own FIFO"};
 }
 
-std::string describe_keys(std::string_view keys) {
+std::string describe_key(Key key) {
   std::string text;
-  for (keys = without_detail(keys); !keys.empty();) {
-    const std::string_view key = take_until(keys, '\n');
-    text += fmt::format(" key \"{}\"", key == kEmptyKey ? "" : key);
-  }
+  for (const std::string_view part : key.parts()) text += fmt::format(" key \"{}\"", part);
   return text;
 }
 

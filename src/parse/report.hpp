@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "metric/histogram.hpp"
+#include "metric/key.hpp"
 #include "parse/diagnostic.hpp"
 #include "parse/text.hpp"
 #include "parse/time_line.hpp"
@@ -63,7 +64,7 @@ class ParseReport {
 };
 
 /// For explanations: ` key "a" key "b"`.
-std::string describe_keys(std::string_view keys);
+std::string describe_key(Key key);
 std::string describe_bucket(const Bucket& bucket);
 
 }  // namespace fifomux

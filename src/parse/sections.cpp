@@ -4,14 +4,9 @@
 
 namespace fifomux {
 
-const Section* Sections::read_title(std::string_view line) {
-  if (!by_title()) return nullptr;
-  for (const Section& section : sections_) {
-    if (!section.title || !section.title->found_in(line)) continue;
-    title_used_ = false;
-    return titled_ = &section;
-  }
-  return nullptr;
+void Sections::title(const Section& section) {
+  titled_ = &section;
+  title_used_ = false;
 }
 
 void Sections::other_text(std::string_view line) {

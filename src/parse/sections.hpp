@@ -16,8 +16,8 @@ class Sections {
 
   [[nodiscard]] bool empty() const { return sections_.empty(); }
 
-  /// The section that this line is the title of, which then names the blocks that follow.
-  const Section* read_title(std::string_view line);
+  /// The section whose title was read names the blocks that follow.
+  void title(const Section& section);
   /// Text that is no known title may be an unknown one, whose rows must not take the last name.
   void other_text(std::string_view line);
 
@@ -28,7 +28,7 @@ class Sections {
   /// The block that was named last does not come after the one before it in a tick.
   [[nodiscard]] bool went_round() const { return went_round_; }
 
-  /// Names the block that begins. Every plain printa() opens with a newline, even one with no
+  /// Names the block that begins. A printa() with no format opens with a newline, even one with no
   /// rows, so for its blocks `newlines` tells how many were empty.
   std::string_view name_block(std::optional<std::size_t> newlines);
 

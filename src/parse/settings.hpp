@@ -50,12 +50,18 @@ struct ParseSettings {
   std::optional<Pattern> ignore;
   std::vector<Section> sections;
   Bytes max_line = kMiB;
+  /// With none, every line is classified, which gives the same result more slowly.
+  std::size_t remembered_layouts = 4;
 
-  /// With no value column, each line counts as one.
-  [[nodiscard]] bool counts_lines() const {
-    return !columns.empty() &&
-           std::ranges::count(columns, Column::Role::kValue, &Column::role) == 0;
+  [[nodiscard]] bool allows(Format other) const {
+    return format == Format::kAuto || format == other;
   }
+  [[nodiscard]] std::size_t value_columns() const {
+    return static_cast<std::size_t>(
+        std::ranges::count(columns, Column::Role::kValue, &Column::role));
+  }
+  /// With no value column, each line counts as one.
+  [[nodiscard]] bool counts_lines() const { return !columns.empty() && value_columns() == 0; }
   bool operator==(const ParseSettings&) const = default;
 };
 

@@ -19,6 +19,8 @@ struct Line {
 
 inline constexpr std::size_t kNowhere = std::string_view::npos;
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
 constexpr std::string_view trim_left(std::string_view text) {
@@ -92,12 +94,18 @@ constexpr bool is_digits(std::string_view text) {
   return !text.empty() && std::all_of(text.begin(), text.end(), is_digit);
 }
 
+constexpr bool is_hex(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789abcdef") == kNowhere;
+}
+
 constexpr bool is_integer(std::string_view text) {
   take(text, "-");
   return is_digits(text);
 }
 
-inline bool is_number(std::string_view text) { return Number::parse(text).has_value(); }
+inline bool is_number(std::string_view text) {
+  return !text.empty() && is_digit(text.back()) && Number::parse(text).has_value();
+}
 
 /// Reads a count, which may pass 64 bits.
 inline std::optional<Int128> parse_count(std::string_view text) {

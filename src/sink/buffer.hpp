@@ -32,6 +32,7 @@ class Buffer {
   }
   void clear() { size_ = 0; }
 
+  [[nodiscard]] char* data() { return data_.get(); }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
   [[nodiscard]] std::string_view view() const { return {data_.get(), size_}; }

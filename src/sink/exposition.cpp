@@ -9,8 +9,7 @@
 
 #include "metric/hash.hpp"
 #include "metric/name.hpp"
-#include "sink/line_format.hpp"
-#include "sink/twins.hpp"
+#include "sink/encode/line_format.hpp"
 
 namespace fifomux {
 namespace {
@@ -38,19 +37,23 @@ void append_label(std::string& out, std::string_view name, std::string_view text
   out += '"';
 }
 
-std::string labels_of(const Batch& batch, const Point& point) {
+std::string labels_of(const SeriesCatalog& catalog, SeriesId id) {
+  SeriesName series;
+  catalog.describe(id, series);
   std::string labels;
-  append_label(labels, "source", batch.origin->source);
-  std::string_view path = point.path;
+  append_label(labels, "source", catalog.origin().source);
+  std::string_view path = series.path;
   for (int position = 1; !path.empty(); ++position) {
     append_label(labels, position == 1 ? "key" : fmt::format("key{}", position),
                  take_until(path, '.'));
   }
   // In the order of their names, so that one set of labels has one text.
   std::vector<std::pair<std::string, std::string_view>> tags;
-  for_each_tag(batch, point, [&](std::string_view name, std::string_view value) {
+  const auto add_tag = [&](std::string_view name, std::string_view value) {
     tags.emplace_back(prometheus_name(name), value);
-  });
+  };
+  for_each_tag(catalog, series, add_tag);
+  for (const Tag& tag : catalog.origin().tags) add_tag(tag.name, tag.value);
   std::ranges::sort(tags);
   for (const auto& [name, value] : tags) append_label(labels, name, value);
   return labels;
@@ -90,81 +93,113 @@ Exposition::Family* Exposition::find_family(const std::string& name, Type type,
   return &families_.emplace(name, Family{type, help}).first->second;
 }
 
-std::optional<Drop> Exposition::add_point(Family& family, std::string labels, const Point& point,
-                                          std::uint64_t owner, Instant now) {
-  const bool is_histogram = family.type == Type::kHistogram;
-  if (is_histogram ? point.histogram->has_negative_count()
-                   : family.type == Type::kCounter && point.value < Number()) {
-    return Drop::kNegative;
-  }
-  auto entry = family.samples.lower_bound(labels);
-  if (entry == family.samples.end() || entry->first != labels) {
+std::variant<std::shared_ptr<Exposition::Sample>, Drop> Exposition::find_sample(
+    const SeriesCatalog& catalog, const std::string& labels, const Quantity& quantity, Type type) {
+  const std::string dotted = name_head(catalog.origin(), catalog.aggregation()) + quantity.suffix;
+  std::string name = prometheus_name(dotted);
+  if (type == Type::kCounter && !name.ends_with("_total")) name += "_total";
+  Family* family = find_family(name, type, dotted);
+  if (family == nullptr) return Drop::kNameTaken;
+
+  auto entry = family->samples.lower_bound(labels);
+  if (entry == family->samples.end() || entry->first != labels) {
     if (series_ >= max_series_) return Drop::kTooManySeries;
     ++series_;
-    entry = family.samples.emplace_hint(entry, std::move(labels),
-                                        Sample{.scale = point.quantity->scale, .owner = owner});
+    entry = family->samples.emplace_hint(
+        entry, labels,
+        std::make_shared<Sample>(Sample{.scale = quantity.scale, .owner = hash(dotted)}));
   }
-  Sample& sample = entry->second;
-  if (is_histogram) {
-    if (sample.scale != point.quantity->scale) sample.histogram.clear();
-    sample.scale = point.quantity->scale;
-    if (sample.histogram.buckets().size() > kMostBuckets) return Drop::kTooManySeries;
-    // Prometheus takes a bucket to begin where the one before ends, so that one has to be there.
-    std::int64_t covered = Bucket::kNoLow;
-    for (const Bucket& bucket : point.histogram->buckets()) {
-      if (bucket.count != 0 && bucket.low != Bucket::kNoLow && bucket.low - 1 > covered) {
-        sample.histogram.add({bucket.low - 1, bucket.low - 1, 0});
-      }
-      sample.histogram.add(bucket);
-      covered = bucket.high;
-    }
-  } else if (point.quantity->statistic.kind == Statistic::Kind::kSum) {
-    sample.value += point.value;
-  } else {
-    if (sample.owner != owner) return Drop::kNameTaken;
-    sample.value = point.value;
-  }
-  sample.updated = now;
-  return std::nullopt;
+  // Sums and histograms add up, whoever sends them.
+  const bool is_replaced =
+      type != Type::kHistogram && quantity.statistic.kind != Statistic::Kind::kSum;
+  if (is_replaced && entry->second->owner != hash(dotted)) return Drop::kNameTaken;
+  return entry->second;
 }
 
-void Exposition::add(const Batch& batch, Instant now) {
-  std::span<const Point> points = batch.points;
-  std::vector<Point> merged;
-  if (batch.may_collide) {
-    const auto identity = [&](const Point& point) {
-      // Counters and histograms add up by themselves.
-      const bool is_gauge = type_of(*point.quantity) == Type::kGauge;
-      return is_gauge ? point.quantity->suffix + labels_of(batch, point) : std::string();
-    };
-    points = merged = merge_twins(points, identity, ledger_);
+/// Returns false if the sample has too many buckets.
+bool Exposition::add_histogram(Sample& sample, const Point& point) {
+  if (sample.scale != point.quantity->scale) sample.histogram.clear();
+  sample.scale = point.quantity->scale;
+  if (sample.histogram.buckets().size() > kMostBuckets) return false;
+  // Prometheus takes a bucket to begin where the one before ends, so that one has to be there.
+  std::int64_t covered = Bucket::kNoLow;
+  for (const Bucket& bucket : point.histogram->buckets()) {
+    if (bucket.count != 0 && bucket.low != Bucket::kNoLow && bucket.low - 1 > covered) {
+      sample.histogram.add({bucket.low - 1, bucket.low - 1, 0});
+    }
+    sample.histogram.add(bucket);
+    covered = bucket.high;
   }
-  const std::string head = name_head(batch);
-  const Quantity* quantity = nullptr;
-  Family* family = nullptr;
-  std::uint64_t owner = 0;
+  return true;
+}
+
+void Exposition::update(Sample& sample, const Point& point, Type type, Instant now) {
+  using Kind = Statistic::Kind;
+  const Kind kind = point.quantity->statistic.kind;
+  // Two keys of one window can have the same labels once those are legal.
+  const bool is_twin = std::exchange(sample.window, window_) == window_ && type == Type::kGauge;
+  if (is_twin && kind != Kind::kRate) return ledger_.refuse(Drop::kTwin, 1);
+  if (type != Type::kHistogram) {
+    kind == Kind::kSum || is_twin ? sample.value += point.value : sample.value = point.value;
+  } else if (!add_histogram(sample, point)) {
+    return ledger_.refuse(Drop::kTooManySeries, 1);
+  }
+  sample.updated = now;
+  if (is_twin) return;
+  ledger_.produce(1);
+  ledger_.send(1);
+}
+
+void Exposition::add(const Catalog& catalog, std::span<const Point> points, Instant now) {
+  Targets& known = targets_[catalog];
+  std::string labels;
+  SeriesId labelled = kNoSeries;
   for (const Point& point : points) {
     const auto type = type_of(*point.quantity);
     if (!type) continue;
-    if (std::exchange(quantity, point.quantity) != point.quantity) {
-      const std::string dotted = head + quantity->suffix;
-      std::string name = prometheus_name(dotted);
-      if (type == Type::kCounter && !name.ends_with("_total")) name += "_total";
-      family = find_family(name, *type, dotted);
-      owner = hash(dotted, process_seed());
+    if (type == Type::kHistogram ? point.histogram->has_negative_count()
+                                 : type == Type::kCounter && point.value < Number()) {
+      ledger_.refuse(Drop::kNegative, 1);
+      continue;
     }
-    ledger_.produce(1);
-    const auto refusal = family != nullptr
-                             ? add_point(*family, labels_of(batch, point), point, owner, now)
-                             : Drop::kNameTaken;
-    refusal ? ledger_.drop(*refusal, 1) : ledger_.send(1);
+    if (point.series >= known.by_id.size()) known.by_id.resize(point.series + 1);
+    std::vector<Target>& targets = known.by_id[point.series];
+    auto target = std::ranges::find(targets, point.quantity, &Target::quantity);
+    if (target == targets.end() || target->sample->expired) {
+      if (std::exchange(labelled, point.series) != point.series) {
+        labels = labels_of(*catalog, point.series);
+      }
+      auto found = find_sample(*catalog, labels, *point.quantity, *type);
+      if (const Drop* refusal = std::get_if<Drop>(&found)) {
+        ledger_.refuse(*refusal, 1);
+        continue;
+      }
+      if (targets.empty()) ++known.series;
+      if (target == targets.end()) target = targets.insert(target, {point.quantity});
+      target->sample = std::get<std::shared_ptr<Sample>>(std::move(found));
+    }
+    update(*target->sample, point, *type, now);
   }
+  if (known.series == 0) targets_.erase(catalog);
+}
+
+void Exposition::forget(const Catalog& catalog, std::span<const SeriesId> series) {
+  const auto found = targets_.find(catalog);
+  if (found == targets_.end()) return;
+  Targets& known = found->second;
+  for (const SeriesId id : series) {
+    if (id < known.by_id.size() && !std::exchange(known.by_id[id], {}).empty()) --known.series;
+  }
+  if (known.series == 0) targets_.erase(found);
 }
 
 void Exposition::expire(Instant before) {
   for (auto& [name, family] : families_) {
-    series_ -= std::erase_if(family.samples,
-                             [&](const auto& entry) { return entry.second.updated < before; });
+    series_ -= std::erase_if(family.samples, [&](const auto& entry) {
+      Sample& sample = *entry.second;
+      if (sample.updated < before) sample = {.expired = true};
+      return sample.expired;
+    });
   }
   std::erase_if(families_, [](const auto& entry) { return entry.second.samples.empty(); });
 }
@@ -207,9 +242,10 @@ bool Exposition::write(Progress& progress, std::size_t enough, std::string& out)
     for (; next != family.samples.end(); ++next) {
       const auto& [labels, sample] = *next;
       if (family.type == Type::kHistogram) {
-        write_histogram(name, labels, sample, out);
+        write_histogram(name, labels, *sample, out);
       } else {
-        fmt::format_to(std::back_inserter(out), "{}{{{}}} {}\n", name, labels, sample.value.text());
+        fmt::format_to(std::back_inserter(out), "{}{{{}}} {}\n", name, labels,
+                       sample->value.text());
       }
       if (out.size() >= enough) {
         progress.labels = labels;

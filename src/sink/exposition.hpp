@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
+#include <variant>
 
 #include "metric/point.hpp"
 #include "os/loop.hpp"
@@ -16,7 +19,11 @@ class Exposition {
  public:
   Exposition(Ledger& ledger, std::size_t max_series) : ledger_(ledger), max_series_(max_series) {}
 
-  void add(const Batch& batch, Instant now);
+  using Catalog = std::shared_ptr<const SeriesCatalog>;
+
+  void add(const Catalog& catalog, std::span<const Point> points, Instant now);
+  void end_window() { ++window_; }
+  void forget(const Catalog& catalog, std::span<const SeriesId> series);
   void expire(Instant before);
 
   /// How far a scrape has got. It holds names, so series may come and go between its steps.
@@ -34,20 +41,35 @@ class Exposition {
     Number value;
     Histogram histogram;
     double scale = 1;
-    std::uint64_t owner = 0;  // a hash of the name before it was made legal
+    std::uint64_t owner = 0;   // a hash of the name before it was made legal
+    std::uint64_t window = 0;  // that last updated it
     Instant updated;
+    bool expired = false;
   };
   struct Family {
     Type type = Type::kGauge;
     std::string help;
-    std::map<std::string, Sample> samples;  // by labels
+    std::map<std::string, std::shared_ptr<Sample>> samples;  // by labels
+  };
+  /// Where the points of one quantity of a series go.
+  struct Target {
+    const Quantity* quantity;
+    std::shared_ptr<Sample> sample;
+  };
+  /// The targets of one catalog's series, so that each is named and looked up only once.
+  struct Targets {
+    std::vector<std::vector<Target>> by_id;
+    std::size_t series = 0;
   };
 
   static std::optional<Type> type_of(const Quantity& quantity);
   [[nodiscard]] bool clashes(const std::string& name, Type type) const;
   Family* find_family(const std::string& name, Type type, const std::string& help);
-  std::optional<Drop> add_point(Family& family, std::string labels, const Point& point,
-                                std::uint64_t owner, Instant now);
+  std::variant<std::shared_ptr<Sample>, Drop> find_sample(const SeriesCatalog& catalog,
+                                                          const std::string& labels,
+                                                          const Quantity& quantity, Type type);
+  void update(Sample& sample, const Point& point, Type type, Instant now);
+  static bool add_histogram(Sample& sample, const Point& point);
   static void write_histogram(const std::string& name, const std::string& labels,
                               const Sample& sample, std::string& out);
 
@@ -55,6 +77,8 @@ class Exposition {
   std::size_t max_series_;
   std::size_t series_ = 0;
   std::map<std::string, Family> families_;
+  std::unordered_map<Catalog, Targets> targets_;
+  std::uint64_t window_ = 1;
 };
 
 }  // namespace fifomux

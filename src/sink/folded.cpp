@@ -9,26 +9,43 @@ namespace {
 
 /// "root;caller;leaf 12", as flame graph tools read. Rows with no stack give their keys as frames.
 class FoldedFormat final : public LineFormat {
- private:
-  Frame frame(const Batch& batch) override { return {.head = name_head(batch), .longest_name = 0}; }
-
-  void write_point(const Point& point, std::string& out) override {
+ public:
+  [[nodiscard]] bool takes(const Quantity& quantity, bool has_stacks) const override {
     using Kind = Statistic::Kind;
-    const Kind kind = point.quantity->statistic.kind;
-    const bool is_total =
-        kind == Kind::kHistogram || (kind == Kind::kSum && point.quantity->suffix.empty());
-    if (batch().has_stacks ? kind != Kind::kStack : !is_total) return;
+    const Kind kind = quantity.statistic.kind;
+    if (has_stacks) return kind == Kind::kStack;
+    return kind == Kind::kHistogram || (kind == Kind::kSum && quantity.suffix.empty());
+  }
+  [[nodiscard]] bool names_aggregation() const override { return false; }
 
-    std::string frames(point.path);
-    if (kind != Kind::kStack) std::ranges::replace(frames, '.', ';');
-    for (std::string_view tags = point.tags; !tags.empty();) {
-      std::string value(take_until(tags, '\n'));
+  [[nodiscard]] Frame frame(const Origin& origin, std::string_view aggregation) const override {
+    return {name_head(origin, aggregation)};
+  }
+
+  void render(const Frame& frame, const SeriesCatalog& /*catalog*/, const SeriesName& name,
+              RenderedSeries& out) const override {
+    std::string frames = name.path;
+    if (name.segments > 0) std::ranges::replace(frames, '.', ';');
+    for (const std::string_view tag : name.tags) {
+      std::string value(tag.empty() ? "_" : tag);
       std::ranges::replace(value, ';', '_');
       frames += (frames.empty() ? "" : ";") + value;
     }
-    append_legal(out, frames.empty() ? framed().head : frames,
+    append_legal(out.name, frames.empty() ? frame.head : frames,
                  [](Character c) { return c.is_printable(); });
-    out += ' ' + point.value.text() + '\n';
+    out.before_value = " ";
+    out.ending = "\n";
+    out.longest_name = out.name.size();  // so that shortened() leaves out any suffix
+  }
+
+  [[nodiscard]] std::string after_value(const Origin& /*origin*/,
+                                        Timestamp /*time*/) const override {
+    return {};
+  }
+
+  [[nodiscard]] std::string shortened(const SeriesText& text,
+                                      std::string_view /*suffix*/) const override {
+    return std::string(text.name).append(text.before_value);
   }
 };
 

@@ -31,34 +31,48 @@ class GraphiteFormat final : public LineFormat {
  public:
   explicit GraphiteFormat(bool tagged) : tagged_(tagged) {}
 
- private:
-  Frame frame(const Batch& batch) override {
+  [[nodiscard]] Frame frame(const Origin& origin, std::string_view aggregation) const override {
     std::string source;
-    if (!tagged_) append_segment(source, batch.origin->source);
-    const std::string ending = tags(batch, {});
-    return {legal_path(name_head(batch, source)), ending + ' ', ' ' + time_text(batch) + '\n',
-            kLongestPath - std::min(tagged_ ? 0 : ending.size(), kLongestPath)};
+    if (!tagged_) append_segment(source, origin.source);
+    Frame frame{legal_path(name_head(origin, aggregation, source))};
+    for (const Tag& tag : origin.tags) append_tag(frame.fixed_tags, tag.name, tag.value);
+    return frame;
   }
 
-  [[nodiscard]] std::string tags(const Batch& batch, const Point& point) const {
-    std::string text;
-    if (tagged_) append_graphite_tag(text, "source", batch.origin->source);
-    for_each_tag(batch, point, [&](std::string_view name, std::string_view value) {
-      tagged_ ? append_graphite_tag(text, name, value) : append_segment(text += '.', value);
+  void render(const Frame& frame, const SeriesCatalog& catalog, const SeriesName& name,
+              RenderedSeries& out) const override {
+    out.name = with_path(frame.head, name);
+    std::string& tags = out.before_value;
+    if (tagged_) append_tag(tags, "source", catalog.origin().source);
+    for_each_tag(catalog, name, [&](std::string_view tag, std::string_view value) {
+      append_tag(tags, tag, value);
     });
-    return text;
+    tags += frame.fixed_tags;
+    out.longest_name = kLongestPath - std::min(tagged_ ? 0 : tags.size(), kLongestPath);
+    tags += ' ';
+    out.ending = "\n";
   }
 
-  void write_point(const Point& point, std::string& out) override {
-    if (!is_scalar(point)) return;
-    std::string name = full_name(framed().head, point);
-    if (!tagged_) name += tags(batch(), point);
+  [[nodiscard]] std::string after_value(const Origin& /*origin*/, Timestamp time) const override {
+    return ' ' + time_text(time);
+  }
+
+  [[nodiscard]] std::string shortened(const SeriesText& text,
+                                      std::string_view suffix) const override {
+    std::string name = std::string(text.name).append(suffix);
+    // Tags that are segments are part of the name.
+    const std::size_t in_name = tagged_ ? 0 : text.before_value.size() - 1;
+    name += text.before_value.substr(0, in_name);
     if (name.size() > kLongestPath) {
       shorten(name, 0, kLongestPath);
       name = legal_path(name);
     }
-    if (tagged_) name += tags(batch(), point);
-    out += name + ' ' + point.value.text() + framed().tail;
+    return name.append(text.before_value.substr(in_name));
+  }
+
+ private:
+  void append_tag(std::string& out, std::string_view name, std::string_view value) const {
+    tagged_ ? append_graphite_tag(out, name, value) : append_segment(out += '.', value);
   }
 
   bool tagged_;

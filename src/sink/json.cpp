@@ -7,27 +7,35 @@ namespace {
 
 /// One object a line. Names are made of characters that need no escape.
 class JsonFormat final : public LineFormat {
- private:
-  Frame frame(const Batch& batch) override {
-    return {R"({"name":")" + name_head(batch), R"(","value":)", ending(batch, {})};
+ public:
+  [[nodiscard]] Frame frame(const Origin& origin, std::string_view aggregation) const override {
+    Frame frame{R"({"name":")" + name_head(origin, aggregation)};
+    for (const Tag& tag : origin.tags) append_member(frame.fixed_tags, tag.name, tag.value);
+    return frame;
   }
 
-  static std::string ending(const Batch& batch, const Point& point) {
-    std::string text = R"(,"time":)" + time_text(batch) + R"(,"source":)";
-    append_json(text, batch.origin->source);
-    text += R"(,"tags":{)";
-    for_each_tag(batch, point, [&](std::string_view name, std::string_view value) {
-      if (text.back() != '{') text += ',';
-      append_json(text, name);
-      append_json(text += ':', value);
+  void render(const Frame& frame, const SeriesCatalog& catalog, const SeriesName& name,
+              RenderedSeries& out) const override {
+    out.name = with_path(frame.head, name);
+    out.before_value = R"(","value":)";
+    for_each_tag(catalog, name, [&](std::string_view tag, std::string_view value) {
+      append_member(out.ending, tag, value);
     });
-    return text + "}}\n";
+    if (!out.ending.empty() && !frame.fixed_tags.empty()) out.ending += ',';
+    out.ending.append(frame.fixed_tags).append("}}\n");
   }
 
-  void write_point(const Point& point, std::string& out) override {
-    if (!is_scalar(point)) return;
-    out += full_name(framed().head, point) + framed().middle + point.value.text() +
-           ending(batch(), point);
+  [[nodiscard]] std::string after_value(const Origin& origin, Timestamp time) const override {
+    std::string text = R"(,"time":)" + time_text(time) + R"(,"source":)";
+    append_json(text, origin.source);
+    return text + R"(,"tags":{)";
+  }
+
+ private:
+  static void append_member(std::string& members, std::string_view name, std::string_view value) {
+    if (!members.empty()) members += ',';
+    append_json(members, name);
+    append_json(members += ':', value);
   }
 };
 

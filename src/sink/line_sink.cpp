@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sink/twins.hpp"
+#include "sink/encode/line_encoder.hpp"
 
 namespace fifomux {
 namespace {
@@ -10,38 +10,37 @@ namespace {
 // The queue is cut and bounded between slices.
 constexpr std::size_t kSliceSize = 64;
 
-bool is_distribution(const Point& point) {
-  return point.quantity->statistic.kind == Statistic::Kind::kDistribution;
-}
-
 class LineSink final : public Sink {
  public:
   LineSink(Loop& loop, std::shared_ptr<Outbox> outbox, const MakeFormat& format,
            const MakeTransport& transport)
-      : outbox_(std::move(outbox)), format_(format()), transport_(transport(loop, *outbox_)) {}
+      : outbox_(std::move(outbox)),
+        encoder_(format(), outbox_->ledger()),
+        transport_(transport(loop, *outbox_)) {}
 
-  void send(const Batch& batch) override {
-    format_->begin(batch);
-    std::span<const Point> points = batch.points;
-    const bool has_distributions =
-        batch.has_histograms && std::ranges::any_of(points, is_distribution);
-    std::vector<Point> arranged;
-    if (batch.may_collide) {
-      const auto identity = [&](const Point& point) { return format_->identity(point); };
-      points = arranged = merge_twins(points, identity, outbox_->ledger());
-    }
-    if (has_distributions) {
-      // Together, because over HTTP each change of kind costs a request.
-      if (!batch.may_collide) arranged.assign(points.begin(), points.end());
-      std::stable_partition(arranged.begin(), arranged.end(), std::not_fn(is_distribution));
-      points = arranged;
-    }
-    while (!points.empty()) {
-      const auto slice = points.first(std::min(points.size(), kSliceSize));
-      points = points.subspan(slice.size());
-      if (outbox_->commit(format_->write(slice, outbox_->tail()), has_distributions)) flush();
-    }
-    outbox_->ledger().refuse(Drop::kTooLarge, format_->take_refused());
+  std::size_t introduce(const ClosedWindow& window, std::span<const SeriesId> series) override {
+    return encoder_.introduce(window, series);
+  }
+
+  [[nodiscard]] bool has_twins() const override { return encoder_.has_twins(); }
+  void merge_twins(const ClosedWindow& window, std::span<const Point> points) override {
+    encoder_.merge_twins(window, points);
+  }
+
+  void send(const ClosedWindow& window, std::span<const Point> points) override {
+    in_slices(points, [&](std::span<const Point> slice) {
+      return encoder_.write(window, slice, outbox_->tail());
+    });
+    // Together, because over HTTP each change of kind costs a request.
+    in_slices(encoder_.take_distributions(), [&](std::span<const Point> slice) {
+      return encoder_.write_distributions(window, slice, outbox_->tail());
+    });
+  }
+
+  void end_window() override { encoder_.end_window(); }
+
+  void forget(const ClosedWindow& window, std::span<const SeriesId> series) override {
+    encoder_.forget(window, series);
   }
 
   void flush() override {
@@ -60,8 +59,18 @@ class LineSink final : public Sink {
   [[nodiscard]] std::shared_ptr<Outbox> outbox() const override { return outbox_; }
 
  private:
+  template <typename Write>
+  void in_slices(std::span<const Point> points, Write write) {
+    while (!points.empty()) {
+      const auto slice = points.first(std::min(points.size(), kSliceSize));
+      points = points.subspan(slice.size());
+      const LineEncoder::Written written = write(slice);
+      if (outbox_->commit(written.lines, written.are_unrepeatable)) flush();
+    }
+  }
+
   std::shared_ptr<Outbox> outbox_;
-  std::unique_ptr<LineFormat> format_;
+  LineEncoder encoder_;
   std::unique_ptr<Transport> transport_;
   Link last_link_;
 };

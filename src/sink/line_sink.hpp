@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "sink/line_format.hpp"
+#include "sink/encode/line_format.hpp"
 #include "sink/sink.hpp"
 #include "sink/transport.hpp"
 

@@ -22,7 +22,7 @@ Outbox::Outbox(Loop& loop, std::string sink_name, const QueueSettings& settings)
       settings_(settings),
       ledger_(std::move(sink_name)),
       last_progress_(loop.now()),
-      spool_timer_(loop, [this] { tend_spool(); }) {
+      spool_timer_(loop, [this] { advance_spool(); }) {
   if (settings.spool_directory.empty()) return;
   spool_ = std::make_shared<Spool>(settings.spool_directory + '/' + spool_name(ledger_.name()));
   disk_.emplace(loop);
@@ -77,7 +77,7 @@ bool Outbox::commit(std::size_t lines, bool has_unrepeatable) {
   const bool full = chunk.sealed = chunk.size >= chunk_size();
   // A small chunk must not be given a large buffer, since it is counted by its size.
   busy_ = chunk.size >= chunk_size() / 8;
-  if (spool_) tend_spool();
+  if (spool_) advance_spool();
   enforce_queue_limit();
   return full;
 }
@@ -118,11 +118,11 @@ std::vector<Outbox::Piece> Outbox::offer(std::size_t enough) {
   for (std::size_t index = next_;
        !recovering_ && index < chunks_.size() && (size < enough || size == 0); ++index) {
     Chunk& chunk = chunks_[index];
-    const bool is_sifted = chunk.has_unrepeatable && chunk.written > 0;
-    if (!is_ready(chunk) || (is_sifted && index != next_)) break;
+    const bool is_being_filtered = chunk.has_unrepeatable && chunk.written > 0;
+    if (!is_ready(chunk) || (is_being_filtered && index != next_)) break;
     chunk.sealed = true;
     std::string_view text = chunk.text->view().substr(index == next_ ? offset_ : 0);
-    const std::size_t stop = is_sifted ? text.find("\n!") : std::string_view::npos;
+    const std::size_t stop = is_being_filtered ? text.find("\n!") : std::string_view::npos;
     const bool is_cut = stop != std::string_view::npos && offset_ + stop + 1 < chunk.written;
     pieces.push_back({chunk.text, is_cut ? text.substr(0, stop + 1) : text});
     size += text.size();
@@ -130,7 +130,7 @@ std::vector<Outbox::Piece> Outbox::offer(std::size_t enough) {
   }
   offered_ = pieces.size();
   wanted_ = pieces.empty() && has_waiting();
-  if (spool_ && wanted_) tend_spool();
+  if (spool_ && wanted_) advance_spool();
   return pieces;
 }
 
@@ -164,7 +164,7 @@ void Outbox::advance(std::size_t size, std::optional<Drop> why) {
     if (offset_ == chunk.size) step_past_chunk();
   }
   forget_history(loop_.now() - resend_);
-  if (spool_) tend_spool();
+  if (spool_) advance_spool();
 }
 
 void Outbox::forget_history(Instant before) {
@@ -179,7 +179,7 @@ void Outbox::broke(bool stalled) {
   forget_history((stalled ? last_progress_ : loop_.now()) - resend_);
   next_ = offset_ = 0;
   history_ = 0;
-  if (spool_) tend_spool();
+  if (spool_) advance_spool();
 }
 
 void Outbox::hung_up(bool stalled) { stalled ? broke(true) : restart_line(); }

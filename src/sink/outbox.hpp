@@ -116,7 +116,7 @@ class Outbox {
 
   // outbox_spool.cpp
   void recover();
-  void tend_spool();
+  void advance_spool();
   [[nodiscard]] std::size_t first_unsaved() const;
   Chunk* find(std::uint64_t id);
   void save();

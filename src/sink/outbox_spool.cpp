@@ -1,5 +1,5 @@
 // The part of Outbox that moves chunks to the spool and back. One job is on the disk at a time,
-// and tend_spool() picks the next.
+// and advance_spool() picks the next.
 
 #include <algorithm>
 
@@ -65,12 +65,12 @@ void Outbox::recover() {
       offered_until_ = offered_earlier_ = cursor_.offered;
       recovering_ = false;
       last_progress_ = loop_.now();
-      tend_spool();
+      advance_spool();
     };
   });
 }
 
-void Outbox::tend_spool() {
+void Outbox::advance_spool() {
   if (has_waiting() || on_disk_) spool_timer_.set_no_later_than(loop_.now() + kSpoolTick);
   if (!disk_->idle()) {
     if (loop_.now() - disk_idle_at_ > kSlowDisk && slow_disk_.add(1, loop_.now())) {
@@ -172,7 +172,7 @@ void Outbox::saved(const std::vector<std::uint64_t>& ids, const std::vector<Spoo
   }
   if (error != 0) retry_at_ = saving_all_ ? Instant::max() : loop_.now() + kRetryDisk;
   note_disk(error);
-  tend_spool();
+  advance_spool();
 }
 
 void Outbox::load() {
@@ -191,7 +191,7 @@ void Outbox::load() {
       for (std::size_t index = 0; index < texts.size(); ++index) {
         loaded(wanted[index].first, texts[index]);
       }
-      if (saving_all_) tend_spool();
+      if (saving_all_) advance_spool();
     };
   });
 }
@@ -284,7 +284,7 @@ void Outbox::checkpoint(const Spool::Cursor& cursor) {
       if (cursor_failing_) offered_until_ = cursor_.offered;
       cursor_ = {cursor.delivered, cursor_failing_ ? cursor_.offered : cursor.offered};
       if (cursor_failing_ && saving_all_) return;
-      tend_spool();
+      advance_spool();
     };
   });
 }
@@ -293,7 +293,7 @@ void Outbox::save_all() {
   if (!spool_) return;
   saving_all_ = true;
   retry_at_ = {};
-  tend_spool();
+  advance_spool();
 }
 
 }  // namespace fifomux

@@ -150,7 +150,13 @@ class PrometheusSink final : public Sink {
   }
 
   void hang_up() override { acceptor_.reset(); }
-  void send(const Batch& batch) override { exposition_.add(batch, loop_.now()); }
+  void send(const ClosedWindow& window, std::span<const Point> points) override {
+    exposition_.add(window.catalog(), points, loop_.now());
+  }
+  void end_window() override { exposition_.end_window(); }
+  void forget(const ClosedWindow& window, std::span<const SeriesId> series) override {
+    exposition_.forget(window.catalog(), series);
+  }
   [[nodiscard]] const Ledger& ledger() const override { return ledger_; }
   [[nodiscard]] const Link& link() const override { return link_; }
 

@@ -27,7 +27,20 @@ class Sink {
  public:
   virtual ~Sink() = default;
 
-  virtual void send(const Batch& batch) = 0;
+  // Windows come one at a time, in these steps, each in as many calls as the window's size needs.
+
+  /// Names all its series before any point, so that twins are known: series that have one name in
+  /// this sink. Returns how many of them it has dealt with.
+  virtual std::size_t introduce(const ClosedWindow& /*window*/, std::span<const SeriesId> series) {
+    return series.size();
+  }
+  /// If there may be twins, all points are shown to merge_twins() before they are sent.
+  [[nodiscard]] virtual bool has_twins() const { return false; }
+  virtual void merge_twins(const ClosedWindow& /*window*/, std::span<const Point> /*points*/) {}
+  virtual void send(const ClosedWindow& window, std::span<const Point> points) = 0;
+  virtual void end_window() = 0;
+  virtual void forget(const ClosedWindow& window, std::span<const SeriesId> series) = 0;
+
   /// Called after each turn of the loop.
   virtual void flush() {}
 

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "metric/key.hpp"
 #include "metric/name.hpp"
 #include "metric/number.hpp"
+#include "metric/text.hpp"
 
 namespace fifomux {
 

@@ -35,55 +35,59 @@ void append_wavefront_tag(std::string& out, std::string_view name, std::string_v
         return c == ' ' || c == '=' || c == '"' || c == '\'' || c == '\\' || (c & 0x80) != 0;
       });
   out.append(" ").append(name).append(quoted ? "=\"" : "=");
-  for (const char c : value) out += c == '"' ? "\\\"" : std::string_view(&c, 1);
+  for (const char c : value) {
+    if (c == '"') out += '\\';
+    out += c;
+  }
   if (quoted) out += '"';
 }
 
 class WavefrontFormat final : public LineFormat {
- private:
-  Frame frame(const Batch& batch) override {
-    // Most batches differ from the one before only in their name.
-    if (batch.time != time_ || batch.origin->source != source_ ||
-        batch.origin->tags != fixed_tags_) {
-      time_ = batch.time;
-      source_ = batch.origin->source;
-      fixed_tags_ = batch.origin->tags;
-      tail_ = " " + time_text(batch) + tags(batch, {}) + '\n';
-    }
-    return {name_head(batch), " ", tail_, kLongestName};
+ public:
+  [[nodiscard]] bool takes(const Quantity& quantity, bool /*has_stacks*/) const override {
+    return quantity.is_scalar() || quantity.statistic.kind == Statistic::Kind::kDistribution;
   }
 
-  static std::string tags(const Batch& batch, const Point& point) {
-    std::string text;
-    append_wavefront_tag(text, "source", batch.origin->source, kLongestSource);
-    for_each_tag(batch, point, [&](std::string_view name, std::string_view value) {
-      append_wavefront_tag(text, name, value, kLongestTag - name.size());
+  [[nodiscard]] Frame frame(const Origin& origin, std::string_view aggregation) const override {
+    Frame frame{name_head(origin, aggregation)};
+    for (const Tag& tag : origin.tags) append_tag(frame.fixed_tags, tag.name, tag.value);
+    return frame;
+  }
+
+  void render(const Frame& frame, const SeriesCatalog& catalog, const SeriesName& name,
+              RenderedSeries& out) const override {
+    out.name = with_path(frame.head, name);
+    out.before_value = " ";
+    for_each_tag(catalog, name, [&](std::string_view tag, std::string_view value) {
+      append_tag(out.ending, tag, value);
     });
-    return text;
+    out.ending.append(frame.fixed_tags).append("\n");
+    out.longest_name = kLongestName;
   }
 
-  void write_point(const Point& point, std::string& out) override {
-    const bool is_distribution = point.quantity->statistic.kind == Statistic::Kind::kDistribution;
-    if (!is_scalar(point) && !is_distribution) return;
-    std::string name = full_name(framed().head, point);
-    shorten(name, 0, kLongestName);
-    if (is_distribution) {
-      return write_distribution(point, " " + name + tags(batch(), point) + '\n', out);
-    }
-    out += name + ' ' + point.value.text() + ' ' + time_text(batch()) + tags(batch(), point) + '\n';
+  [[nodiscard]] std::string after_value(const Origin& origin, Timestamp time) const override {
+    return " " + time_text(time) + source_of(origin);
+  }
+
+  [[nodiscard]] std::string shortened(const SeriesText& text,
+                                      std::string_view suffix) const override {
+    return short_name(text, suffix).append(text.before_value);
   }
 
   /// What does not fit in one line goes in further ones, which the service merges.
-  void write_distribution(const Point& point, const std::string& ending, std::string& out) {
+  bool write_distribution(const ClosedWindow& window, const Point& point, const SeriesText& text,
+                          std::string& out) const override {
+    const std::string ending = " " + short_name(text, point.quantity->suffix) +
+                               source_of(window.catalog()->origin()).append(text.ending);
     const std::span<const Bucket> buckets = point.histogram->buckets();
     const Int128 largest = std::ranges::max(buckets, {}, &Bucket::count).count;
-    if (largest > kLargestCount * kMostLinesPerCount) return refuse();
+    if (largest > kLargestCount * kMostLinesPerCount) return false;
     for (Int128 done = 0; done < largest; done += kLargestCount) {
       std::size_t centroids = 0;
       for (const Bucket& bucket : buckets) {
         if (bucket.count <= done) continue;
         if (centroids % kMostCentroids == 0) {
-          out += (centroids > 0 ? ending : "") + "!M " + time_text(batch());
+          out += (centroids > 0 ? ending : "") + "!M " + time_text(window.time());
         }
         ++centroids;
         out += " #" + Number(std::min(bucket.count - done, kLargestCount)).text() + ' ' +
@@ -91,12 +95,25 @@ class WavefrontFormat final : public LineFormat {
       }
       out += ending;
     }
+    return true;
   }
 
-  Timestamp time_;
-  std::string source_;
-  std::vector<Tag> fixed_tags_;
-  std::string tail_;  // made from those
+ private:
+  static void append_tag(std::string& out, std::string_view name, std::string_view value) {
+    append_wavefront_tag(out, name, value, kLongestTag - name.size());
+  }
+
+  static std::string source_of(const Origin& origin) {
+    std::string text;
+    append_wavefront_tag(text, "source", origin.source, kLongestSource);
+    return text;
+  }
+
+  static std::string short_name(const SeriesText& text, std::string_view suffix) {
+    std::string name = std::string(text.name).append(suffix);
+    shorten(name, 0, kLongestName);
+    return name;
+  }
 };
 
 /// The proxy takes a connection for HTTP if its first two bytes could begin a method.
@@ -127,7 +144,7 @@ SinkPlan plan_wavefront_http(SinkUrl& url) {
   SinkPlan plan = plan_line_sink("wavefront+" + settings.address, make_wavefront_format,
                                  wavefront_http_transport(settings));
   // So that a reload takes up a new token.
-  plan.settings = std::to_string(hash(settings.token, process_seed()));
+  plan.settings = std::to_string(hash(settings.token));
   return plan;
 }
 

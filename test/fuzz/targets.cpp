@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "metric/name.hpp"
+#include "unit/driver.hpp"
 #include "unit/layouts.hpp"
-#include "unit/pipeline.hpp"
 
 namespace fifomux::test {
 namespace {
@@ -44,14 +44,14 @@ bool fuzz_parser(std::string_view data) {
   const std::size_t step = 1 + static_cast<unsigned char>(data[1]);
   data.remove_prefix(2);
 
-  Pipeline whole(settings);
+  Driver whole(settings);
   const Strings points = whole.feed(data).finish();
 
-  Pipeline cut(settings);
-  cut.set_explaining(true);
+  Driver cut(settings);
+  cut.pipeline.set_watching({.explanations = true});
   ResolvedInput with_stacks = settings;
   with_stacks.window.whole_stacks = true;
-  Pipeline delayed(with_stacks);
+  Driver delayed(with_stacks);
   for (std::size_t at = 0; at < data.size(); at += step) {
     cut.feed(data.substr(at, step));
     delayed.feed(data.substr(at, step)).wait(Duration(at % 1500));
@@ -66,9 +66,8 @@ bool fuzz_config(std::string_view data) {
   try {
     const Config config = config_from(std::string(data));
     const InputEntry entry = config.inputs.empty() ? InputEntry{} : config.inputs.front();
-    Pipeline pipeline(resolve_input(config, entry, "intr.cpu", "web1"));
-    pipeline.tick("\n" + row("a", 1) + "@b[c]: 2\n\n" + distribution({{"4", 1}}) + "a,b,3\n")
-        .finish();
+    Driver input(resolve_input(config, entry, "intr.cpu", "web1"));
+    input.tick("\n" + row("a", 1) + "@b[c]: 2\n\n" + distribution({{"4", 1}}) + "a,b,3\n").finish();
     return !daemon_settings_text(config).empty();
   } catch (const SettingError& error) {
     return std::string_view(error.what()).starts_with("config:");

@@ -1,6 +1,6 @@
 #include "config/options.hpp"
 #include "unit/catch.hpp"
-#include "unit/pipeline.hpp"
+#include "unit/driver.hpp"
 
 namespace fifomux::test {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "fuzz/targets.hpp"
 #include "unit/catch.hpp"
+#include "unit/driver.hpp"
 #include "unit/layouts.hpp"
-#include "unit/pipeline.hpp"
 
 namespace fifomux::test {
 namespace {
@@ -128,21 +128,21 @@ TEST_CASE("every layout gives its own numbers back, however it is cut into reads
 #ifndef FIFOMUX_HAVE_SIMDJSON
   if (layout == Tracer::kJson) return;
 #endif
-  const ResolvedInput input = input_from("stat: [sum, buckets]");
+  const ResolvedInput settings = input_from("stat: [sum, buckets]");
   for (unsigned seed = 0; seed < 12; ++seed) {
     CAPTURE(layout, seed);
     Tracer tracer(seed);
     for (int block = 0; block < 4; ++block) tracer.print(static_cast<Tracer::Layout>(layout));
     for (const std::size_t longest :
          {std::size_t{1} << 30, std::size_t{5000}, std::size_t{100}, std::size_t{3}}) {
-      Pipeline pipeline(input);
+      Driver input(settings);
       for (std::string_view rest = tracer.text; !rest.empty();) {
         const std::string_view piece = rest.substr(0, 1 + tracer.below(longest));
-        pipeline.feed(piece);
+        input.feed(piece);
         rest.remove_prefix(piece.size());
       }
-      REQUIRE(pipeline.finish() == tracer.expected);
-      REQUIRE(pipeline.skips.empty());
+      REQUIRE(input.finish() == tracer.expected);
+      REQUIRE(input.skips().empty());
     }
   }
 }
@@ -155,13 +155,13 @@ TEST_CASE("every row counts once, however it is delayed") {
     CAPTURE(layout, seed);
     Tracer tracer(seed);
     for (int block = 0; block < 4; ++block) tracer.print(layout);
-    Pipeline pipeline("stat: [sum, buckets]");
+    Driver input("stat: [sum, buckets]");
     for (std::string_view rest = tracer.text; !rest.empty();) {
       const std::string_view piece = rest.substr(0, 1 + tracer.below(400));
-      pipeline.feed(piece).wait(Duration(tracer.below(2000)));
+      input.feed(piece).wait(Duration(tracer.below(2000)));
       rest.remove_prefix(piece.size());
     }
-    Strings points = pipeline.finish();
+    Strings points = input.finish();
     std::ranges::sort(points);
     std::ranges::sort(tracer.expected);
     REQUIRE(points == tracer.expected);
@@ -192,12 +192,12 @@ TEST_CASE("every statistic agrees with a plain computation, under top, caps and 
   const std::size_t blocks = 1 + random() % 20;
   const std::size_t top = 1 + random() % 12;
   const std::size_t cap = 1 + random() % 12;
-  Pipeline pipeline(
+  Driver input(
       fmt::format("{{chunks: {}, top: {}, max_series: {}, stat: [sum, mean, min, max, last, count, "
                   "rate, p25, p90]}}",
                   blocks, top, cap));
-  for (std::size_t block = 0; block < blocks; ++block) pipeline.tick("\nk_0 1\n");
-  pipeline.take();
+  for (std::size_t block = 0; block < blocks; ++block) input.tick("\nk_0 1\n");
+  input.take();
 
   std::set<std::string> admitted{"k_0"};
   std::map<std::string, std::map<std::size_t, double>> series;
@@ -211,7 +211,7 @@ TEST_CASE("every statistic agrees with a plain computation, under top, caps and 
       if (admitted.size() < cap) admitted.insert(name);
       series[admitted.contains(name) ? name : "_other"][block] += static_cast<double>(number);
     }
-    pipeline.tick(text);
+    input.tick(text);
   }
 
   const auto sum_of = [](const std::map<std::size_t, double>& values) {
@@ -229,7 +229,7 @@ TEST_CASE("every statistic agrees with a plain computation, under top, caps and 
     series.erase(ranked[rank]);
   }
 
-  std::map<std::string, double> found = by_name(pipeline.take());
+  std::map<std::string, double> found = by_name(input.take());
   REQUIRE(found.size() == series.size() * 9);
   for (const auto& [name, values] : series) {
     std::vector<double> sorted;

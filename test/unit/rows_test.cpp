@@ -1,6 +1,6 @@
 #include "unit/catch.hpp"
+#include "unit/driver.hpp"
 #include "unit/layouts.hpp"
-#include "unit/pipeline.hpp"
 
 namespace fifomux::test {
 
@@ -35,9 +35,9 @@ TEST_CASE("a number that could be a value is never guessed to be a key") {
       GENERATE(as<std::string>(), int_key(3) + fmt::format(" {:16}", 41) + value(0), "3 41 0\n",
                "kiwi 3 41\n", "kiwi   17   8\n", "disk  1.5%  3\n", "09:15:02 kiwi 5\n",
                "2031 Mar  4 09:15:02 kiwi 5\n");
-  Pipeline pipeline;
-  CHECK(pipeline.feed(line).finish().empty());
-  CHECK(pipeline.skips == Strings{"ambiguous"});
+  Driver input;
+  CHECK(input.feed(line).finish().empty());
+  CHECK(input.skips() == Strings{"ambiguous"});
 }
 
 TEST_CASE("what is not a row gives no point, and no complaint") {
@@ -50,25 +50,25 @@ TEST_CASE("what is not a row gives no point, and no complaint") {
                "  2  -> peel                                    88", "FUNC      COUNT",
                "avg = 31 usecs, total: 620 usecs, count: 20", "By value:", "-------- -----");
   CAPTURE(line);
-  Pipeline pipeline;
-  CHECK(pipeline.feed(line + "\na 1\n").finish() == Strings{"a 1"});
-  CHECK(pipeline.skips.empty());
+  Driver input;
+  CHECK(input.feed(line + "\na 1\n").finish() == Strings{"a 1"});
+  CHECK(input.skips().empty());
 }
 
 TEST_CASE("a line that is not understood is counted") {
-  Pipeline pipeline;
-  pipeline.feed("a 1\n  kiwi   N/A\nb 0x10\n" + probe() + value(88) + "   4 |@@@     3\nc 2\nd 12");
-  CHECK(pipeline.finish() == Strings{"a 1", "c 2"});
-  CHECK(pipeline.skips == Strings{"no_value", "no_value", "trace_data", "stray", "unfinished"});
+  Driver input;
+  input.feed("a 1\n  kiwi   N/A\nb 0x10\n" + probe() + value(88) + "   4 |@@@     3\nc 2\nd 12");
+  CHECK(input.finish() == Strings{"a 1", "c 2"});
+  CHECK(input.skips() == Strings{"no_value", "no_value", "unfinished", "stray", "trace_data"});
 }
 
 TEST_CASE("a line over the limit costs only itself") {
   const std::size_t step = GENERATE(as<std::size_t>(), 1, 7, 1000);
   const std::string text = "a 1\n" + std::string(100, 'x') + " 2\nb 3\n";
-  Pipeline pipeline("limits: {line: 64}");
-  for (std::size_t at = 0; at < text.size(); at += step) pipeline.feed(text.substr(at, step));
-  CHECK(pipeline.finish() == Strings{"a 1", "b 3"});
-  CHECK(pipeline.skips == Strings{"too_long"});
+  Driver input("limits: {line: 64}");
+  for (std::size_t at = 0; at < text.size(); at += step) input.feed(text.substr(at, step));
+  CHECK(input.finish() == Strings{"a 1", "b 3"});
+  CHECK(input.skips() == Strings{"too_long"});
 }
 
 TEST_CASE("a row that is glued to a probe line is read") {
@@ -79,25 +79,25 @@ TEST_CASE("a row that is glued to a probe line is read") {
 }
 
 TEST_CASE("a diagnostic ends nothing, even in the middle of a number") {
-  Pipeline pipeline("chunks: 2");
-  pipeline.feed(
+  Driver input("chunks: 2");
+  input.feed(
       "\n  a  1\ndtrace: 2 aggregation drops on CPU 1\n  b  12dtrace: 3 drops on CPU 0\n34\n");
-  pipeline.feed(
+  input.feed(
       "dtrace: error on enabled probe ID 1 (ID 2: a:b:c:d): invalid address (0x0) in action #1 at "
       "DIF offset 28\n");
-  pipeline.feed("Possibly lost 4 samples\nx.bt:1:2-3: ERROR: no\n\n  a  1\n\n");
-  CHECK(pipeline.take() == Strings{"a 2", "b 1234"});
-  CHECK(pipeline.drops == 9);
-  CHECK(pipeline.errors == 2);
+  input.feed("Possibly lost 4 samples\nx.bt:1:2-3: ERROR: no\n\n  a  1\n\n");
+  CHECK(input.take() == Strings{"a 2", "b 1234"});
+  CHECK(input.pipeline.health().tracer_drops() == 9);
+  CHECK(input.pipeline.health().tracer_errors() == 2);
 }
 
 TEST_CASE("the lines under a bpftrace warning are part of it") {
-  Pipeline pipeline;
-  pipeline.feed(
+  Driver input;
+  input.feed(
       "x.bt:1:1-20: WARNING: Bad address\nAdditional Info - helper: probe_read, retcode: -14\n  "
       "@m[pid] = 5\n  ~~~~~~~\n@a: 1\n");
-  CHECK(pipeline.finish() == Strings{"a 1"});
-  CHECK(pipeline.skips.empty());
+  CHECK(input.finish() == Strings{"a 1"});
+  CHECK(input.skips().empty());
 }
 
 TEST_CASE("a row is not taken for a banner or a header") {
@@ -112,35 +112,35 @@ TEST_CASE("a row's parts for each CPU are not counted again") {
 }
 
 TEST_CASE("a key cannot pass for a diagnostic") {
-  Pipeline pipeline;
-  CHECK(pipeline.feed("\n" + row("dtrace: 9 drops on CPU", 1) + "@m[dtrace: 9 drops]: 2\n")
-            .finish() == Strings{"dtrace__9_drops_on_CPU 1", "m.dtrace__9_drops 2"});
-  CHECK(pipeline.drops == 0);
+  Driver input;
+  CHECK(input.feed("\n" + row("dtrace: 9 drops on CPU", 1) + "@m[dtrace: 9 drops]: 2\n").finish() ==
+        Strings{"dtrace__9_drops_on_CPU 1", "m.dtrace__9_drops 2"});
+  CHECK(input.pipeline.health().tracer_drops() == 0);
   CHECK(points_of("\n" + row(R"({"dtrace":)", 1) + row("a", 2)) == Strings{"__dtrace__ 1", "a 2"});
 }
 
 TEST_CASE("a quiet block is sent when it settles, not at the next tick") {
-  Pipeline pipeline;
-  CHECK(pipeline.feed("\n" + row(0, 5) + row(1, 6)).take().empty());
-  CHECK(pipeline.wait(100ms).take() == Strings{"0 5", "1 6"});
+  Driver input;
+  CHECK(input.feed("\n" + row(0, 5) + row(1, 6)).take().empty());
+  CHECK(input.wait(100ms).take() == Strings{"0 5", "1 6"});
 }
 
 TEST_CASE("rows after a pause continue their block") {
   SECTION("at one chunk, as the rest of their window") {
-    Pipeline pipeline;
-    pipeline.feed("\n" + row(0, 5)).wait(3s).feed(row(1, 6)).wait(1s).tick("\n" + row(0, 7));
-    CHECK(pipeline.take() == Strings{"0 5", "1 6", "0 7"});
-    CHECK(pipeline.times == std::vector<std::int64_t>{0, 0, 4});
+    Driver input;
+    input.feed("\n" + row(0, 5)).wait(3s).feed(row(1, 6)).wait(1s).tick("\n" + row(0, 7));
+    CHECK(input.take() == Strings{"0 5", "1 6", "0 7"});
+    CHECK(input.times == std::vector<std::int64_t>{0, 0, 4});
   }
   SECTION("otherwise, without counting as a chunk") {
-    Pipeline pipeline("chunks: 2");
-    CHECK(pipeline.tick("\n" + row(0, 5)).tick(row(1, 6)).take().empty());
-    CHECK(pipeline.tick("\n" + row(0, 1)).take() == Strings{"0 6", "1 6"});
+    Driver input("chunks: 2");
+    CHECK(input.tick("\n" + row(0, 5)).tick(row(1, 6)).take().empty());
+    CHECK(input.tick("\n" + row(0, 1)).take() == Strings{"0 6", "1 6"});
   }
   SECTION("and a torn line waits for its end") {
-    Pipeline pipeline;
-    CHECK(pipeline.tick("\n  a  1\n  b  12").take() == Strings{"a 1"});
-    CHECK(pipeline.tick("34\n").take() == Strings{"b 1234"});
+    Driver input;
+    CHECK(input.tick("\n  a  1\n  b  12").take() == Strings{"a 1"});
+    CHECK(input.tick("34\n").take() == Strings{"b 1234"});
   }
 }
 
@@ -153,19 +153,19 @@ TEST_CASE("a repeated key ends a block only where nothing else does") {
 }
 
 TEST_CASE("with no separators, new keys after a long silence are a new block") {
-  Pipeline pipeline;
-  pipeline.tick("a 1\n").tick("b 2\n");
-  CHECK(pipeline.times == std::vector<std::int64_t>{0, 1});
+  Driver input;
+  input.tick("a 1\n").tick("b 2\n");
+  CHECK(input.times == std::vector<std::int64_t>{0, 1});
 }
 
 TEST_CASE("empty blocks do not count") {
-  CHECK(Pipeline("chunks: 2").tick("\n" + row(0, 1)).tick("\n").tick("\n").take().empty());
+  CHECK(Driver("chunks: 2").tick("\n" + row(0, 1)).tick("\n").tick("\n").take().empty());
 }
 
 TEST_CASE("a departed writer's torn line is not glued to the next writer's first") {
-  Pipeline pipeline;
-  pipeline.feed("  a  1\n  b  2").parser.finish();
-  CHECK(pipeline.feed("3\n").finish() == Strings{"a 1", "3"});
+  Driver input;
+  input.feed("  a  1\n  b  2").pipeline.end_of_writer();
+  CHECK(input.feed("3\n").finish() == Strings{"a 1", "3"});
 }
 
 TEST_CASE("columns describe what the text does not show") {
@@ -203,26 +203,26 @@ TEST_CASE("sections name the blocks of a tick by position") {
   SECTION("an empty one keeps its place") {
     CHECK(points_of("\n" + one + one + one, yaml) ==
           Strings{"writes.a 1", "reads.a 1", "writes.a 1"});
-    CHECK(Pipeline(yaml).tick(one + "\n").tick(one + one).take() ==
+    CHECK(Driver(yaml).tick(one + "\n").tick(one + one).take() ==
           Strings{"reads.a 1", "reads.a 1", "writes.a 1"});
     CHECK(points_of(probe() + "\n" + one + "\n" + probe() + one + "\n\n", yaml) ==
           Strings{"writes.a 1", "reads.a 1"});
   }
   SECTION("a script's own blank lines do not shift them") {
-    CHECK(Pipeline(yaml).tick(one + one + "\n").tick(one + one + "\n").take() ==
+    CHECK(Driver(yaml).tick(one + one + "\n").tick(one + one + "\n").take() ==
           Strings{"reads.a 1", "writes.a 1", "reads.a 1", "writes.a 1"});
   }
 }
 
 TEST_CASE("unnamed blocks that keep arriving together are pointed out once") {
-  Pipeline together;
-  Pipeline apart;
+  Driver together;
+  Driver apart;
   for (int tick = 0; tick < 10; ++tick) {
     together.tick("\n" + row("a", 1) + "\n" + row("a", 2));
     apart.tick("\n" + row("a", 1));
   }
-  CHECK(together.sections_advised == 1);
-  CHECK(apart.sections_advised == 0);
+  CHECK(together.times_logged("several unnamed blocks") == 1);
+  CHECK(apart.times_logged("several unnamed blocks") == 0);
 }
 
 #ifdef FIFOMUX_HAVE_RE2
@@ -237,7 +237,7 @@ TEST_CASE("sections name blocks by their titles") {
 }
 
 TEST_CASE("an ignored line ends no block") {
-  CHECK(Pipeline("{ignore: TOTAL, chunks: 2}").feed("\na 1\nTOTAL: 3\nb 2\n\n").take().empty());
+  CHECK(Driver("{ignore: TOTAL, chunks: 2}").feed("\na 1\nTOTAL: 3\nb 2\n\n").take().empty());
   CHECK(points_of("a 1\nTOTAL: 3\nb 2\n", "ignore: TOTAL") == Strings{"a 1", "b 2"});
 }
 #endif
@@ -246,18 +246,17 @@ TEST_CASE("the dtrace2wf format is the script's") {
   const std::string yaml = "{format: dtrace2wf, chunks: 2}";
   CHECK(points_of(" 007 1\n 7 2\n 007\t3\nx\n 7 010\n\n", yaml) == Strings{"007 4", "7 12"});
   CHECK(points_of("1 2\n 1 2 \n 1 2\r\n 1 -2\n a 2\n 1 2 3\n", yaml).empty());
-  CHECK(Pipeline(yaml).feed(" 1 2\ndtrace: 1 drop on CPU 0\n 1 3\n\xFF\n").take() ==
-        Strings{"1 5"});
+  CHECK(Driver(yaml).feed(" 1 2\ndtrace: 1 drop on CPU 0\n 1 3\n\xFF\n").take() == Strings{"1 5"});
 }
 
 TEST_CASE("every line is explained, in order") {
-  Pipeline pipeline;
-  pipeline.set_explaining(true);
-  pipeline.feed("Tracing...\n\n" + row("a", 1) + "\n CPU 0\n" + distribution({{"1", 2}})).finish();
-  CHECK(pipeline.explanations == Strings{"1 banner", "2 blank", "3 row: key \"a\" value 1",
-                                         "4 end of block", "5 histogram of key \"CPU 0\"",
-                                         "6 blank", "7 histogram header", "8 bucket: 1 count 2",
-                                         "9 end of histogram"});
+  Driver input;
+  input.pipeline.set_watching({.explanations = true});
+  input.feed("Tracing...\n\n" + row("a", 1) + "\n CPU 0\n" + distribution({{"1", 2}})).finish();
+  CHECK(input.explanations == Strings{"1 banner", "2 blank", "3 row: key \"a\" value 1",
+                                      "4 end of block", "5 histogram of key \"CPU 0\"", "6 blank",
+                                      "7 histogram header", "8 bucket: 1 count 2",
+                                      "9 end of histogram"});
 }
 
 }  // namespace fifomux::test

@@ -1,6 +1,6 @@
 #include "unit/catch.hpp"
+#include "unit/driver.hpp"
 #include "unit/layouts.hpp"
-#include "unit/pipeline.hpp"
 
 namespace fifomux::test {
 namespace {
@@ -11,11 +11,7 @@ Strings buckets_of(const Labelled& labels) {
 
 std::string seven() { return distribution({{"2", 0}, {"4", 7}, {"8", 0}}); }
 
-Strings stacks_of(const std::string& text) {
-  ResolvedInput input = input_from({});
-  input.window.whole_stacks = true;
-  return Pipeline(input).feed(text).finish();
-}
+Strings stacks_of(const std::string& text) { return points_of(text, "sinks: [stdout:folded]"); }
 
 }  // namespace
 
@@ -75,10 +71,10 @@ TEST_CASE("the histograms of one printa are one block") {
 
 TEST_CASE("a pause inside a histogram ends nothing, and one that is cut off is not sent") {
   const std::string text = "\n" + text_key("a") + seven();
-  Pipeline pipeline("stat: count");
-  CHECK(pipeline.tick(text.substr(0, 200)).take().empty());
-  CHECK(pipeline.tick(text.substr(200)).take() == Strings{"a.count 7"});
-  CHECK(pipeline.feed(text.substr(0, 280)).finish().empty());
+  Driver input("stat: count");
+  CHECK(input.tick(text.substr(0, 200)).take().empty());
+  CHECK(input.tick(text.substr(200)).take() == Strings{"a.count 7"});
+  CHECK(input.feed(text.substr(0, 280)).finish().empty());
 }
 
 TEST_CASE("joined histograms and values each get a name") {
@@ -123,14 +119,14 @@ TEST_CASE("agghist rows are rows") {
 }
 
 TEST_CASE("output that holds no counts names the option to remove") {
-  Pipeline packed;
+  Driver packed;
   CHECK(packed.feed("\n      key  min .-----. max | count\n     read    0 : _xX_ : 8  | 12\n")
             .finish()
             .empty());
-  CHECK(packed.skips == Strings{"aggpack"});
-  Pipeline document;
+  CHECK(packed.skips() == Strings{"aggpack"});
+  Driver document;
   CHECK(document.feed(R"({"dtrace": {"probes": [{"cpu": 1)").finish().empty());
-  CHECK(document.skips == Strings{"json_document"});
+  CHECK(document.skips() == Strings{"json_document"});
 }
 
 TEST_CASE("a stack's key is its leaf frame without the offset") {
@@ -154,10 +150,10 @@ TEST_CASE("a stack's key is its leaf frame without the offset") {
 TEST_CASE("a key that is printed as a hex dump is read back") {
   CHECK(points_of("\n" + hex_dump("") + value(1) + row("a", 2), "chunks: 9") ==
         Strings{"_ 1", "a 2"});
-  Pipeline pipeline("{chunks: 2, columns: [tag:k, value]}");
-  pipeline.feed("\n" + row("a", 2) + hex_dump("caf\xC3\xA9") + value(3) + row("b", 4));
-  CHECK(pipeline.wait(Duration(100)).take().empty());
-  CHECK(pipeline.finish() == Strings{"[a] 2", "[caf\xC3\xA9] 3", "[b] 4"});
+  Driver input("{chunks: 2, columns: [tag:k, value]}");
+  input.feed("\n" + row("a", 2) + hex_dump("caf\xC3\xA9") + value(3) + row("b", 4));
+  CHECK(input.wait(Duration(100)).take().empty());
+  CHECK(input.finish() == Strings{"[a] 2", "[caf\xC3\xA9] 3", "[b] 4"});
 }
 
 TEST_CASE("bpftrace's maps are read in the old and the new spellings") {
@@ -195,8 +191,8 @@ TEST_CASE("a rule selects maps") {
 
 #ifdef FIFOMUX_HAVE_SIMDJSON
 TEST_CASE("bpftrace's JSON is read") {
-  Pipeline pipeline("stat: [sum, buckets]");
-  pipeline.feed(R"({"type": "attached_probes", "data": {"probes": 2}}
+  Driver input("stat: [sum, buckets]");
+  input.feed(R"({"type": "attached_probes", "data": {"probes": 2}}
 {"type": "map", "data": {"@io": {"my app,-4": 40, "big": "18446744073709551615"}}}
 {"type": "map", "data": {"@k": {"\n    peel+44\n    main+1\n,z": 1}}}
 {"type": "hist", "data": {"@h": {"vda": [{"max": -1, "count": 1}, {"min": 10, "count": 2}]}}}
@@ -207,17 +203,17 @@ TEST_CASE("bpftrace's JSON is read") {
 {"type": "map", "data": {"@name": "text"}}
 {"type": "map", "data": {"@io"
 )");
-  CHECK(pipeline.finish() == Strings{"io.my_app.-4 40", "io.big 18446744073709551615", "k.peel.z 1",
-                                     "h.vda.bucket.le_-1 1", "h.vda.bucket.le_inf 2", "s.count 2",
-                                     "s.average 15", "s.total 31", "a.x 7", "kiwi 4"});
-  CHECK(pipeline.drops == 7);
-  CHECK(pipeline.skips == Strings{"no_value", "bad_json"});
+  CHECK(input.finish() == Strings{"io.my_app.-4 40", "io.big 18446744073709551615", "k.peel.z 1",
+                                  "h.vda.bucket.le_-1 1", "h.vda.bucket.le_inf 2", "s.count 2",
+                                  "s.average 15", "s.total 31", "a.x 7", "kiwi 4"});
+  CHECK(input.pipeline.health().tracer_drops() == 7);
+  CHECK(input.skips() == Strings{"no_value", "bad_json"});
 }
 #else
 TEST_CASE("JSON names the library that it needs") {
-  Pipeline pipeline;
-  pipeline.feed("{\"type\": \"map\", \"data\": {\"@n\": 5}}\n").finish();
-  CHECK(pipeline.skips == Strings{"json_library"});
+  Driver input;
+  input.feed("{\"type\": \"map\", \"data\": {\"@n\": 5}}\n").finish();
+  CHECK(input.skips() == Strings{"json_library"});
 }
 #endif
 
@@ -227,7 +223,7 @@ TEST_CASE("bcc's histograms and tables are read") {
         Strings{"vdq.count 9", "2.count 9"});
   CHECK(points_of("     depth   : count     distribution\n        4          : 9        |**  |\n",
                   "stat: p50") == Strings{"p50 4"});
-  CHECK(Pipeline("stat: count").tick("\n" + log2).tick("\n" + log2).take() ==
+  CHECK(Driver("stat: count").tick("\n" + log2).tick("\n" + log2).take() ==
         Strings{"count 9", "count 9"});
   CHECK(points_of("\n09:15:02\nFUNC        COUNT\nvfs_read       12\nDetaching...\n") ==
         Strings{"vfs_read 12"});

@@ -1,8 +1,8 @@
 #include <cstdlib>
 
 #include "unit/catch.hpp"
+#include "unit/driver.hpp"
 #include "unit/layouts.hpp"
-#include "unit/pipeline.hpp"
 
 namespace fifomux::test {
 
@@ -13,9 +13,9 @@ namespace {
 
 /// Each text is one tick's rows.
 Strings ticks_of(const std::string& yaml, const Strings& ticks) {
-  Pipeline pipeline(yaml);
-  for (const std::string& rows : ticks) pipeline.tick("\n" + rows);
-  return pipeline.finish();
+  Driver input(yaml);
+  for (const std::string& rows : ticks) input.tick("\n" + rows);
+  return input.finish();
 }
 
 }  // namespace
@@ -31,32 +31,31 @@ TEST_CASE("sums stay exact past 64 bits") {
 }
 
 TEST_CASE("an interval closes on its multiple, and carries its end") {
-  Pipeline pipeline("interval: 10s");
-  CHECK(pipeline.wait(3s).feed("\na 1\n").wait(6s).feed("\na 2\n").wait(999ms).take().empty());
-  CHECK(pipeline.aggregator.deadline() == Timestamp(Pipeline::kStart + 10s));
-  CHECK(pipeline.wait(1ms).take() == Strings{"a 3"});
-  CHECK(pipeline.wait(34s).feed("\na 4\n").finish() == Strings{"a 4"});
-  CHECK(pipeline.times == Times{10, 44});
+  Driver input("interval: 10s");
+  CHECK(input.wait(3s).feed("\na 1\n").wait(6s).feed("\na 2\n").wait(999ms).take().empty());
+  CHECK(input.pipeline.next_deadline(input.now) == Instant(Driver::kStart + 10s));
+  CHECK(input.wait(1ms).take() == Strings{"a 3"});
+  CHECK(input.wait(34s).feed("\na 4\n").finish() == Strings{"a 4"});
+  CHECK(input.times == Times{10, 44});
 }
 
 TEST_CASE("a block that straddles the end of an interval stays whole") {
-  Pipeline pipeline("interval: 10s");
-  pipeline.wait(9990ms).feed("\na 1\nb 2\n");
-  pipeline.aggregator.advance({Timestamp(Pipeline::kStart + 10s), {}});
-  CHECK(pipeline.take().empty());
-  CHECK(pipeline.feed("c 3\n\n").take() == Strings{"a 1", "b 2", "c 3"});
+  Driver input("interval: 10s");
+  input.wait(9990ms).feed("\na 1\nb 2\n");
+  CHECK(input.wait(10ms).take().empty());
+  CHECK(input.feed("c 3\n\n").take() == Strings{"a 1", "b 2", "c 3"});
 }
 
 TEST_CASE("a window that is cut short does not overwrite the one before") {
-  Pipeline pipeline("interval: 10s");
-  pipeline.feed("\na 1\n").wait(10400ms).feed("\na 2\n").finish();
-  CHECK(pipeline.times == Times{10, 11});
+  Driver input("interval: 10s");
+  input.feed("\na 1\n").wait(10400ms).feed("\na 2\n").finish();
+  CHECK(input.times == Times{10, 11});
 }
 
 TEST_CASE("two points of a series in one second are counted") {
-  Pipeline pipeline;
-  pipeline.feed("\na 1\nb 1\n\na 2\n").wait(1s).tick("\na 3\n");
-  CHECK(pipeline.notes[Note::kSameSecond] == 1);
+  Driver input("sinks: [graphite://carbon]");
+  input.feed("\na 1\nb 1\n\na 2\n").wait(1s).tick("\na 3\n");
+  CHECK(input.warnings("same_second") == 1);
 }
 
 TEST_CASE("series over the cap go to _other, until others are forgotten") {
@@ -67,20 +66,21 @@ TEST_CASE("series over the cap go to _other, until others are forgotten") {
 }
 
 TEST_CASE("series that stop appearing are forgotten") {
-  Pipeline pipeline;
-  for (int key = 0; key < 1000; ++key) pipeline.tick("\n" + row(key, 1));
-  CHECK(pipeline.aggregator.series_count() <= 16);
-  CHECK(pipeline.wait(2h).aggregator.series_count() == 0);
+  Driver input;
+  for (int key = 0; key < 1000; ++key) input.tick("\n" + row(key, 1));
+  CHECK(input.pipeline.series() <= 16);
+  CHECK(input.wait(2h).pipeline.series() == 0);
 }
 
 TEST_CASE("a zone's series are shared by its inputs, and given back") {
-  const auto zone = std::make_shared<Quota>(Quota{{3, 10}});
-  Pipeline second(input_from({}), zone);
+  const auto zone = std::make_shared<Zone>();
+  zone->set_limits(3, kMiB);
+  Driver second(input_from({}), zone);
   {
-    Pipeline first(input_from({}), zone);
+    Driver first(input_from({}), zone);
     first.tick("\na 1\nb 1\n");
     CHECK(second.tick("\nc 1\nd 1\n").take() == Strings{"c 1"});
-    CHECK(second.notes[Note::kOverZoneSeries] == 1);
+    CHECK(second.warnings("zone_series") == 1);
   }
   CHECK(second.tick("\nc 1\nd 1\n").take() == Strings{"c 1", "d 1"});
 }
@@ -102,9 +102,9 @@ TEST_CASE("running totals give differences, and never a spike") {
           Strings{"a 1", "_other 3"});
   }
   SECTION("nor after a block whose start was missed") {
-    Pipeline pipeline(yaml);
-    pipeline.aggregator.joined_midway();
-    CHECK(pipeline.tick("b 2\n").tick("\na 900\nb 3\n").take() == Strings{"b 1"});
+    Driver input(yaml);
+    input.pipeline.joined_midway();
+    CHECK(input.tick("b 2\n").tick("\na 900\nb 3\n").take() == Strings{"b 1"});
   }
   SECTION("keys with one name are added after their differences") {
     CHECK(ticks_of(yaml, {"a/b 100\na:b 10\n", "a/b 5\na:b 17\n"}) == Strings{"a_b 7"});
@@ -120,21 +120,21 @@ TEST_CASE("running totals give differences, and never a spike") {
 }
 
 TEST_CASE("summing what looks cumulative is pointed out once") {
-  Pipeline growing;
-  Pipeline varying;
+  Driver growing;
+  Driver varying;
   for (int tick = 1; tick < 30; ++tick) {
     growing.tick("\n" + row(0, tick));
     varying.tick("\n" + row(0, tick % 4));
   }
-  CHECK(growing.notes[Note::kLooksCumulative] == 1);
-  CHECK(varying.notes[Note::kLooksCumulative] == 0);
+  CHECK(growing.warnings("looks_cumulative") == 1);
+  CHECK(varying.warnings("looks_cumulative") == 0);
 }
 
 TEST_CASE("a rate is over the time between the last blocks of two windows") {
-  Pipeline pipeline("{stat: rate, chunks: 2}");
-  CHECK(pipeline.tick("\na 1\n").tick("\na 1\n").take().empty());
-  CHECK(pipeline.tick("\na 10\n").wait(2s).feed("\na 20\n\n").take() == Strings{"a.rate 7.5"});
-  CHECK(pipeline.feed("\na 1\n\na 1\n\n").take().empty());
+  Driver input("{stat: rate, chunks: 2}");
+  CHECK(input.tick("\na 1\n").tick("\na 1\n").take().empty());
+  CHECK(input.tick("\na 10\n").wait(2s).feed("\na 20\n\n").take() == Strings{"a.rate 7.5"});
+  CHECK(input.feed("\na 1\n\na 1\n\n").take().empty());
 }
 
 TEST_CASE("statistics are named so that asking for one more renames nothing") {
@@ -147,7 +147,7 @@ TEST_CASE("statistics are named so that asking for one more renames nothing") {
 TEST_CASE("percentiles of very many blocks are within one percent") {
   Samples samples;
   for (std::uint32_t block = 1; block <= 100'000; ++block) {
-    samples.add(block, Number(Int128{block} * 7919 % 100'000 + 1), true);
+    samples.add(block, Number(Int128{block} * 7919 % 100'000 + 1), Samples::Need::kEveryValue);
   }
   samples.finish();
   CHECK_FALSE(samples.kept());
@@ -171,7 +171,7 @@ TEST_CASE("top keeps the largest, with ties by name, and merges the rest") {
 }
 
 TEST_CASE("ratios and scales replace a wrapper script") {
-  Pipeline pipeline(R"(
+  Driver input(R"(
 columns: [name, key, value]
 separator: ","
 end: "!"
@@ -180,15 +180,14 @@ ratios: [{name: avg_ms, of: ns, per: ops, scale: 1e-6}]
 rules:
   - {aggregation: ns, drop: true}
   - {aggregation: max, stat: max, scale: 1e-6})");
-  pipeline.tick("ns,R,3000000\nns,W,5\nmax,R,2000000\nops,R,2\nops,W,0\n!\n");
-  CHECK(pipeline.tick("ns,R,9000000\nmax,R,1500000\nops,R,1\n!\n").take() ==
+  input.tick("ns,R,3000000\nns,W,5\nmax,R,2000000\nops,R,2\nops,W,0\n!\n");
+  CHECK(input.tick("ns,R,9000000\nmax,R,1500000\nops,R,1\n!\n").take() ==
         Strings{"max.R.max 2", "ops.R 3", "ops.W 0", "avg_ms.R 4"});
 }
 
 TEST_CASE("a ratio pairs only blocks of the same tick") {
-  Pipeline pipeline(
-      "{ratios: [{name: r, of: a, per: b}], rules: [{aggregation: '[ab]', drop: true}]}");
-  CHECK(pipeline.tick("@b[k]: 1000\n")
+  Driver input("{ratios: [{name: r, of: a, per: b}], rules: [{aggregation: '[ab]', drop: true}]}");
+  CHECK(input.tick("@b[k]: 1000\n")
             .tick("@a[k]: 6\n@b[k]: 2\n")
             .tick("@a[k]: 8\n@b[k]: 2\n")
             .take() == Strings{"r.k 3", "r.k 4"});
@@ -213,7 +212,7 @@ TEST_CASE("time lines are read in their zone, or else the local one") {
   ::tzset();
   const auto time_of = [](std::string_view line) {
     const auto time = read_time_line(line);
-    return time ? (time->resolve(Timestamp(Pipeline::kStart)).time_since_epoch() - Pipeline::kStart)
+    return time ? (time->resolve(Timestamp(Driver::kStart)).time_since_epoch() - Driver::kStart)
                       .count()
                 : -1;
   };
@@ -230,12 +229,12 @@ TEST_CASE("time lines are read in their zone, or else the local one") {
 }
 
 TEST_CASE("under the input's clock, intervals and rates follow the time lines") {
-  Pipeline pipeline("{clock: input, interval: 10s, stat: [sum, rate]}");
+  Driver input("{clock: input, interval: 10s, stat: [sum, rate]}");
   for (const int second : {1, 6, 11, 16, 21}) {
-    pipeline.feed(fmt::format("2027-01-15T08:00:{:02}Z\n\na 5\n", second));
+    input.feed(fmt::format("2027-01-15T08:00:{:02}Z\n\na 5\n", second));
   }
-  CHECK(pipeline.finish() == Strings{"a 10", "a 10", "a.rate 1", "a 5", "a.rate 1"});
-  CHECK(pipeline.times == Times{10, 20, 20, 21, 21});
+  CHECK(input.finish() == Strings{"a 10", "a 10", "a.rate 1", "a 5", "a.rate 1"});
+  CHECK(input.times == Times{10, 20, 20, 21, 21});
 }
 
 }  // namespace fifomux::test

@@ -1,0 +1,162 @@
+#include "aggregate/accumulator.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "aggregate/snapshot.hpp"
+#include "aggregate/top.hpp"
+
+namespace fifomux {
+namespace {
+
+// Blocks that come closer together than this were waiting in the pipe.
+constexpr std::chrono::milliseconds kBacklogGap{20};
+
+std::uint32_t second_of(Timestamp time) {
+  return static_cast<std::uint32_t>(time.time_since_epoch().count());
+}
+
+}  // namespace
+
+Accumulator::Accumulator(AggregateContext& context, std::string name, std::size_t top)
+    : context_(context),
+      catalog_(std::make_shared<Catalog>(context, std::move(name))),
+      series_(context, *catalog_),
+      top_(top) {}
+
+MeasureId Accumulator::add_measure(Measure measure) {
+  catalog_->measures.push_back(std::move(measure));
+  return static_cast<MeasureId>(catalog_->measures.size() - 1);
+}
+
+Timestamp Accumulator::this_second() const {
+  return std::chrono::floor<std::chrono::seconds>(context_.now.wall);
+}
+
+bool Accumulator::open_block() {
+  window_is_open_ = true;
+  if (block_ == Block::kPaused) block_ = Block::kContinued;
+  if (block_ != Block::kClosed) return false;
+  block_ = Block::kOpen;
+  ++block_number_;
+  block_arrived_ = context_.now.steady;
+  seen_before_at_ = std::exchange(last_seen_at_, context_.blocks);
+  return true;
+}
+
+void Accumulator::pause_block() {
+  if (!is_reading()) return;
+  const bool is_counted = std::exchange(block_, Block::kPaused) == Block::kContinued;
+  if (context_.settings.interval != Duration::zero()) return;
+  if (!is_counted) {
+    if (++blocks_in_window_ >= context_.settings.chunks) close_window(this_second());
+  } else if (context_.settings.chunks == 1) {
+    // The rest of a window that has gone takes its time, unless that would overwrite a point.
+    send_window(was_sent_at(last_window_time_) ? this_second() : last_window_time_, Sweep::kNo);
+  }
+}
+
+void Accumulator::end_block() {
+  pause_block();
+  block_ = Block::kClosed;
+}
+
+void Accumulator::add(SeriesId id, const Histogram& histogram) {
+  Series& series = catalog_->table[id];
+  const std::size_t merged =
+      window_.holds(id, series) ? window_.histogram(series.slot).buckets().size() : 0;
+  if (std::max(merged, histogram.buckets().size()) > context_.settings.max_buckets) {
+    return context_.receiver.warn(Warning::kOverBuckets, 1);
+  }
+  const Window::Slot slot = window_.enter(id, series);
+  window_.histogram(slot).add(histogram);
+  window_.add(slot, Number(histogram.count()));
+}
+
+void Accumulator::add_to_stack(SeriesId key, MeasureId measure, const Number& value) {
+  if (key == kNoSeries) key = series_.other_stacks(measure);
+  catalog_->table[key].last_window = window_number_;
+  stacks_.add(stacks_.enter(key, catalog_->table[key]), value);
+}
+
+bool Accumulator::was_sent_at(Timestamp time) const {
+  return std::ranges::any_of(window_.series(), [&](SeriesId id) {
+    return catalog_->table[id].last_second == second_of(time);
+  });
+}
+
+void Accumulator::stamp_series(Timestamp time) {
+  const std::uint32_t second = second_of(time);
+  std::uint64_t repeats = 0;
+  for (const SeriesId id : window_.series()) {
+    Series& series = catalog_->table[id];
+    repeats += std::exchange(series.last_second, second) == second ? 1 : 0;
+    series.last_window = window_number_;
+  }
+  if (repeats > 0) context_.receiver.warn(Warning::kSameSecond, repeats);
+}
+
+void Accumulator::warn_of_negative_counts() const {
+  const auto needs_shape = [](const Quantity& quantity) {
+    return quantity.statistic.kind == Statistic::Kind::kPercentile ||
+           quantity.statistic.kind == Statistic::Kind::kDistribution;
+  };
+  for (Window::Slot slot = 0; const Histogram* histogram = window_.find_histogram(slot); ++slot) {
+    if (histogram->has_negative_count() &&
+        std::ranges::any_of(catalog_->measure_of(window_.series()[slot]).quantities, needs_shape)) {
+      context_.receiver.warn(Warning::kNegativeCounts, 1);
+    }
+  }
+}
+
+void Accumulator::send_window(Timestamp time, Sweep sweep) {
+  Window next;
+  next.reserve_like(window_);
+  window_.finish_samples();
+  if (is_ranked()) keep_top(top_, window_, *catalog_, series_);
+  stamp_series(time);
+  warn_of_negative_counts();
+
+  Snapshot::Contents contents{.first_stack = window_.size(),
+                              .quotients = {window_, *catalog_},
+                              .time = time,
+                              .seconds = window_seconds_};
+  for (Window::Slot slot = 0; slot < stacks_.size(); ++slot) {
+    window_.take(stacks_, slot, catalog_->table[stacks_.series()[slot]]);
+  }
+  stacks_ = {};
+  contents.window = std::exchange(window_, std::move(next));
+  if (sweep == Sweep::kYes) contents.forgotten = series_.forget_stale(window_number_);
+  window_is_open_ = is_reading();
+  last_window_time_ = time;
+  context_.receiver.send(std::make_shared<Snapshot>(catalog_, std::move(contents)));
+}
+
+void Accumulator::close_window(Timestamp time, Sweep sweep) {
+  if (!window_is_open_) return;
+  const auto earlier = std::exchange(last_window_arrived_, block_arrived_);
+  const bool is_timed = context_.settings.live || context_.settings.clock == Clock::kInput;
+  window_seconds_.reset();
+  if (is_timed && earlier && block_arrived_ - *earlier >= kBacklogGap) {
+    window_seconds_ = std::chrono::duration<double>(block_arrived_ - *earlier).count();
+  }
+  send_window(time, sweep);
+  blocks_in_window_ = 0;
+  ++window_number_;
+}
+
+void Accumulator::release_series() {
+  close_window(this_second());
+  window_ = {};
+  Snapshot::Contents contents{.forgotten = series_.forget_all()};
+  if (contents.forgotten.empty()) return;
+  context_.receiver.send(std::make_shared<Snapshot>(catalog_, std::move(contents)));
+}
+
+bool Accumulator::has_fallen_silent(const Accumulator& other) const {
+  const std::uint64_t usual_gap = seen_before_at_ == 0 ? 0 : last_seen_at_ - seen_before_at_;
+  return catalog_->table.live_count() > 0 && last_seen_at_ < other.seen_before_at_ &&
+         context_.blocks - last_seen_at_ > 2 * usual_gap;
+}
+
+}  // namespace fifomux

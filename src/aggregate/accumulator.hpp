@@ -1,0 +1,103 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "aggregate/catalog.hpp"
+#include "aggregate/context.hpp"
+#include "aggregate/series_set.hpp"
+#include "aggregate/window.hpp"
+
+namespace fifomux {
+
+/// Adds up the amounts that are sent under one name, counts their blocks, and closes their windows.
+class Accumulator {
+ public:
+  enum class Block : std::uint8_t {
+    kClosed,
+    kOpen,
+    kPaused,     // it has been counted, but may go on
+    kContinued,  // and it has gone on
+  };
+  /// Whether a window that closes may take stale series with it.
+  enum class Sweep : bool { kNo, kYes };
+
+  Accumulator(AggregateContext& context, std::string name, std::size_t top);
+
+  MeasureId add_measure(Measure measure);
+
+  /// Opens a block, unless one is open or paused. Returns whether it did.
+  bool open_block();
+  /// Closes the window if this block fills it.
+  void pause_block();
+  void end_block();
+
+  Place place(const HashedKey& key, MeasureId measure) {
+    return series_.place(key, measure, window_number_);
+  }
+  void add(SeriesId id, const Measure& measure, const Number& value) {
+    const Window::Slot slot = window_.enter(id, catalog_->table[id]);
+    window_.add(slot, value);
+    if (measure.samples != Samples::Need::kNone) {
+      window_.samples(slot).add(block_number_, value, measure.samples);
+    }
+  }
+  void add(SeriesId id, const Histogram& histogram);
+  /// Keeps a sum for a whole stack as well. `key` is none if there was no room to remember it.
+  void add_to_stack(SeriesId key, MeasureId measure, const Number& value);
+
+  /// Closes the window, if a block has come since the last.
+  void close_window(Timestamp time, Sweep sweep = Sweep::kYes);
+  /// Sends what there is, and lets go of every series. No block may be open.
+  void release_series();
+
+  /// Whether some key has found no room since the last call.
+  bool take_shortage() { return series_.take_shortage(); }
+  /// Whether it holds series, though `other` has printed twice since it last did, and that is
+  /// much longer ago than its own pace explains.
+  [[nodiscard]] bool has_fallen_silent(const Accumulator& other) const;
+
+  [[nodiscard]] Catalog& catalog() const { return *catalog_; }
+  [[nodiscard]] const std::string& name() const { return catalog_->aggregation(); }
+  [[nodiscard]] bool is_ranked() const { return top_ > 0; }
+  [[nodiscard]] Block block() const { return block_; }
+  [[nodiscard]] bool is_reading() const {
+    return block_ == Block::kOpen || block_ == Block::kContinued;
+  }
+  [[nodiscard]] std::uint32_t block_number() const { return block_number_; }
+  [[nodiscard]] bool has_open_window() const { return window_is_open_; }
+  [[nodiscard]] Instant last_block() const { return block_arrived_; }
+
+ private:
+  [[nodiscard]] Timestamp this_second() const;
+  [[nodiscard]] bool was_sent_at(Timestamp time) const;
+  void stamp_series(Timestamp time);
+  void warn_of_negative_counts() const;
+  void send_window(Timestamp time, Sweep sweep);
+
+  AggregateContext& context_;
+  std::shared_ptr<Catalog> catalog_;
+  SeriesSet series_;
+  std::size_t top_;
+  Window window_;
+  Window stacks_;
+
+  Block block_ = Block::kClosed;
+  std::uint32_t block_number_ = 0;
+  Instant block_arrived_;
+  // How many blocks the whole input had printed at this one's last block, and at the one before.
+  std::uint64_t last_seen_at_ = 0;
+  std::uint64_t seen_before_at_ = 0;
+
+  bool window_is_open_ = false;
+  std::uint32_t window_number_ = 1;
+  std::uint32_t blocks_in_window_ = 0;
+  Timestamp last_window_time_;
+  std::optional<Instant> last_window_arrived_;
+  std::optional<double> window_seconds_;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "aggregate/context.hpp"
+#include "aggregate/measure.hpp"
+#include "aggregate/series_table.hpp"
+
+namespace fifomux {
+
+/// The series and measures of one aggregation. Its closed windows share them, and can outlive it.
+class Catalog final : public SeriesCatalog {
+ public:
+  Catalog(const AggregateContext& context, std::string aggregation);
+
+  void describe(SeriesId id, SeriesName& name) const override;
+
+  /// Whether the part of a key at this position is a tag, and not a segment of the path.
+  [[nodiscard]] bool is_tag(std::size_t position) const {
+    return position < tags_.size() && tags_[position];
+  }
+  [[nodiscard]] const Measure& measure_of(SeriesId id) const { return measures[table[id].measure]; }
+  /// The quantity of the sums of whole stacks.
+  static const Quantity& stack_quantity();
+
+  SeriesTable table;
+  std::vector<Measure> measures;  // a measure's quantities stay where they are as this grows
+
+ private:
+  std::vector<bool> tags_;
+};
+
+}  // namespace fifomux

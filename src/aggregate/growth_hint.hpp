@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "metric/number.hpp"
+
+namespace fifomux {
+
+/// Watches a summed aggregation for the mark of running totals: they rise often, and never fall.
+/// One fall settles the matter, and after that it costs nothing.
+///
+/// It follows the keys with the least hashes. That choice has nothing to do with their values,
+/// whereas the first rows of a sorted block are the smallest, and can only seem to rise.
+class GrowthHint {
+ public:
+  [[nodiscard]] bool is_watching() const { return watching_; }
+
+  void see(std::uint64_t key_hash, const Number& value) {
+    if (keys_.size() < kKeysWatched || key_hash <= keys_.back().hash) follow(key_hash, value);
+  }
+  /// Returns true, once, if the values look like running totals.
+  bool end_block();
+
+ private:
+  static constexpr std::size_t kKeysWatched = 256;
+
+  struct Watched {
+    std::uint64_t hash;
+    double value;
+    unsigned rises = 0;
+  };
+
+  void follow(std::uint64_t key_hash, const Number& value);
+  void stop();
+
+  std::vector<Watched> keys_;  // by hash
+  unsigned blocks_ = 0;
+  unsigned rises_ = 0;
+  unsigned most_rises_of_one_key_ = 0;
+  bool watching_ = true;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,58 @@
+#include "aggregate/ratio.hpp"
+
+namespace fifomux {
+namespace {
+
+// The printa()s of one tick come closer together than `settle` and this.
+constexpr std::chrono::milliseconds kSameTick{100};
+
+std::size_t top_of(const WindowSettings& settings, const RatioRule& rule) {
+  const std::size_t own = settings.arithmetic(rule.name).top;
+  return own > 0 ? own : settings.arithmetic(rule.of).top;
+}
+
+}  // namespace
+
+Ratio::Ratio(AggregateContext& context, const RatioRule& rule)
+    : context_(context), rule_(rule), sums_(context, rule.name, top_of(context.settings, rule)) {
+  Measure dividend({rule.of}, Measure::Type::kNumber, {.drop = true}, false);
+  if (!context.settings.arithmetic(rule.name).drop) {
+    dividend.add_quotient({}, {rule.of, rule.per, rule.scale});
+  }
+  sums_.add_measure(std::move(dividend));
+  sums_.add_measure({{rule.per}, Measure::Type::kNumber, {.drop = true}, false});
+}
+
+std::optional<Ratio::Side> Ratio::side_of(std::string_view aggregation) const {
+  if (aggregation == rule_.of) return Side::kDividend;
+  if (aggregation == rule_.per) return Side::kDivisor;
+  return std::nullopt;
+}
+
+void Ratio::open_block(Side side) {
+  // An empty block leaves its partner alone, and that must not be paired with the next tick's.
+  bool& has_block = has_block_[static_cast<std::size_t>(side)];
+  if (has_block || context_.now.steady - sums_.last_block() > context_.settings.grace + kSameTick) {
+    end_tick();
+  }
+  has_block = true;
+  sums_.open_block();
+}
+
+void Ratio::add(Side side, Key key, const Number& value) {
+  const auto measure = static_cast<MeasureId>(side);
+  sums_.open_block();
+  const Place place = sums_.place(HashedKey(key), measure);
+  if (place.series != kNoSeries) sums_.add(place.series, sums_.catalog().measures[measure], value);
+}
+
+void Ratio::pause_blocks() {
+  if (has_block_[0] && has_block_[1]) sums_.pause_block();
+}
+
+void Ratio::end_tick() {
+  sums_.end_block();
+  has_block_ = {};
+}
+
+}  // namespace fifomux

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "aggregate/catalog.hpp"
+#include "aggregate/quotients.hpp"
+#include "aggregate/window.hpp"
+
+namespace fifomux {
+
+/// A window as it was when it closed, and the making of points from it.
+class Snapshot final : public ClosedWindow {
+ public:
+  struct Contents {
+    Window window;
+    Window::Slot first_stack = 0;  // the slots from here on are the sums of whole stacks
+    Quotients quotients;
+    Timestamp time;
+    std::optional<double> seconds;  // over which rates are taken
+    std::vector<SeriesId> forgotten;
+  };
+
+  Snapshot(std::shared_ptr<Catalog> catalog, Contents contents)
+      : catalog_(std::move(catalog)), contents_(std::move(contents)) {}
+  Snapshot(const Snapshot&) = delete;
+  Snapshot& operator=(const Snapshot&) = delete;
+  ~Snapshot() override { catalog_->table.free(contents_.forgotten); }
+
+  [[nodiscard]] std::shared_ptr<const SeriesCatalog> catalog() const override { return catalog_; }
+  [[nodiscard]] Timestamp time() const override { return contents_.time; }
+  [[nodiscard]] std::span<const SeriesId> series() const override {
+    return contents_.window.series();
+  }
+  void make_points(std::size_t first, std::size_t count, std::vector<Point>& points) const override;
+  [[nodiscard]] std::span<const SeriesId> forgotten() const override { return contents_.forgotten; }
+  [[nodiscard]] bool has_stacks() const override {
+    return contents_.first_stack < contents_.window.size();
+  }
+  [[nodiscard]] Bytes memory() const override;
+
+ private:
+  [[nodiscard]] std::optional<Number> statistic_of(Window::Slot slot, const Measure& measure,
+                                                   std::size_t quantity) const;
+  void add_histogram_points(Window::Slot slot, const Measure& measure,
+                            std::vector<Point>& points) const;
+
+  std::shared_ptr<Catalog> catalog_;
+  Contents contents_;
+};
+
+}  // namespace fifomux

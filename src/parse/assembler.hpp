@@ -1,0 +1,102 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <variant>
+
+#include "parse/classify.hpp"
+#include "parse/held_line.hpp"
+#include "parse/histogram_entry.hpp"
+#include "parse/read_context.hpp"
+#include "parse/stack_entry.hpp"
+
+namespace fifomux {
+
+/// Puts the lines of printa(), and of any other table, together into entries.
+///
+///     Between --text--> Holding --header--> HistogramEntry --blank--> AfterHistogram
+///        |                 |                      ^
+///        +------frame------+--> StackEntry --header
+///
+/// Any other line writes what is held, and is then read as from Between.
+class Assembler {
+ public:
+  explicit Assembler(ReadContext& context) : context_(context), rules_(context) {}
+
+  void read(const Line& line);
+  /// Whether the next line is a row if it fits a known layout.
+  [[nodiscard]] bool expects_rows() const;
+  /// Takes such rows.
+  void read_rows(const ScannedRows& scanned, const Layout& layout, std::uint64_t first_line);
+  /// The histogram whose buckets come next, if any.
+  [[nodiscard]] HistogramEntry* open_histogram() { return std::get_if<HistogramEntry>(&state_); }
+
+  /// `unfinished` is the start of a line whose end has not come. Returns false if the silence fell
+  /// inside an entry, where it ends nothing.
+  bool pause(std::string_view unfinished);
+  /// Takes the held line for what it looks like.
+  void release(HeldLineRules::Next next = HeldLineRules::Next::kOther);
+  /// No more lines of this table will come.
+  void finish();
+  /// Forgets an entry that is half read.
+  void abandon();
+
+  /// The line just above the next one, if it is still held.
+  [[nodiscard]] const HeldLine* line_above() const;
+  /// Gives that up, as the title of another tracer's entry.
+  HeldLine take_title();
+
+  [[nodiscard]] bool is_inside_entry() const {
+    return is_in<StackEntry>() || is_in<HistogramEntry>();
+  }
+  [[nodiscard]] bool is_holding() const { return is_in<Holding>(); }
+
+ private:
+  struct Between {};
+  struct Holding {
+    HeldLine held;
+    std::optional<HistogramOwner> histogram_above;
+  };
+  /// Another histogram or a value may be joined to it.
+  struct AfterHistogram {
+    HistogramOwner owner;
+  };
+  /// The rest of a histogram that cannot be read. Percentiles of a part would be wrong.
+  struct BadHistogram {
+    HistogramOwner owner;
+  };
+  /// Rows with bars, under the agghist or the aggpack option.
+  struct BarRows {
+    dtrace::Header header;
+    std::optional<HistogramOwner> histogram_above;
+  };
+
+  template <typename State>
+  [[nodiscard]] bool is_in() const {
+    return std::holds_alternative<State>(state_);
+  }
+  HeldLine* held();
+  [[nodiscard]] Hints hints() const;
+  std::optional<HistogramOwner> take_histogram_above();
+
+  bool read_in_histogram(const Line& line);
+  bool read_in_stack(const Line& line);
+  void read_bar_line(const Line& line);
+  bool read_empty_stack(const Line& line);
+  void read_blank(const Line& line);
+  void read_bar_header(const Line& line, dtrace::Header header);
+  void begin_histogram(const Line& line, HistogramOwner owner);
+  void begin_stack(const Line& line);
+  void read_other(const Line& line, LineKind& kind);
+  void read_probe(const Line& line, line_kind::Probe& probe);
+  void hold(const Line& line, const RowOrSkip& reading);
+  void report_time(const std::optional<TimeLine>& time);
+
+  ReadContext& context_;
+  HeldLineRules rules_;
+  std::variant<Between, Holding, StackEntry, HistogramEntry, AfterHistogram, BadHistogram, BarRows>
+      state_;
+  std::size_t last_row_width_ = 0;
+};
+
+}  // namespace fifomux

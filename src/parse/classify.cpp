@@ -1,0 +1,102 @@
+#include "parse/classify.hpp"
+
+#include "parse/heading.hpp"
+#include "parse/text.hpp"
+
+namespace fifomux {
+namespace {
+
+namespace kind = line_kind;
+
+bool is_row(const RowOrSkip& row) { return std::holds_alternative<CutLine>(row); }
+
+const Section* find_section(std::string_view line, const ParseSettings& settings) {
+  const auto found = std::ranges::find_if(settings.sections, [&](const Section& section) {
+    return section.title && section.title->found_in(line);
+  });
+  return found == settings.sections.end() ? nullptr : &*found;
+}
+
+bool is_header(std::string_view line, const Hints& hints, const ParseSettings& settings) {
+  // Among events, only capitals make a header: "file open" could be either.
+  const bool could_be = !settings.counts_lines() || !hints.has_entries ||
+                        std::ranges::none_of(line.substr(0, line.find('(')), is_lower);
+  return could_be && is_column_header(line, settings.columns);
+}
+
+/// What DTrace prints in widths of its own, which leave little doubt.
+std::optional<LineKind> classify_dtrace_line(std::string_view line, const Hints& hints,
+                                             const ParseSettings& settings) {
+  if (const auto header = dtrace::read_header(line)) return kind::BarHeader{*header};
+  const bool has_stacks = !settings.separator && !settings.counts_lines();
+  if (has_stacks && (dtrace::is_frame(line) || dtrace::is_dump_heading(line))) return kind::Frame{};
+  if (dtrace::is_cpu_part(line)) return kind::CpuPart{};
+  if (hints.has_key_lines && dtrace::is_lone_string(line) && settings.sections.empty() &&
+      settings.columns.empty()) {
+    return kind::Text{Skip::kNoValue};  // unless a histogram or a stack follows
+  }
+  if (auto row = infer_row_in_default_widths(line, settings)) return kind::Text{std::move(*row)};
+  return std::nullopt;
+}
+
+kind::Probe classify_probe(std::string_view rest, const Hints& hints,
+                           const ParseSettings& settings) {
+  kind::Probe probe{read_time_line(rest), rest};
+  if (trim(rest).empty() || (probe.time && probe.time->rest.empty())) return probe;
+  if (const Section* section = find_section(rest, settings)) {
+    probe.glued = kind::Title{section};
+  } else if (is_column_header(rest, settings.columns) || is_banner(rest)) {
+    probe.glued = kind::Header{};
+  } else {
+    RowOrSkip row = infer_row(rest, hints.last_row_width, settings);
+    const bool is_lone_value = is_row(row) && std::get<CutLine>(row).fields.size() == 1;
+    if (settings.columns.empty() &&
+        (probe.time || dtrace::is_traced_string(rest) || is_lone_value)) {
+      probe.glued = kind::Probe::Traced{};
+    } else {
+      probe.glued = kind::Text{std::move(row)};
+    }
+  }
+  return probe;
+}
+
+LineKind classify_timed_line(std::string_view line, const TimeLine& time, const Hints& hints,
+                             const ParseSettings& settings) {
+  const bool is_summary = time.date && time.rest.starts_with(',') && !settings.separator;
+  if (time.rest.empty() || is_summary) return kind::Time{time, false};
+  RowOrSkip row = infer_row(line, hints.last_row_width, settings);
+  if (!is_row(row) || settings.columns.empty()) return kind::Time{time, is_row(row)};
+  if (is_banner(line) || is_header(line, hints, settings)) return kind::Header{time};
+  return kind::Text{std::move(row), time};
+}
+
+/// Every kind of line that comes before a formatted row.
+std::optional<LineKind> classify_first(std::string_view line, const Hints& hints,
+                                       const ParseSettings& settings) {
+  if (trim_right(line).empty()) return kind::Blank{};
+  if (auto found = classify_dtrace_line(line, hints, settings)) return found;
+  if (const Section* section = find_section(line, settings)) return kind::Title{section};
+  if (const auto rest = dtrace::after_probe_name(line)) {
+    return classify_probe(*rest, hints, settings);
+  }
+  if (dtrace::is_flow_line(line)) return kind::Flow{};
+  if (const auto time = read_time_line(line)) {
+    return classify_timed_line(line, *time, hints, settings);
+  }
+  if (is_banner(line)) return kind::Banner{};
+  if (is_header(line, hints, settings)) return kind::Header{};
+  return std::nullopt;
+}
+
+}  // namespace
+
+LineKind classify(std::string_view line, const Hints& hints, const ParseSettings& settings) {
+  if (auto found = classify_first(line, hints, settings)) return std::move(*found);
+  return kind::Text{infer_row(line, hints.last_row_width, settings)};
+}
+
+bool outranks_formatted_row(std::string_view line, const ParseSettings& settings) {
+  return classify_first(line, {.has_entries = true, .has_key_lines = true}, settings).has_value();
+}
+
+}  // namespace fifomux

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <variant>
+
+#include "parse/infer_layout.hpp"
+#include "parse/settings.hpp"
+#include "parse/time_line.hpp"
+#include "parse/tracers/dtrace.hpp"
+
+namespace fifomux {
+
+/// What a line can be, taken by itself.
+namespace line_kind {
+
+struct Blank {};
+struct Banner {};
+/// The names of a table's columns, or the rule under them.
+struct Header {
+  std::optional<TimeLine> time;
+};
+/// The header over the buckets of a histogram, or over other rows with bars.
+struct BarHeader {
+  dtrace::Header of;
+};
+struct Title {
+  const Section* section;
+};
+/// The first line of a stack or of a hex dump.
+struct Frame {};
+struct CpuPart {};
+struct Time {
+  TimeLine time;
+  bool hides_row;  // keys and a value follow it, and it could be one of those keys
+};
+/// A row or, failing all else, why the line is none. Either may yet turn out to be a title.
+struct Text {
+  RowOrSkip row;
+  std::optional<TimeLine> time;
+};
+/// DTrace's own account of a probe that fired, and what the script printed just after it.
+struct Probe {
+  struct Nothing {};
+  struct Traced {};
+
+  std::optional<TimeLine> time;
+  std::string_view rest;
+  std::variant<Nothing, Traced, Title, Header, Text> glued;
+};
+/// The same under -F.
+struct Flow {};
+
+}  // namespace line_kind
+
+using LineKind =
+    std::variant<line_kind::Blank, line_kind::Banner, line_kind::Header, line_kind::BarHeader,
+                 line_kind::Title, line_kind::Frame, line_kind::CpuPart, line_kind::Time,
+                 line_kind::Text, line_kind::Probe, line_kind::Flow>;
+
+/// What the earlier lines of an input have shown.
+struct Hints {
+  bool has_entries = false;
+  /// Keys have stood by themselves, above histograms or stacks.
+  bool has_key_lines = false;
+  std::size_t last_row_width = 0;  // of a formatted row
+};
+
+/// A pure function. The result has views of `line` and of `settings`.
+LineKind classify(std::string_view line, const Hints& hints, const ParseSettings& settings);
+
+/// Whether classify() could take the line for anything but a formatted row, once there are entries.
+bool outranks_formatted_row(std::string_view line, const ParseSettings& settings);
+
+}  // namespace fifomux

@@ -1,0 +1,124 @@
+#include "parse/held_line.hpp"
+
+#include "parse/infer_layout.hpp"
+#include "parse/stack_key.hpp"
+#include "parse/tracers/dtrace.hpp"
+
+namespace fifomux {
+
+HeldRow::HeldRow(const ScannedRows& scanned, std::size_t row, const Layout& layout)
+    : key(scanned.rows.keys[row].key),
+      aggregation(scanned.name(row)),
+      names(layout.value_names),
+      shape(layout.shape),
+      default_widths(layout.default_widths) {
+  const std::span<const Number> own = scanned.rows.slice(row, 1).values;
+  values.assign(own.begin(), own.end());
+}
+
+bool HeldLineRules::is_proven(const HeldRow& row) const {
+  return proven_key_ && proven_key_->key() == row.key.key();
+}
+
+bool HeldLineRules::may_be_title(const HeldLine& held) const {
+  const HeldRow* row = held.row();
+  if (row == nullptr)
+    return held.is_skipped_as(Skip::kNoValue) || held.is_skipped_as(Skip::kColumns);
+  if (row->shape == Shape::kEvent || context_.settings.separator) return false;
+  const Above& above = context_.out.above();
+  // A lone value after two newlines may be an empty stack, if a stack follows it.
+  if (row->default_widths) {
+    return row->is_lone_value() && held.blanks == 0 &&
+           above.blanks > (above.is_among_stacks() ? 0 : 1);
+  }
+  if (key_lines_look_like_rows_) return true;
+  // Such as " CPU 2". Holding it delays the end of a block, so a stream earns trust.
+  return !above.is_entry() && (!proven_key_ || (is_prose(held.text) && !is_proven(*row)));
+}
+
+bool HeldLineRules::outlasts_blank(const HeldLine& held) const {
+  // A title stands at most two blank lines above its histogram: printa()'s, and the empty key's.
+  constexpr std::size_t kMostBlanksAfterTitle = 3;
+  return held.blanks < kMostBlanksAfterTitle && may_be_title(held);
+}
+
+bool HeldLineRules::outlasts_pause(const HeldLine& held, std::string_view unfinished) const {
+  if (context_.out.above().is_row()) return false;
+  const std::string_view start = trim_left(unfinished);
+  const bool header_has_begun =
+      !unfinished.empty() &&
+      (std::string_view("value").starts_with(start) || start.starts_with("value  "));
+  const bool frame_has_begun = contains(start, "`");
+  if (header_has_begun || frame_has_begun) return true;
+  const bool is_like_section = contains(held.text, " = ");  // bcc's "disk = 3"
+  if (held.row() == nullptr) return is_like_section || (has_key_lines_ && may_be_title(held));
+  return key_lines_look_like_rows_ || (is_like_section && !is_proven(*held.row()));
+}
+
+bool HeldLineRules::is_title_of_histogram(const HeldLine& held) const {
+  if (held.blanks == 0 || held.row() == nullptr) return true;
+  // A title that looks like a row stands alone, and is worded like one or is close above.
+  return !held.row()->default_widths && !context_.out.above().is_row() &&
+         (held.blanks == 1 || is_prose(held.text));
+}
+
+bool HeldLineRules::is_keys_of_empty_stack(const HeldLine& held) const {
+  const bool is_whole_row = held.row() != nullptr && held.row()->default_widths;
+  return held.blanks == 0 && (!is_whole_row || context_.out.above().is_among_stacks()) &&
+         dtrace::split_keys(held.text);
+}
+
+void HeldLineRules::learn_key_line(const HeldLine& held) {
+  has_key_lines_ = true;
+  key_lines_look_like_rows_ |= held.row() != nullptr;
+}
+
+/// A lone value is an empty stack's or a keyless aggregation's, and only its company tells which.
+bool HeldLineRules::is_empty_stack(const HeldLine& held, Next next) const {
+  if (next == Next::kStack && held.blanks == 1) return true;
+  if (has_keyless_values_ || context_.settings.sections.size() > 1) return false;
+  const Above& above = context_.out.above();
+  return above.blanks == 1 ? above.is_among_stacks() : has_stacks_ && above.blanks > 1;
+}
+
+void HeldLineRules::write_rows(const Entry& entry, const RowBatch& rows, const Line& lines) {
+  if (!entry.default_widths && !context_.out.above().is_entry()) {
+    proven_key_.emplace(rows.keys.front().key);
+  }
+  context_.out.add_rows(entry, rows, lines);
+}
+
+void HeldLineRules::write_row(const HeldLine& held, const HeldRow& row, Next next) {
+  const auto write_as = [&](const Entry& entry, Key key) {
+    const HashedKey hashed(key);
+    write_rows(entry,
+               {{&hashed, 1},
+                {row.names.data(), row.names.size()},
+                {row.values.data(), row.values.size()}},
+               held.line());
+  };
+  if (row.is_lone_value() && is_empty_stack(held, next)) {
+    StackKey empty;
+    empty.end_stack_even_if_empty();
+    return write_as({.shape = Shape::kStack, .default_widths = true, .owns_blank = true},
+                    empty.finish().key());
+  }
+  has_keyless_values_ |= row.is_lone_value();
+  write_as({.shape = row.shape,
+            .aggregation = row.aggregation,
+            .default_widths = row.default_widths,
+            .indented = is_blank(held.text[0])},
+           row.key.key());
+}
+
+void HeldLineRules::write(const HeldLine& held, Next next) {
+  if (const HeldRow* row = held.row()) {
+    write_row(held, *row, next);
+  } else if (may_be_title(held) && trim_right(held.text).ends_with(':')) {
+    context_.out.unknown_title(held.line());
+  } else {
+    context_.out.skip(held.line(), std::get<Skip>(held.reading));
+  }
+}
+
+}  // namespace fifomux

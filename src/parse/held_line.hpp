@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "parse/layout.hpp"
+#include "parse/read_context.hpp"
+
+namespace fifomux {
+
+/// A copy of one row.
+struct HeldRow {
+  HeldRow(const ScannedRows& scanned, std::size_t row, const Layout& layout);
+
+  /// A keyless value in default widths, which is also how an empty stack is printed.
+  [[nodiscard]] bool is_lone_value() const { return default_widths && key.key().empty(); }
+
+  KeyBuilder key;
+  std::string aggregation;
+  PerField<ValueName> names;
+  PerField<Number> values;
+  Shape shape;
+  bool default_widths;
+};
+
+/// A line that may be the title or the keys of a histogram or a stack, whatever else it looks like.
+/// Only the next line tells, so it is held until then, or until the input pauses.
+struct HeldLine {
+  [[nodiscard]] Line line() const { return {text, number}; }
+  [[nodiscard]] const HeldRow* row() const { return std::get_if<HeldRow>(&reading); }
+  [[nodiscard]] bool is_skipped_as(Skip why) const {
+    return row() == nullptr && std::get<Skip>(reading) == why;
+  }
+
+  std::string text;
+  std::uint64_t number = 0;
+  std::variant<HeldRow, Skip> reading;  // if it is no title
+  std::size_t blanks = 0;               // that came after it
+};
+
+/// Decides whether a held line is a row or a title, by what stands around it and by what the
+/// script has been seen to print.
+class HeldLineRules {
+ public:
+  explicit HeldLineRules(ReadContext& context) : context_(context) {}
+
+  /// Whether to go on holding it past one more blank line.
+  [[nodiscard]] bool outlasts_blank(const HeldLine& held) const;
+  /// Whether to go on holding it through a pause. `unfinished` is the start of the next line.
+  [[nodiscard]] bool outlasts_pause(const HeldLine& held, std::string_view unfinished) const;
+  /// Whether it is the key of the histogram whose header has come.
+  [[nodiscard]] bool is_title_of_histogram(const HeldLine& held) const;
+  /// Whether it has the keys of an empty stack, whose lone value has come.
+  [[nodiscard]] bool is_keys_of_empty_stack(const HeldLine& held) const;
+
+  /// What comes after a held line, where that tells something about it.
+  enum class Next : std::uint8_t { kOther, kStack };
+  /// Takes it for what it looks like.
+  void write(const HeldLine& held, Next next);
+  /// Rows that were followed by more of their kind, and so were never in doubt.
+  void write_rows(const Entry& entry, const RowBatch& rows, const Line& lines);
+
+  /// It was a title, or keys.
+  void learn_key_line(const HeldLine& held);
+  void learn_title() { has_key_lines_ = true; }
+  void learn_stack() { has_stacks_ = true; }
+  [[nodiscard]] bool has_key_lines() const { return has_key_lines_; }
+
+ private:
+  [[nodiscard]] bool may_be_title(const HeldLine& held) const;
+  [[nodiscard]] bool is_proven(const HeldRow& row) const;
+  [[nodiscard]] bool is_empty_stack(const HeldLine& held, Next next) const;
+  void write_row(const HeldLine& held, const HeldRow& row, Next next);
+
+  ReadContext& context_;
+  std::optional<KeyBuilder> proven_key_;  // of a block's first row, which turned out to be no title
+  bool has_key_lines_ = false;
+  bool key_lines_look_like_rows_ = false;
+  bool has_stacks_ = false;
+  bool has_keyless_values_ = false;
+};
+
+}  // namespace fifomux

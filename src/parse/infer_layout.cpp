@@ -1,0 +1,294 @@
+#include "parse/infer_layout.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "parse/text.hpp"
+#include "parse/tracers/dtrace.hpp"
+
+namespace fifomux {
+namespace {
+
+using Role = Layout::Role;
+using Columns = std::span<const Column>;
+
+std::string_view spanning(std::string_view first, std::string_view last) {
+  return {first.data(), static_cast<std::size_t>(last.data() + last.size() - first.data())};
+}
+
+/// Numbers, with or without a percent sign, and nothing else.
+bool is_all_numbers(std::string_view text) {
+  while (!text.empty()) {
+    std::string_view word = take_word(text);
+    if (word.ends_with('%')) word.remove_suffix(1);
+    if (!is_number(word)) return false;
+  }
+  return true;
+}
+
+bool is_value(const Column& column) { return column.role == Column::Role::kValue; }
+
+std::size_t columns_before_value(Columns columns) {
+  return static_cast<std::size_t>(std::ranges::find_if(columns, is_value) - columns.begin());
+}
+
+template <typename Take>
+Fields split_with(Take take_one, std::string_view line) {
+  Fields fields;
+  for (line = trim(line); !line.empty();) fields.push_back(take_one(line));
+  return fields;
+}
+
+Fields split_at(char separator, std::string_view line) {
+  Fields fields;
+  for (std::size_t end = 0; end != kNowhere; line.remove_prefix(end + 1)) {
+    end = line.find(separator);
+    fields.push_back(trim(line.substr(0, end)));
+  }
+  return fields;
+}
+
+Delimiters delimiters_for(const ParseSettings& settings, Delimiters::Kind otherwise) {
+  if (settings.separator) return {Delimiters::Kind::kSeparator, *settings.separator};
+  return {otherwise};
+}
+
+Layout keys_then_values(std::size_t keys, PerField<ValueName> names) {
+  Layout layout{.value_names = std::move(names)};
+  layout.roles.resize(keys, Role::kKey);
+  layout.roles.resize(keys + layout.value_names.size(), Role::kValue);
+  return layout;
+}
+
+/// The roles of the first `count` columns.
+Layout layout_of_columns(std::size_t count, bool default_widths, const ParseSettings& settings) {
+  const Columns columns = Columns(settings.columns).first(count);
+  // What is passed over before the values is a key to the tracer, so it tells rows apart.
+  const bool has_detail =
+      !settings.counts_lines() && (default_widths || std::ranges::any_of(columns, &Column::is_key));
+  Layout layout{.default_widths = default_widths};
+  for (const Column& column : columns) {
+    const bool is_detail = has_detail && layout.value_names.empty();
+    layout.roles.push_back(column.is_key()                      ? Role::kKey
+                           : is_value(column)                   ? Role::kValue
+                           : column.role == Column::Role::kName ? Role::kName
+                           : is_detail                          ? Role::kDetail
+                                                                : Role::kSkip);
+    if (is_value(column)) layout.value_names.push_back({column.name});
+  }
+  if (settings.counts_lines()) {
+    layout.shape = Shape::kEvent;
+    layout.value_names.emplace_back();
+  }
+  return layout;
+}
+
+bool values_are_numbers(const Fields& fields, const Layout& layout) {
+  return std::ranges::equal(fields, layout.roles, [](std::string_view field, Role role) {
+    return role != Role::kValue || is_number(field);
+  });
+}
+
+RowOrSkip checked(Layout layout, Fields fields, Skip otherwise) {
+  if (!values_are_numbers(fields, layout)) return otherwise;
+  return CutLine{std::move(layout), std::move(fields)};
+}
+
+Fields split_for_columns(std::string_view line, const Layout& layout,
+                         const ParseSettings& settings) {
+  if (settings.separator) return split_at(*settings.separator, line);
+  // Padding that sets off just the right number of fields knows best where the spaces belong.
+  Fields fields = split_with(take_field, line);
+  return values_are_numbers(fields, layout) ? fields : split_with(take_word, line);
+}
+
+/// Makes the fields as many as the columns. Returns false if it cannot.
+bool fit_to_columns(Fields& fields, const ParseSettings& settings) {
+  const Columns columns = settings.columns;
+  const bool open_ended = columns.back().role == Column::Role::kSkip;
+  if (open_ended && settings.counts_lines() && fields.size() + 1 == columns.size() &&
+      fields.size() > 1) {
+    fields.emplace_back();
+  }
+  if (fields.size() <= columns.size()) return fields.size() == columns.size();
+
+  // The last key takes the surplus words.
+  const auto last_key =
+      std::find_if(columns.rbegin(), columns.rend(), std::mem_fn(&Column::is_key));
+  if (last_key == columns.rend()) {
+    fields.resize(columns.size());
+    return open_ended;
+  }
+  const auto taker = fields.begin() + (columns.rend() - last_key - 1);
+  const auto end = taker + static_cast<std::ptrdiff_t>(fields.size() - columns.size() + 1);
+  const std::string_view words = spanning(*taker, *(end - 1));
+  // It does not reach across padding or a PID when a last column, such as ARGS, explains them.
+  const bool has_number = settings.counts_lines() && std::any_of(taker + 1, end, is_number);
+  if (open_ended && !settings.separator && (has_number || contains(words, "  "))) {
+    fields.resize(columns.size());
+  } else {
+    *taker = words;
+    fields.erase(taker + 1, end);
+  }
+  return true;
+}
+
+RowOrSkip row_by_columns(std::string_view line, std::size_t last_width,
+                         const ParseSettings& settings) {
+  const Columns columns = settings.columns;
+  Layout layout = layout_of_columns(columns.size(), false, settings);
+  layout.cut = delimiters_for(settings, Delimiters::Kind::kBlanks);
+  Fields fields = split_for_columns(line, layout, settings);
+  // Under a format such as "%-20s %8d", an empty key leaves only the width of its row.
+  const bool lacks_key = fields.size() + 1 == columns.size() &&
+                         columns_before_value(columns) == 1 && columns[0].is_key() &&
+                         is_blank(line[0]) && line.size() == last_width;
+  if (lacks_key) fields.emplace(fields.begin());
+  if (!fit_to_columns(fields, settings)) return Skip::kColumns;
+  return checked(std::move(layout), std::move(fields), Skip::kColumns);
+}
+
+RowOrSkip row_by_looks(std::string_view line, const ParseSettings& settings) {
+  Fields fields;
+  if (settings.separator) {
+    fields = split_at(*settings.separator, line);
+  } else {
+    std::string_view keys = line;
+    const std::string_view value = take_last_word(keys);
+    fields = split_with(take_field, keys);
+    fields.push_back(value);
+  }
+  if (const auto doubt = doubt_about_guess(line, fields, settings)) return *doubt;
+  Layout layout = keys_then_values(fields.size() - 1, {{}});
+  layout.cut = delimiters_for(settings, Delimiters::Kind::kGaps);
+  layout.guessed = true;
+  return CutLine{std::move(layout), std::move(fields)};
+}
+
+bool has_bar(std::string_view line) {
+  const std::size_t bar = line.find('|');
+  return bar != kNowhere && bar > 0 && (line[bar - 1] == ' ' || line[bar - 1] == '@');
+}
+
+}  // namespace
+
+bool is_prose(std::string_view line) {
+  take_last_word(line);
+  return line.size() > 1 && line.back() == ' ' && !is_blank(line[line.size() - 2]);
+}
+
+std::optional<Skip> doubt_about_guess(std::string_view line, const Fields& fields,
+                                      const ParseSettings& settings) {
+  if (!settings.separator && has_bar(line)) return Skip::kStray;
+  if (!is_number(fields.back())) return Skip::kNoValue;
+  for (std::size_t i = 0; i + 1 < fields.size(); ++i) {
+    std::string_view others = fields[i];
+    const std::string_view last_word = take_last_word(others);
+    const bool is_several = !others.empty() && !settings.separator;
+    if ((i > 0 || is_several) && !fields[i].empty() && is_all_numbers(fields[i])) {
+      return Skip::kAmbiguous;
+    }
+    // "worker 3    41" has one key. In "worker 3 41", nothing shows that.
+    const bool before_value = i + 2 == fields.size();
+    if (is_several && before_value && is_prose(line) && is_all_numbers(last_word)) {
+      return Skip::kAmbiguous;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<RowOrSkip> infer_row_in_default_widths(std::string_view line,
+                                                     const ParseSettings& settings) {
+  auto row = settings.separator ? std::nullopt : dtrace::split_row(line);
+  if (!row) return std::nullopt;
+  const std::size_t columns = settings.columns.size();
+  if (columns == 0 && row->is_ambiguous) return Skip::kAmbiguous;
+
+  Layout layout = columns == 0 ? keys_then_values(row->fields.size() - 1, {{}})
+                               : layout_of_columns(columns, true, settings);
+  layout.default_widths = true;
+  if (row->fields.size() != layout.roles.size()) {
+    // One string key may hold what --columns calls several fields.
+    row->fields = split_for_columns(line, layout, settings);
+    if (!fit_to_columns(row->fields, settings)) return Skip::kColumns;
+  } else if (row->spans) {
+    layout.cut = std::move(*row->spans);
+  }
+  return checked(std::move(layout), std::move(row->fields),
+                 columns == 0 ? Skip::kNoValue : Skip::kColumns);
+}
+
+RowOrSkip infer_row(std::string_view line, std::size_t last_width, const ParseSettings& settings) {
+  if (auto row = infer_row_in_default_widths(line, settings)) return std::move(*row);
+  return settings.columns.empty() ? row_by_looks(line, settings)
+                                  : row_by_columns(line, last_width, settings);
+}
+
+Layout layout_of_keys(std::size_t count, const ParseSettings& settings) {
+  if (count != columns_before_value(settings.columns) || settings.counts_lines()) {
+    return keys_then_values(count, {});
+  }
+  Layout layout = layout_of_columns(count, true, settings);
+  std::ranges::replace(layout.roles, Role::kName, Role::kSkip);
+  layout.default_widths = false;
+  return layout;
+}
+
+std::optional<CutLine> infer_keys(std::string_view line, const ParseSettings& settings) {
+  auto keys = dtrace::split_keys(line);
+  Fields fields = keys ? std::move(keys->fields) : split_with(take_field, line);
+  const bool described =
+      !settings.columns.empty() && fields.size() == columns_before_value(settings.columns);
+  if (!keys && !described && fields.size() > 2 &&
+      std::any_of(fields.begin() + 1, fields.end() - 1, is_all_numbers)) {
+    return std::nullopt;
+  }
+  Layout layout = layout_of_keys(fields.size(), settings);
+  layout.default_widths = keys.has_value();
+  return CutLine{std::move(layout), std::move(fields)};
+}
+
+std::optional<CutLine> infer_end_of_stack(std::string_view line, const ParseSettings& settings) {
+  const auto row = dtrace::split_row(line);
+  // An integer key in its default width is no value, but the key of what comes next.
+  if (!row && dtrace::split_keys(line) && line.size() > 6) return std::nullopt;
+  Fields fields = row ? row->fields : split_with(take_word, line);
+
+  PerField<ValueName> names;
+  for (const Column& column : settings.columns) {
+    if (is_value(column)) names.push_back({column.name});
+  }
+  if (names.size() < 2 || fields.size() < names.size()) {
+    // The stack was the first key, so a 64-bit integer here is as doubtful as anywhere.
+    const bool doubtful = fields.size() > 1 && dtrace::is_lone_value(line.substr(0, 17));
+    const bool certain = row && !row->is_ambiguous ? !doubtful : fields.size() == 1;
+    if (!certain && (settings.columns.empty() || !row)) return std::nullopt;
+    if (names.size() != 1) names = {{}};
+  }
+  Layout layout = keys_then_values(fields.size() - names.size(), names);
+  layout.default_widths = row.has_value();
+  if (!values_are_numbers(fields, layout)) return std::nullopt;
+  return CutLine{std::move(layout), std::move(fields)};
+}
+
+std::optional<CutLine> infer_keys_and_values(std::string_view line, const ParseSettings& settings) {
+  // Under just a key and a value, "CPU  2" would be taken for those, and it is a title.
+  if (settings.value_columns() == 0 || settings.columns.size() < 3) return std::nullopt;
+  Fields fields = split_with(take_field, line);
+  if (fields.size() <= columns_before_value(settings.columns) ||
+      fields.size() > settings.columns.size()) {
+    return std::nullopt;
+  }
+  Layout layout = layout_of_columns(fields.size(), true, settings);
+  if (!values_are_numbers(fields, layout)) return std::nullopt;
+  return CutLine{std::move(layout), std::move(fields)};
+}
+
+std::string name_of_value(std::size_t index, const ParseSettings& settings) {
+  for (std::size_t seen = 0; const Column& column : settings.columns) {
+    if (is_value(column) && seen++ == index) return column.name;
+  }
+  return index == 0 ? "" : "value" + std::to_string(index + 1);
+}
+
+}  // namespace fifomux

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "parse/layout.hpp"
+#include "parse/settings.hpp"
+
+// The two kernels of the row scanner, which find the fields of many lines at a time.
+//
+// Each cuts whole lines from the start of `text`, and stops at the first that does not fit. A line
+// fits only if classifying it would find the same fields. kLinePadding bytes can be read past the
+// end of `text`.
+
+namespace fifomux {
+
+inline constexpr std::size_t kLinePadding = 64;
+
+struct FieldPlace {
+  std::uint32_t start;
+  std::uint32_t size;
+};
+
+/// Where the kernels put what they find, as offsets into the text.
+struct FieldTable {
+  FieldPlace* fields;        // row by row
+  std::uint32_t* line_ends;  // each just past its newline
+  std::size_t most_rows;
+};
+
+/// Both return the number of lines that they cut.
+std::size_t cut_fixed_widths(std::string_view text, const FixedWidths& widths, FieldTable table);
+std::size_t cut_at_delimiters(std::string_view text, const Layout& layout,
+                              const ParseSettings& settings, FieldTable table);
+
+}  // namespace fifomux

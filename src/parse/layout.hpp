@@ -1,0 +1,103 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "metric/blocks.hpp"
+
+namespace fifomux {
+
+/// Most rows have so few fields that they need no allocation.
+template <typename Item>
+using PerField = boost::container::small_vector<Item, 4>;
+
+/// What an entry looks like, as far as that bears on where blocks end.
+enum class Shape : std::uint8_t { kRow, kStack, kHistogram, kMap, kEvent };
+
+/// Lines of one length, whose fields are in the same places.
+struct FixedWidths {
+  enum class Format : std::uint8_t {
+    kInteger,       // " %8d"
+    kUnsigned,      // " %8u"
+    kLeftUnsigned,  // " %-9u"
+    kString,        // "  %-50s"
+    kBar,           // " |%-40s"
+  };
+  struct Span {
+    Format format;
+    std::uint8_t size;  // with the blanks before it
+
+    bool operator==(const Span&) const = default;
+  };
+  /// Numbers have at most 16 columns.
+  static constexpr std::size_t kWidestNumber = 17;
+  static constexpr std::size_t kStringSize = 52;
+  static constexpr std::size_t kBarSize = 42;
+
+  PerField<Span> spans;
+
+  bool operator==(const FixedWidths&) const = default;
+};
+
+/// Lines whose fields are found by what stands between them.
+struct Delimiters {
+  enum class Kind : std::uint8_t {
+    kGaps,       // the last word is the value, and the keys are two blanks or a tab apart
+    kBlanks,     // words; or if there are too many of those, two blanks or a tab
+    kUnsigned,   // indented words of digits only
+    kSeparator,  // with any blanks around it
+    kBrackets,   // "@name[key, key]: value"
+  };
+
+  Kind kind;
+  char separator = '\t';
+  std::string opening;  // "@name["
+
+  bool operator==(const Delimiters&) const = default;
+};
+
+/// A line that shows no rule by which the next one could be cut.
+struct Irregular {
+  bool operator==(const Irregular&) const = default;
+};
+
+/// How lines of one form are cut into fields, and what each field is for.
+struct Layout {
+  enum class Role : std::uint8_t {
+    kKey,
+    kDetail,  // tells rows apart, but is no part of their name
+    kName,    // of the aggregation
+    kValue,
+    kSkip,
+  };
+
+  std::variant<Irregular, FixedWidths, Delimiters> cut;
+  PerField<Role> roles;
+  PerField<ValueName> value_names;  // of the kValue fields; an event has one, and no such field
+  Shape shape = Shape::kRow;
+  /// In the widths of a printa() with no format, whose newlines can be relied on.
+  bool default_widths = false;
+  /// The roles were guessed from how the line looks, so a key that is a number casts doubt on them.
+  bool guessed = false;
+
+  /// The name that a map's rows have in their opening.
+  [[nodiscard]] std::string_view aggregation() const {
+    const auto* delimiters = std::get_if<Delimiters>(&cut);
+    if (delimiters == nullptr || delimiters->opening.empty()) return {};
+    return std::string_view(delimiters->opening).substr(1, delimiters->opening.size() - 2);
+  }
+  [[nodiscard]] bool has(Role role) const { return std::ranges::count(roles, role) > 0; }
+};
+
+using Fields = PerField<std::string_view>;
+
+/// One line, cut into as many fields as its layout has roles.
+struct CutLine {
+  Layout layout;
+  Fields fields;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,57 @@
+#include "parse/line_cutter.hpp"
+
+#include <utility>
+
+#include "parse/kernels.hpp"
+#include "parse/text.hpp"
+
+namespace fifomux {
+namespace {
+
+// Copying this much is quicker than handling it in two cuts.
+constexpr std::size_t kSmallPiece = 512;
+
+std::string_view take_prefix(std::string_view& bytes, std::size_t size) {
+  const std::string_view prefix = bytes.substr(0, size);
+  bytes.remove_prefix(prefix.size());
+  return prefix;
+}
+
+}  // namespace
+
+std::string LineCutter::take_unfinished() { return std::exchange(unfinished_, {}); }
+
+/// The unfinished line, and then `rest`.
+LineCutter::Cut LineCutter::copy_to(std::string& buffer, Cut::Kind kind, std::string_view rest) {
+  buffer.assign(take_unfinished()).append(rest).append(kLinePadding, '\0');
+  return {kind, std::string_view(buffer).substr(0, buffer.size() - kLinePadding)};
+}
+
+std::optional<LineCutter::Cut> LineCutter::next(std::string_view& bytes, std::string& buffer) {
+  if (passing_over_) {
+    passing_over_ = bytes.find('\n') == kNowhere;
+    take_until(bytes, '\n');
+  }
+  if (bytes.empty()) return std::nullopt;
+
+  const std::size_t first_end = bytes.find('\n');
+  if (first_end == kNowhere) {
+    const std::size_t room = max_line_ - unfinished_.size();
+    const std::string_view start = std::exchange(bytes, {});
+    passing_over_ = start.size() > room;
+    if (passing_over_) return copy_to(buffer, Cut::Kind::kTooLong, start.substr(0, room));
+    unfinished_ += start;
+    return std::nullopt;
+  }
+
+  if (bytes.size() <= kSmallPiece) {
+    return copy_to(buffer, Cut::Kind::kLines, take_prefix(bytes, bytes.rfind('\n') + 1));
+  }
+  const std::size_t padded = bytes.size() - kLinePadding;
+  if (!unfinished_.empty() || first_end >= padded) {
+    return copy_to(buffer, Cut::Kind::kLines, take_prefix(bytes, first_end + 1));
+  }
+  return Cut{Cut::Kind::kLines, take_prefix(bytes, bytes.rfind('\n', padded - 1) + 1)};
+}
+
+}  // namespace fifomux

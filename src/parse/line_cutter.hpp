@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "metric/units.hpp"
+
+namespace fifomux {
+
+/// Makes whole lines of bytes that come in any pieces. Most stay where they are; only those at the
+/// two ends of a piece are copied.
+class LineCutter {
+ public:
+  struct Cut {
+    enum class Kind : std::uint8_t {
+      kLines,    // with their newlines, and kLinePadding bytes can be read past their end
+      kTooLong,  // the start of a line whose end has not come; the rest of it is passed over
+    };
+
+    Kind kind;
+    std::string_view text;
+  };
+
+  explicit LineCutter(Bytes max_line) : max_line_(max_line) {}
+
+  /// Takes the next cut from the start of `bytes`; nothing once they are used up. The text may be
+  /// in `buffer`.
+  std::optional<Cut> next(std::string_view& bytes, std::string& buffer);
+
+  /// The start of a line whose end has not come.
+  [[nodiscard]] std::string_view unfinished() const { return unfinished_; }
+  std::string take_unfinished();
+  /// Whether everything up to the next newline is to be passed over.
+  [[nodiscard]] bool is_passing_over() const { return passing_over_; }
+  void set_passing_over(bool on) { passing_over_ = on; }
+
+ private:
+  Cut copy_to(std::string& buffer, Cut::Kind kind, std::string_view rest);
+
+  Bytes max_line_;
+  std::string unfinished_;
+  bool passing_over_ = false;
+};
+
+}  // namespace fifomux

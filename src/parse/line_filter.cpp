@@ -1,0 +1,94 @@
+#include "parse/line_filter.hpp"
+
+#include "parse/byte_masks.hpp"
+#include "parse/text.hpp"
+
+namespace fifomux {
+namespace {
+
+// So that a line that is singled out often does not have the same text searched again and again.
+constexpr std::size_t kLookAhead = 4096;
+// Searching for more costs as much as the regular expression does.
+constexpr std::size_t kMostClues = 12;
+constexpr char kCaseBit = 0x20;
+
+std::size_t start_of_line(std::string_view lines, std::size_t at) {
+  return lines.substr(0, at).rfind('\n') + 1;
+}
+
+/// The first place at which `clue` may stand in any case, or else the size of `text`.
+std::size_t find_clue(std::string_view text, std::string_view clue) {
+  clue = clue.substr(0, 16);
+  const auto folded = [](char c) { return static_cast<char>(c | kCaseBit); };
+  const char first = folded(clue.front());
+  const char last = folded(clue.back());
+  for (std::size_t at = 0; at < text.size(); at += 32) {
+    const char* bytes = text.data() + at;
+    Word found = bytes_that<32>(bytes, [&](const char* some) {
+      return sixteen_equal(some, first, kCaseBit) &
+             sixteen_equal(some + clue.size() - 1, last, kCaseBit);
+    });
+    for (; found != 0; found &= found - 1) {
+      const std::string_view there(bytes + first_bit(found), clue.size());
+      if (std::ranges::equal(there, clue, {}, folded, folded)) {
+        return std::min(at + first_bit(found), text.size());
+      }
+    }
+  }
+  return text.size();
+}
+
+std::size_t find_non_ascii(std::string_view text) {
+  for (std::size_t at = 0; at < text.size(); at += 32) {
+    const Word found = ~bytes_between<32>(text.data() + at, 0, 127) & lowest_bits(32);
+    if (found != 0) return std::min(at + first_bit(found), text.size());
+  }
+  return text.size();
+}
+
+/// The start of the first line in which `pattern` could be found, by its clues alone.
+std::size_t find_suspect(std::string_view lines, const Pattern& pattern) {
+  if (pattern.clues().empty() || pattern.clues().size() > kMostClues) return 0;
+  // Other letters have cases that differ in more than a bit.
+  std::size_t at = find_non_ascii(lines);
+  for (const std::string& clue : pattern.clues()) at = find_clue(lines.substr(0, at), clue);
+  return start_of_line(lines, at);
+}
+
+/// The lines before the first that `matches`, which is asked only of those that `seek` stops at.
+template <typename Seek, typename Matches>
+std::string_view lines_before(std::string_view lines, Seek seek, Matches matches) {
+  for (std::string_view rest = lines;;) {
+    rest.remove_prefix(seek(rest));
+    const std::string_view before = lines.substr(0, lines.size() - rest.size());
+    if (rest.empty() || matches(take_until(rest, '\n'))) return before;
+  }
+}
+
+std::string_view lines_before(std::string_view lines, const Pattern& pattern) {
+  return lines_before(
+      lines, [&](std::string_view rest) { return find_suspect(rest, pattern); },
+      [&](std::string_view line) { return pattern.found_in(line); });
+}
+
+std::string_view lines_before(std::string_view lines, const std::string& end) {
+  return lines_before(
+      lines, [&](std::string_view rest) { return start_of_line(rest, find_clue(rest, end)); },
+      [&](std::string_view line) { return trim(line) == end; });
+}
+
+}  // namespace
+
+std::size_t size_of_ordinary_lines(std::string_view lines, const ParseSettings& settings) {
+  const bool has_titles = !settings.sections.empty() && settings.sections.front().title;
+  if (!settings.ignore && settings.end.empty() && !has_titles) return lines.size();
+  lines = lines.substr(0, start_of_line(lines, kLookAhead));
+  if (!settings.end.empty()) lines = lines_before(lines, settings.end);
+  if (settings.ignore) lines = lines_before(lines, *settings.ignore);
+  for (const Section& section : settings.sections) {
+    if (section.title) lines = lines_before(lines, *section.title);
+  }
+  return lines.size();
+}
+
+}  // namespace fifomux

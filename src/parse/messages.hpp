@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "parse/report.hpp"
+
+namespace fifomux {
+
+/// Takes a tracer's own messages out from among its lines. With 2>&1 a message can land in the
+/// middle of a row, whose two halves then have to be put together again.
+class Messages {
+ public:
+  explicit Messages(ParseReport& report) : report_(report) {}
+
+  /// Returns whether the line is a message or ends in one, which is then reported.
+  bool read(const Line& line);
+
+  /// The start of a line that a message cut into. The next line that is no message is its rest.
+  [[nodiscard]] std::string_view interrupted() const { return interrupted_; }
+  std::string take_interrupted() { return std::exchange(interrupted_, {}); }
+  /// Whether the next line means what it would by itself.
+  [[nodiscard]] bool is_clear() const { return interrupted_.empty() && quoted_lines_ == 0; }
+
+ private:
+  bool read_quotation(const Line& line);
+
+  ParseReport& report_;
+  std::string interrupted_;
+  int quoted_lines_ = 0;  // of the script, which may still follow the last message
+};
+
+}  // namespace fifomux

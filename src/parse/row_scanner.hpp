@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "metric/blocks.hpp"
+#include "parse/kernels.hpp"
+#include "parse/layout.hpp"
+#include "parse/settings.hpp"
+
+namespace fifomux {
+
+/// Rows, with the lines that they were read from. The views last until the scanner's next call.
+struct ScannedRows {
+  RowBatch rows;
+  std::span<const std::string_view> names;  // of their aggregations, if the layout has that role
+  const char* text = nullptr;
+  const std::uint32_t* line_ends = nullptr;
+
+  [[nodiscard]] std::size_t size() const { return rows.size(); }
+  [[nodiscard]] std::string_view name(std::size_t row) const {
+    return names.empty() ? std::string_view() : names[row];
+  }
+  /// With their newlines.
+  [[nodiscard]] std::string_view lines(std::size_t first, std::size_t count) const {
+    return {text + (first == 0 ? 0 : line_ends[first - 1]), text + line_ends[first + count - 1]};
+  }
+};
+
+/// Turns the fields of lines into keys and values, by the roles of a layout. No other code does.
+///
+/// It keeps nothing from one batch to the next, so all inputs share one.
+class RowScanner {
+ public:
+  /// A batch of this many stays in the first-level cache on its way to the sums.
+  static constexpr std::size_t kMostRows = 128;
+
+  /// Cuts and reads up to `most` lines from the start of `text`, for as long as they fit. `text`
+  /// is whole lines, and kLinePadding bytes can be read past its end.
+  ScannedRows scan(std::string_view text, const Layout& layout, std::size_t most,
+                   const ParseSettings& settings);
+
+  /// For rows that have been cut already, and whose values are numbers: gather() the fields of up
+  /// to kMostRows, and then take them all.
+  void gather(const Fields& fields);
+  ScannedRows take_gathered(const Layout& layout);
+  /// The same for one.
+  ScannedRows read(const CutLine& line) {
+    gather(line.fields);
+    return take_gathered(line.layout);
+  }
+  Key key_of(const CutLine& line) {
+    return line.fields.empty() ? Key() : read(line).rows.keys[0].key;
+  }
+
+ private:
+  /// The fields of `rows` lines, and the `size` bytes that they lie in.
+  struct Table {
+    const char* text;
+    std::size_t size;
+    const FieldPlace* fields;
+    std::size_t rows;
+  };
+
+  ScannedRows read_table(Table table, const Layout& layout);
+  std::size_t read_values(const Table& table, const Layout& layout);
+  void read_keys(const Table& table, const Layout& layout);
+  void join_keys(const Table& table, const Layout& layout);
+
+  std::vector<FieldPlace> fields_;
+  std::array<std::uint32_t, kMostRows> line_ends_{};
+  std::string gathered_text_;
+  std::size_t gathered_size_ = 0;
+  std::vector<FieldPlace> gathered_fields_;
+
+  std::array<HashedKey, kMostRows> keys_;
+  std::array<std::string_view, kMostRows> names_;
+  std::vector<Number> values_;
+  std::string joined_keys_;
+};
+
+}  // namespace fifomux

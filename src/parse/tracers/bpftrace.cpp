@@ -1,0 +1,259 @@
+#include "parse/tracers/bpftrace.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <utility>
+
+#include "parse/histogram_builder.hpp"
+#include "parse/infer_layout.hpp"
+#include "parse/stack_key.hpp"
+
+namespace fifomux {
+namespace bpftrace {
+namespace {
+
+constexpr std::string_view kComma = ", ";
+
+bool is_name_char(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
+
+/// A bound such as `64`, `-8` or `4K`.
+std::optional<Int128> read_bound(std::string_view text) {
+  const std::size_t power = text.empty() ? kNowhere : std::string_view("KMGTPE").find(text.back());
+  if (power == kNowhere) return parse_count(text);
+  const auto value = parse_int64(text.substr(0, text.size() - 1));
+  if (!value) return std::nullopt;
+  return *value * (Int128{1} << (10 * (power + 1)));
+}
+
+/// "[2, 4)     7 |@@@   |", where the label and the count may touch.
+std::optional<Bucket> read_bucket(std::string_view line) {
+  const std::size_t bar = line.find('|');
+  if (bar == kNowhere || (line[0] != '[' && line[0] != '(')) return std::nullopt;
+  std::string_view label = line.substr(1, bar - 1);
+  const std::string_view from = take_while(label, [](char c) { return c != ',' && c != ']'; });
+  const bool is_range = take(label, ", ");
+  const std::string_view to = take_while(label, [](char c) { return c != ')' && c != ']'; });
+  const auto count = label.empty() ? std::nullopt : parse_count(trim(label.substr(1)));
+  const auto low = from == "..." ? Int128{Bucket::kNoLow} : read_bound(from);
+  const auto end = to == "..." ? Int128{Bucket::kNoHigh} + 1 : read_bound(to);
+  if (!count || !low || (is_range && !end)) return std::nullopt;
+  const Int128 high = is_range ? *end - 1 : *low;
+  if (high < *low) return std::nullopt;
+  return Bucket{clamp_to_int64(*low), clamp_to_int64(high), *count};
+}
+
+/// "count 2, average 15, total 31", or "{ .count = 2, .average = 15, .total = 31 }".
+std::optional<Stats> read_stats(std::string_view text) {
+  const bool braced = take(text, "{ ");
+  const auto member = [&](std::string_view name) -> std::optional<Number> {
+    if ((braced && !take(text, ".")) || !take(text, name) || !take(text, braced ? " = " : " ")) {
+      return std::nullopt;
+    }
+    const auto value = Number::parse(take_while(text, [](char c) { return c != ',' && c != ' '; }));
+    take(text, ", ");
+    return value;
+  };
+  const auto count = member("count");
+  const auto average = member("average");
+  const auto total = member("total");
+  if (!count || !average || !total) return std::nullopt;
+  return Stats{*count, *average, *total};
+}
+
+KeyBuilder stack_key(std::string_view keys, std::string_view comma) {
+  StackKey stack;
+  for (bool first = true; !keys.empty(); first = false) {
+    std::string_view line = take_until(keys, '\n');
+    if (!first && !line.empty() && is_blank(line[0])) {
+      stack.add_frame(line);
+      continue;
+    }
+    // Other keys share their lines with the commas on either side of a stack.
+    stack.end_stack();
+    if (!first) take(line, comma);
+    if (!keys.empty() && line.ends_with(comma)) line.remove_suffix(comma.size());
+    if (line.empty()) continue;
+    KeyBuilder others;
+    for (const std::string_view part : split_keys(line, comma)) others.add_part(part);
+    stack.add_keys(others.key());
+  }
+  return stack.finish();
+}
+
+/// The buckets under "@name[keys]:", up to a blank line.
+class Buckets final : public OpenEntry {
+ public:
+  Buckets(std::string_view name, KeyBuilder key, ReadContext& context)
+      : context_(context), name_(name), key_(std::move(key)), builder_(context.settings.max_line) {}
+
+  Step read(const Line& line) override {
+    const auto bucket = read_bucket(line.text);
+    if (bucket && builder_.add(LabelledCount::of(*bucket))) {
+      if (context_.report.explaining()) context_.report.explain(line, describe_bucket(*bucket));
+      return Step::more();
+    }
+    if (line.text.empty()) context_.report.explain(line, "end of histogram");
+    finish();
+    return line.text.empty() ? Step::last() : Step::not_mine();
+  }
+
+  void finish() override { write_histogram(name_, key_.key(), builder_.take(), context_); }
+
+ private:
+  ReadContext& context_;
+  std::string name_;
+  KeyBuilder key_;
+  HistogramBuilder builder_;
+};
+
+/// Later rows of this map with as many keys can be scanned.
+void remember_layout(std::string_view opening, std::string_view keys, ReadContext& context) {
+  if (contains(keys, "\n")) return;
+  Layout layout = layout_of_keys(split_keys(keys, kComma).size(), context.settings);
+  layout.cut = Delimiters{Delimiters::Kind::kBrackets, ',', std::string(opening)};
+  layout.roles.push_back(Layout::Role::kValue);
+  layout.value_names.emplace_back();
+  layout.shape = Shape::kMap;
+  context.layouts.remember(layout);
+}
+
+/// `text` runs from the `@` to the end of `line`.
+std::unique_ptr<OpenEntry> read_entry(const Line& line, std::string_view text,
+                                      ReadContext& context) {
+  const std::string_view whole = text;
+  text.remove_prefix(1);
+  const std::string_view name = take_while(text, is_name_char);
+  text = trim_right(text);
+  std::optional<std::string_view> keys;
+  if (take(text, "[")) {
+    // Keys are not quoted, so it is the last "]:" that ends them.
+    const std::size_t end = text.ends_with("]:") ? text.size() - 2 : text.rfind("]: ");
+    if (end == kNowhere) {
+      context.out.skip(line, Skip::kStray);
+      return nullptr;
+    }
+    keys = text.substr(0, end);
+    text.remove_prefix(end + 1);
+  }
+  take(text, ":");
+  text = trim_left(text);
+
+  KeyBuilder key = keys ? read_key(*keys, kComma, context) : KeyBuilder();
+  if (text.empty()) {
+    explain_histogram(line, name, key.key(), context.report);
+    return std::make_unique<Buckets>(name, std::move(key), context);
+  }
+  const Entry entry{.shape = Shape::kMap, .aggregation = name};
+  if (const auto value = Number::parse(text)) {
+    context.out.add_row(entry, key.key(), *value, line);
+    if (keys) remember_layout(whole.substr(0, name.size() + 2), *keys, context);
+  } else if (const auto stats = read_stats(text)) {
+    write_stats(name, key.key(), *stats, line, context);
+  } else {
+    context.report.skipped(line, Skip::kNoValue);
+  }
+  return nullptr;
+}
+
+/// The lines of an entry whose keys hold a stack, up to the one with the closing bracket.
+class StackedKeys final : public OpenEntry {
+ public:
+  StackedKeys(std::string_view first_line, ReadContext& context)
+      : context_(context), text_(first_line) {}
+
+  Step read(const Line& line) override {
+    const bool is_frame = !line.text.empty() && is_blank(line.text[0]);
+    const bool is_keys = line.text.starts_with(',') || line.text.starts_with(']');
+    if ((!is_frame && !is_keys) || text_.size() > context_.settings.max_line) {
+      finish();
+      return Step::not_mine();
+    }
+    text_.append("\n").append(line.text);
+    if (!is_frame && !line.text.ends_with(kComma)) {
+      return Step::last(read_entry(line, text_, context_));
+    }
+    context_.report.explain(line, is_frame ? "frame" : "between stacks");
+    return Step::more();
+  }
+
+  void finish() override {
+    context_.out.skip({std::string_view(text_).substr(0, text_.find('\n'))}, Skip::kStray);
+  }
+
+ private:
+  ReadContext& context_;
+  std::string text_;
+};
+
+bool is_map_line(std::string_view line) {
+  if (!take(line, "@")) return false;
+  take_while(line, is_name_char);
+  return line.starts_with('[') || line.starts_with(':');
+}
+
+std::unique_ptr<OpenEntry> read_map_line(const Line& line, const std::optional<Line>& /*title*/,
+                                         ReadContext& context) {
+  // A stack opens with a newline, just after the bracket or after the comma before it.
+  const std::string_view text = line.text;
+  if (!text.ends_with('[') && (!text.ends_with(kComma) || contains(text, "]: "))) {
+    return read_entry(line, text, context);
+  }
+  context.report.explain(line, "start of a stack key");
+  return std::make_unique<StackedKeys>(text, context);
+}
+
+}  // namespace
+
+Fields split_keys(std::string_view keys, std::string_view comma) {
+  Fields parts;
+  // Some versions keep the parentheses of a tuple.
+  if (keys.starts_with('(') && keys.ends_with(')') && contains(keys, comma)) {
+    keys = keys.substr(1, keys.size() - 2);
+  }
+  for (std::size_t end = keys.find(comma); end != kNowhere; end = keys.find(comma)) {
+    parts.push_back(keys.substr(0, end));
+    keys.remove_prefix(end + comma.size());
+    // A comma and a space inside a key split it alike in text and in JSON.
+    if (comma.size() == 1) take(keys, " ");
+  }
+  parts.push_back(keys);
+  return parts;
+}
+
+KeyBuilder read_key(std::string_view keys, std::string_view comma, ReadContext& context) {
+  if (contains(keys, "\n")) return stack_key(keys, comma);
+  const Fields parts = split_keys(keys, comma);
+  return KeyBuilder(
+      context.scanner.key_of({layout_of_keys(parts.size(), context.settings), parts}));
+}
+
+void write_stats(std::string_view name, Key key, const Stats& stats, const Line& line,
+                 ReadContext& context) {
+  using Kind = ValueName::Kind;
+  static constexpr std::array<ValueName, 3> kNames{
+      {{"count", Kind::kCount}, {"average", Kind::kMean}, {"total", Kind::kTotal}}};
+  const HashedKey hashed(key);
+  const std::array values{stats.count, stats.average, stats.total};
+  context.out.add_rows({.shape = Shape::kMap, .aggregation = name}, {{&hashed, 1}, kNames, values},
+                       line);
+}
+
+void write_histogram(std::string_view name, Key key, const Histogram& histogram,
+                     ReadContext& context) {
+  context.out.begin_entry({.shape = Shape::kMap, .aggregation = name}, key);
+  context.out.add_to_entry(key, {}, histogram);
+}
+
+void explain_histogram(const Line& line, std::string_view name, Key key, ParseReport& report) {
+  if (!report.explaining()) return;
+  report.explain(line, fmt::format("histogram: name \"{}\"{}", name, describe_key(key)));
+}
+
+}  // namespace bpftrace
+
+Tracer bpftrace_tracer() {
+  return {Format::kBpftrace, bpftrace::is_map_line, bpftrace::read_map_line};
+}
+
+}  // namespace fifomux

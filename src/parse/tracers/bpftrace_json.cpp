@@ -1,0 +1,218 @@
+#include "parse/tracers/bpftrace_json.hpp"
+
+#ifdef FIFOMUX_HAVE_SIMDJSON
+#include <simdjson.h>
+#endif
+
+#include <fmt/format.h>
+
+#include "parse/histogram_builder.hpp"
+#include "parse/infer_layout.hpp"
+#include "parse/tracers/bpftrace.hpp"
+
+namespace fifomux::bpftrace {
+
+bool is_json(std::string_view line) {
+  return take(line, "{") && trim_left(line).starts_with("\"type\"");
+}
+
+bool is_json_printf(std::string_view line) { return contains(line.substr(0, 20), "printf"); }
+
+#ifdef FIFOMUX_HAVE_SIMDJSON
+
+namespace {
+
+using Element = simdjson::dom::element;
+using Result = simdjson::simdjson_result<Element>;
+
+/// New versions quote the integers that a double cannot hold.
+std::optional<Number> json_number(const Result& result) {
+  Element element;
+  std::int64_t integer = 0;
+  std::uint64_t large = 0;
+  double real = 0;
+  std::string_view text;
+  if (result.error() != simdjson::SUCCESS) return std::nullopt;
+  element = result.value_unsafe();
+  if (element.get(integer) == simdjson::SUCCESS) return Number(integer);
+  if (element.get(large) == simdjson::SUCCESS) return Number(large);
+  if (element.get(real) == simdjson::SUCCESS && std::abs(real) < 1e30) {
+    // By way of its shortest text, so that it is as exact as a decimal in a row.
+    return Number::parse(fmt::format("{}", real)).value_or(Number::real(real));
+  }
+  if (element.get(text) == simdjson::SUCCESS && text.size() > 15) return Number::parse(text);
+  return std::nullopt;
+}
+
+std::optional<Stats> json_stats(Element value) {
+  const auto count = json_number(value["count"]);
+  const auto average = json_number(value["average"]);
+  const auto total = json_number(value["total"]);
+  if (!count || !average || !total) return std::nullopt;
+  return Stats{*count, *average, *total};
+}
+
+std::optional<Histogram> json_histogram(Element value, Bytes max_line) {
+  simdjson::dom::array buckets;
+  if (value.get(buckets) != simdjson::SUCCESS) return std::nullopt;
+  HistogramBuilder builder(max_line);
+  for (const Element bucket : buckets) {
+    const auto count = json_number(bucket["count"]);
+    if (!count) return std::nullopt;
+    Int128 low = json_number(bucket["min"]).value_or(Number(Bucket::kNoLow)).integer();
+    Int128 high = json_number(bucket["max"]).value_or(Number(Bucket::kNoHigh)).integer();
+    // Version 0.17 works out the bounds of hist() in 32 bits, and they wrap at 2G.
+    if (low == INT32_MIN && high >= -1 && high <= 0) {
+      low = Int128{1} << 31;
+      high = 2 * low - 1;
+    }
+    const Bucket next{clamp_to_int64(low), clamp_to_int64(high), count->integer()};
+    if (high < low || !builder.add(LabelledCount::of(next))) return std::nullopt;
+  }
+  return builder.take();
+}
+
+/// Writes the entries of one map, which is one block.
+class MapReader {
+ public:
+  MapReader(Line& line, std::string_view type, std::string_view name, ReadContext& context)
+      : line_(line), type_(type), name_(name), context_(context) {
+    take(name_, "@");
+  }
+
+  /// Returns false if some value was no number.
+  bool read(Element value) {
+    context_.out.end_block();
+    simdjson::dom::object keyed;
+    bool understood = true;
+    if (value.get(keyed) != simdjson::SUCCESS || (type_ == "stats" && json_stats(value))) {
+      understood = write_entry({}, value);
+    } else {
+      for (const auto [keys, entry] : keyed) understood &= read_entry(keys, entry);
+    }
+    write_gathered();
+    context_.out.end_block();
+    return understood;
+  }
+
+ private:
+  bool read_entry(std::string_view keys, Element value) {
+    const auto number = type_ == "hist" ? std::nullopt : json_number(Element(value));
+    if (!number || keys.find('\n') != kNowhere) {
+      write_gathered();
+      return write_entry(read_key(keys, ",", context_).key(), value);
+    }
+    const Fields parts = split_keys(keys, ",");
+    if (parts.size() != layout_.roles.size() || values_.size() == RowScanner::kMostRows) {
+      write_gathered();
+      layout_ = layout_of_keys(parts.size(), context_.settings);
+    }
+    context_.scanner.gather(parts);
+    values_.push_back(*number);
+    return true;
+  }
+
+  void write_gathered() {
+    if (values_.empty()) return;
+    const ValueName unnamed;
+    context_.out.add_rows(
+        {.shape = Shape::kMap, .aggregation = name_},
+        {context_.scanner.take_gathered(layout_).rows.keys, {&unnamed, 1}, values_}, take_line());
+    values_.clear();
+  }
+
+  bool write_entry(Key key, Element value) {
+    if (type_ == "hist") {
+      const auto histogram = json_histogram(value, context_.settings.max_line);
+      if (!histogram) return false;
+      write_histogram(name_, key, *histogram, context_);
+      explain_histogram(take_line(), name_, key, context_.report);
+    } else if (const auto number = json_number(Element(value))) {
+      context_.out.add_row({.shape = Shape::kMap, .aggregation = name_}, key, *number, take_line());
+    } else if (const auto stats = json_stats(value)) {
+      write_stats(name_, key, *stats, take_line(), context_);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /// An explanation shows the text of the line only once.
+  Line take_line() { return {std::exchange(line_.text, {}), line_.number}; }
+
+  Line& line_;
+  std::string_view type_;
+  std::string_view name_;
+  ReadContext& context_;
+  Layout layout_;               // of the keys that the scanner has gathered
+  std::vector<Number> values_;  // of those keys
+};
+
+}  // namespace
+
+struct JsonReader::Buffers {
+  simdjson::dom::parser parser;
+  std::string repaired;
+};
+
+void JsonReader::read(const Line& line, ReadContext& context, std::string& printed) {
+  if (!buffers_) buffers_ = std::make_unique<Buffers>();
+  auto& [parser, repaired] = *buffers_;
+  ParseReport& report = context.report;
+  Result parsed = parser.parse(line.text.data(), line.text.size());
+  if (parsed.error() == simdjson::UTF8_ERROR) {
+    // One process name cut in mid-character must not cost the whole map.
+    repaired.clear();
+    append_legal(repaired, line.text, [](Character c) { return c.code != Character::kInvalid; });
+    parsed = parser.parse(repaired);
+  }
+  Element document;
+  std::string_view type;
+  if (std::move(parsed).get(document) != simdjson::SUCCESS ||
+      document["type"].get(type) != simdjson::SUCCESS) {
+    return context.out.skip(line, Skip::kBadJson);
+  }
+
+  std::string_view text;
+  simdjson::dom::object data;
+  if (type == "map" || type == "hist" || type == "stats") {
+    if (document["data"].get(data) != simdjson::SUCCESS)
+      return context.out.skip(line, Skip::kBadJson);
+    Line shown = line;
+    bool understood = true;
+    for (const auto [name, value] : data) {
+      understood &= MapReader(shown, type, name, context).read(value);
+    }
+    if (!understood) report.skipped(line, Skip::kNoValue);
+  } else if (type == "lost_events") {
+    auto count = json_number(document["data"]["events"]);
+    if (!count) count = json_number(document["count"]);
+    const auto lost = static_cast<std::uint64_t>(count.value_or(Number(1)).integer());
+    report.tracer_said(line, {Diagnostic::Kind::kDrops, lost});
+  } else if (type.ends_with("error") || type == "errorf") {
+    report.tracer_said(line, {Diagnostic::Kind::kError});
+  } else if (document["data"].get(text) == simdjson::SUCCESS && type != "value") {
+    printed += text;
+  } else if (const auto value = json_number(document["data"]); value && type == "value") {
+    printed += value->text() + '\n';
+  } else if (type == "attached_probes" || type == "warnf") {
+    report.explain(line, "banner");
+  } else {
+    report.skipped(line, Skip::kNoValue);
+  }
+}
+
+#else
+
+struct JsonReader::Buffers {};
+
+void JsonReader::read(const Line& line, ReadContext& context, std::string& /*printed*/) {
+  context.out.skip(line, Skip::kJsonLibrary);
+}
+
+#endif
+
+JsonReader::JsonReader() = default;
+JsonReader::~JsonReader() = default;
+
+}  // namespace fifomux::bpftrace

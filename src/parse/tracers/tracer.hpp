@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "parse/read_context.hpp"
+
+namespace fifomux {
+
+/// An entry of several lines whose last line has not come. It gets every line first.
+class OpenEntry {
+ public:
+  struct Step {
+    static Step more() { return {true, false}; }
+    /// The line ends this entry, and may open the `next`.
+    static Step last(std::unique_ptr<OpenEntry> next = {}) { return {true, true, std::move(next)}; }
+    /// The entry was over before this line.
+    static Step not_mine() { return {false, true}; }
+
+    bool took_line;
+    bool is_over;
+    std::unique_ptr<OpenEntry> next;
+  };
+
+  virtual ~OpenEntry() = default;
+
+  virtual Step read(const Line& line) = 0;
+  /// No more lines have come: writes what it has, or counts that as skipped.
+  virtual void finish() = 0;
+  /// If nothing marks its end, finish() is also called at each pause, and lines may still follow.
+  [[nodiscard]] virtual bool has_last_line() const { return true; }
+};
+
+/// A format whose entries begin with a line that is unlike any other. The lines that no tracer
+/// claims are read as DTrace's, or as any table.
+struct Tracer {
+  Format format;
+  bool (*claims)(std::string_view line);
+  /// Reads a line that it claims. Returns the entry that this leaves open, if any.
+  std::unique_ptr<OpenEntry> (*read)(const Line& line, const std::optional<Line>& title,
+                                     ReadContext& context);
+  /// Whether the line just above a claimed `line` is its title, which read() then gets.
+  bool (*is_title)(std::string_view above, std::string_view line) = nullptr;
+};
+
+/// Among those that --format allows.
+const Tracer* find_tracer(std::string_view line, const ParseSettings& settings);
+
+}  // namespace fifomux

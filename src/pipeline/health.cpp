@@ -1,0 +1,175 @@
+#include "pipeline/health.hpp"
+
+#include <utility>
+
+namespace fifomux {
+namespace {
+
+struct WarningText {
+  std::string_view name;
+  std::string_view message;  // with the count so far
+  bool once;
+};
+
+// In the order of Warning.
+constexpr std::array<WarningText, kWarningKinds> kWarningTexts{{
+    {"max_series",
+     "{} rows so far went to _other, for want of room; raise --max-series, or use --top", false},
+    {"keys",
+     "{} running totals so far were dropped, for want of room for their keys; raise limits.keys",
+     false},
+    {"zone_series",
+     "{} rows so far were discarded, as its zone has too many series; raise limits.zone_series",
+     false},
+    {"aggregations",
+     "{} rows so far were discarded, as it has too many aggregations; raise limits.aggregations",
+     false},
+    {"buckets",
+     "{} histograms so far were discarded, as they have too many buckets; raise limits.buckets",
+     false},
+    {"fall",
+     "{} running totals so far fell, and gave no point; that is normal when the tracer restarts, "
+     "but if the script clears its aggregation, remove --cumulative",
+     false},
+    {"negative_counts",
+     "{} histograms so far had a negative count, and gave no percentile or distribution; use "
+     "--stat count,buckets",
+     false},
+    {"same_second",
+     "{} points share a second with an earlier one of their series, and a receiver keeps only one "
+     "of the two; use --interval, of 1s or more",
+     true},
+    {"looks_cumulative",
+     "its values only ever grow, so they look like running totals, and their sums mean nothing; "
+     "use --cumulative, or clear the aggregation in the script",
+     true},
+}};
+
+template <typename Tallies, typename Name>
+std::vector<Health::Count> nonzero_counts(const Tallies& tallies, Name name) {
+  std::vector<Health::Count> counts;
+  for (std::size_t index = 0; index < tallies.size(); ++index) {
+    if (tallies[index].total() > 0) counts.push_back({name(index), tallies[index].total()});
+  }
+  return counts;
+}
+
+}  // namespace
+
+Health::Problems& Health::problems() {
+  if (!problems_) problems_ = std::make_unique<Problems>();
+  return *problems_;
+}
+
+void Health::skipped(const Line& line, Skip why, Instant now) {
+  constexpr std::size_t kKept = 200;
+  Problems& own = problems();
+  const auto index = static_cast<std::size_t>(why);
+  if (!own.last_skip) own.last_skip.emplace();
+  own.last_skip->line = line.text.substr(0, kKept);
+  own.last_skip->why = why;
+  if (!own.skips[index].add(1, now)) return;
+  own.skips_due |= 1U << index;
+  own.examples[index] = fmt::format("line {}, {}", line.number, log::excerpt(line.text));
+}
+
+void Health::report_skips(bool has_rows, std::string_view unfinished_line) {
+  if (has_rows) yields_no_rows_ = false;
+  if (!has_rows && !unfinished_line.empty() && !problems_ &&
+      !std::exchange(yields_no_rows_, true)) {
+    say("data arrives, but no row yet: {} has no newline; end every line with one, and "
+        "see fifomux-formats(7) on buffering",
+        log::excerpt(unfinished_line));
+  }
+  if (!has_skips_to_report()) return;
+  const unsigned due = std::exchange(problems_->skips_due, 0);
+  for (std::size_t index = 0; index < kSkipReasons; ++index) {
+    if ((due >> index & 1) == 0) continue;
+    const std::uint64_t total = problems_->skips[index].total();
+    const std::string_view why = reason_for(static_cast<Skip>(index)).why;
+    problems_->skips[index].mark_logged();
+    if (!has_rows && !std::exchange(yields_no_rows_, true)) {
+      say("data arrives, but no row yet; --explain shows every line. Skipped {}, first {}: {}",
+          total, problems_->examples[index], why);
+    } else {
+      say("skipped {} {} so far, such as {}: {}", total, total == 1 ? "line" : "lines",
+          problems_->examples[index], why);
+    }
+  }
+}
+
+void Health::tracer_said(const Line& line, const Diagnostic& diagnostic, Instant now) {
+  if (diagnostic.kind == Diagnostic::Kind::kNotice) {
+    return output_.log(log::Level::kDebug,
+                       fmt::format("{}: the tracer says {}", path_, log::excerpt(line.text)));
+  }
+  const bool is_drop = diagnostic.kind == Diagnostic::Kind::kDrops;
+  log::Tally& tally = is_drop ? problems().drops : problems().errors;
+  if (!tally.add(diagnostic.count, now)) return;
+  say("the tracer reports {} {} so far, so its numbers may be low: {}; {}", tally.total(),
+      is_drop ? "drops" : "errors", log::excerpt(line.text),
+      is_drop ? "enlarge its buffers, or trace less" : "mend the script");
+}
+
+void Health::log_warning(Warning warning) const {
+  const auto index = static_cast<std::size_t>(warning);
+  say("{}",
+      fmt::format(fmt::runtime(kWarningTexts[index].message), problems_->warnings[index].total()));
+}
+
+void Health::warn(Warning warning, std::uint64_t count, Instant now) {
+  const auto index = static_cast<std::size_t>(warning);
+  log::Tally& tally = problems().warnings[index];
+  const bool is_first = tally.total() == 0;
+  if (tally.add(count, now) && (is_first || !kWarningTexts[index].once)) log_warning(warning);
+}
+
+void Health::discarded(std::uint64_t bytes, std::string_view why, Instant now) {
+  if (problems().discards.add(bytes, now)) {
+    say("{} bytes discarded so far: {}", problems_->discards.total(), why);
+  }
+}
+
+void Health::blocks_need_names() {
+  if (std::exchange(advised_sections_, true)) return;
+  say("several unnamed blocks keep arriving together; if they are different aggregations, "
+      "their series collide, so name them with \"sections\" in a rule");
+}
+
+void Health::report_totals(bool has_rows) {
+  if (!problems_) return;
+  for (std::size_t index = 0; index < kSkipReasons; ++index) {
+    if (has_rows && problems_->skips[index].behind()) problems_->skips_due |= 1U << index;
+  }
+  report_skips(has_rows, {});
+  for (std::size_t index = 0; index < kWarningKinds; ++index) {
+    if (problems_->warnings[index].behind() && !kWarningTexts[index].once) {
+      log_warning(static_cast<Warning>(index));
+    }
+  }
+  if (problems_->drops.behind() || problems_->errors.behind()) {
+    say("the tracer reported {} drops and {} errors in all", tracer_drops(), tracer_errors());
+  }
+  if (problems_->discards.behind()) {
+    say("{} bytes discarded in all", discarded_bytes());
+  }
+}
+
+std::vector<Health::Count> Health::skips() const {
+  if (!problems_) return {};
+  return nonzero_counts(problems_->skips, [](std::size_t index) {
+    return reason_for(static_cast<Skip>(index)).name;
+  });
+}
+
+std::vector<Health::Count> Health::warnings() const {
+  if (!problems_) return {};
+  return nonzero_counts(problems_->warnings,
+                        [](std::size_t index) { return kWarningTexts[index].name; });
+}
+
+std::optional<Health::LastSkip> Health::last_skip() const {
+  return problems_ ? problems_->last_skip : std::nullopt;
+}
+
+}  // namespace fifomux

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "aggregate/context.hpp"
+#include "os/log.hpp"
+#include "parse/report.hpp"
+#include "pipeline/output.hpp"
+
+namespace fifomux {
+
+/// Counts all that goes wrong with one input, and logs it at a limited rate.
+class Health {
+ public:
+  /// `path` must outlive it.
+  Health(const std::string& path, PipelineOutput& output) : path_(path), output_(output) {}
+
+  void skipped(const Line& line, Skip why, Instant now);
+  void tracer_said(const Line& line, const Diagnostic& diagnostic, Instant now);
+  void warn(Warning warning, std::uint64_t count, Instant now);
+  /// Bytes that were read and not parsed.
+  void discarded(std::uint64_t bytes, std::string_view why, Instant now);
+  void blocks_need_names();
+
+  /// Skips are logged after their block, when it is known whether the input yields anything at all.
+  void report_skips(bool has_rows, std::string_view unfinished_line);
+  /// Logs the totals that the limited rate has held back.
+  void report_totals(bool has_rows);
+  [[nodiscard]] bool has_skips_to_report() const { return problems_ && problems_->skips_due != 0; }
+
+  struct Count {
+    std::string_view reason;
+    std::uint64_t count;
+  };
+  struct LastSkip {
+    std::string line;
+    Skip why;
+  };
+  /// Only those that are not zero.
+  [[nodiscard]] std::vector<Count> skips() const;
+  [[nodiscard]] std::vector<Count> warnings() const;
+  [[nodiscard]] std::optional<LastSkip> last_skip() const;
+  [[nodiscard]] std::uint64_t tracer_drops() const {
+    return problems_ ? problems_->drops.total() : 0;
+  }
+  [[nodiscard]] std::uint64_t tracer_errors() const {
+    return problems_ ? problems_->errors.total() : 0;
+  }
+  [[nodiscard]] std::uint64_t discarded_bytes() const {
+    return problems_ ? problems_->discards.total() : 0;
+  }
+  [[nodiscard]] bool yields_no_rows() const { return yields_no_rows_; }
+
+ private:
+  /// Most inputs never have any, and there may be ten thousand inputs.
+  struct Problems {
+    std::array<log::Tally, kSkipReasons> skips;
+    std::array<std::string, kSkipReasons> examples;
+    unsigned skips_due = 0;  // a bit for each reason
+    std::optional<LastSkip> last_skip;
+    std::array<log::Tally, kWarningKinds> warnings;
+    log::Tally drops;
+    log::Tally errors;
+    log::Tally discards;
+  };
+
+  Problems& problems();
+  void log_warning(Warning warning) const;
+  template <typename... Args>
+  void say(fmt::format_string<Args...> format, Args&&... args) const {
+    output_.log(log::Level::kWarning,
+                path_ + ": " + fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  const std::string& path_;
+  PipelineOutput& output_;
+  std::unique_ptr<Problems> problems_;
+  bool yields_no_rows_ = false;
+  bool advised_sections_ = false;
+};
+
+}  // namespace fifomux

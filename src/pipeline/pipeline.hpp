@@ -1,0 +1,136 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "aggregate/aggregator.hpp"
+#include "parse/parser.hpp"
+#include "pipeline/health.hpp"
+#include "pipeline/output.hpp"
+#include "pipeline/preview.hpp"
+#include "pipeline/rate_meter.hpp"
+#include "pipeline/settings.hpp"
+#include "pipeline/zone.hpp"
+
+namespace fifomux {
+
+enum class InputKind : std::uint8_t {
+  kFifo,
+  kPipe,  // ends, but is written as time goes by
+  kFile,
+};
+
+/// One input's whole way from bytes to closed windows: its parser, its aggregator, and the rules
+/// for what silence means. It does no I/O and has no clock. The daemon, the unit tests and the
+/// fuzzer all run this class.
+class Pipeline final : private ParseReport, private WindowReceiver {
+ public:
+  /// What an input keeps for life.
+  struct Identity {
+    InputKind kind = InputKind::kFifo;
+    std::string path;            // as the log speaks of it
+    std::shared_ptr<Zone> zone;  // none on the host
+  };
+
+  Pipeline(Identity identity, PipelineSettings settings, ParseScratch& scratch,
+           PipelineOutput& output, Moment now);
+
+  /// If the settings would change any point, the open windows are sent first.
+  void configure(PipelineSettings settings, Moment now);
+  /// With a reason, bytes are discarded and counted from now on. An empty one undoes that.
+  void refuse(std::string reason, Moment now);
+
+  void receive(std::string_view bytes, Moment now);
+  void end_of_writer();
+  /// Does what time calls for. Call it at next_deadline(), and now and then besides, so that an
+  /// input that has fallen silent lets go of its series.
+  void advance(Moment now);
+  [[nodiscard]] std::optional<Instant> next_deadline(Moment now) const;
+  /// While the reading is held up, silence means nothing.
+  void set_held_up(bool held_up, Moment now);
+  /// The daemon is about to stop, and its last window is to take in all that comes until then.
+  void hold_open() { aggregator_->hold_open(); }
+  /// Sends everything, for good.
+  void close(Moment now);
+  /// After close(): tells the output that no series of this input will come again.
+  void release_series() { aggregator_->release_series(); }
+
+  /// Bytes were waiting before we came.
+  void joined_midway() { aggregator_->joined_midway(); }
+  /// Ends the open blocks, and gives up what resume() needs.
+  std::optional<std::string> take_unfinished_line();
+  /// Goes on where an earlier reader stopped: with the start of a line, or if that is not known,
+  /// from the next newline.
+  void resume(const std::optional<std::string>& unfinished_line);
+  void count_line_lost_in_crash();
+
+  /// What someone who looks on wants of PipelineOutput.
+  struct Watching {
+    bool explanations = false;
+    bool previews = false;
+  };
+  void set_watching(Watching watching);
+
+  [[nodiscard]] const std::string& path() const { return identity_.path; }
+  [[nodiscard]] const PipelineSettings& settings() const { return settings_; }
+  [[nodiscard]] const Origin& origin() const { return settings_.origin; }
+  [[nodiscard]] const std::string& refusal() const { return refusal_; }
+  [[nodiscard]] const Health& health() const { return health_; }
+  [[nodiscard]] bool is_inside_entry() const { return parser_->is_inside_entry(); }
+  [[nodiscard]] Format format() const { return parser_->format(); }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+  [[nodiscard]] std::uint64_t rows() const { return rows_of_earlier_parsers_ + parser_->rows(); }
+  [[nodiscard]] std::uint64_t blocks() const { return aggregator_->block_count(); }
+  [[nodiscard]] std::size_t series() const { return aggregator_->series_count(); }
+  [[nodiscard]] double rows_per_second(Instant now) const { return rate_.per_second(rows(), now); }
+  /// When the last block came, or if none has, when the input was opened.
+  [[nodiscard]] Instant last_block() const { return last_block_; }
+
+ private:
+  void skipped(const Line& line, Skip why) override;
+  void tracer_said(const Line& line, const Diagnostic& diagnostic) override;
+  void time_printed(const TimeLine& time) override;
+  void blocks_need_names() override { health_.blocks_need_names(); }
+  void explained(const Line& line, std::string_view meaning) override;
+  void send(std::shared_ptr<const ClosedWindow> window) override;
+  void warn(Warning warning, std::uint64_t count) override;
+
+  void start_aggregator();
+  void start_parser();
+  void set_time(Moment now);
+  [[nodiscard]] bool silence_counts() const {
+    return identity_.kind != InputKind::kFile && !held_up_;
+  }
+  void discard(std::string_view bytes, std::string_view why);
+  void settle();
+  void note_new_blocks();
+
+  Identity identity_;
+  PipelineSettings settings_;
+  ParseScratch& scratch_;
+  PipelineOutput& output_;
+  Health health_;
+  std::string refusal_;
+  Watching watching_;
+
+  BlockTee tee_;
+  std::unique_ptr<Aggregator> aggregator_;
+  std::unique_ptr<Preview> preview_;
+  std::unique_ptr<Parser> parser_;
+
+  Moment now_;
+  Instant last_bytes_;
+  std::optional<Instant> burst_began_;  // none once the last bytes have settled
+  bool held_up_ = false;
+  bool closed_ = false;
+
+  std::uint64_t bytes_ = 0;
+  std::uint64_t rows_of_earlier_parsers_ = 0;
+  std::uint64_t blocks_noted_ = 0;
+  Instant last_block_;
+  RateMeter rate_;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <utility>
+
+#include "metric/quota.hpp"
+#include "metric/units.hpp"
+
+namespace fifomux {
+
+/// The limits that the inputs of one zone share.
+class Zone {
+ public:
+  void set_limits(std::size_t series, Bytes per_second) {
+    constexpr std::size_t kKeysPerSeries = 4;
+    quota_->set_limits(series, series * kKeysPerSeries);
+    rate_ = static_cast<double>(per_second);
+  }
+
+  [[nodiscard]] const std::shared_ptr<Quota>& quota() const { return quota_; }
+
+  /// How many of `wanted` bytes may be parsed now. A second's worth can be saved up.
+  std::size_t allow(std::size_t wanted, Instant now) {
+    const std::chrono::duration<double> elapsed = now - std::exchange(refilled_, now);
+    credit_ = std::min(rate_, credit_ + elapsed.count() * rate_);
+    const std::size_t allowed = std::min(wanted, static_cast<std::size_t>(credit_));
+    credit_ -= static_cast<double>(allowed);
+    return allowed;
+  }
+
+ private:
+  std::shared_ptr<Quota> quota_ = std::make_shared<Quota>();
+  double rate_ = 0;
+  double credit_ = 0;
+  Instant refilled_;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "metric/hash.hpp"
+#include "sink/buffer.hpp"
+#include "sink/encode/line_format.hpp"
+#include "sink/encode/series_names.hpp"
+#include "sink/ledger.hpp"
+
+namespace fifomux {
+
+/// Writes points as lines, by copying the text of their series around their values. It takes the
+/// steps of a window in the order that Sink describes.
+class LineEncoder {
+ public:
+  struct Written {
+    std::size_t lines = 0;
+    bool are_unrepeatable = false;
+  };
+
+  /// Points that cannot be sent are counted in `ledger`.
+  LineEncoder(std::unique_ptr<LineFormat> format, Ledger& ledger)
+      : format_(std::move(format)), ledger_(ledger), names_(*format_, ledger.name()) {}
+
+  std::size_t introduce(const ClosedWindow& window, std::span<const SeriesId> series);
+
+  [[nodiscard]] bool has_twins() const { return texts_->has_twins(); }
+  void merge_twins(const ClosedWindow& window, std::span<const Point> points);
+
+  /// Keeps back distributions.
+  Written write(const ClosedWindow& window, std::span<const Point> points, Buffer& out);
+  std::vector<Point> take_distributions() { return std::exchange(distributions_, {}); }
+  Written write_distributions(const ClosedWindow& window, std::span<const Point> points,
+                              Buffer& out);
+  void end_window();
+
+  void forget(const ClosedWindow& window, std::span<const SeriesId> series);
+
+ private:
+  void write_line(const Point& point, const Number& value, const SeriesText& text, Buffer& out);
+
+  std::unique_ptr<LineFormat> format_;
+  Ledger& ledger_;
+  SeriesNames names_;
+
+  // Of the window in hand.
+  TextCache* texts_ = nullptr;
+  std::string after_value_;  // and then padding
+  std::vector<Point> distributions_;
+  /// One for each point of a twin, in order. The first of a name has the sum, and the rest nothing.
+  std::deque<std::optional<Point>> twins_;
+  std::size_t next_twin_ = 0;
+  std::unordered_map<std::string, Point*, TextHash> first_twins_;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "metric/point.hpp"
+
+namespace fifomux {
+
+/// The pieces of a series' lines that are the same in every window. A line is
+///
+///     name [suffix of the quantity] before_value VALUE after_value() ending
+struct RenderedSeries {
+  std::string name;
+  std::string before_value;
+  std::string ending;
+  std::size_t longest_name = SIZE_MAX;  // with its suffix; a longer one is shortened()
+};
+
+/// A view of those pieces.
+struct SeriesText {
+  /// This many bytes can be read past the end of each.
+  static constexpr std::size_t kPadding = 32;
+
+  std::string_view name;
+  std::string_view before_value;
+  std::string_view ending;
+  std::size_t suffix_limit;  // a shorter suffix can be added to the name as it is
+  bool has_twin;             // another series has, or had, one of its names
+};
+
+/// How one receiver spells points as lines of text. It is asked once for each series, and knows
+/// nothing of where the lines go.
+class LineFormat {
+ public:
+  /// What the series of one aggregation share.
+  struct Frame {
+    std::string head;
+    std::string fixed_tags;
+  };
+
+  virtual ~LineFormat() = default;
+
+  [[nodiscard]] virtual bool takes(const Quantity& quantity, bool /*has_stacks*/) const {
+    return quantity.is_scalar();
+  }
+  /// If not, the lines of different aggregations may be alike, and that is no collision.
+  [[nodiscard]] virtual bool names_aggregation() const { return true; }
+
+  [[nodiscard]] virtual Frame frame(const Origin& origin, std::string_view aggregation) const = 0;
+  /// `out` is empty.
+  virtual void render(const Frame& frame, const SeriesCatalog& catalog, const SeriesName& name,
+                      RenderedSeries& out) const = 0;
+  /// The same for every line of a window.
+  [[nodiscard]] virtual std::string after_value(const Origin& origin, Timestamp time) const = 0;
+  /// All that stands before the value, cut if need be to what the receiver takes.
+  [[nodiscard]] virtual std::string shortened(const SeriesText& text,
+                                              std::string_view suffix) const;
+
+  /// For a format that takes kDistribution. Returns false if the receiver could not hold it.
+  virtual bool write_distribution(const ClosedWindow& /*window*/, const Point& /*point*/,
+                                  const SeriesText& /*text*/, std::string& /*out*/) const {
+    return false;
+  }
+};
+
+/// `[prefix.][source.]input[.aggregation]`.
+std::string name_head(const Origin& origin, std::string_view aggregation,
+                      std::string_view source = {});
+/// `head[.path]`.
+std::string with_path(std::string head, const SeriesName& name);
+std::string time_text(Timestamp time);
+
+/// Calls `visit(name, value)` for each of a series' own tags.
+template <typename Visit>
+void for_each_tag(const SeriesCatalog& catalog, const SeriesName& name, Visit visit) {
+  for (std::size_t index = 0; index < name.tags.size(); ++index) {
+    visit(catalog.input().tag_names[index], name.tags[index]);
+  }
+}
+
+/// What Python and Java take for a space.
+bool is_unicode_space(char32_t code);
+
+}  // namespace fifomux

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "metric/hash.hpp"
+#include "metric/point.hpp"
+#include "sink/buffer.hpp"
+#include "sink/encode/line_format.hpp"
+
+namespace fifomux {
+
+/// The series of one catalog as one sink has rendered them, packed into one buffer. Their text is
+/// charged to the input's quota. Of a series for which that has no room, only a note is kept.
+class TextCache {
+ public:
+  explicit TextCache(std::shared_ptr<const SeriesCatalog> catalog) : catalog_(std::move(catalog)) {}
+  TextCache(const TextCache&) = delete;
+  TextCache& operator=(const TextCache&) = delete;
+  ~TextCache() { catalog_->input().quota.refund({.text = text_bytes_}); }
+
+  /// Underscores may be added to the aggregation's name, to keep a series apart from another's.
+  static constexpr unsigned kMostUnderscores = 63;
+
+  [[nodiscard]] bool knows(SeriesId id) const {
+    return id < places_.size() && places_[id] != kNone;
+  }
+  /// `text` is none for a series that the format has no use for.
+  void add(SeriesId id, const RenderedSeries* text, unsigned underscores);
+  void remove(SeriesId id);
+  void mark_twin(SeriesId id);
+
+  // For a series that it knows.
+
+  /// The views last until the next add() or remove().
+  [[nodiscard]] std::optional<SeriesText> find(SeriesId id) const {
+    const char* record = records_.view().data() + places_[id];
+    const auto header = load<Header>(record);
+    if (header.name_size == 0) return std::nullopt;
+    const char* name = record + sizeof header;
+    const char* before_value = name + header.name_size;
+    return SeriesText{{name, header.name_size},
+                      {before_value, header.before_value_size},
+                      {before_value + header.before_value_size, header.ending_size},
+                      header.suffix_limit,
+                      header.has_twin};
+  }
+  [[nodiscard]] bool has_twin(SeriesId id) const { return header_of(id).has_twin; }
+  [[nodiscard]] unsigned underscores(SeriesId id) const { return header_of(id).underscores; }
+
+  [[nodiscard]] const std::shared_ptr<const SeriesCatalog>& catalog() const { return catalog_; }
+  [[nodiscard]] bool has_twins() const { return twins_ > 0; }
+  [[nodiscard]] bool empty() const { return count_ == 0; }
+  /// All ids that it knows are below this.
+  [[nodiscard]] SeriesId id_limit() const { return static_cast<SeriesId>(places_.size()); }
+
+ private:
+  static constexpr std::uint32_t kNone = UINT32_MAX;
+
+  /// The three texts follow it.
+  struct Header {
+    [[nodiscard]] std::size_t text_size() const {
+      return std::size_t{name_size} + before_value_size + ending_size;
+    }
+
+    std::uint16_t name_size;  // 0 if the texts are not kept
+    std::uint16_t before_value_size;
+    std::uint16_t ending_size;
+    std::uint8_t suffix_limit;
+    bool has_twin : 1;
+    std::uint8_t underscores : 7;
+  };
+
+  [[nodiscard]] Header header_of(SeriesId id) const {
+    return load<Header>(records_.view().data() + places_[id]);
+  }
+  void compact();
+
+  std::shared_ptr<const SeriesCatalog> catalog_;
+  std::vector<std::uint32_t> places_;  // in records_, by id
+  Buffer records_;
+  std::size_t count_ = 0;
+  std::size_t twins_ = 0;
+  Bytes text_bytes_ = 0;
+};
+
+/// The first size of suffix that has to go through LineFormat::shortened().
+inline std::uint8_t suffix_limit_of(const RenderedSeries& text) {
+  if (text.name.size() > text.longest_name) return 0;
+  return static_cast<std::uint8_t>(
+      std::min<std::size_t>(text.longest_name - text.name.size(), UINT8_MAX - 1) + 1);
+}
+
+}  // namespace fifomux

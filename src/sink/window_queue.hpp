@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "metric/point.hpp"
+#include "sink/sink.hpp"
+
+namespace fifomux {
+
+/// The closed windows that one sink has yet to take, oldest first. It hands them over in steps that
+/// are each short, however large the window.
+class WindowQueue {
+ public:
+  enum class Points : bool { kSkip, kSend };
+
+  /// Whether sending all of a window takes so little time that no FIFO would notice.
+  static bool is_small(const ClosedWindow& window);
+
+  void push(std::shared_ptr<const ClosedWindow> window, Points points);
+  /// The queue must not be empty. `scratch` is space for the points of a step.
+  void step(Sink& sink, std::vector<Point>& scratch);
+  /// Before the sink is replaced: gives it the rest of a window of which it has sent a part.
+  void finish_window(Sink& sink, std::vector<Point>& scratch);
+
+  [[nodiscard]] bool empty() const { return waiting_.empty(); }
+  /// The memory of the windows that wait behind the first.
+  [[nodiscard]] Bytes backlog() const { return backlog_; }
+
+ private:
+  enum class Stage : std::uint8_t { kIntroduce, kMergeTwins, kSend, kForget };
+
+  struct Waiting {
+    std::shared_ptr<const ClosedWindow> window;
+    Bytes memory;  // as counted in backlog_
+    Stage stage;
+    std::size_t done = 0;  // of the stage's series
+  };
+
+  std::deque<Waiting> waiting_;
+  Bytes backlog_ = 0;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/command_line.hpp"
+#include "config/resolve.hpp"
+#include "pipeline/pipeline.hpp"
+
+namespace fifomux::test {
+
+using Strings = std::vector<std::string>;
+using Windows = std::vector<std::shared_ptr<const ClosedWindow>>;
+
+inline Config config_from(const std::string& yaml, const Strings& flags = {}) {
+  return CommandLine({.name = "fifomux"}, flags).load_text(yaml);
+}
+
+inline ResolvedInput input_from(const std::string& yaml) {
+  return resolve_input(config_from(yaml), {}, "x", {});
+}
+
+/// Runs the daemon's own Pipeline by a clock that moves only when told to, and keeps its output.
+class Driver final : private PipelineOutput {
+ public:
+  static constexpr std::chrono::seconds kStart{1'800'000'000};
+
+  explicit Driver(const std::string& yaml = {}) : Driver(input_from(yaml)) {}
+  explicit Driver(const PipelineSettings& settings, std::shared_ptr<Zone> zone = {})
+      : pipeline({.path = "x", .zone = std::move(zone)}, settings, scratch_, *this, now) {}
+
+  /// From a copy that is gone at once, so that a sanitizer sees any view that is kept.
+  Driver& feed(std::string_view text) {
+    const std::vector<char> copy(text.begin(), text.end());
+    pipeline.receive({copy.data(), copy.size()}, now);
+    return *this;
+  }
+
+  /// Silence, in which the pipeline is woken whenever it asks to be.
+  Driver& wait(Duration time) {
+    const Instant end = now.steady + time;
+    do {
+      const Instant next = std::clamp(pipeline.next_deadline(now).value_or(end), now.steady, end);
+      now = {now.wall + std::chrono::ceil<Duration>(next - now.steady), next};
+      pipeline.advance(now);
+    } while (now.steady < end);
+    return *this;
+  }
+  Driver& tick(std::string_view text) { return feed(text).wait(std::chrono::seconds(1)); }
+
+  /// The points since the last call, each as "name[tags] value" without the input's own path.
+  Strings take() { return std::exchange(points_, {}); }
+  Strings finish() {
+    pipeline.end_of_writer();
+    pipeline.close(now);
+    return take();
+  }
+
+  /// The reason for each skipped line, in the order of their table.
+  [[nodiscard]] Strings skips() const {
+    Strings reasons;
+    for (const auto& [reason, count] : pipeline.health().skips()) {
+      reasons.insert(reasons.end(), count, std::string(reason));
+    }
+    return reasons;
+  }
+  [[nodiscard]] std::uint64_t warnings(std::string_view reason) const {
+    const auto all = pipeline.health().warnings();
+    const auto found = std::ranges::find(all, reason, &Health::Count::reason);
+    return found == all.end() ? 0 : found->count;
+  }
+  [[nodiscard]] std::ptrdiff_t times_logged(std::string_view phrase) const {
+    return std::ranges::count_if(logged, [&](const auto& line) { return contains(line, phrase); });
+  }
+
+ private:
+  ParseScratch scratch_;
+  Strings points_;
+
+ public:
+  Moment now{Timestamp(kStart), Instant(kStart)};
+  std::vector<std::int64_t> times;  // of every point, in seconds after kStart
+  Strings logged;
+  Strings explanations;
+  Strings previews;
+  Windows* windows = nullptr;  // where to keep the windows too
+  Pipeline pipeline;
+
+ private:
+  void log(log::Level /*level*/, std::string_view message) override {
+    logged.emplace_back(message);
+  }
+  void explained(const Line& line, std::string_view meaning) override {
+    if (line.number != 0) explanations.push_back(fmt::format("{} {}", line.number, meaning));
+  }
+  void previewed(const ClosedWindow& block) override { describe(block, previews); }
+  void send(std::shared_ptr<const ClosedWindow> window) override {
+    const std::size_t before = points_.size();
+    describe(*window, points_);
+    times.insert(times.end(), points_.size() - before,
+                 (window->time().time_since_epoch() - kStart).count());
+    if (windows != nullptr) windows->push_back(std::move(window));
+  }
+
+  static void describe(const ClosedWindow& window, Strings& texts) {
+    std::vector<Point> points;
+    window.make_points(0, window.series().size(), points);
+    SeriesName series;
+    for (const Point& point : points) {
+      if (point.quantity->statistic.kind == Statistic::Kind::kHistogram) continue;
+      window.catalog()->describe(point.series, series);
+      std::string name = window.catalog()->aggregation();
+      if (!series.path.empty()) name.append(".").append(series.path);
+      name += point.suffix();
+      if (name.starts_with('.')) name.erase(0, 1);
+      for (const std::string_view tag : series.tags) name += fmt::format("[{}]", tag);
+      texts.push_back(fmt::format("{}{}{}", name, name.empty() ? "" : " ", point.value.text()));
+    }
+  }
+};
+
+inline Strings points_of(std::string_view text, const std::string& yaml = {}) {
+  return Driver(yaml).feed(text).finish();
+}
+
+}  // namespace fifomux::test
