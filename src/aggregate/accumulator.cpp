@@ -1,6 +1,7 @@
 #include "aggregate/accumulator.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "aggregate/snapshot.hpp"
@@ -25,6 +26,7 @@ Accumulator::Accumulator(AggregateContext& context, std::string name, std::size_
       top_(top) {}
 
 MeasureId Accumulator::add_measure(Measure measure) {
+  needs_samples_ |= measure.samples != Samples::Need::kNone;
   catalog_->measures.push_back(std::move(measure));
   return static_cast<MeasureId>(catalog_->measures.size() - 1);
 }
@@ -61,6 +63,42 @@ void Accumulator::end_block() {
   block_ = Block::kClosed;
 }
 
+void Accumulator::place_all(std::span<const HashedKey> keys,
+                            std::span<const std::optional<MeasureId>> measures, Place* places) {
+  const std::uint32_t window = window_number_;
+  // In the order of the text, since that decides which keys still find room.
+  const auto place_each = [&](auto each_measure) {
+    for (const HashedKey& key : keys) {
+      for (const std::optional<MeasureId> measure : each_measure) {
+        *places++ = measure ? series_.place(key, *measure, window) : Place{};
+      }
+    }
+  };
+  for (const auto measure : measures) {
+    if (measure) catalog_->table.prefetch(keys, *measure);
+  }
+  // The compiler makes much of knowing that there is one.
+  measures.size() == 1 ? place_each(std::array{measures[0]}) : place_each(measures);
+}
+
+template <typename Value>
+void Accumulator::add_samples(std::span<const Place> places, std::span<const Value> values) {
+  for (std::size_t index = 0; index < places.size(); ++index) {
+    if (places[index].series == kNoSeries) continue;
+    const Series& series = catalog_->table[places[index].series];
+    const Samples::Need need = catalog_->measures[series.measure].samples;
+    if (need == Samples::Need::kNone) continue;
+    window_.samples(series.slot).add(block_number_, Number(values[index]), need);
+  }
+}
+
+void Accumulator::add(std::span<const Place> places, const Values& values) {
+  values.visit([&](auto each) {
+    window_.add_all(places, each, catalog_->table);
+    if (needs_samples_) add_samples(places, each);
+  });
+}
+
 void Accumulator::add(SeriesId id, const Histogram& histogram) {
   Series& series = catalog_->table[id];
   const std::size_t merged =
@@ -88,10 +126,10 @@ bool Accumulator::was_sent_at(Timestamp time) const {
 void Accumulator::stamp_series(Timestamp time) {
   const std::uint32_t second = second_of(time);
   std::uint64_t repeats = 0;
-  for (const SeriesId id : window_.series()) {
-    Series& series = catalog_->table[id];
-    repeats += std::exchange(series.last_second, second) == second ? 1 : 0;
-    series.last_window = window_number_;
+  const std::uint32_t window = window_number_;
+  for (Series* const all = catalog_->table.data(); const SeriesId id : window_.series()) {
+    repeats += std::exchange(all[id].last_second, second) == second ? 1 : 0;
+    all[id].last_window = window;
   }
   if (repeats > 0) context_.receiver.warn(Warning::kSameSecond, repeats);
 }

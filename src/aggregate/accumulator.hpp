@@ -38,13 +38,11 @@ class Accumulator {
   Place place(const HashedKey& key, MeasureId measure) {
     return series_.place(key, measure, window_number_);
   }
-  void add(SeriesId id, const Measure& measure, const Number& value) {
-    const Window::Slot slot = window_.enter(id, catalog_->table[id]);
-    window_.add(slot, value);
-    if (measure.samples != Samples::Need::kNone) {
-      window_.samples(slot).add(block_number_, value, measure.samples);
-    }
-  }
+  /// Finds the place of each key for each measure, row by row.
+  void place_all(std::span<const HashedKey> keys,
+                 std::span<const std::optional<MeasureId>> measures, Place* places);
+  /// Passes over the places that have no series.
+  void add(std::span<const Place> places, const Values& values);
   void add(SeriesId id, const Histogram& histogram);
   /// Keeps a sum for a whole stack as well. `key` is none if there was no room to remember it.
   void add_to_stack(SeriesId key, MeasureId measure, const Number& value);
@@ -74,6 +72,8 @@ class Accumulator {
  private:
   [[nodiscard]] Timestamp this_second() const;
   [[nodiscard]] bool was_sent_at(Timestamp time) const;
+  template <typename Value>
+  void add_samples(std::span<const Place> places, std::span<const Value> values);
   void stamp_series(Timestamp time);
   void warn_of_negative_counts() const;
   void send_window(Timestamp time, Sweep sweep);
@@ -84,6 +84,7 @@ class Accumulator {
   std::size_t top_;
   Window window_;
   Window stacks_;
+  bool needs_samples_ = false;
 
   Block block_ = Block::kClosed;
   std::uint32_t block_number_ = 0;

@@ -1,12 +1,14 @@
 #include "aggregate/aggregation.hpp"
 
 #include <algorithm>
-#include <array>
+#include <boost/container/small_vector.hpp>
+#include <utility>
 
 namespace fifomux {
 namespace {
 
 constexpr std::size_t kMostMeasures = 256;
+constexpr std::size_t kUsualBatch = 128;
 constexpr MeasureId kUnnamedValue = 0;
 
 std::string name_of_kind(std::span<const ValueName> row, ValueName::Kind kind) {
@@ -83,54 +85,50 @@ bool Aggregation::can_keep_total(Place place) {
   return place.key != kNoSeries;
 }
 
-[[gnu::always_inline]] inline void Aggregation::count(Place place, const Measure& measure,
-                                                      const Number& value) {
-  sums_.add(place.series, measure, value);
-  if (context_.settings.whole_stacks) count_stack(place, value);
-  if (!ratios_.empty()) count_in_ratios(place, value);
+void Aggregation::count(std::span<const Place> places, const Values& values) {
+  sums_.add(places, values);
+  if (!context_.settings.whole_stacks && ratios_.empty()) return;
+  for (std::size_t index = 0; index < places.size(); ++index) {
+    if (places[index].series == kNoSeries) continue;
+    if (context_.settings.whole_stacks) count_stack(places[index], values[index]);
+    count_in_ratios(places[index], values[index]);
+  }
 }
 
-void Aggregation::count(Place place, const Measure& /*measure*/, const Histogram& histogram) {
+void Aggregation::count(Place place, const Histogram& histogram) {
   sums_.add(place.series, histogram);
   if (context_.settings.whole_stacks) count_stack(place, Number(histogram.count()));
 }
 
-[[gnu::always_inline]] inline void Aggregation::add(const HashedKey& key, MeasureId id,
-                                                    const Measure& measure, const Number& value) {
-  const Place place = sums_.place(key, id);
-  if (place.series == kNoSeries) return;
-  if (!measure.cumulative) return count(place, measure, value);
-  if (can_keep_total(place)) differences_.add(place.key, measure.is_mean ? Number() : value);
+/// Gives the values that are running totals to `differences_`, and empties their places.
+void Aggregation::keep_running_totals(std::span<Place> places, const Values& values) {
+  values.visit([&](auto each) {
+    for (std::size_t index = 0; index < places.size(); ++index) {
+      if (places[index].series == kNoSeries) continue;
+      const Measure& measure = catalog_.measure_of(places[index].series);
+      if (!measure.cumulative) continue;
+      const Place place = std::exchange(places[index], {});
+      if (!can_keep_total(place)) continue;
+      differences_.add(place.key, measure.is_mean ? Number() : Number(each[index]));
+    }
+  });
 }
 
 void Aggregation::add(const RowBatch& rows) {
-  struct NeededValue {
-    std::uint32_t column;
-    MeasureId measure;
-  };
-  std::array<NeededValue, kMostMeasures> needed;
-  std::size_t count = 0;
-  for (std::uint32_t column = 0; column < rows.names.size() && count < needed.size(); ++column) {
-    if (const auto id = find_measure(rows.names[column], Measure::Type::kNumber, rows.names)) {
-      needed[count++] = {column, *id};
-      catalog_.table.prefetch(rows.keys, *id);
-    }
+  boost::container::small_vector<std::optional<MeasureId>, 4> measures;
+  for (const ValueName name : rows.names) {
+    measures.push_back(find_measure(name, Measure::Type::kNumber, rows.names));
   }
-  if (growth_.is_watching() && count == 1 && needed[0].measure == kUnnamedValue &&
+  if (growth_.is_watching() && measures.size() == 1 && measures[0] == kUnnamedValue &&
       !catalog_.measures[kUnnamedValue].cumulative) {
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      growth_.see(rows.keys[row].hash, rows.values[row * rows.names.size() + needed[0].column]);
-    }
+    growth_.see(rows.keys, rows.values);
   }
 
-  const Measure* const measures = catalog_.measures.data();
-  const Number* values = rows.values.data();
-  for (const HashedKey& key : rows.keys) {
-    for (const auto [column, id] : std::span(needed).first(count)) {
-      add(key, id, measures[id], values[column]);
-    }
-    values += rows.names.size();
-  }
+  boost::container::small_vector<Place, kUsualBatch> storage(rows.size() * measures.size());
+  const std::span places(storage.data(), storage.size());
+  sums_.place_all(rows.keys, {measures.data(), measures.size()}, places.data());
+  if (has_running_totals()) keep_running_totals(places, rows.values);
+  count(places, rows.values);
 }
 
 void Aggregation::add(const HashedKey& key, ValueName name, const Histogram& histogram) {
@@ -140,7 +138,7 @@ void Aggregation::add(const HashedKey& key, ValueName name, const Histogram& his
   const Measure& measure = catalog_.measure_of(place.series);
   if (!measure.cumulative) {
     if (growth_.is_watching()) growth_.see(key.hash, Number(histogram.count()));
-    count(place, measure, histogram);
+    count(place, histogram);
   } else if (can_keep_total(place)) {
     differences_.add(place.key, histogram);
   }
@@ -179,9 +177,9 @@ void Aggregation::consider_growth() {
 
 void Aggregation::pause_block() {
   if (!sums_.is_reading()) return;
-  differences_.take([this](Place place, const auto& growth) {
-    count(place, catalog_.measure_of(place.key), growth);
-  });
+  differences_.take(
+      [this](std::span<const Place> places, const Values& growth) { count(places, growth); },
+      [this](Place place, const Histogram& growth) { count(place, growth); });
   if (sums_.block() == Accumulator::Block::kOpen) consider_growth();
   sums_.pause_block();
 }

@@ -41,10 +41,10 @@ class Aggregation {
                                         std::span<const ValueName> row);
   [[nodiscard]] Measure make_measure(ValueName name, Measure::Type type,
                                      std::span<const ValueName> row) const;
-  void add(const HashedKey& key, MeasureId id, const Measure& measure, const Number& value);
+  void keep_running_totals(std::span<Place> places, const Values& values);
   bool can_keep_total(Place place);
-  void count(Place place, const Measure& measure, const Number& value);
-  void count(Place place, const Measure& measure, const Histogram& histogram);
+  void count(std::span<const Place> places, const Values& values);
+  void count(Place place, const Histogram& histogram);
   void count_stack(Place place, const Number& value);
   void count_in_ratios(Place place, const Number& value);
   void consider_growth();

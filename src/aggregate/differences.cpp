@@ -1,5 +1,7 @@
 #include "aggregate/differences.hpp"
 
+#include <array>
+
 namespace fifomux {
 namespace {
 
@@ -28,6 +30,46 @@ void Differences::add(SeriesId key, const Histogram& histogram) {
     return context_.receiver.warn(Warning::kOverBuckets, 1);
   }
   total.add(histogram);
+}
+
+void Differences::take(const CountNumbers& count_numbers, const CountHistogram& count_histogram) {
+  if (pending_.empty()) return;
+  const bool new_keys_count = new_keys_start_at_zero();
+  constexpr std::size_t kBatch = 128;
+  std::array<Place, kBatch> places;
+  std::array<Number, kBatch> growths;
+  std::size_t count = 0;
+  const auto pass_on = [&] {
+    count_numbers(std::span(places).first(count), std::span<const Number>(growths).first(count));
+    count = 0;
+  };
+  for (const SeriesId key : pending_) {
+    const Place place{key, catalog_.table[key].target};
+    if (catalog_.measure_of(key).is_histogram()) {
+      pass_on();
+      Baseline<Histogram>& baseline = histograms_[key];
+      if (has_base(baseline, new_keys_count)) {
+        const auto growth = baseline.current.growth_since(baseline.previous);
+        growth ? count_histogram(place, *growth) : context_.receiver.warn(Warning::kFall, 1);
+      }
+      baseline.move_on();
+      continue;
+    }
+    Baseline<Number>& baseline = numbers_[key];
+    if (!has_base(baseline, new_keys_count)) {
+      // Only a baseline.
+    } else if (baseline.current < baseline.previous) {
+      context_.receiver.warn(Warning::kFall, 1);
+    } else {
+      places[count] = place;
+      growths[count] = baseline.current;
+      growths[count] -= baseline.previous;
+      if (++count == kBatch) pass_on();
+    }
+    baseline.move_on();
+  }
+  pass_on();
+  pending_.clear();
 }
 
 bool Differences::new_keys_start_at_zero() const {

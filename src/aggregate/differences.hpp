@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -21,9 +22,10 @@ class Differences {
   void begin_block();
   void add(SeriesId key, const Number& value) { total_of(numbers_, key) += value; }
   void add(SeriesId key, const Histogram& histogram);
-  /// Calls `count(place, growth)` for each key that was added since the last call and has one.
-  template <typename Count>
-  void take(Count count);
+  using CountNumbers = std::function<void(std::span<const Place>, const Values&)>;
+  using CountHistogram = std::function<void(Place, const Histogram&)>;
+  /// Passes on the growth of each key that was added since the last call, if it has any.
+  void take(const CountNumbers& count_numbers, const CountHistogram& count_histogram);
 
   [[nodiscard]] bool has_pending() const { return !pending_.empty(); }
 
@@ -34,22 +36,23 @@ class Differences {
     Amount current;
     std::uint32_t previous_block = 0;  // 0 if there is none
     std::uint32_t current_block = 0;
+
+    void move_on() {
+      previous = std::move(current);
+      previous_block = current_block;
+    }
   };
   template <typename Amount>
   using Baselines = std::vector<Baseline<Amount>>;  // by the id of the key
 
   template <typename Amount>
   Amount& total_of(Baselines<Amount>& baselines, SeriesId key);
-  template <typename Amount, typename Count>
-  void take_one(Baseline<Amount>& baseline, Place place, bool new_keys_count, Count& count);
+  template <typename Amount>
+  [[nodiscard]] bool has_base(const Baseline<Amount>& baseline, bool new_keys_count) const {
+    // After an absence, a key may have been cleared or may have grown unseen: it starts afresh.
+    return baseline.previous_block == 0 ? new_keys_count : baseline.previous_block + 1 == block_;
+  }
   [[nodiscard]] bool new_keys_start_at_zero() const;
-
-  static std::optional<Number> growth(const Number& from, const Number& to) {
-    return to >= from ? std::optional(to - from) : std::nullopt;
-  }
-  static std::optional<Histogram> growth(const Histogram& from, const Histogram& to) {
-    return to.growth_since(from);
-  }
 
   AggregateContext& context_;
   Catalog& catalog_;
@@ -63,7 +66,8 @@ class Differences {
 };
 
 template <typename Amount>
-Amount& Differences::total_of(Baselines<Amount>& baselines, SeriesId key) {
+[[gnu::always_inline]] inline Amount& Differences::total_of(Baselines<Amount>& baselines,
+                                                            SeriesId key) {
   Series& series = catalog_.table[key];
   if (!series.has_baseline) {
     series.has_baseline = true;
@@ -80,30 +84,6 @@ Amount& Differences::total_of(Baselines<Amount>& baselines, SeriesId key) {
     if (baseline.previous_block != 0 && baseline.previous_block + 1 == block_) ++keys_carried_over_;
   }
   return baseline.current;
-}
-
-template <typename Amount, typename Count>
-void Differences::take_one(Baseline<Amount>& baseline, Place place, bool new_keys_count,
-                           Count& count) {
-  // After an absence, a key may have been cleared or may have grown unseen: it starts afresh.
-  if (baseline.previous_block == 0 ? new_keys_count : baseline.previous_block + 1 == block_) {
-    const auto grown = growth(baseline.previous, baseline.current);
-    grown ? count(place, *grown) : context_.receiver.warn(Warning::kFall, 1);
-  }
-  baseline.previous = std::move(baseline.current);
-  baseline.previous_block = block_;
-}
-
-template <typename Count>
-void Differences::take(Count count) {
-  const bool new_keys_count = new_keys_start_at_zero();
-  for (const SeriesId key : pending_) {
-    const Place place{key, catalog_.table[key].target};
-    catalog_.measure_of(key).is_histogram()
-        ? take_one(histograms_[key], place, new_keys_count, count)
-        : take_one(numbers_[key], place, new_keys_count, count);
-  }
-  pending_.clear();
 }
 
 }  // namespace fifomux

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "metric/number.hpp"
+#include "metric/blocks.hpp"
 
 namespace fifomux {
 
@@ -18,6 +18,10 @@ class GrowthHint {
 
   void see(std::uint64_t key_hash, const Number& value) {
     if (keys_.size() < kKeysWatched || key_hash <= keys_.back().hash) follow(key_hash, value);
+  }
+  void see(std::span<const HashedKey> keys, const Values& values) {
+    for (std::size_t row = 0; row < keys.size() && watching_; ++row)
+      see(keys[row].hash, values[row]);
   }
   /// Returns true, once, if the values look like running totals.
   bool end_block();

@@ -43,7 +43,7 @@ void Ratio::add(Side side, Key key, const Number& value) {
   const auto measure = static_cast<MeasureId>(side);
   sums_.open_block();
   const Place place = sums_.place(HashedKey(key), measure);
-  if (place.series != kNoSeries) sums_.add(place.series, sums_.catalog().measures[measure], value);
+  sums_.add({&place, 1}, std::span(&value, 1));
 }
 
 void Ratio::pause_blocks() {

@@ -113,14 +113,14 @@ Place SeriesSet::admit(SeriesId id, const HashedKey& key, MeasureId measure) {
   return place;
 }
 
-Place SeriesSet::place_without_series(SeriesId id, const HashedKey& key, MeasureId measure,
+Place SeriesSet::place_without_series(const HashedKey& key, MeasureId measure,
                                       std::uint32_t window) {
+  const SeriesId id = table_.find(key, measure);
   // A key stays in _other for the rest of a window, even if room comes free.
   const bool stays = id != kNoSeries && table_[id].last_window == window;
   const Place place = stays ? Place{id, table_[id].target} : admit(id, key, measure);
   if (place.series == kNoSeries) return place;
   if (place.key != kNoSeries) table_[place.key].last_window = window;
-  table_[place.series].last_window = window;
   if (table_[place.series].role == Role::kOther) {
     note_no_room();
     context_.receiver.warn(Warning::kOverMaxSeries, 1);
@@ -129,13 +129,17 @@ Place SeriesSet::place_without_series(SeriesId id, const HashedKey& key, Measure
 }
 
 std::vector<SeriesId> SeriesSet::forget_before(std::uint32_t window) {
+  // A series is seen whenever one of its aliases is.
+  for (SeriesId id = 0; id < table_.id_limit(); ++id) {
+    const Series& series = table_[id];
+    if (series.target == id || series.state != Series::State::kLive) continue;
+    std::uint32_t& last_window = table_[series.target].last_window;
+    last_window = std::max(last_window, series.last_window);
+  }
   std::vector<SeriesId> stale;
   for (SeriesId id = 0; id < table_.id_limit(); ++id) {
     const Series& series = table_[id];
-    if (series.state != Series::State::kLive ||
-        std::min(series.last_window, table_[series.target].last_window) >= window) {
-      continue;
-    }
+    if (series.state != Series::State::kLive || series.last_window >= window) continue;
     context_.quota().refund(cost_of(series.key(), series.role));
     stale.push_back(id);
   }

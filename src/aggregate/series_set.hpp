@@ -9,12 +9,6 @@
 
 namespace fifomux {
 
-/// Where a row goes.
-struct Place {
-  SeriesId key = kNoSeries;     // none if there was no room to remember the key
-  SeriesId series = kNoSeries;  // none if the row is to be discarded
-};
-
 /// Decides which series one aggregation has: gives each key its legal name within the input's
 /// quota, and forgets the keys that stop appearing.
 class SeriesSet {
@@ -26,14 +20,15 @@ class SeriesSet {
   ~SeriesSet() { forget_all(); }
 
   /// Finds or makes the place of a key, and marks it as seen in `window`.
-  Place place(const HashedKey& key, MeasureId measure, std::uint32_t window) {
-    const SeriesId id = table_.find(key, measure);
-    if (id == kNoSeries || table_[id].role == Series::Role::kCapped) [[unlikely]] {
-      return place_without_series(id, key, measure, window);
+  [[gnu::always_inline]] Place place(const HashedKey& key, MeasureId measure,
+                                     std::uint32_t window) {
+    const SeriesId id = table_.find_with_series(key, measure);
+    if (id == kNoSeries) [[unlikely]] {
+      return place_without_series(key, measure, window);
     }
-    const Place place{id, table_[id].target};
-    table_[place.key].last_window = table_[place.series].last_window = window;
-    return place;
+    Series& series = table_[id];
+    series.last_window = window;
+    return {id, series.target};
   }
 
   /// The series `_other` for keys of this many parts.
@@ -49,8 +44,7 @@ class SeriesSet {
   bool take_shortage() { return std::exchange(short_of_room_, false); }
 
  private:
-  Place place_without_series(SeriesId id, const HashedKey& key, MeasureId measure,
-                             std::uint32_t window);
+  Place place_without_series(const HashedKey& key, MeasureId measure, std::uint32_t window);
   Place admit(SeriesId id, const HashedKey& key, MeasureId measure);
   SeriesId series_named(const HashedKey& name, MeasureId measure);
   SeriesId made_up(Key key, MeasureId measure, Series::Role role);

@@ -26,9 +26,8 @@ SeriesId SeriesTable::find_sibling(const Series& series, MeasureId measure) cons
 }
 
 void SeriesTable::prefetch(std::span<const HashedKey> keys, MeasureId measure) const {
-  if (series_.size() > kFitsInCache) {
-    for (const HashedKey& key : keys) __builtin_prefetch(&index_[home_of(key.hash, measure)]);
-  }
+  if (series_.size() <= kFitsInCache) return;
+  for (const HashedKey& key : keys) __builtin_prefetch(&index_[home_of(key.hash, measure)]);
   for (const HashedKey& key : keys) {
     const SeriesId id = index_[home_of(key.hash, measure)];
     if (id != kNoSeries) __builtin_prefetch(&series_[id], 1);

@@ -53,12 +53,24 @@ struct alignas(64) Series {
 };
 static_assert(sizeof(Series) == 64);
 
+/// Where a row goes.
+struct Place {
+  SeriesId key = kNoSeries;     // none if there was no room to remember the key
+  SeriesId series = kNoSeries;  // none if the row is to be discarded
+};
+
 /// A flat hash table of one aggregation's series, in which an id stays the same for life.
 class SeriesTable {
  public:
   /// Finds a key of the tracer's.
   [[nodiscard]] SeriesId find(const HashedKey& key, MeasureId measure) const {
     return find(key, measure, [](const Series& series) { return !series.is_made_up(); });
+  }
+  /// The same, unless the key is capped.
+  [[nodiscard, gnu::always_inline]] SeriesId find_with_series(const HashedKey& key,
+                                                              MeasureId measure) const {
+    return find(key, measure,
+                [](const Series& series) { return series.role <= Series::Role::kAlias; });
   }
   [[nodiscard]] SeriesId find_made_up(const HashedKey& key, MeasureId measure,
                                       Series::Role role) const {
@@ -67,7 +79,8 @@ class SeriesTable {
   /// The series that is like this one, but of another measure.
   [[nodiscard]] SeriesId find_sibling(const Series& series, MeasureId measure) const;
 
-  /// Starts to fetch what find() will need for these keys, side by side rather than each in turn.
+  /// If the table is too large for the cache, starts to fetch what find() will need for these keys,
+  /// side by side rather than each in turn.
   void prefetch(std::span<const HashedKey> keys, MeasureId measure) const;
 
   /// The key must be new. References to other series, and to their keys, dangle after this.
@@ -78,26 +91,35 @@ class SeriesTable {
 
   Series& operator[](SeriesId id) { return series_[id]; }
   const Series& operator[](SeriesId id) const { return series_[id]; }
+  Series* data() { return series_.data(); }
   /// All ids are below this.
   [[nodiscard]] SeriesId id_limit() const { return static_cast<SeriesId>(series_.size()); }
   [[nodiscard]] std::size_t live_count() const { return live_; }
 
  private:
   [[nodiscard]] std::size_t home_of(std::uint64_t hash, MeasureId measure) const {
-    return combine_hashes(hash, measure) & mask_;
+    constexpr std::uint64_t kOddStride = 0x9e3779b1;
+    return (hash + measure * kOddStride) & mask_;
   }
   static bool has_key(const Series& series, const HashedKey& key) {
     if (series.key_size != key.key.size()) return false;
-    if (key.key.is_short()) return series.short_key == key.key.short_text();
+    if (key.key.is_short()) [[likely]] {
+      return series.short_key.equals(key.key.bytes().data(), key.key.size());
+    }
     return series.short_key.words[0] == key.hash && series.key() == key.key;
   }
   template <typename Test>
-  [[nodiscard]] SeriesId find(const HashedKey& key, MeasureId measure, Test test) const {
+  [[nodiscard, gnu::always_inline]] SeriesId find(const HashedKey& key, MeasureId measure,
+                                                  Test test) const {
     for (std::size_t at = home_of(key.hash, measure);; at = (at + 1) & mask_) {
       const SeriesId id = index_[at];
-      if (id == kNoSeries) return id;
+      if (id == kNoSeries) [[unlikely]] {
+        return id;
+      }
       const Series& series = series_[id];
-      if (has_key(series, key) && series.measure == measure && test(series)) return id;
+      if (has_key(series, key) && series.measure == measure && test(series)) [[likely]] {
+        return id;
+      }
     }
   }
   static std::uint64_t hash_of(const Series& series);

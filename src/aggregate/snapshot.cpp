@@ -1,26 +1,33 @@
 #include "aggregate/snapshot.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace fifomux {
 namespace {
 
 using Kind = Statistic::Kind;
 
-[[gnu::always_inline]] inline void add_point(std::vector<Point>& points, const Point& point) {
-  if (point.value.is_integer() || std::isfinite(point.value.to_double())) points.push_back(point);
+bool is_finite(const Number& value) {
+  return value.is_integer() || std::isfinite(value.to_double());
+}
+
+void add_point(std::vector<Point>& points, const Point& point) {
+  if (is_finite(point.value)) points.push_back(point);
 }
 
 }  // namespace
 
-/// Any quantity of a number but its sum.
 std::optional<Number> Snapshot::statistic_of(Window::Slot slot, const Measure& measure,
                                              std::size_t quantity) const {
   if (measure.quotients[quantity]) return contents_.quotients.at(slot, quantity);
   const Statistic statistic = measure.quantities[quantity].statistic;
   const Number sum = contents_.window.sum(slot);
   std::optional<Number> value;
-  if (statistic.kind == Kind::kRate) {
+  if (statistic.kind == Kind::kSum) {
+    value = sum;
+  } else if (statistic.kind == Kind::kRate) {
     if (contents_.seconds && !measure.is_mean) value = sum.over(*contents_.seconds);
   } else if (const Samples* samples = contents_.window.find_samples(slot)) {
     value = samples->statistic(statistic, sum);
@@ -58,28 +65,67 @@ void Snapshot::add_histogram_points(Window::Slot slot, const Measure& measure,
   }
 }
 
-void Snapshot::make_points(std::size_t first, std::size_t count, std::vector<Point>& points) const {
+/// A quantity at a time, so that what it takes to work one out is decided once for all the series.
+void Snapshot::add_number_points(Window::Slot first, Window::Slot end, const Measure& measure,
+                                 std::vector<Point>& points) const {
   const Window& window = contents_.window;
-  for (auto slot = static_cast<Window::Slot>(first); slot < first + count; ++slot) {
-    const SeriesId id = window.series()[slot];
-    const Measure& measure = catalog_->measure_of(id);
-    if (slot >= contents_.first_stack) {
-      const bool is_scaled = !measure.is_histogram() && !catalog_->table[id].is_made_up();
-      add_point(points, {id, 0, &Catalog::stack_quantity(), nullptr,
-                         window.sum(slot).times(is_scaled ? measure.scale : 1)});
-    } else if (measure.is_histogram()) {
-      add_histogram_points(slot, measure, points);
-    } else {
-      for (std::size_t index = 0; const Quantity& quantity : measure.quantities) {
-        if (quantity.statistic.kind == Kind::kSum) {
-          add_point(points, {id, 0, &quantity, nullptr, window.sum(slot).times(measure.scale)});
-        } else if (const auto value = statistic_of(slot, measure, index)) {
-          add_point(points, {id, 0, &quantity, nullptr, *value});
-        }
-        ++index;
+  const std::size_t quantities = measure.quantities.size();
+  const std::size_t start = points.size();
+  points.resize(start + (end - first) * quantities);
+  bool has_gaps = false;
+  for (std::size_t index = 0; index < quantities; ++index) {
+    const Quantity& quantity = measure.quantities[index];
+    const auto fill = [&](auto set_value) {
+      Point* point = &points[start + index];
+      const SeriesId* const ids = window.series().data();
+      for (Window::Slot slot = first; slot < end; ++slot, point += quantities) {
+        point->series = ids[slot];
+        point->quantity = &quantity;
+        if (set_value(slot, point->value)) continue;
+        point->quantity = nullptr;
+        has_gaps = true;
       }
+    };
+    if (quantity.statistic.kind == Kind::kSum && measure.scale == 1) {
+      fill([&](Window::Slot slot, Number& value) {
+        value = window.sum(slot);
+        return true;
+      });
+    } else {
+      fill([&](Window::Slot slot, Number& value) {
+        const std::optional<Number> found = statistic_of(slot, measure, index);
+        if (found) value = *found;
+        return found && is_finite(value);
+      });
     }
   }
+  if (has_gaps) std::erase_if(points, [](const Point& point) { return point.quantity == nullptr; });
+}
+
+void Snapshot::add_stack_point(Window::Slot slot, std::vector<Point>& points) const {
+  const SeriesId id = series()[slot];
+  const Measure& measure = catalog_->measure_of(id);
+  const bool is_scaled = !measure.is_histogram() && !catalog_->table[id].is_made_up();
+  add_point(points, {.series = id,
+                     .quantity = &Catalog::stack_quantity(),
+                     .value = contents_.window.sum(slot).times(is_scaled ? measure.scale : 1)});
+}
+
+void Snapshot::make_points(std::size_t first, std::size_t count, std::vector<Point>& points) const {
+  const auto end = static_cast<Window::Slot>(first + count);
+  const Window::Slot end_of_series = std::min(end, contents_.first_stack);
+  auto slot = static_cast<Window::Slot>(first);
+  while (slot < end_of_series) {
+    const Measure& measure = catalog_->measure_of(series()[slot]);
+    if (measure.is_histogram()) {
+      add_histogram_points(slot++, measure, points);
+      continue;
+    }
+    Window::Slot next = catalog_->measures.size() == 1 ? end_of_series : slot + 1;
+    while (next < end_of_series && &catalog_->measure_of(series()[next]) == &measure) ++next;
+    add_number_points(std::exchange(slot, next), next, measure, points);
+  }
+  for (; slot < end; ++slot) add_stack_point(slot, points);
 }
 
 Bytes Snapshot::memory() const {

@@ -43,6 +43,9 @@ class Snapshot final : public ClosedWindow {
  private:
   [[nodiscard]] std::optional<Number> statistic_of(Window::Slot slot, const Measure& measure,
                                                    std::size_t quantity) const;
+  void add_number_points(Window::Slot first, Window::Slot end, const Measure& measure,
+                         std::vector<Point>& points) const;
+  void add_stack_point(Window::Slot slot, std::vector<Point>& points) const;
   void add_histogram_points(Window::Slot slot, const Measure& measure,
                             std::vector<Point>& points) const;
 

@@ -3,8 +3,10 @@
 namespace fifomux {
 
 void Window::reserve_like(const Window& other) {
-  series_.reserve(other.series_.size());
-  small_sums_.reserve(other.small_sums_.size());
+  // add_all() asks for a batch more than it uses.
+  const std::size_t slots = other.size() + std::min<std::size_t>(other.size(), 128);
+  series_.reserve(slots);
+  small_sums_.reserve(slots);
   other_sums_.reserve(other.other_sums_.size());
   samples_.reserve(other.samples_.size());
   histograms_.reserve(other.histograms_.size());

@@ -32,13 +32,11 @@ class Window {
   }
 
   void add(Slot slot, const Number& value) {
-    std::int64_t sum = 0;
-    if (value.fits_int64() && !__builtin_add_overflow(small_sums_[slot], value.int64(), &sum)) {
-      small_sums_[slot] = sum;
-    } else {
-      at(other_sums_, slot) += value;
-    }
+    if (!add_small(small_sums_[slot], value)) at(other_sums_, slot) += value;
   }
+  /// Enters and adds each value whose place has a series.
+  template <typename Value>
+  void add_all(std::span<const Place> places, std::span<const Value> values, SeriesTable& table);
   Samples& samples(Slot slot) { return at(samples_, slot); }
   Histogram& histogram(Slot slot) { return at(histograms_, slot); }
 
@@ -52,8 +50,10 @@ class Window {
   [[nodiscard]] Slot size() const { return static_cast<Slot>(series_.size()); }
   [[nodiscard]] const std::vector<SeriesId>& series() const { return series_; }
   [[nodiscard]] Number sum(Slot slot) const {
-    Number sum(small_sums_[slot]);
-    return slot < other_sums_.size() ? sum += other_sums_[slot] : sum;
+    if (slot >= other_sums_.size()) [[likely]] {
+      return Number(small_sums_[slot]);
+    }
+    return Number(small_sums_[slot]) += other_sums_[slot];
   }
   [[nodiscard]] const Samples* find_samples(Slot slot) const {
     return slot < samples_.size() ? &samples_[slot] : nullptr;
@@ -64,6 +64,18 @@ class Window {
   [[nodiscard]] Bytes memory() const;
 
  private:
+  /// Returns false, and adds nothing, if the sum would not be an integer of 64 bits.
+  static bool add_small(std::int64_t& sum, std::int64_t value) {
+    std::int64_t total = 0;
+    if (__builtin_add_overflow(sum, value, &total)) [[unlikely]] {
+      return false;
+    }
+    sum = total;
+    return true;
+  }
+  static bool add_small(std::int64_t& sum, const Number& value) {
+    return value.fits_int64() && add_small(sum, value.int64());
+  }
   template <typename Cell>
   static Cell& at(std::vector<Cell>& column, Slot slot) {
     while (slot >= column.size()) column.emplace_back();
@@ -76,5 +88,33 @@ class Window {
   std::vector<Samples> samples_;
   std::vector<Histogram> histograms_;
 };
+
+template <typename Value>
+void Window::add_all(std::span<const Place> places, std::span<const Value> values,
+                     SeriesTable& table) {
+  // Room for every one to be new, so that the loop need not check.
+  Slot used = size();
+  series_.resize(used + places.size());
+  small_sums_.resize(used + places.size());
+  SeriesId* const ids = series_.data();
+  std::int64_t* const sums = small_sums_.data();
+  Series* const all = table.data();
+  for (std::size_t index = 0; index < places.size(); ++index) {
+    const SeriesId id = places[index].series;
+    if (id == kNoSeries) [[unlikely]] {
+      continue;
+    }
+    Slot slot = all[id].slot;
+    if (slot >= used || ids[slot] != id) {
+      all[id].slot = slot = used++;
+      ids[slot] = id;
+    }
+    if (!add_small(sums[slot], values[index])) [[unlikely]] {
+      at(other_sums_, slot) += Number(values[index]);
+    }
+  }
+  series_.resize(used);
+  small_sums_.resize(used);
+}
 
 }  // namespace fifomux

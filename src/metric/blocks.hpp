@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <variant>
 
 #include "metric/histogram.hpp"
 #include "metric/key.hpp"
@@ -30,11 +31,40 @@ struct ValueName {
   Kind kind = Kind::kAmount;
 };
 
+/// Some values. Nearly always all are integers of 64 bits, and then they are held as such.
+class Values {
+ public:
+  Values() = default;
+  Values(std::span<const std::int64_t> integers) : held_(integers) {}
+  Values(std::span<const Number> numbers) : held_(numbers) {}
+
+  /// Calls `visit` with the span, of whichever type it is.
+  template <typename Visit>
+  decltype(auto) visit(Visit visit) const {
+    return std::visit(visit, held_);
+  }
+  Number operator[](std::size_t index) const {
+    return visit([=](auto values) { return Number(values[index]); });
+  }
+  [[nodiscard]] Values subspan(std::size_t first, std::size_t count) const {
+    return visit([=](auto values) { return Values(values.subspan(first, count)); });
+  }
+
+ private:
+  std::variant<std::span<const std::int64_t>, std::span<const Number>> held_;
+};
+
 /// Rows that each have one value for each of `names`.
 struct RowBatch {
   std::span<const HashedKey> keys;
   std::span<const ValueName> names;
-  std::span<const Number> values;  // row by row
+  Values values;  // row by row
+
+  /// A batch of one row.
+  static RowBatch of(const HashedKey& key, std::span<const ValueName> names,
+                     std::span<const Number> values) {
+    return {{&key, 1}, names, values};
+  }
 
   [[nodiscard]] std::size_t size() const { return keys.size(); }
   [[nodiscard]] RowBatch slice(std::size_t first, std::size_t count) const {

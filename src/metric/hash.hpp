@@ -23,21 +23,32 @@ struct ShortText {
 
   /// All kCapacity bytes at `start` must be readable, whatever the `size`.
   static ShortText read(const char* start, std::size_t size) {
-    static constexpr auto kOnesThenZeros = [] {
-      std::array<char, 2 * kCapacity> bytes{};
-      for (std::size_t at = 0; at < kCapacity; ++at) bytes[at] = '\xff';
-      return bytes;
-    }();
-    const char* mask = kOnesThenZeros.data() + kCapacity - size;
+    const char* mask = mask_for(size);
     const auto word = [&](std::size_t at) {
       return load<std::uint64_t>(start + at) & load<std::uint64_t>(mask + at);
     };
     return {{word(0), word(8), word(16), word(24)}};
   }
 
-  bool operator==(const ShortText& other) const {
-    return ((words[0] ^ other.words[0]) | (words[1] ^ other.words[1]) |
-            (words[2] ^ other.words[2]) | (words[3] ^ other.words[3])) == 0;
+  /// Whether it is what read() would give.
+  [[nodiscard]] bool equals(const char* start, std::size_t size) const {
+    using Half = std::uint64_t __attribute__((vector_size(16)));
+    const char* own = reinterpret_cast<const char*>(words.data());
+    const char* mask = mask_for(size);
+    const auto differences = [&](std::size_t at) {
+      return (load<Half>(start + at) & load<Half>(mask + at)) ^ load<Half>(own + at);
+    };
+    const Half both = differences(0) | differences(16);
+    return (both[0] | both[1]) == 0;
+  }
+
+  static const char* mask_for(std::size_t size) {
+    alignas(64) static constexpr auto kOnesThenZeros = [] {
+      std::array<char, 2 * kCapacity> bytes{};
+      for (std::size_t at = 0; at < kCapacity; ++at) bytes[at] = '\xff';
+      return bytes;
+    }();
+    return kOnesThenZeros.data() + kCapacity - size;
   }
 
   std::array<std::uint64_t, 4> words;
@@ -59,7 +70,7 @@ inline std::uint64_t combine_hashes(std::uint64_t hash, std::uint64_t other) {
 
 inline std::uint64_t hash(const ShortText& text, std::size_t size) {
   return mix(text.words[0] ^ kHashSeeds[0], text.words[1] ^ kHashSeeds[1]) +
-         mix(text.words[2] ^ kHashSeeds[2], text.words[3] ^ kHashSeeds[3] ^ size);
+         mix(text.words[2] ^ kHashSeeds[2], text.words[3] ^ kHashSeeds[3]) + size;
 }
 
 std::uint64_t hash(std::string_view text);

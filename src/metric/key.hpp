@@ -30,7 +30,10 @@ class Key {
   Key() = default;
   /// `part` has no newline, and kReadable bytes can be read from its start.
   static Key of_one_part(std::string_view part) {
-    return Key(part.empty() ? std::string_view(kNoBytes.data(), 1) : part);
+    if (part.empty()) [[unlikely]] {
+      return Key({kNoBytes.data(), 1});
+    }
+    return Key(part);
   }
   /// From a copy of bytes(), with the same room to read.
   static Key from_bytes(std::string_view bytes) { return Key(bytes); }
@@ -49,7 +52,10 @@ class Key {
   [[nodiscard]] bool is_short() const { return size() <= kReadable; }
   [[nodiscard]] ShortText short_text() const { return ShortText::read(bytes_.data(), size()); }
   [[nodiscard]] std::uint64_t hash() const {
-    return is_short() ? fifomux::hash(short_text(), size()) : fifomux::hash(bytes_);
+    if (is_short()) [[likely]] {
+      return fifomux::hash(short_text(), size());
+    }
+    return fifomux::hash(bytes_);
   }
 
   auto operator<=>(const Key&) const = default;

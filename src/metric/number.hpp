@@ -41,9 +41,10 @@ class Number {
     integer_ += other.integer_;
     return *this;
   }
-  [[nodiscard]] Number operator-(const Number& other) const {
-    if (other.fits_int64()) return Number(*this).subtract_whole(other.integer_);
-    return other.negated().add(*this);
+  Number& operator-=(const Number& other) {
+    if (!other.fits_int64()) return add(other.negated());
+    integer_ -= other.integer_;
+    return *this;
   }
   [[nodiscard]] Number times(double factor) const { return factor == 1 ? *this : scaled(factor); }
   [[nodiscard]] Number over(double divisor) const;
@@ -60,10 +61,6 @@ class Number {
 
  private:
   Number& add(const Number& other);
-  Number& subtract_whole(Int128 whole) {
-    integer_ -= whole;
-    return *this;
-  }
   [[nodiscard]] Number negated() const;
   [[nodiscard]] Number scaled(double factor) const;
 

@@ -148,7 +148,7 @@ void BlockFramer::add_to_entry(const HashedKey& key, ValueName name, const Histo
 
 void BlockFramer::add_to_entry(const HashedKey& key, ValueName name, const Number& value) {
   state_ = State::kOpen;
-  receiver_.add(aggregation_, {{&key, 1}, {&name, 1}, {&value, 1}});
+  receiver_.add(aggregation_, RowBatch::of(key, {&name, 1}, {&value, 1}));
 }
 
 void BlockFramer::blank_line(const Line& line) {

@@ -82,6 +82,18 @@ template <std::size_t Count>
   return bytes_that<Count>(bytes, [=](const char* at) { return sixteen_equal(at, byte); });
 }
 
+template <std::size_t Count>
+[[gnu::always_inline]] inline bool has_control_byte(const char* bytes) {
+  using Sixteen = unsigned char __attribute__((vector_size(16)));
+  auto least = load<Sixteen>(bytes);
+#pragma GCC unroll 4
+  for (std::size_t at = 16; at < Count; at += 16) {
+    const auto next = load<Sixteen>(bytes + at);
+    least = next < least ? next : least;
+  }
+  return sixteen_between(reinterpret_cast<const char*>(&least), 0, ' ' - 1) != 0;
+}
+
 constexpr Word lowest_bits(std::size_t count) { return (Word{1} << count) - 1; }
 
 /// The positions of the lowest and the highest bit, of which there must be one.

@@ -236,7 +236,7 @@ class DelimiterKernel {
     const std::string& opening = delimiters_.opening;
     if (opening.size() > ShortText::kCapacity)
       return std::memcmp(line, opening.data(), opening.size()) == 0;
-    return ShortText::read(line, opening.size()) == short_opening_;
+    return short_opening_.equals(line, opening.size());
   }
 
   /// Whether a line that was cut as a formatted row is one. Nearly all are seen to be at a glance.

@@ -20,7 +20,7 @@ void EntryWriter::add_rows(const Entry& entry, const RowBatch& rows, const Line&
 void EntryWriter::add_row(const Entry& entry, Key key, const Number& value, const Line& line) {
   const HashedKey hashed(key);
   const ValueName unnamed;
-  add_rows(entry, {{&hashed, 1}, {&unnamed, 1}, {&value, 1}}, line);
+  add_rows(entry, RowBatch::of(hashed, {&unnamed, 1}, {&value, 1}), line);
 }
 
 void EntryWriter::begin_entry(const Entry& entry, Key key) {

@@ -15,19 +15,23 @@ using SpanFormat = FixedWidths::Format;
 /// whether the span is as its format would print it.
 
 struct RightAligned {
-  bool operator()(const char* span, FieldPlace& place) const {
-    const Word padding = bytes_equal<16>(span + 1, ' ');
-    const unsigned start = first_bit(~padding | Word{1} << (width - 1));
-    place = {start + 1, width - start};
-    const Word others = (~bytes_between<16>(span + 1, '0', '9') & lowest_bits(width)) >> start;
-    if (others == 0) [[likely]] {
+  [[gnu::always_inline]] bool operator()(const char* span, FieldPlace& place) const {
+    const Word padding = bytes_equal<16>(span + 1, ' ') & all >> 1;
+    const Word first = (padding + 1) & ~padding;
+    place.start = first_bit(first) + 1;
+    place.size = size - place.start;
+    // Adding the first bit of a run carries through it, and so shows where it ends.
+    const Word digits = bytes_between<16>(span + 1, '0', '9') & all;
+    if (digits + first == all + 1) [[likely]] {
       return span[0] == ' ';
     }
-    return is_signed && others == 1 && place.size > 1 && span[place.start] == '-' && span[0] == ' ';
+    return is_signed && digits != 0 && digits + 2 * first == all + 1 && span[place.start] == '-' &&
+           span[0] == ' ';
   }
 
-  unsigned width;
+  unsigned size;
   bool is_signed;
+  Word all = lowest_bits(size - 1);
 };
 
 struct LeftAligned {
@@ -47,13 +51,16 @@ struct PaddedString {
     constexpr auto kTwoSpaces = static_cast<std::uint16_t>(each_byte(' '));
     const char* text = span + 2;
     const Word spaces = bytes_equal<48>(text, ' ') | ~lowest_bits(48);
-    place = {2, first_bit(spaces & spaces >> 1)};
+    const Word gaps = spaces & spaces >> 1;
+    place = {2, first_bit(gaps)};
+    const Word in_key = (gaps - 1) & ~gaps;
     // Words that begin like a number could also be read as several integer fields.
-    const bool has_space = first_bit(spaces) < place.size;
-    if (has_space && (text[0] == ' ' || text[0] == '-' || is_digit(text[0]))) return false;
+    if ((spaces & in_key) != 0 && (text[0] == ' ' || text[0] == '-' || is_digit(text[0]))) {
+      return false;
+    }
     return load<std::uint16_t>(span) == kTwoSpaces &&
-           load<std::uint16_t>(text + 48) == kTwoSpaces && place.size > 0 &&
-           ~spaces >> place.size == 0 && bytes_between<48>(text, 0, ' ' - 1) == 0;
+           load<std::uint16_t>(text + 48) == kTwoSpaces && in_key != 0 &&
+           (spaces | in_key) == ~Word{0} && !has_control_byte<48>(text);
   }
 };
 
@@ -70,12 +77,14 @@ struct Bar {
 struct FixedColumn {
   template <typename Read>
   [[nodiscard]] std::size_t cut(Read read, std::size_t count) const {
-    FieldPlace* out = first;
-    std::uint32_t at = offset;
-    for (std::size_t row = 0; row < count; ++row, at += line_size, out += fields_in_row) {
+    // Copies, which no store through `out` can be suspected of changing.
+    const auto [bytes, start, stride, places, fields] = *this;
+    FieldPlace* out = places;
+    std::size_t at = start;
+    for (std::size_t left = count; left > 0; --left, at += stride, out += fields) {
       FieldPlace place{};
-      if (!read(text + at, place)) return row;
-      *out = {at + place.start, place.size};
+      if (!read(bytes + at, place)) return count - left;
+      *out = {static_cast<std::uint32_t>(at + place.start), place.size};
     }
     return count;
   }
@@ -104,7 +113,7 @@ std::size_t cut_fixed_widths(std::string_view text, const FixedWidths& widths, F
     switch (format) {
       case SpanFormat::kInteger:
       case SpanFormat::kUnsigned:
-        count = column.cut(RightAligned{width, format == SpanFormat::kInteger}, count);
+        count = column.cut(RightAligned{size, format == SpanFormat::kInteger}, count);
         break;
       case SpanFormat::kLeftUnsigned: count = column.cut(LeftAligned{width}, count); break;
       case SpanFormat::kString: count = column.cut(PaddedString{}, count); break;

@@ -12,8 +12,9 @@ HeldRow::HeldRow(const ScannedRows& scanned, std::size_t row, const Layout& layo
       names(layout.value_names),
       shape(layout.shape),
       default_widths(layout.default_widths) {
-  const std::span<const Number> own = scanned.rows.slice(row, 1).values;
-  values.assign(own.begin(), own.end());
+  for (std::size_t at = row * names.size(); values.size() < names.size(); ++at) {
+    values.push_back(scanned.rows.values[at]);
+  }
 }
 
 bool HeldLineRules::is_proven(const HeldRow& row) const {
@@ -92,9 +93,8 @@ void HeldLineRules::write_row(const HeldLine& held, const HeldRow& row, Next nex
   const auto write_as = [&](const Entry& entry, Key key) {
     const HashedKey hashed(key);
     write_rows(entry,
-               {{&hashed, 1},
-                {row.names.data(), row.names.size()},
-                {row.values.data(), row.values.size()}},
+               RowBatch::of(hashed, {row.names.data(), row.names.size()},
+                            {row.values.data(), row.values.size()}),
                held.line());
   };
   if (row.is_lone_value() && is_empty_stack(held, next)) {

@@ -72,8 +72,10 @@ bool HistogramEntry::read(const Line& line, ParseReport& report) {
 std::size_t HistogramEntry::read(const ScannedRows& buckets, std::uint64_t first_line,
                                  ParseReport& report) {
   for (std::size_t row = 0; row < buckets.size(); ++row) {
-    const Number* values = &buckets.rows.values[row * 2];
-    if (!builder_.add({.count = values[1].integer(), .label = values[0].int64()})) return row;
+    const Values& values = buckets.rows.values;
+    if (!builder_.add({.count = values[row * 2 + 1].integer(), .label = values[row * 2].int64()})) {
+      return row;
+    }
     if (!report.explaining()) continue;
     std::string_view text = buckets.lines(row, 1);
     explain_bucket({take_until(text, '\n'), first_line + row}, report);

@@ -35,27 +35,34 @@ class Digits {
   Word bytes_;
 };
 
-[[gnu::noinline]] bool read_long_number(std::string_view text, Number& value) {
+[[gnu::noinline]] bool read_long_integer(std::string_view text, std::int64_t& value) {
   if (text.size() > 8 && text.size() <= 16) {
     const Digits high(text.data(), text.size() - 8);
     const Digits low(text.data() + text.size() - 8, 8);
-    value = Number(high.value() * 100'000'000 + low.value());
+    value = high.value() * 100'000'000 + low.value();
     if (high.valid() && low.valid()) return true;
   }
-  const auto number = Number::parse(text);
-  value = number.value_or(Number());
-  return number.has_value();
+  constexpr std::size_t kLongest = 20;
+  const auto integer = text.size() <= kLongest ? parse_int64(text) : std::nullopt;
+  value = integer.value_or(0);
+  return integer.has_value();
 }
 
-[[gnu::always_inline]] inline bool read_number(std::string_view text, Number& value) {
+[[gnu::always_inline]] inline bool read_value(std::string_view text, std::int64_t& value) {
   if (text.size() - 1 < 8) [[likely]] {
     const Digits digits(text.data(), text.size());
-    value = Number(digits.value());
     if (digits.valid()) [[likely]] {
+      value = digits.value();
       return true;
     }
   }
-  return read_long_number(text, value);
+  return read_long_integer(text, value);
+}
+
+bool read_value(std::string_view text, Number& value) {
+  const auto number = Number::parse(text);
+  value = number.value_or(Number());
+  return number.has_value();
 }
 
 std::size_t column_of(Role role, const Layout& layout) {
@@ -64,21 +71,26 @@ std::size_t column_of(Role role, const Layout& layout) {
 
 }  // namespace
 
-/// Returns how many rows come before the first value that is no number.
-std::size_t RowScanner::read_values(const Table& table, const Layout& layout) {
+/// Returns how many rows come before the first value that is no `Value`.
+template <typename Value>
+std::size_t RowScanner::read_values(const Table& table, const Layout& layout,
+                                    std::vector<Value>& values) {
   const std::size_t columns = layout.roles.size();
   const std::size_t per_row = layout.value_names.size();
-  Number* first = room_in(values_, table.rows * per_row);
-  if (layout.shape == Shape::kEvent) std::fill_n(first, table.rows, Number(1));
+  Value* first = room_in(values, table.rows * per_row);
+  if (layout.shape == Shape::kEvent) std::fill_n(first, table.rows, Value(1));
   std::size_t rows = table.rows;
   for (std::size_t column = 0; column < columns; ++column) {
     if (layout.roles[column] != Role::kValue) continue;
     const char* const text = table.text;
     const FieldPlace* field = table.fields + column;
-    Number* value = first++;
-    for (std::size_t row = 0; row < rows; ++row, field += columns, value += per_row) {
-      if (!read_number({text + field->start, field->size}, *value)) rows = row;
+    Value* value = first++;
+    std::size_t left = rows;
+    for (; left > 0 && read_value({text + field->start, field->size}, *value); --left) {
+      field += columns;
+      value += per_row;
     }
+    rows -= left;
   }
   return rows;
 }
@@ -129,7 +141,12 @@ void RowScanner::read_keys(const Table& table, const Layout& layout) {
 }
 
 ScannedRows RowScanner::read_table(Table table, const Layout& layout) {
-  table.rows = read_values(table, layout);
+  const std::size_t integer_rows = read_values(table, layout, integers_);
+  table.rows = integer_rows == table.rows ? integer_rows : read_values(table, layout, numbers_);
+  const std::size_t count = table.rows * layout.value_names.size();
+  const Values values = table.rows == integer_rows
+                            ? Values(std::span<const std::int64_t>(integers_).first(count))
+                            : Values(std::span<const Number>(numbers_).first(count));
   read_keys(table, layout);
   const std::size_t columns = layout.roles.size();
   const std::size_t name = column_of(Role::kName, layout);
@@ -139,8 +156,7 @@ ScannedRows RowScanner::read_table(Table table, const Layout& layout) {
     names_[row] = {table.text + field.start, field.size};
   }
   const std::span value_names(layout.value_names.data(), layout.value_names.size());
-  return {{std::span(keys_).first(table.rows), value_names,
-           std::span(values_).first(table.rows * value_names.size())},
+  return {{std::span(keys_).first(table.rows), value_names, values},
           std::span(names_).first(named_rows),
           table.text,
           line_ends_.data()};

@@ -65,7 +65,9 @@ class RowScanner {
   };
 
   ScannedRows read_table(Table table, const Layout& layout);
-  std::size_t read_values(const Table& table, const Layout& layout);
+  template <typename Value>
+  static std::size_t read_values(const Table& table, const Layout& layout,
+                                 std::vector<Value>& values);
   void read_keys(const Table& table, const Layout& layout);
   void join_keys(const Table& table, const Layout& layout);
 
@@ -77,7 +79,8 @@ class RowScanner {
 
   std::array<HashedKey, kMostRows> keys_;
   std::array<std::string_view, kMostRows> names_;
-  std::vector<Number> values_;
+  std::vector<std::int64_t> integers_;
+  std::vector<Number> numbers_;
   std::string joined_keys_;
 };
 

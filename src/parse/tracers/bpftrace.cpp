@@ -235,8 +235,8 @@ void write_stats(std::string_view name, Key key, const Stats& stats, const Line&
       {{"count", Kind::kCount}, {"average", Kind::kMean}, {"total", Kind::kTotal}}};
   const HashedKey hashed(key);
   const std::array values{stats.count, stats.average, stats.total};
-  context.out.add_rows({.shape = Shape::kMap, .aggregation = name}, {{&hashed, 1}, kNames, values},
-                       line);
+  context.out.add_rows({.shape = Shape::kMap, .aggregation = name},
+                       RowBatch::of(hashed, kNames, values), line);
 }
 
 void write_histogram(std::string_view name, Key key, const Histogram& histogram,

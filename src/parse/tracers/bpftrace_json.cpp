@@ -115,9 +115,11 @@ class MapReader {
   void write_gathered() {
     if (values_.empty()) return;
     const ValueName unnamed;
-    context_.out.add_rows(
-        {.shape = Shape::kMap, .aggregation = name_},
-        {context_.scanner.take_gathered(layout_).rows.keys, {&unnamed, 1}, values_}, take_line());
+    context_.out.add_rows({.shape = Shape::kMap, .aggregation = name_},
+                          {context_.scanner.take_gathered(layout_).rows.keys,
+                           {&unnamed, 1},
+                           std::span<const Number>(values_)},
+                          take_line());
     values_.clear();
   }
 

@@ -14,8 +14,10 @@ using Kind = Statistic::Kind;
 [[gnu::always_inline]] inline char* copy_padded(std::string_view text, char* out) {
   constexpr std::size_t kStep = SeriesText::kPadding;
   std::memcpy(out, text.data(), kStep);
-  for (std::size_t at = kStep; at < text.size(); at += kStep) {
-    std::memcpy(out + at, text.data() + at, kStep);
+  if (text.size() > kStep) [[unlikely]] {
+    for (std::size_t at = kStep; at < text.size(); at += kStep) {
+      std::memcpy(out + at, text.data() + at, kStep);
+    }
   }
   return out + text.size();
 }
@@ -79,52 +81,74 @@ void LineEncoder::merge_twins(const ClosedWindow& window, std::span<const Point>
   }
 }
 
-[[gnu::always_inline]] inline void LineEncoder::write_line(const Point& point, const Number& value,
-                                                           const SeriesText& text, Buffer& out) {
-  const std::string_view suffix = point.quantity->suffix;
-  const std::string_view after_value(after_value_.data(),
-                                     after_value_.size() - SeriesText::kPadding);
-  const std::size_t rest =
-      Number::kMaxText + after_value.size() + text.ending.size() + SeriesText::kPadding;
-  char* at = nullptr;
-  if (suffix.size() >= text.suffix_limit || point.quantity->statistic.kind == Kind::kBuckets)
-      [[unlikely]] {
-    out.append(format_->shortened(text, point.suffix()));
-    at = out.room(rest);
-  } else {
-    at = copy_padded(text.name,
-                     out.room(text.name.size() + suffix.size() + text.before_value.size() + rest));
-    if (!suffix.empty()) at = std::copy(suffix.begin(), suffix.end(), at);
-    at = copy_padded(text.before_value, at);
-  }
-  out.extend_to(copy_padded(text.ending, copy_padded(after_value, write_value(value, at))));
+/// The text of a series whose line is more than its kept text around a suffix, with all that
+/// stands before the value as its name. The views last until the next call.
+SeriesText LineEncoder::whole_text(const Point& point) {
+  const SeriesText text = names_.text_of(*texts_, point.series);
+  whole_text_ = format_->shortened(text, point.suffix());
+  const std::size_t size = whole_text_.size();
+  whole_text_.append(SeriesText::kPadding, '\0');
+  return {
+      {whole_text_.data(), size}, {whole_text_.data() + size, 0}, text.ending, 1, text.has_twin};
 }
 
 LineEncoder::Written LineEncoder::write(const ClosedWindow& window, std::span<const Point> points,
                                         Buffer& out) {
-  const bool has_stacks = window.has_stacks();
-  const Quantity* taken = nullptr;  // the last quantity that is written as a line
-  Written written;
+  const std::string_view after_value(after_value_.data(),
+                                     after_value_.size() - SeriesText::kPadding);
+  const std::size_t beyond_text = Number::kMaxText + after_value.size() + SeriesText::kPadding;
+  const TextCache::Reader texts = texts_->reader();
+  Buffer::Writer writer(out);
+  const auto write_line = [&](const SeriesText& text, std::string_view suffix, const Number& value)
+      __attribute__((always_inline)) {
+    char* at = writer.room(text.size() + suffix.size() + beyond_text);
+    if (suffix.empty()) {
+      at = copy_padded({text.name.data(), text.name.size() + text.before_value.size()}, at);
+    } else {
+      at = copy_padded(text.before_value,
+                       std::copy(suffix.begin(), suffix.end(), copy_padded(text.name, at)));
+    }
+    writer.extend_to(copy_padded(text.ending, copy_padded(after_value, write_value(value, at))));
+  };
+
+  std::size_t lines = points.size();
+  const Quantity* taken = nullptr;  // the last quantity that was written as a line
+  std::string_view suffix;
+  std::size_t suffix_size = 0;
   for (const Point& point : points) {
-    if (point.quantity != taken) {
-      if (!format_->takes(*point.quantity, has_stacks)) continue;
-      if (point.quantity->statistic.kind == Kind::kDistribution) {
-        distributions_.push_back(point);
+    if (point.quantity != taken) [[unlikely]] {
+      if (!is_line(point, window)) {
+        --lines;
         continue;
       }
       taken = point.quantity;
+      suffix = taken->suffix;
+      suffix_size = taken->statistic.kind == Kind::kBuckets ? SIZE_MAX : suffix.size();
     }
-    const SeriesText text = names_.text_of(*texts_, point.series);
-    const Number* value = &point.value;
-    if (text.has_twin) [[unlikely]] {
-      const std::optional<Point>& merged = twins_[next_twin_++];
-      if (!merged) continue;
-      value = &merged->value;
+    const SeriesText text = texts.text_of(point.series);
+    if (suffix_size < text.suffix_limit && !text.has_twin) [[likely]] {
+      write_line(text, suffix, point.value);
+    } else if (const Point* merged = text.has_twin ? next_twin() : &point) {
+      write_line(whole_text(point), {}, merged->value);
+    } else {
+      --lines;
     }
-    write_line(point, *value, text, out);
-    ++written.lines;
   }
-  return written;
+  return {lines};
+}
+
+/// Keeps a distribution back.
+bool LineEncoder::is_line(const Point& point, const ClosedWindow& window) {
+  if (!format_->takes(*point.quantity, window.has_stacks())) return false;
+  if (point.quantity->statistic.kind != Kind::kDistribution) return true;
+  distributions_.push_back(point);
+  return false;
+}
+
+/// What the next point of a twin was merged into, or none if it was merged into an earlier one.
+const Point* LineEncoder::next_twin() {
+  const std::optional<Point>& merged = twins_[next_twin_++];
+  return merged ? &*merged : nullptr;
 }
 
 LineEncoder::Written LineEncoder::write_distributions(const ClosedWindow& window,

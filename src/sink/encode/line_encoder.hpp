@@ -45,7 +45,9 @@ class LineEncoder {
   void forget(const ClosedWindow& window, std::span<const SeriesId> series);
 
  private:
-  void write_line(const Point& point, const Number& value, const SeriesText& text, Buffer& out);
+  bool is_line(const Point& point, const ClosedWindow& window);
+  const Point* next_twin();
+  SeriesText whole_text(const Point& point);
 
   std::unique_ptr<LineFormat> format_;
   Ledger& ledger_;
@@ -54,6 +56,7 @@ class LineEncoder {
   // Of the window in hand.
   TextCache* texts_ = nullptr;
   std::string after_value_;  // and then padding
+  std::string whole_text_;
   std::vector<Point> distributions_;
   /// One for each point of a twin, in order. The first of a name has the sum, and the rest nothing.
   std::deque<std::optional<Point>> twins_;

@@ -18,8 +18,11 @@ struct RenderedSeries {
   std::size_t longest_name = SIZE_MAX;  // with its suffix; a longer one is shortened()
 };
 
-/// A view of those pieces.
+/// A view of those pieces. The first two follow each other in memory.
 struct SeriesText {
+  [[nodiscard]] std::size_t size() const {
+    return name.size() + before_value.size() + ending.size();
+  }
   /// This many bytes can be read past the end of each.
   static constexpr std::size_t kPadding = 32;
 

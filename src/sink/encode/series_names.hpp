@@ -32,10 +32,8 @@ class SeriesNames {
   void forget(TextCache& texts, std::span<const SeriesId> series);
   /// Of a series that has been introduced. The views last until the next call.
   SeriesText text_of(const TextCache& texts, SeriesId id) {
-    if (const auto text = texts.find(id)) [[likely]] {
-      return *text;
-    }
-    return render_again(texts, id);
+    const SeriesText text = texts.reader().text_of(id);
+    return text.name.empty() ? render_again(texts, id) : text;
   }
 
  private:

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "metric/hash.hpp"
@@ -34,19 +34,26 @@ class TextCache {
 
   // For a series that it knows.
 
-  /// The views last until the next add() or remove().
-  [[nodiscard]] std::optional<SeriesText> find(SeriesId id) const {
-    const char* record = records_.view().data() + places_[id];
-    const auto header = load<Header>(record);
-    if (header.name_size == 0) return std::nullopt;
-    const char* name = record + sizeof header;
-    const char* before_value = name + header.name_size;
-    return SeriesText{{name, header.name_size},
-                      {before_value, header.before_value_size},
-                      {before_value + header.before_value_size, header.ending_size},
-                      header.suffix_limit,
-                      header.has_twin};
-  }
+  /// It lasts until the next add() or remove().
+  struct Reader {
+    /// If the text was not kept, it is empty and its suffix_limit is 0.
+    [[nodiscard]] SeriesText text_of(SeriesId id) const {
+      const char* record = records + places[id];
+      const auto size_at = [&](std::size_t offset) { return load<std::uint16_t>(record + offset); };
+      const std::string_view name(record + sizeof(Header), size_at(offsetof(Header, name_size)));
+      const std::string_view before_value(name.data() + name.size(),
+                                          size_at(offsetof(Header, before_value_size)));
+      return {name,
+              before_value,
+              {before_value.data() + before_value.size(), size_at(offsetof(Header, ending_size))},
+              load<std::uint8_t>(record + offsetof(Header, suffix_limit)),
+              load<Header>(record).has_twin};
+    }
+
+    const char* records;
+    const std::uint32_t* places;
+  };
+  [[nodiscard]] Reader reader() const { return {records_.view().data(), places_.data()}; }
   [[nodiscard]] bool has_twin(SeriesId id) const { return header_of(id).has_twin; }
   [[nodiscard]] unsigned underscores(SeriesId id) const { return header_of(id).underscores; }
 
