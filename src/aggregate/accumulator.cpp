@@ -1,7 +1,6 @@
 #include "aggregate/accumulator.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "aggregate/snapshot.hpp"
@@ -12,6 +11,8 @@ namespace {
 
 // Blocks that come closer together than this were waiting in the pipe.
 constexpr std::chrono::milliseconds kBacklogGap{20};
+
+constexpr std::uint64_t kLongSilenceInBlocks = 60;
 
 std::uint32_t second_of(Timestamp time) {
   return static_cast<std::uint32_t>(time.time_since_epoch().count());
@@ -61,24 +62,6 @@ void Accumulator::pause_block() {
 void Accumulator::end_block() {
   pause_block();
   block_ = Block::kClosed;
-}
-
-void Accumulator::place_all(std::span<const HashedKey> keys,
-                            std::span<const std::optional<MeasureId>> measures, Place* places) {
-  const std::uint32_t window = window_number_;
-  // In the order of the text, since that decides which keys still find room.
-  const auto place_each = [&](auto each_measure) {
-    for (const HashedKey& key : keys) {
-      for (const std::optional<MeasureId> measure : each_measure) {
-        *places++ = measure ? series_.place(key, *measure, window) : Place{};
-      }
-    }
-  };
-  for (const auto measure : measures) {
-    if (measure) catalog_->table.prefetch(keys, *measure);
-  }
-  // The compiler makes much of knowing that there is one.
-  measures.size() == 1 ? place_each(std::array{measures[0]}) : place_each(measures);
 }
 
 template <typename Value>
@@ -191,10 +174,17 @@ void Accumulator::release_series() {
   context_.receiver.send(std::make_shared<Snapshot>(catalog_, std::move(contents)));
 }
 
-bool Accumulator::has_fallen_silent(const Accumulator& other) const {
+bool Accumulator::should_make_room_for(const Accumulator& needy, bool has_baselines) const {
+  // Silence is measured in the input's blocks, so that it means the same in a file.
+  const std::uint64_t silence = context_.blocks - last_seen_at_;
   const std::uint64_t usual_gap = seen_before_at_ == 0 ? 0 : last_seen_at_ - seen_before_at_;
-  return catalog_->table.live_count() > 0 && last_seen_at_ < other.seen_before_at_ &&
-         context_.blocks - last_seen_at_ > 2 * usual_gap;
+  const std::size_t series = catalog_->table.live_count();
+  if (series == 0 || last_seen_at_ >= needy.seen_before_at_ || silence <= 2 * usual_gap)
+    return false;
+  // It may only be slower, and once `needy` has its room, it will not get that back.
+  const bool is_cheap =
+      !has_baselines && !window_is_open_ && series > 2 * needy.catalog_->table.live_count();
+  return is_cheap || silence >= kLongSilenceInBlocks;
 }
 
 }  // namespace fifomux

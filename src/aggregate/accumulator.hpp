@@ -35,12 +35,16 @@ class Accumulator {
   void pause_block();
   void end_block();
 
-  Place place(const HashedKey& key, MeasureId measure) {
-    return series_.place(key, measure, window_number_);
+  /// See SeriesSet.
+  void place(std::span<const HashedKey> keys, std::span<const std::optional<MeasureId>> measures,
+             Place* places) {
+    series_.place(keys, measures, window_number_, places);
   }
-  /// Finds the place of each key for each measure, row by row.
-  void place_all(std::span<const HashedKey> keys,
-                 std::span<const std::optional<MeasureId>> measures, Place* places);
+  Place place(const HashedKey& key, std::optional<MeasureId> measure) {
+    Place found;
+    place({&key, 1}, {&measure, 1}, &found);
+    return found;
+  }
   /// Passes over the places that have no series.
   void add(std::span<const Place> places, const Values& values);
   void add(SeriesId id, const Histogram& histogram);
@@ -54,9 +58,8 @@ class Accumulator {
 
   /// Whether some key has found no room since the last call.
   bool take_shortage() { return series_.take_shortage(); }
-  /// Whether it holds series, though `other` has printed twice since it last did, and that is
-  /// much longer ago than its own pace explains.
-  [[nodiscard]] bool has_fallen_silent(const Accumulator& other) const;
+  /// Whether it has been silent for so long that it should leave its room to `needy`.
+  [[nodiscard]] bool should_make_room_for(const Accumulator& needy, bool has_baselines) const;
 
   [[nodiscard]] Catalog& catalog() const { return *catalog_; }
   [[nodiscard]] const std::string& name() const { return catalog_->aggregation(); }
@@ -65,7 +68,7 @@ class Accumulator {
   [[nodiscard]] bool is_reading() const {
     return block_ == Block::kOpen || block_ == Block::kContinued;
   }
-  [[nodiscard]] std::uint32_t block_number() const { return block_number_; }
+
   [[nodiscard]] bool has_open_window() const { return window_is_open_; }
   [[nodiscard]] Instant last_block() const { return block_arrived_; }
 

@@ -8,7 +8,6 @@ namespace fifomux {
 namespace {
 
 constexpr std::size_t kMostMeasures = 256;
-constexpr std::size_t kUsualBatch = 128;
 constexpr MeasureId kUnnamedValue = 0;
 
 std::string name_of_kind(std::span<const ValueName> row, ValueName::Kind kind) {
@@ -124,16 +123,16 @@ void Aggregation::add(const RowBatch& rows) {
     growth_.see(rows.keys, rows.values);
   }
 
-  boost::container::small_vector<Place, kUsualBatch> storage(rows.size() * measures.size());
+  boost::container::small_vector<Place, RowBatch::kUsualLimit> storage(rows.size() *
+                                                                       measures.size());
   const std::span places(storage.data(), storage.size());
-  sums_.place_all(rows.keys, {measures.data(), measures.size()}, places.data());
+  sums_.place(rows.keys, {measures.data(), measures.size()}, places.data());
   if (has_running_totals()) keep_running_totals(places, rows.values);
   count(places, rows.values);
 }
 
 void Aggregation::add(const HashedKey& key, ValueName name, const Histogram& histogram) {
-  const auto id = find_measure(name, Measure::Type::kHistogram, {});
-  const Place place = id ? sums_.place(key, *id) : Place{};
+  const Place place = sums_.place(key, find_measure(name, Measure::Type::kHistogram, {}));
   if (place.series == kNoSeries) return;
   const Measure& measure = catalog_.measure_of(place.series);
   if (!measure.cumulative) {

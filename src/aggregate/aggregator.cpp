@@ -69,10 +69,12 @@ void Aggregator::make_room_for(Aggregation& aggregation) {
   }
   if (!is_short) return;
   for (Aggregation& other : aggregations_) {
-    if (other.sums().has_fallen_silent(aggregation.sums())) other.sums().release_series();
+    if (other.sums().should_make_room_for(aggregation.sums(), other.has_running_totals())) {
+      other.sums().release_series();
+    }
   }
   for (Ratio& ratio : ratios_) {
-    if (!ratio.sums().has_fallen_silent(aggregation.sums())) continue;
+    if (!ratio.sums().should_make_room_for(aggregation.sums(), false)) continue;
     ratio.end_tick();
     ratio.sums().release_series();
   }

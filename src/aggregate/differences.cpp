@@ -56,15 +56,15 @@ void Differences::take(const CountNumbers& count_numbers, const CountHistogram& 
       continue;
     }
     Baseline<Number>& baseline = numbers_[key];
-    if (!has_base(baseline, new_keys_count)) {
-      // Only a baseline.
-    } else if (baseline.current < baseline.previous) {
-      context_.receiver.warn(Warning::kFall, 1);
-    } else {
-      places[count] = place;
-      growths[count] = baseline.current;
-      growths[count] -= baseline.previous;
-      if (++count == kBatch) pass_on();
+    if (has_base(baseline, new_keys_count)) {
+      Number growth = baseline.current;
+      if ((growth -= baseline.previous) < Number()) {
+        context_.receiver.warn(Warning::kFall, 1);
+      } else {
+        places[count] = place;
+        growths[count] = growth;
+        if (++count == kBatch) pass_on();
+      }
     }
     baseline.move_on();
   }

@@ -20,7 +20,9 @@ class Differences {
   Differences(AggregateContext& context, Catalog& catalog) : context_(context), catalog_(catalog) {}
 
   void begin_block();
-  void add(SeriesId key, const Number& value) { total_of(numbers_, key) += value; }
+  [[gnu::always_inline]] void add(SeriesId key, const Number& value) {
+    total_of(numbers_, key) += value;
+  }
   void add(SeriesId key, const Histogram& histogram);
   using CountNumbers = std::function<void(std::span<const Place>, const Values&)>;
   using CountHistogram = std::function<void(Place, const Histogram&)>;
@@ -46,7 +48,7 @@ class Differences {
   using Baselines = std::vector<Baseline<Amount>>;  // by the id of the key
 
   template <typename Amount>
-  Amount& total_of(Baselines<Amount>& baselines, SeriesId key);
+  [[gnu::always_inline]] inline Amount& total_of(Baselines<Amount>& baselines, SeriesId key);
   template <typename Amount>
   [[nodiscard]] bool has_base(const Baseline<Amount>& baseline, bool new_keys_count) const {
     // After an absence, a key may have been cleared or may have grown unseen: it starts afresh.
@@ -69,7 +71,7 @@ template <typename Amount>
 [[gnu::always_inline]] inline Amount& Differences::total_of(Baselines<Amount>& baselines,
                                                             SeriesId key) {
   Series& series = catalog_.table[key];
-  if (!series.has_baseline) {
+  if (!series.has_baseline) [[unlikely]] {
     series.has_baseline = true;
     if (key >= baselines.size()) baselines.resize(key + 1);
     baselines[key] = {};

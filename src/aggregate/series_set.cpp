@@ -113,11 +113,11 @@ Place SeriesSet::admit(SeriesId id, const HashedKey& key, MeasureId measure) {
   return place;
 }
 
-Place SeriesSet::place_without_series(const HashedKey& key, MeasureId measure,
-                                      std::uint32_t window) {
+Place SeriesSet::place_one(const HashedKey& key, MeasureId measure, std::uint32_t window) {
   const SeriesId id = table_.find(key, measure);
   // A key stays in _other for the rest of a window, even if room comes free.
-  const bool stays = id != kNoSeries && table_[id].last_window == window;
+  const bool stays =
+      id != kNoSeries && (table_[id].role != Role::kCapped || table_[id].last_window == window);
   const Place place = stays ? Place{id, table_[id].target} : admit(id, key, measure);
   if (place.series == kNoSeries) return place;
   if (place.key != kNoSeries) table_[place.key].last_window = window;
@@ -126,6 +126,28 @@ Place SeriesSet::place_without_series(const HashedKey& key, MeasureId measure,
     context_.receiver.warn(Warning::kOverMaxSeries, 1);
   }
   return place;
+}
+
+void SeriesSet::place(std::span<const HashedKey> keys,
+                      std::span<const std::optional<MeasureId>> measures, std::uint32_t window,
+                      Place* places) {
+  bool any_missing = false;
+  for (Place* column = places; const auto& measure : measures) {
+    any_missing |= !measure || table_.find_places(keys, *measure, window, column, measures.size());
+    ++column;
+  }
+  if (!any_missing) return;
+  // In the order of the text, since that decides which keys still find room.
+  for (const HashedKey& key : keys) {
+    for (const auto& measure : measures) {
+      if (!measure) {
+        *places = {};
+      } else if (places->series == kNoSeries) {
+        *places = place_one(key, *measure, window);
+      }
+      ++places;
+    }
+  }
 }
 
 std::vector<SeriesId> SeriesSet::forget_before(std::uint32_t window) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -19,17 +21,10 @@ class SeriesSet {
   SeriesSet& operator=(const SeriesSet&) = delete;
   ~SeriesSet() { forget_all(); }
 
-  /// Finds or makes the place of a key, and marks it as seen in `window`.
-  [[gnu::always_inline]] Place place(const HashedKey& key, MeasureId measure,
-                                     std::uint32_t window) {
-    const SeriesId id = table_.find_with_series(key, measure);
-    if (id == kNoSeries) [[unlikely]] {
-      return place_without_series(key, measure, window);
-    }
-    Series& series = table_[id];
-    series.last_window = window;
-    return {id, series.target};
-  }
+  /// Finds or makes the place of each key for each measure, row by row, and marks them as seen in
+  /// `window`. A measure that is none gets empty places.
+  void place(std::span<const HashedKey> keys, std::span<const std::optional<MeasureId>> measures,
+             std::uint32_t window, Place* places);
 
   /// The series `_other` for keys of this many parts.
   SeriesId other(std::size_t parts, MeasureId measure);
@@ -44,7 +39,7 @@ class SeriesSet {
   bool take_shortage() { return std::exchange(short_of_room_, false); }
 
  private:
-  Place place_without_series(const HashedKey& key, MeasureId measure, std::uint32_t window);
+  Place place_one(const HashedKey& key, MeasureId measure, std::uint32_t window);
   Place admit(SeriesId id, const HashedKey& key, MeasureId measure);
   SeriesId series_named(const HashedKey& name, MeasureId measure);
   SeriesId made_up(Key key, MeasureId measure, Series::Role role);

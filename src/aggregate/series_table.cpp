@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "metric/cpu.hpp"
+
 namespace fifomux {
 namespace {
 
@@ -25,13 +27,64 @@ SeriesId SeriesTable::find_sibling(const Series& series, MeasureId measure) cons
   return series.is_made_up() ? find_made_up(key, measure, series.role) : find(key, measure);
 }
 
+Place SeriesTable::find_place(const HashedKey& key, MeasureId measure, std::uint32_t window) {
+  const SeriesId id = find(key, measure);
+  if (id == kNoSeries || series_[id].role == Series::Role::kCapped) return {};
+  series_[id].last_window = window;
+  return {id, series_[id].target};
+}
+
+/// Starts to fetch the series of many keys side by side, so that a search need not wait for each.
 void SeriesTable::prefetch(std::span<const HashedKey> keys, MeasureId measure) const {
-  if (series_.size() <= kFitsInCache) return;
   for (const HashedKey& key : keys) __builtin_prefetch(&index_[home_of(key.hash, measure)]);
   for (const HashedKey& key : keys) {
     const SeriesId id = index_[home_of(key.hash, measure)];
     if (id != kNoSeries) __builtin_prefetch(&series_[id], 1);
   }
+}
+
+/// Stops at the first key that has no series or is longer than `Width`, and returns its index.
+template <std::size_t Width>
+std::size_t SeriesTable::find_short_keys(std::span<const HashedKey> keys, MeasureId measure,
+                                         std::uint32_t window, Place* places, std::size_t stride) {
+  return run_hot([=, all = series_.data(), index = index_.data(), mask = mask_](auto /*cpu*/) {
+    Place* place = places;
+    for (const HashedKey& key : keys) {
+      const std::size_t size = key.key.size();
+      for (std::size_t at = salted(key.hash, measure);; ++at) {
+        const SeriesId id = index[at & mask];
+        if (id == kNoSeries || size > Width) [[unlikely]] {
+          return static_cast<std::size_t>(&key - keys.data());
+        }
+        Series& series = all[id];
+        if (series.key_size == size && series.measure == measure &&
+            series.role <= Series::Role::kAlias &&
+            series.short_key.equals<Width>(key.key.bytes().data(), size)) [[likely]] {
+          series.last_window = window;
+          place->key = id;
+          place->series = series.target;
+          break;
+        }
+      }
+      place += stride;
+    }
+    return keys.size();
+  });
+}
+
+bool SeriesTable::find_places(std::span<const HashedKey> keys, MeasureId measure,
+                              std::uint32_t window, Place* places, std::size_t stride) {
+  if (series_.size() > kFitsInCache) prefetch(keys, measure);
+  bool any_missing = false;
+  std::size_t done = find_short_keys<ShortText::kHalf>(keys, measure, window, places, stride);
+  while (done < keys.size()) {
+    places[done * stride] = find_place(keys[done], measure, window);
+    any_missing |= places[done * stride].series == kNoSeries;
+    if (++done == keys.size()) break;
+    done += find_short_keys<ShortText::kCapacity>(keys.subspan(done), measure, window,
+                                                  places + done * stride, stride);
+  }
+  return any_missing;
 }
 
 void SeriesTable::add_to_index(SeriesId id) {

@@ -66,22 +66,16 @@ class SeriesTable {
   [[nodiscard]] SeriesId find(const HashedKey& key, MeasureId measure) const {
     return find(key, measure, [](const Series& series) { return !series.is_made_up(); });
   }
-  /// The same, unless the key is capped.
-  [[nodiscard, gnu::always_inline]] SeriesId find_with_series(const HashedKey& key,
-                                                              MeasureId measure) const {
-    return find(key, measure,
-                [](const Series& series) { return series.role <= Series::Role::kAlias; });
-  }
+  /// Finds many at once, and marks them as seen in `window`. Their places are `stride` apart, and
+  /// empty for a key that is new or capped. Returns whether there is any such.
+  bool find_places(std::span<const HashedKey> keys, MeasureId measure, std::uint32_t window,
+                   Place* places, std::size_t stride);
   [[nodiscard]] SeriesId find_made_up(const HashedKey& key, MeasureId measure,
                                       Series::Role role) const {
     return find(key, measure, [role](const Series& series) { return series.role == role; });
   }
   /// The series that is like this one, but of another measure.
   [[nodiscard]] SeriesId find_sibling(const Series& series, MeasureId measure) const;
-
-  /// If the table is too large for the cache, starts to fetch what find() will need for these keys,
-  /// side by side rather than each in turn.
-  void prefetch(std::span<const HashedKey> keys, MeasureId measure) const;
 
   /// The key must be new. References to other series, and to their keys, dangle after this.
   SeriesId insert(const HashedKey& key, MeasureId measure, Series::Role role);
@@ -95,33 +89,37 @@ class SeriesTable {
   /// All ids are below this.
   [[nodiscard]] SeriesId id_limit() const { return static_cast<SeriesId>(series_.size()); }
   [[nodiscard]] std::size_t live_count() const { return live_; }
+  [[nodiscard]] std::size_t forgotten_count() const {
+    return series_.size() - live_ - free_.size();
+  }
 
  private:
-  [[nodiscard]] std::size_t home_of(std::uint64_t hash, MeasureId measure) const {
+  static std::uint64_t salted(std::uint64_t hash, MeasureId measure) {
     constexpr std::uint64_t kOddStride = 0x9e3779b1;
-    return (hash + measure * kOddStride) & mask_;
+    return hash + measure * kOddStride;
+  }
+  [[nodiscard]] std::size_t home_of(std::uint64_t hash, MeasureId measure) const {
+    return salted(hash, measure) & mask_;
   }
   static bool has_key(const Series& series, const HashedKey& key) {
     if (series.key_size != key.key.size()) return false;
-    if (key.key.is_short()) [[likely]] {
-      return series.short_key.equals(key.key.bytes().data(), key.key.size());
-    }
+    if (key.key.is_short()) return series.short_key.equals(key.key.bytes().data(), key.key.size());
     return series.short_key.words[0] == key.hash && series.key() == key.key;
   }
   template <typename Test>
-  [[nodiscard, gnu::always_inline]] SeriesId find(const HashedKey& key, MeasureId measure,
-                                                  Test test) const {
+  [[nodiscard]] SeriesId find(const HashedKey& key, MeasureId measure, Test test) const {
     for (std::size_t at = home_of(key.hash, measure);; at = (at + 1) & mask_) {
       const SeriesId id = index_[at];
-      if (id == kNoSeries) [[unlikely]] {
-        return id;
-      }
+      if (id == kNoSeries) return id;
       const Series& series = series_[id];
-      if (has_key(series, key) && series.measure == measure && test(series)) [[likely]] {
-        return id;
-      }
+      if (has_key(series, key) && series.measure == measure && test(series)) return id;
     }
   }
+  void prefetch(std::span<const HashedKey> keys, MeasureId measure) const;
+  template <std::size_t Width>
+  std::size_t find_short_keys(std::span<const HashedKey> keys, MeasureId measure,
+                              std::uint32_t window, Place* places, std::size_t stride);
+  Place find_place(const HashedKey& key, MeasureId measure, std::uint32_t window);
   static std::uint64_t hash_of(const Series& series);
   void add_to_index(SeriesId id);
   void rebuild_index();

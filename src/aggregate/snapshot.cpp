@@ -86,9 +86,10 @@ void Snapshot::add_number_points(Window::Slot first, Window::Slot end, const Mea
         has_gaps = true;
       }
     };
-    if (quantity.statistic.kind == Kind::kSum && measure.scale == 1) {
-      fill([&](Window::Slot slot, Number& value) {
-        value = window.sum(slot);
+    if (quantity.statistic.kind == Kind::kSum && measure.scale == 1 &&
+        !window.integer_sums().empty()) {
+      fill([sums = window.integer_sums().data()](Window::Slot slot, Number& value) {
+        value = Number(sums[slot]);
         return true;
       });
     } else {
@@ -129,8 +130,13 @@ void Snapshot::make_points(std::size_t first, std::size_t count, std::vector<Poi
 }
 
 Bytes Snapshot::memory() const {
-  return sizeof *this + contents_.window.memory() + contents_.quotients.memory() +
-         forgotten().size_bytes();
+  // Series that earlier windows have forgotten still fill the table, and slow down every sweep of
+  // it. Counting them again for each window that waits keeps their number small.
+  const SeriesTable& table = catalog_->table;
+  Bytes total = sizeof *this + contents_.window.memory() + contents_.quotients.memory() +
+                (table.forgotten_count() - forgotten().size()) * sizeof(Series);
+  for (const SeriesId id : forgotten()) total += sizeof id + table[id].key_size;
+  return total;
 }
 
 }  // namespace fifomux

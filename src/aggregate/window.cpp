@@ -4,7 +4,8 @@ namespace fifomux {
 
 void Window::reserve_like(const Window& other) {
   // add_all() asks for a batch more than it uses.
-  const std::size_t slots = other.size() + std::min<std::size_t>(other.size(), 128);
+  const std::size_t slots =
+      other.size() + std::min<std::size_t>(other.size(), RowBatch::kUsualLimit);
   series_.reserve(slots);
   small_sums_.reserve(slots);
   other_sums_.reserve(other.other_sums_.size());

@@ -49,11 +49,15 @@ class Window {
 
   [[nodiscard]] Slot size() const { return static_cast<Slot>(series_.size()); }
   [[nodiscard]] const std::vector<SeriesId>& series() const { return series_; }
-  [[nodiscard]] Number sum(Slot slot) const {
+  [[nodiscard, gnu::always_inline]] Number sum(Slot slot) const {
     if (slot >= other_sums_.size()) [[likely]] {
       return Number(small_sums_[slot]);
     }
     return Number(small_sums_[slot]) += other_sums_[slot];
+  }
+  /// All the sums, if they are integers of 64 bits; or else none.
+  [[nodiscard]] std::span<const std::int64_t> integer_sums() const {
+    return std::span(small_sums_).first(other_sums_.empty() ? size() : 0);
   }
   [[nodiscard]] const Samples* find_samples(Slot slot) const {
     return slot < samples_.size() ? &samples_[slot] : nullptr;
@@ -67,11 +71,11 @@ class Window {
   /// Returns false, and adds nothing, if the sum would not be an integer of 64 bits.
   static bool add_small(std::int64_t& sum, std::int64_t value) {
     std::int64_t total = 0;
-    if (__builtin_add_overflow(sum, value, &total)) [[unlikely]] {
-      return false;
+    const bool overflows = __builtin_add_overflow(sum, value, &total);
+    if (!overflows) [[likely]] {
+      sum = total;
     }
-    sum = total;
-    return true;
+    return !overflows;
   }
   static bool add_small(std::int64_t& sum, const Number& value) {
     return value.fits_int64() && add_small(sum, value.int64());
@@ -90,8 +94,8 @@ class Window {
 };
 
 template <typename Value>
-void Window::add_all(std::span<const Place> places, std::span<const Value> values,
-                     SeriesTable& table) {
+[[gnu::noinline]] void Window::add_all(std::span<const Place> places, std::span<const Value> values,
+                                       SeriesTable& table) {
   // Room for every one to be new, so that the loop need not check.
   Slot used = size();
   series_.resize(used + places.size());
@@ -100,18 +104,20 @@ void Window::add_all(std::span<const Place> places, std::span<const Value> value
   std::int64_t* const sums = small_sums_.data();
   Series* const all = table.data();
   for (std::size_t index = 0; index < places.size(); ++index) {
-    const SeriesId id = places[index].series;
-    if (id == kNoSeries) [[unlikely]] {
-      continue;
+    // This loop makes no call, and so keeps all that it needs in registers.
+    for (; index < places.size() && places[index].series != kNoSeries; ++index) {
+      const SeriesId id = places[index].series;
+      Slot slot = all[id].slot;
+      if (slot >= used || ids[slot] != id) {
+        all[id].slot = slot = used++;
+        ids[slot] = id;
+      }
+      if (!add_small(sums[slot], values[index])) [[unlikely]] {
+        break;
+      }
     }
-    Slot slot = all[id].slot;
-    if (slot >= used || ids[slot] != id) {
-      all[id].slot = slot = used++;
-      ids[slot] = id;
-    }
-    if (!add_small(sums[slot], values[index])) [[unlikely]] {
-      at(other_sums_, slot) += Number(values[index]);
-    }
+    if (index == places.size() || places[index].series == kNoSeries) continue;
+    at(other_sums_, all[places[index].series].slot) += Number(values[index]);
   }
   series_.resize(used);
   small_sums_.resize(used);

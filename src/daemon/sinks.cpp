@@ -77,9 +77,8 @@ void Sinks::configure(const DaemonSettings& settings) {
     const std::shared_ptr<Outbox> outbox = entry.sink->outbox();
     if (outbox) outbox->configure(queue_);
     if (plan->settings != entry.plan.settings || entry.phase == Entry::Phase::kSaving) {
-      entry.windows.finish_window(*entry.sink, points_);
       entry.sink->hang_up();
-      entry.sink = plan->make({loop_, queue_, outbox});
+      entry.sink = plan->make({loop_, queue_, entry.sink.get()});
     }
     entry.plan = *plan;
     entry.phase = Entry::Phase::kActive;
@@ -91,11 +90,11 @@ void Sinks::send(const std::shared_ptr<const ClosedWindow>& window) {
   for (Entry& entry : sinks_) {
     // One that is leaving may yet be called back, so it still learns what is forgotten.
     const bool is_active = entry.phase == Entry::Phase::kActive;
-    const bool goes_at_once = entry.windows.empty() && WindowQueue::is_small(*window);
+    const bool was_empty = entry.windows.empty();
     entry.windows.push(window, is_active ? WindowQueue::Points::kSend : WindowQueue::Points::kSkip);
+    if (was_empty) entry.windows.send_if_small(*entry.sink, points_);
     // Where windows close faster than slices can send them, the reading has to wait after all.
-    while (goes_at_once ? !entry.windows.empty()
-                        : entry.windows.backlog() > 2 * longest_backlog()) {
+    while (entry.windows.backlog() > 2 * longest_backlog()) {
       entry.windows.step(*entry.sink, points_);
     }
   }
@@ -109,6 +108,8 @@ Instant Sinks::paces_windows_until(const Entry& entry) const {
   const auto outbox = entry.sink->outbox();
   if (!outbox || !outbox->is_congested() || entry.windows.backlog() > longest_backlog()) return {};
   if (lossless_) return gives_up_at(entry);
+  // Points are safer in a spool than in their window.
+  if (outbox->can_spool() && !outbox->is_half_full()) return {};
   if (entry.sink->link().state >= Link::State::kDown) return {};
   return entry.phase == Entry::Phase::kActive ? outbox->last_progress() + kLongestStall
                                               : gives_up_at(entry);

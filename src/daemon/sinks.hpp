@@ -25,7 +25,7 @@ class Sinks {
   /// Keeps the queue of every receiver that stays. If it throws, nothing has changed.
   void configure(const DaemonSettings& settings);
 
-  /// A small window goes to the sinks at once, and a large one in slices.
+  /// A large window goes to each sink in slices. A small one goes at once, unless others wait.
   void send(const std::shared_ptr<const ClosedWindow>& window);
   /// Sends a slice of what waits, and flushes.
   void after_turn();

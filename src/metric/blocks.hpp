@@ -56,6 +56,8 @@ class Values {
 
 /// Rows that each have one value for each of `names`.
 struct RowBatch {
+  /// This many are worth the cost of a batch, and stay in the cache on their way to the sums.
+  static constexpr std::size_t kUsualLimit = 256;
   std::span<const HashedKey> keys;
   std::span<const ValueName> names;
   Values values;  // row by row

@@ -90,6 +90,11 @@ Number Number::negated() const {
   return number;
 }
 
+std::partial_ordering Number::compare(const Number& other) const {
+  if (real_ != 0 || other.real_ != 0) return to_double() <=> other.to_double();
+  return (Number(*this) -= other).to_double() <=> 0;
+}
+
 Number Number::scaled(double factor) const {
   if (fits_int64() && is_whole(factor)) return Number(integer_ * static_cast<std::int64_t>(factor));
   return real(to_double() * factor);

@@ -31,7 +31,7 @@ class Number {
     return (fraction_ | std::bit_cast<std::int64_t>(real_)) == 0;
   }
   [[nodiscard]] bool fits_int64() const { return is_integer() && integer_ == int64(); }
-  /// The whole part, unless the number is floating point.
+  /// These two are for a number that is_integer().
   [[nodiscard]] Int128 integer() const { return integer_; }
   [[nodiscard]] std::int64_t int64() const { return static_cast<std::int64_t>(integer_); }
   [[nodiscard]] double to_double() const;
@@ -51,7 +51,7 @@ class Number {
 
   std::partial_ordering operator<=>(const Number& other) const {
     if (is_integer() && other.is_integer()) return integer_ <=> other.integer_;
-    return to_double() <=> other.to_double();
+    return compare(other);
   }
   bool operator==(const Number& other) const { return std::is_eq(*this <=> other); }
 
@@ -62,6 +62,7 @@ class Number {
  private:
   Number& add(const Number& other);
   [[nodiscard]] Number negated() const;
+  [[nodiscard]] std::partial_ordering compare(const Number& other) const;
   [[nodiscard]] Number scaled(double factor) const;
 
   // The value is the sum of these three.

@@ -54,6 +54,8 @@ using SeriesId = std::uint32_t;
 inline constexpr SeriesId kNoSeries = UINT32_MAX;
 
 struct Point {
+  /// Between the suffix of a quantity and the bound of a bucket.
+  static constexpr const char* kBucketInfix = ".bucket.le_";
   SeriesId series = kNoSeries;
   std::uint32_t bucket = 0;  // its index in the histogram, for kBuckets
   const Quantity* quantity = nullptr;

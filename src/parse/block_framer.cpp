@@ -60,23 +60,22 @@ bool BlockFramer::continues_block(const Entry& entry, const HashedKey& key) {
   if (!could_continue_block(entry, key.key)) return false;
   if (!entry.aggregation.empty()) select(entry.aggregation);
   const Repeat repeat = repeat_of(entry, key.key);
-  if (repeat == Repeat::kAdds || is_new(key)) return true;
-  if (repeat == Repeat::kEndsBlock) return false;
-  if (state_ == State::kOpen) return true;
+  if (repeat != Repeat::kAddsUnlessPaused || state_ == State::kOpen) {
+    return count_continuing(entry, {&key, 1}) == 1;
+  }
+  if (seen_.add_until_repeat({&key, 1}, aggregation_hash_) == 1) return true;
   // The same key after a pause, with no separator: those seen so far were decoration.
   marks_ends_ = settings_mark_ends();
   return false;
 }
 
-/// The same for the rows that come straight after one like them.
+/// How many of `keys` belong to the open block, if no pause came before them.
 std::size_t BlockFramer::count_continuing(const Entry& entry, std::span<const HashedKey> keys) {
   if (keys.empty()) return 0;
   const Repeat repeat = repeat_of(entry, keys.front().key);
-  if (repeat == Repeat::kAdds) return keys.size();
-  const auto ends_block = [&](const HashedKey& key) {
-    return !is_new(key) && repeat == Repeat::kEndsBlock;
-  };
-  return static_cast<std::size_t>(std::ranges::find_if(keys, ends_block) - keys.begin());
+  if (repeat == Repeat::kEndsBlock) return seen_.add_until_repeat(keys, aggregation_hash_);
+  if (repeat == Repeat::kAddsUnlessPaused) seen_.add(keys, aggregation_hash_);
+  return keys.size();
 }
 
 void BlockFramer::select(std::string_view aggregation) {
@@ -97,7 +96,7 @@ void BlockFramer::begin_block(const Entry& entry, const HashedKey& key) {
     if (sections_.went_round()) receiver_.end_tick();
     if (marks_ends_ && sections_.empty()) ++unnamed_in_burst_;
   }
-  is_new(key);
+  seen_.add({&key, 1}, aggregation_hash_);
 }
 
 void BlockFramer::begin_entry(const Entry& entry, const HashedKey& key) {

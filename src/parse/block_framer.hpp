@@ -68,9 +68,6 @@ class BlockFramer {
   [[nodiscard]] bool could_continue_block(const Entry& entry, Key key) const;
   bool continues_block(const Entry& entry, const HashedKey& key);
   std::size_t count_continuing(const Entry& entry, std::span<const HashedKey> keys);
-  bool is_new(const HashedKey& key) {
-    return seen_.insert(combine_hashes(key.hash, aggregation_hash_));
-  }
   void begin_block(const Entry& entry, const HashedKey& key);
   void select(std::string_view aggregation);
   void explain_rows(const Entry& entry, const RowBatch& rows, Line& lines);

@@ -4,10 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "metric/cpu.hpp"
 #include "metric/hash.hpp"
 
 #if defined(__SSE2__) && defined(FIFOMUX_VECTORS)
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 // Questions about many bytes at once, answered with a bit for each byte and the first one lowest.
@@ -81,6 +82,34 @@ template <std::size_t Count>
 [[gnu::always_inline]] inline Word bytes_equal(const char* bytes, char byte) {
   return bytes_that<Count>(bytes, [=](const char* at) { return sixteen_equal(at, byte); });
 }
+
+// The same for 32 bytes, in one step where the processor can.
+
+inline Word thirty_two_between(AnyCpu /*cpu*/, const char* bytes, char low, char high) {
+  return bytes_between<32>(bytes, low, high);
+}
+
+inline Word thirty_two_equal(AnyCpu /*cpu*/, const char* bytes, char byte, char ignored = 0) {
+  return sixteen_equal(bytes, byte, ignored) | sixteen_equal(bytes + 16, byte, ignored) << 16;
+}
+
+#ifdef FIFOMUX_WITH_AVX2
+[[FIFOMUX_WITH_AVX2]] inline Word thirty_two_between(Avx2Cpu /*cpu*/, const char* bytes, char low,
+                                                     char high) {
+  const __m256i loaded = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes));
+  const __m256i moved = _mm256_add_epi8(loaded, _mm256_set1_epi8(static_cast<char>(-128 - low)));
+  const __m256i limit = _mm256_set1_epi8(static_cast<char>(-127 + high - low));
+  return static_cast<unsigned>(_mm256_movemask_epi8(_mm256_cmpgt_epi8(limit, moved)));
+}
+
+[[FIFOMUX_WITH_AVX2]] inline Word thirty_two_equal(Avx2Cpu /*cpu*/, const char* bytes, char byte,
+                                                   char ignored = 0) {
+  const __m256i loaded = _mm256_or_si256(
+      _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes)), _mm256_set1_epi8(ignored));
+  return static_cast<unsigned>(
+      _mm256_movemask_epi8(_mm256_cmpeq_epi8(loaded, _mm256_set1_epi8(byte))));
+}
+#endif
 
 template <std::size_t Count>
 [[gnu::always_inline]] inline bool has_control_byte(const char* bytes) {

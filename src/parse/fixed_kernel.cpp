@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "parse/byte_masks.hpp"
+#include "parse/digits.hpp"
 #include "parse/kernels.hpp"
 #include "parse/text.hpp"
 
@@ -73,56 +73,114 @@ struct Bar {
   }
 };
 
-/// One field of each of `count` lines.
+/// One span of each of some lines.
 struct FixedColumn {
-  template <typename Read>
-  [[nodiscard]] std::size_t cut(Read read, std::size_t count) const {
-    // Copies, which no store through `out` can be suspected of changing.
-    const auto [bytes, start, stride, places, fields] = *this;
-    FieldPlace* out = places;
-    std::size_t at = start;
-    for (std::size_t left = count; left > 0; --left, at += stride, out += fields) {
-      FieldPlace place{};
-      if (!read(bytes + at, place)) return count - left;
-      *out = {static_cast<std::uint32_t>(at + place.start), place.size};
-    }
-    return count;
+  /// Calls `read(span, offset, out)` from the line `first` on, for as long as it returns true, with
+  /// `out` moving on by `stride`. Returns the line that it stopped at.
+  template <typename Out, typename Read>
+  [[nodiscard]] std::size_t for_each(std::size_t first, Out* outs, std::size_t stride,
+                                     Read read) const {
+    return run_hot([=, *this](auto /*cpu*/) {
+      Out* out = outs + first * stride;
+      const std::size_t end = offset + lines * line_size;
+      for (std::size_t at = offset + first * line_size; at != end; at += line_size, out += stride) {
+        if (!read(text + at, static_cast<std::uint32_t>(at), *out)) [[unlikely]] {
+          return (at - offset) / line_size;
+        }
+      }
+      return lines;
+    });
   }
 
   const char* text;
-  std::uint32_t offset;
-  std::uint32_t line_size;
-  FieldPlace* first;
-  std::size_t fields_in_row;
+  std::size_t offset;
+  std::size_t line_size;
+  std::size_t lines;
 };
+
+/// Calls `use` with the reader of a span.
+template <typename Use>
+std::size_t with_format(FixedWidths::Span span, Use use) {
+  switch (span.format) {
+    case SpanFormat::kInteger: return use(RightAligned{span.size, true});
+    case SpanFormat::kUnsigned: return use(RightAligned{span.size, false});
+    case SpanFormat::kLeftUnsigned: return use(LeftAligned{span.size - 1U});
+    case SpanFormat::kString: return use(PaddedString{});
+    case SpanFormat::kBar: break;
+  }
+  return use(Bar{});
+}
+
+std::size_t find_places(const FixedColumn& column, FixedWidths::Span span, FieldPlace* places,
+                        std::size_t stride) {
+  // An integer of 32 bits has eight columns, which can be read as one word.
+  const bool is_one_word = span.format <= SpanFormat::kUnsigned && span.size == 1 + sizeof(Word);
+  const std::size_t unsigned_ones =
+      !is_one_word ? 0
+                   : column.for_each(0, places, stride,
+                                     [](const char* bytes, std::uint32_t at, FieldPlace& out) {
+                                       const Word word = word_at(bytes + 1);
+                                       const unsigned padding = Digits::padding_of(word) / 8;
+                                       out = {at + 1 + padding, 8 - padding};
+                                       return bytes[0] == ' ' && Digits::padded(word).valid();
+                                     });
+  if (unsigned_ones == column.lines) return unsigned_ones;
+  return with_format(span, [&](auto format) {
+    return column.for_each(unsigned_ones, places, stride,
+                           [format](const char* bytes, std::uint32_t at, FieldPlace& out) {
+                             FieldPlace place{};
+                             const bool fits = format(bytes, place);
+                             out = {at + place.start, place.size};
+                             return fits;
+                           });
+  });
+}
+
+std::size_t read_integers(const FixedColumn& column, FixedWidths::Span span, std::int64_t* values,
+                          std::size_t stride) {
+  // DTrace's values are 16 wide and mostly in rising order, so they begin with a run of short ones.
+  std::size_t short_ones = 0;
+  if (span.size >= 16 && span.size <= FixedWidths::kWidestNumber) {
+    short_ones = column.for_each(
+        0, values, stride,
+        [half = std::size_t{span.size} - 8](const char* bytes, std::uint32_t, std::int64_t& value) {
+          const Digits digits = Digits::padded(word_at(bytes + half));
+          value = digits.value();
+          return word_at(bytes) == each_byte(' ') && bytes[half - 1] == ' ' && digits.valid();
+        });
+  }
+  if (short_ones == column.lines) return short_ones;
+  return with_format(span, [&](auto format) {
+    return column.for_each(
+        short_ones, values, stride,
+        [format](const char* bytes, std::uint32_t, std::int64_t& value) {
+          FieldPlace place{};
+          return format(bytes, place) && read_integer({bytes + place.start, place.size}, value);
+        });
+  });
+}
 
 }  // namespace
 
-std::size_t cut_fixed_widths(std::string_view text, const FixedWidths& widths, FieldTable table) {
-  std::uint32_t line_size = 1;
-  for (const FixedWidths::Span span : widths.spans) line_size += span.size;
+std::size_t cut_fixed_widths(std::string_view text, const Layout& layout, FieldTable table,
+                             std::int64_t* values) {
+  const auto& spans = std::get<FixedWidths>(layout.cut).spans;
+  std::size_t line_size = 1;
+  for (const FixedWidths::Span span : spans) line_size += span.size;
   const std::size_t most = std::min(table.most_rows, text.size() / line_size);
   std::size_t count = 0;
-  for (std::uint32_t end = line_size; count < most && text[end - 1] == '\n'; end += line_size) {
-    table.line_ends[count++] = end;
+  for (std::size_t end = line_size; count < most && text[end - 1] == '\n'; end += line_size) {
+    table.line_ends[count++] = static_cast<std::uint32_t>(end);
   }
 
-  FixedColumn column{text.data(), 0, line_size, table.fields, widths.spans.size()};
-  for (const auto [format, size] : widths.spans) {
-    const unsigned width = size - 1U;
-    switch (format) {
-      case SpanFormat::kInteger:
-      case SpanFormat::kUnsigned:
-        count = column.cut(RightAligned{size, format == SpanFormat::kInteger}, count);
-        break;
-      case SpanFormat::kLeftUnsigned: count = column.cut(LeftAligned{width}, count); break;
-      case SpanFormat::kString: count = column.cut(PaddedString{}, count); break;
-      case SpanFormat::kBar: count = column.cut(Bar{}, count); break;
-    }
-    column.offset += size;
-    ++column.first;
+  FixedColumn column{text.data(), 0, line_size, count};
+  for (std::size_t index = 0; index < spans.size() && column.lines > 0; ++index) {
+    column.lines = layout.roles[index] == Layout::Role::kValue
+                       ? read_integers(column, spans[index], values++, layout.value_names.size())
+                       : find_places(column, spans[index], table.fields + index, spans.size());
+    column.offset += spans[index].size;
   }
-  return count;
+  return column.lines;
 }
 
 }  // namespace fifomux

@@ -30,8 +30,10 @@ struct FieldTable {
   std::size_t most_rows;
 };
 
-/// Both return the number of lines that they cut.
-std::size_t cut_fixed_widths(std::string_view text, const FixedWidths& widths, FieldTable table);
+/// Both return the number of lines that they cut. To check a number in a fixed width is to read it,
+/// so for a value this one gives the integer, row by row in `values`, and no place.
+std::size_t cut_fixed_widths(std::string_view text, const Layout& layout, FieldTable table,
+                             std::int64_t* values);
 std::size_t cut_at_delimiters(std::string_view text, const Layout& layout,
                               const ParseSettings& settings, FieldTable table);
 

@@ -5,16 +5,16 @@
 namespace fifomux {
 
 void KnownLayouts::remember(const Layout& layout) {
+  constexpr std::size_t kMostLayouts = 4;
   // A row with no key is a block by itself, and what it is depends on the lines around it.
-  if (std::holds_alternative<Irregular>(layout.cut) || !layout.has(Layout::Role::kKey) ||
-      settings_.remembered_layouts == 0) {
+  if (std::holds_alternative<Irregular>(layout.cut) || !layout.has(Layout::Role::kKey)) {
     return;
   }
   const auto is_same = [&](const Layout& known) {
     return known.cut == layout.cut && known.roles == layout.roles;
   };
   if (std::ranges::any_of(layouts_, is_same)) return;
-  if (layouts_.size() == settings_.remembered_layouts) layouts_.pop_back();
+  if (layouts_.size() == kMostLayouts) layouts_.pop_back();
   layouts_.insert(layouts_.begin(), layout);
 }
 

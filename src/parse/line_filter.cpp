@@ -7,7 +7,7 @@ namespace fifomux {
 namespace {
 
 // So that a line that is singled out often does not have the same text searched again and again.
-constexpr std::size_t kLookAhead = 4096;
+constexpr std::size_t kLookAhead = 16384;
 // Searching for more costs as much as the regular expression does.
 constexpr std::size_t kMostClues = 12;
 constexpr char kCaseBit = 0x20;
@@ -22,28 +22,30 @@ std::size_t find_clue(std::string_view text, std::string_view clue) {
   const auto folded = [](char c) { return static_cast<char>(c | kCaseBit); };
   const char first = folded(clue.front());
   const char last = folded(clue.back());
-  for (std::size_t at = 0; at < text.size(); at += 32) {
-    const char* bytes = text.data() + at;
-    Word found = bytes_that<32>(bytes, [&](const char* some) {
-      return sixteen_equal(some, first, kCaseBit) &
-             sixteen_equal(some + clue.size() - 1, last, kCaseBit);
-    });
-    for (; found != 0; found &= found - 1) {
-      const std::string_view there(bytes + first_bit(found), clue.size());
-      if (std::ranges::equal(there, clue, {}, folded, folded)) {
-        return std::min(at + first_bit(found), text.size());
+  return run_hot([=](auto cpu) {
+    for (std::size_t at = 0; at < text.size(); at += 32) {
+      const char* bytes = text.data() + at;
+      Word found = thirty_two_equal(cpu, bytes, first, kCaseBit) &
+                   thirty_two_equal(cpu, bytes + clue.size() - 1, last, kCaseBit);
+      for (; found != 0; found &= found - 1) {
+        const std::string_view there(bytes + first_bit(found), clue.size());
+        if (std::ranges::equal(there, clue, {}, folded, folded)) {
+          return std::min(at + first_bit(found), text.size());
+        }
       }
     }
-  }
-  return text.size();
+    return text.size();
+  });
 }
 
 std::size_t find_non_ascii(std::string_view text) {
-  for (std::size_t at = 0; at < text.size(); at += 32) {
-    const Word found = ~bytes_between<32>(text.data() + at, 0, 127) & lowest_bits(32);
-    if (found != 0) return std::min(at + first_bit(found), text.size());
-  }
-  return text.size();
+  return run_hot([=](auto cpu) {
+    for (std::size_t at = 0; at < text.size(); at += 32) {
+      const Word found = thirty_two_between(cpu, text.data() + at, 0, 127) ^ lowest_bits(32);
+      if (found != 0) return std::min(at + first_bit(found), text.size());
+    }
+    return text.size();
+  });
 }
 
 /// The start of the first line in which `pattern` could be found, by its clues alone.

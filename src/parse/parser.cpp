@@ -57,10 +57,11 @@ void Parser::read_lines(std::string_view lines) {
 }
 
 bool Parser::may_scan() const {
-  // No kernel takes a longer line, unless it is as long as one that passed the limit before.
+  // The kernels do not check limits.line. That is safe from this size on: a longer line fits only
+  // a layout of fixed widths, which was learned from a line of the same length.
   constexpr Bytes kLongestScanned = 127;
   return !open_entry_ && messages_.is_clear() && !in_document_ &&
-         settings_.max_line >= kLongestScanned && settings_.remembered_layouts > 0;
+         settings_.max_line >= kLongestScanned && !settings_.classify_every_line;
 }
 
 /// Reads the lines at the start of `lines` that fit one layout, and returns their size.

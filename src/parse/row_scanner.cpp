@@ -1,6 +1,8 @@
 #include "parse/row_scanner.hpp"
 
-#include "parse/byte_masks.hpp"
+#include <utility>
+
+#include "parse/digits.hpp"
 #include "parse/text.hpp"
 #include "parse/time_line.hpp"
 
@@ -15,54 +17,40 @@ auto* room_in(Buffer& buffer, std::size_t size) {
   return buffer.data();
 }
 
-/// From 1 to 8 digits, read as one word.
-class Digits {
- public:
-  Digits(const char* start, std::size_t count)
-      : bytes_((word_at(start) ^ each_byte('0')) << (8 - count) * 8) {}
-
-  [[nodiscard]] bool valid() const {
-    return (((bytes_ + each_byte(128 - 10)) | bytes_) & each_byte(0x80)) == 0;
-  }
-  /// Joins neighbours into pairs, fours and the whole.
-  [[nodiscard]] std::int64_t value() const {
-    Word sum = (bytes_ * (10 << 8 | 1) >> 8) & 0x00FF00FF00FF00FF;
-    sum = (sum * (100 << 16 | 1) >> 16) & 0x0000FFFF0000FFFF;
-    return static_cast<std::int64_t>(sum * (Word{10000} << 32 | 1) >> 32);
-  }
-
- private:
-  Word bytes_;
-};
-
-[[gnu::noinline]] bool read_long_integer(std::string_view text, std::int64_t& value) {
-  if (text.size() > 8 && text.size() <= 16) {
-    const Digits high(text.data(), text.size() - 8);
-    const Digits low(text.data() + text.size() - 8, 8);
-    value = high.value() * 100'000'000 + low.value();
-    if (high.valid() && low.valid()) return true;
-  }
-  constexpr std::size_t kLongest = 20;
-  const auto integer = text.size() <= kLongest ? parse_int64(text) : std::nullopt;
-  value = integer.value_or(0);
-  return integer.has_value();
-}
-
 [[gnu::always_inline]] inline bool read_value(std::string_view text, std::int64_t& value) {
-  if (text.size() - 1 < 8) [[likely]] {
-    const Digits digits(text.data(), text.size());
-    if (digits.valid()) [[likely]] {
-      value = digits.value();
-      return true;
-    }
-  }
-  return read_long_integer(text, value);
+  return read_integer(text, value);
 }
 
-bool read_value(std::string_view text, Number& value) {
+[[gnu::noinline]] bool read_value(std::string_view text, Number& value) {
   const auto number = Number::parse(text);
   value = number.value_or(Number());
   return number.has_value();
+}
+
+/// Fills `keys` with what `key_at` returns for each index, and their hashes.
+template <typename KeyAt>
+void hash_keys(std::span<HashedKey> keys, KeyAt key_at) {
+  // Keys of each size class are hashed until one is longer, since a choice for each key could not
+  // be predicted.
+  const auto hash_up_to = [&](auto width, std::size_t first) {
+    return run_hot([=, seeds = kHashSeeds, out = keys](auto /*cpu*/) {
+      std::size_t index = first;
+      for (; index < out.size(); ++index) {
+        const Key key = key_at(index);
+        if (key.size() > width) break;
+        out[index].hash =
+            hash(ShortText::read<decltype(width)::value>(key.bytes().data(), key.size()),
+                 key.size(), seeds);
+        out[index].key = key;
+      }
+      return index;
+    });
+  };
+  std::size_t index = hash_up_to(std::integral_constant<std::size_t, ShortText::kHalf>(), 0);
+  while (index < keys.size()) {
+    keys[index] = HashedKey(key_at(index));
+    index = hash_up_to(std::integral_constant<std::size_t, ShortText::kCapacity>(), index + 1);
+  }
 }
 
 std::size_t column_of(Role role, const Layout& layout) {
@@ -73,8 +61,8 @@ std::size_t column_of(Role role, const Layout& layout) {
 
 /// Returns how many rows come before the first value that is no `Value`.
 template <typename Value>
-std::size_t RowScanner::read_values(const Table& table, const Layout& layout,
-                                    std::vector<Value>& values) {
+std::size_t RowScanner::read_values_as(const Table& table, const Layout& layout,
+                                       std::vector<Value>& values) {
   const std::size_t columns = layout.roles.size();
   const std::size_t per_row = layout.value_names.size();
   Value* first = room_in(values, table.rows * per_row);
@@ -82,15 +70,15 @@ std::size_t RowScanner::read_values(const Table& table, const Layout& layout,
   std::size_t rows = table.rows;
   for (std::size_t column = 0; column < columns; ++column) {
     if (layout.roles[column] != Role::kValue) continue;
-    const char* const text = table.text;
-    const FieldPlace* field = table.fields + column;
-    Value* value = first++;
-    std::size_t left = rows;
-    for (; left > 0 && read_value({text + field->start, field->size}, *value); --left) {
-      field += columns;
-      value += per_row;
-    }
-    rows -= left;
+    rows = run_hot(
+        [=, text = table.text, fields = table.fields + column, out = first++](auto /*cpu*/) {
+          const FieldPlace* field = fields;
+          Value* value = out;
+          for (std::size_t row = 0; row < rows; ++row, field += columns, value += per_row) {
+            if (!read_value({text + field->start, field->size}, *value)) return row;
+          }
+          return rows;
+        });
   }
   return rows;
 }
@@ -123,7 +111,8 @@ void RowScanner::join_keys(const Table& table, const Layout& layout) {
     out = key.end();
   }
   // Apart from the writing, since a load from stores that have not landed yet is slow.
-  for (HashedKey& key : std::span(keys_).first(rows)) key.hash = key.key.hash();
+  hash_keys(std::span(keys_).first(rows),
+            [keys = keys_.data()](std::size_t row) { return keys[row].key; });
 }
 
 void RowScanner::read_keys(const Table& table, const Layout& layout) {
@@ -134,19 +123,21 @@ void RowScanner::read_keys(const Table& table, const Layout& layout) {
   const std::size_t columns = layout.roles.size();
   const char* const text = table.text;
   const FieldPlace* field = table.fields + column_of(Role::kKey, layout);
-  for (HashedKey& key : std::span(keys_).first(table.rows)) {
-    key = HashedKey(Key::of_one_part({text + field->start, field->size}));
-    field += columns;
-  }
+  hash_keys(std::span(keys_).first(table.rows), [=](std::size_t row) {
+    const FieldPlace& place = field[row * columns];
+    return Key::of_one_part({text + place.start, place.size});
+  });
 }
 
-ScannedRows RowScanner::read_table(Table table, const Layout& layout) {
-  const std::size_t integer_rows = read_values(table, layout, integers_);
-  table.rows = integer_rows == table.rows ? integer_rows : read_values(table, layout, numbers_);
-  const std::size_t count = table.rows * layout.value_names.size();
-  const Values values = table.rows == integer_rows
-                            ? Values(std::span<const std::int64_t>(integers_).first(count))
-                            : Values(std::span<const Number>(numbers_).first(count));
+/// Leaves in `table` only the rows before the first value that is no number.
+Values RowScanner::read_values(Table& table, const Layout& layout) {
+  const std::size_t integer_rows = read_values_as(table, layout, integers_);
+  table.rows = integer_rows == table.rows ? integer_rows : read_values_as(table, layout, numbers_);
+  if (table.rows == integer_rows) return std::span<const std::int64_t>(integers_);
+  return std::span<const Number>(numbers_);
+}
+
+ScannedRows RowScanner::make_rows(const Table& table, const Layout& layout, const Values& values) {
   read_keys(table, layout);
   const std::size_t columns = layout.roles.size();
   const std::size_t name = column_of(Role::kName, layout);
@@ -156,7 +147,8 @@ ScannedRows RowScanner::read_table(Table table, const Layout& layout) {
     names_[row] = {table.text + field.start, field.size};
   }
   const std::span value_names(layout.value_names.data(), layout.value_names.size());
-  return {{std::span(keys_).first(table.rows), value_names, values},
+  return {{std::span(keys_).first(table.rows), value_names,
+           values.subspan(0, table.rows * value_names.size())},
           std::span(names_).first(named_rows),
           table.text,
           line_ends_.data()};
@@ -164,29 +156,25 @@ ScannedRows RowScanner::read_table(Table table, const Layout& layout) {
 
 ScannedRows RowScanner::scan(std::string_view text, const Layout& layout, std::size_t most,
                              const ParseSettings& settings) {
-  const FieldTable table{room_in(fields_, most * layout.roles.size()), line_ends_.data(), most};
-  const auto* widths = std::get_if<FixedWidths>(&layout.cut);
-  const std::size_t rows = widths != nullptr ? cut_fixed_widths(text, *widths, table)
-                                             : cut_at_delimiters(text, layout, settings, table);
+  const FieldTable found{room_in(fields_, most * layout.roles.size()), line_ends_.data(), most};
+  const bool is_fixed = std::holds_alternative<FixedWidths>(layout.cut);
+  const std::size_t rows =
+      is_fixed ? cut_fixed_widths(text, layout, found,
+                                  room_in(integers_, most * layout.value_names.size()))
+               : cut_at_delimiters(text, layout, settings, found);
   if (rows == 0) return {};
-  return read_table({text.data(), line_ends_[rows - 1], table.fields, rows}, layout);
-}
-
-void RowScanner::gather(const Fields& fields) {
-  for (const std::string_view field : fields) {
-    char* text = room_in(gathered_text_, gathered_size_ + field.size() + kLinePadding);
-    field.copy(text + gathered_size_, field.size());
-    gathered_fields_.push_back(
-        {static_cast<std::uint32_t>(gathered_size_), static_cast<std::uint32_t>(field.size())});
-    gathered_size_ += field.size();
-  }
+  Table table{text.data(), line_ends_[rows - 1], found.fields, rows};
+  const Values values = is_fixed && layout.shape != Shape::kEvent
+                            ? Values(std::span<const std::int64_t>(integers_))
+                            : read_values(table, layout);
+  return make_rows(table, layout, values);
 }
 
 ScannedRows RowScanner::take_gathered(const Layout& layout) {
-  const ScannedRows rows =
-      read_table({gathered_text_.data(), std::exchange(gathered_size_, 0), gathered_fields_.data(),
-                  gathered_fields_.size() / layout.roles.size()},
-                 layout);
+  Table table{gathered_text_.data(), std::exchange(gathered_size_, 0), gathered_fields_.data(),
+              gathered_fields_.size() / layout.roles.size()};
+  const Values values = read_values(table, layout);
+  const ScannedRows rows = make_rows(table, layout, values);
   gathered_fields_.clear();
   return rows;
 }

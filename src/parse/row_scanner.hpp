@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "metric/blocks.hpp"
@@ -34,8 +36,7 @@ struct ScannedRows {
 /// It keeps nothing from one batch to the next, so all inputs share one.
 class RowScanner {
  public:
-  /// A batch of this many stays in the first-level cache on its way to the sums.
-  static constexpr std::size_t kMostRows = 128;
+  static constexpr std::size_t kMostRows = RowBatch::kUsualLimit;
 
   /// Cuts and reads up to `most` lines from the start of `text`, for as long as they fit. `text`
   /// is whole lines, and kLinePadding bytes can be read past its end.
@@ -44,11 +45,20 @@ class RowScanner {
 
   /// For rows that have been cut already, and whose values are numbers: gather() the fields of up
   /// to kMostRows, and then take them all.
-  void gather(const Fields& fields);
+  void gather(std::span<const std::string_view> fields) {
+    for (const std::string_view field : fields) {
+      const std::size_t start = std::exchange(gathered_size_, gathered_size_ + field.size());
+      if (gathered_text_.size() < gathered_size_ + kLinePadding)
+        gathered_text_.resize(gathered_size_ + kLinePadding);
+      field.copy(gathered_text_.data() + start, field.size());
+      gathered_fields_.push_back(
+          {static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(field.size())});
+    }
+  }
   ScannedRows take_gathered(const Layout& layout);
   /// The same for one.
   ScannedRows read(const CutLine& line) {
-    gather(line.fields);
+    gather({line.fields.data(), line.fields.size()});
     return take_gathered(line.layout);
   }
   Key key_of(const CutLine& line) {
@@ -64,10 +74,11 @@ class RowScanner {
     std::size_t rows;
   };
 
-  ScannedRows read_table(Table table, const Layout& layout);
+  ScannedRows make_rows(const Table& table, const Layout& layout, const Values& values);
+  Values read_values(Table& table, const Layout& layout);
   template <typename Value>
-  static std::size_t read_values(const Table& table, const Layout& layout,
-                                 std::vector<Value>& values);
+  static std::size_t read_values_as(const Table& table, const Layout& layout,
+                                    std::vector<Value>& values);
   void read_keys(const Table& table, const Layout& layout);
   void join_keys(const Table& table, const Layout& layout);
 

@@ -50,8 +50,8 @@ struct ParseSettings {
   std::optional<Pattern> ignore;
   std::vector<Section> sections;
   Bytes max_line = kMiB;
-  /// With none, every line is classified, which gives the same result more slowly.
-  std::size_t remembered_layouts = 4;
+  /// No line is scanned by the layout of an earlier one. Tests check that this changes no result.
+  bool classify_every_line = false;
 
   [[nodiscard]] bool allows(Format other) const {
     return format == Format::kAuto || format == other;

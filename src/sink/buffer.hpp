@@ -27,33 +27,6 @@ class Buffer {
   /// Takes in what was written at room(), up to `end`.
   void extend_to(const char* end) { size_ = static_cast<std::size_t>(end - data_.get()); }
 
-  /// The same two for a loop, in which its pointers can stay in registers.
-  class Writer {
-   public:
-    explicit Writer(Buffer& buffer)
-        : buffer_(buffer),
-          end_(buffer.data() + buffer.size_),
-          limit_(buffer.data() + buffer.capacity_) {}
-    Writer(const Writer&) = delete;
-    Writer& operator=(const Writer&) = delete;
-    ~Writer() { buffer_.extend_to(end_); }
-
-    [[gnu::always_inline]] char* room(std::size_t size) {
-      if (size > static_cast<std::size_t>(limit_ - end_)) [[unlikely]] {
-        buffer_.extend_to(end_);
-        end_ = buffer_.room(size);
-        limit_ = buffer_.data() + buffer_.capacity_;
-      }
-      return end_;
-    }
-    void extend_to(char* end) { end_ = end; }
-
-   private:
-    Buffer& buffer_;
-    char* end_;
-    char* limit_;
-  };
-
   void append(std::string_view text) {
     extend_to(std::copy(text.begin(), text.end(), room(text.size())));
   }

@@ -15,32 +15,37 @@ class LineSink final : public Sink {
   LineSink(Loop& loop, std::shared_ptr<Outbox> outbox, const MakeFormat& format,
            const MakeTransport& transport)
       : outbox_(std::move(outbox)),
-        encoder_(format(), outbox_->ledger()),
+        encoder_(std::make_shared<LineEncoder>(format(), outbox_->ledger())),
+        transport_(transport(loop, *outbox_)) {}
+  /// Only the transport is new.
+  LineSink(Loop& loop, const LineSink& predecessor, const MakeTransport& transport)
+      : outbox_(predecessor.outbox_),
+        encoder_(predecessor.encoder_),
         transport_(transport(loop, *outbox_)) {}
 
   std::size_t introduce(const ClosedWindow& window, std::span<const SeriesId> series) override {
-    return encoder_.introduce(window, series);
+    return encoder_->introduce(window, series);
   }
 
-  [[nodiscard]] bool has_twins() const override { return encoder_.has_twins(); }
+  [[nodiscard]] bool has_twins() const override { return encoder_->has_twins(); }
   void merge_twins(const ClosedWindow& window, std::span<const Point> points) override {
-    encoder_.merge_twins(window, points);
+    encoder_->merge_twins(window, points);
   }
 
   void send(const ClosedWindow& window, std::span<const Point> points) override {
     in_slices(points, [&](std::span<const Point> slice) {
-      return encoder_.write(window, slice, outbox_->tail());
+      return encoder_->write(window, slice, outbox_->tail());
     });
     // Together, because over HTTP each change of kind costs a request.
-    in_slices(encoder_.take_distributions(), [&](std::span<const Point> slice) {
-      return encoder_.write_distributions(window, slice, outbox_->tail());
+    in_slices(encoder_->take_distributions(), [&](std::span<const Point> slice) {
+      return encoder_->write_distributions(window, slice, outbox_->tail());
     });
   }
 
-  void end_window() override { encoder_.end_window(); }
+  void end_window() override { encoder_->end_window(); }
 
   void forget(const ClosedWindow& window, std::span<const SeriesId> series) override {
-    encoder_.forget(window, series);
+    encoder_->forget(window, series);
   }
 
   void flush() override {
@@ -70,7 +75,7 @@ class LineSink final : public Sink {
   }
 
   std::shared_ptr<Outbox> outbox_;
-  LineEncoder encoder_;
+  std::shared_ptr<LineEncoder> encoder_;
   std::unique_ptr<Transport> transport_;
   Link last_link_;
 };
@@ -81,11 +86,13 @@ SinkPlan plan_line_sink(std::string name, MakeFormat format, MakeTransport trans
   SinkPlan plan{.name = name, .over_network = !name.starts_with("stdout")};
   plan.make = [name = std::move(name), spools = plan.over_network, format = std::move(format),
                transport = std::move(transport)](const SinkContext& context) {
+    if (const auto* predecessor = dynamic_cast<const LineSink*>(context.predecessor)) {
+      return std::make_unique<LineSink>(context.loop, *predecessor, transport);
+    }
     QueueSettings queue = context.queue;
     if (!spools) queue.spool_directory.clear();
-    auto outbox =
-        context.inherited ? context.inherited : std::make_shared<Outbox>(context.loop, name, queue);
-    return std::make_unique<LineSink>(context.loop, std::move(outbox), format, transport);
+    return std::make_unique<LineSink>(
+        context.loop, std::make_shared<Outbox>(context.loop, name, queue), format, transport);
   };
   return plan;
 }

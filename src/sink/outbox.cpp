@@ -216,9 +216,12 @@ void Outbox::erase(std::size_t index, Drop why) {
   chunks_.erase(chunks_.begin() + static_cast<std::ptrdiff_t>(index));
 }
 
+Bytes Outbox::memory_limit() const {
+  return std::max(settings_.queue_limit, can_spool() ? kLeastBeforeSpool : 0);
+}
+
 void Outbox::enforce_queue_limit() {
-  const Bytes limit = std::max(settings_.queue_limit, can_spool() ? kLeastBeforeSpool : 0);
-  while (!lossless_ && memory_ - history_ > limit) {
+  while (!lossless_ && memory_ - history_ > memory_limit()) {
     std::size_t oldest = std::max(first_droppable(), first_unsaved());
     while (oldest < chunks_.size() && chunks_[oldest].home != Chunk::Home::kMemory) ++oldest;
     if (oldest + 1 >= chunks_.size()) return;

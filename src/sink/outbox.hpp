@@ -68,6 +68,7 @@ class Outbox {
   [[nodiscard]] bool has_waiting() const { return next_ < chunks_.size() || recovering_; }
   [[nodiscard]] bool is_recovering() const { return recovering_; }
   [[nodiscard]] bool is_congested() const;
+  [[nodiscard]] bool is_half_full() const { return memory_ - history_ > memory_limit() / 2; }
   [[nodiscard]] Instant last_progress() const { return last_progress_; }
   [[nodiscard]] bool can_spool() const { return spool_ && !spool_failing_; }
   [[nodiscard]] bool spool_is_idle() const { return !disk_ || disk_->idle(); }
@@ -102,6 +103,7 @@ class Outbox {
   using Chunks = std::deque<Chunk>;
 
   // outbox.cpp
+  [[nodiscard]] Bytes memory_limit() const;
   [[nodiscard]] std::size_t chunk_size() const;
   std::shared_ptr<Buffer> fresh_buffer();
   [[nodiscard]] bool is_ready(const Chunk& chunk) const;

@@ -61,8 +61,8 @@ struct QueueSettings {
 struct SinkContext {
   Loop& loop;
   QueueSettings queue;
-  /// The queue of the sink that this one replaces, if any.
-  std::shared_ptr<Outbox> inherited;
+  /// The sink of the same name that this one replaces, if any, perhaps in the middle of a window.
+  const Sink* predecessor;
 };
 
 /// A checked URL, which has touched nothing yet.

@@ -7,14 +7,10 @@ namespace fifomux {
 namespace {
 
 // The points of this many series stay in the cache on their way to the sink.
-constexpr std::size_t kSeriesInStep = 128;
+constexpr std::size_t kSeriesInStep = 256;
 constexpr std::size_t kSmallWindow = 1024;
 
 }  // namespace
-
-bool WindowQueue::is_small(const ClosedWindow& window) {
-  return std::max(window.series().size(), window.forgotten().size()) <= kSmallWindow;
-}
 
 void WindowQueue::push(std::shared_ptr<const ClosedWindow> window, Points points) {
   const bool has_points = points == Points::kSend && !window->series().empty();
@@ -51,16 +47,11 @@ void WindowQueue::step(Sink& sink, std::vector<Point>& scratch) {
   }
 }
 
-void WindowQueue::finish_window(Sink& sink, std::vector<Point>& scratch) {
-  // The new sink can introduce the series itself, but a point must not be merged twice.
-  if (!empty() && waiting_.front().stage < Stage::kSend) {
-    waiting_.front().stage = Stage::kIntroduce;
-    waiting_.front().done = 0;
-    return;
-  }
-  for (const std::size_t before = waiting_.size(); !empty() && waiting_.size() == before;) {
-    step(sink, scratch);
-  }
+void WindowQueue::send_if_small(Sink& sink, std::vector<Point>& scratch) {
+  if (waiting_.size() != 1 || waiting_.front().window->series().size() > kSmallWindow) return;
+  // Even a small one can have many series to forget, or to compare its own with.
+  constexpr std::size_t kMostSteps = 3 * kSmallWindow / kSeriesInStep;
+  for (std::size_t steps = 0; steps < kMostSteps && !empty(); ++steps) step(sink, scratch);
 }
 
 }  // namespace fifomux

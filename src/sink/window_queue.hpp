@@ -16,14 +16,11 @@ class WindowQueue {
  public:
   enum class Points : bool { kSkip, kSend };
 
-  /// Whether sending all of a window takes so little time that no FIFO would notice.
-  static bool is_small(const ClosedWindow& window);
-
   void push(std::shared_ptr<const ClosedWindow> window, Points points);
   /// The queue must not be empty. `scratch` is space for the points of a step.
   void step(Sink& sink, std::vector<Point>& scratch);
-  /// Before the sink is replaced: gives it the rest of a window of which it has sent a part.
-  void finish_window(Sink& sink, std::vector<Point>& scratch);
+  /// Hands over the window that was just pushed, if it is alone and so small that no FIFO notices.
+  void send_if_small(Sink& sink, std::vector<Point>& scratch);
 
   [[nodiscard]] bool empty() const { return waiting_.empty(); }
   /// The memory of the windows that wait behind the first.

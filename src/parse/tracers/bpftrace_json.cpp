@@ -26,15 +26,10 @@ using Element = simdjson::dom::element;
 using Result = simdjson::simdjson_result<Element>;
 
 /// New versions quote the integers that a double cannot hold.
-std::optional<Number> json_number(const Result& result) {
-  Element element;
-  std::int64_t integer = 0;
+std::optional<Number> unusual_number(Element element) {
   std::uint64_t large = 0;
   double real = 0;
   std::string_view text;
-  if (result.error() != simdjson::SUCCESS) return std::nullopt;
-  element = result.value_unsafe();
-  if (element.get(integer) == simdjson::SUCCESS) return Number(integer);
   if (element.get(large) == simdjson::SUCCESS) return Number(large);
   if (element.get(real) == simdjson::SUCCESS && std::abs(real) < 1e30) {
     // By way of its shortest text, so that it is as exact as a decimal in a row.
@@ -42,6 +37,15 @@ std::optional<Number> json_number(const Result& result) {
   }
   if (element.get(text) == simdjson::SUCCESS && text.size() > 15) return Number::parse(text);
   return std::nullopt;
+}
+
+[[gnu::always_inline]] inline std::optional<Number> json_number(Element element) {
+  std::int64_t integer = 0;
+  return element.get(integer) == simdjson::SUCCESS ? Number(integer) : unusual_number(element);
+}
+
+std::optional<Number> json_number(const Result& result) {
+  return result.error() == simdjson::SUCCESS ? json_number(result.value_unsafe()) : std::nullopt;
 }
 
 std::optional<Stats> json_stats(Element value) {
@@ -72,20 +76,24 @@ std::optional<Histogram> json_histogram(Element value, Bytes max_line) {
   return builder.take();
 }
 
-/// Writes the entries of one map, which is one block.
+/// Writes the entries of the maps in one line. Each map is one block.
 class MapReader {
  public:
-  MapReader(Line& line, std::string_view type, std::string_view name, ReadContext& context)
-      : line_(line), type_(type), name_(name), context_(context) {
-    take(name_, "@");
-  }
+  MapReader(const Line& line, std::string_view type, ReadContext& context)
+      : line_(line),
+        is_histogram_(type == "hist"),
+        is_stats_(type == "stats"),
+        has_escapes_(line.text.find('\\') != kNowhere),
+        context_(context) {}
 
   /// Returns false if some value was no number.
-  bool read(Element value) {
+  bool read(std::string_view name, Element value) {
+    take(name, "@");
+    name_ = name;
     context_.out.end_block();
     simdjson::dom::object keyed;
     bool understood = true;
-    if (value.get(keyed) != simdjson::SUCCESS || (type_ == "stats" && json_stats(value))) {
+    if (value.get(keyed) != simdjson::SUCCESS || (is_stats_ && json_stats(value))) {
       understood = write_entry({}, value);
     } else {
       for (const auto [keys, entry] : keyed) understood &= read_entry(keys, entry);
@@ -97,19 +105,27 @@ class MapReader {
 
  private:
   bool read_entry(std::string_view keys, Element value) {
-    const auto number = type_ == "hist" ? std::nullopt : json_number(Element(value));
-    if (!number || keys.find('\n') != kNowhere) {
+    const auto number = is_histogram_ ? std::nullopt : json_number(value);
+    if (!number || (has_escapes_ && keys.find('\n') != kNowhere)) {
       write_gathered();
       return write_entry(read_key(keys, ",", context_).key(), value);
     }
-    const Fields parts = split_keys(keys, ",");
+    if (keys.find(',') == kNowhere) {
+      gather({&keys, 1});
+    } else {
+      const Fields parts = split_keys(keys, ",");
+      gather({parts.data(), parts.size()});
+    }
+    values_.push_back(*number);
+    return true;
+  }
+
+  void gather(std::span<const std::string_view> parts) {
     if (parts.size() != layout_.roles.size() || values_.size() == RowScanner::kMostRows) {
       write_gathered();
       layout_ = layout_of_keys(parts.size(), context_.settings);
     }
     context_.scanner.gather(parts);
-    values_.push_back(*number);
-    return true;
   }
 
   void write_gathered() {
@@ -124,12 +140,12 @@ class MapReader {
   }
 
   bool write_entry(Key key, Element value) {
-    if (type_ == "hist") {
+    if (is_histogram_) {
       const auto histogram = json_histogram(value, context_.settings.max_line);
       if (!histogram) return false;
       write_histogram(name_, key, *histogram, context_);
       explain_histogram(take_line(), name_, key, context_.report);
-    } else if (const auto number = json_number(Element(value))) {
+    } else if (const auto number = json_number(value)) {
       context_.out.add_row({.shape = Shape::kMap, .aggregation = name_}, key, *number, take_line());
     } else if (const auto stats = json_stats(value)) {
       write_stats(name_, key, *stats, take_line(), context_);
@@ -142,8 +158,10 @@ class MapReader {
   /// An explanation shows the text of the line only once.
   Line take_line() { return {std::exchange(line_.text, {}), line_.number}; }
 
-  Line& line_;
-  std::string_view type_;
+  Line line_;
+  bool is_histogram_;
+  bool is_stats_;
+  bool has_escapes_;  // without which no key holds the newlines of a stack
   std::string_view name_;
   ReadContext& context_;
   Layout layout_;               // of the keys that the scanner has gathered
@@ -180,11 +198,9 @@ void JsonReader::read(const Line& line, ReadContext& context, std::string& print
   if (type == "map" || type == "hist" || type == "stats") {
     if (document["data"].get(data) != simdjson::SUCCESS)
       return context.out.skip(line, Skip::kBadJson);
-    Line shown = line;
+    MapReader maps(line, type, context);
     bool understood = true;
-    for (const auto [name, value] : data) {
-      understood &= MapReader(shown, type, name, context).read(value);
-    }
+    for (const auto [name, value] : data) understood &= maps.read(name, value);
     if (!understood) report.skipped(line, Skip::kNoValue);
   } else if (type == "lost_events") {
     auto count = json_number(document["data"]["events"]);

@@ -35,7 +35,9 @@ class OpenEntry {
 /// A format whose entries begin with a line that is unlike any other. The lines that no tracer
 /// claims are read as DTrace's, or as any table.
 struct Tracer {
-  Format format;
+  Format format;  // kAuto, unless --format is to have a name for it
+  /// It is not asked about a line that the row scanner takes for an ordinary row: one that fits a
+  /// known layout, ends in a number, and has none of the signs :;<=>?@| beside a blank.
   bool (*claims)(std::string_view line);
   /// Reads a line that it claims. Returns the entry that this leaves open, if any.
   std::unique_ptr<OpenEntry> (*read)(const Line& line, const std::optional<Line>& title,

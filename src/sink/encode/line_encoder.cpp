@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "metric/cpu.hpp"
+
 namespace fifomux {
 namespace {
 
@@ -12,12 +14,12 @@ using Kind = Statistic::Kind;
 /// Copies in whole steps, with no branch on the size of a short text. That much must be readable
 /// after the text, and writable after its copy.
 [[gnu::always_inline]] inline char* copy_padded(std::string_view text, char* out) {
-  constexpr std::size_t kStep = SeriesText::kPadding;
-  std::memcpy(out, text.data(), kStep);
-  if (text.size() > kStep) [[unlikely]] {
-    for (std::size_t at = kStep; at < text.size(); at += kStep) {
-      std::memcpy(out + at, text.data() + at, kStep);
-    }
+  using Step = char __attribute__((vector_size(SeriesText::kPadding), aligned(1), may_alias));
+  const auto* from = reinterpret_cast<const Step*>(text.data());
+  auto* to = reinterpret_cast<Step*>(out);
+  *to = *from;
+  if (text.size() > sizeof(Step)) [[unlikely]] {
+    for (std::size_t at = sizeof(Step); at < text.size(); at += sizeof(Step)) *++to = *++from;
   }
   return out + text.size();
 }
@@ -29,16 +31,37 @@ using Kind = Statistic::Kind;
       static_cast<Uint128>(value.integer()) >= kNineDigits) [[unlikely]] {
     return value.write(out);
   }
-  const auto whole = static_cast<std::uint64_t>(value.integer());
-  const std::uint64_t fours = whole / 10000 | (whole % 10000) << 32;
+  const auto whole = static_cast<std::uint32_t>(value.integer());
+  const std::uint64_t fours = whole / 10000 | std::uint64_t{whole % 10000} << 32;
   const std::uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007F0000007F;
   const std::uint64_t pairs = hundreds | (fours - hundreds * 100) << 16;
   const std::uint64_t tens = (pairs * 103 >> 10) & 0x000F000F000F000F;
   const std::uint64_t digits = tens | (pairs - tens * 10) << 8;
-  const int zeros = std::countr_zero(digits | std::uint64_t{1} << 56) / 8;
+  const auto zeros = static_cast<unsigned>(std::countr_zero(digits | std::uint64_t{1} << 56)) / 8;
   const std::uint64_t text = (digits | 0x3030303030303030) >> zeros * 8;
   std::memcpy(out, &text, sizeof text);
   return out + 8 - zeros;
+}
+
+/// What a line has besides the text of its series and its value.
+struct Constants {
+  [[nodiscard]] std::size_t room() const {
+    return suffix.size() + Number::kMaxText + after_value.size() + SeriesText::kPadding;
+  }
+
+  std::string_view suffix;
+  std::string_view after_value;
+};
+
+[[gnu::always_inline]] inline char* write_line(const SeriesText& text, const Constants& constants,
+                                               const Number& value, char* out) {
+  if (constants.suffix.empty()) {
+    out = copy_padded({text.name.data(), text.name.size() + text.before_value.size()}, out);
+  } else {
+    out = std::copy(constants.suffix.begin(), constants.suffix.end(), copy_padded(text.name, out));
+    out = copy_padded(text.before_value, out);
+  }
+  return copy_padded(text.ending, copy_padded(constants.after_value, write_value(value, out)));
 }
 
 bool adds_up(const Quantity& quantity) {
@@ -88,61 +111,72 @@ SeriesText LineEncoder::whole_text(const Point& point) {
   whole_text_ = format_->shortened(text, point.suffix());
   const std::size_t size = whole_text_.size();
   whole_text_.append(SeriesText::kPadding, '\0');
-  return {
-      {whole_text_.data(), size}, {whole_text_.data() + size, 0}, text.ending, 1, text.has_twin};
+  return {{whole_text_.data(), size}, {whole_text_.data() + size, 0}, text.ending, 1};
+}
+
+/// Writes points from the start of `points` for as long as their quantity has been seen to give a
+/// plain line and their kept text is all that it needs. Returns how many.
+std::size_t LineEncoder::write_run(std::span<const Point> points, Buffer& out) const {
+  return run_hot([this, &out, points, texts = texts_->reader()](auto /*cpu*/) {
+    const Point* const end = points.data() + points.size();
+    const Point* point = points.data();
+    char* at = out.room(0);
+    const char* const limit = out.data() + out.capacity();
+    Constants constants{{}, after_value()};
+    std::size_t beyond_text = 0;
+    for (const Quantity* quantity = nullptr; point != end; ++point) {
+      if (point->quantity != quantity) [[unlikely]] {
+        quantity = point->quantity;
+        if (std::ranges::find(line_quantities_, quantity) == line_quantities_.end()) break;
+        constants.suffix = quantity->suffix;
+        beyond_text = constants.room();
+      }
+      const SeriesText text = texts.text_of(point->series);
+      if (constants.suffix.size() >= text.suffix_limit ||
+          text.size() + beyond_text > static_cast<std::size_t>(limit - at)) [[unlikely]] {
+        break;
+      }
+      at = write_line(text, constants, point->value, at);
+    }
+    out.extend_to(at);
+    return static_cast<std::size_t>(point - points.data());
+  });
 }
 
 LineEncoder::Written LineEncoder::write(const ClosedWindow& window, std::span<const Point> points,
                                         Buffer& out) {
-  const std::string_view after_value(after_value_.data(),
-                                     after_value_.size() - SeriesText::kPadding);
-  const std::size_t beyond_text = Number::kMaxText + after_value.size() + SeriesText::kPadding;
-  const TextCache::Reader texts = texts_->reader();
-  Buffer::Writer writer(out);
-  const auto write_line = [&](const SeriesText& text, std::string_view suffix, const Number& value)
-      __attribute__((always_inline)) {
-    char* at = writer.room(text.size() + suffix.size() + beyond_text);
-    if (suffix.empty()) {
-      at = copy_padded({text.name.data(), text.name.size() + text.before_value.size()}, at);
-    } else {
-      at = copy_padded(text.before_value,
-                       std::copy(suffix.begin(), suffix.end(), copy_padded(text.name, at)));
-    }
-    writer.extend_to(copy_padded(text.ending, copy_padded(after_value, write_value(value, at))));
-  };
-
-  std::size_t lines = points.size();
-  const Quantity* taken = nullptr;  // the last quantity that was written as a line
-  std::string_view suffix;
-  std::size_t suffix_size = 0;
-  for (const Point& point : points) {
-    if (point.quantity != taken) [[unlikely]] {
-      if (!is_line(point, window)) {
-        --lines;
-        continue;
-      }
-      taken = point.quantity;
-      suffix = taken->suffix;
-      suffix_size = taken->statistic.kind == Kind::kBuckets ? SIZE_MAX : suffix.size();
-    }
-    const SeriesText text = texts.text_of(point.series);
-    if (suffix_size < text.suffix_limit && !text.has_twin) [[likely]] {
-      write_line(text, suffix, point.value);
-    } else if (const Point* merged = text.has_twin ? next_twin() : &point) {
-      write_line(whole_text(point), {}, merged->value);
-    } else {
-      --lines;
+  Written written;
+  while (!points.empty()) {
+    const Point& point = points.front();
+    const bool is_wanted = sort_out(point, window);
+    const std::size_t count = is_wanted ? write_run(points, out) : 0;
+    points = points.subspan(std::max<std::size_t>(count, 1));
+    written.lines += count;
+    if (count > 0 || !is_wanted) continue;
+    if (const Point* merged = texts_->has_twin(point.series) ? next_twin() : &point) {
+      const SeriesText text = whole_text(point);
+      const Constants constants{{}, after_value()};
+      out.extend_to(
+          write_line(text, constants, merged->value, out.room(text.size() + constants.room())));
+      ++written.lines;
     }
   }
-  return {lines};
+  return written;
 }
 
-/// Keeps a distribution back.
-bool LineEncoder::is_line(const Point& point, const ClosedWindow& window) {
+/// Returns whether the point gives an ordinary line. A distribution is kept back.
+bool LineEncoder::sort_out(const Point& point, const ClosedWindow& window) {
   if (!format_->takes(*point.quantity, window.has_stacks())) return false;
-  if (point.quantity->statistic.kind != Kind::kDistribution) return true;
-  distributions_.push_back(point);
-  return false;
+  const Kind kind = point.quantity->statistic.kind;
+  if (kind == Kind::kDistribution) {
+    distributions_.push_back(point);
+    return false;
+  }
+  // A bucket's suffix is its own.
+  if (kind != Kind::kBuckets && std::ranges::count(line_quantities_, point.quantity) == 0) {
+    line_quantities_.push_back(point.quantity);
+  }
+  return true;
 }
 
 /// What the next point of a twin was merged into, or none if it was merged into an earlier one.
@@ -168,6 +202,7 @@ void LineEncoder::end_window() {
     twins_.clear();
     first_twins_ = decltype(first_twins_)();
   }
+  line_quantities_.clear();
   texts_ = nullptr;
 }
 

@@ -45,7 +45,11 @@ class LineEncoder {
   void forget(const ClosedWindow& window, std::span<const SeriesId> series);
 
  private:
-  bool is_line(const Point& point, const ClosedWindow& window);
+  [[nodiscard]] std::string_view after_value() const {
+    return {after_value_.data(), after_value_.size() - SeriesText::kPadding};
+  }
+  std::size_t write_run(std::span<const Point> points, Buffer& out) const;
+  bool sort_out(const Point& point, const ClosedWindow& window);
   const Point* next_twin();
   SeriesText whole_text(const Point& point);
 
@@ -56,6 +60,7 @@ class LineEncoder {
   // Of the window in hand.
   TextCache* texts_ = nullptr;
   std::string after_value_;  // and then padding
+  std::vector<const Quantity*> line_quantities_;
   std::string whole_text_;
   std::vector<Point> distributions_;
   /// One for each point of a twin, in order. The first of a name has the sum, and the rest nothing.

@@ -30,7 +30,6 @@ struct SeriesText {
   std::string_view before_value;
   std::string_view ending;
   std::size_t suffix_limit;  // a shorter suffix can be added to the name as it is
-  bool has_twin;             // another series has, or had, one of its names
 };
 
 /// How one receiver spells points as lines of text. It is asked once for each series, and knows

@@ -48,15 +48,12 @@ SeriesText SeriesNames::render(const TextCache& texts, unsigned underscores) {
   padded_.assign(name).append(before_value).append(ending).append(SeriesText::kPadding, '\0');
   const std::string_view all = padded_;
   return {all.substr(0, name.size()), all.substr(name.size(), before_value.size()),
-          all.substr(name.size() + before_value.size(), ending.size()), suffix_limit_of(rendered_),
-          false};
+          all.substr(name.size() + before_value.size(), ending.size()), suffix_limit_of(rendered_)};
 }
 
 SeriesText SeriesNames::render_again(const TextCache& texts, SeriesId id) {
   describe(texts, id);
-  SeriesText text = render(texts, texts.underscores(id));
-  text.has_twin = texts.has_twin(id);
-  return text;
+  return render(texts, texts.underscores(id));
 }
 
 /// One for each quantity of the series in hand. A false match is harmless, and too rare to happen.
@@ -73,7 +70,7 @@ const std::vector<std::uint64_t>& SeriesNames::hash_names(const TextCache& texts
     const Kind kind = quantity.statistic.kind;
     if (!is_wanted(quantity) || kind == Kind::kDistribution) continue;
     const std::string start = format_.shortened(
-        text, kind == Kind::kBuckets ? quantity.suffix + ".bucket.le_" : quantity.suffix);
+        text, kind == Kind::kBuckets ? quantity.suffix + Point::kBucketInfix : quantity.suffix);
     hashes_.push_back(combine_hashes(hash(start), rest));
   }
   return hashes_;
@@ -121,7 +118,7 @@ bool SeriesNames::needs_comparing(Input& input) const {
 }
 
 void SeriesNames::compare_earlier_series(Input& input) {
-  constexpr SeriesId kAtOnce = 256;
+  constexpr SeriesId kAtOnce = 64;
   TextCache& texts = *input.earlier_texts;
   for (SeriesId count = 0; count < kAtOnce && input.earlier_end > 0; ++count) {
     const SeriesId id = --input.earlier_end;

@@ -36,6 +36,7 @@ void TextCache::mark_twin(SeriesId id) {
   Header header = header_of(id);
   twins_ += header.has_twin ? 0 : 1;
   header.has_twin = true;
+  header.suffix_limit = 0;
   std::memcpy(records_.data() + places_[id], &header, sizeof header);
 }
 

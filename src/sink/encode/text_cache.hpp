@@ -36,7 +36,7 @@ class TextCache {
 
   /// It lasts until the next add() or remove().
   struct Reader {
-    /// If the text was not kept, it is empty and its suffix_limit is 0.
+    /// A text that was not kept is empty. Its suffix_limit is 0, and so is that of a twin.
     [[nodiscard]] SeriesText text_of(SeriesId id) const {
       const char* record = records + places[id];
       const auto size_at = [&](std::size_t offset) { return load<std::uint16_t>(record + offset); };
@@ -46,8 +46,7 @@ class TextCache {
       return {name,
               before_value,
               {before_value.data() + before_value.size(), size_at(offsetof(Header, ending_size))},
-              load<std::uint8_t>(record + offsetof(Header, suffix_limit)),
-              load<Header>(record).has_twin};
+              load<std::uint8_t>(record + offsetof(Header, suffix_limit))};
     }
 
     const char* records;

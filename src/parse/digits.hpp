@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "parse/byte_masks.hpp"
+
+namespace fifomux {
+
+/// Up to eight digits, read as one word.
+class Digits {
+ public:
+  /// `count` is at least 1, and eight bytes can be read at `start`.
+  static Digits at(const char* start, std::size_t count) {
+    return Digits((word_at(start) ^ each_byte('0')) << (8 - count) * 8);
+  }
+  /// Eight bytes that should be spaces, and then at least one digit.
+  static Digits padded(Word word) {
+    return Digits((word ^ each_byte('0')) & ~Word{0} << padding_of(word));
+  }
+  /// In bits.
+  static unsigned padding_of(Word word) {
+    return first_bit((word ^ each_byte(' ')) | Word{1} << 63) & ~7U;
+  }
+
+  [[nodiscard]] bool valid() const {
+    return (((bytes_ + each_byte(128 - 10)) | bytes_) & each_byte(0x80)) == 0;
+  }
+  /// Joins neighbours into pairs, fours and the whole.
+  [[nodiscard]] std::int64_t value() const {
+    Word sum = (bytes_ * (10 << 8 | 1) >> 8) & 0x00FF00FF00FF00FF;
+    sum = (sum * (100 << 16 | 1) >> 16) & 0x0000FFFF0000FFFF;
+    return static_cast<std::int64_t>(sum * (Word{10000} << 32 | 1) >> 32);
+  }
+
+ private:
+  explicit Digits(Word bytes) : bytes_(bytes) {}
+
+  Word bytes_;  // a byte for each digit, with zeros before them
+};
+
+/// Both need 16 readable bytes at the start of `text`, and return whether it is an integer of 64
+/// bits.
+[[gnu::noinline]] bool read_long_integer(std::string_view text, std::int64_t& value);
+
+[[gnu::always_inline]] inline bool read_integer(std::string_view text, std::int64_t& value) {
+  if (text.size() - 1 < 8) [[likely]] {
+    const Digits digits = Digits::at(text.data(), text.size());
+    if (digits.valid()) [[likely]] {
+      value = digits.value();
+      return true;
+    }
+  }
+  return read_long_integer(text, value);
+}
+
+}  // namespace fifomux

@@ -1,0 +1,76 @@
+#include "parse/key_set.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace fifomux {
+namespace {
+
+constexpr std::size_t kFewestSlots = 32;
+constexpr std::size_t kSlotsPerKey = 4;
+// A block this large repeats one of its first keys as surely as any other.
+constexpr std::size_t kMostKeys = (std::size_t{1} << 16) - 1;
+
+std::uint64_t& slot_for(std::uint64_t hash, std::span<std::uint64_t> slots) {
+  const std::size_t mask = slots.size() - 1;
+  std::size_t at = (hash >> 1) & mask;
+  while (slots[at] != 0 && slots[at] != hash) at = (at + 1) & mask;
+  return slots[at];
+}
+
+}  // namespace
+
+void KeySet::make_room(std::size_t more) {
+  const std::size_t needed = std::min(size_ + more, kMostKeys) * kSlotsPerKey;
+  if (needed <= slots_.size()) return;
+  std::vector<std::uint64_t> larger(std::max(std::bit_ceil(needed), kFewestSlots));
+  for (const std::uint64_t hash : slots_) {
+    if (hash != 0) slot_for(hash, larger) = hash;
+  }
+  slots_ = std::move(larger);
+}
+
+std::size_t KeySet::add_until_repeat(std::span<const HashedKey> keys, std::uint64_t salt) {
+  make_room(waiting_.size() + keys.size());
+  place_waiting();
+  const std::span slots(slots_);
+  const std::size_t room = kMostKeys - size_;
+  std::size_t count = 0;
+  for (; count < keys.size(); ++count) {
+    const std::uint64_t hash = (keys[count].hash + salt) | 1;
+    std::uint64_t& slot = slot_for(hash, slots);
+    if (slot == hash) break;
+    if (count < room) slot = hash;
+  }
+  size_ += std::min(count, room);
+  return count;
+}
+
+void KeySet::place_waiting() {
+  for (const std::uint64_t hash : waiting_) {
+    std::uint64_t& slot = slot_for(hash | 1, slots_);
+    if (slot != 0 || size_ == kMostKeys) continue;
+    slot = hash | 1;
+    ++size_;
+  }
+  waiting_.clear();
+}
+
+void KeySet::add(std::span<const HashedKey> keys, std::uint64_t salt) {
+  const std::size_t before = waiting_.size();
+  waiting_.resize(std::min(before + keys.size(), kMostKeys));
+  std::ranges::transform(keys.first(waiting_.size() - before), waiting_.data() + before,
+                         [salt](const HashedKey& key) { return key.hash + salt; });
+}
+
+void KeySet::clear() {
+  // After one huge block, small ones must neither keep its memory nor pay for wiping it.
+  const std::size_t worth_keeping = std::max((size_ + waiting_.size()) * 64, kFewestSlots);
+  if (slots_.size() > worth_keeping) slots_ = std::vector<std::uint64_t>();
+  if (waiting_.capacity() > worth_keeping) waiting_ = std::vector<std::uint64_t>();
+  if (size_ > 0) std::ranges::fill(slots_, 0);
+  waiting_.clear();
+  size_ = 0;
+}
+
+}  // namespace fifomux
