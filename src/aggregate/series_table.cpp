@@ -19,7 +19,7 @@ std::size_t index_size_for(std::size_t series) {
 }  // namespace
 
 std::uint64_t SeriesTable::hash_of(const Series& series) {
-  return series.long_key ? series.short_key.words[0] : hash(series.short_key, series.key_size);
+  return series.long_key ? series.digest.words[0] : hash(series.digest, series.key_size);
 }
 
 SeriesId SeriesTable::find_sibling(const Series& series, MeasureId measure) const {
@@ -43,32 +43,25 @@ void SeriesTable::prefetch(std::span<const HashedKey> keys, MeasureId measure) c
   }
 }
 
-/// Stops at the first key that has no series or is longer than `Width`, and returns its index.
-template <std::size_t Width>
-std::size_t SeriesTable::find_short_keys(std::span<const HashedKey> keys, MeasureId measure,
-                                         std::uint32_t window, Place* places, std::size_t stride) {
+/// Stops at the first key that is long, has no series, or is not where its search begins. Returns
+/// the index of that.
+std::size_t SeriesTable::find_at_first_probe(std::span<const HashedKey> keys, MeasureId measure,
+                                             std::uint32_t window, Place* places,
+                                             std::size_t stride) {
   return run_hot([=, all = series_.data(), index = index_.data(), mask = mask_](auto /*cpu*/) {
-    Place* place = places;
-    for (const HashedKey& key : keys) {
-      const std::size_t size = key.key.size();
-      for (std::size_t at = salted(key.hash, measure);; ++at) {
-        const SeriesId id = index[at & mask];
-        if (id == kNoSeries || size > Width) [[unlikely]] {
-          return static_cast<std::size_t>(&key - keys.data());
-        }
-        Series& series = all[id];
-        if (series.key_size == size && series.measure == measure &&
-            series.role <= Series::Role::kAlias &&
-            series.short_key.equals<Width>(key.key.bytes().data(), size)) [[likely]] {
-          series.last_window = window;
-          place->key = id;
-          place->series = series.target;
-          break;
-        }
+    const HashedKey* key = keys.data();
+    for (Place* place = places; key != keys.data() + keys.size(); ++key, place += stride) {
+      const SeriesId id = index[salted(key->hash, measure) & mask];
+      if (id == kNoSeries) break;
+      Series& series = all[id];
+      if (series.key_size != key->key.size() || !key->key.is_short() || series.measure != measure ||
+          series.role > Series::Role::kAlias || series.digest != key->digest) [[unlikely]] {
+        break;
       }
-      place += stride;
+      series.last_window = window;
+      *place = {id, series.target};
     }
-    return keys.size();
+    return static_cast<std::size_t>(key - keys.data());
   });
 }
 
@@ -76,13 +69,12 @@ bool SeriesTable::find_places(std::span<const HashedKey> keys, MeasureId measure
                               std::uint32_t window, Place* places, std::size_t stride) {
   if (series_.size() > kFitsInCache) prefetch(keys, measure);
   bool any_missing = false;
-  std::size_t done = find_short_keys<ShortText::kHalf>(keys, measure, window, places, stride);
-  while (done < keys.size()) {
+  for (std::size_t done = 0; done < keys.size(); ++done) {
+    done +=
+        find_at_first_probe(keys.subspan(done), measure, window, places + done * stride, stride);
+    if (done == keys.size()) break;
     places[done * stride] = find_place(keys[done], measure, window);
     any_missing |= places[done * stride].series == kNoSeries;
-    if (++done == keys.size()) break;
-    done += find_short_keys<ShortText::kCapacity>(keys.subspan(done), measure, window,
-                                                  places + done * stride, stride);
   }
   return any_missing;
 }
@@ -108,10 +100,8 @@ SeriesId SeriesTable::insert(const HashedKey& key, MeasureId measure, Series::Ro
                 .role = role,
                 .target = free_.empty() ? id_limit() : free_.back()};
   series.parts = std::min(key.key.part_count(), Series::kMostParts) & 0x7F;
-  if (key.key.is_short()) {
-    series.short_key = key.key.short_text();
-  } else {
-    series.short_key.words[0] = key.hash;
+  series.digest = key.digest;
+  if (!key.key.is_short()) {
     series.long_key.reset(new char[key.key.size()]);
     std::ranges::copy(key.key.bytes(), series.long_key.get());
   }

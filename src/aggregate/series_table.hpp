@@ -32,11 +32,11 @@ struct alignas(64) Series {
 
   [[nodiscard]] Key key() const {
     return Key::from_bytes(
-        {long_key ? long_key.get() : reinterpret_cast<const char*>(&short_key), key_size});
+        {long_key ? long_key.get() : reinterpret_cast<const char*>(&digest), key_size});
   }
   [[nodiscard]] bool is_made_up() const { return role >= Role::kOther; }
 
-  ShortText short_key{};             // or the hash of a long key
+  ShortText digest{};                // see HashedKey
   std::unique_ptr<char[]> long_key;  // NOLINT(modernize-avoid-c-arrays): a string would not fit
   std::uint32_t key_size = 0;
   MeasureId measure = 0;
@@ -102,9 +102,8 @@ class SeriesTable {
     return salted(hash, measure) & mask_;
   }
   static bool has_key(const Series& series, const HashedKey& key) {
-    if (series.key_size != key.key.size()) return false;
-    if (key.key.is_short()) return series.short_key.equals(key.key.bytes().data(), key.key.size());
-    return series.short_key.words[0] == key.hash && series.key() == key.key;
+    return series.key_size == key.key.size() && series.digest == key.digest &&
+           (key.key.is_short() || series.key() == key.key);
   }
   template <typename Test>
   [[nodiscard]] SeriesId find(const HashedKey& key, MeasureId measure, Test test) const {
@@ -116,9 +115,8 @@ class SeriesTable {
     }
   }
   void prefetch(std::span<const HashedKey> keys, MeasureId measure) const;
-  template <std::size_t Width>
-  std::size_t find_short_keys(std::span<const HashedKey> keys, MeasureId measure,
-                              std::uint32_t window, Place* places, std::size_t stride);
+  std::size_t find_at_first_probe(std::span<const HashedKey> keys, MeasureId measure,
+                                  std::uint32_t window, Place* places, std::size_t stride);
   Place find_place(const HashedKey& key, MeasureId measure, std::uint32_t window);
   static std::uint64_t hash_of(const Series& series);
   void add_to_index(SeriesId id);

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "aggregate/samples.hpp"
 #include "aggregate/series_table.hpp"
+#include "metric/cpu.hpp"
 
 namespace fifomux {
 
@@ -71,11 +73,9 @@ class Window {
   /// Returns false, and adds nothing, if the sum would not be an integer of 64 bits.
   static bool add_small(std::int64_t& sum, std::int64_t value) {
     std::int64_t total = 0;
-    const bool overflows = __builtin_add_overflow(sum, value, &total);
-    if (!overflows) [[likely]] {
-      sum = total;
-    }
-    return !overflows;
+    if (__builtin_add_overflow(sum, value, &total)) return false;
+    sum = total;
+    return true;
   }
   static bool add_small(std::int64_t& sum, const Number& value) {
     return value.fits_int64() && add_small(sum, value.int64());
@@ -94,8 +94,8 @@ class Window {
 };
 
 template <typename Value>
-[[gnu::noinline]] void Window::add_all(std::span<const Place> places, std::span<const Value> values,
-                                       SeriesTable& table) {
+void Window::add_all(std::span<const Place> places, std::span<const Value> values,
+                     SeriesTable& table) {
   // Room for every one to be new, so that the loop need not check.
   Slot used = size();
   series_.resize(used + places.size());
@@ -103,21 +103,23 @@ template <typename Value>
   SeriesId* const ids = series_.data();
   std::int64_t* const sums = small_sums_.data();
   Series* const all = table.data();
-  for (std::size_t index = 0; index < places.size(); ++index) {
-    // This loop makes no call, and so keeps all that it needs in registers.
-    for (; index < places.size() && places[index].series != kNoSeries; ++index) {
-      const SeriesId id = places[index].series;
-      Slot slot = all[id].slot;
-      if (slot >= used || ids[slot] != id) {
-        all[id].slot = slot = used++;
-        ids[slot] = id;
+  for (std::size_t next = 0; next < places.size(); ++next) {
+    std::tie(next, used) = run_hot([=](auto /*cpu*/) {
+      Slot end = used;
+      std::size_t index = next;
+      for (; index < places.size() && places[index].series != kNoSeries; ++index) {
+        const SeriesId id = places[index].series;
+        Slot slot = all[id].slot;
+        if (slot >= end || ids[slot] != id) {
+          all[id].slot = slot = end++;
+          ids[slot] = id;
+        }
+        if (!add_small(sums[slot], values[index])) break;
       }
-      if (!add_small(sums[slot], values[index])) [[unlikely]] {
-        break;
-      }
-    }
-    if (index == places.size() || places[index].series == kNoSeries) continue;
-    at(other_sums_, all[places[index].series].slot) += Number(values[index]);
+      return std::pair(index, end);
+    });
+    if (next == places.size() || places[next].series == kNoSeries) continue;
+    at(other_sums_, all[places[next].series].slot) += Number(values[next]);
   }
   series_.resize(used);
   small_sums_.resize(used);

@@ -13,11 +13,19 @@
 
 namespace fifomux {
 
-/// A key with its hash, which several stages need.
+/// A key made ready to be looked up, which several stages do.
 struct HashedKey {
   HashedKey() = default;
-  explicit HashedKey(Key of) : key(of), hash(of.hash()) {}
+  explicit HashedKey(Key of) : key(of) {
+    if (key.is_short()) {
+      digest.read(key.bytes().data(), key.size());
+      hash = fifomux::hash(digest, key.size());
+    } else {
+      digest.words[0] = hash = key.hash();
+    }
+  }
 
+  ShortText digest{};  // all of a short key, and the hash of a long one
   Key key;
   std::uint64_t hash = 0;
 };

@@ -50,13 +50,7 @@ class Key {
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
   [[nodiscard]] std::size_t size() const { return bytes_.size(); }
   [[nodiscard]] bool is_short() const { return size() <= kReadable; }
-  [[nodiscard]] ShortText short_text() const { return ShortText::read(bytes_.data(), size()); }
-  [[nodiscard]] std::uint64_t hash() const {
-    if (is_short()) [[likely]] {
-      return fifomux::hash(short_text(), size());
-    }
-    return fifomux::hash(bytes_);
-  }
+  [[nodiscard]] std::uint64_t hash() const { return fifomux::hash(bytes_); }
 
   auto operator<=>(const Key&) const = default;
 

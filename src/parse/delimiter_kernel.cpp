@@ -279,9 +279,11 @@ class DelimiterKernel {
   }
 
   bool has_opening(const char* line) const {
-    if (opening_.size() <= ShortText::kHalf)
-      return short_opening_.equals<ShortText::kHalf>(line, opening_.size());
-    return std::ranges::equal(opening_, std::string_view(line, opening_.size()));
+    if (opening_.size() > ShortText::kCapacity)
+      return std::ranges::equal(opening_, std::string_view(line, opening_.size()));
+    ShortText start;
+    start.read(line, opening_.size());
+    return start == short_opening_;
   }
 
   /// Of a line that has been cut as a formatted row. Nearly all are seen at a glance to be one.

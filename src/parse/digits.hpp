@@ -14,14 +14,8 @@ class Digits {
   static Digits at(const char* start, std::size_t count) {
     return Digits((word_at(start) ^ each_byte('0')) << (8 - count) * 8);
   }
-  /// Eight bytes that should be spaces, and then at least one digit.
-  static Digits padded(Word word) {
-    return Digits((word ^ each_byte('0')) & ~Word{0} << padding_of(word));
-  }
-  /// In bits.
-  static unsigned padding_of(Word word) {
-    return first_bit((word ^ each_byte(' ')) | Word{1} << 63) & ~7U;
-  }
+  /// Eight bytes that are known to be spaces and then digits.
+  static Digits after_spaces(Word word) { return Digits(word & each_byte(0x0F)); }
 
   [[nodiscard]] bool valid() const {
     return (((bytes_ + each_byte(128 - 10)) | bytes_) & each_byte(0x80)) == 0;

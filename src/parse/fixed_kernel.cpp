@@ -75,16 +75,15 @@ struct Bar {
 
 /// One span of each of some lines.
 struct FixedColumn {
-  /// Calls `read(span, offset, out)` from the line `first` on, for as long as it returns true, with
-  /// `out` moving on by `stride`. Returns the line that it stopped at.
+  /// Calls `read(cpu, span, offset, out)` for each line, for as long as it returns true, with `out`
+  /// moving on by `stride`. Returns the number of lines that were read.
   template <typename Out, typename Read>
-  [[nodiscard]] std::size_t for_each(std::size_t first, Out* outs, std::size_t stride,
-                                     Read read) const {
-    return run_hot([=, *this](auto /*cpu*/) {
-      Out* out = outs + first * stride;
+  [[nodiscard]] std::size_t for_each(Out* first, std::size_t stride, Read read) const {
+    return run_hot([=, *this](auto cpu) {
+      Out* out = first;
       const std::size_t end = offset + lines * line_size;
-      for (std::size_t at = offset + first * line_size; at != end; at += line_size, out += stride) {
-        if (!read(text + at, static_cast<std::uint32_t>(at), *out)) [[unlikely]] {
+      for (std::size_t at = offset; at != end; at += line_size, out += stride) {
+        if (!read(cpu, text + at, static_cast<std::uint32_t>(at), *out)) [[unlikely]] {
           return (at - offset) / line_size;
         }
       }
@@ -111,23 +110,59 @@ std::size_t with_format(FixedWidths::Span span, Use use) {
   return use(Bar{});
 }
 
-std::size_t find_places(const FixedColumn& column, FixedWidths::Span span, FieldPlace* places,
-                        std::size_t stride) {
-  // An integer of 32 bits has eight columns, which can be read as one word.
-  const bool is_one_word = span.format <= SpanFormat::kUnsigned && span.size == 1 + sizeof(Word);
-  const std::size_t unsigned_ones =
-      !is_one_word ? 0
-                   : column.for_each(0, places, stride,
-                                     [](const char* bytes, std::uint32_t at, FieldPlace& out) {
-                                       const Word word = word_at(bytes + 1);
-                                       const unsigned padding = Digits::padding_of(word) / 8;
-                                       out = {at + 1 + padding, 8 - padding};
-                                       return bytes[0] == ' ' && Digits::padded(word).valid();
-                                     });
-  if (unsigned_ones == column.lines) return unsigned_ones;
+/// Nearly all integers have no sign and at most eight digits. Where that holds of those in the last
+/// 32 bytes of a line, they are all checked at once, and can then be read as one word each.
+class LineEnd {
+ public:
+  LineEnd(std::span<const FixedWidths::Span> spans, std::size_t line_size)
+      : start_(line_size - std::min<std::size_t>(line_size, 32)), newline_(line_size - 1 - start_) {
+    for (std::size_t offset = 0; const FixedWidths::Span span : spans) {
+      if (covers(span, offset)) {
+        blanks_ |= lowest_bits(span.size - 8U) << (offset - start_);
+        first_digits_ |= Word{1} << (offset - start_ + span.size - 8U);
+      }
+      offset += span.size;
+    }
+  }
+
+  [[nodiscard]] bool covers(FixedWidths::Span span, std::size_t offset) const {
+    return span.format <= SpanFormat::kUnsigned && span.size > 8 && offset >= start_;
+  }
+  [[nodiscard]] std::size_t start() const { return start_; }
+
+  /// Given the start of those bytes. As in RightAligned, each field's sum carries to its end.
+  template <typename Cpu>
+  bool operator()(Cpu cpu, const char* bytes, std::uint32_t offset, std::uint32_t& line_end) const {
+    const Word spaces = thirty_two_equal(cpu, bytes, ' ');
+    const Word padding = spaces & first_digits_ * 0x7F;
+    const Word digits = thirty_two_between(cpu, bytes, '0', '9') & first_digits_ * 0xFF;
+    line_end = static_cast<std::uint32_t>(offset + newline_ + 1);
+    return digits + ((padding + first_digits_) & ~padding) == first_digits_ << 8 &&
+           (~spaces & blanks_) == 0 && bytes[newline_] == '\n';
+  }
+
+ private:
+  std::size_t start_;
+  std::size_t newline_;
+  Word blanks_ = 0;
+  Word first_digits_ = 0;  // the first of the eight columns of each integer
+};
+
+/// `is_checked` says that LineEnd has passed the span.
+std::size_t find_places(const FixedColumn& column, FixedWidths::Span span, bool is_checked,
+                        FieldPlace* places, std::size_t stride) {
+  if (is_checked) {
+    return column.for_each(
+        places, stride,
+        [word = span.size - 8U](auto, const char* bytes, std::uint32_t at, FieldPlace& out) {
+          const unsigned padding = first_bit(word_at(bytes + word) ^ each_byte(' ')) / 8;
+          out = {at + word + padding, 8 - padding};
+          return true;
+        });
+  }
   return with_format(span, [&](auto format) {
-    return column.for_each(unsigned_ones, places, stride,
-                           [format](const char* bytes, std::uint32_t at, FieldPlace& out) {
+    return column.for_each(places, stride,
+                           [format](auto, const char* bytes, std::uint32_t at, FieldPlace& out) {
                              FieldPlace place{};
                              const bool fits = format(bytes, place);
                              out = {at + place.start, place.size};
@@ -136,24 +171,19 @@ std::size_t find_places(const FixedColumn& column, FixedWidths::Span span, Field
   });
 }
 
-std::size_t read_integers(const FixedColumn& column, FixedWidths::Span span, std::int64_t* values,
-                          std::size_t stride) {
-  // DTrace's values are 16 wide and mostly in rising order, so they begin with a run of short ones.
-  std::size_t short_ones = 0;
-  if (span.size >= 16 && span.size <= FixedWidths::kWidestNumber) {
-    short_ones = column.for_each(
-        0, values, stride,
-        [half = std::size_t{span.size} - 8](const char* bytes, std::uint32_t, std::int64_t& value) {
-          const Digits digits = Digits::padded(word_at(bytes + half));
-          value = digits.value();
-          return word_at(bytes) == each_byte(' ') && bytes[half - 1] == ' ' && digits.valid();
+std::size_t read_integers(const FixedColumn& column, FixedWidths::Span span, bool is_checked,
+                          std::int64_t* values, std::size_t stride) {
+  if (is_checked) {
+    return column.for_each(
+        values, stride,
+        [word = span.size - 8U](auto, const char* bytes, std::uint32_t, std::int64_t& value) {
+          value = Digits::after_spaces(word_at(bytes + word)).value();
+          return true;
         });
   }
-  if (short_ones == column.lines) return short_ones;
   return with_format(span, [&](auto format) {
     return column.for_each(
-        short_ones, values, stride,
-        [format](const char* bytes, std::uint32_t, std::int64_t& value) {
+        values, stride, [format](auto, const char* bytes, std::uint32_t, std::int64_t& value) {
           FieldPlace place{};
           return format(bytes, place) && read_integer({bytes + place.start, place.size}, value);
         });
@@ -168,17 +198,28 @@ std::size_t cut_fixed_widths(std::string_view text, const Layout& layout, FieldT
   std::size_t line_size = 1;
   for (const FixedWidths::Span span : spans) line_size += span.size;
   const std::size_t most = std::min(table.most_rows, text.size() / line_size);
-  std::size_t count = 0;
-  for (std::size_t end = line_size; count < most && text[end - 1] == '\n'; end += line_size) {
-    table.line_ends[count++] = static_cast<std::uint32_t>(end);
+  if (most == 0 || text[line_size - 1] != '\n') return 0;
+
+  const LineEnd line_end({spans.data(), spans.size()}, line_size);
+  const std::size_t passed = FixedColumn{text.data(), line_end.start(), line_size, most}.for_each(
+      table.line_ends, 1, line_end);
+  // A batch for each few lines would cost more than checking each field by itself.
+  constexpr std::size_t kWorthABatch = 32;
+  std::size_t lines = passed;
+  while (passed < kWorthABatch && lines < most && text[(lines + 1) * line_size - 1] == '\n') {
+    table.line_ends[lines] = static_cast<std::uint32_t>((lines + 1) * line_size);
+    ++lines;
   }
 
-  FixedColumn column{text.data(), 0, line_size, count};
+  FixedColumn column{text.data(), 0, line_size, lines};
   for (std::size_t index = 0; index < spans.size() && column.lines > 0; ++index) {
-    column.lines = layout.roles[index] == Layout::Role::kValue
-                       ? read_integers(column, spans[index], values++, layout.value_names.size())
-                       : find_places(column, spans[index], table.fields + index, spans.size());
-    column.offset += spans[index].size;
+    const FixedWidths::Span span = spans[index];
+    const bool is_checked = lines == passed && line_end.covers(span, column.offset);
+    column.lines =
+        layout.roles[index] == Layout::Role::kValue
+            ? read_integers(column, span, is_checked, values++, layout.value_names.size())
+            : find_places(column, span, is_checked, table.fields + index, spans.size());
+    column.offset += span.size;
   }
   return column.lines;
 }

@@ -27,29 +27,32 @@ auto* room_in(Buffer& buffer, std::size_t size) {
   return number.has_value();
 }
 
-/// Fills `keys` with what `key_at` returns for each index, and their hashes.
-template <typename KeyAt>
-void hash_keys(std::span<HashedKey> keys, KeyAt key_at) {
-  // Keys of each size class are hashed until one is longer, since a choice for each key could not
-  // be predicted.
-  const auto hash_up_to = [&](auto width, std::size_t first) {
-    return run_hot([=, seeds = kHashSeeds, out = keys](auto /*cpu*/) {
-      std::size_t index = first;
-      for (; index < out.size(); ++index) {
-        const Key key = key_at(index);
-        if (key.size() > width) break;
-        out[index].hash =
-            hash(ShortText::read<decltype(width)::value>(key.bytes().data(), key.size()),
-                 key.size(), seeds);
-        out[index].key = key;
-      }
-      return index;
-    });
-  };
-  std::size_t index = hash_up_to(std::integral_constant<std::size_t, ShortText::kHalf>(), 0);
-  while (index < keys.size()) {
+/// Hashes keys from `first` on while they have 1 to `Width` bytes, and returns the next index.
+template <std::size_t Width, typename BytesAt>
+std::size_t hash_short_keys(std::span<HashedKey> keys, std::size_t first, BytesAt bytes_at) {
+  return run_hot([=, of_zeros = hash_second_half({})](auto /*cpu*/) {
+    std::size_t index = first;
+    for (; index < keys.size(); ++index) {
+      const std::string_view bytes = bytes_at(index);
+      if (bytes.size() - 1 >= Width) break;
+      HashedKey& key = keys[index];
+      key.digest.read(bytes.data(), bytes.size());
+      key.hash = hash_first_half(key.digest) +
+                 (Width > 16 ? hash_second_half(key.digest) : of_zeros) + bytes.size();
+      key.key = Key::from_bytes(bytes);
+    }
+    return index;
+  });
+}
+
+/// Fills `keys` with what `key_at` returns for each index. Unless that is empty, `bytes_at` returns
+/// its bytes.
+template <typename BytesAt, typename KeyAt>
+void hash_keys(std::span<HashedKey> keys, BytesAt bytes_at, KeyAt key_at) {
+  // One choice of width for the rest of the batch, since one for each key could not be predicted.
+  for (std::size_t index = hash_short_keys<16>(keys, 0, bytes_at); index < keys.size();) {
     keys[index] = HashedKey(key_at(index));
-    index = hash_up_to(std::integral_constant<std::size_t, ShortText::kCapacity>(), index + 1);
+    index = hash_short_keys<ShortText::kCapacity>(keys, index + 1, bytes_at);
   }
 }
 
@@ -111,8 +114,9 @@ void RowScanner::join_keys(const Table& table, const Layout& layout) {
     out = key.end();
   }
   // Apart from the writing, since a load from stores that have not landed yet is slow.
-  hash_keys(std::span(keys_).first(rows),
-            [keys = keys_.data()](std::size_t row) { return keys[row].key; });
+  const auto key_at = [keys = keys_.data()](std::size_t row) { return keys[row].key; };
+  hash_keys(
+      std::span(keys_).first(rows), [=](std::size_t row) { return key_at(row).bytes(); }, key_at);
 }
 
 void RowScanner::read_keys(const Table& table, const Layout& layout) {
@@ -123,10 +127,11 @@ void RowScanner::read_keys(const Table& table, const Layout& layout) {
   const std::size_t columns = layout.roles.size();
   const char* const text = table.text;
   const FieldPlace* field = table.fields + column_of(Role::kKey, layout);
-  hash_keys(std::span(keys_).first(table.rows), [=](std::size_t row) {
-    const FieldPlace& place = field[row * columns];
-    return Key::of_one_part({text + place.start, place.size});
-  });
+  const auto field_at = [=](std::size_t row) {
+    return std::string_view(text + field[row * columns].start, field[row * columns].size);
+  };
+  hash_keys(std::span(keys_).first(table.rows), field_at,
+            [=](std::size_t row) { return Key::of_one_part(field_at(row)); });
 }
 
 /// Leaves in `table` only the rows before the first value that is no number.

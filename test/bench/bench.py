@@ -1,4 +1,4 @@
-"""Prints the table of README.md. Every ratio of throughputs is between medians of runs that took turns."""
+"""Prints the table of README.md. Every ratio of throughputs is the median over runs that took turns."""
 
 import argparse
 import contextlib
@@ -55,12 +55,17 @@ def using(settings: Settings, *files: Workload) -> Iterator[None]:
             each.path.unlink()
 
 
-def medians(runs: int, **contenders: Callable[[], Cost]) -> dict[str, float]:
+def in_turns(runs: int, **contenders: Callable[[], Cost]) -> dict[str, list[float]]:
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(runs):
         for name, run in contenders.items():
             seconds[name].append(run().cpu)
-    return {name: statistics.median(each) for name, each in seconds.items()}
+    return seconds
+
+
+def times(cpu: dict[str, list[float]], slower: str, faster: str) -> float:
+    """The median ratio between runs of one turn, since the speed of a shared machine drifts."""
+    return statistics.median(a / b for a, b in zip(cpu[slower], cpu[faster]))
 
 
 def in_words(chunks: int) -> str:
@@ -68,15 +73,15 @@ def in_words(chunks: int) -> str:
 
 
 def against_mawk(layout: Layout, workload: Workload, chunks: int, runs: int) -> None:
-    cpu = medians(
+    cpu = in_turns(
         runs,
         own=lambda: readers.fifomux(workload, chunks),
         mawk=lambda: readers.mawk(workload, layout.awk.program, chunks),
         cat=lambda: readers.cat(workload),
     )
-    own, awk, limit = (workload.rows / cpu[reader] / 1e6 for reader in ("own", "mawk", "cat"))
+    own, awk, limit = (workload.rows / statistics.median(cpu[reader]) / 1e6 for reader in ("own", "mawk", "cat"))
     detail = f"{own:.1f}M rows per CPU-second; mawk {awk:.1f}M, cat {limit:.0f}M"
-    at_least(f"{layout.title}, {in_words(chunks)}", layout.target, own / awk, " x mawk", detail)
+    at_least(f"{layout.title}, {in_words(chunks)}", layout.target, times(cpu, "mawk", "own"), " x mawk", detail)
 
 
 def layouts(settings: Settings) -> None:
@@ -93,7 +98,7 @@ def throughput(settings: Settings) -> None:
     histogram = workloads.write_histograms(settings.directory, settings.seed, FLOOD_BLOCKS)
     with using(settings, integer, string, hundredth, histogram):
         for chunks in (1, 100):
-            cpu = medians(
+            cpu = in_turns(
                 settings.runs,
                 integer=lambda: readers.fifomux(integer, chunks),
                 spread=lambda: readers.fifomux(hundredth, chunks, count=100),
@@ -103,9 +108,10 @@ def throughput(settings: Settings) -> None:
             )
             at = in_words(chunks)
             for kind, label in (("spread", "over 100 FIFOs, against one"), ("tcp", "to a TCP sink, against a file")):
-                at_least(f"Integer keys {label}, {at}", 70, 100 * cpu["integer"] / cpu[kind], "%")
-            rate = histogram.size / cpu["histogram"]
-            share, detail = 100 * rate * cpu["string"] / string.size, f"{rate / 1e6:.0f} MB per CPU-second"
+                at_least(f"Integer keys {label}, {at}", 70, 100 * times(cpu, "integer", kind), "%")
+            rate = histogram.size / statistics.median(cpu["histogram"])
+            share = 100 * times(cpu, "string", "histogram") * histogram.size / string.size
+            detail = f"{rate / 1e6:.0f} MB per CPU-second"
             at_least(f"Histograms against string rows, in bytes, {at}", 50, share, "%", detail)
             if settings.ruby:
                 cost = readers.ruby(settings.ruby, integer, chunks)
@@ -117,13 +123,13 @@ def throughput(settings: Settings) -> None:
 def size_of_flood(settings: Settings) -> None:
     few, many = settings.rows("integer", FLOOD_BLOCKS // 10), settings.rows("integer", FLOOD_BLOCKS)
     with using(settings, few, many):
-        cpu = medians(settings.runs, few=lambda: readers.fifomux(few, 1), many=lambda: readers.fifomux(many, 1))
+        cpu = in_turns(settings.runs, few=lambda: readers.fifomux(few, 1), many=lambda: readers.fifomux(many, 1))
         small, large = (readers.fifomux(each, 1).memory for each in (few, many))
         measure = "Memory, one FIFO under a flood"
         at_most(measure, 12, large, " MB")
         if settings.baseline:
             no_worse(measure, large, readers.fifomux(many, 1, program=settings.baseline).memory, " MB")
-        at_most("Ten times the rows: CPU", 12, cpu["many"] / cpu["few"], " x")
+        at_most("Ten times the rows: CPU", 12, times(cpu, "many", "few"), " x")
         at_most("Ten times the rows: memory", 12, large / small, " x")
 
 
