@@ -102,7 +102,7 @@ void Accumulator::add_to_stack(SeriesId key, MeasureId measure, const Number& va
 
 bool Accumulator::was_sent_at(Timestamp time) const {
   return std::ranges::any_of(window_.series(), [&](SeriesId id) {
-    return catalog_->table[id].last_second == second_of(time);
+    return catalog_->table.last_sent()[id] == second_of(time);
   });
 }
 
@@ -110,8 +110,9 @@ void Accumulator::stamp_series(Timestamp time) {
   const std::uint32_t second = second_of(time);
   std::uint64_t repeats = 0;
   const std::uint32_t window = window_number_;
+  std::uint32_t* const last_sent = catalog_->table.last_sent().data();
   for (Series* const all = catalog_->table.data(); const SeriesId id : window_.series()) {
-    repeats += std::exchange(all[id].last_second, second) == second ? 1 : 0;
+    repeats += std::exchange(last_sent[id], second) == second ? 1 : 0;
     all[id].last_window = window;
   }
   if (repeats > 0) context_.receiver.warn(Warning::kSameSecond, repeats);

@@ -41,7 +41,7 @@ class Accumulator {
     series_.place(keys, measures, window_number_, places);
   }
   Place place(const HashedKey& key, std::optional<MeasureId> measure) {
-    Place found;
+    Place found = Place::none();
     place({&key, 1}, {&measure, 1}, &found);
     return found;
   }

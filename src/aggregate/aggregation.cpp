@@ -106,7 +106,7 @@ void Aggregation::keep_running_totals(std::span<Place> places, const Values& val
       if (places[index].series == kNoSeries) continue;
       const Measure& measure = catalog_.measure_of(places[index].series);
       if (!measure.cumulative) continue;
-      const Place place = std::exchange(places[index], {});
+      const Place place = std::exchange(places[index], Place::none());
       if (!can_keep_total(place)) continue;
       differences_.add(place.key, measure.is_mean ? Number() : Number(each[index]));
     }
@@ -123,8 +123,8 @@ void Aggregation::add(const RowBatch& rows) {
     growth_.see(rows.keys, rows.values);
   }
 
-  boost::container::small_vector<Place, RowBatch::kUsualLimit> storage(rows.size() *
-                                                                       measures.size());
+  boost::container::small_vector<Place, RowBatch::kUsualLimit> storage(
+      rows.size() * measures.size(), boost::container::default_init);
   const std::span places(storage.data(), storage.size());
   sums_.place(rows.keys, {measures.data(), measures.size()}, places.data());
   if (has_running_totals()) keep_running_totals(places, rows.values);
@@ -152,16 +152,18 @@ void Aggregation::count_stack(Place place, const Number& value) {
   }
   const bool is_stack = place.key == kNoSeries
                             ? stack_measure_.has_value()
-                            : !catalog_.table[place.key].key().folded_stack().empty();
+                            : !catalog_.table.key(place.key).folded_stack().empty();
   if (!is_stack) return;
   stack_measure_ = measure;
   sums_.add_to_stack(place.key, measure, value);
 }
 
 void Aggregation::count_in_ratios(Place place, const Number& value) {
-  const Series& series = catalog_.table[place.key == kNoSeries ? place.series : place.key];
+  const SeriesId id = place.key == kNoSeries ? place.series : place.key;
+  const Series& series = catalog_.table[id];
   if (series.measure != kUnnamedValue || series.is_made_up()) return;
-  for (const auto& [ratio, side] : ratios_) ratio->add(side, series.key().without_detail(), value);
+  const Key key = catalog_.table.key(id).without_detail();
+  for (const auto& [ratio, side] : ratios_) ratio->add(side, key, value);
 }
 
 void Aggregation::consider_growth() {

@@ -19,12 +19,12 @@ void Catalog::describe(SeriesId id, SeriesName& name) const {
   name.segments = 0;
   // An alias is in a window only as a whole stack.
   if (series.role != Series::Role::kSeries && series.role != Series::Role::kOther) {
-    name.path = series.is_made_up() ? kOtherKey : series.key().folded_stack();
+    name.path = series.is_made_up() ? kOtherKey : table.key(id).folded_stack();
     name.quantities = {&stack_quantity(), 1};
     return;
   }
   name.quantities = measure_of(id).quantities;
-  for (std::size_t position = 0; const std::string_view part : series.key().parts()) {
+  for (std::size_t position = 0; const std::string_view part : table.key(id).parts()) {
     if (is_tag(position++)) {
       name.tags.push_back(part);
       continue;

@@ -12,7 +12,7 @@ std::optional<MeasureId> find_measure(const Catalog& catalog, const std::string&
 }
 
 std::optional<Number> sum_of_sibling(const Window& window, const SeriesTable& table,
-                                     const Series& series, std::optional<MeasureId> measure) {
+                                     SeriesId series, std::optional<MeasureId> measure) {
   const SeriesId id = measure ? table.find_sibling(series, *measure) : kNoSeries;
   if (id == kNoSeries || !window.holds(id, table[id])) return std::nullopt;
   return window.sum(table[id].slot);
@@ -40,8 +40,8 @@ Quotients::Quotients(const Window& window, const Catalog& catalog) {
       columns_.resize(std::max(columns_.size(), index + 1));
       columns_[index].resize(window.size());
       for (Window::Slot slot = 0; slot < window.size(); ++slot) {
-        const Series& series = catalog.table[window.series()[slot]];
-        if (series.measure != measure) continue;
+        const SeriesId series = window.series()[slot];
+        if (catalog.table[series].measure != measure) continue;
         columns_[index][slot] =
             divide(sum_of_sibling(window, catalog.table, series, dividend),
                    sum_of_sibling(window, catalog.table, series, divisor), *quotient);

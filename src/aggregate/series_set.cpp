@@ -51,7 +51,7 @@ SeriesId SeriesSet::insert(const HashedKey& key, MeasureId measure, Role role) {
 
 SeriesId SeriesSet::made_up(Key key, MeasureId measure, Role role) {
   const HashedKey hashed(key);
-  const SeriesId id = table_.find_made_up(hashed, measure, role);
+  const SeriesId id = table_.find(hashed, measure, role);
   return id != kNoSeries ? id : insert(hashed, measure, role);
 }
 
@@ -97,7 +97,7 @@ Place SeriesSet::admit(SeriesId id, const HashedKey& key, MeasureId measure) {
     note_no_room();
     if (quota.is_in_zone() && (name.key.empty() || quota.allows_by_itself({.series = 1}))) {
       context_.receiver.warn(Warning::kOverZoneSeries, 1);
-      return {};
+      return Place::none();
     }
     place.series = other(name.key.part_count(), measure);
   }
@@ -141,7 +141,7 @@ void SeriesSet::place(std::span<const HashedKey> keys,
   for (const HashedKey& key : keys) {
     for (const auto& measure : measures) {
       if (!measure) {
-        *places = {};
+        *places = Place::none();
       } else if (places->series == kNoSeries) {
         *places = place_one(key, *measure, window);
       }
@@ -162,7 +162,7 @@ std::vector<SeriesId> SeriesSet::forget_before(std::uint32_t window) {
   for (SeriesId id = 0; id < table_.id_limit(); ++id) {
     const Series& series = table_[id];
     if (series.state != Series::State::kLive || series.last_window >= window) continue;
-    context_.quota().refund(cost_of(series.key(), series.role));
+    context_.quota().refund(cost_of(table_.key(id), series.role));
     stale.push_back(id);
   }
   table_.forget(stale);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <memory>
 #include <span>
+#include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "aggregate/measure.hpp"
@@ -11,11 +13,11 @@
 
 namespace fifomux {
 
-/// One key of one measure, as the tracer wrote it, in one cache line.
+/// One key of one measure, as the tracer wrote it, in half a cache line.
 ///
 /// A key that is a legal name is its own series. Any other is an alias: it keeps its own running
 /// total, and adds into the series of its legal name, or into `_other`.
-struct alignas(64) Series {
+struct alignas(32) Series {
   enum class Role : std::uint8_t {
     kSeries,
     kAlias,
@@ -29,53 +31,46 @@ struct alignas(64) Series {
     kForgotten,  // but a closed window may still need its name
     kFree,
   };
+  static constexpr std::size_t kMostParts = 31;
+  static constexpr std::size_t kKeyHeld = 16;
 
-  [[nodiscard]] Key key() const {
-    return Key::from_bytes(
-        {long_key ? long_key.get() : reinterpret_cast<const char*>(&digest), key_size});
-  }
   [[nodiscard]] bool is_made_up() const { return role >= Role::kOther; }
 
-  ShortText digest{};                // see HashedKey
-  std::unique_ptr<char[]> long_key;  // NOLINT(modernize-avoid-c-arrays): a string would not fit
-  std::uint32_t key_size = 0;
+  std::array<std::uint64_t, 2> key_start{};  // of its digest; see HashedKey
+  std::uint8_t key_size = 0;                 // but no more than 255
   MeasureId measure = 0;
   Role role = Role::kSeries;
-  State state = State::kLive;
-  std::uint8_t parts : 7 = 0;  // of the key, but no more than kMostParts
+  State state : 2 = State::kLive;
+  std::uint8_t parts : 5 = 0;  // of the key, but no more than kMostParts
   bool has_baseline : 1 = false;
   SeriesId target = kNoSeries;    // the series that its rows add into
   std::uint32_t slot = 0;         // its place in the open window, if it is in that
   std::uint32_t last_window = 0;  // in which it was seen
-  std::uint32_t last_second = 0;  // at which it was sent
-
-  static constexpr std::size_t kMostParts = 32;
 };
-static_assert(sizeof(Series) == 64);
+static_assert(sizeof(Series) == Key::kReadable);
 
 /// Where a row goes.
 struct Place {
-  SeriesId key = kNoSeries;     // none if there was no room to remember the key
-  SeriesId series = kNoSeries;  // none if the row is to be discarded
+  static constexpr Place none() { return {kNoSeries, kNoSeries}; }
+
+  SeriesId key;     // none if there was no room to remember the key
+  SeriesId series;  // none if the row is to be discarded
 };
 
 /// A flat hash table of one aggregation's series, in which an id stays the same for life.
 class SeriesTable {
  public:
-  /// Finds a key of the tracer's.
-  [[nodiscard]] SeriesId find(const HashedKey& key, MeasureId measure) const {
-    return find(key, measure, [](const Series& series) { return !series.is_made_up(); });
+  /// Finds a key of the tracer's, or one that was made up for a role.
+  [[nodiscard]] SeriesId find(const HashedKey& key, MeasureId measure,
+                              Series::Role role = Series::Role::kSeries) const;
+  /// The series that is like this one, but of another measure.
+  [[nodiscard]] SeriesId find_sibling(SeriesId id, MeasureId measure) const {
+    return find(HashedKey(key(id)), measure, series_[id].role);
   }
   /// Finds many at once, and marks them as seen in `window`. Their places are `stride` apart, and
-  /// empty for a key that is new or capped. Returns whether there is any such.
+  /// none for a key that is new or capped. Returns whether there is any such.
   bool find_places(std::span<const HashedKey> keys, MeasureId measure, std::uint32_t window,
                    Place* places, std::size_t stride);
-  [[nodiscard]] SeriesId find_made_up(const HashedKey& key, MeasureId measure,
-                                      Series::Role role) const {
-    return find(key, measure, [role](const Series& series) { return series.role == role; });
-  }
-  /// The series that is like this one, but of another measure.
-  [[nodiscard]] SeriesId find_sibling(const Series& series, MeasureId measure) const;
 
   /// The key must be new. References to other series, and to their keys, dangle after this.
   SeriesId insert(const HashedKey& key, MeasureId measure, Series::Role role);
@@ -86,6 +81,10 @@ class SeriesTable {
   Series& operator[](SeriesId id) { return series_[id]; }
   const Series& operator[](SeriesId id) const { return series_[id]; }
   Series* data() { return series_.data(); }
+  [[nodiscard]] Key key(SeriesId id) const;
+  /// The second at which each series was last sent, by id.
+  std::span<std::uint32_t> last_sent() { return last_sent_; }
+
   /// All ids are below this.
   [[nodiscard]] SeriesId id_limit() const { return static_cast<SeriesId>(series_.size()); }
   [[nodiscard]] std::size_t live_count() const { return live_; }
@@ -94,37 +93,22 @@ class SeriesTable {
   }
 
  private:
-  static std::uint64_t salted(std::uint64_t hash, MeasureId measure) {
-    constexpr std::uint64_t kOddStride = 0x9e3779b1;
-    return hash + measure * kOddStride;
-  }
-  [[nodiscard]] std::size_t home_of(std::uint64_t hash, MeasureId measure) const {
-    return salted(hash, measure) & mask_;
-  }
-  static bool has_key(const Series& series, const HashedKey& key) {
-    return series.key_size == key.key.size() && series.digest == key.digest &&
-           (key.key.is_short() || series.key() == key.key);
-  }
-  template <typename Test>
-  [[nodiscard]] SeriesId find(const HashedKey& key, MeasureId measure, Test test) const {
-    for (std::size_t at = home_of(key.hash, measure);; at = (at + 1) & mask_) {
-      const SeriesId id = index_[at];
-      if (id == kNoSeries) return id;
-      const Series& series = series_[id];
-      if (has_key(series, key) && series.measure == measure && test(series)) return id;
-    }
-  }
+  [[nodiscard]] std::size_t home_of(std::uint64_t hash, MeasureId measure) const;
+  [[nodiscard]] ShortText digest_of(SeriesId id) const;
   void prefetch(std::span<const HashedKey> keys, MeasureId measure) const;
-  std::size_t find_at_first_probe(std::span<const HashedKey> keys, MeasureId measure,
-                                  std::uint32_t window, Place* places, std::size_t stride);
-  Place find_place(const HashedKey& key, MeasureId measure, std::uint32_t window);
-  static std::uint64_t hash_of(const Series& series);
+  template <bool HasDigests>
+  std::size_t find_short_keys(std::span<const HashedKey> keys, MeasureId measure,
+                              std::uint32_t window, Place* places, std::size_t stride);
   void add_to_index(SeriesId id);
   void rebuild_index();
 
   std::vector<Series> series_;
+  std::vector<std::uint32_t> last_sent_;
+  /// By id, once some key has been too long for its series to hold.
+  std::vector<ShortText> digests_;
+  std::unordered_map<SeriesId, std::string> long_keys_;  // that no digest holds either
+
   std::vector<SeriesId> index_ = std::vector<SeriesId>(1, kNoSeries);
-  std::size_t mask_ = 0;
   std::vector<SeriesId> free_;  // the lowest last
   std::size_t live_ = 0;
 };

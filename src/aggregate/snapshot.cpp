@@ -134,8 +134,8 @@ Bytes Snapshot::memory() const {
   // it. Counting them again for each window that waits keeps their number small.
   const SeriesTable& table = catalog_->table;
   Bytes total = sizeof *this + contents_.window.memory() + contents_.quotients.memory() +
-                (table.forgotten_count() - forgotten().size()) * sizeof(Series);
-  for (const SeriesId id : forgotten()) total += sizeof id + table[id].key_size;
+                (table.forgotten_count() - forgotten().size()) * 2 * sizeof(Series);
+  for (const SeriesId id : forgotten()) total += sizeof id + table.key(id).size();
   return total;
 }
 

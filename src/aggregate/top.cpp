@@ -17,9 +17,10 @@ bool competes(const Series& series) {
 std::vector<bool> find_winners(std::size_t count, const Window& window, const SeriesTable& table,
                                MeasureId lead) {
   const auto series_at = [&](Slot slot) -> const Series& { return table[window.series()[slot]]; };
+  const auto key_at = [&](Slot slot) { return table.key(window.series()[slot]); };
   const auto ranks_higher = [&](Slot a, Slot b) {
     const auto order = window.sum(a) <=> window.sum(b);
-    return std::is_eq(order) ? series_at(a).key() < series_at(b).key() : std::is_gt(order);
+    return std::is_eq(order) ? key_at(a) < key_at(b) : std::is_gt(order);
   };
   // A heap with the least of the best on top. Tracers print their largest values last, so from
   // the end most keys cost one comparison.
@@ -89,8 +90,8 @@ void keep_top(std::size_t count, Window& window, Catalog& catalog, SeriesSet& se
   losers.reserve(window.size());
   for (Slot slot = 0; slot < window.size(); ++slot) {
     const Series& each = table[window.series()[slot]];
-    const SeriesId ranked =
-        each.measure == lead ? window.series()[slot] : table.find_sibling(each, lead);
+    const SeriesId ranked = each.measure == lead ? window.series()[slot]
+                                                 : table.find_sibling(window.series()[slot], lead);
     const bool wins =
         ranked != kNoSeries && window.holds(ranked, table[ranked]) && winners[table[ranked].slot];
     (wins || !competes(each) ? staying : losers).push_back(slot);

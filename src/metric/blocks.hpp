@@ -14,7 +14,7 @@
 namespace fifomux {
 
 /// A key made ready to be looked up, which several stages do.
-struct HashedKey {
+struct alignas(32) HashedKey {
   HashedKey() = default;
   explicit HashedKey(Key of) : key(of) {
     if (key.is_short()) {

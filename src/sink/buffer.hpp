@@ -1,9 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <new>
 #include <string_view>
+#include <tuple>
 
 namespace fifomux {
 
@@ -38,13 +41,19 @@ class Buffer {
   [[nodiscard]] std::string_view view() const { return {data_.get(), size_}; }
 
  private:
-  using Storage = std::unique_ptr<char[]>;  // NOLINT(modernize-avoid-c-arrays)
+  struct Free {
+    void operator()(char* bytes) const { std::free(bytes); }
+  };
+  using Storage = std::unique_ptr<char, Free>;
 
+  /// With realloc(), which need not hold a large buffer twice.
   [[gnu::noinline]] void grow(std::size_t needed) {
-    capacity_ = std::max(needed, capacity_ * 2);
-    Storage larger(new char[capacity_]);
-    std::copy_n(data_.get(), size_, larger.get());
-    data_ = std::move(larger);
+    const std::size_t capacity = std::max(needed, capacity_ * 2);
+    void* larger = std::realloc(data_.get(), capacity);
+    if (larger == nullptr) throw std::bad_alloc();
+    std::ignore = data_.release();
+    data_.reset(static_cast<char*>(larger));
+    capacity_ = capacity;
   }
 
   Storage data_;

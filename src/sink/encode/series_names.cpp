@@ -128,8 +128,7 @@ void SeriesNames::compare_earlier_series(Input& input) {
 }
 
 std::size_t SeriesNames::introduce(TextCache& texts, std::span<const SeriesId> series) {
-  const auto is_known = [&](SeriesId id) { return texts.knows(id); };
-  if (std::ranges::all_of(series, is_known)) return series.size();
+  if (texts.knows_all(series)) return series.size();
 
   Input& input = input_of(texts);
   if (input.earlier_end > 0) {
@@ -138,7 +137,7 @@ std::size_t SeriesNames::introduce(TextCache& texts, std::span<const SeriesId> s
   }
   for (std::size_t index = 0; index < series.size(); ++index) {
     const SeriesId id = series[index];
-    if (is_known(id)) continue;
+    if (texts.knows(id)) continue;
     if (!describe(texts, id)) {
       texts.add(id, nullptr, 0);
     } else if (input.is_compared) {

@@ -1,8 +1,22 @@
 #include "sink/encode/text_cache.hpp"
 
+#include <algorithm>
 #include <cstring>
 
+#include "metric/cpu.hpp"
+
 namespace fifomux {
+
+bool TextCache::knows_all(std::span<const SeriesId> ids) const {
+  // With no gaps among its ids, it need not look each one up.
+  if (count_ < places_.size())
+    return std::ranges::all_of(ids, [&](SeriesId id) { return knows(id); });
+  return run_hot([ids, limit = id_limit()](auto /*cpu*/) {
+    SeriesId largest = 0;
+    for (const SeriesId id : ids) largest = std::max(largest, id);
+    return largest < limit;
+  });
+}
 
 void TextCache::add(SeriesId id, const RenderedSeries* text, unsigned underscores) {
   Header header{};

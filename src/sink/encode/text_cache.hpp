@@ -27,6 +27,7 @@ class TextCache {
   [[nodiscard]] bool knows(SeriesId id) const {
     return id < places_.size() && places_[id] != kNone;
   }
+  [[nodiscard]] bool knows_all(std::span<const SeriesId> ids) const;
   /// `text` is none for a series that the format has no use for.
   void add(SeriesId id, const RenderedSeries* text, unsigned underscores);
   void remove(SeriesId id);
