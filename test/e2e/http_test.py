@@ -125,6 +125,13 @@ class Delivery(Test):
             self.assertNotIn("Authorization", request.headers)
             self.assertTrue(request.lines[-1].endswith("\n"))
 
+    def test_a_window_far_larger_than_the_queue_arrives_whole(self):
+        mock = self.mock()
+        self.serve(mock.url, "--config", self.config(limits={"queue": "256KiB"}))
+        self.write(self.input, harness.block({key: 1 for key in range(60000)}))
+        self.wait_for_sink(sent=60000, dropped=0)
+        self.assertEqual(mock.values(), [(f"io.{key}", 1) for key in range(60000)])
+
     def test_any_2xx_is_an_acknowledgement(self):
         for status in (200, 204):
             with self.subTest(status=status):

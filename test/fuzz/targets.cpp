@@ -37,6 +37,18 @@ bool has_legal_name(const std::string& point) {
 
 }  // namespace
 
+bool scanning_changes_nothing(std::string_view text, const PipelineSettings& settings,
+                              std::size_t step) {
+  Driver scanned(settings);
+  PipelineSettings by_line = settings;
+  by_line.parse.classify_every_line = true;
+  Driver classified(by_line);
+  for (std::size_t at = 0; at < text.size(); at += step) classified.feed(text.substr(at, step));
+  return scanned.feed(text).finish() == classified.finish() &&
+         scanned.skips() == classified.skips() &&
+         scanned.pipeline.rows() == classified.pipeline.rows();
+}
+
 bool fuzz_parser(std::string_view data) {
   static const std::vector<ResolvedInput> presets = make_presets();
   if (data.size() < 2) return true;
@@ -44,9 +56,7 @@ bool fuzz_parser(std::string_view data) {
   const std::size_t step = 1 + static_cast<unsigned char>(data[1]);
   data.remove_prefix(2);
 
-  Driver whole(settings);
-  const Strings points = whole.feed(data).finish();
-
+  const Strings points = Driver(settings).feed(data).finish();
   Driver cut(settings);
   cut.pipeline.set_watching({.explanations = true});
   ResolvedInput with_stacks = settings;
@@ -57,7 +67,8 @@ bool fuzz_parser(std::string_view data) {
     delayed.feed(data.substr(at, step)).wait(Duration(at % 1500));
   }
   delayed.finish();
-  return cut.finish() == points && std::ranges::all_of(points, has_legal_name);
+  return cut.finish() == points && std::ranges::all_of(points, has_legal_name) &&
+         scanning_changes_nothing(data, settings, step);
 }
 
 bool fuzz_config(std::string_view data) {

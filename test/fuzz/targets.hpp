@@ -2,12 +2,19 @@
 
 #include <string_view>
 
+#include "pipeline/settings.hpp"
+
 // Each returns false if a property does not hold.
 
 namespace fifomux::test {
 
-/// The first byte picks the settings, and the second how the rest is cut into reads. Read whole by
-/// the fast path, or cut up and explained by the slow one, it must give the same legal points.
+/// Scanned whole by known layouts, or classified line by line in reads of `step` bytes, the text
+/// must give the same points and skips.
+bool scanning_changes_nothing(std::string_view text, const PipelineSettings& settings,
+                              std::size_t step);
+
+/// The first byte picks the settings, and the second how the rest is cut into reads. Neither the
+/// cuts, nor explaining, nor scanning may change a point, and every name must be legal.
 bool fuzz_parser(std::string_view data);
 
 /// Any text is either a configuration that can be used, or is refused with its place.

@@ -113,6 +113,15 @@ class Tracer {
   std::mt19937_64 random_;
 };
 
+/// With a few bytes replaced by those that mean something to the parser.
+std::string damaged(std::string text, Tracer& tracer) {
+  constexpr std::string_view kBytes = " \t\n\r-+.,:]@|09a/\x7f\x80\xff";
+  for (int damage = 0; damage < 8; ++damage) {
+    text[tracer.below(text.size())] = kBytes[tracer.below(kBytes.size())];
+  }
+  return text;
+}
+
 std::map<std::string, double> by_name(const Strings& points) {
   std::map<std::string, double> values;
   for (const std::string& point : points) {
@@ -168,20 +177,48 @@ TEST_CASE("every row counts once, however it is delayed") {
   }
 }
 
-TEST_CASE("the fast path takes no line that the slow one would take differently") {
-  // One byte in a run of rows is damaged, and the fuzz target compares the two paths.
-  constexpr std::string_view kBytes = " \t\n\r-+.,:]@|09a/\x7f\x80\xff";
-  const auto layout = GENERATE(Tracer::kIntegerRows, Tracer::kStringRows, Tracer::kMap,
-                               Tracer::kQuantize, Tracer::kMapHistogram);
-  for (unsigned seed = 0; seed < 400; ++seed) {
+TEST_CASE("a known layout takes no line that would be classified as something else") {
+  const auto layout =
+      GENERATE(Tracer::kIntegerRows, Tracer::kStringRows, Tracer::kTwoKeys, Tracer::kFormatted,
+               Tracer::kMap, Tracer::kQuantize, Tracer::kMapHistogram);
+  const ResolvedInput settings = input_from("stat: [sum, buckets]");
+  for (unsigned seed = 0; seed < 300; ++seed) {
     CAPTURE(layout, seed);
     Tracer tracer(seed);
-    tracer.print(layout);
-    std::string text = std::string(2, '\0') + tracer.text.substr(0, 3000);
-    for (int damage = 0; damage < 8; ++damage) {
-      text[2 + tracer.below(text.size() - 2)] = kBytes[tracer.below(kBytes.size())];
+    for (int block = 0; block < 3; ++block) tracer.print(layout);
+    REQUIRE(scanning_changes_nothing(damaged(tracer.text.substr(0, 3000), tracer), settings, 997));
+  }
+}
+
+TEST_CASE("nor does one that is cut at delimiters, whatever the columns") {
+  const auto [format, yaml] = GENERATE(table<std::string, std::string>({
+      {"{0} {2}\n", ""},
+      {"{0}\t{1}\t{2}\n", ""},
+      {"{0:<24} {1:<9} {2:8}\n", ""},
+      {"{0:<70} {1:>9} {2:8}\n", ""},
+      {"@m[{0}, {1}]: {2}\n", ""},
+      {"{0},{1},{2}\n", "separator: ','"},
+      {"{0} | {2} | {1}\n", "{separator: '|', columns: [key, value, tag:t]}"},
+      {"{0:<24} {1:<9} {2:8}\n", "columns: [tag:t, _, value]"},
+      {"{0} {1} {2}\n", "columns: [name, key, value]"},
+      {"{0} {1}\n", "columns: [key, _]"},
+      {" {1} {2}\n", "format: dtrace2wf"},
+  }));
+  const Strings keys = {"nginx",    "kworker/0:1", "my app",   "worker 3",    "10.0.0.1:80",
+                        "12:00:01", "Total",       "CPU",      "/usr/bin/sh", "a`b+0x1",
+                        "Tracing",  "dtrace:",     "disk = 3", "-1",          "caf\xc3\xa9"};
+  const ResolvedInput settings = input_from(yaml);
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    CAPTURE(format, yaml, seed);
+    Tracer tracer(seed);
+    std::string text;
+    for (int line = 0; line < 60; ++line) {
+      const std::string key = tracer.below(3) == 0 ? keys[tracer.below(keys.size())]
+                                                   : fmt::format("k{}x", tracer.below(99));
+      const std::string second = fmt::format("{}{}", seed % 2 == 0 ? "" : "s", tracer.below(50));
+      text += fmt::format(fmt::runtime(format), key, second, tracer.below(1'000'000));
     }
-    REQUIRE(fuzz_parser(text));
+    REQUIRE(scanning_changes_nothing(damaged(text, tracer), settings, 997));
   }
 }
 

@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <random>
 
 #include "unit/catch.hpp"
 #include "unit/driver.hpp"
@@ -72,6 +73,25 @@ TEST_CASE("series that stop appearing are forgotten") {
   CHECK(input.wait(2h).pipeline.series() == 0);
 }
 
+TEST_CASE("an aggregation that has fallen silent gives its room back") {
+  std::string burst;
+  for (int key = 0; key < 100; ++key) burst += fmt::format("@burst[{}]: 1\n", key);
+  Driver input("max_series: 100");
+  input.tick(burst).take();
+  input.tick("@ops[read]: 1\n").tick("@ops[read]: 2\n").take();
+  CHECK(input.tick("@ops[read]: 3\n").take() == Strings{"ops.read 3"});
+  CHECK(input.pipeline.series() == 1);
+}
+
+TEST_CASE("an aggregation that is only slow keeps its room") {
+  Driver input("max_series: 2");
+  for (int round = 0; round < 10; ++round) {
+    input.take();
+    CHECK(input.tick("@slow[a]: 1\n@slow[b]: 2\n").take() == Strings{"slow.a 1", "slow.b 2"});
+    for (int tick = 0; tick < 5; ++tick) input.tick("@fast[a]: 1\n@fast[b]: 1\n");
+  }
+}
+
 TEST_CASE("a zone's series are shared by its inputs, and given back") {
   const auto zone = std::make_shared<Zone>();
   zone->set_limits(3, kMiB);
@@ -89,6 +109,10 @@ TEST_CASE("running totals give differences, and never a spike") {
   const std::string yaml = "cumulative: true";
   CHECK(ticks_of(yaml, {"a 100\n", "a 150\n", "a 150\n", "a 20\n", "a 26\n"}) ==
         Strings{"a 50", "a 0", "a 6"});
+  SECTION("decimals are subtracted exactly") {
+    CHECK(ticks_of(yaml, {"a 1000000.1\n", "a 1000000.2\n", "a 1000001\n"}) ==
+          Strings{"a 0.1", "a 0.8"});
+  }
   SECTION("a key that is certainly new counts from zero") {
     CHECK(ticks_of(yaml, {"a 1\n", "a 2\nb 9\n"}) == Strings{"a 1", "b 9"});
   }
@@ -128,6 +152,22 @@ TEST_CASE("summing what looks cumulative is pointed out once") {
   }
   CHECK(growing.warnings("looks_cumulative") == 1);
   CHECK(varying.warnings("looks_cumulative") == 0);
+}
+
+TEST_CASE("random blocks do not look cumulative for being sorted") {
+  const auto seed = GENERATE(range(0U, 20U));
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  Driver input;
+  for (int tick = 0; tick < 12; ++tick) {
+    std::vector<std::pair<std::int64_t, int>> rows;
+    for (int key = 0; key < 400; ++key) rows.emplace_back(random() % 100'000, key);
+    std::ranges::sort(rows);
+    std::string text = "\n";
+    for (const auto& [number, key] : rows) text += row(key, number);
+    input.tick(text);
+  }
+  CHECK(input.warnings("looks_cumulative") == 0);
 }
 
 TEST_CASE("a rate is over the time between the last blocks of two windows") {
