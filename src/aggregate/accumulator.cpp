@@ -114,6 +114,8 @@ void Accumulator::stamp_series(Timestamp time) {
   for (Series* const all = catalog_->table.data(); const SeriesId id : window_.series()) {
     repeats += std::exchange(last_sent[id], second) == second ? 1 : 0;
     all[id].last_window = window;
+    // With a stale slot, whether the series is in the next window could not be predicted.
+    all[id].slot = Series::kNoSlot;
   }
   if (repeats > 0) context_.receiver.warn(Warning::kSameSecond, repeats);
 }
@@ -136,13 +138,13 @@ void Accumulator::send_window(Timestamp time, Sweep sweep) {
   next.reserve_like(window_);
   window_.finish_samples();
   if (is_ranked()) keep_top(top_, window_, *catalog_, series_);
-  stamp_series(time);
   warn_of_negative_counts();
 
   Snapshot::Contents contents{.first_stack = window_.size(),
                               .quotients = {window_, *catalog_},
                               .time = time,
                               .seconds = window_seconds_};
+  stamp_series(time);
   for (Window::Slot slot = 0; slot < stacks_.size(); ++slot) {
     window_.take(stacks_, slot, catalog_->table[stacks_.series()[slot]]);
   }

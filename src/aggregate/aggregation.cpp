@@ -100,15 +100,21 @@ void Aggregation::count(Place place, const Histogram& histogram) {
 }
 
 /// Gives the values that are running totals to `differences_`, and empties their places.
-void Aggregation::keep_running_totals(std::span<Place> places, const Values& values) {
-  values.visit([&](auto each) {
-    for (std::size_t index = 0; index < places.size(); ++index) {
-      if (places[index].series == kNoSeries) continue;
-      const Measure& measure = catalog_.measure_of(places[index].series);
-      if (!measure.cumulative) continue;
-      const Place place = std::exchange(places[index], Place::none());
-      if (!can_keep_total(place)) continue;
-      differences_.add(place.key, measure.is_mean ? Number() : Number(each[index]));
+void Aggregation::keep_running_totals(std::span<Place> places, const Values& values,
+                                      std::span<const std::optional<MeasureId>> measures) {
+  boost::container::small_vector<const Measure*, 4> totals;
+  for (const auto& id : measures) {
+    totals.push_back(id && catalog_.measures[*id].cumulative ? &catalog_.measures[*id] : nullptr);
+  }
+  values.visit([&, columns = std::span(totals.data(), totals.size())](auto each) {
+    for (std::size_t index = 0; index < places.size();) {
+      for (const Measure* measure : columns) {
+        const std::size_t at = index++;
+        if (measure == nullptr || places[at].series == kNoSeries) continue;
+        const Place place = std::exchange(places[at], Place::none());
+        if (!can_keep_total(place)) continue;
+        differences_.add(place.key, measure->is_mean ? Number() : Number(each[at]));
+      }
     }
   });
 }
@@ -127,7 +133,8 @@ void Aggregation::add(const RowBatch& rows) {
       rows.size() * measures.size(), boost::container::default_init);
   const std::span places(storage.data(), storage.size());
   sums_.place(rows.keys, {measures.data(), measures.size()}, places.data());
-  if (has_running_totals()) keep_running_totals(places, rows.values);
+  if (has_running_totals())
+    keep_running_totals(places, rows.values, {measures.data(), measures.size()});
   count(places, rows.values);
 }
 

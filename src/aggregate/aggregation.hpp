@@ -41,7 +41,8 @@ class Aggregation {
                                         std::span<const ValueName> row);
   [[nodiscard]] Measure make_measure(ValueName name, Measure::Type type,
                                      std::span<const ValueName> row) const;
-  void keep_running_totals(std::span<Place> places, const Values& values);
+  void keep_running_totals(std::span<Place> places, const Values& values,
+                           std::span<const std::optional<MeasureId>> measures);
   bool can_keep_total(Place place);
   void count(std::span<const Place> places, const Values& values);
   void count(Place place, const Histogram& histogram);

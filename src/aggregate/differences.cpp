@@ -37,10 +37,12 @@ void Differences::take(const CountNumbers& count_numbers, const CountHistogram& 
   const bool new_keys_count = new_keys_start_at_zero();
   constexpr std::size_t kBatch = 128;
   std::array<Place, kBatch> places;
-  std::array<Number, kBatch> growths;
+  std::array<std::int64_t, kBatch> growths;
   std::size_t count = 0;
   const auto pass_on = [&] {
-    count_numbers(std::span(places).first(count), std::span<const Number>(growths).first(count));
+    if (count == 0) return;
+    count_numbers(std::span(places).first(count),
+                  std::span<const std::int64_t>(growths).first(count));
     count = 0;
   };
   for (const SeriesId key : pending_) {
@@ -60,10 +62,13 @@ void Differences::take(const CountNumbers& count_numbers, const CountHistogram& 
       Number growth = baseline.current;
       if ((growth -= baseline.previous) < Number()) {
         context_.receiver.warn(Warning::kFall, 1);
-      } else {
+      } else if (growth.fits_int64()) {
         places[count] = place;
-        growths[count] = growth;
+        growths[count] = growth.int64();
         if (++count == kBatch) pass_on();
+      } else {
+        pass_on();
+        count_numbers({&place, 1}, std::span<const Number>(&growth, 1));
       }
     }
     baseline.move_on();

@@ -81,7 +81,7 @@ template <typename Amount>
   if (baseline.previous_block == block_) return baseline.previous;
   if (std::exchange(baseline.current_block, block_) != block_) {
     baseline.current = {};
-    pending_.push_back(key);
+    pending_.emplace_back(key);
     ++keys_in_block_;
     if (baseline.previous_block != 0 && baseline.previous_block + 1 == block_) ++keys_carried_over_;
   }

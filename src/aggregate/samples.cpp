@@ -8,8 +8,6 @@
 namespace fifomux {
 namespace {
 
-using Kind = Statistic::Kind;
-
 // Each bin of the sketch is 2% wider than the last, so its middle is within 1% of all it holds.
 constexpr double kBinRatio = 1.02;
 // Bins either side of 1, which reach from about 1e-26 to 1e26.
@@ -74,19 +72,6 @@ double Samples::percentile(double percent) const {
     rank -= count;
   }
   return max_.to_double();
-}
-
-std::optional<Number> Samples::statistic(Statistic statistic, const Number& sum) const {
-  if (count_ == 0) return std::nullopt;
-  switch (statistic.kind) {
-    case Kind::kMean: return sum.over(static_cast<double>(count_));
-    case Kind::kMin: return min_;
-    case Kind::kMax: return max_;
-    case Kind::kLast: return last_;
-    case Kind::kCount: return Number(count_);
-    case Kind::kPercentile: return Number::real(percentile(statistic.percent));
-    default: return std::nullopt;
-  }
 }
 
 }  // namespace fifomux

@@ -46,8 +46,19 @@ class Samples {
   /// Call after the last add() and before the rest.
   void finish();
 
-  /// For all but the sum and the rate, which need no samples.
-  [[nodiscard]] std::optional<Number> statistic(Statistic statistic, const Number& sum) const;
+  [[nodiscard]] bool empty() const { return count_ == 0; }
+  /// Of samples that are not empty, and for all but the sum and the rate, which need none.
+  [[nodiscard, gnu::always_inline]] Number statistic(Statistic statistic, const Number& sum) const {
+    using Kind = Statistic::Kind;
+    switch (statistic.kind) {
+      case Kind::kMean: return count_ == 1 ? sum : sum.over(static_cast<double>(count_));
+      case Kind::kMin: return min_;
+      case Kind::kMax: return max_;
+      case Kind::kLast: return last_;
+      case Kind::kCount: return Number(count_);
+      default: return Number::real(percentile(statistic.percent));
+    }
+  }
   /// Every block's value; nothing if there were too many.
   [[nodiscard]] std::optional<std::span<const Sample>> kept() const;
   [[nodiscard]] Bytes memory() const;

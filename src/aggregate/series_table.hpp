@@ -33,6 +33,7 @@ struct alignas(32) Series {
   };
   static constexpr std::size_t kMostParts = 31;
   static constexpr std::size_t kKeyHeld = 16;
+  static constexpr std::uint32_t kNoSlot = UINT32_MAX;
 
   [[nodiscard]] bool is_made_up() const { return role >= Role::kOther; }
 
@@ -44,7 +45,7 @@ struct alignas(32) Series {
   std::uint8_t parts : 5 = 0;  // of the key, but no more than kMostParts
   bool has_baseline : 1 = false;
   SeriesId target = kNoSeries;    // the series that its rows add into
-  std::uint32_t slot = 0;         // its place in the open window, if it is in that
+  std::uint32_t slot = kNoSlot;   // its place in the open window, if it is in that
   std::uint32_t last_window = 0;  // in which it was seen
 };
 static_assert(sizeof(Series) == Key::kReadable);

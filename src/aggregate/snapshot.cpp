@@ -19,20 +19,43 @@ void add_point(std::vector<Point>& points, const Point& point) {
 
 }  // namespace
 
-std::optional<Number> Snapshot::statistic_of(Window::Slot slot, const Measure& measure,
-                                             std::size_t quantity) const {
-  if (measure.quotients[quantity]) return contents_.quotients.at(slot, quantity);
+/// Calls `use` with a function that works out one quantity for a slot, if the slot has it. What
+/// that takes is thus decided once for all the series.
+template <typename Use>
+void Snapshot::with_formula(const Measure& measure, std::size_t quantity, Use use) const {
+  using Slot = Window::Slot;
+  const Window& window = contents_.window;
   const Statistic statistic = measure.quantities[quantity].statistic;
-  const Number sum = contents_.window.sum(slot);
-  std::optional<Number> value;
-  if (statistic.kind == Kind::kSum) {
-    value = sum;
+  const double scale = statistic.kind == Kind::kCount ? 1 : measure.scale;
+  const auto scaled = [=](Number& value) {
+    if (scale != 1) value = value.times(scale);
+    return is_finite(value);
+  };
+  if (measure.quotients[quantity]) {
+    use([&](Slot slot, Number& value) {
+      const std::optional<Number> quotient = contents_.quotients.at(slot, quantity);
+      return quotient && is_finite(value = *quotient);
+    });
+  } else if (statistic.kind == Kind::kSum && scale == 1 && !window.integer_sums().empty()) {
+    use([sums = window.integer_sums().data()](Slot slot, Number& value) {
+      value = Number(sums[slot]);
+      return true;
+    });
+  } else if (statistic.kind == Kind::kSum) {
+    use([&](Slot slot, Number& value) { return scaled(value = window.sum(slot)); });
   } else if (statistic.kind == Kind::kRate) {
-    if (contents_.seconds && !measure.is_mean) value = sum.over(*contents_.seconds);
-  } else if (const Samples* samples = contents_.window.find_samples(slot)) {
-    value = samples->statistic(statistic, sum);
+    use([&](Slot slot, Number& value) {
+      return contents_.seconds && !measure.is_mean &&
+             scaled(value = window.sum(slot).over(*contents_.seconds));
+    });
+  } else {
+    use([&](Slot slot, Number& value) {
+      const Samples* samples = window.find_samples(slot);
+      if (samples == nullptr || samples->empty()) return false;
+      value = samples->statistic(statistic, window.sum(slot));
+      return scaled(value);
+    });
   }
-  return value && statistic.kind != Kind::kCount ? value->times(measure.scale) : value;
 }
 
 void Snapshot::add_histogram_points(Window::Slot slot, const Measure& measure,
@@ -65,40 +88,25 @@ void Snapshot::add_histogram_points(Window::Slot slot, const Measure& measure,
   }
 }
 
-/// A quantity at a time, so that what it takes to work one out is decided once for all the series.
 void Snapshot::add_number_points(Window::Slot first, Window::Slot end, const Measure& measure,
                                  std::vector<Point>& points) const {
-  const Window& window = contents_.window;
   const std::size_t quantities = measure.quantities.size();
   const std::size_t start = points.size();
   points.resize(start + (end - first) * quantities);
   bool has_gaps = false;
   for (std::size_t index = 0; index < quantities; ++index) {
-    const Quantity& quantity = measure.quantities[index];
-    const auto fill = [&](auto set_value) {
+    with_formula(measure, index, [&](auto set_value) {
       Point* point = &points[start + index];
-      const SeriesId* const ids = window.series().data();
+      const Quantity* const quantity = &measure.quantities[index];
+      const SeriesId* const ids = series().data();
       for (Window::Slot slot = first; slot < end; ++slot, point += quantities) {
         point->series = ids[slot];
-        point->quantity = &quantity;
+        point->quantity = quantity;
         if (set_value(slot, point->value)) continue;
         point->quantity = nullptr;
         has_gaps = true;
       }
-    };
-    if (quantity.statistic.kind == Kind::kSum && measure.scale == 1 &&
-        !window.integer_sums().empty()) {
-      fill([sums = window.integer_sums().data()](Window::Slot slot, Number& value) {
-        value = Number(sums[slot]);
-        return true;
-      });
-    } else {
-      fill([&](Window::Slot slot, Number& value) {
-        const std::optional<Number> found = statistic_of(slot, measure, index);
-        if (found) value = *found;
-        return found && is_finite(value);
-      });
-    }
+    });
   }
   if (has_gaps) std::erase_if(points, [](const Point& point) { return point.quantity == nullptr; });
 }

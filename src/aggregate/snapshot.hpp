@@ -41,8 +41,8 @@ class Snapshot final : public ClosedWindow {
   [[nodiscard]] Bytes memory() const override;
 
  private:
-  [[nodiscard]] std::optional<Number> statistic_of(Window::Slot slot, const Measure& measure,
-                                                   std::size_t quantity) const;
+  template <typename Use>
+  void with_formula(const Measure& measure, std::size_t quantity, Use use) const;
   void add_number_points(Window::Slot first, Window::Slot end, const Measure& measure,
                          std::vector<Point>& points) const;
   void add_stack_point(Window::Slot slot, std::vector<Point>& points) const;

@@ -28,7 +28,8 @@ class Window {
     }
     return series.slot;
   }
-  /// A series' note of its slot is never cleared, so it is believed only if the window agrees.
+  /// A series' slot may be left over from another window, so it is believed only if this one
+  /// agrees.
   [[nodiscard]] bool holds(SeriesId id, const Series& series) const {
     return series.slot < series_.size() && series_[series.slot] == id;
   }
@@ -103,12 +104,15 @@ void Window::add_all(std::span<const Place> places, std::span<const Value> value
   SeriesId* const ids = series_.data();
   std::int64_t* const sums = small_sums_.data();
   Series* const all = table.data();
-  for (std::size_t next = 0; next < places.size(); ++next) {
+  for (std::size_t next = 0;; ++next) {
     std::tie(next, used) = run_hot([=](auto /*cpu*/) {
       Slot end = used;
       std::size_t index = next;
-      for (; index < places.size() && places[index].series != kNoSeries; ++index) {
+      for (; index < places.size(); ++index) {
         const SeriesId id = places[index].series;
+        if (id == kNoSeries) [[unlikely]] {
+          continue;
+        }
         Slot slot = all[id].slot;
         if (slot >= end || ids[slot] != id) {
           all[id].slot = slot = end++;
@@ -118,7 +122,7 @@ void Window::add_all(std::span<const Place> places, std::span<const Value> value
       }
       return std::pair(index, end);
     });
-    if (next == places.size() || places[next].series == kNoSeries) continue;
+    if (next == places.size()) break;
     at(other_sums_, all[places[next].series].slot) += Number(values[next]);
   }
   series_.resize(used);

@@ -102,7 +102,7 @@ void FifoReader::await_writer() {
 }
 
 void FifoReader::drain() {
-  constexpr int kReadsInLargestPipe = 9;
+  constexpr int kReadsInLargestPipe = 5;
   for (int reads = 0; reads < kReadsInLargestPipe && read() <= Outcome::kSome;) ++reads;
 }
 

@@ -17,8 +17,9 @@ class ByteReceiver {
   virtual void end_of_writer() = 0;
 };
 
-/// An input's share of one pass of the loop.
-inline constexpr std::size_t kReadSize = std::size_t{128} * 1024;
+/// An input's share of one pass of the loop. It empties an enlarged pipe, since every read of a
+/// full one has to wake its writer.
+inline constexpr std::size_t kReadSize = std::size_t{256} * 1024;
 
 /// One read() into the shared buffer. Empty at the end; nothing, with errno set, on failure.
 std::optional<std::string_view> read_some(int fd);

@@ -4,7 +4,7 @@
 // compiled twice: for any processor, and for one with AVX2 and BMI2, where it is a third shorter.
 
 #if defined(__x86_64__) && defined(FIFOMUX_VECTORS) && defined(FIFOMUX_AVX2)
-#define FIFOMUX_WITH_AVX2 gnu::target("avx2,bmi,bmi2")
+#define FIFOMUX_WITH_AVX2 gnu::target("avx2,bmi,bmi2,prfchw")
 #endif
 
 namespace fifomux {

@@ -150,8 +150,8 @@ bool Assembler::expects_rows() const {
   return (is_in<Between>() || is_holding()) && hints().has_entries;
 }
 
-void Assembler::read_rows(const ScannedRows& scanned, const Layout& layout,
-                          std::uint64_t first_line) {
+std::size_t Assembler::read_rows(const ScannedRows& scanned, const Layout& layout,
+                                 std::uint64_t first_line) {
   release();
   // Each row but the last is followed by a row, and so is no title.
   const std::size_t last = scanned.size() - 1;
@@ -165,10 +165,13 @@ void Assembler::read_rows(const ScannedRows& scanned, const Layout& layout,
                        .indented = is_blank(lines.text[0])},
                       scanned.rows.slice(first, end - first), lines);
   }
+  // It is cheaper to scan the last one again, at the head of the next batch, than to hold it.
+  if (scanned.size() == RowScanner::kMostRows) return last;
   std::string_view text = scanned.lines(last, 1);
   text.remove_suffix(1);
   if (!layout.default_widths) last_row_width_ = text.size();
   state_ = Holding{{std::string(text), first_line + last, HeldRow(scanned, last, layout)}};
+  return scanned.size();
 }
 
 void Assembler::release(HeldLineRules::Next next) {

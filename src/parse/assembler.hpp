@@ -26,8 +26,8 @@ class Assembler {
   void read(const Line& line);
   /// Whether the next line is a row if it fits a known layout.
   [[nodiscard]] bool expects_rows() const;
-  /// Takes such rows.
-  void read_rows(const ScannedRows& scanned, const Layout& layout, std::uint64_t first_line);
+  /// Takes such rows, and returns how many. One that is left must be offered again.
+  std::size_t read_rows(const ScannedRows& scanned, const Layout& layout, std::uint64_t first_line);
   /// The histogram whose buckets come next, if any.
   [[nodiscard]] HistogramEntry* open_histogram() { return std::get_if<HistogramEntry>(&state_); }
 

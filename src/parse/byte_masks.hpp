@@ -128,13 +128,5 @@ constexpr Word lowest_bits(std::size_t count) { return (Word{1} << count) - 1; }
 /// The positions of the lowest and the highest bit, of which there must be one.
 inline unsigned first_bit(Word bits) { return static_cast<unsigned>(__builtin_ctzll(bits)); }
 inline unsigned last_bit(Word bits) { return 63 ^ static_cast<unsigned>(__builtin_clzll(bits)); }
-inline unsigned first_bit(Uint128 bits) {
-  const auto low = static_cast<Word>(bits);
-  return low != 0 ? first_bit(low) : 64 + first_bit(static_cast<Word>(bits >> 64));
-}
-inline unsigned last_bit(Uint128 bits) {
-  const auto high = static_cast<Word>(bits >> 64);
-  return high != 0 ? 64 + last_bit(high) : last_bit(static_cast<Word>(bits));
-}
 
 }  // namespace fifomux

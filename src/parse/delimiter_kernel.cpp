@@ -6,6 +6,7 @@
 #include "parse/heading.hpp"
 #include "parse/kernels.hpp"
 #include "parse/tracers/tracer.hpp"
+#include "parse/wide_word.hpp"
 
 // Turns each line into a few masks with a bit for each byte, and finds its fields in those, with no
 // branch on their lengths. A line of more than 127 bytes fits no mask, and is classified.
@@ -87,7 +88,7 @@ class DelimiterKernel {
       row = count_ == 2   ? cut_while_sure<Word, 2>(table, row)
             : count_ == 3 ? cut_while_sure<Word, 3>(table, row)
                           : cut_while_sure<Word, 0>(table, row);
-      if (row < table.most_rows) row = cut_while_sure<Uint128, 0>(table, row);
+      if (row < table.most_rows) row = cut_while_sure<WideWord, 0>(table, row);
       const std::uint32_t at = row == 0 ? 0 : table.line_ends[row - 1];
       if (row == table.most_rows || at == text_.size()) return row;
       const unsigned taken = cut_doubtful(at, table.fields + row * count_);
@@ -150,7 +151,7 @@ class DelimiterKernel {
   /// Returns the size of the line with its newline, or 0 if it does not fit.
   unsigned cut_doubtful(std::uint32_t at, FieldPlace* fields) const {
     if (text_[at] == '\n') return 0;
-    const auto masks = masks_at<Uint128>(AnyCpu{}, at);
+    const auto masks = masks_at<WideWord>(AnyCpu{}, at);
     if (masks.newlines == 0 || cut_line(masks, at, fields, count_) == Fit::kNo) return 0;
     const std::string_view line = text_.substr(at, first_bit(masks.newlines));
     const bool fits = is_surely_row(line, text_.data(), {fields, count_}, *layout_, *settings_);
@@ -323,8 +324,8 @@ class DelimiterKernel {
   static bool may_be_in_default_widths(const Cutting<Mask>& line) {
     constexpr unsigned kValueSize = FixedWidths::kWidestNumber;
     if (line.size < kValueSize) return false;
-    const Mask last = line.words >> (line.size - kValueSize);
-    const bool ends_in_value = last + (last & -last) == Mask{1} << kValueSize;
+    const auto last = static_cast<Word>(line.words >> (line.size - kValueSize));
+    const bool ends_in_value = last + (last & -last) == Word{1} << kValueSize;
     const char first = line.text[first_bit(line.words)];
     return line.size == FixedWidths::kStringSize ||
            (ends_in_value && (line.size > FixedWidths::kStringSize || first <= '9'));

@@ -33,6 +33,28 @@ class Digits {
   Word bytes_;  // a byte for each digit, with zeros before them
 };
 
+/// The values of four words for Digits::after_spaces(), which are `stride` bytes apart.
+inline void four_after_spaces(AnyCpu /*cpu*/, const char* words, std::size_t stride,
+                              std::int64_t* values) {
+  for (std::size_t index = 0; index < 4; ++index) {
+    values[index] = Digits::after_spaces(word_at(words + index * stride)).value();
+  }
+}
+
+#ifdef FIFOMUX_WITH_AVX2
+[[FIFOMUX_WITH_AVX2]] inline void four_after_spaces(Avx2Cpu /*cpu*/, const char* words,
+                                                    std::size_t stride, std::int64_t* values) {
+  const auto word = [=](std::size_t index) { return load<long long>(words + index * stride); };
+  const __m256i digits =
+      _mm256_setr_epi64x(word(0), word(1), word(2), word(3)) & _mm256_set1_epi8(0x0F);
+  const __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(1 << 8 | 10));
+  const __m256i fours = _mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
+  _mm256_storeu_si256(
+      reinterpret_cast<__m256i*>(values),
+      _mm256_mul_epu32(fours, _mm256_set1_epi64x(10000)) + _mm256_srli_epi64(fours, 32));
+}
+#endif
+
 /// Both need 16 readable bytes at the start of `text`, and return whether it is an integer of 64
 /// bits.
 [[gnu::noinline]] bool read_long_integer(std::string_view text, std::int64_t& value);

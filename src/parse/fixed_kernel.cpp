@@ -174,12 +174,17 @@ std::size_t find_places(const FixedColumn& column, FixedWidths::Span span, bool 
 std::size_t read_integers(const FixedColumn& column, FixedWidths::Span span, bool is_checked,
                           std::int64_t* values, std::size_t stride) {
   if (is_checked) {
-    return column.for_each(
-        values, stride,
-        [word = span.size - 8U](auto, const char* bytes, std::uint32_t, std::int64_t& value) {
-          value = Digits::after_spaces(word_at(bytes + word)).value();
-          return true;
-        });
+    return run_hot([=, words = column.text + column.offset + span.size - 8](auto cpu) {
+      std::size_t line = 0;
+      for (; stride == 1 && line + 4 <= column.lines; line += 4) {
+        four_after_spaces(cpu, words + line * column.line_size, column.line_size, values + line);
+      }
+      for (; line < column.lines; ++line) {
+        values[line * stride] =
+            Digits::after_spaces(word_at(words + line * column.line_size)).value();
+      }
+      return line;
+    });
   }
   return with_format(span, [&](auto format) {
     return column.for_each(

@@ -84,7 +84,7 @@ std::size_t Parser::scan(std::string_view lines) {
       context_.out.add_rows({layout->shape, layout->aggregation(), layout->default_widths},
                             scanned.rows, {scanned.lines(0, count), first_line});
     } else {
-      assembler_.read_rows(scanned, *layout, first_line);
+      count = assembler_.read_rows(scanned, *layout, first_line);
     }
   }
   line_number_ += count;

@@ -56,6 +56,11 @@ void hash_keys(std::span<HashedKey> keys, BytesAt bytes_at, KeyAt key_at) {
   }
 }
 
+/// In a key's detail, a time would make every row a new one.
+[[gnu::noinline]] bool is_time(std::string_view field) {
+  return contains(field, ":") && read_time_line(field);
+}
+
 std::size_t column_of(Role role, const Layout& layout) {
   return static_cast<std::size_t>(std::ranges::find(layout.roles, role) - layout.roles.begin());
 }
@@ -96,23 +101,28 @@ void RowScanner::join_keys(const Table& table, const Layout& layout) {
   }
   char* out = room_in(joined_keys_,
                       table.size + table.rows * columns * KeyWriter::kOverhead + Key::kReadable);
-  const std::span part_columns(parts.data(), parts.size());
-  const std::span detail_columns(details.data(), details.size());
-  const auto [text, size, first, rows] = table;
-  const FieldPlace* fields = first;
-  for (std::size_t row = 0; row < rows; ++row, fields += columns) {
-    KeyWriter key(out);
-    for (const std::size_t at : part_columns)
-      key.add_part({text + fields[at].start, fields[at].size});
-    if (!detail_columns.empty()) key.begin_detail();
-    for (const std::size_t at : detail_columns) {
-      // A time would make every row a new one.
-      const std::string_view field(text + fields[at].start, fields[at].size);
-      if (!contains(field, ":") || !read_time_line(field)) key.add_to_detail(field);
+  const std::size_t rows = table.rows;
+  run_hot([=, text = table.text, first = table.fields, keys = keys_.data(),
+           part_columns = std::span(parts.data(), parts.size()),
+           detail_columns = std::span(details.data(), details.size())](auto /*cpu*/) {
+    char* next = out;
+    const FieldPlace* fields = first;
+    for (std::size_t row = 0; row < rows; ++row, fields += columns) {
+      const auto field = [=](std::size_t at) {
+        return std::string_view(text + fields[at].start, fields[at].size);
+      };
+      KeyWriter key(next);
+      for (const std::size_t at : part_columns) key.add_part(field(at));
+      if (!detail_columns.empty()) [[unlikely]] {
+        key.begin_detail();
+        for (const std::size_t at : detail_columns) {
+          if (!is_time(field(at))) key.add_to_detail(field(at));
+        }
+      }
+      keys[row].key = key.key();
+      next = key.end();
     }
-    keys_[row].key = key.key();
-    out = key.end();
-  }
+  });
   // Apart from the writing, since a load from stores that have not landed yet is slow.
   const auto key_at = [keys = keys_.data()](std::size_t row) { return keys[row].key; };
   hash_keys(

@@ -200,7 +200,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--only", choices=MEASURES, action="append", help="take only these measures; repeatable")
     add("--layout", choices=LAYOUTS, action="append", metavar="NAME", help="measure only these: %(choices)s")
-    add("--blocks", type=int, default=1000, metavar="N", help="of each layout; a multiple of 10 (%(default)s)")
+    add("--blocks", type=int, default=2000, metavar="N", help="of each layout; a multiple of 10 (%(default)s)")
     add("--runs", type=int, default=5, metavar="N", help="for each median (%(default)s)")
     add("--seconds", type=int, default=10, metavar="N", help="for each measure of a steady load (%(default)s)")
     add("--seed", type=int, default=random.randrange(10**6), help="of the keys, widths and values (a fresh one)")

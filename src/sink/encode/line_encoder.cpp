@@ -43,25 +43,23 @@ using Kind = Statistic::Kind;
   return out + 8 - zeros;
 }
 
-/// What a line has besides the text of its series and its value.
-struct Constants {
-  [[nodiscard]] std::size_t room() const {
-    return suffix.size() + Number::kMaxText + after_value.size() + SeriesText::kPadding;
-  }
+/// The room that a line needs beyond the text of its series.
+std::size_t room_for(std::string_view suffix, std::string_view after_value) {
+  return suffix.size() + Number::kMaxText + after_value.size() + SeriesText::kPadding;
+}
 
-  std::string_view suffix;
-  std::string_view after_value;
-};
+/// Writes what stands before the value.
+[[gnu::always_inline]] inline char* write_name(const SeriesText& text, char* out) {
+  return copy_padded({text.name.data(), text.name.size() + text.before_value.size()}, out);
+}
+[[gnu::always_inline]] inline char* write_name(const SeriesText& text, std::string_view suffix,
+                                               char* out) {
+  return copy_padded(text.before_value, copy_padded(suffix, copy_padded(text.name, out)));
+}
 
-[[gnu::always_inline]] inline char* write_line(const SeriesText& text, const Constants& constants,
-                                               const Number& value, char* out) {
-  if (constants.suffix.empty()) {
-    out = copy_padded({text.name.data(), text.name.size() + text.before_value.size()}, out);
-  } else {
-    out = std::copy(constants.suffix.begin(), constants.suffix.end(), copy_padded(text.name, out));
-    out = copy_padded(text.before_value, out);
-  }
-  return copy_padded(text.ending, copy_padded(constants.after_value, write_value(value, out)));
+[[gnu::always_inline]] inline char* write_rest(const SeriesText& text, const Number& value,
+                                               std::string_view after_value, char* out) {
+  return copy_padded(text.ending, copy_padded(after_value, write_value(value, out)));
 }
 
 bool adds_up(const Quantity& quantity) {
@@ -77,8 +75,7 @@ std::size_t LineEncoder::introduce(const ClosedWindow& window, std::span<const S
   if (texts_ == nullptr) {
     const auto catalog = window.catalog();
     texts_ = &names_.texts_of(catalog);
-    after_value_ = format_->after_value(catalog->origin(), window.time());
-    after_value_.append(SeriesText::kPadding, '\0');
+    after_value_ = PaddedText(format_->after_value(catalog->origin(), window.time()));
   }
   return names_.introduce(*texts_, series);
 }
@@ -114,33 +111,46 @@ SeriesText LineEncoder::whole_text(const Point& point) {
   return {{whole_text_.data(), size}, {whole_text_.data() + size, 0}, text.ending, 1};
 }
 
-/// Writes points from the start of `points` for as long as their quantity has been seen to give a
-/// plain line and their kept text is all that it needs. Returns how many.
+/// Writes points from the start of `points` for as long as their quantity has been seen to give an
+/// ordinary line and their kept text is all that it needs. Returns how many.
+template <bool HasSuffixes>
 std::size_t LineEncoder::write_run(std::span<const Point> points, Buffer& out) const {
-  return run_hot([this, &out, points, texts = texts_->reader()](auto /*cpu*/) {
-    const Point* const end = points.data() + points.size();
-    const Point* point = points.data();
-    char* at = out.room(0);
-    const char* const limit = out.data() + out.capacity();
-    Constants constants{{}, after_value()};
-    std::size_t beyond_text = 0;
-    for (const Quantity* quantity = nullptr; point != end; ++point) {
-      if (point->quantity != quantity) [[unlikely]] {
-        quantity = point->quantity;
-        if (std::ranges::find(line_quantities_, quantity) == line_quantities_.end()) break;
-        constants.suffix = quantity->suffix;
-        beyond_text = constants.room();
-      }
-      const SeriesText text = texts.text_of(point->series);
-      if (constants.suffix.size() >= text.suffix_limit ||
-          text.size() + beyond_text > static_cast<std::size_t>(limit - at)) [[unlikely]] {
-        break;
-      }
-      at = write_line(text, constants, point->value, at);
-    }
-    out.extend_to(at);
-    return static_cast<std::size_t>(point - points.data());
-  });
+  char* const start = out.room(0);
+  const auto [count, end] =
+      run_hot([points, start, limit = out.data() + out.capacity(), texts = texts_->reader(),
+               after_value = after_value(), kinds = std::span(line_kinds_)](auto /*cpu*/) {
+        // Another thread may have been the last to read the buffer.
+        constexpr std::size_t kFetchedAhead = 512;
+        const Point* point = points.data();
+        char* at = start;
+        for (const LineKind* kind = kinds.data(); point != points.data() + points.size(); ++point) {
+          if (point->quantity != kind->quantity) {
+            if (!HasSuffixes) break;
+            const auto found = std::ranges::find(kinds, point->quantity, &LineKind::quantity);
+            if (found == kinds.end()) break;
+            kind = &*found;
+          }
+          const std::string_view suffix = HasSuffixes ? kind->suffix.view() : "";
+          const SeriesText text = texts.text_of(point->series);
+          if (suffix.size() >= text.suffix_limit ||
+              text.size() + room_for(suffix, after_value) > static_cast<std::size_t>(limit - at))
+              [[unlikely]] {
+            break;
+          }
+          __builtin_prefetch(at + kFetchedAhead, 1);
+          at = HasSuffixes ? write_name(text, suffix, at) : write_name(text, at);
+          at = write_rest(text, point->value, after_value, at);
+        }
+        return std::pair(static_cast<std::size_t>(point - points.data()), at);
+      });
+  out.extend_to(end);
+  return count;
+}
+
+std::size_t LineEncoder::write_run(std::span<const Point> points, Buffer& out) const {
+  if (line_kinds_.empty()) return 0;
+  const bool has_suffixes = line_kinds_.size() > 1 || !line_kinds_[0].suffix.view().empty();
+  return has_suffixes ? write_run<true>(points, out) : write_run<false>(points, out);
 }
 
 LineEncoder::Written LineEncoder::write(const ClosedWindow& window, std::span<const Point> points,
@@ -155,9 +165,8 @@ LineEncoder::Written LineEncoder::write(const ClosedWindow& window, std::span<co
     if (count > 0 || !is_wanted) continue;
     if (const Point* merged = texts_->has_twin(point.series) ? next_twin() : &point) {
       const SeriesText text = whole_text(point);
-      const Constants constants{{}, after_value()};
-      out.extend_to(
-          write_line(text, constants, merged->value, out.room(text.size() + constants.room())));
+      char* const at = write_name(text, out.room(text.size() + room_for({}, after_value())));
+      out.extend_to(write_rest(text, merged->value, after_value(), at));
       ++written.lines;
     }
   }
@@ -173,8 +182,9 @@ bool LineEncoder::sort_out(const Point& point, const ClosedWindow& window) {
     return false;
   }
   // A bucket's suffix is its own.
-  if (kind != Kind::kBuckets && std::ranges::count(line_quantities_, point.quantity) == 0) {
-    line_quantities_.push_back(point.quantity);
+  if (kind != Kind::kBuckets &&
+      std::ranges::count(line_kinds_, point.quantity, &LineKind::quantity) == 0) {
+    line_kinds_.push_back({point.quantity, PaddedText(point.quantity->suffix)});
   }
   return true;
 }
@@ -202,7 +212,7 @@ void LineEncoder::end_window() {
     twins_.clear();
     first_twins_ = decltype(first_twins_)();
   }
-  line_quantities_.clear();
+  line_kinds_.clear();
   texts_ = nullptr;
 }
 

@@ -45,9 +45,15 @@ class LineEncoder {
   void forget(const ClosedWindow& window, std::span<const SeriesId> series);
 
  private:
-  [[nodiscard]] std::string_view after_value() const {
-    return {after_value_.data(), after_value_.size() - SeriesText::kPadding};
-  }
+  /// A quantity whose points are one line each, all with the same suffix.
+  struct LineKind {
+    const Quantity* quantity;
+    PaddedText suffix;
+  };
+
+  [[nodiscard]] std::string_view after_value() const { return after_value_.view(); }
+  template <bool HasSuffixes>
+  std::size_t write_run(std::span<const Point> points, Buffer& out) const;
   std::size_t write_run(std::span<const Point> points, Buffer& out) const;
   bool sort_out(const Point& point, const ClosedWindow& window);
   const Point* next_twin();
@@ -59,8 +65,8 @@ class LineEncoder {
 
   // Of the window in hand.
   TextCache* texts_ = nullptr;
-  std::string after_value_;  // and then padding
-  std::vector<const Quantity*> line_quantities_;
+  PaddedText after_value_;
+  std::vector<LineKind> line_kinds_;
   std::string whole_text_;
   std::vector<Point> distributions_;
   /// One for each point of a twin, in order. The first of a name has the sum, and the rest nothing.

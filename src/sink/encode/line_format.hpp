@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -30,6 +31,22 @@ struct SeriesText {
   std::string_view before_value;
   std::string_view ending;
   std::size_t suffix_limit;  // a shorter suffix can be added to the name as it is
+};
+
+/// A text after which SeriesText::kPadding bytes can be read.
+class PaddedText {
+ public:
+  PaddedText() = default;
+  explicit PaddedText(std::string_view text) : size_(text.size()) {
+    bytes_.resize(size_ + SeriesText::kPadding);
+    text.copy(bytes_.data(), size_);
+  }
+
+  [[nodiscard]] std::string_view view() const { return {bytes_.data(), size_}; }
+
+ private:
+  boost::container::small_vector<char, 3 * SeriesText::kPadding> bytes_;
+  std::size_t size_ = 0;
 };
 
 /// How one receiver spells points as lines of text. It is asked once for each series, and knows
