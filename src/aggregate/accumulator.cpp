@@ -97,7 +97,8 @@ void Accumulator::add(SeriesId id, const Histogram& histogram) {
 void Accumulator::add_to_stack(SeriesId key, MeasureId measure, const Number& value) {
   if (key == kNoSeries) key = series_.other_stacks(measure);
   catalog_->table[key].last_window = window_number_;
-  stacks_.add(stacks_.enter(key, catalog_->table[key]), value);
+  if (!stacks_) stacks_ = std::make_unique<Window>();
+  stacks_->add(stacks_->enter(key, catalog_->table[key]), value);
 }
 
 bool Accumulator::was_sent_at(Timestamp time) const {
@@ -134,8 +135,7 @@ void Accumulator::warn_of_negative_counts() const {
 }
 
 void Accumulator::send_window(Timestamp time, Sweep sweep) {
-  Window next;
-  next.reserve_like(window_);
+  Window next(window_.size());  // one window is mostly like the last
   window_.finish_samples();
   if (is_ranked()) keep_top(top_, window_, *catalog_, series_);
   warn_of_negative_counts();
@@ -145,10 +145,11 @@ void Accumulator::send_window(Timestamp time, Sweep sweep) {
                               .time = time,
                               .seconds = window_seconds_};
   stamp_series(time);
-  for (Window::Slot slot = 0; slot < stacks_.size(); ++slot) {
-    window_.take(stacks_, slot, catalog_->table[stacks_.series()[slot]]);
+  if (const auto stacks = std::move(stacks_)) {
+    for (Window::Slot slot = 0; slot < stacks->size(); ++slot) {
+      window_.take(*stacks, slot, catalog_->table[stacks->series()[slot]]);
+    }
   }
-  stacks_ = {};
   contents.window = std::exchange(window_, std::move(next));
   if (sweep == Sweep::kYes) contents.forgotten = series_.forget_stale(window_number_);
   window_is_open_ = is_reading();
@@ -171,7 +172,7 @@ void Accumulator::close_window(Timestamp time, Sweep sweep) {
 
 void Accumulator::release_series() {
   close_window(this_second());
-  window_ = {};
+  window_ = Window();
   Snapshot::Contents contents{.forgotten = series_.forget_all()};
   if (contents.forgotten.empty()) return;
   context_.receiver.send(std::make_shared<Snapshot>(catalog_, std::move(contents)));

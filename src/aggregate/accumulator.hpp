@@ -86,7 +86,7 @@ class Accumulator {
   SeriesSet series_;
   std::size_t top_;
   Window window_;
-  Window stacks_;
+  std::unique_ptr<Window> stacks_;  // few inputs have any
   bool needs_samples_ = false;
 
   Block block_ = Block::kClosed;

@@ -42,16 +42,17 @@ Measure Aggregation::make_measure(ValueName name, Measure::Type type,
     // The difference of two means is no statistic of anything.
     const Kind kind = measure.quantities[index].statistic.kind;
     if (kind != Kind::kLevel && !measure.cumulative) continue;
-    measure.quotients[index] = {.dividend = name_of_kind(row, ValueName::Kind::kTotal),
-                                .divisor = name_of_kind(row, ValueName::Kind::kCount),
-                                .scale = kind == Kind::kCount ? 1 : measure.scale,
-                                .truncates = true};  // as the tracer's own mean does
+    measure.quotients.push_back({.quantity = index,
+                                 .dividend = name_of_kind(row, ValueName::Kind::kTotal),
+                                 .divisor = name_of_kind(row, ValueName::Kind::kCount),
+                                 .scale = kind == Kind::kCount ? 1 : measure.scale,
+                                 .truncates = true});  // as the tracer's own mean does
   }
   measure.is_operand = name.kind == ValueName::Kind::kCount || name.kind == ValueName::Kind::kTotal;
   for (const RatioRule& ratio : settings.ratios) {
     measure.is_operand |= name.text == ratio.of || name.text == ratio.per;
     if (name.text == ratio.of && !settings.arithmetic(sums_.name(), ratio.name).drop) {
-      measure.add_quotient(name_suffix(ratio.name), {ratio.of, ratio.per, ratio.scale});
+      measure.add_quotient(name_suffix(ratio.name), ratio.of, ratio.per, ratio.scale);
     }
   }
   return measure;
@@ -60,7 +61,7 @@ Measure Aggregation::make_measure(ValueName name, Measure::Type type,
 /// Nothing if its values are not needed, or there is no room for another measure.
 std::optional<MeasureId> Aggregation::find_measure(ValueName name, Measure::Type type,
                                                    std::span<const ValueName> row) {
-  const std::vector<Measure>& measures = catalog_.measures;
+  const auto& measures = catalog_.measures;
   const auto found = std::ranges::find_if(
       measures, [&](const Measure& each) { return each.type == type && each.name == name.text; });
   if (found == measures.end() && measures.size() == kMostMeasures) {

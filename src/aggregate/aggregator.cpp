@@ -36,6 +36,13 @@ void Aggregator::follow(const Aggregator& earlier) {
   context_.blocks = earlier.context_.blocks;
 }
 
+void Aggregator::prefetch() const {
+  prefetch_whole(*this);
+  if (aggregations_.empty()) return;
+  prefetch_whole(aggregations_.front());
+  prefetch_whole(aggregations_.front().sums().catalog());
+}
+
 bool Aggregator::remove_idle_aggregation() {
   const auto oldest = std::ranges::min_element(
       aggregations_, {}, [](const Aggregation& each) { return each.sums().last_block(); });
@@ -51,6 +58,9 @@ bool Aggregator::remove_idle_aggregation() {
 }
 
 Aggregation* Aggregator::find_or_make(std::string_view text) {
+  // Most inputs have only one.
+  if (!aggregations_.empty() && aggregations_.front().sums().name() == text)
+    return &aggregations_.front();
   if (const auto found = by_name_.find(text); found != by_name_.end()) return found->second;
   std::string name;
   if (!text.empty()) append_segment(name, text);

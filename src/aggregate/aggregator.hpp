@@ -1,11 +1,11 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <list>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "aggregate/aggregation.hpp"
 #include "aggregate/context.hpp"
@@ -39,6 +39,8 @@ class Aggregator final : public BlockReceiver {
   void follow(const Aggregator& earlier);
   /// The first block may have begun before we were listening.
   void joined_midway() { context_.first_block_whole = false; }
+  /// Fetches into the cache what the next block will most likely need.
+  void prefetch() const;
   [[nodiscard]] std::size_t series_count() const { return context_.quota().used().series; }
   [[nodiscard]] std::uint64_t block_count() const { return context_.blocks; }
 
@@ -67,7 +69,7 @@ class Aggregator final : public BlockReceiver {
   std::list<Ratio> ratios_;
   std::list<Aggregation> aggregations_;  // in the order they came
   std::map<std::string, Aggregation*, std::less<>> by_name_;
-  std::vector<Aggregation*> in_block_;
+  boost::container::small_vector<Aggregation*, 1> in_block_;
   bool rows_arriving_ = false;  // some block is neither ended nor paused
 
   bool held_open_ = false;

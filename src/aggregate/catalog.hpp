@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <memory>
 #include <string>
 #include <vector>
@@ -26,7 +27,8 @@ class Catalog final : public SeriesCatalog {
   static const Quantity& stack_quantity();
 
   SeriesTable table;
-  std::vector<Measure> measures;  // a measure's quantities stay where they are as this grows
+  /// A measure's quantities stay where they are as this grows.
+  boost::container::small_vector<Measure, 1> measures;
 
  private:
   std::vector<bool> tags_;

@@ -50,12 +50,12 @@ Measure::Measure(ValueName value_name, Type of_type, const Arithmetic& arithmeti
     const bool needs_all = ranked || kind == Kind::kPercentile;
     samples = std::max(samples, needs_all ? Samples::Need::kEveryValue : Samples::Need::kSummary);
   }
-  quotients.resize(quantities.size());
 }
 
-void Measure::add_quotient(std::string suffix, Quotient quotient) {
+void Measure::add_quotient(std::string suffix, std::string dividend, std::string divisor,
+                           double factor) {
+  quotients.push_back({quantities.size(), std::move(dividend), std::move(divisor), factor});
   quantities.push_back({{Kind::kLevel}, std::move(suffix)});
-  quotients.emplace_back(std::move(quotient));
 }
 
 }  // namespace fifomux

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +15,7 @@ using MeasureId = std::uint8_t;
 
 /// One measure's sum over another's, key by key.
 struct Quotient {
+  std::size_t quantity;  // its index among those of the measure that sends it
   std::string dividend;
   std::string divisor;
   double scale = 1;
@@ -29,8 +29,8 @@ struct Measure {
   /// With `ranked`, keys may be merged into `_other` when their window closes.
   Measure(ValueName value_name, Type of_type, const Arithmetic& arithmetic, bool ranked);
 
-  /// Adds a quantity that is a quotient, and not a statistic of this measure's own values.
-  void add_quotient(std::string suffix, Quotient quotient);
+  /// Adds a quantity that is `dividend` over `divisor`, times `factor`.
+  void add_quotient(std::string suffix, std::string dividend, std::string divisor, double factor);
 
   [[nodiscard]] bool is_histogram() const { return type == Type::kHistogram; }
   [[nodiscard]] bool is_needed() const { return is_sent || is_operand; }
@@ -46,7 +46,7 @@ struct Measure {
   double scale;
 
   std::vector<Quantity> quantities;
-  std::vector<std::optional<Quotient>> quotients;  // one for each quantity
+  std::vector<Quotient> quotients;  // the quantities that are no statistics of its own values
 };
 
 /// ".name", or nothing for no name.

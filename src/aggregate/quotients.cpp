@@ -31,12 +31,10 @@ std::optional<Number> divide(const std::optional<Number>& dividend,
 
 Quotients::Quotients(const Window& window, const Catalog& catalog) {
   for (std::size_t measure = 0; measure < catalog.measures.size(); ++measure) {
-    const auto& quotients = catalog.measures[measure].quotients;
-    for (std::size_t index = 0; index < quotients.size(); ++index) {
-      const std::optional<Quotient>& quotient = quotients[index];
-      if (!quotient) continue;
-      const auto dividend = find_measure(catalog, quotient->dividend);
-      const auto divisor = find_measure(catalog, quotient->divisor);
+    for (const Quotient& quotient : catalog.measures[measure].quotients) {
+      const std::size_t index = quotient.quantity;
+      const auto dividend = find_measure(catalog, quotient.dividend);
+      const auto divisor = find_measure(catalog, quotient.divisor);
       columns_.resize(std::max(columns_.size(), index + 1));
       columns_[index].resize(window.size());
       for (Window::Slot slot = 0; slot < window.size(); ++slot) {
@@ -44,7 +42,7 @@ Quotients::Quotients(const Window& window, const Catalog& catalog) {
         if (catalog.table[series].measure != measure) continue;
         columns_[index][slot] =
             divide(sum_of_sibling(window, catalog.table, series, dividend),
-                   sum_of_sibling(window, catalog.table, series, divisor), *quotient);
+                   sum_of_sibling(window, catalog.table, series, divisor), quotient);
       }
     }
   }

@@ -17,7 +17,7 @@ Ratio::Ratio(AggregateContext& context, const RatioRule& rule)
     : context_(context), rule_(rule), sums_(context, rule.name, top_of(context.settings, rule)) {
   Measure dividend({rule.of}, Measure::Type::kNumber, {.drop = true}, false);
   if (!context.settings.arithmetic(rule.name).drop) {
-    dividend.add_quotient({}, {rule.of, rule.per, rule.scale});
+    dividend.add_quotient({}, rule.of, rule.per, rule.scale);
   }
   sums_.add_measure(std::move(dividend));
   sums_.add_measure({{rule.per}, Measure::Type::kNumber, {.drop = true}, false});

@@ -31,7 +31,7 @@ void Snapshot::with_formula(const Measure& measure, std::size_t quantity, Use us
     if (scale != 1) value = value.times(scale);
     return is_finite(value);
   };
-  if (measure.quotients[quantity]) {
+  if (std::ranges::count(measure.quotients, quantity, &Quotient::quantity) > 0) {
     use([&](Slot slot, Number& value) {
       const std::optional<Number> quotient = contents_.quotients.at(slot, quantity);
       return quotient && is_finite(value = *quotient);

@@ -2,17 +2,6 @@
 
 namespace fifomux {
 
-void Window::reserve_like(const Window& other) {
-  // add_all() asks for a batch more than it uses.
-  const std::size_t slots =
-      other.size() + std::min<std::size_t>(other.size(), RowBatch::kUsualLimit);
-  series_.reserve(slots);
-  small_sums_.reserve(slots);
-  other_sums_.reserve(other.other_sums_.size());
-  samples_.reserve(other.samples_.size());
-  histograms_.reserve(other.histograms_.size());
-}
-
 void Window::take(Window& other, Slot slot, Series& series) {
   const Slot own = enter(other.series_[slot], series);
   add(own, other.sum(slot));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <optional>
 #include <tuple>
@@ -18,6 +19,10 @@ namespace fifomux {
 class Window {
  public:
   using Slot = std::uint32_t;
+
+  Window() = default;
+  /// Room for this many slots is made in each column when it is first used.
+  explicit Window(Slot expected) : expected_(expected) {}
 
   /// The slot of a series, which is made if need be.
   Slot enter(SeriesId id, Series& series) {
@@ -43,15 +48,15 @@ class Window {
   Samples& samples(Slot slot) { return at(samples_, slot); }
   Histogram& histogram(Slot slot) { return at(histograms_, slot); }
 
-  /// Makes room for as much as `other` holds, since one window is mostly like the last.
-  void reserve_like(const Window& other);
   /// Moves a slot of `other` to the end of this window.
   void take(Window& other, Slot slot, Series& series);
   /// Call after the last sample has been added.
   void finish_samples();
 
   [[nodiscard]] Slot size() const { return static_cast<Slot>(series_.size()); }
-  [[nodiscard]] const std::vector<SeriesId>& series() const { return series_; }
+  [[nodiscard]] std::span<const SeriesId> series() const {
+    return {series_.data(), series_.size()};
+  }
   [[nodiscard, gnu::always_inline]] Number sum(Slot slot) const {
     if (slot >= other_sums_.size()) [[likely]] {
       return Number(small_sums_[slot]);
@@ -60,7 +65,7 @@ class Window {
   }
   /// All the sums, if they are integers of 64 bits; or else none.
   [[nodiscard]] std::span<const std::int64_t> integer_sums() const {
-    return std::span(small_sums_).first(other_sums_.empty() ? size() : 0);
+    return {small_sums_.data(), other_sums_.empty() ? size() : 0};
   }
   [[nodiscard]] const Samples* find_samples(Slot slot) const {
     return slot < samples_.size() ? &samples_[slot] : nullptr;
@@ -82,13 +87,18 @@ class Window {
     return value.fits_int64() && add_small(sum, value.int64());
   }
   template <typename Cell>
-  static Cell& at(std::vector<Cell>& column, Slot slot) {
+  Cell& at(std::vector<Cell>& column, Slot slot) {
+    if (column.empty()) column.reserve(expected_);
     while (slot >= column.size()) column.emplace_back();
     return column[slot];
   }
 
-  std::vector<SeriesId> series_;
-  std::vector<std::int64_t> small_sums_;
+  // So few slots need no allocation.
+  static constexpr std::size_t kSmall = 8;
+
+  Slot expected_ = 0;
+  boost::container::small_vector<SeriesId, kSmall> series_;
+  boost::container::small_vector<std::int64_t, kSmall> small_sums_;
   std::vector<Number> other_sums_;  // of decimals, and of what would pass 64 bits
   std::vector<Samples> samples_;
   std::vector<Histogram> histograms_;
@@ -99,7 +109,13 @@ void Window::add_all(std::span<const Place> places, std::span<const Value> value
                      SeriesTable& table) {
   // Room for every one to be new, so that the loop need not check.
   Slot used = size();
-  series_.resize(used + places.size());
+  if (used == 0) {
+    const std::size_t slots =
+        expected_ + (expected_ < RowBatch::kUsualLimit ? 0 : RowBatch::kUsualLimit);
+    series_.reserve(slots);
+    small_sums_.reserve(slots);
+  }
+  series_.resize(used + places.size(), boost::container::default_init);
   small_sums_.resize(used + places.size());
   SeriesId* const ids = series_.data();
   std::int64_t* const sums = small_sums_.data();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 // Runs a hot loop with the best instructions that this processor has. The loop is written once, and
 // compiled twice: for any processor, and for one with AVX2 and BMI2, where it is a third shorter.
 
@@ -35,6 +37,16 @@ auto run_hot(const Loop& loop) {
   }
 #endif
   return run_on(AnyCpu{}, loop);
+}
+
+/// Fetches all of an object into the cache at once. With thousands of inputs, each is cold whenever
+/// its turn comes, and its members would otherwise be waited for one by one.
+template <typename Object>
+void prefetch_whole(const Object& object) {
+  constexpr std::size_t kCacheLine = 64;
+  for (std::size_t at = 0; at < sizeof object; at += kCacheLine) {
+    __builtin_prefetch(reinterpret_cast<const char*>(&object) + at);
+  }
 }
 
 }  // namespace fifomux

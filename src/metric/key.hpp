@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/container/small_vector.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -121,7 +122,7 @@ class KeyBuilder {
  private:
   void append(std::string_view text);
 
-  std::string bytes_;  // the key, and then room to read
+  boost::container::small_vector<char, 48> bytes_;  // the key, and then room to read
   std::size_t size_ = 0;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <boost/intrusive/list.hpp>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -88,6 +90,22 @@ class SeriesCatalog {
       : input_(std::move(input)), aggregation_(std::move(aggregation)) {}
   virtual ~SeriesCatalog() = default;
 
+  /// What one sink remembers of these series. The catalog lists them, since with thousands of
+  /// inputs a search of the sink's own would miss the cache at every step.
+  struct Memo : boost::intrusive::list_base_hook<
+                    boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+    const void* owner = nullptr;
+  };
+  [[nodiscard]] Memo* find_memo(const void* owner) const {
+    const auto found = std::ranges::find(memos_, owner, &Memo::owner);
+    return found == memos_.end() ? nullptr : &*found;
+  }
+  /// It leaves the list when it is destroyed.
+  void add_memo(Memo& memo, const void* owner) const {
+    memo.owner = owner;
+    memos_.push_back(memo);
+  }
+
   /// Fills `name`, whose views last only until the aggregator is next fed.
   virtual void describe(SeriesId id, SeriesName& name) const = 0;
 
@@ -99,6 +117,7 @@ class SeriesCatalog {
  private:
   std::shared_ptr<Input> input_;
   std::string aggregation_;
+  mutable boost::intrusive::list<Memo, boost::intrusive::constant_time_size<false>> memos_;
 };
 
 /// A window that has closed. It never changes, so each sink can take its points at its own pace.

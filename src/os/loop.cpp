@@ -12,13 +12,14 @@ using std::chrono::steady_clock;
 
 // A pass over this many FIFOs costs about as much as the wake-up itself.
 constexpr std::size_t kFewFifos = 32;
-// Passes take up one part in this many of the time,
+// A rest is this many times as long as the pass before it took.
 constexpr int kRestPerCost = 400;
-// unless that would delay a block, by one rest and by two less the usual settle, past 100 ms.
+// A block can wait for two rests: one before it is read, and one after it has settled. With rests
+// no longer than this, that adds less than 100 ms to the default `settle`.
 constexpr auto kLongestRest = 62ms;
-// With very many FIFOs the rest grows again, until passes take one part in this many,
+// With very many FIFOs that would leave the loop too busy, so a rest is at least this many times
+// as long as its pass, up to kUtmostRest.
 constexpr int kLeastRestPerCost = 60;
-// but never past this.
 constexpr auto kUtmostRest = 150ms;
 
 std::chrono::nanoseconds rest_after(std::chrono::nanoseconds cost) {
@@ -46,27 +47,22 @@ void Watch::stop() {
   if (active()) loop_.remove(*this);
 }
 
-Timer::Timer(Loop& loop, std::function<void()> callback, Pace pace)
-    : loop_(loop),
-      queue_(loop.timers(pace)),
-      callback_(std::move(callback)),
-      spare_(queue_.extract(queue_.emplace(Instant{}, this))) {}
-
 void Timer::set(Instant when) {
   stop();
   // Never within the current turn, or a callback that sets its own timer could spin.
-  spare_.key() = std::max(when, loop_.now() + 1ns);
-  entry_ = queue_.insert(queue_.end(), std::exchange(spare_, {}));
+  when_ = std::max(when, loop_.now() + 1ns);
+  Queue& queue = loop_.timers(pace_);
+  queue.insert(queue.end(), *this);
 }
 
 void Timer::set_after(std::chrono::nanoseconds delay) { set(loop_.now() + delay); }
 
 void Timer::set_no_later_than(Instant when) {
-  if (!active() || when < entry_->first) set(when);
+  if (!active() || when < when_) set(when);
 }
 
 void Timer::stop() {
-  if (active()) spare_ = queue_.extract(entry_);
+  if (active()) loop_.timers(pace_).erase(Queue::s_iterator_to(*this));
 }
 
 void Loop::swap_slots(std::size_t a, std::size_t b) {
@@ -93,7 +89,7 @@ void Loop::remove(Watch& watch) {
 }
 
 Instant Loop::next_timer(Pace pace) {
-  return timers(pace).empty() ? Instant::max() : timers(pace).begin()->first;
+  return timers(pace).empty() ? Instant::max() : timers(pace).begin()->when_;
 }
 
 int Loop::wait(std::size_t count, Instant until) {
@@ -140,7 +136,7 @@ void Loop::dispatch(std::size_t count, int ready) {
 
 void Loop::fire(Pace pace) {
   while (next_timer(pace) <= now_) {
-    Timer& timer = *timers(pace).begin()->second;
+    Timer& timer = *timers(pace).begin();
     timer.stop();
     timer.callback_();
   }

@@ -3,11 +3,11 @@
 #include <poll.h>
 
 #include <array>
+#include <boost/intrusive/set.hpp>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <utility>
 #include <vector>
 
@@ -51,7 +51,8 @@ class Watch {
 /// can trust that a FIFO from which nothing came is silent.
 class Timer {
  public:
-  Timer(Loop& loop, std::function<void()> callback, Pace pace = Pace::kPrompt);
+  Timer(Loop& loop, std::function<void()> callback, Pace pace = Pace::kPrompt)
+      : loop_(loop), pace_(pace), callback_(std::move(callback)) {}
   Timer(const Timer&) = delete;
   Timer& operator=(const Timer&) = delete;
   ~Timer() { stop(); }
@@ -61,24 +62,32 @@ class Timer {
   /// Leaves an earlier deadline alone, which is the cheap way to follow one that keeps receding.
   void set_no_later_than(Instant when);
   void stop();
-  [[nodiscard]] bool active() const { return spare_.empty(); }
+  [[nodiscard]] bool active() const { return hook_.is_linked(); }
 
  private:
   friend class Loop;
-  using Queue = std::multimap<Instant, Timer*>;
+  using Hook = boost::intrusive::set_member_hook<>;
+  struct Deadline {
+    using type = Instant;
+    Instant operator()(const Timer& timer) const { return timer.when_; }
+  };
 
+  Hook hook_;
+  Instant when_;
   Loop& loop_;
-  Queue& queue_;
+  Pace pace_;
   std::function<void()> callback_;
-  Queue::iterator entry_;
-  Queue::node_type spare_;  // the entry while it is not queued, so that setting allocates nothing
+
+  using Queue =
+      boost::intrusive::multiset<Timer, boost::intrusive::member_hook<Timer, Hook, &Timer::hook_>,
+                                 boost::intrusive::key_of_value<Deadline>>;
 };
 
 /// The one poll() loop.
 ///
-/// Every poll() walks its whole set, so waking for each of a thousand FIFOs costs half a core.
-/// The set therefore has the prompt descriptors in front. After a pass over all, the loop polls
-/// only those for a rest that is in proportion to what the pass cost.
+/// Every poll() walks its whole set, so waking for each of a thousand FIFOs would cost half a core.
+/// The set therefore has the prompt descriptors in front. After a *pass*, which polls them all, the
+/// loop polls only the prompt ones for a while: a *rest*, which is longer the more the pass cost.
 class Loop {
  public:
   /// Waits for something to do, and does it.

@@ -107,7 +107,14 @@ void Pipeline::discard(std::string_view bytes, std::string_view why) {
   parser_->lose_bytes(!bytes.ends_with('\n'));
 }
 
+void Pipeline::prefetch() const {
+  prefetch_whole(*parser_);
+  prefetch_whole(*this);
+  aggregator_->prefetch();
+}
+
 void Pipeline::receive(std::string_view bytes, Moment now) {
+  prefetch();
   now_ = now;
   bytes_ += bytes.size();
   if (!refusal_.empty()) return discard(bytes, refusal_);
@@ -149,6 +156,7 @@ void Pipeline::end_of_writer() {
 }
 
 void Pipeline::advance(Moment now) {
+  prefetch();
   now_ = now;
   // Before the aggregator's clock moves on: a row that was held belongs to the time when it came.
   if (burst_began_ && silence_counts() && now.steady >= last_bytes_ + settings_.settle) settle();

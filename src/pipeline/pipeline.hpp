@@ -100,6 +100,7 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   void start_aggregator();
   void start_parser();
   void set_time(Moment now);
+  void prefetch() const;
   [[nodiscard]] bool silence_counts() const {
     return identity_.kind != InputKind::kFile && !held_up_;
   }

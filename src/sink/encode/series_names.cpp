@@ -7,7 +7,11 @@
 namespace fifomux {
 
 TextCache& SeriesNames::texts_of(const std::shared_ptr<const SeriesCatalog>& catalog) {
-  return inputs_[&catalog->input()].catalogs.try_emplace(catalog.get(), catalog).first->second;
+  if (SeriesCatalog::Memo* memo = catalog->find_memo(this)) return static_cast<TextCache&>(*memo);
+  TextCache& texts = catalogs_.try_emplace(catalog.get(), catalog).first->second;
+  catalog->add_memo(texts, this);
+  ++input_of(texts).catalogs;
+  return texts;
 }
 
 void SeriesNames::drop_if_empty(TextCache& texts) {
@@ -18,8 +22,8 @@ void SeriesNames::drop_if_empty(TextCache& texts) {
     input->second.earlier_texts = nullptr;
     input->second.only_shape.reset();
   }
-  input->second.catalogs.erase(texts.catalog().get());
-  if (input->second.catalogs.empty()) inputs_.erase(input);
+  if (--input->second.catalogs == 0) inputs_.erase(input);
+  catalogs_.erase(texts.catalog().get());
 }
 
 bool SeriesNames::is_wanted(const Quantity& quantity) const {

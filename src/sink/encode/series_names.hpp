@@ -46,7 +46,7 @@ class SeriesNames {
     bool operator==(const NameShape&) const = default;
   };
   struct Input {
-    std::unordered_map<const SeriesCatalog*, TextCache> catalogs;
+    std::size_t catalogs = 0;
     std::optional<NameShape> only_shape;
     bool is_compared = false;
     /// Those that came before a second shape did, and are yet to be compared.
@@ -75,6 +75,7 @@ class SeriesNames {
 
   const LineFormat& format_;
   std::string sink_name_;
+  std::unordered_map<const SeriesCatalog*, TextCache> catalogs_;
   std::unordered_map<const SeriesCatalog::Input*, Input> inputs_;
   /// By the hash of the name. In many parts, so that none takes long to grow.
   std::array<Owners, 256> owners_;

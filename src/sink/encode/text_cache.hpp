@@ -14,7 +14,7 @@ namespace fifomux {
 
 /// The series of one catalog as one sink has rendered them, packed into one buffer. Their text is
 /// charged to the input's quota. Of a series for which that has no room, only a note is kept.
-class TextCache {
+class TextCache : public SeriesCatalog::Memo {
  public:
   explicit TextCache(std::shared_ptr<const SeriesCatalog> catalog) : catalog_(std::move(catalog)) {}
   TextCache(const TextCache&) = delete;
