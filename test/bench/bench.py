@@ -1,8 +1,10 @@
 """Prints the table of README.md. Every ratio of throughputs is the median over runs that took turns."""
 
 import argparse
+import concurrent.futures
 import contextlib
 import dataclasses
+import functools
 import pathlib
 import random
 import shlex
@@ -116,7 +118,7 @@ def throughput(settings: Settings) -> None:
             if settings.ruby:
                 cost = readers.ruby(settings.ruby, integer, chunks)
                 detail = f"the script: {integer.rows / cost.cpu / 1e6:.2f}M rows per CPU-second, {cost.memory:.0f} MB"
-                measured = f"{cost.cpu / cpu['integer']:.0f} x ({detail})"
+                measured = f"{cost.cpu / statistics.median(cpu['integer']):.0f} x ({detail})"
                 show(f"Integer keys against the Ruby script, {at}", "", measured, None)
 
 
@@ -153,20 +155,27 @@ def size(settings: Settings) -> None:
     size_of_series(settings)
 
 
+def side_by_side(count: int, seconds: int, baseline: pathlib.Path) -> list[tuple[readers.Load, readers.Load]]:
+    """Both builds at once, a few times, since these small loads differ by a fifth from one minute to the next."""
+    with concurrent.futures.ProcessPoolExecutor(2) as pool:
+        start = functools.partial(pool.submit, readers.ticking, count, seconds)
+        turns = ((start(), start(program=baseline)) for _ in range(3))
+        return [(own.result(), other.result()) for own, other in turns]
+
+
 def steady_load(settings: Settings, count: int, share: float, delay: float, memory: float = 0) -> readers.Load:
     """The targets are in percent of a core, in milliseconds and, if there is one, in MB."""
     load = readers.ticking(count, settings.seconds)
-    other = readers.ticking(count, settings.seconds, program=settings.baseline) if settings.baseline else None
     measure = f"{count:,} FIFOs, a block a second each"
     at_most(measure, share, 100 * load.share, "% of a core")
-    if other:
-        no_worse(measure, 100 * load.share, 100 * other.share, "% of a core")
     at_most(f"{count:,} FIFOs, p99 delay beyond `settle`", delay, 1000 * (load.delay - SETTLE), " ms")
     if memory:
-        measure = f"Memory, {count:,} FIFOs"
-        at_most(measure, memory, load.memory, " MB")
-        if other:
-            no_worse(measure, load.memory, other.memory, " MB")
+        at_most(f"Memory, {count:,} FIFOs", memory, load.memory, " MB")
+    if settings.baseline:
+        turns = side_by_side(count, settings.seconds, settings.baseline)
+        own, other = sorted(turns, key=lambda turn: turn[0].share / turn[1].share)[len(turns) // 2]
+        no_worse(measure, 100 * own.share, 100 * other.share, "% of a core")
+        no_worse(f"Memory, {count:,} FIFOs", own.memory, other.memory, " MB")
     return load
 
 
