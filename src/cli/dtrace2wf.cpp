@@ -9,14 +9,14 @@ namespace {
 /// The script's two usage errors, in its words.
 bool is_one_fifo(const fifomux::CommandLine& command_line) {
   if (command_line.paths().size() != 1) {
-    fifomux::log::write_plain("Please supply a path to a FIFO");
+    fifomux::log::write_line("Please supply a path to a FIFO");
     return false;
   }
   const std::string& path = command_line.paths().front();
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0 || !S_ISFIFO(status.st_mode) ||
       ::access(path.c_str(), R_OK) != 0) {
-    fifomux::log::write_plain("ERROR: can't read FIFO '" + path + "'.");
+    fifomux::log::write_line("ERROR: can't read FIFO '" + path + "'.");
     return false;
   }
   return true;

@@ -68,7 +68,7 @@ void Stream::send(std::shared_ptr<const ClosedWindow> window) {
 
 void Stream::explained(const Line& line, std::string_view meaning) {
   const std::string text = explanation(line, meaning);
-  if (pipeline_.settings().explain) log::write_plain(pipeline_.origin().path + ':' + text);
+  if (pipeline_.settings().explain) log::write_line(pipeline_.origin().path + ':' + text);
   for (Tap* tap : taps_) tap->explained(text);
 }
 

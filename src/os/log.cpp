@@ -85,7 +85,7 @@ std::string excerpt(std::string_view text) {
   return fmt::format("\"{}\"{}", text.substr(0, kShown), text.size() > kShown ? "..." : "");
 }
 
-void write_plain(std::string_view message) {
+void write_line(std::string_view message) {
   Logger& log = logger();
   const std::string line = printable(message) + '\n';
   if (!log.threaded) {
@@ -106,7 +106,7 @@ void write(Level level, std::string_view message) {
   const char* label = level == Level::kError     ? "error: "
                       : level == Level::kWarning ? "warning: "
                                                  : "";
-  write_plain(fmt::format("{}: {}{}", logger().program, label, message));
+  write_line(fmt::format("{}: {}{}", logger().program, label, message));
 }
 
 bool Tally::add(std::uint64_t count, std::chrono::steady_clock::time_point now) {

@@ -26,7 +26,7 @@ std::string excerpt(std::string_view text);
 
 void write(Level level, std::string_view message);
 /// A line of --explain: at any level, and without the program's name.
-void write_plain(std::string_view message);
+void write_line(std::string_view message);
 
 template <typename... Args>
 void error(fmt::format_string<Args...> format, Args&&... args) {

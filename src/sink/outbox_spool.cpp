@@ -204,14 +204,14 @@ void Outbox::loaded(std::uint64_t id, std::shared_ptr<Buffer> text) {
 
 /// The disk cannot record that they were sent, so every later run would send them again.
 void Outbox::leave_out_unrepeatable() {
-  auto plain = std::make_shared<Buffer>();
+  auto repeatable = std::make_shared<Buffer>();
   Chunk& chunk = chunks_[next_];
   for (std::string_view rest = chunk.text->view(); !rest.empty();) {
     const std::string_view line = take_line(rest);
-    if (!is_unrepeatable(line)) plain->append(line);
+    if (!is_unrepeatable(line)) repeatable->append(line);
   }
   chunk.has_unrepeatable = false;
-  if (offset_ == 0) set_text(next_, std::move(plain), Drop::kInDoubt);
+  if (offset_ == 0) set_text(next_, std::move(repeatable), Drop::kInDoubt);
   spool_timer_.set(loop_.now());
 }
 

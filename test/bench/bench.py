@@ -4,7 +4,6 @@ import argparse
 import concurrent.futures
 import contextlib
 import dataclasses
-import functools
 import pathlib
 import random
 import shlex
@@ -158,9 +157,12 @@ def size(settings: Settings) -> None:
 def side_by_side(count: int, seconds: int, baseline: pathlib.Path) -> list[tuple[readers.Load, readers.Load]]:
     """Both builds at once, a few times, since these small loads differ by a fifth from one minute to the next."""
     with concurrent.futures.ProcessPoolExecutor(2) as pool:
-        start = functools.partial(pool.submit, readers.ticking, count, seconds)
-        turns = ((start(), start(program=baseline)) for _ in range(3))
-        return [(own.result(), other.result()) for own, other in turns]
+        turns = []
+        for _ in range(3):
+            own = pool.submit(readers.ticking, count, seconds)
+            other = pool.submit(readers.ticking, count, seconds, program=baseline)
+            turns.append((own.result(), other.result()))
+        return turns
 
 
 def steady_load(settings: Settings, count: int, share: float, delay: float, memory: float = 0) -> readers.Load:

@@ -66,7 +66,7 @@ def daemon(
     paths: list[pathlib.Path], output: Union[IO[bytes], int], *options: str, program: pathlib.Path = FIFOMUX
 ) -> Iterator[subprocess.Popen]:
     """Gives it once it watches the FIFOs' directory, and kills it unless stop() has ended it."""
-    command = [program, "--source", "h", *options, paths[0].parent]
+    command: list[Union[str, pathlib.Path]] = [program, "--source", "h", *options, paths[0].parent]
     with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE) as process:
         try:
             assert process.stderr

@@ -190,7 +190,8 @@ class Filter(harness.Test):
             "stdout": 'p.intr.cpu.0 378 1800000000 source=db7.lan dc="a b"',
             "stdout:graphite": "p.db7_lan.intr.cpu.0.a_b 378 1800000000",
             "stdout:graphite?tags=true": "p.intr.cpu.0;source=db7.lan;dc=a_b 378 1800000000",
-            "stdout:json": '{"name":"p.intr.cpu.0","value":378,"time":1800000000,"source":"db7.lan","tags":{"dc":"a b"}}',
+            "stdout:json": '{"name":"p.intr.cpu.0","value":378,"time":1800000000,'
+            '"source":"db7.lan","tags":{"dc":"a b"}}',
             "stdout:folded": "0 378",
         }.items():
             self.assertEqual(self.lines("-s", sink, "--prefix", "p", "--tag", "dc=a b", text="0 378\n"), [expected])
