@@ -115,7 +115,7 @@ void Accumulator::stamp_series(Timestamp time) {
   for (Series* const all = catalog_->table.data(); const SeriesId id : window_.series()) {
     repeats += std::exchange(last_sent[id], second) == second ? 1 : 0;
     all[id].last_window = window;
-    // With a stale slot, whether the series is in the next window could not be predicted.
+    // Only for speed: with a stale slot, a branch of Window::add_all() would be mispredicted.
     all[id].slot = Series::kNoSlot;
   }
   if (repeats > 0) context_.receiver.warn(Warning::kSameSecond, repeats);
@@ -144,7 +144,7 @@ void Accumulator::send_window(Timestamp time, Sweep sweep) {
                               .quotients = {window_, *catalog_},
                               .time = time,
                               .seconds = window_seconds_};
-  stamp_series(time);
+  stamp_series(time);  // after the quotients, which need the slots that this clears
   if (const auto stacks = std::move(stacks_)) {
     for (Window::Slot slot = 0; slot < stacks->size(); ++slot) {
       window_.take(*stacks, slot, catalog_->table[stacks->series()[slot]]);
@@ -182,13 +182,13 @@ bool Accumulator::should_make_room_for(const Accumulator& needy, bool has_baseli
   // Silence is measured in the input's blocks, so that it means the same in a file.
   const std::uint64_t silence = context_.blocks - last_seen_at_;
   const std::uint64_t usual_gap = seen_before_at_ == 0 ? 0 : last_seen_at_ - seen_before_at_;
-  const std::size_t series = catalog_->table.live_count();
-  if (series == 0 || last_seen_at_ >= needy.seen_before_at_ || silence <= 2 * usual_gap)
-    return false;
-  // It may only be slower, and once `needy` has its room, it will not get that back.
-  const bool is_cheap =
-      !has_baselines && !window_is_open_ && series > 2 * needy.catalog_->table.live_count();
-  return is_cheap || silence >= kLongSilenceInBlocks;
+  if (last_seen_at_ >= needy.seen_before_at_ || silence <= 2 * usual_gap) return false;
+  // It may only be slower, and once `needy` has its room, it will not get that back. So it gives
+  // way only to one with far fewer keys, not counting that one's _other.
+  const std::size_t needy_keys = std::max<std::size_t>(needy.catalog_->table.live_count(), 2) - 1;
+  if (catalog_->table.live_count() < 2 * needy_keys) return false;
+  const bool loses_nothing = !has_baselines && !window_is_open_;
+  return loses_nothing || silence >= kLongSilenceInBlocks;
 }
 
 }  // namespace fifomux

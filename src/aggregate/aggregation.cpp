@@ -121,6 +121,14 @@ void Aggregation::keep_running_totals(std::span<Place> places, const Values& val
 }
 
 void Aggregation::add(const RowBatch& rows) {
+  // Where room may run out, its own series and those of its ratios must ask for it in the order of
+  // the text, or the result would depend on where the batch ends.
+  const std::size_t most_new = rows.size() * (rows.names.size() + ratios_.size());
+  if (ratios_.empty() || context_.quota().allows({most_new, most_new})) return add_batch(rows);
+  for (std::size_t row = 0; row < rows.size(); ++row) add_batch(rows.slice(row, 1));
+}
+
+void Aggregation::add_batch(const RowBatch& rows) {
   boost::container::small_vector<std::optional<MeasureId>, 4> measures;
   for (const ValueName name : rows.names) {
     measures.push_back(find_measure(name, Measure::Type::kNumber, rows.names));

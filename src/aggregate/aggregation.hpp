@@ -41,6 +41,7 @@ class Aggregation {
                                         std::span<const ValueName> row);
   [[nodiscard]] Measure make_measure(ValueName name, Measure::Type type,
                                      std::span<const ValueName> row) const;
+  void add_batch(const RowBatch& rows);
   void keep_running_totals(std::span<Place> places, const Values& values,
                            std::span<const std::optional<MeasureId>> measures);
   bool can_keep_total(Place place);

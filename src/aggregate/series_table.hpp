@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -48,7 +49,8 @@ struct alignas(32) Series {
   std::uint32_t slot = kNoSlot;   // its place in the open window, if it is in that
   std::uint32_t last_window = 0;  // in which it was seen
 };
-static_assert(sizeof(Series) == Key::kReadable);
+static_assert(offsetof(Series, key_start) == 0 && sizeof(Series) == Key::kReadable,
+              "a Key is a view of key_start, and the rest is what it may read beyond that");
 
 /// Where a row goes.
 struct Place {
@@ -73,7 +75,8 @@ class SeriesTable {
   bool find_places(std::span<const HashedKey> keys, MeasureId measure, std::uint32_t window,
                    Place* places, std::size_t stride);
 
-  /// The key must be new. References to other series, and to their keys, dangle after this.
+  /// The key must be new. References to other series, and to their keys, dangle after this, as they
+  /// do after free().
   SeriesId insert(const HashedKey& key, MeasureId measure, Series::Role role);
   /// They are no longer found, but keep their ids and names until free().
   void forget(std::span<const SeriesId> ids);

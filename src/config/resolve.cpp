@@ -148,6 +148,7 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
        .settle = settings.settle,
        .explain = settings.explain,
        .points_overwrite = std::ranges::any_of(config.daemon.sinks, &SinkPlan::over_network)}};
+  input.parse.reports_row_times = input.window.clock == Clock::kInput;
   input.fault = fault_in(settings);
   if (!zone.empty() && settings.zone_tag.empty()) input.origin.source = zone;
   if (!zone.empty() && !settings.zone_tag.empty()) {

@@ -102,7 +102,8 @@ void FifoReader::await_writer() {
 }
 
 void FifoReader::drain() {
-  constexpr int kReadsInLargestPipe = 5;
+  constexpr std::size_t kLargestPipe = 1024 * std::size_t{1024};
+  constexpr int kReadsInLargestPipe = kLargestPipe / kReadSize + 1;
   for (int reads = 0; reads < kReadsInLargestPipe && read() <= Outcome::kSome;) ++reads;
 }
 

@@ -16,6 +16,14 @@ Word load(const char* bytes) {
   return word;
 }
 
+// Vectors that may lie anywhere. Clang would ignore the alignment in an alias-declaration.
+typedef std::uint64_t Bytes16 __attribute__((vector_size(16), aligned(1), may_alias));
+typedef std::uint64_t Bytes32 __attribute__((vector_size(32), aligned(1), may_alias));
+
+inline void copy_32_bytes(const char* from, char* to) {
+  *reinterpret_cast<Bytes32*>(to) = *reinterpret_cast<const Bytes32*>(from);
+}
+
 /// Up to 32 bytes, filled up with zeros. These are hashed and compared with no branch on the size
 /// of the text, which no processor could predict.
 struct ShortText {
@@ -28,16 +36,14 @@ struct ShortText {
       for (std::size_t at = 0; at < kCapacity; ++at) bytes[at] = '\xff';
       return bytes;
     }();
-    using All = std::uint64_t __attribute__((vector_size(kCapacity), aligned(1), may_alias));
-    *reinterpret_cast<All*>(words.data()) =
-        *reinterpret_cast<const All*>(start) &
-        *reinterpret_cast<const All*>(kOnesThenZeros.data() + kCapacity - size);
+    *reinterpret_cast<Bytes32*>(words.data()) =
+        *reinterpret_cast<const Bytes32*>(start) &
+        *reinterpret_cast<const Bytes32*>(kOnesThenZeros.data() + kCapacity - size);
   }
 
   bool operator==(const ShortText& other) const {
-    using Half = std::uint64_t __attribute__((vector_size(16), aligned(1), may_alias));
-    const auto* own = reinterpret_cast<const Half*>(words.data());
-    const auto* theirs = reinterpret_cast<const Half*>(other.words.data());
+    const Bytes16* own = reinterpret_cast<const Bytes16*>(words.data());
+    const Bytes16* theirs = reinterpret_cast<const Bytes16*>(other.words.data());
     const auto differences = (own[0] ^ theirs[0]) | (own[1] ^ theirs[1]);
     return (differences[0] | differences[1]) == 0;
   }
@@ -59,14 +65,25 @@ inline std::uint64_t combine_hashes(std::uint64_t hash, std::uint64_t other) {
   return mix(hash ^ other, kGoldenRatio);
 }
 
-inline std::uint64_t hash_first_half(const ShortText& text) {
-  return mix(text.words[0] ^ kHashSeeds[0], text.words[1] ^ kHashSeeds[1]);
-}
-inline std::uint64_t hash_second_half(const ShortText& text) {
-  return mix(text.words[2] ^ kHashSeeds[2], text.words[3] ^ kHashSeeds[3]);
-}
+/// For texts of at most `Width` bytes. The result does not depend on that, but at 16 it takes half
+/// the work.
+template <std::size_t Width>
+class ShortTextHash {
+ public:
+  std::uint64_t operator()(const ShortText& text, std::size_t size) const {
+    return half(text, 0) + (Width > 16 ? half(text, 2) : second_half_of_zeros_) + size;
+  }
+
+ private:
+  static std::uint64_t half(const ShortText& text, std::size_t word) {
+    return mix(text.words[word] ^ kHashSeeds[word], text.words[word + 1] ^ kHashSeeds[word + 1]);
+  }
+
+  std::uint64_t second_half_of_zeros_ = half({}, 2);
+};
+
 inline std::uint64_t hash(const ShortText& text, std::size_t size) {
-  return hash_first_half(text) + hash_second_half(text) + size;
+  return ShortTextHash<ShortText::kCapacity>()(text, size);
 }
 
 [[gnu::noinline]] std::uint64_t hash(std::string_view text);

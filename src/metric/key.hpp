@@ -153,8 +153,7 @@ class KeyWriter {
   void copy(std::string_view field) {
     std::size_t at = 0;
     do {
-      using Step = char __attribute__((vector_size(Key::kReadable), aligned(1), may_alias));
-      *reinterpret_cast<Step*>(end_ + at) = *reinterpret_cast<const Step*>(field.data() + at);
+      copy_32_bytes(field.data() + at, end_ + at);
     } while ((at += Key::kReadable) < field.size());
     end_ += field.size();
   }

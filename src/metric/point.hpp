@@ -106,7 +106,7 @@ class SeriesCatalog {
     memos_.push_back(memo);
   }
 
-  /// Fills `name`, whose views last only until the aggregator is next fed.
+  /// Fills `name`, whose views last only until the aggregator is next fed or a window is destroyed.
   virtual void describe(SeriesId id, SeriesName& name) const = 0;
 
   [[nodiscard]] Input& input() const { return *input_; }

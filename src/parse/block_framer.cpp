@@ -81,7 +81,8 @@ std::size_t BlockFramer::count_continuing(const Entry& entry, std::span<const Ha
 void BlockFramer::select(std::string_view aggregation) {
   if (aggregation == aggregation_) return;
   aggregation_ = aggregation;
-  aggregation_hash_ = aggregation.empty() ? 0 : hash(aggregation);
+  // Unlike a key's hash, or the name a with the key b would pass for the name b with the key a.
+  aggregation_hash_ = aggregation.empty() ? 0 : combine_hashes(hash(aggregation), 1);
 }
 
 void BlockFramer::begin_block(const Entry& entry, const HashedKey& key) {

@@ -125,6 +125,10 @@ template <std::size_t Count>
 
 constexpr Word lowest_bits(std::size_t count) { return (Word{1} << count) - 1; }
 
+/// `bits` must not reach from one Word into the next.
+inline void set_bits(Word& mask, Word bits, unsigned at) { mask |= bits << at; }
+inline Word bits_from(Word mask, unsigned at) { return mask >> at; }
+
 /// The positions of the lowest and the highest bit, of which there must be one.
 inline unsigned first_bit(Word bits) { return static_cast<unsigned>(__builtin_ctzll(bits)); }
 inline unsigned last_bit(Word bits) { return 63 ^ static_cast<unsigned>(__builtin_clzll(bits)); }

@@ -60,19 +60,24 @@ kind::Probe classify_probe(std::string_view rest, const Hints& hints,
   return probe;
 }
 
+/// Whether nothing that could be a row follows the time.
+bool stands_alone(const TimeLine& time, const ParseSettings& settings) {
+  const bool is_summary = time.date && time.rest.starts_with(',') && !settings.separator;
+  return time.rest.empty() || is_summary;
+}
+
 LineKind classify_timed_line(std::string_view line, const TimeLine& time, const Hints& hints,
                              const ParseSettings& settings) {
-  const bool is_summary = time.date && time.rest.starts_with(',') && !settings.separator;
-  if (time.rest.empty() || is_summary) return kind::Time{time, false};
+  if (stands_alone(time, settings)) return kind::Time{time, false};
   RowOrSkip row = infer_row(line, hints.last_row_width, settings);
   if (!is_row(row) || settings.columns.empty()) return kind::Time{time, is_row(row)};
   if (is_banner(line) || is_header(line, hints, settings)) return kind::Header{time};
   return kind::Text{std::move(row), time};
 }
 
-/// Every kind of line that comes before a formatted row.
-std::optional<LineKind> classify_first(std::string_view line, const Hints& hints,
-                                       const ParseSettings& settings) {
+/// The kinds of line that are known by their form or by the settings, whatever else they hold.
+std::optional<LineKind> classify_by_form(std::string_view line, const Hints& hints,
+                                         const ParseSettings& settings) {
   if (trim_right(line).empty()) return kind::Blank{};
   if (auto found = classify_dtrace_line(line, hints, settings)) return found;
   if (const Section* section = find_section(line, settings)) return kind::Title{section};
@@ -80,23 +85,30 @@ std::optional<LineKind> classify_first(std::string_view line, const Hints& hints
     return classify_probe(*rest, hints, settings);
   }
   if (dtrace::is_flow_line(line)) return kind::Flow{};
-  if (const auto time = read_time_line(line)) {
-    return classify_timed_line(line, *time, hints, settings);
-  }
-  if (is_banner(line)) return kind::Banner{};
-  if (is_header(line, hints, settings)) return kind::Header{};
   return std::nullopt;
 }
 
 }  // namespace
 
 LineKind classify(std::string_view line, const Hints& hints, const ParseSettings& settings) {
-  if (auto found = classify_first(line, hints, settings)) return std::move(*found);
+  if (auto found = classify_by_form(line, hints, settings)) return std::move(*found);
+  if (const auto time = read_time_line(line)) {
+    return classify_timed_line(line, *time, hints, settings);
+  }
+  if (is_banner(line)) return kind::Banner{};
+  if (is_header(line, hints, settings)) return kind::Header{};
   return kind::Text{infer_row(line, hints.last_row_width, settings)};
 }
 
 bool outranks_formatted_row(std::string_view line, const ParseSettings& settings) {
-  return classify_first(line, {.has_entries = true, .has_key_lines = true}, settings).has_value();
+  const Hints hints{.has_entries = true, .has_key_lines = true};
+  if (classify_by_form(line, hints, settings)) return true;
+  const auto time = read_time_line(line);
+  if (time &&
+      (settings.columns.empty() || settings.reports_row_times || stands_alone(*time, settings))) {
+    return true;
+  }
+  return is_banner(line) || is_header(line, hints, settings);
 }
 
 }  // namespace fifomux

@@ -1,66 +1,16 @@
 #include <algorithm>
 
-#include "parse/byte_masks.hpp"
-#include "parse/classify.hpp"
-#include "parse/diagnostic.hpp"
-#include "parse/heading.hpp"
 #include "parse/kernels.hpp"
-#include "parse/tracers/tracer.hpp"
-#include "parse/wide_word.hpp"
+#include "parse/line_masks.hpp"
+#include "parse/row_check.hpp"
 
 // Turns each line into a few masks with a bit for each byte, and finds its fields in those, with no
-// branch on their lengths. A line of more than 127 bytes fits no mask, and is classified.
+// branch on their lengths. It tries masks of 64, 128 and 512 bits in turn.
 
 namespace fifomux {
 namespace {
 
 using Delimiter = Delimiters::Kind;
-
-template <typename Mask>
-struct LineMasks {
-  Mask newlines = 0;
-  Mask spaces = 0;
-  Mask tabs = 0;
-  // Each kind of delimiter needs only some of these.
-  Mask separators = 0;
-  Mask digits = 0;
-  Mask colons = 0;
-  Mask signs = 0;  // any of :;<=>?@| and the dash of Ctrl-C, which few keys have
-
-  template <Delimiter Cut, typename Cpu>
-  void add_32_bytes(Cpu cpu, const char* line, unsigned at, char separator) {
-    const auto equal = [&](char byte) { return thirty_two_equal(cpu, line + at, byte); };
-    newlines |= Mask{equal('\n')} << at;
-    spaces |= Mask{equal(' ')} << at;
-    tabs |= Mask{equal('\t')} << at;
-    if (Cut == Delimiter::kSeparator || Cut == Delimiter::kBrackets) {
-      separators |= Mask{equal(separator)} << at;
-    }
-    if (Cut == Delimiter::kUnsigned) {
-      digits |= Mask{thirty_two_between(cpu, line + at, '0', '9')} << at;
-    } else if (Cut == Delimiter::kBrackets) {
-      colons |= Mask{equal(':')} << at;
-    } else {
-      const Word control_c = equal('-') & thirty_two_equal(cpu, line + at + 1, 'C');
-      signs |= Mask{thirty_two_between(cpu, line + at, ':', '@') | equal('|') | control_c} << at;
-    }
-  }
-};
-
-/// The full test of a line that has been cut, for the few that a glance cannot clear.
-[[gnu::noinline]] bool is_surely_row(std::string_view line, const char* text,
-                                     std::span<const FieldPlace> places, const Layout& layout,
-                                     const ParseSettings& settings) {
-  if (line.ends_with('\r') || line.starts_with(kByteOrderMark) || line.starts_with('{') ||
-      find_diagnostic(line) || find_tracer(line, settings) != nullptr ||
-      outranks_formatted_row(line, settings)) {
-    return false;
-  }
-  if (!layout.guessed) return true;
-  Fields fields;
-  for (const FieldPlace place : places) fields.emplace_back(text + place.start, place.size);
-  return !doubt_about_guess(line, fields, settings);
-}
 
 template <Delimiter Cut>
 class DelimiterKernel {
@@ -71,6 +21,8 @@ class DelimiterKernel {
         settings_(&settings),
         separator_(std::get<Delimiters>(layout.cut).separator),
         opening_(std::get<Delimiters>(layout.cut).opening),
+        spans_(std::get<Delimiters>(layout.cut).widths.spans.data(),
+               std::get<Delimiters>(layout.cut).widths.spans.size()),
         count_(layout.roles.size()),
         is_guessed_(layout.guessed),
         // A last field that is a number rules out headers, frames and much else.
@@ -81,52 +33,33 @@ class DelimiterKernel {
     opening_.copy(reinterpret_cast<char*>(&short_opening_), ShortText::kCapacity);
   }
 
-  /// Lines that need a second look end the hot loop, so that it makes no call.
+  /// A line that needs a second look ends the hot loops, so that they make no call.
   [[nodiscard]] std::size_t cut(FieldTable table) const {
-    for (std::size_t row = 0;; ++row) {
+    std::size_t rows = 0;
+    while (true) {
       // Nearly all rows have two or three fields, and a loop over so few is mostly overhead.
-      row = count_ == 2   ? cut_while_sure<Word, 2>(table, row)
-            : count_ == 3 ? cut_while_sure<Word, 3>(table, row)
-                          : cut_while_sure<Word, 0>(table, row);
-      if (row < table.most_rows) row = cut_while_sure<WideWord, 0>(table, row);
-      const std::uint32_t at = row == 0 ? 0 : table.line_ends[row - 1];
-      if (row == table.most_rows || at == text_.size()) return row;
-      const unsigned taken = cut_doubtful(at, table.fields + row * count_);
-      if (taken == 0) return row;
-      table.line_ends[row] = at + taken;
+      rows = count_ == 2   ? cut_while_sure<Word, 2>(table, rows)
+             : count_ == 3 ? cut_while_sure<Word, 3>(table, rows)
+                           : cut_while_sure<Word, 0>(table, rows);
+      if (rows < table.most_rows) rows = cut_while_sure<WideWord<2>, 0>(table, rows);
+      const std::uint32_t at = rows == 0 ? 0 : table.line_ends[rows - 1];
+      if (rows == table.most_rows || at == text_.size()) return rows;
+      const unsigned size = cut_with_care(at, table.fields + rows * count_);
+      if (size == 0) return rows;
+      table.line_ends[rows++] = at + size;
     }
   }
 
  private:
   enum class Fit : std::uint8_t { kNo, kInDoubt, kYes };
 
-  /// The masks of one line, with no bits from beyond it.
+  /// A line, and where its fields are to go.
   template <typename Mask>
-  struct Cutting {
-    const char* text;
-    std::uint32_t offset;
-    unsigned size;
-    Mask spaces;
-    Mask blanks;
-    Mask words;  // all that is not blank
-    Mask separators;
-    Mask digits;
-    Mask colons;
-    Mask signs;
+  struct Cutting : LineMasks<Mask> {
+    std::uint32_t offset;  // in the text
     FieldPlace* fields;
     std::size_t count;  // of fields
   };
-
-  template <typename Mask, typename Cpu>
-  [[nodiscard]] LineMasks<Mask> masks_at(Cpu cpu, std::uint32_t at) const {
-    LineMasks<Mask> masks;
-#pragma GCC unroll 4
-    for (unsigned next = 0; next < sizeof(Mask) * 8; next += 32) {
-      masks.template add_32_bytes<Cut>(cpu, text_.data() + at, next, separator_);
-      if (masks.newlines != 0) break;
-    }
-    return masks;
-  }
 
   /// Cuts lines from `first_row` on while they fit a Mask and are beyond doubt. Returns the next
   /// row. `Count` is the number of fields, or 0.
@@ -137,47 +70,36 @@ class DelimiterKernel {
       std::size_t row = first_row;
       for (std::uint32_t at = row == 0 ? 0 : table.line_ends[row - 1];
            row < table.most_rows && at < text_.size(); ++row) {
-        const LineMasks<Mask> masks = masks_at<Mask>(cpu, at);
-        if (masks.newlines == 0 ||
-            cut_line(masks, at, table.fields + row * count, count) != Fit::kYes) {
+        Cutting<Mask> line{{}, at, table.fields + row * count, count};
+        if (!line.template read<Cut>(cpu, text_.data() + at, separator_) ||
+            cut_line(line) != Fit::kYes) {
           break;
         }
-        table.line_ends[row] = at += first_bit(masks.newlines) + 1;
+        table.line_ends[row] = at += line.size + 1;
       }
       return row;
     });
   }
 
-  /// Returns the size of the line with its newline, or 0 if it does not fit.
-  unsigned cut_doubtful(std::uint32_t at, FieldPlace* fields) const {
+  /// For a line that is long or in doubt. Returns its size with its newline, or 0 if it does not
+  /// fit.
+  unsigned cut_with_care(std::uint32_t at, FieldPlace* fields) const {
     if (text_[at] == '\n') return 0;
-    const auto masks = masks_at<WideWord>(AnyCpu{}, at);
-    if (masks.newlines == 0 || cut_line(masks, at, fields, count_) == Fit::kNo) return 0;
-    const std::string_view line = text_.substr(at, first_bit(masks.newlines));
-    const bool fits = is_surely_row(line, text_.data(), {fields, count_}, *layout_, *settings_);
-    return fits ? static_cast<unsigned>(line.size() + 1) : 0;
+    Cutting<WideWord<(kLongestScanned + 1) / 64>> line{{}, at, fields, count_};
+    if (!line.template read<Cut>(AnyCpu{}, text_.data() + at, separator_)) return 0;
+    const Fit fit = cut_line(line);
+    const bool fits = fit == Fit::kYes || (fit == Fit::kInDoubt &&
+                                           is_surely_row({line.text, line.size}, text_.data(),
+                                                         {fields, count_}, *layout_, *settings_));
+    return fits ? line.size + 1 : 0;
   }
 
   template <typename Mask>
-  Fit cut_line(const LineMasks<Mask>& masks, std::uint32_t at, FieldPlace* fields,
-               std::size_t count) const {
-    const Mask all = ~masks.newlines & (masks.newlines - 1);
-    const Mask blanks = (masks.spaces | masks.tabs) & all;
-    const Cutting<Mask> line{text_.data() + at,
-                             at,
-                             first_bit(masks.newlines),
-                             masks.spaces & all,
-                             blanks,
-                             all & ~blanks,
-                             masks.separators & all,
-                             masks.digits & all,
-                             masks.colons & all,
-                             masks.signs & all,
-                             fields,
-                             count};
+  Fit cut_line(const Cutting<Mask>& line) const {
     if (line.words == 0) return Fit::kNo;
     if constexpr (Cut == Delimiter::kGaps) return cut_at_gaps(line);
     if constexpr (Cut == Delimiter::kBlanks) return cut_at_blanks(line) ? judge(line) : Fit::kNo;
+    if constexpr (Cut == Delimiter::kPadding) return cut_at_padding(line) ? Fit::kYes : Fit::kNo;
     if constexpr (Cut == Delimiter::kUnsigned) return cut_unsigned(line) ? Fit::kYes : Fit::kNo;
     if constexpr (Cut == Delimiter::kSeparator)
       return cut_at_separator(line) ? judge(line) : Fit::kNo;
@@ -207,8 +129,9 @@ class DelimiterKernel {
   /// The single spaces, but for one that stands before the last word.
   template <typename Mask>
   static Mask spaces_inside_keys(const Cutting<Mask>& line) {
-    const unsigned last_word = last_bit(line.words & ~(line.words << 1));
-    return single_spaces(line) & ~(Mask{1} << last_word >> 1);
+    Mask last_word = 0;
+    set_bits(last_word, 1, last_bit(line.words & ~(line.words << 1)));
+    return single_spaces(line) & ~(last_word >> 1);
   }
 
   template <typename Mask>
@@ -236,8 +159,32 @@ class DelimiterKernel {
   }
 
   template <typename Mask>
+  bool cut_at_padding(const Cutting<Mask>& line) const {
+    if (line.blanks != line.spaces || !take_runs(line, line.words | single_spaces(line)) ||
+        may_be_markup(line)) {
+      return false;
+    }
+    unsigned end = 0;  // of the last span
+    for (const FieldPlace* field = line.fields; const FixedWidths::Span span : spans_) {
+      const unsigned start = field->start - line.offset;
+      const unsigned size = field++->size;
+      if (span.format == FixedWidths::Format::kString) {
+        // One that begins like a number could also be read as an integer field.
+        if (start != end + 2 || is_digit(line.text[start]) || line.text[start] == '-') return false;
+        end = std::max(end + span.size, start + size);
+      } else {
+        const bool is_aligned = start > end && start + size == end + span.size;
+        if (!is_aligned || (~bits_from(line.digits, start) & lowest_bits(size)) != 0) return false;
+        end += span.size;
+      }
+    }
+    return end == line.size;
+  }
+
+  template <typename Mask>
   bool cut_at_separator(const Cutting<Mask>& line) const {
-    Mask stops = line.separators | Mask{1} << line.size;
+    Mask stops = line.separators;
+    set_bits(stops, 1, line.size);
     Mask words = line.words & ~line.separators;
     for (std::size_t index = 0; index < line.count; ++index) {
       if (stops == 0) return false;
@@ -301,36 +248,6 @@ class DelimiterKernel {
     return Fit::kYes;
   }
 
-  /// True of every banner, time, probe line, message and line of another format.
-  template <typename Mask>
-  static bool may_be_markup(const Cutting<Mask>& line) {
-    const char first = line.text[first_bit(line.words)];
-    if ((first | 0x20) == '{' || first == kByteOrderMark[0] || begins_like_banner(line.text))
-      return true;
-    if (line.signs == 0) return false;
-    // A sign inside a word, as in kworker/0:1, can only be part of a time, or the end of a bar.
-    const char* const word = line.text + first_bit(line.words);
-    const bool is_address = is_digit(first) && (word[1] == '.' || word[2] == '.' || word[3] == '.');
-    const bool may_be_time = !is_lower(first) && first != '/' && first != '_' && !is_address;
-    if (may_be_time || (line.signs & (line.blanks << 1 | line.blanks >> 1)) != 0) return true;
-    for (Mask pairs = line.signs & line.signs << 1; pairs != 0; pairs &= pairs - 1) {
-      if (line.text[first_bit(pairs)] == '|') return true;
-    }
-    return false;
-  }
-
-  /// Such a line ends in a field of 17 columns, or is one padded string.
-  template <typename Mask>
-  static bool may_be_in_default_widths(const Cutting<Mask>& line) {
-    constexpr unsigned kValueSize = FixedWidths::kWidestNumber;
-    if (line.size < kValueSize) return false;
-    const auto last = static_cast<Word>(line.words >> (line.size - kValueSize));
-    const bool ends_in_value = last + (last & -last) == Word{1} << kValueSize;
-    const char first = line.text[first_bit(line.words)];
-    return line.size == FixedWidths::kStringSize ||
-           (ends_in_value && (line.size > FixedWidths::kStringSize || first <= '9'));
-  }
-
   [[nodiscard]] bool ends_like_number(FieldPlace field) const {
     const char last = text_[field.start + field.size - 1];
     return is_digit(last) || last == '%';
@@ -342,6 +259,7 @@ class DelimiterKernel {
   char separator_;
   std::string_view opening_;
   ShortText short_opening_{};
+  std::span<const FixedWidths::Span> spans_;
   std::size_t count_;
   bool is_guessed_;
   bool ends_in_number_;
@@ -364,6 +282,7 @@ std::size_t cut_at_delimiters(std::string_view text, const Layout& layout,
     case Delimiter::kUnsigned: return cut_with<Delimiter::kUnsigned>(text, layout, settings, table);
     case Delimiter::kSeparator:
       return cut_with<Delimiter::kSeparator>(text, layout, settings, table);
+    case Delimiter::kPadding: return cut_with<Delimiter::kPadding>(text, layout, settings, table);
     case Delimiter::kBrackets: break;
   }
   return cut_with<Delimiter::kBrackets>(text, layout, settings, table);

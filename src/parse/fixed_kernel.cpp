@@ -126,7 +126,8 @@ class LineEnd {
   }
 
   [[nodiscard]] bool covers(FixedWidths::Span span, std::size_t offset) const {
-    return span.format <= SpanFormat::kUnsigned && span.size > 8 && offset >= start_;
+    return (span.format == SpanFormat::kInteger || span.format == SpanFormat::kUnsigned) &&
+           span.size > 8 && offset >= start_;
   }
   [[nodiscard]] std::size_t start() const { return start_; }
 

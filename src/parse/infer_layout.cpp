@@ -211,6 +211,8 @@ std::optional<RowOrSkip> infer_row_in_default_widths(std::string_view line,
     // One string key may hold what --columns calls several fields.
     row->fields = split_for_columns(line, layout, settings);
     if (!fit_to_columns(row->fields, settings)) return Skip::kColumns;
+  } else if (row->has_long_string) {
+    layout.cut = Delimiters{.kind = Delimiters::Kind::kPadding, .widths = std::move(*row->spans)};
   } else if (row->spans) {
     layout.cut = std::move(*row->spans);
   }

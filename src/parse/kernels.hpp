@@ -17,6 +17,8 @@
 namespace fifomux {
 
 inline constexpr std::size_t kLinePadding = 64;
+/// Of the lines that are cut at delimiters. A longer one is classified.
+inline constexpr std::size_t kLongestScanned = 511;
 
 struct FieldPlace {
   std::uint32_t start;

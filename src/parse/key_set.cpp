@@ -11,9 +11,14 @@ constexpr std::size_t kSlotsPerKey = 4;
 // A block this large repeats one of its first keys as surely as any other.
 constexpr std::size_t kMostKeys = (std::size_t{1} << 16) - 1;
 
+/// Never 0, which marks a free slot.
+std::uint64_t salted(const HashedKey& key, std::uint64_t salt) {
+  return (key.hash + salt) | std::uint64_t{1} << 63;
+}
+
 std::uint64_t& slot_for(std::uint64_t hash, std::span<std::uint64_t> slots) {
   const std::size_t mask = slots.size() - 1;
-  std::size_t at = (hash >> 1) & mask;
+  std::size_t at = hash & mask;
   while (slots[at] != 0 && slots[at] != hash) at = (at + 1) & mask;
   return slots[at];
 }
@@ -37,7 +42,7 @@ std::size_t KeySet::add_until_repeat(std::span<const HashedKey> keys, std::uint6
   const std::size_t room = kMostKeys - size_;
   std::size_t count = 0;
   for (; count < keys.size(); ++count) {
-    const std::uint64_t hash = (keys[count].hash + salt) | 1;
+    const std::uint64_t hash = salted(keys[count], salt);
     std::uint64_t& slot = slot_for(hash, slots);
     if (slot == hash) break;
     if (count < room) slot = hash;
@@ -48,9 +53,9 @@ std::size_t KeySet::add_until_repeat(std::span<const HashedKey> keys, std::uint6
 
 void KeySet::place_waiting() {
   for (const std::uint64_t hash : waiting_) {
-    std::uint64_t& slot = slot_for(hash | 1, slots_);
+    std::uint64_t& slot = slot_for(hash, slots_);
     if (slot != 0 || size_ == kMostKeys) continue;
-    slot = hash | 1;
+    slot = hash;
     ++size_;
   }
   waiting_.clear();
@@ -60,7 +65,7 @@ void KeySet::add(std::span<const HashedKey> keys, std::uint64_t salt) {
   const std::size_t before = waiting_.size();
   waiting_.resize(std::min(before + keys.size(), kMostKeys));
   std::ranges::transform(keys.first(waiting_.size() - before), waiting_.data() + before,
-                         [salt](const HashedKey& key) { return key.hash + salt; });
+                         [salt](const HashedKey& key) { return salted(key, salt); });
 }
 
 void KeySet::clear() {

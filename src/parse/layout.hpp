@@ -50,11 +50,13 @@ struct Delimiters {
     kUnsigned,   // indented words of digits only
     kSeparator,  // with any blanks around it
     kBrackets,   // "@name[key, key]: value"
+    kPadding,    // default widths, but a long string pushes the later fields along
   };
 
   Kind kind;
   char separator = '\t';
   std::string opening;  // "@name["
+  FixedWidths widths;   // for kPadding
 
   bool operator==(const Delimiters&) const = default;
 };

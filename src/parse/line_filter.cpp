@@ -6,7 +6,9 @@
 namespace fifomux {
 namespace {
 
-// So that a line that is singled out often does not have the same text searched again and again.
+// The search goes in pieces that grow from the first size, so that little is searched twice where
+// lines are often singled out. It stops at the second, while the text is still in the cache.
+constexpr std::size_t kFirstPiece = 128;
 constexpr std::size_t kLookAhead = 16384;
 // Searching for more costs as much as the regular expression does.
 constexpr std::size_t kMostClues = 12;
@@ -79,18 +81,28 @@ std::string_view lines_before(std::string_view lines, const std::string& end) {
       [&](std::string_view line) { return trim(line) == end; });
 }
 
-}  // namespace
-
-std::size_t size_of_ordinary_lines(std::string_view lines, const ParseSettings& settings) {
-  const bool has_titles = !settings.sections.empty() && settings.sections.front().title;
-  if (!settings.ignore && settings.end.empty() && !has_titles) return lines.size();
-  lines = lines.substr(0, start_of_line(lines, kLookAhead));
+std::string_view ordinary_lines(std::string_view lines, const ParseSettings& settings) {
   if (!settings.end.empty()) lines = lines_before(lines, settings.end);
   if (settings.ignore) lines = lines_before(lines, *settings.ignore);
   for (const Section& section : settings.sections) {
     if (section.title) lines = lines_before(lines, *section.title);
   }
-  return lines.size();
+  return lines;
+}
+
+}  // namespace
+
+std::size_t size_of_ordinary_lines(std::string_view lines, const ParseSettings& settings) {
+  const bool has_titles = !settings.sections.empty() && settings.sections.front().title;
+  if (!settings.ignore && settings.end.empty() && !has_titles) return lines.size();
+  std::size_t size = 0;
+  while (size < std::min(lines.size(), kLookAhead)) {
+    const std::size_t end =
+        lines.find('\n', std::min(size * 4 + kFirstPiece, lines.size() - 1)) + 1;
+    size += ordinary_lines(lines.substr(size, end - size), settings).size();
+    if (size < end) break;
+  }
+  return size;
 }
 
 }  // namespace fifomux

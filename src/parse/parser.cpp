@@ -26,7 +26,7 @@ Format Parser::format() const {
 void Parser::feed(std::string_view bytes) {
   while (const auto cut = cutter_.next(bytes, scratch_.lines)) {
     if (cut->kind == LineCutter::Cut::Kind::kLines) {
-      read_lines(cut->text);
+      read_lines(without_returns(cut->text));
     } else {
       is_in_document(cut->text);
       skip_whole({cut->text, ++line_number_});
@@ -37,6 +37,22 @@ void Parser::feed(std::string_view bytes) {
     skip_whole({cutter_.take_unfinished(), ++line_number_});
     cutter_.set_passing_over(true);
   }
+}
+
+/// A terminal, as of `ssh -t`, ends every line with CR LF, and no layout would fit those.
+std::string_view Parser::without_returns(std::string_view lines) {
+  if (!lines.ends_with("\r\n") || !may_scan() || settings_.format == Format::kDtrace2wf)
+    return lines;
+  std::string& copy = scratch_.lines_without_returns;
+  copy.clear();
+  while (!lines.empty()) {
+    std::string_view line = take_until(lines, '\n');
+    // The CR of a long line counts towards limits.line.
+    if (line.ends_with('\r') && line.size() <= kLongestScanned) line.remove_suffix(1);
+    copy.append(line).push_back('\n');
+  }
+  copy.append(kLinePadding, '\0');
+  return std::string_view(copy).substr(0, copy.size() - kLinePadding);
 }
 
 void Parser::read_lines(std::string_view lines) {
@@ -57,9 +73,8 @@ void Parser::read_lines(std::string_view lines) {
 }
 
 bool Parser::may_scan() const {
-  // The kernels do not check limits.line. That is safe from this size on: a longer line fits only
-  // a layout of fixed widths, which was learned from a line of the same length.
-  constexpr Bytes kLongestScanned = 127;
+  // The kernels do not check limits.line. That is safe from kLongestScanned on: a longer line fits
+  // only a layout of fixed widths, which was learned from a line of the same length.
   return !open_entry_ && messages_.is_clear() && !in_document_ &&
          settings_.max_line >= kLongestScanned && !settings_.classify_every_line;
 }

@@ -18,6 +18,7 @@ namespace fifomux {
 /// Buffers that a parser needs only while it is being fed, so that all inputs can share them.
 struct ParseScratch {
   std::string lines;
+  std::string lines_without_returns;
   RowScanner scanner;
   bpftrace::JsonReader json;
 };
@@ -58,6 +59,7 @@ class Parser {
   [[nodiscard]] std::uint64_t rows() const { return context_.out.rows(); }
 
  private:
+  std::string_view without_returns(std::string_view lines);
   void read_lines(std::string_view lines);
   [[nodiscard]] bool may_scan() const;
   std::size_t scan(std::string_view lines);

@@ -30,15 +30,14 @@ auto* room_in(Buffer& buffer, std::size_t size) {
 /// Hashes keys from `first` on while they have 1 to `Width` bytes, and returns the next index.
 template <std::size_t Width, typename BytesAt>
 std::size_t hash_short_keys(std::span<HashedKey> keys, std::size_t first, BytesAt bytes_at) {
-  return run_hot([=, of_zeros = hash_second_half({})](auto /*cpu*/) {
+  return run_hot([=, hash = ShortTextHash<Width>()](auto /*cpu*/) {
     std::size_t index = first;
     for (; index < keys.size(); ++index) {
       const std::string_view bytes = bytes_at(index);
       if (bytes.size() - 1 >= Width) break;
       HashedKey& key = keys[index];
       key.digest.read(bytes.data(), bytes.size());
-      key.hash = hash_first_half(key.digest) +
-                 (Width > 16 ? hash_second_half(key.digest) : of_zeros) + bytes.size();
+      key.hash = hash(key.digest, bytes.size());
       key.key = Key::from_bytes(bytes);
     }
     return index;
@@ -49,7 +48,8 @@ std::size_t hash_short_keys(std::span<HashedKey> keys, std::size_t first, BytesA
 /// its bytes.
 template <typename BytesAt, typename KeyAt>
 void hash_keys(std::span<HashedKey> keys, BytesAt bytes_at, KeyAt key_at) {
-  // One choice of width for the rest of the batch, since one for each key could not be predicted.
+  // One choice of width for the rest of the batch, since a branch for each key would be
+  // mispredicted.
   for (std::size_t index = hash_short_keys<16>(keys, 0, bytes_at); index < keys.size();) {
     keys[index] = HashedKey(key_at(index));
     index = hash_short_keys<ShortText::kCapacity>(keys, index + 1, bytes_at);

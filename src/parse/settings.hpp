@@ -50,6 +50,8 @@ struct ParseSettings {
   std::optional<Pattern> ignore;
   std::vector<Section> sections;
   Bytes max_line = kMiB;
+  /// The time at the start of a row has to be reported, as for --clock input.
+  bool reports_row_times = false;
   /// No line is scanned by the layout of an earlier one. Tests check that this changes no result.
   bool classify_every_line = false;
 

@@ -1,48 +1,90 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
+#include <utility>
+
 #include "parse/byte_masks.hpp"
 
 namespace fifomux {
 
-/// A mask of 128 bits that behaves like a Word. GCC keeps its own type of that size in memory, and
-/// these two halves in registers.
-struct WideWord {
-  constexpr WideWord(Word low_bits = 0, Word high_bits = 0) : low(low_bits), high(high_bits) {}
+/// A mask of several Words that behaves like one. Even at two, this is much quicker than GCC's own
+/// type of 128 bits, which it keeps in memory.
+template <std::size_t Count>
+class WideWord {
+ public:
+  constexpr WideWord(Word lowest = 0) : words_{lowest} {}
 
-  friend bool operator==(WideWord a, WideWord b) {
-    return ((a.low ^ b.low) | (a.high ^ b.high)) == 0;
+  friend bool operator==(const WideWord& a, const WideWord& b) {
+    Word differences = 0;
+    for (std::size_t i = 0; i < Count; ++i) differences |= a.words_[i] ^ b.words_[i];
+    return differences == 0;
   }
-  friend WideWord operator~(WideWord a) { return {~a.low, ~a.high}; }
-  friend WideWord operator&(WideWord a, WideWord b) { return {a.low & b.low, a.high & b.high}; }
-  friend WideWord operator|(WideWord a, WideWord b) { return {a.low | b.low, a.high | b.high}; }
-  friend WideWord operator^(WideWord a, WideWord b) { return {a.low ^ b.low, a.high ^ b.high}; }
-  friend WideWord operator-(WideWord a, Word b) {
-    return {a.low - b, a.high - (a.low < b ? 1 : 0)};
+  friend WideWord operator~(const WideWord& a) {
+    return of([&](std::size_t i) { return ~a.words_[i]; });
   }
-  friend WideWord operator<<(WideWord a, unsigned count) {
-    const Word low = a.low << count % 64;
-    const Word high = a.high << count % 64 | a.low >> 1 >> (63 - count % 64);
-    const Word is_near = count < 64 ? ~Word{0} : 0;
-    return {low & is_near, (high & is_near) | (low & ~is_near)};
+  friend WideWord operator&(const WideWord& a, const WideWord& b) {
+    return of([&](std::size_t i) { return a.words_[i] & b.words_[i]; });
   }
-  friend WideWord operator>>(WideWord a, unsigned count) {
-    if (count >= 64) return a.high >> (count - 64);
-    return {a.low >> count | a.high << 1 << (63 - count), a.high >> count};
+  friend WideWord operator|(const WideWord& a, const WideWord& b) {
+    return of([&](std::size_t i) { return a.words_[i] | b.words_[i]; });
   }
-  WideWord& operator&=(WideWord other) { return *this = *this & other; }
-  WideWord& operator|=(WideWord other) { return *this = *this | other; }
-  WideWord& operator^=(WideWord other) { return *this = *this ^ other; }
-  explicit operator Word() const { return low; }
+  friend WideWord operator^(const WideWord& a, const WideWord& b) {
+    return of([&](std::size_t i) { return a.words_[i] ^ b.words_[i]; });
+  }
+  friend WideWord operator-(const WideWord& a, Word borrow) {
+    return of([&](std::size_t i) {
+      return a.words_[i] - std::exchange(borrow, a.words_[i] < borrow ? 1 : 0);
+    });
+  }
+  /// By less than a Word, in both directions.
+  friend WideWord operator<<(const WideWord& a, unsigned bits) {
+    return of([&](std::size_t i) {
+      return a.words_[i] << bits | (i == 0 ? 0 : a.words_[i - 1] >> 1 >> (63 - bits));
+    });
+  }
+  friend WideWord operator>>(const WideWord& a, unsigned bits) {
+    return of([&](std::size_t i) {
+      return a.words_[i] >> bits | (i + 1 == Count ? 0 : a.words_[i + 1] << 1 << (63 - bits));
+    });
+  }
+  WideWord& operator&=(const WideWord& other) { return *this = *this & other; }
+  WideWord& operator^=(const WideWord& other) { return *this = *this ^ other; }
 
-  Word low;
-  Word high;
+  /// These are as for a Word.
+  friend void set_bits(WideWord& mask, Word bits, unsigned at) {
+    mask = mask | of([&](std::size_t i) { return i == at / 64 ? bits << at % 64 : 0; });
+  }
+  friend Word bits_from(const WideWord& mask, unsigned at) {
+    const WideWord moved = mask >> at % 64;
+    Word found = 0;
+    for (std::size_t i = 0; i < Count; ++i) found |= i == at / 64 ? moved.words_[i] : 0;
+    return found;
+  }
+  friend unsigned first_bit(const WideWord& mask) {
+    for (unsigned i = 0; i + 1 < Count; ++i) {
+      if (mask.words_[i] != 0) return i * 64 + fifomux::first_bit(mask.words_[i]);
+    }
+    return (Count - 1) * 64 + fifomux::first_bit(mask.words_.back());
+  }
+  friend unsigned last_bit(const WideWord& mask) {
+    for (unsigned i = Count - 1; i > 0; --i) {
+      if (mask.words_[i] != 0) return i * 64 + fifomux::last_bit(mask.words_[i]);
+    }
+    return fifomux::last_bit(mask.words_[0]);
+  }
+
+ private:
+  /// Calls `word_at` for each index in turn.
+  template <typename WordAt>
+  static WideWord of(WordAt word_at) {
+    WideWord made;
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < Count; ++i) made.words_[i] = word_at(i);
+    return made;
+  }
+
+  std::array<Word, Count> words_;
 };
-
-inline unsigned first_bit(WideWord bits) {
-  return bits.low != 0 ? first_bit(bits.low) : 64 + first_bit(bits.high);
-}
-inline unsigned last_bit(WideWord bits) {
-  return bits.high != 0 ? 64 + last_bit(bits.high) : last_bit(bits.low);
-}
 
 }  // namespace fifomux

@@ -7,6 +7,7 @@
 #include <new>
 #include <string_view>
 #include <tuple>
+#include <utility>
 
 namespace fifomux {
 
@@ -20,6 +21,15 @@ inline std::string_view take_line(std::string_view& lines) {
 /// Bytes that are written in place. Unlike a string, it makes room without clearing it.
 class Buffer {
  public:
+  Buffer() = default;
+  Buffer(Buffer&& other) noexcept { *this = std::move(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    data_ = std::move(other.data_);
+    size_ = std::exchange(other.size_, 0);
+    capacity_ = std::exchange(other.capacity_, 0);
+    return *this;
+  }
+
   /// Returns the end, with room for `size` more bytes after it.
   char* room(std::size_t size) {
     if (size > capacity_ - size_) {

@@ -15,6 +15,19 @@ TEST_CASE("a row counts as one, however many values it has") {
   CHECK(rows_of("\n" + distribution({{"4", 1}, {"8", 2}})) == 1);
 }
 
+TEST_CASE("rows that are only alike are no repeat, and do not end a block") {
+  const auto blocks_of = [](std::string_view text, const std::string& yaml) {
+    Driver input(yaml);
+    input.feed(text).finish();
+    return input.pipeline.blocks();
+  };
+  CHECK(blocks_of("a b 1\nb a 2\na c 3\n", "columns: [name, key, value]") == 2);
+  std::string padded_with_nuls;
+  for (const std::size_t nuls : {0, 1, 2})
+    padded_with_nuls += "k" + std::string(nuls, '\0') + " 1\n";
+  CHECK(blocks_of(padded_with_nuls, {}) == 1);
+}
+
 TEST_CASE("a reload cuts the open window short only if it changes some point") {
   Driver input("chunks: 3");
   input.tick("\na 1\n").feed("\na 2");

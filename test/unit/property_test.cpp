@@ -196,12 +196,23 @@ TEST_CASE("nor does one that is cut at delimiters, whatever the columns") {
       {"{0}\t{1}\t{2}\n", ""},
       {"{0:<24} {1:<9} {2:8}\n", ""},
       {"{0:<70} {1:>9} {2:8}\n", ""},
+      {"{0:<120} {1:>9} {2:8}\n", ""},
+      {"{0:<490} {1:>9} {2:8}\n", ""},
+      {"{0} {2}\r\n", ""},
+      {"  {0:<50} {2:16}\r\n", ""},
+      {"  {0:/<60} {2:16}\n", ""},
+      {"  {3:<50} {2:16}\n", "columns: [tag:t, value]"},
+      {"  {0:<50}  {3:<50} {2:16}\n", ""},
+      {"  {3:<50} {1:>8} {2:16}\n", ""},
+      {"@m[{0}, {3}{3}]: {2}\n", ""},
       {"@m[{0}, {1}]: {2}\n", ""},
       {"{0},{1},{2}\n", "separator: ','"},
       {"{0} | {2} | {1}\n", "{separator: '|', columns: [key, value, tag:t]}"},
       {"{0:<24} {1:<9} {2:8}\n", "columns: [tag:t, _, value]"},
       {"{0} {1} {2}\n", "columns: [name, key, value]"},
       {"{0} {1}\n", "columns: [key, _]"},
+      {"12:00:01 {0} {2}\n", "columns: [_, key, value]"},
+      {"12:00:01 {0} {1}\n", "columns: [_, key, _]"},
       {" {1} {2}\n", "format: dtrace2wf"},
   }));
   const Strings keys = {"nginx",    "kworker/0:1", "my app",   "worker 3",    "10.0.0.1:80",
@@ -216,7 +227,8 @@ TEST_CASE("nor does one that is cut at delimiters, whatever the columns") {
       const std::string key = tracer.below(3) == 0 ? keys[tracer.below(keys.size())]
                                                    : fmt::format("k{}x", tracer.below(99));
       const std::string second = fmt::format("{}{}", seed % 2 == 0 ? "" : "s", tracer.below(50));
-      text += fmt::format(fmt::runtime(format), key, second, tracer.below(1'000'000));
+      const std::string path = key + std::string(35 + tracer.below(20), '/') + key;
+      text += fmt::format(fmt::runtime(format), key, second, tracer.below(1'000'000), path);
     }
     REQUIRE(scanning_changes_nothing(damaged(text, tracer), settings, 997));
   }

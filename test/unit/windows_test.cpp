@@ -92,6 +92,25 @@ TEST_CASE("an aggregation that is only slow keeps its room") {
   }
 }
 
+TEST_CASE("running totals that come once a minute keep their room beside ones of their size") {
+  Driver input("{max_series: 2, cumulative: true}");
+  for (int second = 0; second <= 180; ++second) {
+    if (second % 60 == 0) input.feed(fmt::format("@slow[a]: {}\n", second));
+    input.tick("@fast[p]: 1\n@fast[q]: 1\n");
+  }
+  CHECK(std::ranges::count(input.finish(), "slow.a 60") == 3);
+}
+
+TEST_CASE("at the cap, who gets room does not depend on how the text is cut") {
+  const std::string yaml = "{max_series: 6, ratios: [{name: r, of: x, per: y}]}";
+  const Strings lines = {"@y[a]: 10\n", "@x[b]: 2\n", "@x[a]: 1\n", "@x[c]: 3\n", "@x[d]: 3\n"};
+  const Strings expected = {"y.a 10", "x.b 2", "x.a 1", "x._other 6", "r.a 0.1"};
+  Driver by_line(yaml);
+  for (const std::string& line : lines) by_line.feed(line);
+  CHECK(by_line.finish() == expected);
+  CHECK(points_of(fmt::format("{}", fmt::join(lines, "")), yaml) == expected);
+}
+
 TEST_CASE("a zone's series are shared by its inputs, and given back") {
   const auto zone = std::make_shared<Zone>();
   zone->set_limits(3, kMiB);

@@ -56,7 +56,11 @@ class Splitter {
     if (!split_rest(line, false)) return std::nullopt;
     const bool is_regular = spans_.size() == result_.fields.size() &&
                             std::ranges::count(spans_, 0, &FixedWidths::Span::size) == 0;
-    if (is_regular) result_.spans = {std::move(spans_)};
+    if (!is_regular) return std::move(result_);
+    std::size_t usual_size = 0;
+    for (const FixedWidths::Span span : spans_) usual_size += span.size;
+    result_.has_long_string = line.size() > usual_size;
+    result_.spans = {std::move(spans_)};
     return std::move(result_);
   }
 
@@ -92,7 +96,7 @@ class Splitter {
   bool take_string(std::string_view text) {
     const auto size = string_field_size(text, has_value_);
     if (!size) return false;
-    add_span(Format::kString, *size, size == FixedWidths::kStringSize);
+    add_span(Format::kString, FixedWidths::kStringSize, true);
     std::string_view keys = trim(text.substr(0, *size));
     for (bool is_first = true; !keys.empty(); is_first = false) {
       result_.fields.push_back(take_field(keys));
@@ -102,7 +106,7 @@ class Splitter {
     return split_rest(text.substr(*size), false);
   }
 
-  /// A field that has outgrown its width gets the size 0.
+  /// An integer that has outgrown its width gets the size 0.
   void add_span(Format format, std::size_t size, bool is_usual) {
     spans_.push_back({format, static_cast<std::uint8_t>(is_usual ? size : 0)});
   }

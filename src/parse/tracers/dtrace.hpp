@@ -15,10 +15,11 @@ namespace fifomux::dtrace {
 /// The fields of a line in the widths that DTrace uses when a script gives no format.
 struct DefaultWidths {
   Fields fields;
-  /// None if some field has outgrown its width, or one string holds several keys.
+  /// None if some integer has outgrown its width, or one string holds several keys.
   std::optional<FixedWidths> spans;
   /// A 64-bit integer just before the value could be a key or another value.
   bool is_ambiguous = false;
+  bool has_long_string = false;  // which has outgrown its span
 };
 /// Keys and then a value.
 std::optional<DefaultWidths> split_row(std::string_view line);

@@ -14,21 +14,20 @@ using Kind = Statistic::Kind;
 /// Copies in whole steps, with no branch on the size of a short text. That much must be readable
 /// after the text, and writable after its copy.
 [[gnu::always_inline]] inline char* copy_padded(std::string_view text, char* out) {
-  using Step = char __attribute__((vector_size(SeriesText::kPadding), aligned(1), may_alias));
-  const auto* from = reinterpret_cast<const Step*>(text.data());
-  auto* to = reinterpret_cast<Step*>(out);
-  *to = *from;
-  if (text.size() > sizeof(Step)) [[unlikely]] {
-    for (std::size_t at = sizeof(Step); at < text.size(); at += sizeof(Step)) *++to = *++from;
+  constexpr std::size_t kStep = SeriesText::kPadding;
+  copy_32_bytes(text.data(), out);
+  if (text.size() > kStep) [[unlikely]] {
+    for (std::size_t at = kStep; at < text.size(); at += kStep)
+      copy_32_bytes(text.data() + at, out + at);
   }
   return out + text.size();
 }
 
 /// Makes all eight digits at once, by halving: into fours, pairs and single digits.
 [[gnu::always_inline]] inline char* write_value(const Number& value, char* out) {
-  constexpr Uint128 kNineDigits = 100'000'000;
+  constexpr Uint128 kEightDigitsEnd = 100'000'000;
   if (std::endian::native != std::endian::little || !value.is_integer() ||
-      static_cast<Uint128>(value.integer()) >= kNineDigits) [[unlikely]] {
+      static_cast<Uint128>(value.integer()) >= kEightDigitsEnd) [[unlikely]] {
     return value.write(out);
   }
   const auto whole = static_cast<std::uint32_t>(value.integer());
@@ -114,7 +113,7 @@ SeriesText LineEncoder::whole_text(const Point& point) {
 /// Writes points from the start of `points` for as long as their quantity has been seen to give an
 /// ordinary line and their kept text is all that it needs. Returns how many.
 template <bool HasSuffixes>
-std::size_t LineEncoder::write_run(std::span<const Point> points, Buffer& out) const {
+std::size_t LineEncoder::write_run_with(std::span<const Point> points, Buffer& out) const {
   char* const start = out.room(0);
   const auto [count, end] =
       run_hot([points, start, limit = out.data() + out.capacity(), texts = texts_->reader(),
@@ -150,7 +149,7 @@ std::size_t LineEncoder::write_run(std::span<const Point> points, Buffer& out) c
 std::size_t LineEncoder::write_run(std::span<const Point> points, Buffer& out) const {
   if (line_kinds_.empty()) return 0;
   const bool has_suffixes = line_kinds_.size() > 1 || !line_kinds_[0].suffix.view().empty();
-  return has_suffixes ? write_run<true>(points, out) : write_run<false>(points, out);
+  return has_suffixes ? write_run_with<true>(points, out) : write_run_with<false>(points, out);
 }
 
 LineEncoder::Written LineEncoder::write(const ClosedWindow& window, std::span<const Point> points,
@@ -158,7 +157,7 @@ LineEncoder::Written LineEncoder::write(const ClosedWindow& window, std::span<co
   Written written;
   while (!points.empty()) {
     const Point& point = points.front();
-    const bool is_wanted = sort_out(point, window);
+    const bool is_wanted = route_point(point, window);
     const std::size_t count = is_wanted ? write_run(points, out) : 0;
     points = points.subspan(std::max<std::size_t>(count, 1));
     written.lines += count;
@@ -173,8 +172,9 @@ LineEncoder::Written LineEncoder::write(const ClosedWindow& window, std::span<co
   return written;
 }
 
-/// Returns whether the point gives an ordinary line. A distribution is kept back.
-bool LineEncoder::sort_out(const Point& point, const ClosedWindow& window) {
+/// Returns whether the point gives an ordinary line, and if so adds its kind to line_kinds_. A
+/// distribution goes to distributions_.
+bool LineEncoder::route_point(const Point& point, const ClosedWindow& window) {
   if (!format_->takes(*point.quantity, window.has_stacks())) return false;
   const Kind kind = point.quantity->statistic.kind;
   if (kind == Kind::kDistribution) {

@@ -53,9 +53,9 @@ class LineEncoder {
 
   [[nodiscard]] std::string_view after_value() const { return after_value_.view(); }
   template <bool HasSuffixes>
+  std::size_t write_run_with(std::span<const Point> points, Buffer& out) const;
   std::size_t write_run(std::span<const Point> points, Buffer& out) const;
-  std::size_t write_run(std::span<const Point> points, Buffer& out) const;
-  bool sort_out(const Point& point, const ClosedWindow& window);
+  bool route_point(const Point& point, const ClosedWindow& window);
   const Point* next_twin();
   SeriesText whole_text(const Point& point);
 
