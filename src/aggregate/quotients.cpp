@@ -6,7 +6,9 @@ namespace fifomux {
 namespace {
 
 std::optional<MeasureId> find_measure(const Catalog& catalog, const std::string& name) {
-  const auto found = std::ranges::find(catalog.measures, name, &Measure::name);
+  const auto found = std::ranges::find_if(catalog.measures, [&](const Measure& each) {
+    return each.name == name && !each.is_histogram();
+  });
   if (found == catalog.measures.end()) return std::nullopt;
   return static_cast<MeasureId>(found - catalog.measures.begin());
 }

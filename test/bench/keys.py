@@ -52,6 +52,12 @@ def kernel_threads(rng: random.Random, count: int) -> list[Key]:
     return distinct(count, lambda: (rng.choice(KERNEL_THREADS).format(rng.randrange(cpus), rng.randrange(16)),))
 
 
+def paths(rng: random.Random, count: int) -> list[Key]:
+    """Of files. Some outgrow the 50 columns that DTrace gives a string."""
+    names = [name for (name,) in words(rng, 200)]
+    return distinct(count, lambda: ("/" + "/".join(rng.choices(names, k=rng.randint(2, 5))),))
+
+
 def pairs(rng: random.Random, count: int, firsts: list[Key], seconds: list[Key]) -> list[Key]:
     return distinct(count, lambda: rng.choice(firsts) + rng.choice(seconds))
 

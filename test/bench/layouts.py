@@ -145,6 +145,8 @@ LAYOUTS = {
         Layout("ragged", "Ragged `key value` rows", 5, Text("{0} {value}\n")),
         Layout("kworker", "Keys such as `kworker/0:1`", 5, draw_keys=keys.kernel_threads),
         Layout("ignore", "An `--ignore` that never matches", 5, options=("--ignore", rf"^({'|'.join(keys.TAKEN)})\b")),
+        Layout("crlf", "Ragged rows that end in CR LF", 3, Text("{0} {value}\r\n")),
+        Layout("paths", "Paths that outgrow their default width", 3, draw_keys=keys.paths),
         Layout("json", "bpftrace's JSON", 3, JSON, awk=MAP_JSON),
         Layout("top", "`--top 10`", 3, options=("--top", "10")),
         Layout("stat", "`--stat mean,max`", 3, options=("--stat", "mean,max")),

@@ -264,6 +264,13 @@ TEST_CASE("a ratio can be of two values of a row") {
                  {"R 9 2\nW 0 0\n"}) == Strings{"R.ns 9", "R.avg 4.5", "R.n 2", "W.ns 0", "W.n 0"});
 }
 
+TEST_CASE("a histogram is no side of a ratio") {
+  CHECK(
+      points_of(text_key("k") + int_key(1) + " " + int_key(6) + distribution({{"4", 2}, {"8", 0}}),
+                "{columns: [key, _, value:a, value:b], stat: [sum, count], ratios: [{name: r, of: "
+                "a, per: b}]}") == Strings{"k.a 6", "k.a.count 1", "k.b.count 2"});
+}
+
 TEST_CASE("time lines are read in their zone, or else the local one") {
   ::setenv("TZ", "XXX-2", 1);
   ::tzset();
