@@ -9,8 +9,6 @@
 namespace fifomux {
 namespace {
 
-using Kind = Statistic::Kind;
-
 /// Copies in whole steps, with no branch on the size of a short text. That much must be readable
 /// after the text, and writable after its copy.
 [[gnu::always_inline]] inline char* copy_padded(std::string_view text, char* out) {
@@ -62,6 +60,7 @@ std::size_t room_for(std::string_view suffix, std::string_view after_value) {
 }
 
 bool adds_up(const Quantity& quantity) {
+  using Kind = Statistic::Kind;
   const Kind kind = quantity.statistic.kind;
   return kind == Kind::kSum || kind == Kind::kRate || kind == Kind::kBuckets ||
          kind == Kind::kStack || kind == Kind::kHistogram ||
@@ -83,7 +82,7 @@ void LineEncoder::merge_twins(const ClosedWindow& window, std::span<const Point>
   for (const Point& point : points) {
     // Wavefront merges distributions of one name itself.
     if (!texts_->has_twin(point.series) || !format_->takes(*point.quantity, window.has_stacks()) ||
-        point.quantity->statistic.kind == Kind::kDistribution) {
+        point.quantity->statistic.kind == Statistic::Kind::kDistribution) {
       continue;
     }
     const SeriesText text = names_.text_of(*texts_, point.series);
@@ -176,13 +175,13 @@ LineEncoder::Written LineEncoder::write(const ClosedWindow& window, std::span<co
 /// distribution goes to distributions_.
 bool LineEncoder::route_point(const Point& point, const ClosedWindow& window) {
   if (!format_->takes(*point.quantity, window.has_stacks())) return false;
-  const Kind kind = point.quantity->statistic.kind;
-  if (kind == Kind::kDistribution) {
+  const Statistic::Kind kind = point.quantity->statistic.kind;
+  if (kind == Statistic::Kind::kDistribution) {
     distributions_.push_back(point);
     return false;
   }
   // A bucket's suffix is its own.
-  if (kind != Kind::kBuckets &&
+  if (kind != Statistic::Kind::kBuckets &&
       std::ranges::count(line_kinds_, point.quantity, &LineKind::quantity) == 0) {
     line_kinds_.push_back({point.quantity, PaddedText(point.quantity->suffix)});
   }
