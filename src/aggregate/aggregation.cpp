@@ -142,8 +142,9 @@ void Aggregation::add_batch(const RowBatch& rows) {
       rows.size() * measures.size(), boost::container::default_init);
   const std::span places(storage.data(), storage.size());
   sums_.place(rows.keys, {measures.data(), measures.size()}, places.data());
-  if (has_running_totals())
+  if (has_running_totals()) {
     keep_running_totals(places, rows.values, {measures.data(), measures.size()});
+  }
   count(places, rows.values);
 }
 

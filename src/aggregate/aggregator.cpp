@@ -59,8 +59,9 @@ bool Aggregator::remove_idle_aggregation() {
 
 Aggregation* Aggregator::find_or_make(std::string_view text) {
   // Most inputs have only one.
-  if (!aggregations_.empty() && aggregations_.front().sums().name() == text)
+  if (!aggregations_.empty() && aggregations_.front().sums().name() == text) {
     return &aggregations_.front();
+  }
   if (const auto found = by_name_.find(text); found != by_name_.end()) return found->second;
   std::string name;
   if (!text.empty()) append_segment(name, text);

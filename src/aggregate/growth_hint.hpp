@@ -20,8 +20,9 @@ class GrowthHint {
     if (keys_.size() < kKeysWatched || key_hash <= keys_.back().hash) follow(key_hash, value);
   }
   void see(std::span<const HashedKey> keys, const Values& values) {
-    for (std::size_t row = 0; row < keys.size() && watching_; ++row)
+    for (std::size_t row = 0; row < keys.size() && watching_; ++row) {
       see(keys[row].hash, values[row]);
+    }
   }
   /// Returns true, once, if the values look like running totals.
   bool end_block();

@@ -64,7 +64,7 @@ struct Place {
 class SeriesTable {
  public:
   /// Finds a key of the tracer's, or one that was made up for a role.
-  [[nodiscard]] SeriesId find(const HashedKey& key, MeasureId measure,
+  [[nodiscard]] SeriesId find(const HashedKey& wanted, MeasureId measure,
                               Series::Role role = Series::Role::kSeries) const;
   /// The series that is like this one, but of another measure.
   [[nodiscard]] SeriesId find_sibling(SeriesId id, MeasureId measure) const {

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <utility>
 
+#include "config/resolve.hpp"
 #include "daemon/check.hpp"
 #include "daemon/control.hpp"
 #include "daemon/inputs.hpp"

@@ -57,8 +57,9 @@ void FifoInputs::configure(const Config& config, const InputPaths& paths) {
   config_ = &config;
   paths_ = &paths;
   settings_changed_ = true;
-  for (const auto& [name, zone] : zones_)
+  for (const auto& [name, zone] : zones_) {
     zone->set_limits(config.daemon.zone_series, config.daemon.zone_rate);
+  }
 }
 
 std::vector<admission::OpenFifo> FifoInputs::open_fifos() const {

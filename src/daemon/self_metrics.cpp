@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "config/resolve.hpp"
 #include "sink/outbox.hpp"
 
 namespace fifomux {

@@ -53,7 +53,7 @@ class Assembler {
 
  private:
   struct Between {};
-  struct Holding {
+  struct Holding {  // NOLINT(bugprone-exception-escape): moving a variant does not throw
     HeldLine held;
     std::optional<HistogramOwner> histogram_above;
   };

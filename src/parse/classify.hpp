@@ -35,7 +35,7 @@ struct Time {
   bool hides_row;  // keys and a value follow it, and it could be one of those keys
 };
 /// A row or, failing all else, why the line is none. Either may yet turn out to be a title.
-struct Text {
+struct Text {  // NOLINT(bugprone-exception-escape): moving a variant does not throw
   RowOrSkip row;
   std::optional<TimeLine> time;
 };

@@ -101,8 +101,9 @@ class DelimiterKernel {
     if constexpr (Cut == Delimiter::kBlanks) return cut_at_blanks(line) ? judge(line) : Fit::kNo;
     if constexpr (Cut == Delimiter::kPadding) return cut_at_padding(line) ? Fit::kYes : Fit::kNo;
     if constexpr (Cut == Delimiter::kUnsigned) return cut_unsigned(line) ? Fit::kYes : Fit::kNo;
-    if constexpr (Cut == Delimiter::kSeparator)
+    if constexpr (Cut == Delimiter::kSeparator) {
       return cut_at_separator(line) ? judge(line) : Fit::kNo;
+    }
     return cut_in_brackets(line) ? Fit::kYes : Fit::kNo;
   }
 
@@ -227,8 +228,9 @@ class DelimiterKernel {
   }
 
   bool has_opening(const char* line) const {
-    if (opening_.size() > ShortText::kCapacity)
+    if (opening_.size() > ShortText::kCapacity) {
       return std::ranges::equal(opening_, std::string_view(line, opening_.size()));
+    }
     ShortText start;
     start.read(line, opening_.size());
     return start == short_opening_;

@@ -23,8 +23,9 @@ bool HeldLineRules::is_proven(const HeldRow& row) const {
 
 bool HeldLineRules::may_be_title(const HeldLine& held) const {
   const HeldRow* row = held.row();
-  if (row == nullptr)
+  if (row == nullptr) {
     return held.is_skipped_as(Skip::kNoValue) || held.is_skipped_as(Skip::kColumns);
+  }
   if (row->shape == Shape::kEvent || context_.settings.separator) return false;
   const Above& above = context_.out.above();
   // A lone value after two newlines may be an empty stack, if a stack follows it.

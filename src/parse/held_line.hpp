@@ -28,7 +28,7 @@ struct HeldRow {
 
 /// A line that may be the title or the keys of a histogram or a stack, whatever else it looks like.
 /// Only the next line tells, so it is held until then, or until the input pauses.
-struct HeldLine {
+struct HeldLine {  // NOLINT(bugprone-exception-escape): moving a variant does not throw
   [[nodiscard]] Line line() const { return {text, number}; }
   [[nodiscard]] const HeldRow* row() const { return std::get_if<HeldRow>(&reading); }
   [[nodiscard]] bool is_skipped_as(Skip why) const {

@@ -41,8 +41,9 @@ void Parser::feed(std::string_view bytes) {
 
 /// A terminal, as of `ssh -t`, ends every line with CR LF, and no layout would fit those.
 std::string_view Parser::without_returns(std::string_view lines) {
-  if (!lines.ends_with("\r\n") || !may_scan() || settings_.format == Format::kDtrace2wf)
+  if (!lines.ends_with("\r\n") || !may_scan() || settings_.format == Format::kDtrace2wf) {
     return lines;
+  }
   std::string& copy = scratch_.lines_without_returns;
   copy.clear();
   while (!lines.empty()) {

@@ -17,8 +17,9 @@ namespace fifomux {
 template <typename Mask>
 bool may_be_markup(const LineMasks<Mask>& line) {
   const char first = line.text[first_bit(line.words)];
-  if ((first | 0x20) == '{' || first == kByteOrderMark[0] || begins_like_banner(line.text))
+  if ((first | 0x20) == '{' || first == kByteOrderMark[0] || begins_like_banner(line.text)) {
     return true;
+  }
   if (line.signs == 0) return false;
   // A sign inside a word, as in kworker/0:1, can only be part of a time, or the end of a bar.
   const char* const word = line.text + first_bit(line.words);

@@ -48,8 +48,9 @@ class RowScanner {
   void gather(std::span<const std::string_view> fields) {
     for (const std::string_view field : fields) {
       const std::size_t start = std::exchange(gathered_size_, gathered_size_ + field.size());
-      if (gathered_text_.size() < gathered_size_ + kLinePadding)
+      if (gathered_text_.size() < gathered_size_ + kLinePadding) {
         gathered_text_.resize(gathered_size_ + kLinePadding);
+      }
       field.copy(gathered_text_.data() + start, field.size());
       gathered_fields_.push_back(
           {static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(field.size())});

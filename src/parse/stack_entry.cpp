@@ -63,8 +63,9 @@ StackEntry::Step StackEntry::read_text(const Line& line, ReadContext& context) {
   if (!keys || !keys->layout.default_widths) return Step::kNotMine;
   const Key key = context.scanner.key_of(*keys);
   key_.add_keys(key);
-  if (context.report.explaining())
+  if (context.report.explaining()) {
     context.report.explain(line, "after a stack:" + describe_key(key));
+  }
   return Step::kMore;
 }
 

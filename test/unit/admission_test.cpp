@@ -24,6 +24,7 @@ FileId inode(std::uint64_t number) { return {1, number}; }
 
 std::vector<std::uint64_t> inodes_of(const std::vector<Choice>& choices) {
   std::vector<std::uint64_t> numbers;
+  numbers.reserve(choices.size());
   for (const Choice& choice : choices) numbers.push_back(choice.id.inode);
   return numbers;
 }

@@ -66,7 +66,7 @@ TEST_CASE("a large window goes out in short steps, whole and in order") {
   std::string block = "\n";
   Strings expected;
   for (int key = 0; key < kSeries; ++key) {
-    block += row(key, key * 3);
+    block += row(key, std::int64_t{3} * key);
     expected.push_back(fmt::format("x.{} {}", key, key * 3));
   }
   Encoding encoding({}, "stdout");

@@ -23,8 +23,9 @@ TEST_CASE("rows that are only alike are no repeat, and do not end a block") {
   };
   CHECK(blocks_of("a b 1\nb a 2\na c 3\n", "columns: [name, key, value]") == 2);
   std::string padded_with_nuls;
-  for (const std::size_t nuls : {0, 1, 2})
+  for (const std::size_t nuls : {0, 1, 2}) {
     padded_with_nuls += "k" + std::string(nuls, '\0') + " 1\n";
+  }
   CHECK(blocks_of(padded_with_nuls, {}) == 1);
 }
 

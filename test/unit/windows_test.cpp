@@ -180,6 +180,7 @@ TEST_CASE("random blocks do not look cumulative for being sorted") {
   Driver input;
   for (int tick = 0; tick < 12; ++tick) {
     std::vector<std::pair<std::int64_t, int>> rows;
+    rows.reserve(400);
     for (int key = 0; key < 400; ++key) rows.emplace_back(random() % 100'000, key);
     std::ranges::sort(rows);
     std::string text = "\n";

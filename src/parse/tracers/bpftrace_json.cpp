@@ -196,8 +196,9 @@ void JsonReader::read(const Line& line, ReadContext& context, std::string& print
   std::string_view text;
   simdjson::dom::object data;
   if (type == "map" || type == "hist" || type == "stats") {
-    if (document["data"].get(data) != simdjson::SUCCESS)
+    if (document["data"].get(data) != simdjson::SUCCESS) {
       return context.out.skip(line, Skip::kBadJson);
+    }
     MapReader maps(line, type, context);
     bool understood = true;
     for (const auto [name, value] : data) understood &= maps.read(name, value);

@@ -15,8 +15,9 @@ namespace {
   constexpr std::size_t kStep = SeriesText::kPadding;
   copy_32_bytes(text.data(), out);
   if (text.size() > kStep) [[unlikely]] {
-    for (std::size_t at = kStep; at < text.size(); at += kStep)
+    for (std::size_t at = kStep; at < text.size(); at += kStep) {
       copy_32_bytes(text.data() + at, out + at);
+    }
   }
   return out + text.size();
 }
@@ -106,7 +107,8 @@ SeriesText LineEncoder::whole_text(const Point& point) {
   whole_text_ = format_->shortened(text, point.suffix());
   const std::size_t size = whole_text_.size();
   whole_text_.append(SeriesText::kPadding, '\0');
-  return {{whole_text_.data(), size}, {whole_text_.data() + size, 0}, text.ending, 1};
+  const std::string_view padded = whole_text_;
+  return {padded.substr(0, size), padded.substr(size, 0), text.ending, 1};
 }
 
 /// Writes points from the start of `points` for as long as their quantity has been seen to give an

@@ -9,8 +9,9 @@ namespace fifomux {
 
 bool TextCache::knows_all(std::span<const SeriesId> ids) const {
   // With no gaps among its ids, it need not look each one up.
-  if (count_ < places_.size())
+  if (count_ < places_.size()) {
     return std::ranges::all_of(ids, [&](SeriesId id) { return knows(id); });
+  }
   return run_hot([ids, limit = id_limit()](auto /*cpu*/) {
     SeriesId largest = 0;
     for (const SeriesId id : ids) largest = std::max(largest, id);
