@@ -71,7 +71,7 @@ void Accumulator::add_samples(std::span<const Place> places, std::span<const Val
     const Series& series = catalog_->table[places[index].series];
     const Samples::Need need = catalog_->measures[series.measure].samples;
     if (need == Samples::Need::kNone) continue;
-    window_.samples(series.slot).add(block_number_, Number(values[index]), need);
+    window_.samples(series.slot).add(block_number_, values[index], need);
   }
 }
 

@@ -31,14 +31,18 @@ class Samples {
     double value;
   };
 
+  // With a default constructor, GCC clears the whole object by `rep stos`, which is slow to start.
+  Samples() noexcept {}
+
   /// Values with the same `block` add up to one sample.
-  void add(std::uint32_t block, const Number& value, Need need) {
+  template <typename Value>
+  void add(std::uint32_t block, const Value& value, Need need) {
     if (is_open_ && block_ == block) {
-      last_ += value;
+      last_ += Number(value);
       return;
     }
-    finish();
-    last_ = value;
+    if (is_open_) finish();
+    last_ = Number(value);
     block_ = block;
     need_ = need;
     is_open_ = true;
@@ -47,11 +51,11 @@ class Samples {
   void finish();
 
   [[nodiscard]] bool empty() const { return count_ == 0; }
-  /// Of samples that are not empty, and for all but the sum and the rate, which need none.
-  [[nodiscard, gnu::always_inline]] Number statistic(Statistic statistic, const Number& sum) const {
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+  /// Of samples that are not empty, and for all but the statistics that come from the sum.
+  [[nodiscard, gnu::always_inline]] Number statistic(Statistic statistic) const {
     using Kind = Statistic::Kind;
     switch (statistic.kind) {
-      case Kind::kMean: return count_ == 1 ? sum : sum.over(static_cast<double>(count_));
       case Kind::kMin: return min_;
       case Kind::kMax: return max_;
       case Kind::kLast: return last_;

@@ -48,12 +48,19 @@ void Snapshot::with_formula(const Measure& measure, std::size_t quantity, Use us
       return contents_.seconds && !measure.is_mean &&
              scaled(value = window.sum(slot).over(*contents_.seconds));
     });
-  } else {
+  } else if (statistic.kind == Kind::kMean) {
     use([&](Slot slot, Number& value) {
       const Samples* samples = window.find_samples(slot);
       if (samples == nullptr || samples->empty()) return false;
-      value = samples->statistic(statistic, window.sum(slot));
+      value = window.sum(slot);
+      if (samples->count() > 1) value = value.over(static_cast<double>(samples->count()));
       return scaled(value);
+    });
+  } else {
+    use([&](Slot slot, Number& value) {
+      const Samples* samples = window.find_samples(slot);
+      return samples != nullptr && !samples->empty() &&
+             scaled(value = samples->statistic(statistic));
     });
   }
 }

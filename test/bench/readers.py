@@ -126,10 +126,12 @@ def receiver(output: IO[bytes]) -> Iterator[int]:
 def fifomux(
     workload: Workload, chunks: int, count: int = 1, tcp: bool = False, program: pathlib.Path = FIFOMUX
 ) -> Cost:
-    with fifos(count) as paths, tempfile.TemporaryFile() as output:
+    with fifos(count) as paths, tempfile.TemporaryFile() as output, tempfile.NamedTemporaryFile("w") as config:
+        # A flood fills the usual queue in a tenth of a second, and a shared disk can pause for longer.
+        print("limits: {queue: 1GiB}", file=config, flush=True)
         with receiver(output) if tcp else contextlib.nullcontext() as port:
             sink = f"wavefront://127.0.0.1:{port}" if tcp else "stdout"
-            options = ("--chunks", str(chunks), "--sink", sink, *workload.options)
+            options = ("--config", config.name, "--chunks", str(chunks), "--sink", sink, *workload.options)
             with daemon(paths, output, *options, program=program) as process:
                 pour(workload, paths)
                 memory = memory_of(process.pid)

@@ -212,7 +212,7 @@ TEST_CASE("percentiles of very many blocks are within one percent") {
   samples.finish();
   CHECK_FALSE(samples.kept());
   for (const double percent : {1.0, 50.0, 99.9}) {
-    const double found = samples.statistic({Statistic::Kind::kPercentile, percent}, {}).to_double();
+    const double found = samples.statistic({Statistic::Kind::kPercentile, percent}).to_double();
     CHECK(std::abs(found / (percent * 1000) - 1) <= 0.01);
   }
 }
