@@ -130,9 +130,9 @@ void RowScanner::join_keys(const Table& table, const Layout& layout) {
 }
 
 void RowScanner::read_keys(const Table& table, const Layout& layout) {
-  if (std::ranges::count(layout.roles, Role::kKey) != 1 || layout.has(Role::kDetail)) {
-    return join_keys(table, layout);
-  }
+  const auto parts = std::ranges::count(layout.roles, Role::kKey);
+  if (parts > 1 || layout.has(Role::kDetail)) return join_keys(table, layout);
+  if (parts == 0) return std::fill(keys_.data(), keys_.data() + table.rows, HashedKey(Key()));
   // A key of one part needs no copy.
   const std::size_t columns = layout.roles.size();
   const char* const text = table.text;
