@@ -20,14 +20,15 @@ std::uint32_t second_of(Timestamp time) {
 
 }  // namespace
 
-Accumulator::Accumulator(AggregateContext& context, std::string name, std::size_t top)
+Accumulator::Accumulator(AggregateContext& context, std::string name, std::size_t top,
+                         const std::vector<std::string>& key_tags)
     : context_(context),
-      catalog_(std::make_shared<Catalog>(context, std::move(name))),
+      catalog_(std::make_shared<Catalog>(context, std::move(name), key_tags)),
       series_(context, *catalog_),
       top_(top) {}
 
 MeasureId Accumulator::add_measure(Measure measure) {
-  needs_samples_ |= measure.samples != Samples::Need::kNone;
+  needs_samples_ |= measure.samples != Samples::Need::kNone || measure.is_of_events();
   catalog_->measures.push_back(std::move(measure));
   return static_cast<MeasureId>(catalog_->measures.size() - 1);
 }
@@ -65,20 +66,38 @@ void Accumulator::end_block() {
 }
 
 template <typename Value>
-void Accumulator::add_samples(std::span<const Place> places, std::span<const Value> values) {
+void Accumulator::add_samples(std::span<const Place> places, std::span<const Value> values,
+                              std::span<const ValueName> row) {
+  const auto weight_of = [&](std::size_t index) {
+    const auto count = std::ranges::find(row, ValueName::Kind::kCount, &ValueName::kind);
+    if (count == row.end()) return 1.0;
+    const auto column = static_cast<std::size_t>(count - row.begin());
+    return std::max(Number(values[index - index % row.size() + column]).to_double(), 0.0);
+  };
   for (std::size_t index = 0; index < places.size(); ++index) {
     if (places[index].series == kNoSeries) continue;
     const Series& series = catalog_->table[places[index].series];
-    const Samples::Need need = catalog_->measures[series.measure].samples;
-    if (need == Samples::Need::kNone) continue;
-    window_.samples(series.slot).add(block_number_, values[index], need);
+    const Measure& measure = catalog_->measures[series.measure];
+    if (measure.is_of_events()) {
+      window_.observations(series.slot).add(Number(values[index]).to_double());
+    } else if (measure.samples == Samples::Need::kNone) {
+      continue;
+    } else if (measure.merge == Samples::Merge::kSum) {
+      window_.samples(series.slot).add(block_number_, values[index], measure.samples);
+    } else {
+      const auto excess = window_.samples(series.slot)
+                              .merge(block_number_, Number(values[index]), weight_of(index),
+                                     measure.merge, measure.samples);
+      if (excess) window_.add(series.slot, Number() -= *excess);
+    }
   }
 }
 
-void Accumulator::add(std::span<const Place> places, const Values& values) {
+void Accumulator::add(std::span<const Place> places, const Values& values,
+                      std::span<const ValueName> row) {
   values.visit([&](auto each) {
     window_.add_all(places, each, catalog_->table);
-    if (needs_samples_) add_samples(places, each);
+    if (needs_samples_) add_samples(places, each, row);
   });
 }
 
@@ -138,6 +157,7 @@ void Accumulator::send_window(Timestamp time, Sweep sweep) {
   Window next(window_.size());  // one window is mostly like the last
   window_.finish_samples();
   if (is_ranked()) keep_top(top_, window_, *catalog_, series_);
+  window_.draw_histograms(*catalog_);
   warn_of_negative_counts();
 
   Snapshot::Contents contents{.first_stack = window_.size(),

@@ -25,7 +25,8 @@ class Accumulator {
   /// Whether a window that closes may take stale series with it.
   enum class Sweep : bool { kNo, kYes };
 
-  Accumulator(AggregateContext& context, std::string name, std::size_t top);
+  Accumulator(AggregateContext& context, std::string name, std::size_t top,
+              const std::vector<std::string>& key_tags);
 
   MeasureId add_measure(Measure measure);
 
@@ -45,8 +46,12 @@ class Accumulator {
     place({&key, 1}, {&measure, 1}, &found);
     return found;
   }
-  /// Passes over the places that have no series.
-  void add(std::span<const Place> places, const Values& values);
+  [[nodiscard]] bool has_series(Key key, MeasureId measure) const {
+    return series_.has(key, measure);
+  }
+  /// Passes over the places that have no series. `row` has the names of each row's values.
+  void add(std::span<const Place> places, const Values& values,
+           std::span<const ValueName> row = {});
   void add(SeriesId id, const Histogram& histogram);
   /// Keeps a sum for a whole stack as well. `key` is none if there was no room to remember it.
   void add_to_stack(SeriesId key, MeasureId measure, const Number& value);
@@ -76,7 +81,8 @@ class Accumulator {
   [[nodiscard]] Timestamp this_second() const;
   [[nodiscard]] bool was_sent_at(Timestamp time) const;
   template <typename Value>
-  void add_samples(std::span<const Place> places, std::span<const Value> values);
+  void add_samples(std::span<const Place> places, std::span<const Value> values,
+                   std::span<const ValueName> row);
   void stamp_series(Timestamp time);
   void warn_of_negative_counts() const;
   void send_window(Timestamp time, Sweep sweep);

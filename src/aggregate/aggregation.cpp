@@ -15,12 +15,23 @@ std::string name_of_kind(std::span<const ValueName> row, ValueName::Kind kind) {
   return found == row.end() ? "" : std::string(found->text);
 }
 
+void pass_over_absent(std::span<Place> places, const Values& values) {
+  values.visit([=]<typename Value>(std::span<const Value> each) {
+    for (std::size_t index = 0; index < places.size(); ++index) {
+      if (each[index] == Value(Values::kAbsent)) [[unlikely]] {
+        places[index] = Place::none();
+      }
+    }
+  });
+}
+
 }  // namespace
 
-Aggregation::Aggregation(AggregateContext& context, const std::string& name,
+Aggregation::Aggregation(AggregateContext& context, const std::string& name, const Table* table,
                          std::list<Ratio>& ratios)
     : context_(context),
-      sums_(context, name, context.settings.arithmetic(name).top),
+      table_id_(table != nullptr ? std::optional(table->id) : std::nullopt),
+      sums_(context, name, context.settings.arithmetic(name).top, context.key_tags(table)),
       catalog_(sums_.catalog()),
       differences_(context, catalog_) {
   for (Ratio& ratio : ratios) {
@@ -36,7 +47,7 @@ Measure Aggregation::make_measure(ValueName name, Measure::Type type,
   using Kind = Statistic::Kind;
   const WindowSettings& settings = context_.settings;
   Measure measure(name, type, settings.arithmetic(sums_.name(), name.text), sums_.is_ranked());
-  if (measure.is_histogram()) return measure;
+  if (type != Measure::Type::kNumber) return measure;
 
   for (std::size_t index = 0; measure.is_mean && index < measure.quantities.size(); ++index) {
     // The difference of two means is no statistic of anything.
@@ -58,18 +69,24 @@ Measure Aggregation::make_measure(ValueName name, Measure::Type type,
   return measure;
 }
 
+std::optional<MeasureId> Aggregation::known_measure(ValueName name, Measure::Type type) const {
+  const auto& measures = catalog_.measures;
+  const auto found = std::ranges::find_if(
+      measures, [&](const Measure& each) { return each.type == type && each.name == name.text; });
+  if (found == measures.end()) return std::nullopt;
+  return static_cast<MeasureId>(found - measures.begin());
+}
+
 /// Nothing if its values are not needed, or there is no room for another measure.
 std::optional<MeasureId> Aggregation::find_measure(ValueName name, Measure::Type type,
                                                    std::span<const ValueName> row) {
   const auto& measures = catalog_.measures;
-  const auto found = std::ranges::find_if(
-      measures, [&](const Measure& each) { return each.type == type && each.name == name.text; });
-  if (found == measures.end() && measures.size() == kMostMeasures) {
+  const auto known = known_measure(name, type);
+  if (!known && measures.size() == kMostMeasures) {
     context_.receiver.warn(Warning::kOverAggregations, 1);
     return std::nullopt;
   }
-  const MeasureId id = found != measures.end() ? static_cast<MeasureId>(found - measures.begin())
-                                               : sums_.add_measure(make_measure(name, type, row));
+  const MeasureId id = known ? *known : sums_.add_measure(make_measure(name, type, row));
   return measures[id].is_needed() ? std::optional(id) : std::nullopt;
 }
 
@@ -85,8 +102,9 @@ bool Aggregation::can_keep_total(Place place) {
   return place.key != kNoSeries;
 }
 
-void Aggregation::count(std::span<const Place> places, const Values& values) {
-  sums_.add(places, values);
+void Aggregation::count(std::span<const Place> places, const Values& values,
+                        std::span<const ValueName> row) {
+  sums_.add(places, values, row);
   if (!context_.settings.whole_stacks && ratios_.empty()) return;
   for (std::size_t index = 0; index < places.size(); ++index) {
     if (places[index].series == kNoSeries) continue;
@@ -131,7 +149,7 @@ void Aggregation::add(const RowBatch& rows) {
 void Aggregation::add_batch(const RowBatch& rows) {
   boost::container::small_vector<std::optional<MeasureId>, 4> measures;
   for (const ValueName name : rows.names) {
-    measures.push_back(find_measure(name, Measure::Type::kNumber, rows.names));
+    measures.push_back(find_measure(name, Measure::type_of(name), rows.names));
   }
   if (growth_.is_watching() && measures.size() == 1 && measures[0] == kUnnamedValue &&
       !catalog_.measures[kUnnamedValue].cumulative) {
@@ -142,10 +160,11 @@ void Aggregation::add_batch(const RowBatch& rows) {
       rows.size() * measures.size(), boost::container::default_init);
   const std::span places(storage.data(), storage.size());
   sums_.place(rows.keys, {measures.data(), measures.size()}, places.data());
+  pass_over_absent(places, rows.values);
   if (has_running_totals()) {
     keep_running_totals(places, rows.values, {measures.data(), measures.size()});
   }
-  count(places, rows.values);
+  count(places, rows.values, rows.names);
 }
 
 void Aggregation::add(const HashedKey& key, ValueName name, const Histogram& histogram) {
@@ -210,6 +229,21 @@ void Aggregation::end_block() {
 void Aggregation::close_window(Timestamp time) {
   using Sweep = Accumulator::Sweep;
   sums_.close_window(time, differences_.has_pending() ? Sweep::kNo : Sweep::kYes);
+}
+
+bool Aggregation::has_series_of(const RowBatch& rows) const {
+  return std::ranges::any_of(rows.names, [&](ValueName name) {
+    const auto measure = known_measure(name, Measure::type_of(name));
+    return measure && std::ranges::any_of(rows.keys, [&](const HashedKey& key) {
+             return sums_.has_series(key.key, *measure);
+           });
+  });
+}
+
+bool Aggregation::has_series_of(const HashedKey& key, ValueName name,
+                                const Histogram& /*histogram*/) const {
+  const auto measure = known_measure(name, Measure::Type::kHistogram);
+  return measure && sums_.has_series(key.key, *measure);
 }
 
 bool Aggregation::has_running_totals() const {

@@ -17,7 +17,8 @@ namespace fifomux {
 /// sums, by way of differences if it is a running total, and to the ratios that it is a side of.
 class Aggregation {
  public:
-  Aggregation(AggregateContext& context, const std::string& name, std::list<Ratio>& ratios);
+  Aggregation(AggregateContext& context, const std::string& name, const Table* table,
+              std::list<Ratio>& ratios);
 
   /// Opens a block, unless one is open or paused. Returns whether it did.
   bool open_block();
@@ -27,6 +28,12 @@ class Aggregation {
   void end_block();
   void close_window(Timestamp time);
 
+  /// Whether it has a series that these arguments of add() would add to.
+  [[nodiscard]] bool has_series_of(const RowBatch& rows) const;
+  [[nodiscard]] bool has_series_of(const HashedKey& key, ValueName name,
+                                   const Histogram& histogram) const;
+  /// Of its Table, if it is one.
+  [[nodiscard]] std::optional<std::uint64_t> table_id() const { return table_id_; }
   [[nodiscard]] bool has_running_totals() const;
   [[nodiscard]] Accumulator& sums() { return sums_; }
   [[nodiscard]] const Accumulator& sums() const { return sums_; }
@@ -37,6 +44,7 @@ class Aggregation {
     Ratio::Side side;
   };
 
+  [[nodiscard]] std::optional<MeasureId> known_measure(ValueName name, Measure::Type type) const;
   std::optional<MeasureId> find_measure(ValueName name, Measure::Type type,
                                         std::span<const ValueName> row);
   [[nodiscard]] Measure make_measure(ValueName name, Measure::Type type,
@@ -45,13 +53,15 @@ class Aggregation {
   void keep_running_totals(std::span<Place> places, const Values& values,
                            std::span<const std::optional<MeasureId>> measures);
   bool can_keep_total(Place place);
-  void count(std::span<const Place> places, const Values& values);
+  void count(std::span<const Place> places, const Values& values,
+             std::span<const ValueName> row = {});
   void count(Place place, const Histogram& histogram);
   void count_stack(Place place, const Number& value);
   void count_in_ratios(Place place, const Number& value);
   void consider_growth();
 
   AggregateContext& context_;
+  std::optional<std::uint64_t> table_id_;
   Accumulator sums_;
   Catalog& catalog_;
   Differences differences_;

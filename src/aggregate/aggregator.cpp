@@ -15,6 +15,8 @@ using std::chrono::seconds;
 constexpr auto kIdleAfter = 1h;
 constexpr auto kIdleCheckEvery = 5min;
 constexpr auto kLongestLead = 10s;
+// A table's name is settled by this many of its values, if its block is longer.
+constexpr std::size_t kMostHeld = 65536;
 
 }  // namespace
 
@@ -22,18 +24,17 @@ Aggregator::Aggregator(const WindowSettings& settings, Origin origin, WindowRece
                        std::shared_ptr<Quota> zone_quota)
     : context_{settings,
                std::make_shared<SeriesCatalog::Input>(
-                   SeriesCatalog::Input{std::move(origin), {}, Quota(std::move(zone_quota))}),
+                   SeriesCatalog::Input{std::move(origin), Quota(std::move(zone_quota))}),
                receiver} {
   context_.quota().set_limits(settings.max_series,
                               std::max(settings.max_keys, settings.max_series));
-  std::ranges::copy_if(settings.key_tags, std::back_inserter(context_.input->tag_names),
-                       [](const std::string& name) { return !name.empty(); });
   for (const RatioRule& rule : settings.ratios) ratios_.emplace_back(context_, rule);
 }
 
 void Aggregator::follow(const Aggregator& earlier) {
   last_interval_end_ = earlier.last_interval_end_;
   context_.blocks = earlier.context_.blocks;
+  named_tables_ = earlier.named_tables_;
 }
 
 void Aggregator::prefetch() const {
@@ -52,24 +53,78 @@ bool Aggregator::remove_idle_aggregation() {
     return false;
   }
   sums.release_series();
-  by_name_.erase(sums.name());
+  std::erase_if(by_name_, [&](const auto& entry) { return entry.second == &*oldest; });
+  if (const auto id = oldest->table_id(); id && !sums.name().empty()) named_tables_.erase(*id);
   aggregations_.erase(oldest);
   return true;
 }
 
-Aggregation* Aggregator::find_or_make(std::string_view text) {
+Aggregation* Aggregator::find_or_make(const AggregationName& aggregation) {
+  const Table* table = aggregation.table;
+  const auto id = table != nullptr ? std::optional(table->id) : std::nullopt;
+  const bool has_own_name = table != nullptr && named_tables_.contains(table->id);
+  const std::string_view text = has_own_name ? table->own_name : aggregation.text;
+  const auto is_it = [&](const Aggregation& each) { return each.table_id() == id; };
   // Most inputs have only one.
-  if (!aggregations_.empty() && aggregations_.front().sums().name() == text) {
+  if (!aggregations_.empty() && is_it(aggregations_.front()) &&
+      aggregations_.front().sums().name() == text) {
     return &aggregations_.front();
   }
-  if (const auto found = by_name_.find(text); found != by_name_.end()) return found->second;
+  const auto find = [&](std::string_view name) -> Aggregation* {
+    const auto [first, end] = by_name_.equal_range(name);
+    const auto found = std::find_if(first, end, [&](auto& entry) { return is_it(*entry.second); });
+    return found == end ? nullptr : found->second;
+  };
+  if (Aggregation* found = find(text)) return found;
   std::string name;
   if (!text.empty()) append_segment(name, text);
-  if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
+  if (Aggregation* found = find(name)) return found;
   if (aggregations_.size() >= context_.settings.max_aggregations && !remove_idle_aggregation()) {
     return nullptr;
   }
-  return by_name_[name] = &aggregations_.emplace_back(context_, name, ratios_);
+  return by_name_.emplace(name, &aggregations_.emplace_back(context_, name, table, ratios_))
+      ->second;
+}
+
+/// Whether two tables could have the same series.
+bool Aggregator::is_rival(const Aggregation& other, const AggregationName& aggregation) const {
+  return other.table_id() && other.table_id() != aggregation.table->id &&
+         other.sums().name() == aggregation.text &&
+         other.sums().catalog().key_tags() == context_.key_tags(aggregation.table);
+}
+
+/// Any row of a table with rivals may show that it needs its own name, and a block is not to go out
+/// under two. So its entries wait for its end. Returns where, if they do.
+HeldBlock* Aggregator::hold(const AggregationName& aggregation) {
+  const Table* table = aggregation.table;
+  if (held_ && (table == nullptr || held_->name().table->id != table->id ||
+                held_->name().text != aggregation.text || held_->size() >= kMostHeld)) {
+    release_held();
+  }
+  if (!held_ && table != nullptr && !named_tables_.contains(table->id) &&
+      std::ranges::any_of(aggregations_, [&](auto& each) { return is_rival(each, aggregation); })) {
+    held_ = std::make_unique<HeldBlock>(aggregation);
+  }
+  return held_.get();
+}
+
+void Aggregator::release_held() {
+  if (!held_) return;
+  const std::unique_ptr<HeldBlock> block = std::move(held_);
+  const AggregationName name = block->name();
+  bool collides = false;
+  for (const Aggregation& other : aggregations_) {
+    if (!is_rival(other, name)) continue;
+    block->replay(
+        [&](const auto&... entries) { collides = collides || other.has_series_of(entries...); });
+  }
+  if (collides && named_tables_.size() < context_.settings.max_aggregations) {
+    named_tables_.insert(name.table->id);
+    context_.receiver.table_named(name.table->own_name);
+  } else if (collides) {
+    return context_.receiver.warn(Warning::kOverAggregations, block->size());
+  }
+  block->replay([&](const auto&... entries) { add_now(name, entries...); });
 }
 
 /// If the last block of `aggregation` was short of room, takes back that of the silent ones.
@@ -117,7 +172,7 @@ void Aggregator::start_interval() {
   interval_end_ = end;
 }
 
-Aggregation* Aggregator::open(std::string_view aggregation, std::size_t rows) {
+Aggregation* Aggregator::open(const AggregationName& aggregation, std::size_t rows) {
   Aggregation* found = find_or_make(aggregation);
   if (found == nullptr) {
     context_.receiver.warn(Warning::kOverAggregations, rows);
@@ -133,16 +188,30 @@ Aggregation* Aggregator::open(std::string_view aggregation, std::size_t rows) {
   return found;
 }
 
-void Aggregator::add(std::string_view aggregation, const RowBatch& rows) {
+void Aggregator::add_now(const AggregationName& aggregation, const RowBatch& rows) {
   if (Aggregation* found = open(aggregation, rows.size())) found->add(rows);
+  // Events never let up, and belong to no tick that an interval could split.
+  if (rows.are_events) rows_arriving_ = false;
 }
 
-void Aggregator::add(std::string_view aggregation, const HashedKey& key, ValueName name,
-                     const Histogram& histogram) {
+void Aggregator::add_now(const AggregationName& aggregation, const HashedKey& key, ValueName name,
+                         const Histogram& histogram) {
   if (Aggregation* found = open(aggregation, 1)) found->add(key, name, histogram);
 }
 
+void Aggregator::add(const AggregationName& aggregation, const RowBatch& rows) {
+  HeldBlock* held = hold(aggregation);
+  held != nullptr ? held->add(rows) : add_now(aggregation, rows);
+}
+
+void Aggregator::add(const AggregationName& aggregation, const HashedKey& key, ValueName name,
+                     const Histogram& histogram) {
+  HeldBlock* held = hold(aggregation);
+  held != nullptr ? held->add(key, name, histogram) : add_now(aggregation, key, name, histogram);
+}
+
 void Aggregator::pause_blocks() {
+  release_held();
   for (Aggregation* aggregation : in_block_) aggregation->pause_block();
   for (Ratio& ratio : ratios_) ratio.pause_blocks();
   rows_arriving_ = false;

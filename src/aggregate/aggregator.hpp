@@ -5,10 +5,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "aggregate/aggregation.hpp"
 #include "aggregate/context.hpp"
+#include "aggregate/held_block.hpp"
 #include "aggregate/ratio.hpp"
 #include "metric/blocks.hpp"
 
@@ -44,8 +46,8 @@ class Aggregator final : public BlockReceiver {
   [[nodiscard]] std::size_t series_count() const { return context_.quota().used().series; }
   [[nodiscard]] std::uint64_t block_count() const { return context_.blocks; }
 
-  void add(std::string_view aggregation, const RowBatch& rows) override;
-  void add(std::string_view aggregation, const HashedKey& key, ValueName name,
+  void add(const AggregationName& aggregation, const RowBatch& rows) override;
+  void add(const AggregationName& aggregation, const HashedKey& key, ValueName name,
            const Histogram& histogram) override;
   void pause_blocks() override;
   void end_blocks() override;
@@ -53,8 +55,14 @@ class Aggregator final : public BlockReceiver {
   void miss_rows() override { context_.keys_lost = true; }
 
  private:
-  Aggregation* open(std::string_view aggregation, std::size_t rows);
-  Aggregation* find_or_make(std::string_view text);
+  void add_now(const AggregationName& aggregation, const RowBatch& rows);
+  void add_now(const AggregationName& aggregation, const HashedKey& key, ValueName name,
+               const Histogram& histogram);
+  Aggregation* open(const AggregationName& aggregation, std::size_t rows);
+  Aggregation* find_or_make(const AggregationName& aggregation);
+  [[nodiscard]] bool is_rival(const Aggregation& other, const AggregationName& aggregation) const;
+  HeldBlock* hold(const AggregationName& aggregation);
+  void release_held();
   bool remove_idle_aggregation();
   void make_room_for(Aggregation& aggregation);
   void release_idle_series();
@@ -67,8 +75,10 @@ class Aggregator final : public BlockReceiver {
 
   AggregateContext context_;
   std::list<Ratio> ratios_;
-  std::list<Aggregation> aggregations_;  // in the order they came
-  std::map<std::string, Aggregation*, std::less<>> by_name_;
+  std::list<Aggregation> aggregations_;                            // in the order they came
+  std::multimap<std::string, Aggregation*, std::less<>> by_name_;  // tables can share one
+  std::set<std::uint64_t> named_tables_;  // that have given up the bare name
+  std::unique_ptr<HeldBlock> held_;
   boost::container::small_vector<Aggregation*, 1> in_block_;
   bool rows_arriving_ = false;  // some block is neither ended nor paused
 

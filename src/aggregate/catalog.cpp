@@ -1,11 +1,27 @@
 #include "aggregate/catalog.hpp"
 
 namespace fifomux {
+namespace {
 
-Catalog::Catalog(const AggregateContext& context, std::string aggregation)
-    : SeriesCatalog(context.input, std::move(aggregation)) {
-  for (const std::string& name : context.settings.key_tags) tags_.push_back(!name.empty());
+/// A heading does not take the name of a tag that the input has already.
+std::vector<std::string> tag_names_among(const std::vector<std::string>& key_tags,
+                                         const Origin& origin) {
+  std::vector<std::string> names;
+  for (std::string name : key_tags) {
+    if (name.empty()) continue;
+    while (std::ranges::count(origin.tags, name, &Tag::name) > 0) name += '_';
+    names.push_back(std::move(name));
+  }
+  return names;
 }
+
+}  // namespace
+
+Catalog::Catalog(const AggregateContext& context, std::string aggregation,
+                 const std::vector<std::string>& key_tags)
+    : SeriesCatalog(context.input, std::move(aggregation),
+                    tag_names_among(key_tags, context.input->origin)),
+      key_tags_(key_tags) {}
 
 const Quantity& Catalog::stack_quantity() {
   static const Quantity quantity{{Statistic::Kind::kStack}};

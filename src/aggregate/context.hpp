@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "aggregate/settings.hpp"
+#include "metric/blocks.hpp"
 #include "metric/point.hpp"
 
 namespace fifomux {
@@ -30,6 +31,8 @@ class WindowReceiver {
 
   virtual void send(std::shared_ptr<const ClosedWindow> window) = 0;
   virtual void warn(Warning warning, std::uint64_t count) = 0;
+  /// A table has given up the bare name for this one.
+  virtual void table_named(std::string_view name) = 0;
 };
 
 /// What the aggregations of one input share.
@@ -44,6 +47,9 @@ struct AggregateContext {
   bool first_block_whole = true;
 
   [[nodiscard]] Quota& quota() const { return input->quota; }
+  [[nodiscard]] const std::vector<std::string>& key_tags(const Table* table) const {
+    return table != nullptr && table->key_tags ? *table->key_tags : settings.key_tags;
+  }
 };
 
 }  // namespace fifomux

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "aggregate/observations.hpp"
 #include "metric/name.hpp"
 
 namespace fifomux {
@@ -9,17 +10,31 @@ namespace {
 
 using Kind = Statistic::Kind;
 
-std::vector<Statistic> statistics_for(const Arithmetic& arithmetic, bool of_histograms) {
+using Type = Measure::Type;
+
+std::vector<Statistic> statistics_for(const Arithmetic& arithmetic, Type type) {
   std::vector<Statistic> chosen;
-  std::ranges::copy_if(arithmetic.statistics, std::back_inserter(chosen),
-                       of_histograms ? &Statistic::suits_histograms : &Statistic::suits_rows);
-  if (!of_histograms) return chosen.empty() ? std::vector<Statistic>{{Kind::kSum}} : chosen;
+  std::ranges::copy_if(arithmetic.statistics, std::back_inserter(chosen), [=](Statistic each) {
+    if (type == Type::kEvents) return each.kind != Kind::kLevel;
+    return type == Type::kHistogram ? each.suits_histograms() : each.suits_rows();
+  });
+  if (type == Type::kNumber) return chosen.empty() ? std::vector<Statistic>{{Kind::kSum}} : chosen;
   if (chosen.empty()) {
     chosen = {
         {Kind::kCount}, {Kind::kPercentile, 50}, {Kind::kPercentile, 90}, {Kind::kPercentile, 99}};
+    if (type == Type::kEvents) chosen.insert(chosen.end(), {{Kind::kMean}, {Kind::kMax}});
   }
   chosen.push_back({Kind::kHistogram});
   return chosen;
+}
+
+Samples::Merge merge_of(ValueName::Kind kind) {
+  switch (kind) {
+    case ValueName::Kind::kAverage: return Samples::Merge::kMean;
+    case ValueName::Kind::kMinimum: return Samples::Merge::kLeast;
+    case ValueName::Kind::kMaximum: return Samples::Merge::kGreatest;
+    default: return Samples::Merge::kSum;
+  }
 }
 
 }  // namespace
@@ -35,17 +50,29 @@ Measure::Measure(ValueName value_name, Type of_type, const Arithmetic& arithmeti
     : name(value_name.text),
       type(of_type),
       is_mean(value_name.kind == ValueName::Kind::kMean),
-      cumulative(arithmetic.cumulative),
+      merge(merge_of(value_name.kind)),
+      cumulative(arithmetic.cumulative && merge == Samples::Merge::kSum && !is_of_events()),
       is_sent(!arithmetic.drop),
       scale(arithmetic.scale) {
   if (!is_sent) return;
-  for (const Statistic statistic : statistics_for(arithmetic, is_histogram())) {
+  // The differences of running totals add up, whatever the heading suggested.
+  const bool is_level = is_mean || (value_name.is_level() && !cumulative);
+  const double unit = is_of_events() ? Observations::kBoundUnit : 1;
+  for (Statistic statistic : statistics_for(arithmetic, type)) {
+    // A level has no sum over time, and so no rate.
+    if (is_level && (statistic.kind == Kind::kSum || (statistic.kind == Kind::kRate && !is_mean))) {
+      statistic.kind = Kind::kLevel;
+    }
     const Kind kind = statistic.kind;
-    const bool is_named = kind != Kind::kSum && kind != Kind::kBuckets;
-    quantities.push_back({is_mean && kind == Kind::kSum ? Statistic{Kind::kLevel} : statistic,
-                          name_suffix(name) + name_suffix(is_named ? statistic.name() : ""),
-                          is_histogram(), scale});
-    if (is_histogram() || kind == Kind::kSum || kind == Kind::kRate) continue;
+    const bool is_bare = kind == Kind::kLevel || kind == Kind::kBuckets ||
+                         kind == Kind::kHistogram || (kind == Kind::kSum && !is_of_events());
+    std::string suffix = name_suffix(name) + name_suffix(is_bare ? "" : statistic.name());
+    const bool is_repeat =
+        kind == Kind::kLevel && std::ranges::count(quantities, statistic, &Quantity::statistic) > 0;
+    if (is_repeat) continue;
+    quantities.push_back({statistic, std::move(suffix), type != Type::kNumber, scale * unit, unit});
+    if (type != Type::kNumber || kind == Kind::kSum || kind == Kind::kRate) continue;
+    if (is_mean && kind == Kind::kLevel) continue;  // a quotient
     // Under --top, the samples of the keys that miss the cut make up those of _other.
     const bool needs_all = ranked || kind == Kind::kPercentile;
     samples = std::max(samples, needs_all ? Samples::Need::kEveryValue : Samples::Need::kSummary);

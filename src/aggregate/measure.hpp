@@ -24,7 +24,14 @@ struct Quotient {
 
 /// One value of an aggregation's rows, or its histograms, with what is to be sent of it.
 struct Measure {
-  enum class Type : std::uint8_t { kNumber, kHistogram };
+  enum class Type : std::uint8_t {
+    kNumber,
+    kHistogram,
+    kEvents,  // numbers that each measure one event
+  };
+  static Type type_of(ValueName name) {
+    return name.kind == ValueName::Kind::kSample ? Type::kEvents : Type::kNumber;
+  }
 
   /// With `ranked`, keys may be merged into `_other` when their window closes.
   Measure(ValueName value_name, Type of_type, const Arithmetic& arithmetic, bool ranked);
@@ -33,11 +40,13 @@ struct Measure {
   void add_quotient(std::string suffix, std::string dividend, std::string divisor, double factor);
 
   [[nodiscard]] bool is_histogram() const { return type == Type::kHistogram; }
+  [[nodiscard]] bool is_of_events() const { return type == Type::kEvents; }
   [[nodiscard]] bool is_needed() const { return is_sent || is_operand; }
 
   std::string name;
   Type type;
   bool is_mean;
+  Samples::Merge merge;
   bool cumulative;
   bool is_sent;
   /// A quotient is worked out from it, so it is summed even if it is not sent.

@@ -14,7 +14,9 @@ std::size_t top_of(const WindowSettings& settings, const RatioRule& rule) {
 }  // namespace
 
 Ratio::Ratio(AggregateContext& context, const RatioRule& rule)
-    : context_(context), rule_(rule), sums_(context, rule.name, top_of(context.settings, rule)) {
+    : context_(context),
+      rule_(rule),
+      sums_(context, rule.name, top_of(context.settings, rule), context.settings.key_tags) {
   Measure dividend({rule.of}, Measure::Type::kNumber, {.drop = true}, false);
   if (!context.settings.arithmetic(rule.name).drop) {
     dividend.add_quotient({}, rule.of, rule.per, rule.scale);

@@ -28,6 +28,32 @@ double middle_of(int bin) {
 
 }  // namespace
 
+std::uint64_t nearest_rank(double percent, std::uint64_t count) {
+  // 99.9% of 1000 comes out a hair above 999.
+  constexpr double kRounding = 1e-9;
+  const double exact = std::ceil(percent * static_cast<double>(count) / 100 - kRounding);
+  return static_cast<std::uint64_t>(std::max(exact, 1.0));
+}
+
+std::optional<Number> Samples::merge(std::uint32_t block, const Number& value, double weight,
+                                     Merge how, Need need) {
+  if (!is_open_ || block_ != block) {
+    add(block, value, need);
+    weight_ = weight;
+    return std::nullopt;
+  }
+  Number sum = last_;
+  sum += value;
+  weight_ += weight;
+  if (how != Merge::kMean) {
+    last_ = how == Merge::kLeast ? std::min(last_, value) : std::max(last_, value);
+  } else if (weight > 0 && value != last_) {
+    const double step = (value.to_double() - last_.to_double()) * weight / weight_;
+    last_ = Number::real(last_.to_double() + step);
+  }
+  return sum -= last_;
+}
+
 void Samples::finish() {
   if (!is_open_) return;
   is_open_ = false;
@@ -55,12 +81,8 @@ Bytes Samples::memory() const {
          (sketch_ ? sketch_->size() * kPerBin : 0);
 }
 
-/// By nearest rank: the least value that `percent` of all do not exceed.
 double Samples::percentile(double percent) const {
-  // 99.9% of 1000 comes out a hair above 999.
-  constexpr double kRounding = 1e-9;
-  const double exact = std::ceil(percent * static_cast<double>(count_) / 100 - kRounding);
-  auto rank = static_cast<std::uint64_t>(std::max(exact, 1.0));
+  std::uint64_t rank = nearest_rank(percent, count_);
   if (!sketch_) {
     std::array<double, kMostKept> values;
     auto* const end = std::ranges::transform(kept_, values.begin(), &Sample::value).out;

@@ -14,6 +14,9 @@
 
 namespace fifomux {
 
+/// Which of `count` values, from 1, is the least that `percent` of them do not exceed.
+std::uint64_t nearest_rank(double percent, std::uint64_t count);
+
 /// The values that a series had in the blocks of one window, in bounded memory.
 class Samples {
  public:
@@ -25,6 +28,9 @@ class Samples {
     kSummary,     // count, least, greatest and last
     kEveryValue,  // for percentiles and kept() as well
   };
+
+  /// What becomes of two values of one block.
+  enum class Merge : std::uint8_t { kSum, kMean, kLeast, kGreatest };
 
   struct Sample {
     std::uint32_t block;
@@ -47,6 +53,10 @@ class Samples {
     need_ = need;
     is_open_ = true;
   }
+  /// The same, but they are merged in another way. Returns by how much the samples have grown less
+  /// than `value`, if this is not its block's first.
+  std::optional<Number> merge(std::uint32_t block, const Number& value, double weight, Merge how,
+                              Need need);
   /// Call after the last add() and before the rest.
   void finish();
 
@@ -77,6 +87,7 @@ class Samples {
   Number max_;
   Number last_;
   std::uint64_t count_ = 0;
+  double weight_ = 0;        // of last_, if it is a mean
   std::uint32_t block_ = 0;  // of last_
   bool is_open_ = false;     // that block may still get rows, and is not counted yet
   Need need_ = Need::kNone;

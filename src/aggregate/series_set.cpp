@@ -44,6 +44,10 @@ KeyBuilder SeriesSet::legal_name(Key key) const {
   return name;
 }
 
+bool SeriesSet::has(Key key, MeasureId measure) const {
+  return table_.find(HashedKey(legal_name(key).key()), measure) != kNoSeries;
+}
+
 SeriesId SeriesSet::insert(const HashedKey& key, MeasureId measure, Role role) {
   context_.quota().charge(cost_of(key.key, role));
   return table_.insert(key, measure, role);

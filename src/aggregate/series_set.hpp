@@ -26,6 +26,8 @@ class SeriesSet {
   void place(std::span<const HashedKey> keys, std::span<const std::optional<MeasureId>> measures,
              std::uint32_t window, Place* places);
 
+  [[nodiscard]] bool has(Key key, MeasureId measure) const;
+
   /// The series `_other` for keys of this many parts.
   SeriesId other(std::size_t parts, MeasureId measure);
   /// The sum of the stacks that there was no room to remember.

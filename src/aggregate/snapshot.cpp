@@ -17,6 +17,20 @@ void add_point(std::vector<Point>& points, const Point& point) {
   if (is_finite(point.value)) points.push_back(point);
 }
 
+/// Nothing for those that come from a histogram's counts.
+std::optional<Number> statistic_of(const Observations& events, const Number& sum,
+                                   Statistic statistic) {
+  switch (statistic.kind) {
+    case Kind::kSum: return sum;
+    case Kind::kMean: return sum.over(static_cast<double>(events.count()));
+    case Kind::kMin: return Number::real(events.min());
+    case Kind::kMax: return Number::real(events.max());
+    case Kind::kLast: return Number::real(events.last());
+    case Kind::kPercentile: return Number::real(events.percentile(statistic.percent));
+    default: return std::nullopt;
+  }
+}
+
 }  // namespace
 
 /// Calls `use` with a function that works out one quantity for a slot, if the slot has it. What
@@ -25,7 +39,12 @@ template <typename Use>
 void Snapshot::with_formula(const Measure& measure, std::size_t quantity, Use use) const {
   using Slot = Window::Slot;
   const Window& window = contents_.window;
-  const Statistic statistic = measure.quantities[quantity].statistic;
+  Statistic statistic = measure.quantities[quantity].statistic;
+  if (statistic.kind == Kind::kLevel) {
+    statistic.kind = measure.merge == Samples::Merge::kLeast      ? Kind::kMin
+                     : measure.merge == Samples::Merge::kGreatest ? Kind::kMax
+                                                                  : Kind::kMean;
+  }
   const double scale = statistic.kind == Kind::kCount ? 1 : measure.scale;
   const auto scaled = [=](Number& value) {
     if (scale != 1) value = value.times(scale);
@@ -68,11 +87,19 @@ void Snapshot::with_formula(const Measure& measure, std::size_t quantity, Use us
 void Snapshot::add_histogram_points(Window::Slot slot, const Measure& measure,
                                     std::vector<Point>& points) const {
   const Histogram& histogram = *contents_.window.find_histogram(slot);
-  const Number count = contents_.window.sum(slot);
+  const Observations* events =
+      measure.is_of_events() ? contents_.window.find_observations(slot) : nullptr;
+  const Number sum = contents_.window.sum(slot);
+  const Number count = events != nullptr ? Number(events->count()) : sum;
   for (const Quantity& quantity : measure.quantities) {
     const auto add = [&](const Number& value, std::uint32_t bucket = 0) {
       add_point(points, {series()[slot], bucket, &quantity, &histogram, value});
     };
+    if (const auto value =
+            events != nullptr ? statistic_of(*events, sum, quantity.statistic) : std::nullopt) {
+      add(value->times(measure.scale));
+      continue;
+    }
     switch (quantity.statistic.kind) {
       case Kind::kRate:
         if (contents_.seconds) add(count.over(*contents_.seconds));
@@ -133,7 +160,7 @@ void Snapshot::make_points(std::size_t first, std::size_t count, std::vector<Poi
   auto slot = static_cast<Window::Slot>(first);
   while (slot < end_of_series) {
     const Measure& measure = catalog_->measure_of(series()[slot]);
-    if (measure.is_histogram()) {
+    if (measure.type != Measure::Type::kNumber) {
       add_histogram_points(slot++, measure, points);
       continue;
     }

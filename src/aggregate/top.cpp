@@ -102,6 +102,8 @@ void keep_top(std::size_t count, Window& window, Catalog& catalog, SeriesSet& se
   std::vector<Remainder> remainders;
   for (const Slot slot : losers) {
     const MeasureId measure = table[window.series()[slot]].measure;
+    // The averages of several keys make no average, and nor do their extremes block by block.
+    if (catalog.measures[measure].merge != Samples::Merge::kSum) continue;
     const std::size_t parts = table[window.series()[slot]].parts;
     auto remainder = std::ranges::find_if(remainders, [&](const Remainder& each) {
       return each.measure == measure && each.parts == parts;
@@ -115,6 +117,8 @@ void keep_top(std::size_t count, Window& window, Catalog& catalog, SeriesSet& se
     remainder->samples.add(window.find_samples(slot));
     if (catalog.measures[measure].is_histogram()) {
       kept.histogram(remainder->slot).add(window.histogram(slot));
+    } else if (catalog.measures[measure].is_of_events()) {
+      kept.observations(remainder->slot).add(window.observations(slot));
     }
   }
   for (const Remainder& remainder : remainders) {

@@ -6,6 +6,7 @@ void Window::take(Window& other, Slot slot, Series& series) {
   const Slot own = enter(other.series_[slot], series);
   add(own, other.sum(slot));
   if (slot < other.samples_.size()) samples(own) = std::move(other.samples_[slot]);
+  if (slot < other.observations_.size()) observations(own) = std::move(other.observations_[slot]);
   if (slot < other.histograms_.size()) histogram(own) = std::move(other.histograms_[slot]);
 }
 
@@ -13,11 +14,20 @@ void Window::finish_samples() {
   for (Samples& samples : samples_) samples.finish();
 }
 
+void Window::draw_histograms(const Catalog& catalog) {
+  for (Slot slot = 0; slot < observations_.size(); ++slot) {
+    if (observations_[slot].count() == 0) continue;
+    histogram(slot) = observations_[slot].histogram();
+    histogram(slot).set_sum(sum(slot).times(catalog.measure_of(series_[slot]).scale));
+  }
+}
+
 Bytes Window::memory() const {
   Bytes total = series_.capacity() * sizeof(SeriesId) +
                 small_sums_.capacity() * sizeof(std::int64_t) +
                 other_sums_.capacity() * sizeof(Number);
   for (const Samples& samples : samples_) total += samples.memory();
+  for (const Observations& each : observations_) total += each.memory();
   for (const Histogram& each : histograms_) total += sizeof each + each.buckets().size_bytes();
   return total;
 }

@@ -6,6 +6,8 @@
 #include <tuple>
 #include <vector>
 
+#include "aggregate/catalog.hpp"
+#include "aggregate/observations.hpp"
 #include "aggregate/samples.hpp"
 #include "aggregate/series_table.hpp"
 #include "metric/cpu.hpp"
@@ -46,12 +48,15 @@ class Window {
   template <typename Value>
   void add_all(std::span<const Place> places, std::span<const Value> values, SeriesTable& table);
   Samples& samples(Slot slot) { return at(samples_, slot); }
+  Observations& observations(Slot slot) { return at(observations_, slot); }
   Histogram& histogram(Slot slot) { return at(histograms_, slot); }
 
   /// Moves a slot of `other` to the end of this window.
   void take(Window& other, Slot slot, Series& series);
   /// Call after the last sample has been added.
   void finish_samples();
+  /// Gives the slots that have observations their histograms. Call when nothing more is added.
+  void draw_histograms(const Catalog& catalog);
 
   [[nodiscard]] Slot size() const { return static_cast<Slot>(series_.size()); }
   [[nodiscard]] std::span<const SeriesId> series() const {
@@ -69,6 +74,9 @@ class Window {
   }
   [[nodiscard]] const Samples* find_samples(Slot slot) const {
     return slot < samples_.size() ? &samples_[slot] : nullptr;
+  }
+  [[nodiscard]] const Observations* find_observations(Slot slot) const {
+    return slot < observations_.size() ? &observations_[slot] : nullptr;
   }
   [[nodiscard]] const Histogram* find_histogram(Slot slot) const {
     return slot < histograms_.size() ? &histograms_[slot] : nullptr;
@@ -101,6 +109,7 @@ class Window {
   boost::container::small_vector<std::int64_t, kSmall> small_sums_;
   std::vector<Number> other_sums_;  // of decimals, and of what would pass 64 bits
   std::vector<Samples> samples_;
+  std::vector<Observations> observations_;
   std::vector<Histogram> histograms_;
 };
 

@@ -88,7 +88,7 @@ std::vector<Option> make_table() {
     {"cumulative", "cumulative", "", "false", "values are running totals: take differences",
      kAggregation, sets(&In::cumulative, read_switch)},
     {"stat", "stat", "LIST", "",
-     "sum, mean, min, max, last, count, rate, pNN (sum);\n"
+     "sum, mean, min, max, last, count, rate, pNN,\nlevel (sum);\n"
      "of histograms: count, rate, pNN, buckets,\ndistribution (count,p50,p90,p99)",
      kAggregation, sets(&In::statistics, read_statistics)},
     {"top", "top", "N", "", "keep a window's N largest; the rest is _other",

@@ -98,7 +98,7 @@ std::string fault_in(const InputSettings& settings) {
 
 WindowSettings window_settings(const InputSettings& settings, const std::vector<Step>& steps) {
   WindowSettings window = static_cast<const WindowSettings&>(settings);
-  window.grace = settings.counts_lines() ? Duration::zero() : settings.settle;
+  window.grace = settings.settle;
   for (const Column& column : settings.columns) {
     if (column.is_key()) window.key_tags.push_back(column.name);
   }

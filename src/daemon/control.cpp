@@ -11,6 +11,17 @@
 namespace fifomux {
 namespace {
 
+/// The screen of `fifomuxctl top` has no fractions, so the buckets below 1 are drawn as one.
+Bucket in_whole_units(Bucket bucket, double unit) {
+  const auto per_whole = std::llround(1 / unit);
+  if (bucket.high != Bucket::kNoHigh) bucket.high /= per_whole;
+  if (bucket.low != Bucket::kNoLow) {
+    bucket.low = std::min<std::int64_t>(
+        bucket.low > 0 ? (bucket.low - 1) / per_whole + 1 : bucket.low / per_whole, bucket.high);
+  }
+  return bucket;
+}
+
 constexpr std::size_t kMostClients = 16;
 constexpr std::size_t kLongestRequest = 4096;
 constexpr std::size_t kMostUnsent = std::size_t{1} << 20;
@@ -123,8 +134,9 @@ class Control::Client final : public Tap {
         return answer(fmt::format("value\t{}\t{}\n", subject, point.value.text()));
       }
       for (const Bucket& bucket : point.histogram->buckets()) {
-        answer(fmt::format("bucket\t{}\t{}\t{}\t{}\n", subject, bucket.low, bucket.high,
-                           bucket.count));
+        const Bucket whole = in_whole_units(bucket, quantity.bound_unit);
+        answer(
+            fmt::format("bucket\t{}\t{}\t{}\t{}\n", subject, whole.low, whole.high, whole.count));
       }
     });
   }

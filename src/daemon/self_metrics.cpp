@@ -17,8 +17,8 @@ class OwnCounts final : public SeriesCatalog,
                         public std::enable_shared_from_this<OwnCounts> {
  public:
   OwnCounts(const Origin& origin, const std::string& subject, Timestamp time)
-      : SeriesCatalog(std::make_shared<Input>(Input{origin, {subject, "reason"}, Quota()}),
-                      subject),
+      : SeriesCatalog(std::make_shared<Input>(Input{origin, Quota()}), subject,
+                      {subject, "reason"}),
         time_(time) {
     input().quota.set_limits(UINT32_MAX, 0);
   }

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "metric/histogram.hpp"
 #include "metric/key.hpp"
@@ -32,8 +35,20 @@ struct alignas(32) HashedKey {
 
 /// Which of a row's values is meant. The only value of a row usually has no name.
 struct ValueName {
-  /// Means do not add up, so a row's kMean is worked out again from its kTotal and its kCount.
-  enum class Kind : std::uint8_t { kAmount, kCount, kTotal, kMean };
+  enum class Kind : std::uint8_t {
+    kAmount,
+    kCount,
+    kTotal,
+    kMean,  // is worked out again from the kTotal and the kCount of its row
+    // Levels do not add up over time. They differ in what becomes of two rows of one block.
+    kLevel,    // their sum, as of the rates of two processes
+    kAverage,  // their mean, weighted by the kCount of the row if it has one
+    kMinimum,
+    kMaximum,
+    kSample,  // of one event
+  };
+
+  [[nodiscard]] bool is_level() const { return kind >= Kind::kLevel && kind <= Kind::kMaximum; }
 
   std::string_view text;
   Kind kind = Kind::kAmount;
@@ -42,6 +57,9 @@ struct ValueName {
 /// Some values. Nearly always all are integers of 64 bits, and then they are held as such.
 class Values {
  public:
+  /// Stands where a row has no value. It is also what DTrace prints for a cleared max().
+  static constexpr std::int64_t kAbsent = INT64_MIN;
+
   Values() = default;
   Values(std::span<const std::int64_t> integers) : held_(integers) {}
   Values(std::span<const Number> numbers) : held_(numbers) {}
@@ -69,6 +87,7 @@ struct RowBatch {
   std::span<const HashedKey> keys;
   std::span<const ValueName> names;
   Values values;  // row by row
+  bool are_events = false;
 
   /// A batch of one row.
   static RowBatch of(const HashedKey& key, std::span<const ValueName> names,
@@ -79,8 +98,22 @@ struct RowBatch {
   [[nodiscard]] std::size_t size() const { return keys.size(); }
   [[nodiscard]] RowBatch slice(std::size_t first, std::size_t count) const {
     return {keys.subspan(first, count), names,
-            values.subspan(first * names.size(), count * names.size())};
+            values.subspan(first * names.size(), count * names.size()), are_events};
   }
+};
+
+/// One of the tables that an input prints with no name. Each is an aggregation of its own.
+struct Table {
+  std::uint64_t id = 0;
+  /// What it is called once it has a series that another has had.
+  std::string own_name;
+  /// If its header names its keys: for each part, the tag that it becomes, or else nothing.
+  std::optional<std::vector<std::string>> key_tags;
+};
+
+struct AggregationName {
+  std::string_view text;
+  const Table* table = nullptr;  // unless the tracer printed the name
 };
 
 /// Takes what a parser found. Every view dangles once the call returns.
@@ -89,8 +122,8 @@ class BlockReceiver {
   virtual ~BlockReceiver() = default;
 
   /// The first entry of an aggregation opens its block.
-  virtual void add(std::string_view aggregation, const RowBatch& rows) = 0;
-  virtual void add(std::string_view aggregation, const HashedKey& key, ValueName name,
+  virtual void add(const AggregationName& aggregation, const RowBatch& rows) = 0;
+  virtual void add(const AggregationName& aggregation, const HashedKey& key, ValueName name,
                    const Histogram& histogram) = 0;
 
   /// The open blocks fell silent. They count as ended, but rows may still continue them.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -35,11 +36,17 @@ class Histogram {
     }
   }
   void add(const Histogram& other);
-  void clear() { buckets_.clear(); }
+  void clear() {
+    buckets_.clear();
+    sum_.reset();
+  }
+  void set_sum(const Number& sum) { sum_ = std::make_shared<const Number>(sum); }
   void reserve(std::size_t buckets) { buckets_.reserve(buckets); }
 
   [[nodiscard]] std::span<const Bucket> buckets() const { return buckets_; }
   [[nodiscard]] Int128 count() const;
+  /// Of all the values. No tracer prints one, so few histograms have it, and add() leaves it alone.
+  [[nodiscard]] const Number* sum() const { return sum_.get(); }
   [[nodiscard]] bool has_negative_count() const;
 
   /// Nothing if the histogram is empty or has a negative count.
@@ -52,6 +59,7 @@ class Histogram {
   void insert(const Bucket& bucket);
 
   std::vector<Bucket> buckets_;
+  std::shared_ptr<const Number> sum_;
 };
 
 }  // namespace fifomux

@@ -5,7 +5,11 @@ namespace fifomux {
 std::string Point::suffix() const {
   if (quantity->statistic.kind != Statistic::Kind::kBuckets) return quantity->suffix;
   const std::int64_t high = histogram->buckets()[bucket].high;
-  return quantity->suffix + kBucketInfix + (high == Bucket::kNoHigh ? "inf" : std::to_string(high));
+  std::string bound =
+      high == Bucket::kNoHigh ? "inf" : Number(high).times(quantity->bound_unit).text();
+  std::ranges::replace(bound, '.', '_');
+  std::erase(bound, '+');
+  return quantity->suffix + kBucketInfix + bound;
 }
 
 }  // namespace fifomux

@@ -42,6 +42,8 @@ struct Quantity {
   std::string suffix;  // ".value name.statistic", either of which may be absent
   bool of_histogram = false;
   double scale = 1;  // of a histogram's bounds; values are scaled already
+  /// What a bound stands for in the name of its bucket, where `scale` does not apply.
+  double bound_unit = 1;
 
   /// Its points are one number each, as opposed to a histogram or a stack.
   [[nodiscard]] bool is_scalar() const {
@@ -82,12 +84,14 @@ class SeriesCatalog {
   /// What the catalogs of one input share.
   struct Input {
     Origin origin;
-    std::vector<std::string> tag_names;
     Quota quota;
   };
 
-  SeriesCatalog(std::shared_ptr<Input> input, std::string aggregation)
-      : input_(std::move(input)), aggregation_(std::move(aggregation)) {}
+  SeriesCatalog(std::shared_ptr<Input> input, std::string aggregation,
+                std::vector<std::string> tag_names = {})
+      : input_(std::move(input)),
+        aggregation_(std::move(aggregation)),
+        tag_names_(std::move(tag_names)) {}
   virtual ~SeriesCatalog() = default;
 
   /// What one sink remembers of these series. The catalog lists them, since with thousands of
@@ -113,10 +117,12 @@ class SeriesCatalog {
   [[nodiscard]] const Origin& origin() const { return input_->origin; }
   /// A segment, or empty.
   [[nodiscard]] const std::string& aggregation() const { return aggregation_; }
+  [[nodiscard]] const std::vector<std::string>& tag_names() const { return tag_names_; }
 
  private:
   std::shared_ptr<Input> input_;
   std::string aggregation_;
+  std::vector<std::string> tag_names_;
   mutable boost::intrusive::list<Memo, boost::intrusive::constant_time_size<false>> memos_;
 };
 

@@ -14,8 +14,9 @@ namespace fifomux {
 namespace {
 
 // In the order of Statistic::Kind.
-constexpr std::array<std::string_view, 10> kStatisticNames{
-    "sum", "mean", "min", "max", "last", "count", "rate", "pNN", "buckets", "distribution"};
+constexpr std::array<std::string_view, 11> kStatisticNames{"sum",     "mean",         "min",  "max",
+                                                           "last",    "count",        "rate", "pNN",
+                                                           "buckets", "distribution", "level"};
 
 }  // namespace
 
@@ -36,7 +37,7 @@ Statistic Statistic::parse(std::string_view text) {
 }
 
 std::string Statistic::name() const {
-  if (kind > Kind::kDistribution) return {};
+  if (kind > Kind::kLevel) return {};
   if (kind != Kind::kPercentile) {
     return std::string(kStatisticNames[static_cast<std::size_t>(kind)]);
   }

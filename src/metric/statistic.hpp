@@ -18,8 +18,8 @@ struct Statistic {
     kPercentile,
     kBuckets,
     kDistribution,
+    kLevel,  // what does not add up over time: a rate, a ratio, or a gauge
     // The rest cannot be asked for by name.
-    kLevel,         // a ratio, an average, or a gauge of the daemon itself
     kRunningTotal,  // a count that the daemon keeps of itself
     kHistogram,     // for the sinks that take histograms whole
     kStack,         // the sum of one whole stack, for flame graphs
@@ -33,8 +33,12 @@ struct Statistic {
 
   /// As written in a metric's name: `mean`, `p99_9`.
   [[nodiscard]] std::string name() const;
-  [[nodiscard]] bool suits_rows() const { return kind <= Kind::kPercentile; }
-  [[nodiscard]] bool suits_histograms() const { return kind >= Kind::kCount; }
+  [[nodiscard]] bool suits_rows() const {
+    return kind <= Kind::kPercentile || kind == Kind::kLevel;
+  }
+  [[nodiscard]] bool suits_histograms() const {
+    return kind >= Kind::kCount && kind != Kind::kLevel;
+  }
 
   bool operator==(const Statistic&) const = default;
 };

@@ -118,7 +118,7 @@ void BlockFramer::add_rows(const Entry& entry, const RowBatch& rows, Line lines)
     begin_entry(entry, rows.keys[first]);
     const RowBatch in_block =
         rows.slice(first, 1 + count_continuing(entry, rows.keys.subspan(first + 1)));
-    receiver_.add(aggregation_, in_block);
+    receiver_.add({aggregation_}, in_block);
     if (report_.explaining()) explain_rows(entry, in_block, lines);
     first += in_block.size();
   }
@@ -143,12 +143,12 @@ void BlockFramer::explain_rows(const Entry& entry, const RowBatch& rows, Line& l
 
 void BlockFramer::add_to_entry(const HashedKey& key, ValueName name, const Histogram& histogram) {
   state_ = State::kOpen;
-  receiver_.add(aggregation_, key, name, histogram);
+  receiver_.add({aggregation_}, key, name, histogram);
 }
 
 void BlockFramer::add_to_entry(const HashedKey& key, ValueName name, const Number& value) {
   state_ = State::kOpen;
-  receiver_.add(aggregation_, RowBatch::of(key, {&name, 1}, {&value, 1}));
+  receiver_.add({aggregation_}, RowBatch::of(key, {&name, 1}, {&value, 1}));
 }
 
 void BlockFramer::blank_line(const Line& line) {

@@ -136,6 +136,14 @@ void Health::blocks_need_names() {
       "their series collide, so name them with \"sections\" in a rule");
 }
 
+void Health::table_named(std::string_view name) {
+  output_.log(
+      log::Level::kInfo,
+      fmt::format("{}: two of its tables have the same series, so one is now called \"{}\"; "
+                  "--sections auto names them all from the start",
+                  path_, name));
+}
+
 void Health::report_totals(bool has_rows) {
   if (!problems_) return;
   for (std::size_t index = 0; index < kSkipReasons; ++index) {

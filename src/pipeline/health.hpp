@@ -27,6 +27,7 @@ class Health {
   /// Bytes that were read and not parsed.
   void discarded(std::uint64_t bytes, std::string_view why, Instant now);
   void blocks_need_names();
+  void table_named(std::string_view name);
 
   /// Skips are logged after their block, when it is known whether the input yields anything at all.
   void report_skips(bool has_rows, std::string_view unfinished_line);

@@ -96,6 +96,7 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   void explained(const Line& line, std::string_view meaning) override;
   void send(std::shared_ptr<const ClosedWindow> window) override;
   void warn(Warning warning, std::uint64_t count) override;
+  void table_named(std::string_view name) override { health_.table_named(name); }
 
   void start_aggregator();
   void start_parser();

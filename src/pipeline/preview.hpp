@@ -18,6 +18,7 @@ class Preview final : private WindowReceiver {
  private:
   void send(std::shared_ptr<const ClosedWindow> window) override { output_.previewed(*window); }
   void warn(Warning /*warning*/, std::uint64_t /*count*/) override {}
+  void table_named(std::string_view /*name*/) override {}
 
   PipelineOutput& output_;
   WindowSettings settings_;
@@ -32,10 +33,10 @@ class BlockTee final : public BlockReceiver {
     preview_ = preview;
   }
 
-  void add(std::string_view aggregation, const RowBatch& rows) override {
+  void add(const AggregationName& aggregation, const RowBatch& rows) override {
     to_both([&](BlockReceiver& to) { to.add(aggregation, rows); });
   }
-  void add(std::string_view aggregation, const HashedKey& key, ValueName name,
+  void add(const AggregationName& aggregation, const HashedKey& key, ValueName name,
            const Histogram& histogram) override {
     to_both([&](BlockReceiver& to) { to.add(aggregation, key, name, histogram); });
   }

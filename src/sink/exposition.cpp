@@ -130,6 +130,10 @@ bool Exposition::add_histogram(Sample& sample, const Point& point) {
     sample.histogram.add(bucket);
     covered = bucket.high;
   }
+  if (const Number* sum = point.histogram->sum()) {
+    const Number* earlier = sample.histogram.sum();
+    sample.histogram.set_sum(earlier == nullptr ? *sum : Number(*earlier) += *sum);
+  }
   return true;
 }
 
@@ -204,7 +208,6 @@ void Exposition::expire(Instant before) {
   std::erase_if(families_, [](const auto& entry) { return entry.second.samples.empty(); });
 }
 
-/// Tracers print no sum, so there is no _sum.
 void Exposition::write_histogram(const std::string& name, const std::string& labels,
                                  const Sample& sample, std::string& out) {
   const auto bound = [&](const Bucket& bucket) {
@@ -226,6 +229,9 @@ void Exposition::write_histogram(const std::string& name, const std::string& lab
   }
   fmt::format_to(std::back_inserter(out),
                  "{0}_bucket{{{1},le=\"+Inf\"}} {2}\n{0}_count{{{1}}} {2}\n", name, labels, total);
+  if (const Number* sum = sample.histogram.sum()) {
+    fmt::format_to(std::back_inserter(out), "{}_sum{{{}}} {}\n", name, labels, sum->text());
+  }
 }
 
 bool Exposition::write(Progress& progress, std::size_t enough, std::string& out) const {

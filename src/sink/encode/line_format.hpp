@@ -95,7 +95,7 @@ std::string time_text(Timestamp time);
 template <typename Visit>
 void for_each_tag(const SeriesCatalog& catalog, const SeriesName& name, Visit visit) {
   for (std::size_t index = 0; index < name.tags.size(); ++index) {
-    visit(catalog.input().tag_names[index], name.tags[index]);
+    visit(catalog.tag_names()[index], name.tags[index]);
   }
 }
 
