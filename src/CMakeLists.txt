@@ -1,7 +1,7 @@
 # The folders depend on each other in one direction only; README.md here has the map.
 file(GLOB library_sources CONFIGURE_DEPENDS
-  metric/*.cpp os/*.cpp parse/*.cpp parse/tracers/*.cpp aggregate/*.cpp pipeline/*.cpp input/*.cpp
-  sink/*.cpp sink/encode/*.cpp config/*.cpp daemon/*.cpp)
+  metric/*.cpp os/*.cpp parse/*.cpp parse/table/*.cpp parse/tracers/*.cpp aggregate/*.cpp
+  pipeline/*.cpp input/*.cpp sink/*.cpp sink/encode/*.cpp config/*.cpp daemon/*.cpp)
 add_library(fifomux_core STATIC ${library_sources} cli/connection.cpp cli/history.cpp cli/views.cpp)
 target_include_directories(fifomux_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fifomux_core PUBLIC FIFOMUX_VERSION="${PROJECT_VERSION}")

@@ -31,6 +31,7 @@ Aggregation::Aggregation(AggregateContext& context, const std::string& name, con
                          std::list<Ratio>& ratios)
     : context_(context),
       table_id_(table != nullptr ? std::optional(table->id) : std::nullopt),
+      is_read_by_header_(table != nullptr && table->key_tags),
       sums_(context, name, context.settings.arithmetic(name).top, context.key_tags(table)),
       catalog_(sums_.catalog()),
       differences_(context, catalog_) {
@@ -71,8 +72,9 @@ Measure Aggregation::make_measure(ValueName name, Measure::Type type,
 
 std::optional<MeasureId> Aggregation::known_measure(ValueName name, Measure::Type type) const {
   const auto& measures = catalog_.measures;
-  const auto found = std::ranges::find_if(
-      measures, [&](const Measure& each) { return each.type == type && each.name == name.text; });
+  const auto found = std::ranges::find_if(measures, [&](const Measure& each) {
+    return each.type == type && each.name == name.text && each.is_level == name.is_level();
+  });
   if (found == measures.end()) return std::nullopt;
   return static_cast<MeasureId>(found - measures.begin());
 }
@@ -156,6 +158,8 @@ void Aggregation::add_batch(const RowBatch& rows) {
     growth_.see(rows.keys, rows.values);
   }
 
+  if (!events_ || events_->is_watching()) consider_events(rows, {measures.data(), measures.size()});
+
   boost::container::small_vector<Place, RowBatch::kUsualLimit> storage(
       rows.size() * measures.size(), boost::container::default_init);
   const std::span places(storage.data(), storage.size());
@@ -202,6 +206,21 @@ void Aggregation::count_in_ratios(Place place, const Number& value) {
   for (const auto& [ratio, side] : ratios_) ratio->add(side, key, value);
 }
 
+void Aggregation::consider_events(const RowBatch& rows,
+                                  std::span<const std::optional<MeasureId>> measures) {
+  const auto is_misled = [&](const std::optional<MeasureId>& id) {
+    return id &&
+           std::ranges::any_of(catalog_.measures[*id].quantities, [](const Quantity& quantity) {
+             return !quantity.of_histogram &&
+                    (quantity.statistic.kind == Statistic::Kind::kMax ||
+                     quantity.statistic.kind == Statistic::Kind::kPercentile);
+           });
+  };
+  if (!events_ && !is_read_by_header_ && std::ranges::any_of(measures, is_misled))
+    events_ = std::make_unique<EventsHint>();
+  if (events_ && events_->see(rows.keys)) context_.receiver.warn(Warning::kLooksLikeEvents, 1);
+}
+
 void Aggregation::consider_growth() {
   const auto adds_up = [](const Quantity& quantity) {
     return quantity.of_histogram || quantity.statistic.kind == Statistic::Kind::kSum ||
@@ -224,6 +243,7 @@ void Aggregation::pause_block() {
 void Aggregation::end_block() {
   pause_block();
   sums_.end_block();
+  if (events_) events_->end_block();
 }
 
 void Aggregation::close_window(Timestamp time) {

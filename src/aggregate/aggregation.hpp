@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "aggregate/accumulator.hpp"
 #include "aggregate/differences.hpp"
+#include "aggregate/events_hint.hpp"
 #include "aggregate/growth_hint.hpp"
 #include "aggregate/ratio.hpp"
 
@@ -58,14 +60,17 @@ class Aggregation {
   void count(Place place, const Histogram& histogram);
   void count_stack(Place place, const Number& value);
   void count_in_ratios(Place place, const Number& value);
+  void consider_events(const RowBatch& rows, std::span<const std::optional<MeasureId>> measures);
   void consider_growth();
 
   AggregateContext& context_;
   std::optional<std::uint64_t> table_id_;
+  bool is_read_by_header_;
   Accumulator sums_;
   Catalog& catalog_;
   Differences differences_;
   GrowthHint growth_;
+  std::unique_ptr<EventsHint> events_;  // once a statistic is asked for that would be misled
   std::vector<RatioSide> ratios_;
   std::optional<MeasureId> stack_measure_;  // whose values are the widths of a flame graph
 };

@@ -21,9 +21,10 @@ enum class Warning : std::uint8_t {
   kNegativeCounts,
   kSameSecond,
   kLooksCumulative,
+  kLooksLikeEvents,
 };
 inline constexpr std::size_t kWarningKinds =
-    static_cast<std::size_t>(Warning::kLooksCumulative) + 1;
+    static_cast<std::size_t>(Warning::kLooksLikeEvents) + 1;
 
 class WindowReceiver {
  public:

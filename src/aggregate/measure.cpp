@@ -12,9 +12,10 @@ using Kind = Statistic::Kind;
 
 using Type = Measure::Type;
 
-std::vector<Statistic> statistics_for(const Arithmetic& arithmetic, Type type) {
+std::vector<Statistic> statistics_for(const Arithmetic& arithmetic, Type type, bool counts_events) {
   std::vector<Statistic> chosen;
   std::ranges::copy_if(arithmetic.statistics, std::back_inserter(chosen), [=](Statistic each) {
+    if (counts_events) return each.kind == Kind::kSum || each.kind == Kind::kRate;
     if (type == Type::kEvents) return each.kind != Kind::kLevel;
     return type == Type::kHistogram ? each.suits_histograms() : each.suits_rows();
   });
@@ -49,18 +50,22 @@ std::string name_suffix(std::string_view name) {
 Measure::Measure(ValueName value_name, Type of_type, const Arithmetic& arithmetic, bool ranked)
     : name(value_name.text),
       type(of_type),
+      is_level(value_name.is_level()),
       is_mean(value_name.kind == ValueName::Kind::kMean),
       merge(merge_of(value_name.kind)),
-      cumulative(arithmetic.cumulative && merge == Samples::Merge::kSum && !is_of_events()),
+      cumulative(arithmetic.cumulative && merge == Samples::Merge::kSum && !is_of_events() &&
+                 value_name.kind != ValueName::Kind::kEvents),
       is_sent(!arithmetic.drop),
       scale(arithmetic.scale) {
   if (!is_sent) return;
   // The differences of running totals add up, whatever the heading suggested.
-  const bool is_level = is_mean || (value_name.is_level() && !cumulative);
+  const bool has_no_sum = is_mean || (is_level && !cumulative);
   const double unit = is_of_events() ? Observations::kBoundUnit : 1;
-  for (Statistic statistic : statistics_for(arithmetic, type)) {
+  for (Statistic statistic :
+       statistics_for(arithmetic, type, value_name.kind == ValueName::Kind::kEvents)) {
     // A level has no sum over time, and so no rate.
-    if (is_level && (statistic.kind == Kind::kSum || (statistic.kind == Kind::kRate && !is_mean))) {
+    if (has_no_sum &&
+        (statistic.kind == Kind::kSum || (statistic.kind == Kind::kRate && !is_mean))) {
       statistic.kind = Kind::kLevel;
     }
     const Kind kind = statistic.kind;

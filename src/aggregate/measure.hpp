@@ -45,6 +45,7 @@ struct Measure {
 
   std::string name;
   Type type;
+  bool is_level;  // as the rows call it
   bool is_mean;
   Samples::Merge merge;
   bool cumulative;

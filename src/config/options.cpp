@@ -46,6 +46,25 @@ void sets_chunks(const Value& value, Change& change) {
   };
 }
 
+void sets_columns(const Value& value, Change& change) {
+  const auto headings = read_heading_rules(value);
+  change.set_input = [headings, columns = headings ? std::vector<Column>()
+                                                   : read_columns(value)](In& settings) {
+    settings.columns = columns;
+    settings.headings = headings;
+  };
+}
+
+void sets_sections(const Value& value, Change& change) {
+  const bool is_auto =
+      value.kind != Value::Kind::kMap && value.words() == std::vector<std::string>{"auto"};
+  change.set_input = [is_auto, sections = is_auto ? std::vector<Section>()
+                                                  : read_sections(value)](In& settings) {
+    settings.sections = sections;
+    settings.names_all_tables = is_auto;
+  };
+}
+
 std::vector<Option> make_table() {
   constexpr Scope kAggregation = Scope::kAggregation;
   constexpr Scope kInput = Scope::kInput;
@@ -74,16 +93,18 @@ std::vector<Option> make_table() {
 
     {"format", "format", "NAME", "auto", "auto, dtrace2wf, dtrace, bpftrace or bcc",
      kInput, sets(&In::format, read_format)},
-    {"columns", "columns", "LIST", "", "each field: key, tag:NAME, name, value[:NAME] or _",
-     kInput, sets(&In::columns, read_columns)},
+    {"columns", "columns", "LIST", "",
+     "each field: key, tag:NAME, name, time, value[:NAME],\n"
+     "level[:NAME], sample[:NAME] or _; or header; or\nHEADING=ROLE for some, and *=ROLE for the rest",
+     kInput, sets_columns},
     {"separator", "separator", "CHAR", "", "field separator (blanks)",
      kInput, sets(&In::separator, read_separator)},
     {"end", "end", "TEXT", "", "a line that ends a block",
      kInput, sets(&In::end, read_text)},
     {"ignore", "ignore", "REGEX", "", "lines to pass over",
      kInput, sets(&In::ignore, read_pattern)},
-    {"sections", "", "NAMES", "", "",
-     kInput, sets(&In::sections, read_sections)},
+    {"sections", "sections", "NAMES", "", "names of a tick's tables, in order; or auto",
+     kInput, sets_sections},
 
     {"cumulative", "cumulative", "", "false", "values are running totals: take differences",
      kAggregation, sets(&In::cumulative, read_switch)},

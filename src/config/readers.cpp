@@ -10,6 +10,7 @@
 
 #include "metric/name.hpp"
 #include "metric/text.hpp"
+#include "parse/layout.hpp"
 
 namespace fifomux {
 namespace {
@@ -29,14 +30,7 @@ std::string checked_segment(const std::string& text) {
 std::string checked_tag_name(const std::string& name) {
   constexpr std::size_t kLongest = 64;
   const auto is_legal = [](char c) { return is_segment_char(c) || c == '.'; };
-  // Each of these means something else to one of the receivers.
-  const bool is_key_label =
-      name.starts_with("key") && std::all_of(name.begin() + 3, name.end(), is_digit);
-  for (const char* reserved : {"source", "host", "fqdn", "tag", "name", "le", "quantile"}) {
-    if (name == reserved || is_key_label || name.starts_with('_')) {
-      refuse("the tag name \"{}\" is reserved; choose another", name);
-    }
-  }
+  if (is_reserved_tag(name)) refuse("the tag name \"{}\" is reserved; choose another", name);
   if (name.empty() || name.size() > kLongest || !is_letter(name[0]) ||
       !std::ranges::all_of(name, is_legal)) {
     refuse("\"{}\" is not a tag name; use a letter, then up to 63 letters, digits, _ - or .", name);
@@ -48,13 +42,21 @@ Column read_column(std::string_view word) {
   using Role = Column::Role;
   if (word == "key") return {Role::kKey};
   if (word == "name") return {Role::kName};
-  if (word == "value") return {Role::kValue};
+  if (word == "time") return {Role::kTime};
   if (word == "_") return {Role::kSkip};
   std::string_view name = word;
   const std::string_view role = take_until(name, ':');
   if (role == "tag") return {Role::kTag, checked_tag_name(std::string(name))};
-  if (role == "value") return {Role::kValue, checked_segment(std::string(name))};
-  refuse("\"{}\" is not one of key, tag:NAME, name, value, value:NAME, _", word);
+  if (role != "value" && role != "level" && role != "sample") {
+    refuse(
+        "\"{}\" is not one of key, tag:NAME, name, time, value[:NAME], level[:NAME], "
+        "sample[:NAME], _",
+        word);
+  }
+  return {role == "value"   ? Role::kValue
+          : role == "level" ? Role::kLevel
+                            : Role::kSample,
+          role == word ? "" : checked_segment(std::string(name))};
 }
 
 RatioRule read_ratio(const Value& value) {
@@ -197,14 +199,41 @@ std::vector<Column> read_columns(const Value& value) {
   std::vector<Column> columns;
   std::vector<std::string> once;
   for (const std::string& word : value.words()) {
-    const Column::Role role = columns.emplace_back(read_column(word)).role;
-    if (role == Column::Role::kValue && std::ranges::count(once, word) > 0) {
+    const Column column = read_column(word);
+    const auto is_twin = [&](const Column& each) {
+      return each.is_value() && each.name == column.name;
+    };
+    if (column.is_value() && std::ranges::any_of(columns, is_twin)) {
       refuse("two values need two names, as in value:reads,value:writes");
     }
-    if (role != Column::Role::kKey && role != Column::Role::kSkip) once.push_back(word);
+    if (column.role != Column::Role::kKey && column.role != Column::Role::kSkip)
+      once.push_back(word);
+    columns.push_back(column);
   }
   refuse_repeats(once, std::identity());
+  if (columns.size() > TableCells::kMost && std::ranges::count(once, "time") > 0) {
+    refuse("with a time, it can have at most {} columns; end it with _", TableCells::kMost);
+  }
   return columns;
+}
+
+std::optional<std::vector<HeadingRule>> read_heading_rules(const Value& value) {
+  const std::vector<std::string> words = value.words();
+  const auto is_rule = [](const std::string& word) {
+    return word == "header" || word.find('=') != std::string::npos;
+  };
+  if (std::ranges::none_of(words, is_rule)) return std::nullopt;
+  std::vector<HeadingRule> rules;
+  for (const std::string& word : words) {
+    const std::size_t equals = word.rfind('=');
+    if (!is_rule(word) || equals == 0) {
+      refuse("\"{}\" has no heading; give each one, as in COMM=tag:process, or give none", word);
+    }
+    if (word != "header")
+      rules.push_back({word.substr(0, equals), read_column(word.substr(equals + 1))});
+  }
+  refuse_repeats(rules, &HeadingRule::heading);
+  return rules;
 }
 
 char read_separator(const Value& value) {

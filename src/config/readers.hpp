@@ -29,6 +29,8 @@ std::vector<SinkPlan> read_sinks(const Value& value);
 Format read_format(const Value& value);
 Clock read_clock(const Value& value);
 std::vector<Column> read_columns(const Value& value);
+/// Nothing if the list goes by position.
+std::optional<std::vector<HeadingRule>> read_heading_rules(const Value& value);
 char read_separator(const Value& value);
 Pattern read_pattern(const Value& value);
 std::vector<Section> read_sections(const Value& value);

@@ -70,8 +70,8 @@ std::string steps_text(const std::vector<Step>& steps) {
 
 std::string fault_in(const InputSettings& settings) {
   constexpr std::size_t kMostTags = 20;
-  if (settings.format == Format::kDtrace2wf &&
-      (!settings.columns.empty() || settings.separator || !settings.end.empty())) {
+  if (settings.format == Format::kDtrace2wf && (!settings.columns.empty() || settings.headings ||
+                                                settings.separator || !settings.end.empty())) {
     return "the dtrace2wf format is fixed, and takes no columns, separator or end; use --format "
            "auto";
   }
@@ -154,6 +154,7 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
   if (!zone.empty() && !settings.zone_tag.empty()) {
     input.origin.tags.push_back({settings.zone_tag, zone});
   }
+  for (const Tag& tag : input.origin.tags) input.parse.fixed_tags.push_back(tag.name);
   input.window.whole_stacks = std::ranges::any_of(config.daemon.sinks, &SinkPlan::takes_stacks);
   input.text = fmt::format("name: {}\nsource: {}\n{}", input.origin.path, input.origin.source,
                            steps_text(steps));

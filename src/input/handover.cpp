@@ -38,7 +38,8 @@ std::string HandoverNotes::path_of(FileId fifo) const {
 }
 
 // A note is the holder's process ID, a space, a letter for the state, a newline, and the
-// unfinished line. An upgrade reads the notes of the version before.
+// unfinished line, after any header that the parser saved. An upgrade reads the notes of the
+// version before.
 std::optional<Handover> HandoverNotes::read(FileId fifo) const {
   if (!is_private()) return std::nullopt;
   const Fd file(::open(path_of(fifo).c_str(), O_RDONLY | O_CLOEXEC));

@@ -22,6 +22,11 @@ struct Handover {
   std::string unfinished;
 };
 
+/// Whole lines before it are the header of a table.
+inline bool has_start_of_line(std::string_view unfinished) {
+  return !unfinished.empty() && !unfinished.ends_with('\n');
+}
+
 /// A private directory with a small file for each held FIFO. A successor learns from it where its
 /// predecessor stopped, and a holder that it has been relieved.
 class HandoverNotes {

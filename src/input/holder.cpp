@@ -168,7 +168,7 @@ Holder::Holding Holder::hold(const FifoPlace& place) {
     free_slots_.pop_back();
     holding.mid_line = &flags_[slot];
     *holding.mid_line = holding.note && (holding.note->state != Handover::State::kClean ||
-                                         !holding.note->unfinished.empty());
+                                         has_start_of_line(holding.note->unfinished));
     tell(place.id, slot, copy.get());
   }
   if (socket_ || holding.note) notes_.write(place.id, {socket_ ? process_ : 0});
@@ -187,7 +187,7 @@ bool Holder::hand_over(FileId fifo, std::string unfinished) {
   const auto slot = slots_.find(fifo);
   if (!socket_ || slot == slots_.end()) return false;
   // The parser does not keep the start of a line that it is passing over.
-  const bool is_torn = flags_[slot->second] && unfinished.empty();
+  const bool is_torn = flags_[slot->second] && !has_start_of_line(unfinished);
   return notes_.write(fifo, {process_, is_torn ? Handover::State::kTorn : Handover::State::kClean,
                              std::move(unfinished)});
 }

@@ -39,7 +39,8 @@ struct ValueName {
     kAmount,
     kCount,
     kTotal,
-    kMean,  // is worked out again from the kTotal and the kCount of its row
+    kEvents,  // 1 for each, so only its sum and its rate mean anything
+    kMean,    // is worked out again from the kTotal and the kCount of its row
     // Levels do not add up over time. They differ in what becomes of two rows of one block.
     kLevel,    // their sum, as of the rates of two processes
     kAverage,  // their mean, weighted by the kCount of the row if it has one

@@ -110,6 +110,12 @@ class KeyBuilder {
   KeyBuilder() = default;
   explicit KeyBuilder(Key key) { append(key.bytes()); }
 
+  static KeyBuilder of_one_part(std::string_view part) {
+    KeyBuilder key;
+    key.add_part(part);
+    return key;
+  }
+
   void clear() { size_ = 0; }
   void add_part(std::string_view part);
   /// `frames` is as Key::folded_stack() gives it. Stacks with the same frames are different keys

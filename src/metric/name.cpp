@@ -60,6 +60,13 @@ void append_segment(std::string& out, std::string_view text) {
   shorten(out, start, kMaxSegment);
 }
 
+bool is_reserved_tag(std::string_view name) {
+  const bool is_key_label =
+      name.starts_with("key") && std::ranges::all_of(name.substr(3), is_digit);
+  const auto reserved = {"source", "host", "fqdn", "tag", "name", "le", "quantile"};
+  return is_key_label || name.starts_with('_') || std::ranges::count(reserved, name) > 0;
+}
+
 std::string legal_path(std::string_view text) {
   std::string path;
   for (auto dots = std::ranges::count(text, '.'); dots > 0; --dots) {

@@ -52,6 +52,9 @@ void shorten(std::string& text, std::size_t start, std::size_t limit);
 /// Appends `text` as one segment of a metric path.
 void append_segment(std::string& out, std::string_view text);
 
+/// Whether the name means something else to one of the receivers.
+bool is_reserved_tag(std::string_view name);
+
 /// Makes each dot-separated part of `text` a segment.
 std::string legal_path(std::string_view text);
 

@@ -23,6 +23,12 @@ class Number {
   constexpr Number() = default;
   constexpr explicit Number(Int128 integer) : integer_(integer) {}
   static Number real(double value);
+  /// `fraction` is in units of 1e-18, and less than 1.
+  static Number decimal(std::int64_t whole, std::int64_t fraction) {
+    Number number(whole);
+    number.fraction_ = fraction;
+    return number;
+  }
 
   /// Reads `-12`, `+3` or `0.25`. Hex, exponents and `nan` are words, not values.
   static std::optional<Number> parse(std::string_view text);

@@ -7,6 +7,8 @@ namespace {
 
 namespace kind = line_kind;
 
+constexpr std::string_view kCpuPart = "one CPU's part of the row above, under aggpercpu";
+
 template <typename... Cases>
 struct Match : Cases... {
   using Cases::operator()...;
@@ -62,7 +64,7 @@ void Assembler::read(const Line& line) {
   }
   std::optional<HistogramOwner> above = take_histogram_above();
   if (std::holds_alternative<kind::Frame>(kind)) return begin_stack(line);
-  if (read_empty_stack(line)) return;
+  if (read_empty_stack(line) || read_bare_stack(line)) return;
   read_other(line, kind);
   if (auto* holding = std::get_if<Holding>(&state_)) holding->histogram_above = std::move(above);
 }
@@ -77,7 +79,10 @@ void Assembler::read_other(const Line& line, LineKind& kind) {
   const HeldLine* above = line_above();
   const bool under_unknown_text =
       above != nullptr && above->is_skipped_as(Skip::kNoValue) && is_blank(above->text[0]);
-  release();
+  const auto* as_text = std::get_if<kind::Text>(&kind);
+  const auto* as_row = as_text != nullptr ? std::get_if<CutLine>(&as_text->row) : nullptr;
+  release(as_row != nullptr && as_row->layout.default_widths ? HeldLineRules::Next::kDefaultRow
+                                                             : HeldLineRules::Next::kOther);
 
   EntryWriter& out = context_.out;
   const auto explain = [&](std::string_view meaning) { context_.report.explain(line, meaning); };
@@ -95,30 +100,42 @@ void Assembler::read_other(const Line& line, LineKind& kind) {
               out.tick_line();
               explain("probe line");
             },
-            [&](kind::Time& time) {
-              out.tick_line();
-              report_time(time.time);
-              time.hides_row ? context_.report.skipped(line, Skip::kAmbiguous) : explain("time");
-            },
+            [&](kind::Time& time) { read_time(line, time); },
+            [&](kind::Footer) { explain("total of the rows above"); },
             [&](kind::Title title) { out.title_line(line, *title.section); },
             [&](kind::Header& header) {
               report_time(header.time);
-              out.other_line();
-              explain("header");
+              out.header_line(line);
             },
             [&](kind::Banner) {
               out.other_line();
               explain("banner");
             },
-            [&](kind::CpuPart) { explain("one CPU's part of the row above, under aggpercpu"); },
-            [](auto& /*dealt with by read()*/) {}},
+            [&](kind::CpuPart) { explain(kCpuPart); }, [](auto& /*dealt with by read()*/) {}},
       kind);
+}
+
+void Assembler::read_time(const Line& line, const kind::Time& time) {
+  using Rest = kind::Time::Rest;
+  if (time.rest == Rest::kNothing) {
+    context_.out.tick_line();
+    context_.report.explain(line, "time");
+  } else {
+    const bool is_row = time.rest == Rest::kRow;
+    context_.out.timed_line(line, is_row ? Preamble::Kind::kTimedRow : Preamble::Kind::kSummary,
+                            !context_.settings.columns.empty() ? Skip::kColumns
+                            : is_row                           ? Skip::kAmbiguous
+                                                               : Skip::kNoValue);
+  }
+  report_time(time.time);
 }
 
 void Assembler::read_probe(const Line& line, kind::Probe& probe) {
   // Each event of a script that is not quiet has a probe line, and none of them is a tick.
-  const bool is_tick = !context_.settings.counts_lines();
-  if (is_tick) context_.out.tick_line();
+  const bool is_tick = !context_.settings.rows_are_events();
+  const bool is_end = dtrace::read_probe_name(line.text).name == "END";
+  if (is_tick)
+    context_.out.tick_line(is_end ? TableNames::Tick::kEndProbe : TableNames::Tick::kProbe);
   report_time(probe.time);
   const Line glued{probe.rest, line.number};
   ParseReport& report = context_.report;
@@ -152,7 +169,7 @@ bool Assembler::expects_rows() const {
 
 std::size_t Assembler::read_rows(const ScannedRows& scanned, const Layout& layout,
                                  std::uint64_t first_line) {
-  release();
+  release(layout.default_widths ? HeldLineRules::Next::kDefaultRow : HeldLineRules::Next::kOther);
   // Each row but the last is followed by a row, and so is no title.
   const std::size_t last = scanned.size() - 1;
   for (std::size_t first = 0, end = 0; first < last; first = end) {
@@ -214,6 +231,11 @@ void Assembler::read_bar_header(const Line& line, dtrace::Header header) {
     state_ = BarRows{header, std::move(above)};
     return context_.report.explain(line, "header");
   }
+  if (const HeldLine* title = line_above(); title != nullptr && dtrace::is_cpu_title(title->text)) {
+    context_.report.explain(title->line(), kCpuPart);
+    state_ = BadHistogram{{}, true};
+    return context_.report.explain(line, kCpuPart);
+  }
   if (above) {
     ++above->position;
     return begin_histogram(line, std::move(*above));
@@ -254,6 +276,9 @@ bool Assembler::read_in_histogram(const Line& line) {
 }
 
 void Assembler::read_bar_line(const Line& line) {
+  if (const auto* bad = std::get_if<BadHistogram>(&state_); bad != nullptr && bad->is_cpu_part) {
+    return context_.report.explain(line, kCpuPart);
+  }
   const auto* bars = std::get_if<BarRows>(&state_);
   if (bars != nullptr && bars->header == dtrace::Header::kAggpack) {
     return context_.out.skip(line, Skip::kAggpack);
@@ -285,6 +310,19 @@ void Assembler::begin_stack(const Line& line) {
   }
   state_ = StackEntry(std::move(stack), above == nullptr, line.number);
   read_in_stack(line);
+}
+
+/// One frame with no indent may be a key. Another under it, or a lone value, makes it a stack.
+bool Assembler::read_bare_stack(const Line& line) {
+  const HeldLine* above = line_above();
+  if (above == nullptr || above->row() != nullptr || !context_.settings.may_have_stacks() ||
+      !dtrace::is_bare_frame(above->text) ||
+      (!dtrace::is_bare_frame(line.text) && !is_digits(trim(line.text)))) {
+    return false;
+  }
+  const KeptLine first{above->text, above->number};
+  state_ = StackEntry({}, true, first.number);
+  return read_in_stack(first.line()) && read_in_stack(line);
 }
 
 /// Keys and an empty stack come out as a line of keys, and then a lone value.

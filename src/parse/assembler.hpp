@@ -49,6 +49,9 @@ class Assembler {
   [[nodiscard]] bool is_inside_entry() const {
     return is_in<StackEntry>() || is_in<HistogramEntry>();
   }
+  [[nodiscard]] bool is_inside_bars() const {
+    return is_in<HistogramEntry>() || is_in<BadHistogram>() || is_in<BarRows>();
+  }
   [[nodiscard]] bool is_holding() const { return is_in<Holding>(); }
 
  private:
@@ -64,6 +67,7 @@ class Assembler {
   /// The rest of a histogram that cannot be read. Percentiles of a part would be wrong.
   struct BadHistogram {
     HistogramOwner owner;
+    bool is_cpu_part = false;  // it can be read, but repeats the one above
   };
   /// Rows with bars, under the agghist or the aggpack option.
   struct BarRows {
@@ -83,11 +87,13 @@ class Assembler {
   bool read_in_stack(const Line& line);
   void read_bar_line(const Line& line);
   bool read_empty_stack(const Line& line);
+  bool read_bare_stack(const Line& line);
   void read_blank(const Line& line);
   void read_bar_header(const Line& line, dtrace::Header header);
   void begin_histogram(const Line& line, HistogramOwner owner);
   void begin_stack(const Line& line);
   void read_other(const Line& line, LineKind& kind);
+  void read_time(const Line& line, const line_kind::Time& time);
   void read_probe(const Line& line, line_kind::Probe& probe);
   void hold(const Line& line, const RowOrSkip& reading);
   void report_time(const std::optional<TimeLine>& time);

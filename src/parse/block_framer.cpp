@@ -11,6 +11,10 @@ namespace {
 constexpr std::size_t kAnyBlanks = SIZE_MAX;
 constexpr unsigned kCrowdedBurstsToWarn = 3;
 
+std::optional<std::uint64_t> hash_of(const TableHeader* header) {
+  return header != nullptr ? std::optional(header->hash) : std::nullopt;
+}
+
 }  // namespace
 
 BlockFramer::BlockFramer(const ParseSettings& settings, ParseReport& report,
@@ -29,6 +33,7 @@ void BlockFramer::restart() {
   end_block();
   close_burst();
   sections_.start_tick();
+  tables_.restart();
   blanks_ = 0;
   text_seen_ = false;
   marks_ends_ = settings_mark_ends();
@@ -38,7 +43,9 @@ void BlockFramer::restart() {
 /// of its blocks, such rows are added; elsewhere a repeat is the only sign of the next tick.
 BlockFramer::Repeat BlockFramer::repeat_of(const Entry& entry, Key key) const {
   if (entry.shape == Shape::kEvent) return Repeat::kAdds;
-  if (!marks_ends_ || key.empty()) return Repeat::kEndsBlock;
+  if (entry.is_ticked && key.has_detail()) return Repeat::kAdds;
+  if (entry.header != nullptr) return Repeat::kEndsBlock;
+  if (!marks_ends_ || key.empty() || tables_.is_in_dump()) return Repeat::kEndsBlock;
   if (entry.shape != Shape::kRow) {
     return entry.default_widths && key.has_detail() ? Repeat::kAdds : Repeat::kEndsBlock;
   }
@@ -50,6 +57,7 @@ bool BlockFramer::could_continue_block(const Entry& entry, Key key) const {
   if (state_ == State::kClosed) return false;
   if ((entry.shape == Shape::kMap) != (shape_ == Shape::kMap)) return false;
   if (entry.shape == Shape::kMap && entry.aggregation != aggregation_) return false;
+  if (header_hash_ != hash_of(entry.header)) return false;
   const bool blanks_decide = inner_blanks_ != kAnyBlanks || entry.shape != shape_;
   if (blanks_decide && blanks_ > (entry.owns_blank ? 1 : 0)) return false;
   // A keyless aggregation has one entry.
@@ -89,15 +97,32 @@ void BlockFramer::begin_block(const Entry& entry, const HashedKey& key) {
   end_block();
   if (blanks_ > 0 && (entry.default_widths || (entry.indented && !text_seen_))) marks_ends_ = true;
   if (std::exchange(tick_due_, false)) sections_.start_tick();
-  if (entry.shape == Shape::kMap || !entry.aggregation.empty()) {
-    select(entry.aggregation);
-  } else {
-    const std::size_t newlines = blanks_ - (entry.owns_blank && blanks_ > 0 ? 1 : 0);
-    select(sections_.name_block(entry.default_widths ? std::optional(newlines) : std::nullopt));
-    if (sections_.went_round()) receiver_.end_tick();
-    if (marks_ends_ && sections_.empty()) ++unnamed_in_burst_;
-  }
+  name_block(entry);
+  header_hash_ = hash_of(entry.header);
   seen_.add({&key, 1}, aggregation_hash_);
+}
+
+void BlockFramer::name_block(const Entry& entry) {
+  const bool is_named = entry.shape == Shape::kMap || !entry.aggregation.empty();
+  const auto newlines = entry.default_widths
+                            ? std::optional(blanks_ - (entry.owns_blank && blanks_ > 0 ? 1 : 0))
+                            : std::nullopt;
+  // The user's names outrank ours, but a header still has to bring its tags.
+  const bool is_table = entry.header != nullptr || (!is_named && sections_.empty());
+  table_ = is_table ? &tables_.name_block(entry.header, newlines) : nullptr;
+  if (is_named) return select(entry.aggregation);
+  if (!sections_.empty()) {
+    select(sections_.name_block(newlines));
+    if (sections_.went_round()) receiver_.end_tick();
+    return;
+  }
+  select(settings_.names_all_tables ? std::string_view(table_->own_name) : "");
+  constexpr std::size_t kMostRemembered = 16;
+  if (!marks_ends_ || entry.header != nullptr || is_crowded_ ||
+      tables_in_burst_.size() == kMostRemembered)
+    return;
+  is_crowded_ = std::ranges::count(tables_in_burst_, table_) > 0;
+  tables_in_burst_.push_back(table_);
 }
 
 void BlockFramer::begin_entry(const Entry& entry, const HashedKey& key) {
@@ -109,16 +134,19 @@ void BlockFramer::begin_entry(const Entry& entry, const HashedKey& key) {
   text_seen_ = true;
   entries_own_blanks_ |= entry.owns_blank && !key.key.empty();
   // A format can put any number of blank lines round a histogram.
-  const bool formatted = entry.shape == Shape::kHistogram && !entry.default_widths;
+  // So can the stacks of events.
+  const bool formatted = (entry.shape == Shape::kHistogram && !entry.default_widths) ||
+                         (entry.shape == Shape::kEvent && entry.header != nullptr);
   inner_blanks_ = formatted ? kAnyBlanks : entries_own_blanks_ && !key.key.empty() ? 1 : 0;
 }
 
 void BlockFramer::add_rows(const Entry& entry, const RowBatch& rows, Line lines) {
   for (std::size_t first = 0; first < rows.size();) {
     begin_entry(entry, rows.keys[first]);
-    const RowBatch in_block =
+    RowBatch in_block =
         rows.slice(first, 1 + count_continuing(entry, rows.keys.subspan(first + 1)));
-    receiver_.add({aggregation_}, in_block);
+    in_block.are_events = entry.shape == Shape::kEvent;
+    receiver_.add(name(), in_block);
     if (report_.explaining()) explain_rows(entry, in_block, lines);
     first += in_block.size();
   }
@@ -132,23 +160,25 @@ void BlockFramer::explain_rows(const Entry& entry, const RowBatch& rows, Line& l
       meaning += fmt::format(" name \"{}\"", entry.aggregation);
     }
     meaning += describe_key(rows.keys[row].key);
-    for (std::size_t at = row * rows.names.size(); const ValueName& name : rows.names) {
-      meaning +=
-          fmt::format(" {} {}", name.text.empty() ? "value" : name.text, rows.values[at++].text());
+    for (std::size_t at = row * rows.names.size(); const ValueName& each : rows.names) {
+      const Number value = rows.values[at++];
+      meaning += fmt::format(" {} {}", each.text.empty() ? "value" : each.text,
+                             value == Number(Values::kAbsent) ? "none" : value.text());
     }
     const std::uint64_t number = contains(lines.text, "\n") ? lines.number++ : lines.number;
     report_.explain({take_until(lines.text, '\n'), number}, meaning);
   }
 }
 
-void BlockFramer::add_to_entry(const HashedKey& key, ValueName name, const Histogram& histogram) {
+void BlockFramer::add_to_entry(const HashedKey& key, ValueName value_name,
+                               const Histogram& histogram) {
   state_ = State::kOpen;
-  receiver_.add({aggregation_}, key, name, histogram);
+  receiver_.add(name(), key, value_name, histogram);
 }
 
-void BlockFramer::add_to_entry(const HashedKey& key, ValueName name, const Number& value) {
+void BlockFramer::add_to_entry(const HashedKey& key, ValueName value_name, const Number& value) {
   state_ = State::kOpen;
-  receiver_.add({aggregation_}, RowBatch::of(key, {&name, 1}, {&value, 1}));
+  receiver_.add(name(), RowBatch::of(key, {&value_name, 1}, {&value, 1}));
 }
 
 void BlockFramer::blank_line(const Line& line) {
@@ -176,10 +206,11 @@ void BlockFramer::other_line() {
   text_seen_ = true;
 }
 
-void BlockFramer::tick_line() {
+void BlockFramer::tick_line(TableNames::Tick tick) {
   other_line();
   close_burst();
   sections_.start_tick();
+  tables_.start_tick(tick);
   receiver_.end_tick();
 }
 
@@ -194,10 +225,15 @@ void BlockFramer::unknown_line(std::string_view text) {
 }
 
 void BlockFramer::close_burst() {
-  if (unnamed_in_burst_ == 0) return;
-  crowded_bursts_ = unnamed_in_burst_ > 1 ? crowded_bursts_ + 1 : 0;
-  unnamed_in_burst_ = 0;
-  if (crowded_bursts_ == kCrowdedBurstsToWarn) report_.blocks_need_names();
+  if (tables_in_burst_.empty()) return;
+  crowded_bursts_ = std::exchange(is_crowded_, false) ? crowded_bursts_ + 1 : 0;
+  tables_in_burst_.clear();
+  if (crowded_bursts_ != kCrowdedBurstsToWarn) return;
+  report_.advise(
+      Advice::kSections,
+      "several unnamed blocks keep arriving together; if they are different aggregations, "
+      "their series collide, so name them with --sections, as in --sections reads,writes, or with "
+      "\"sections\" in a rule");
 }
 
 BlockFramer::Ended BlockFramer::pause() {
@@ -218,6 +254,7 @@ BlockFramer::Ended BlockFramer::pause() {
 
 BlockFramer::Ended BlockFramer::long_silence() {
   tick_due_ = true;
+  tables_.expect_tick();
   if (marks_ends_ && shape_ != Shape::kMap && blanks_ == 0) return Ended::kNothing;
   end_block();
   blanks_ = 0;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "metric/blocks.hpp"
 #include "parse/key_set.hpp"
@@ -10,6 +11,7 @@
 #include "parse/report.hpp"
 #include "parse/sections.hpp"
 #include "parse/settings.hpp"
+#include "parse/table_names.hpp"
 
 namespace fifomux {
 
@@ -21,6 +23,8 @@ struct Entry {
   /// The last blank line before it is its own: it opens with a stack, or is a keyless histogram.
   bool owns_blank = false;
   bool indented = false;
+  const TableHeader* header = nullptr;  // by which it was read
+  bool is_ticked = false;               // something else than a repeated key marks the ticks
 };
 
 /// Decides where blocks begin and end, and what they are called, for every format.
@@ -39,11 +43,12 @@ class BlockFramer {
   /// A line that is no part of any block.
   void other_line();
   /// A line that the script prints once a tick: a probe line, a time, or the --end text.
-  void tick_line();
+  void tick_line(TableNames::Tick tick);
   void title_line(const Section& section);
   /// Text that may be a title, though of no known section.
   void unknown_line(std::string_view text);
   void miss_rows() { receiver_.miss_rows(); }
+  [[nodiscard]] TableNames& tables() { return tables_; }
 
   /// What a silence has brought to an end.
   enum class Ended : std::uint8_t { kNothing, kBlock, kBlockAndBlanks };
@@ -69,6 +74,8 @@ class BlockFramer {
   bool continues_block(const Entry& entry, const HashedKey& key);
   std::size_t count_continuing(const Entry& entry, std::span<const HashedKey> keys);
   void begin_block(const Entry& entry, const HashedKey& key);
+  void name_block(const Entry& entry);
+  [[nodiscard]] AggregationName name() const { return {aggregation_, table_}; }
   void select(std::string_view aggregation);
   void explain_rows(const Entry& entry, const RowBatch& rows, Line& lines);
   [[nodiscard]] bool settings_mark_ends() const;
@@ -78,12 +85,15 @@ class BlockFramer {
   ParseReport& report_;
   BlockReceiver& receiver_;
   Sections sections_;
+  TableNames tables_;
 
   // The block that is open, or was last.
   State state_ = State::kClosed;
   Shape shape_ = Shape::kRow;
   std::string aggregation_;
   std::uint64_t aggregation_hash_ = 0;
+  const Table* table_ = nullptr;
+  std::optional<std::uint64_t> header_hash_;
   KeySet seen_;
   std::size_t inner_blanks_ = 0;  // how many may stand between two of its entries
 
@@ -95,7 +105,8 @@ class BlockFramer {
   bool marks_ends_ = false;  // of its blocks
   bool text_seen_ = false;
   bool entries_own_blanks_ = false;
-  unsigned unnamed_in_burst_ = 0;
+  std::vector<const Table*> tables_in_burst_;
+  bool is_crowded_ = false;  // one of those had two blocks
   unsigned crowded_bursts_ = 0;
 };
 

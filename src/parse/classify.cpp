@@ -1,6 +1,7 @@
 #include "parse/classify.hpp"
 
 #include "parse/heading.hpp"
+#include "parse/table/vocabulary.hpp"
 #include "parse/text.hpp"
 
 namespace fifomux {
@@ -10,26 +11,49 @@ namespace kind = line_kind;
 
 bool is_row(const RowOrSkip& row) { return std::holds_alternative<CutLine>(row); }
 
-const Section* find_section(std::string_view line, const ParseSettings& settings) {
-  const auto found = std::ranges::find_if(settings.sections, [&](const Section& section) {
-    return section.title && section.title->found_in(line);
-  });
-  return found == settings.sections.end() ? nullptr : &*found;
+bool is_header(std::string_view line, const Hints& hints, const ParseSettings& settings) {
+  // Among histograms, one word by itself is a key, whatever it is.
+  if (hints.has_key_lines && std::ranges::none_of(trim(line), is_blank) &&
+      std::ranges::all_of(trim(line), is_letter))
+    return false;
+  if (!settings.counts_lines()) return is_column_header(line, settings.columns);
+  // Any line fits such columns. Among events, only capitals make a header: "file open" could be
+  // either.
+  const bool could_be =
+      !hints.has_entries || std::ranges::none_of(line.substr(0, line.find('(', 1)), is_lower);
+  return could_be && is_surely_column_header(line, settings.columns);
 }
 
-bool is_header(std::string_view line, const Hints& hints, const ParseSettings& settings) {
-  // Among events, only capitals make a header: "file open" could be either.
-  const bool could_be = !settings.counts_lines() || !hints.has_entries ||
-                        std::ranges::none_of(line.substr(0, line.find('(')), is_lower);
-  return could_be && is_column_header(line, settings.columns);
+/// A row that fits the user's columns outranks a banner that is known only by its first word.
+bool is_banner_here(std::string_view line, const Hints& hints, const ParseSettings& settings) {
+  if (!is_banner(line)) return false;
+  const bool is_in_doubt = !settings.columns.empty() && !contains(line, "Ctrl") &&
+                           !contains(line, "...") && !contains(line, " probe") &&
+                           (hints.has_entries || !settings.counts_lines());
+  return !is_in_doubt || !is_row(infer_row(line, 0, settings));
+}
+
+/// Under columns that pass over the time, a footer has its name there.
+bool is_footer_here(std::string_view line, const ParseSettings& settings) {
+  return !settings.columns.empty() && settings.columns[0].role >= Column::Role::kTime &&
+         line.starts_with("Average:");
+}
+
+/// "Watching PID 4242" and "Started 4 March 2031", above the first table.
+bool ends_in_identifier(std::string_view line) {
+  const bool is_sentence = is_prose(line);
+  const std::string_view number = take_last_word(line);
+  const std::string_view word = take_last_word(line);
+  return is_sentence && is_digits(number) && !trim(line).empty() &&
+         (table::names_identifier(word) || (number.size() == 4 && is_calendar_word(word)));
 }
 
 /// What DTrace prints in widths of its own, which leave little doubt.
 std::optional<LineKind> classify_dtrace_line(std::string_view line, const Hints& hints,
                                              const ParseSettings& settings) {
   if (const auto header = dtrace::read_header(line)) return kind::BarHeader{*header};
-  const bool has_stacks = !settings.separator && !settings.counts_lines();
-  if (has_stacks && (dtrace::is_frame(line) || dtrace::is_dump_heading(line))) return kind::Frame{};
+  if (settings.may_have_stacks() && (dtrace::is_frame(line) || dtrace::is_dump_heading(line)))
+    return kind::Frame{};
   if (dtrace::is_cpu_part(line)) return kind::CpuPart{};
   if (hints.has_key_lines && dtrace::is_lone_string(line) && settings.sections.empty() &&
       settings.columns.empty()) {
@@ -50,8 +74,8 @@ kind::Probe classify_probe(std::string_view rest, const Hints& hints,
   } else {
     RowOrSkip row = infer_row(rest, hints.last_row_width, settings);
     const bool is_lone_value = is_row(row) && std::get<CutLine>(row).fields.size() == 1;
-    if (settings.columns.empty() &&
-        (probe.time || dtrace::is_traced_string(rest) || is_lone_value)) {
+    if (settings.columns.empty() && (probe.time || dtrace::is_traced_string(rest) ||
+                                     dtrace::is_traced_integers(rest) || is_lone_value)) {
       probe.glued = kind::Probe::Traced{};
     } else {
       probe.glued = kind::Text{std::move(row)};
@@ -63,16 +87,24 @@ kind::Probe classify_probe(std::string_view rest, const Hints& hints,
 /// Whether nothing that could be a row follows the time.
 bool stands_alone(const TimeLine& time, const ParseSettings& settings) {
   const bool is_summary = time.date && time.rest.starts_with(',') && !settings.separator;
-  return time.rest.empty() || is_summary;
+  return time.rest.empty() || is_summary || (is_load_line(time.rest) && settings.columns.empty());
 }
 
 LineKind classify_timed_line(std::string_view line, const TimeLine& time, const Hints& hints,
                              const ParseSettings& settings) {
-  if (stands_alone(time, settings)) return kind::Time{time, false};
+  using Rest = kind::Time::Rest;
+  const bool has_words =
+      std::ranges::any_of(time.rest, [](char c) { return is_letter(c) || is_digit(c); });
+  const Rest rest = has_words && !is_load_line(time.rest) ? Rest::kSummary : Rest::kNothing;
+  if (stands_alone(time, settings)) return kind::Time{time, rest};
   RowOrSkip row = infer_row(line, hints.last_row_width, settings);
-  if (!is_row(row) || settings.columns.empty()) return kind::Time{time, is_row(row)};
-  if (is_banner(line) || is_header(line, hints, settings)) return kind::Header{time};
-  return kind::Text{std::move(row), time};
+  if (is_banner(time.rest) || (!is_row(row) && is_column_header(time.rest, settings.columns))) {
+    return kind::Header{time};
+  }
+  if (is_row(row) && !settings.columns.empty()) return kind::Text{std::move(row), time};
+  const bool is_like_row =
+      rest == Rest::kSummary && any_word(time.rest, read_local_number) && !time.rest.ends_with(':');
+  return kind::Time{time, is_like_row ? Rest::kRow : rest};
 }
 
 /// The kinds of line that are known by their form or by the settings, whatever else they hold.
@@ -85,6 +117,7 @@ std::optional<LineKind> classify_by_form(std::string_view line, const Hints& hin
     return classify_probe(*rest, hints, settings);
   }
   if (dtrace::is_flow_line(line)) return kind::Flow{};
+  if (is_footer_here(line, settings)) return kind::Footer{};
   return std::nullopt;
 }
 
@@ -95,8 +128,11 @@ LineKind classify(std::string_view line, const Hints& hints, const ParseSettings
   if (const auto time = read_time_line(line)) {
     return classify_timed_line(line, *time, hints, settings);
   }
-  if (is_banner(line)) return kind::Banner{};
+  if (is_banner_here(line, hints, settings)) return kind::Banner{};
   if (is_header(line, hints, settings)) return kind::Header{};
+  if (!hints.has_entries && settings.columns.empty() && ends_in_identifier(line)) {
+    return kind::Text{Skip::kIdentifier};
+  }
   return kind::Text{infer_row(line, hints.last_row_width, settings)};
 }
 
@@ -104,11 +140,18 @@ bool outranks_formatted_row(std::string_view line, const ParseSettings& settings
   const Hints hints{.has_entries = true, .has_key_lines = true};
   if (classify_by_form(line, hints, settings)) return true;
   const auto time = read_time_line(line);
-  if (time &&
-      (settings.columns.empty() || settings.reports_row_times || stands_alone(*time, settings))) {
+  if (time && (settings.columns.empty() || settings.reports_row_times || contains(line, " @") ||
+               stands_alone(*time, settings))) {
     return true;
   }
-  return is_banner(line) || is_header(line, hints, settings);
+  return is_banner(time ? time->rest : line) || is_header(line, {.has_entries = true}, settings);
+}
+
+const Section* find_section(std::string_view line, const ParseSettings& settings) {
+  const auto found = std::ranges::find_if(settings.sections, [&](const Section& section) {
+    return section.title && section.title->found_in(line);
+  });
+  return found == settings.sections.end() ? nullptr : &*found;
 }
 
 }  // namespace fifomux

@@ -31,9 +31,18 @@ struct Title {
 struct Frame {};
 struct CpuPart {};
 struct Time {
+  /// What follows it.
+  enum class Rest : std::uint8_t {
+    kNothing,
+    kSummary,  // of the table under it, if one comes
+    kRow,      // keys and a value, and it could be one of those keys
+  };
+
   TimeLine time;
-  bool hides_row;  // keys and a value follow it, and it could be one of those keys
+  Rest rest;
 };
+/// It repeats the rows above it.
+struct Footer {};
 /// A row or, failing all else, why the line is none. Either may yet turn out to be a title.
 struct Text {  // NOLINT(bugprone-exception-escape): moving a variant does not throw
   RowOrSkip row;
@@ -56,7 +65,7 @@ struct Flow {};
 using LineKind =
     std::variant<line_kind::Blank, line_kind::Banner, line_kind::Header, line_kind::BarHeader,
                  line_kind::Title, line_kind::Frame, line_kind::CpuPart, line_kind::Time,
-                 line_kind::Text, line_kind::Probe, line_kind::Flow>;
+                 line_kind::Text, line_kind::Probe, line_kind::Flow, line_kind::Footer>;
 
 /// What the earlier lines of an input have shown.
 struct Hints {
@@ -68,6 +77,9 @@ struct Hints {
 
 /// A pure function. The result has views of `line` and of `settings`.
 LineKind classify(std::string_view line, const Hints& hints, const ParseSettings& settings);
+
+/// The one whose title the line is, if any.
+const Section* find_section(std::string_view line, const ParseSettings& settings);
 
 /// Whether classify() could take the line for anything but a formatted row, once there are entries.
 bool outranks_formatted_row(std::string_view line, const ParseSettings& settings);

@@ -98,7 +98,7 @@ class DelimiterKernel {
   Fit cut_line(const Cutting<Mask>& line) const {
     if (line.words == 0) return Fit::kNo;
     if constexpr (Cut == Delimiter::kGaps) return cut_at_gaps(line);
-    if constexpr (Cut == Delimiter::kBlanks) return cut_at_blanks(line) ? judge(line) : Fit::kNo;
+    if constexpr (Cut == Delimiter::kBlanks) return cut_at_blanks(line);
     if constexpr (Cut == Delimiter::kPadding) return cut_at_padding(line) ? Fit::kYes : Fit::kNo;
     if constexpr (Cut == Delimiter::kUnsigned) return cut_unsigned(line) ? Fit::kYes : Fit::kNo;
     if constexpr (Cut == Delimiter::kSeparator) {
@@ -147,10 +147,15 @@ class DelimiterKernel {
   }
 
   template <typename Mask>
-  bool cut_at_blanks(const Cutting<Mask>& line) const {
-    if (take_runs(line, line.words)) return true;
+  Fit cut_at_blanks(const Cutting<Mask>& line) const {
+    if (take_runs(line, line.words)) return judge(line);
     const Mask inside = one_key_takes_all_ ? spaces_inside_keys(line) : single_spaces(line);
-    return take_runs(line, line.words | inside);
+    if (!take_runs(line, line.words | inside)) return Fit::kNo;
+    // A number inside a key may be a column that the list lacks.
+    for (Mask spaces = inside; spaces != 0; spaces &= spaces - 1) {
+      if (line.text[first_bit(spaces) + 1] <= '9') return Fit::kInDoubt;
+    }
+    return judge(line);
   }
 
   template <typename Mask>
@@ -215,6 +220,10 @@ class DelimiterKernel {
       ++start;
       --end;
     }
+    // Any other parenthesis may be that of a nested tuple.
+    Mask others = line.parentheses;
+    for (unsigned outer = end + 1 < colon ? 2 : 0; outer > 0; --outer) others &= others - 1;
+    if (line.count > 2 && others != 0) return false;
     Mask commas = line.separators & line.spaces >> 1;
     for (std::size_t index = 0; index + 2 < line.count; ++index) {
       if (commas == 0 || first_bit(commas) >= end) return false;

@@ -52,7 +52,7 @@ std::optional<Diagnostic> find_dtrace_message(std::string_view line) {
       return message;
     }
     // In the first column it is DTrace speaking, whatever it says. Elsewhere it may be a key.
-    if (at == 0) return Diagnostic{};
+    if (at == 0) return Diagnostic{.is_guess = true};
   }
   return std::nullopt;
 }
@@ -76,8 +76,12 @@ std::optional<Diagnostic> find_bpftrace_message(std::string_view line) {
   if (has_place) word = take_word(rest);
   if (word != "ERROR:" && word != "WARNING:") return std::nullopt;
   if (is_number(trim(rest))) return std::nullopt;  // a row whose key is "ERROR:"
-  return Diagnostic{.kind = word == "ERROR:" ? Kind::kError : Kind::kNotice,
-                    .quotes_script = has_place};
+  const bool is_loss = contains(rest, "Map full");
+  return Diagnostic{.kind = is_loss            ? Kind::kDrops
+                            : word == "ERROR:" ? Kind::kError
+                                               : Kind::kNotice,
+                    .quotes_script = has_place,
+                    .is_guess = !has_place && !is_loss};
 }
 
 }  // namespace

@@ -16,6 +16,8 @@ struct Diagnostic {
   std::size_t start = 0;    // in the line; the message runs to its end
   /// A line of the script follows, and then one that underlines a part of it.
   bool quotes_script = false;
+  /// Only its first word says so.
+  bool is_guess = false;
 };
 
 std::optional<Diagnostic> find_diagnostic(std::string_view line);

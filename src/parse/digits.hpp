@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string_view>
 
+#include "metric/number.hpp"
 #include "parse/byte_masks.hpp"
 
 namespace fifomux {
@@ -68,6 +71,28 @@ inline void four_after_spaces(AnyCpu /*cpu*/, const char* words, std::size_t str
     }
   }
   return read_long_integer(text, value);
+}
+
+/// The same for up to eight digits, and perhaps a point and up to seven more.
+[[gnu::always_inline]] inline bool read_short_decimal(std::string_view text, Number& value) {
+  static constexpr auto kScales = [] {
+    std::array<std::int64_t, 8> scales{1'000'000'000'000'000'000};
+    for (std::size_t i = 1; i < scales.size(); ++i) scales[i] = scales[i - 1] / 10;
+    return scales;
+  }();
+  if (text.size() > 16) return false;
+  const std::size_t point = first_bit(sixteen_equal(text.data(), '.') | Word{1} << text.size());
+  const std::size_t places = text.size() - std::min(point + 1, text.size());
+  if (point - 1 >= 8 || places >= kScales.size()) return false;
+  const Digits whole = Digits::at(text.data(), point);
+  if (places == 0) {
+    value = Number(whole.value());
+    return whole.valid() && point == text.size();
+  }
+  const Digits fraction = Digits::at(text.data() + point + 1, places);
+  if (!whole.valid() || !fraction.valid()) return false;
+  value = Number::decimal(whole.value(), fraction.value() * kScales[places]);
+  return true;
 }
 
 }  // namespace fifomux

@@ -1,8 +1,18 @@
 #include "parse/entry_writer.hpp"
 
+#include "parse/heading.hpp"
+
 namespace fifomux {
 
+void EntryWriter::resolve_preamble(Preamble::Next next) {
+  if (preamble_.empty()) return;
+  if (const std::string title = preamble_.resolve(next); !title.empty())
+    framer_.tables().title(title);
+}
+
 void EntryWriter::note_entry(const Entry& entry) {
+  resolve_preamble(Preamble::Next::kEntry);
+  is_among_events_ = entry.shape == Shape::kEvent;
   above_ = {entry.shape == Shape::kRow     ? Above::Last::kRow
             : entry.shape == Shape::kStack ? Above::Last::kStack
                                            : Above::Last::kOtherEntry};
@@ -36,26 +46,56 @@ void EntryWriter::end_block() {
 
 void EntryWriter::blank_line(const Line& line) {
   ++above_.blanks;
-  framer_.blank_line(line);
+  if (!preamble_.empty()) preamble_.add(line, Preamble::Kind::kBlank);
+  framer_.blank_line(preamble_.empty() ? line : Line{});
 }
 
 void EntryWriter::other_line() {
+  resolve_preamble(Preamble::Next::kNothing);
   above_ = {};
   framer_.other_line();
 }
 
-void EntryWriter::tick_line() {
+void EntryWriter::tick_line(TableNames::Tick tick) {
+  // A header that is printed once can stand above the time of the first tick.
+  if (!preamble_.may_end_in_header()) resolve_preamble(Preamble::Next::kNothing);
   above_ = {};
-  framer_.tick_line();
+  framer_.tick_line(tick);
+}
+
+void EntryWriter::header_line(const Line& line) {
+  if (const std::string_view text = trim(line.text);
+      text.ends_with(':') ||
+      (text.ends_with(',') && !contains(text.substr(0, text.size() - 1), ","))) {
+    return unknown_title(line);
+  }
+  resolve_preamble(Preamble::Next::kHeader);
+  if (!is_rule(line.text)) framer_.tables().forget_header();
+  other_line();
+  report_.explain(line, "header");
+}
+
+void EntryWriter::excuse_header(std::uint64_t number) {
+  if (const std::string title = preamble_.resolve_as_header(number); !title.empty())
+    framer_.tables().title(title);
+}
+
+void EntryWriter::timed_line(const Line& line, Preamble::Kind kind, Skip why) {
+  tick_line();
+  preamble_.add(line, kind, why);
 }
 
 void EntryWriter::title_line(const Line& line, const Section& section) {
+  resolve_preamble(Preamble::Next::kNothing);
   above_ = {};
   framer_.title_line(section);
   report_.explain(line, "title of the section " + section.name);
 }
 
 void EntryWriter::unknown_title(const Line& line) {
+  resolve_preamble(Preamble::Next::kNothing);
+  framer_.tables().forget_header();
+  framer_.tables().title(line.text);
   above_ = {};
   framer_.unknown_line(line.text);
   report_.explain(line, "title");
@@ -63,13 +103,20 @@ void EntryWriter::unknown_title(const Line& line) {
 
 void EntryWriter::skip(const Line& line, Skip why) {
   if (why == Skip::kNoValue || why == Skip::kColumns) {
+    preamble_.add(line, above_.is_row() ? Preamble::Kind::kTextUnderRow : Preamble::Kind::kText,
+                  why);
     above_ = {};
-    framer_.unknown_line(line.text);
-  } else {
-    // A row that cannot be read is still part of its block: the rows after it are no new one.
-    framer_.miss_rows();
+    return framer_.unknown_line(line.text);
   }
+  // A row that cannot be read is still part of its block: the rows after it are no new one.
+  resolve_preamble(Preamble::Next::kNothing);
+  framer_.miss_rows();
   report_.skipped(line, why);
+}
+
+void EntryWriter::pause() {
+  if (!preamble_.may_end_in_header()) resolve_preamble(Preamble::Next::kNothing);
+  after(framer_.pause());
 }
 
 void EntryWriter::after(BlockFramer::Ended ended) {
@@ -84,6 +131,7 @@ void EntryWriter::long_silence() {
 }
 
 void EntryWriter::restart() {
+  resolve_preamble(Preamble::Next::kNothing);
   above_ = {};
   has_entries_ = false;
   framer_.restart();

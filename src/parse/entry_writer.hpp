@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "parse/block_framer.hpp"
+#include "parse/preamble.hpp"
 
 namespace fifomux {
 
@@ -24,7 +25,7 @@ struct Above {
 class EntryWriter {
  public:
   EntryWriter(const ParseSettings& settings, ParseReport& report, BlockReceiver& receiver)
-      : report_(report), framer_(settings, report, receiver) {}
+      : report_(report), preamble_(report), framer_(settings, report, receiver) {}
 
   // See BlockFramer for these.
   void add_rows(const Entry& entry, const RowBatch& rows, const Line& lines);
@@ -40,32 +41,44 @@ class EntryWriter {
 
   void blank_line(const Line& line);
   void other_line();
-  void tick_line();
+  void tick_line(TableNames::Tick tick = TableNames::Tick::kPlain);
+  /// A line that is known for a header by itself.
+  void header_line(const Line& line);
+  /// The line with this `number`, if it was skipped for now, has turned out to be a header.
+  void excuse_header(std::uint64_t number);
+  /// The next block stands under this header, though it is read as if it did not.
+  void under_header(const TableHeader& header) { framer_.tables().header(header); }
+  /// What follows the time in such a line is skipped, unless a table follows.
+  void timed_line(const Line& line, Preamble::Kind kind, Skip why);
   void title_line(const Line& line, const Section& section);
   void unknown_title(const Line& line);
   /// A line that is counted as skipped, and may have been a row or an unknown title.
   void skip(const Line& line, Skip why);
   void miss_rows() { framer_.miss_rows(); }
 
-  void pause() { after(framer_.pause()); }
+  void pause();
   void long_silence();
   void restart();
 
   [[nodiscard]] const Above& above() const { return above_; }
   /// Since the last restart().
   [[nodiscard]] bool has_entries() const { return has_entries_; }
+  [[nodiscard]] bool is_among_events() const { return is_among_events_; }
   [[nodiscard]] bool has_seen_default_widths() const { return has_seen_default_widths_; }
   /// An entry counts once, however many values it has.
   [[nodiscard]] std::uint64_t rows() const { return rows_; }
 
  private:
   void note_entry(const Entry& entry);
+  void resolve_preamble(Preamble::Next next);
   void after(BlockFramer::Ended ended);
 
   ParseReport& report_;
+  Preamble preamble_;
   BlockFramer framer_;
   Above above_;
   bool has_entries_ = false;
+  bool is_among_events_ = false;
   bool has_seen_default_widths_ = false;
   std::uint64_t rows_ = 0;
   std::uint64_t uncounted_rows_ = 0;  // an entry that has no value yet

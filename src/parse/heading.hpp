@@ -19,10 +19,31 @@ inline bool begins_like_banner(const char* line) {
   const auto is = [start = load<std::uint32_t>(line)](const char* word) {
     return start == load<std::uint32_t>(word);
   };
-  return is("Attaching") || is("Detaching") || is("Tracing") || is("Sampling");
+  return is("Attaching") || is("Detaching") || is("Tracing") || is("Sampling") || is("Linux") ||
+         is("SunOS");
 }
+
+/// "Total", "Average:" and the like, which repeat the rows above them.
+bool is_footer(std::string_view line);
+/// True of every footer that begins with a letter, once its blanks are trimmed.
+inline bool begins_like_footer(std::string_view text) {
+  return (text[0] | 0x20) == 't' ? (text[1] | 0x20) == 'o' && (text[2] | 0x20) == 't'
+                                 : text[0] == '"' || text.starts_with("Average");
+}
+
+/// "loadavg: 0.50 0.40 0.30 2/180 4242", which follows the time above a top-style table.
+inline bool is_load_line(std::string_view text) { return text.starts_with("loadavg: "); }
+
+/// Dashes or equals signs.
+bool is_rule(std::string_view line);
 
 /// The names of a table's columns, or the rule drawn under them.
 bool is_column_header(std::string_view line, std::span<const Column> columns);
+/// The same, where a line of any words could be a row. Most of them must be known.
+bool is_surely_column_header(std::string_view line, std::span<const Column> columns);
+/// The same, of a line that has turned out to be no row and no key.
+bool is_likely_column_header(std::string_view line);
+/// And so plainly that it needs no row to prove it.
+bool is_mostly_headings(std::string_view line);
 
 }  // namespace fifomux

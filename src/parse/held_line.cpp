@@ -24,7 +24,8 @@ bool HeldLineRules::is_proven(const HeldRow& row) const {
 bool HeldLineRules::may_be_title(const HeldLine& held) const {
   const HeldRow* row = held.row();
   if (row == nullptr) {
-    return held.is_skipped_as(Skip::kNoValue) || held.is_skipped_as(Skip::kColumns);
+    return held.is_skipped_as(Skip::kNoValue) || held.is_skipped_as(Skip::kColumns) ||
+           held.is_skipped_as(Skip::kIdentifier);
   }
   if (row->shape == Shape::kEvent || context_.settings.separator) return false;
   const Above& above = context_.out.above();
@@ -112,9 +113,19 @@ void HeldLineRules::write_row(const HeldLine& held, const HeldRow& row, Next nex
            row.key.key());
 }
 
+/// printa() opens with a newline, so "tick 7" just above its rows had none of its own.
+bool HeldLineRules::is_label_of_printa(const HeldLine& held, const HeldRow& row, Next next) {
+  if (row.default_widths || row.shape != Shape::kRow || !context_.settings.columns.empty() ||
+      !is_prose(held.text) || context_.out.above().is_row())
+    return false;
+  if (next == Next::kDefaultRow && held.blanks == 0) title_key_ = row.key;
+  return title_key_ && title_key_->key() == row.key.key();
+}
+
 void HeldLineRules::write(const HeldLine& held, Next next) {
   if (const HeldRow* row = held.row()) {
-    write_row(held, *row, next);
+    is_label_of_printa(held, *row, next) ? context_.out.unknown_title(held.line())
+                                         : write_row(held, *row, next);
   } else if (may_be_title(held) && trim_right(held.text).ends_with(':')) {
     context_.out.unknown_title(held.line());
   } else {

@@ -57,7 +57,7 @@ class HeldLineRules {
   [[nodiscard]] bool is_keys_of_empty_stack(const HeldLine& held) const;
 
   /// What comes after a held line, where that tells something about it.
-  enum class Next : std::uint8_t { kOther, kStack };
+  enum class Next : std::uint8_t { kOther, kStack, kDefaultRow };
   /// Takes it for what it looks like.
   void write(const HeldLine& held, Next next);
   /// Rows that were followed by more of their kind, and so were never in doubt.
@@ -73,10 +73,12 @@ class HeldLineRules {
   [[nodiscard]] bool may_be_title(const HeldLine& held) const;
   [[nodiscard]] bool is_proven(const HeldRow& row) const;
   [[nodiscard]] bool is_empty_stack(const HeldLine& held, Next next) const;
+  bool is_label_of_printa(const HeldLine& held, const HeldRow& row, Next next);
   void write_row(const HeldLine& held, const HeldRow& row, Next next);
 
   ReadContext& context_;
   std::optional<KeyBuilder> proven_key_;  // of a block's first row, which turned out to be no title
+  std::optional<KeyBuilder> title_key_;   // of a title that looks like a row
   bool has_key_lines_ = false;
   bool key_lines_look_like_rows_ = false;
   bool has_stacks_ = false;

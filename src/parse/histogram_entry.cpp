@@ -13,6 +13,29 @@ void explain_bucket(const Line& line, ParseReport& report) {
   report.explain(line, fmt::format("bucket: {} count {}", row.label, row.count));
 }
 
+void advise_on_keys(const HeldLine& title, const Fields& keys, ReadContext& context) {
+  const std::vector<Column>& columns = context.settings.columns;
+  const auto described =
+      static_cast<std::size_t>(std::ranges::find_if(columns, &Column::is_value) - columns.begin());
+  if (context.settings.has_column(Column::Role::kTag) && keys.size() != described) {
+    context.report.advise(Advice::kKeyCount,
+                          fmt::format("the histogram under line {} has {} keys for the {} tags and "
+                                      "keys of --columns; list one for each",
+                                      title.number, keys.size(), described));
+  }
+  // printa(@sum, @histogram) prints the sum just as it would a 64-bit key.
+  if (columns.empty() && keys.size() > 1 && title.row() != nullptr && title.row()->default_widths) {
+    std::string others;
+    for (std::size_t index = 1; index < keys.size(); ++index) others += "key,";
+    context.report.advise(
+        Advice::kJoinedValue,
+        fmt::format(
+            "{} in line {} is taken for a key of the histogram under it; if it is a value, use "
+            "--columns {}value:sum,value:hist, and if not, --columns {}key,value",
+            keys.back(), title.number, others, others));
+  }
+}
+
 }  // namespace
 
 HistogramOwner HistogramOwner::keyless(ReadContext& context) { return of_stack({}, true, context); }
@@ -35,6 +58,7 @@ HistogramOwner HistogramOwner::of_title(const HeldLine& title, ReadContext& cont
     context.out.skip(title.line(), Skip::kAmbiguous);
     return {};
   }
+  advise_on_keys(title, keys->fields, context);
   KeyBuilder key(context.scanner.key_of(*keys));
   if (context.report.explaining()) {
     context.report.explain(title.line(), "histogram of" + describe_key(key.key()));

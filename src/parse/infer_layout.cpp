@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "parse/table/vocabulary.hpp"
 #include "parse/text.hpp"
+#include "parse/time_line.hpp"
 #include "parse/tracers/dtrace.hpp"
 
 namespace fifomux {
@@ -26,7 +28,13 @@ bool is_all_numbers(std::string_view text) {
   return true;
 }
 
-bool is_value(const Column& column) { return column.role == Column::Role::kValue; }
+bool is_value(const Column& column) { return column.is_value(); }
+
+ValueName name_of(const Column& column) {
+  return {column.name, column.role == Column::Role::kLevel    ? ValueName::Kind::kLevel
+                       : column.role == Column::Role::kSample ? ValueName::Kind::kSample
+                                                              : ValueName::Kind::kAmount};
+}
 
 std::size_t columns_before_value(Columns columns) {
   return static_cast<std::size_t>(std::ranges::find_if(columns, is_value) - columns.begin());
@@ -64,9 +72,9 @@ Layout keys_then_values(std::size_t keys, PerField<ValueName> names) {
 Layout layout_of_columns(std::size_t count, bool default_widths, const ParseSettings& settings) {
   const Columns columns = Columns(settings.columns).first(count);
   // What is passed over before the values is a key to the tracer, so it tells rows apart.
-  const bool has_detail =
-      !settings.counts_lines() && (default_widths || std::ranges::any_of(columns, &Column::is_key));
-  Layout layout{.default_widths = default_widths};
+  const bool has_detail = !settings.rows_are_events() &&
+                          (default_widths || std::ranges::any_of(columns, &Column::is_key));
+  Layout layout{.spelling = Layout::Spelling::kLocal, .default_widths = default_widths};
   for (const Column& column : columns) {
     const bool is_detail = has_detail && layout.value_names.empty();
     layout.roles.push_back(column.is_key()                      ? Role::kKey
@@ -74,18 +82,20 @@ Layout layout_of_columns(std::size_t count, bool default_widths, const ParseSett
                            : column.role == Column::Role::kName ? Role::kName
                            : is_detail                          ? Role::kDetail
                                                                 : Role::kSkip);
-    if (is_value(column)) layout.value_names.push_back({column.name});
+    if (is_value(column)) layout.value_names.push_back(name_of(column));
   }
-  if (settings.counts_lines()) {
+  if (settings.rows_are_events()) {
     layout.shape = Shape::kEvent;
-    layout.value_names.emplace_back();
+    layout.value_names.insert(layout.value_names.begin(),
+                              settings.counts_lines() ? ValueName{} : kEventCount);
   }
   return layout;
 }
 
 bool values_are_numbers(const Fields& fields, const Layout& layout) {
-  return std::ranges::equal(fields, layout.roles, [](std::string_view field, Role role) {
-    return role != Role::kValue || is_number(field);
+  return std::ranges::equal(fields, layout.roles, [&](std::string_view field, Role role) {
+    return role != Role::kValue || is_number(field) ||
+           (layout.spelling == Layout::Spelling::kLocal && read_local_number(field));
   });
 }
 
@@ -102,40 +112,75 @@ Fields split_for_columns(std::string_view line, const Layout& layout,
   return values_are_numbers(fields, layout) ? fields : split_with(take_word, line);
 }
 
+/// The fields, if the one at `taker` takes `more` of those after it, and a last `_` any that are
+/// then left over. Nothing unless that fits.
+std::optional<Fields> joined_at(Fields fields, std::size_t taker, std::size_t more,
+                                const Layout& layout) {
+  const auto first = fields.begin() + static_cast<std::ptrdiff_t>(taker);
+  const auto end = first + static_cast<std::ptrdiff_t>(more + 1);
+  // One number may end a name, as in "worker 3". Any other is a column that the list lacks.
+  const auto numbers = std::count_if(first + 1, end, read_local_number);
+  const std::string_view words = spanning(*first, *(end - 1));
+  const auto is_surplus = [&](std::string_view word) {
+    return read_local_number(word) && (numbers > 1 || !is_digits(word) || contains(words, "  "));
+  };
+  if (std::any_of(first + 1, end, is_surplus)) return std::nullopt;
+  *first = words;
+  fields.erase(first + 1, end);
+  fields.resize(layout.roles.size());
+  return values_are_numbers(fields, layout) ? std::optional(std::move(fields)) : std::nullopt;
+}
+
+/// How many words follow the one at `index` with one space between each, if padding then ends them.
+std::size_t words_up_to_padding(const Fields& fields, std::size_t index) {
+  for (std::size_t last = index; last + 1 < fields.size(); ++last) {
+    const char* const end = fields[last].data() + fields[last].size();
+    if (fields[last + 1].data() != end + 1 || *end != ' ') return last - index;
+  }
+  return 0;
+}
+
 /// Makes the fields as many as the columns. Returns false if it cannot.
-bool fit_to_columns(Fields& fields, const ParseSettings& settings) {
+bool fit_to_columns(Fields& fields, const Layout& layout, const ParseSettings& settings) {
   const Columns columns = settings.columns;
   const bool open_ended = columns.back().role == Column::Role::kSkip;
-  if (open_ended && settings.counts_lines() && fields.size() + 1 == columns.size() &&
+  if (open_ended && settings.rows_are_events() && fields.size() + 1 == columns.size() &&
       fields.size() > 1) {
     fields.emplace_back();
   }
   if (fields.size() <= columns.size()) return fields.size() == columns.size();
 
-  // The last key takes the surplus words.
-  const auto last_key =
-      std::find_if(columns.rbegin(), columns.rend(), std::mem_fn(&Column::is_key));
-  if (last_key == columns.rend()) {
-    fields.resize(columns.size());
-    return open_ended;
+  const std::size_t surplus = fields.size() - columns.size();
+  const auto fits = [&](std::size_t taker, std::size_t more) {
+    auto joined = joined_at(fields, taker, more, layout);
+    if (joined) fields = std::move(*joined);
+    return joined.has_value();
+  };
+  std::optional<std::size_t> last_key;
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    if (!columns[index].is_key()) continue;
+    last_key = index;
+    // Padding shows which key has blanks in it.
+    const std::size_t more = settings.separator ? 0 : words_up_to_padding(fields, index);
+    const bool is_name =
+        more > 0 &&
+        (open_ended ? more <= surplus && !is_number(fields[index + 1]) && !is_number(fields[index])
+                    : more == surplus);
+    const bool next_is_key = index + 1 < columns.size() && columns[index + 1].is_key();
+    if (is_name && !next_is_key && fits(index, more)) return true;
   }
-  const auto taker = fields.begin() + (columns.rend() - last_key - 1);
-  const auto end = taker + static_cast<std::ptrdiff_t>(fields.size() - columns.size() + 1);
-  const std::string_view words = spanning(*taker, *(end - 1));
-  // It does not reach across padding or a PID when a last column, such as ARGS, explains them.
-  const bool has_number = settings.counts_lines() && std::any_of(taker + 1, end, is_number);
-  if (open_ended && !settings.separator && (has_number || contains(words, "  "))) {
-    fields.resize(columns.size());
-  } else {
-    *taker = words;
-    fields.erase(taker + 1, end);
+  if (!open_ended) return last_key && fits(*last_key, surplus);
+  for (std::size_t more = 0; more <= (last_key ? std::min<std::size_t>(surplus, 8) : 0); ++more) {
+    if (fits(last_key.value_or(0), more)) return true;
   }
-  return true;
+  return false;
 }
 
 RowOrSkip row_by_columns(std::string_view line, std::size_t last_width,
                          const ParseSettings& settings) {
   const Columns columns = settings.columns;
+  // Such rows are the table reader's, and this one did not fit there.
+  if (settings.has_column(Column::Role::kTime)) return Skip::kColumns;
   Layout layout = layout_of_columns(columns.size(), false, settings);
   layout.cut = delimiters_for(settings, Delimiters::Kind::kBlanks);
   Fields fields = split_for_columns(line, layout, settings);
@@ -144,7 +189,7 @@ RowOrSkip row_by_columns(std::string_view line, std::size_t last_width,
                          columns_before_value(columns) == 1 && columns[0].is_key() &&
                          is_blank(line[0]) && line.size() == last_width;
   if (lacks_key) fields.emplace(fields.begin());
-  if (!fit_to_columns(fields, settings)) return Skip::kColumns;
+  if (!fit_to_columns(fields, layout, settings)) return Skip::kColumns;
   return checked(std::move(layout), std::move(fields), Skip::kColumns);
 }
 
@@ -165,6 +210,13 @@ RowOrSkip row_by_looks(std::string_view line, const ParseSettings& settings) {
   return CutLine{std::move(layout), std::move(fields)};
 }
 
+/// Whether it ends in "PID:" or "port =".
+bool labels_identifier(std::string_view text) {
+  if (!text.ends_with(':') && !text.ends_with('=')) return false;
+  text.remove_suffix(1);
+  return table::names_identifier(take_last_word(text));
+}
+
 bool has_bar(std::string_view line) {
   const std::size_t bar = line.find('|');
   return bar != kNowhere && bar > 0 && (line[bar - 1] == ' ' || line[bar - 1] == '@');
@@ -181,7 +233,10 @@ std::optional<Skip> doubt_about_guess(std::string_view line, const Fields& field
                                       const ParseSettings& settings) {
   if (!settings.separator && has_bar(line)) return Skip::kStray;
   if (!is_number(fields.back())) return Skip::kNoValue;
+  if (fields.size() > 1 && labels_identifier(fields[fields.size() - 2])) return Skip::kIdentifier;
   for (std::size_t i = 0; i + 1 < fields.size(); ++i) {
+    // A time would make a new series at every tick.
+    if (contains(fields[i], ":") && any_word(fields[i], read_time_line)) return Skip::kAmbiguous;
     std::string_view others = fields[i];
     const std::string_view last_word = take_last_word(others);
     const bool is_several = !others.empty() && !settings.separator;
@@ -210,8 +265,8 @@ std::optional<RowOrSkip> infer_row_in_default_widths(std::string_view line,
   if (row->fields.size() != layout.roles.size()) {
     // One string key may hold what --columns calls several fields.
     row->fields = split_for_columns(line, layout, settings);
-    if (!fit_to_columns(row->fields, settings)) return Skip::kColumns;
-  } else if (row->has_long_string) {
+    if (!fit_to_columns(row->fields, layout, settings)) return Skip::kColumns;
+  } else if (row->has_long_string || (row->spans && settings.has_column(Column::Role::kSample))) {
     layout.cut = Delimiters{.kind = Delimiters::Kind::kPadding, .widths = std::move(*row->spans)};
   } else if (row->spans) {
     layout.cut = std::move(*row->spans);
@@ -227,7 +282,7 @@ RowOrSkip infer_row(std::string_view line, std::size_t last_width, const ParseSe
 }
 
 Layout layout_of_keys(std::size_t count, const ParseSettings& settings) {
-  if (count != columns_before_value(settings.columns) || settings.counts_lines()) {
+  if (count != columns_before_value(settings.columns) || settings.rows_are_events()) {
     return keys_then_values(count, {});
   }
   Layout layout = layout_of_columns(count, true, settings);
@@ -258,7 +313,7 @@ std::optional<CutLine> infer_end_of_stack(std::string_view line, const ParseSett
 
   PerField<ValueName> names;
   for (const Column& column : settings.columns) {
-    if (is_value(column)) names.push_back({column.name});
+    if (is_value(column)) names.push_back(name_of(column));
   }
   if (names.size() < 2 || fields.size() < names.size()) {
     // The stack was the first key, so a 64-bit integer here is as doubtful as anywhere.
@@ -275,7 +330,8 @@ std::optional<CutLine> infer_end_of_stack(std::string_view line, const ParseSett
 
 std::optional<CutLine> infer_keys_and_values(std::string_view line, const ParseSettings& settings) {
   // Under just a key and a value, "CPU  2" would be taken for those, and it is a title.
-  if (settings.value_columns() == 0 || settings.columns.size() < 3) return std::nullopt;
+  if (settings.value_columns() == 0 || settings.rows_are_events() || settings.columns.size() < 3)
+    return std::nullopt;
   Fields fields = split_with(take_field, line);
   if (fields.size() <= columns_before_value(settings.columns) ||
       fields.size() > settings.columns.size()) {

@@ -5,8 +5,10 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "metric/blocks.hpp"
+#include "parse/cell.hpp"
 
 namespace fifomux {
 
@@ -16,6 +18,8 @@ using PerField = boost::container::small_vector<Item, 4>;
 
 /// What an entry looks like, as far as that bears on where blocks end.
 enum class Shape : std::uint8_t { kRow, kStack, kHistogram, kMap, kEvent };
+
+inline constexpr ValueName kEventCount{"events", ValueName::Kind::kEvents};
 
 /// Lines of one length, whose fields are in the same places.
 struct FixedWidths {
@@ -61,6 +65,36 @@ struct Delimiters {
   bool operator==(const Delimiters&) const = default;
 };
 
+/// Rows under a header, whose cells are told apart by what each may hold and by where it stands.
+struct TableCells {
+  enum class Kind : std::uint8_t {
+    kAny,     // until a first row has shown what it holds
+    kNumber,  // or a placeholder
+    kDigits,
+    kClock,
+    kWord,
+    kText,  // which may have single spaces in it
+    kRest,  // of the line
+  };
+  struct Cell {
+    Kind kind = Kind::kAny;
+    std::uint8_t words = 1;  // of a clock, or of a number whose unit stands apart
+    // Of its heading.
+    std::uint32_t start = 0;
+    std::uint32_t end = 0;
+    Unit unit;
+
+    bool operator==(const Cell&) const = default;
+  };
+  static constexpr std::size_t kMost = 128;
+
+  std::vector<Cell> cells;
+  std::optional<char> separator;  // or else blanks
+  bool is_aligned = false;        // the cells stand under their headings, unless they are pushed
+
+  bool operator==(const TableCells&) const = default;
+};
+
 /// A line that shows no rule by which the next one could be cut.
 struct Irregular {
   bool operator==(const Irregular&) const = default;
@@ -73,12 +107,17 @@ struct Layout {
     kDetail,  // tells rows apart, but is no part of their name
     kName,    // of the aggregation
     kValue,
+    kTime,
     kSkip,
   };
+  /// Which spellings of a number are values. Where a role is a guess, the others are words.
+  enum class Spelling : std::uint8_t { kPlain, kLocal };
 
-  std::variant<Irregular, FixedWidths, Delimiters> cut;
+  std::variant<Irregular, FixedWidths, Delimiters, TableCells> cut;
   PerField<Role> roles;
-  PerField<ValueName> value_names;  // of the kValue fields; an event has one, and no such field
+  /// Of the kValue fields. An event has one more before them, which counts it.
+  PerField<ValueName> value_names;
+  Spelling spelling = Spelling::kPlain;
   Shape shape = Shape::kRow;
   /// In the widths of a printa() with no format, whose newlines can be relied on.
   bool default_widths = false;

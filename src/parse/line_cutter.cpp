@@ -36,7 +36,8 @@ std::optional<LineCutter::Cut> LineCutter::next(std::string_view& bytes, std::st
 
   const std::size_t first_end = bytes.find('\n');
   if (first_end == kNowhere) {
-    const std::size_t room = max_line_ - unfinished_.size();
+    const std::size_t room =
+        limit_for(unfinished_.empty() ? bytes : unfinished_) - unfinished_.size();
     const std::string_view start = std::exchange(bytes, {});
     passing_over_ = start.size() > room;
     if (passing_over_) return copy_to(buffer, Cut::Kind::kTooLong, start.substr(0, room));

@@ -29,6 +29,13 @@ class LineCutter {
   /// in `buffer`.
   std::optional<Cut> next(std::string_view& bytes, std::string& buffer);
 
+  /// Of a line that begins with `start`. One of JSON holds a whole map, and not just a row.
+  [[nodiscard]] Bytes limit_for(std::string_view start) const {
+    constexpr Bytes kRoomForMap = 32;
+    return start.starts_with('{') && max_line_ < SIZE_MAX / kRoomForMap ? kRoomForMap * max_line_
+                                                                        : max_line_;
+  }
+
   /// The start of a line whose end has not come.
   [[nodiscard]] std::string_view unfinished() const { return unfinished_; }
   std::string take_unfinished();

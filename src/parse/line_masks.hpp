@@ -33,8 +33,10 @@ struct LineMasks {
       }
       if (Cut == Kind::kBrackets) {
         set_bits(colons, equal(':'), at);
+        set_bits(parentheses, thirty_two_equal(cpu, line + at, ')', 1), at);
       } else if (Cut != Kind::kUnsigned) {
-        const Word control_c = equal('-') & thirty_two_equal(cpu, line + at + 1, 'C');
+        const Word control_c =
+            (equal('-') | equal('+')) & thirty_two_equal(cpu, line + at + 1, 'C');
         set_bits(signs, thirty_two_between(cpu, line + at, ':', '@') | equal('|') | control_c, at);
       }
       if (ends != 0) break;
@@ -48,6 +50,7 @@ struct LineMasks {
     separators &= all;
     digits &= all;
     colons &= all;
+    parentheses &= all;
     signs &= all;
     blanks = spaces | (tabs & all);
     words = all & ~blanks;
@@ -62,6 +65,7 @@ struct LineMasks {
   Mask separators = 0;
   Mask digits = 0;
   Mask colons = 0;
+  Mask parentheses = 0;
   Mask signs = 0;  // any of :;<=>?@| and the dash of Ctrl-C, which few keys have
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "parse/report.hpp"
+#include "parse/settings.hpp"
 
 namespace fifomux {
 
@@ -11,7 +12,8 @@ namespace fifomux {
 /// middle of a row, whose two halves then have to be put together again.
 class Messages {
  public:
-  explicit Messages(ParseReport& report) : report_(report) {}
+  Messages(const ParseSettings& settings, ParseReport& report)
+      : settings_(settings), report_(report) {}
 
   /// Returns whether the line is a message or ends in one, which is then reported.
   bool read(const Line& line);
@@ -25,6 +27,7 @@ class Messages {
  private:
   bool read_quotation(const Line& line);
 
+  const ParseSettings& settings_;
   ParseReport& report_;
   std::string interrupted_;
   int quoted_lines_ = 0;  // of the script, which may still follow the last message

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "parse/line_filter.hpp"
+#include "parse/remedy.hpp"
 #include "parse/tracers/dtrace2wf.hpp"
 
 namespace fifomux {
@@ -14,8 +15,10 @@ Parser::Parser(ParseSettings settings, ParseScratch& scratch, ParseReport& repor
       context_{settings_, report, scratch.scanner, KnownLayouts(settings_),
                EntryWriter(settings_, report, receiver)},
       cutter_(settings_.max_line),
-      messages_(report),
+      cleaner_(settings_),
+      messages_(settings_, report),
       assembler_(context_),
+      tables_(context_, assembler_),
       format_(settings_.format) {}
 
 Format Parser::format() const {
@@ -26,7 +29,7 @@ Format Parser::format() const {
 void Parser::feed(std::string_view bytes) {
   while (const auto cut = cutter_.next(bytes, scratch_.lines)) {
     if (cut->kind == LineCutter::Cut::Kind::kLines) {
-      read_lines(without_returns(cut->text));
+      clean_and_read(cut->text);
     } else {
       is_in_document(cut->text);
       skip_whole({cut->text, ++line_number_});
@@ -39,21 +42,15 @@ void Parser::feed(std::string_view bytes) {
   }
 }
 
-/// A terminal, as of `ssh -t`, ends every line with CR LF, and no layout would fit those.
-std::string_view Parser::without_returns(std::string_view lines) {
-  if (!lines.ends_with("\r\n") || !may_scan() || settings_.format == Format::kDtrace2wf) {
-    return lines;
-  }
-  std::string& copy = scratch_.lines_without_returns;
-  copy.clear();
+void Parser::clean_and_read(std::string_view lines) {
   while (!lines.empty()) {
-    std::string_view line = take_until(lines, '\n');
-    // The CR of a long line counts towards limits.line.
-    if (line.ends_with('\r') && line.size() <= kLongestScanned) line.remove_suffix(1);
-    copy.append(line).push_back('\n');
+    const LineCleaner::Clean clean = cleaner_.next(lines, scratch_.clean_lines);
+    const auto second = clean.stamp ? std::optional(clean.stamp->time_of_day) : std::nullopt;
+    if (settings_.reports_row_times && second && std::exchange(stamp_second_, second) != second) {
+      stamp_ = clean.stamp;
+    }
+    read_lines(clean.lines);
   }
-  copy.append(kLinePadding, '\0');
-  return std::string_view(copy).substr(0, copy.size() - kLinePadding);
 }
 
 void Parser::read_lines(std::string_view lines) {
@@ -76,7 +73,7 @@ void Parser::read_lines(std::string_view lines) {
 bool Parser::may_scan() const {
   // The kernels do not check limits.line. That is safe from kLongestScanned on: a longer line fits
   // only a layout of fixed widths, which was learned from a line of the same length.
-  return !open_entry_ && messages_.is_clear() && !in_document_ &&
+  return !open_entry_ && messages_.is_clear() && !in_document_ && !stamp_ &&
          settings_.max_line >= kLongestScanned && !settings_.classify_every_line;
 }
 
@@ -89,6 +86,11 @@ std::size_t Parser::scan(std::string_view lines) {
     scanned =
         scratch_.scanner.scan(lines, dtrace::bucket_layout(), RowScanner::kMostRows, settings_);
     count = histogram->read(scanned, first_line, context_.report);
+  } else if (tables_.needs_next_line()) {
+    return 0;
+  } else if (tables_.expects_rows()) {
+    scanned = tables_.scan(lines, first_line);
+    count = scanned.size();
   } else if (assembler_.expects_rows()) {
     const auto [layout, found] = context_.layouts.scan(lines, scratch_.scanner);
     if (layout == nullptr) return 0;
@@ -109,7 +111,8 @@ std::size_t Parser::scan(std::string_view lines) {
 
 void Parser::read_line(std::string_view text) {
   Line line{text, ++line_number_};
-  if (is_in_document(text) || text.size() + messages_.interrupted().size() > settings_.max_line) {
+  if (is_in_document(text) ||
+      text.size() + messages_.interrupted().size() > cutter_.limit_for(text)) {
     return skip_whole({text.substr(0, settings_.max_line), line.number});
   }
   if (settings_.format == Format::kDtrace2wf) {
@@ -137,48 +140,101 @@ bool Parser::is_ignored(const Line& line) {
 bool Parser::read_json(const Line& line) {
   if (!settings_.allows(Format::kBpftrace) || !bpftrace::is_json(line.text)) return false;
   format_ = Format::kBpftrace;
-  if (is_ignored(line)) return true;
+  // Of a map, only the rows that match are ignored, unless its name does.
+  if (settings_.ignore && settings_.ignore->found_in(bpftrace::without_rows(line.text)) &&
+      is_ignored(line))
+    return true;
   // Rows that the script prints itself come a line of JSON each, and stay one table.
-  if (!bpftrace::is_json_printf(line.text)) finish_entries();
-  scratch_.json.read(line, context_, printed_);
-  std::string_view text = printed_;
+  if (!bpftrace::is_json_printf(line.text)) {
+    tables_.interrupt();
+    finish_entries();
+  }
+  scratch_.json.read(line, context_, json_);
+  std::string_view text = json_.printed;
   while (contains(text, "\n")) read_text({take_until(text, '\n'), line.number});
-  printed_ = std::string(text);
-  if (printed_.size() > settings_.max_line) {
-    context_.out.skip({std::exchange(printed_, {}), line.number}, Skip::kTooLong);
+  json_.printed = std::string(text);
+  if (json_.printed.size() > settings_.max_line) {
+    context_.out.skip({std::exchange(json_.printed, {}), line.number}, Skip::kTooLong);
   }
   return true;
 }
 
 void Parser::read_text(const Line& line) {
   if (is_ignored(line) || read_in_open_entry(line)) return;
+  if (stamp_ && !assembler_.is_inside_entry()) report_stamp();
   if (!settings_.end.empty() && trim(line.text) == settings_.end) {
+    tables_.interrupt();
     assembler_.finish();
     context_.report.explain(line, "end of tick");
     context_.out.tick_line();
-  } else if (const Tracer* tracer = find_tracer(line.text, settings_)) {
+  } else if (const Tracer* tracer = find_claimant(line.text)) {
     read_claimed(line, *tracer);
-  } else {
+  } else if (!tables_.read(line) && !read_timed_map(line)) {
     assembler_.read(line);
   }
 }
 
+/// What was held belongs to the time before.
+void Parser::report_stamp() {
+  if (assembler_.pause({})) context_.out.pause();
+  if (const auto stamp = std::exchange(stamp_, std::nullopt)) context_.report.time_printed(*stamp);
+}
+
+/// A script that prints the time and a label, and no newline, before a map: "10:00:01 forks: @: 7".
+bool Parser::read_timed_map(const Line& line) {
+  const std::size_t start = line.text.find(" @");
+  const auto time = start != kNowhere ? read_time_line(line.text.substr(0, start)) : std::nullopt;
+  const Line map{line.text.substr(start + 1), line.number};
+  const Tracer* tracer = time ? find_tracer(map.text, settings_) : nullptr;
+  if (!time || tracer == nullptr) return false;
+  assembler_.finish();
+  context_.out.tick_line();
+  context_.report.time_printed(*time);
+  read_claimed(map, *tracer);
+  return true;
+}
+
 bool Parser::read_in_open_entry(const Line& line) {
+  if (in_doubt_ && open_entry_->is_inner_line(line.text)) {
+    open_entry_->spoil(in_doubt_->line());
+    in_doubt_.reset();
+  }
+  end_entry_in_doubt();
   if (!open_entry_) return false;
   OpenEntry::Step step = open_entry_->read(line);
   if (step.is_over) open_entry_ = std::move(step.next);
-  return step.took_line;
+  if (!step.is_over && !step.took_line) in_doubt_ = {std::string(line.text), line.number};
+  return step.took_line || in_doubt_;
+}
+
+void Parser::end_entry_in_doubt() {
+  const auto line = std::exchange(in_doubt_, std::nullopt);
+  if (!line) return;
+  std::exchange(open_entry_, nullptr)->finish();
+  read_text(line->line());
 }
 
 void Parser::read_claimed(const Line& line, const Tracer& tracer) {
-  format_ = tracer.format;
+  if (tracer.format != Format::kAuto) format_ = tracer.format;
+  tables_.interrupt();
   const HeldLine* above = assembler_.line_above();
-  if (above != nullptr && tracer.is_title != nullptr && tracer.is_title(above->text, line.text)) {
+  const bool takes_above =
+      above != nullptr && (tracer.claims_pair != nullptr ||
+                           (tracer.is_title != nullptr && tracer.is_title(above->text, line.text)));
+  if (takes_above) {
     open_entry_ = tracer.read(line, assembler_.take_title().line(), context_);
     return;
   }
   assembler_.finish();
   open_entry_ = tracer.read(line, std::nullopt, context_);
+}
+
+const Tracer* Parser::find_claimant(std::string_view line) const {
+  if (const Tracer* tracer = find_tracer(line, settings_)) return tracer;
+  const HeldLine* above = assembler_.line_above();
+  const bool may_be_pair =
+      above != nullptr && settings_.may_have_stacks() && above->row() == nullptr;
+  return may_be_pair ? find_tracer(above->text, line, settings_) : nullptr;
 }
 
 /// Only a writer's first text can open the document, so that no row's key passes for it.
@@ -195,10 +251,12 @@ void Parser::skip_whole(const Line& line) {
 }
 
 void Parser::pause() {
+  if (unfinished_line().empty()) end_entry_in_doubt();
   if (open_entry_) {
     if (open_entry_->has_last_line() || !unfinished_line().empty()) return;
     open_entry_->finish();
   }
+  if (unfinished_line().empty()) tables_.pause();
   if (assembler_.pause(unfinished_line())) context_.out.pause();
 }
 
@@ -210,12 +268,14 @@ void Parser::long_silence() {
 }
 
 void Parser::finish_entries() {
+  end_entry_in_doubt();
   if (open_entry_) std::exchange(open_entry_, nullptr)->finish();
   assembler_.finish();
 }
 
 /// Percentiles of a part of a histogram would be wrong, so one that was cut off is not sent.
 void Parser::abandon_entries() {
+  end_entry_in_doubt();
   if (is_inside_entry()) {
     context_.out.skip({"(a histogram or a stack that was cut off)", line_number_},
                       Skip::kUnfinished);
@@ -225,7 +285,15 @@ void Parser::abandon_entries() {
 }
 
 void Parser::finish() {
-  const std::string unfinished = take_unfinished_line() + std::exchange(printed_, {});
+  end_text();
+  tables_.restart();
+  json_ = {};
+  cleaner_.restart();
+  context_.out.restart();
+}
+
+void Parser::end_text() {
+  const std::string unfinished = take_unfinished_line() + std::exchange(json_.printed, {});
   if (!unfinished.empty()) abandon_entries();
   finish_entries();
   if (!trim(unfinished).empty()) {
@@ -233,15 +301,22 @@ void Parser::finish() {
   }
   in_document_ = false;
   cutter_.set_passing_over(false);
-  context_.out.restart();
+  tables_.pause();
 }
 
 void Parser::lose_bytes(bool inside_line) {
   abandon_entries();
   take_unfinished_line();
-  finish();
+  // The writer is the same, and so is the header that its rows stand under.
+  end_text();
+  tables_.interrupt();
+  context_.out.restart();
   context_.out.miss_rows();
   cutter_.set_passing_over(inside_line);
+}
+
+std::string Parser::remedy(std::string_view line, Skip why) const {
+  return remedy_for(line, why, settings_, tables_.plan());
 }
 
 std::string Parser::take_unfinished_line() {

@@ -7,9 +7,11 @@
 
 #include "metric/blocks.hpp"
 #include "parse/assembler.hpp"
+#include "parse/line_cleaner.hpp"
 #include "parse/line_cutter.hpp"
 #include "parse/messages.hpp"
 #include "parse/read_context.hpp"
+#include "parse/table/reader.hpp"
 #include "parse/tracers/bpftrace_json.hpp"
 #include "parse/tracers/tracer.hpp"
 
@@ -18,7 +20,7 @@ namespace fifomux {
 /// Buffers that a parser needs only while it is being fed, so that all inputs can share them.
 struct ParseScratch {
   std::string lines;
-  std::string lines_without_returns;
+  std::string clean_lines;
   RowScanner scanner;
   bpftrace::JsonReader json;
 };
@@ -48,30 +50,42 @@ class Parser {
   [[nodiscard]] bool is_passing_over_line() const { return cutter_.is_passing_over(); }
   /// Gives up the start of a line whose end has not come, for another parser to be fed.
   std::string take_unfinished_line();
+  /// The header that the next rows will stand under, likewise. It is whole lines.
+  [[nodiscard]] std::string save_header() const { return tables_.save(); }
+  void restore_header(std::string_view saved) { tables_.restore(saved); }
 
   /// Lines have been read of an entry whose last line has not.
   [[nodiscard]] bool is_inside_entry() const {
     return assembler_.is_inside_entry() || (open_entry_ && open_entry_->has_last_line());
   }
+  /// Then no tick will ever end its blocks.
+  [[nodiscard]] bool is_among_events() const { return context_.out.is_among_events(); }
+  /// See remedy_for().
+  [[nodiscard]] std::string remedy(std::string_view line, Skip why) const;
   [[nodiscard]] const ParseSettings& settings() const { return settings_; }
   /// What the input has turned out to be.
   [[nodiscard]] Format format() const;
   [[nodiscard]] std::uint64_t rows() const { return context_.out.rows(); }
 
  private:
-  std::string_view without_returns(std::string_view lines);
+  void clean_and_read(std::string_view lines);
   void read_lines(std::string_view lines);
   [[nodiscard]] bool may_scan() const;
   std::size_t scan(std::string_view lines);
   void read_line(std::string_view text);
   bool read_json(const Line& line);
   void read_text(const Line& line);
+  bool read_timed_map(const Line& line);
+  void report_stamp();
   bool read_in_open_entry(const Line& line);
+  void end_entry_in_doubt();
+  [[nodiscard]] const Tracer* find_claimant(std::string_view line) const;
   void read_claimed(const Line& line, const Tracer& tracer);
   bool is_ignored(const Line& line);
 
   bool is_in_document(std::string_view start);
   void skip_whole(const Line& line);
+  void end_text();
   void finish_entries();
   void abandon_entries();
 
@@ -79,13 +93,18 @@ class Parser {
   ParseScratch& scratch_;
   ReadContext context_;
   LineCutter cutter_;
+  LineCleaner cleaner_;
   Messages messages_;
   Assembler assembler_;
+  table::Reader tables_;
   std::unique_ptr<OpenEntry> open_entry_;  // of another tracer than DTrace
+  std::optional<KeptLine> in_doubt_;       // whether it belongs to that, or ends it
 
   Format format_;
   std::uint64_t line_number_ = 0;
-  std::string printed_;       // the start of a line that the script printed inside JSON
+  std::optional<std::chrono::seconds> stamp_second_;
+  std::optional<TimeLine> stamp_;  // of the next line, if it is still to be reported
+  bpftrace::JsonStream json_;
   bool in_document_ = false;  // DTrace's JSON, which spoils all that its writer prints
 };
 

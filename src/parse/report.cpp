@@ -23,7 +23,7 @@ Reason reason_for(Skip skip) {
               "newline"};
     case Skip::kStray:
       return {"stray",
-              "it is part of a histogram or a stack whose start was not understood; see "
+              "it is part of a histogram or a stack of which some line was not understood; see "
               "fifomux-formats(7)"};
     case Skip::kTraceData:
       return {"trace_data",
@@ -39,6 +39,20 @@ Reason reason_for(Skip skip) {
     case Skip::kJsonLibrary:
       return {"json_library",
               "JSON needs simdjson; install it and build fifomux again, or remove -f json"};
+    case Skip::kHeader:
+      return {"header",
+              "it does not fit the header above it; describe it with --columns, or pass over it "
+              "with --ignore"};
+    case Skip::kIdentifier:
+      return {"identifier", "its number is a PID, a port or a year; pass over it with --ignore"};
+    case Skip::kTimeSeries:
+      return {"tseries",
+              "a tseries() repeats its old values whenever it is printed; print the value itself "
+              "once for each interval"};
+    case Skip::kHexJson:
+      return {"hex_json",
+              "after a key that is not ASCII, bpftrace may print its numbers in hexadecimal; "
+              "remove -f json"};
     case Skip::kBadJson: break;
   }
   return {"bad_json",

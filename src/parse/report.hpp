@@ -26,6 +26,10 @@ enum class Skip : std::uint8_t {
   kAggpack,
   kJsonDocument,
   kJsonLibrary,
+  kHeader,
+  kIdentifier,
+  kTimeSeries,
+  kHexJson,
   kBadJson,
 };
 inline constexpr std::size_t kSkipReasons = static_cast<std::size_t>(Skip::kBadJson) + 1;
@@ -37,6 +41,9 @@ struct Reason {
 };
 Reason reason_for(Skip skip);
 
+/// Something that the settings would do better. Each is said once.
+enum class Advice : std::uint8_t { kSections, kKeyCount, kJoinedValue };
+
 /// Takes all that a parser has to tell, other than rows.
 class ParseReport {
  public:
@@ -45,8 +52,7 @@ class ParseReport {
   virtual void skipped(const Line& line, Skip why) = 0;
   virtual void tracer_said(const Line& line, const Diagnostic& diagnostic) = 0;
   virtual void time_printed(const TimeLine& time) = 0;
-  /// Several unnamed blocks keep arriving together.
-  virtual void blocks_need_names() = 0;
+  virtual void advise(Advice advice, std::string_view text) = 0;
 
   /// Explaining is slow, so it is asked for.
   [[nodiscard]] bool explaining() const { return explaining_; }

@@ -13,10 +13,14 @@ bool is_surely_row(std::string_view line, const char* text, std::span<const Fiel
       outranks_formatted_row(line, settings)) {
     return false;
   }
-  if (!layout.guessed) return true;
   Fields fields;
   for (const FieldPlace place : places) fields.emplace_back(text + place.start, place.size);
-  return !doubt_about_guess(line, fields, settings);
+  if (layout.guessed) return !doubt_about_guess(line, fields, settings);
+  if (std::ranges::none_of(fields, [](std::string_view field) { return contains(field, " "); }))
+    return true;
+  const RowOrSkip row = infer_row(line, 0, settings);
+  const auto* cut = std::get_if<CutLine>(&row);
+  return cut != nullptr && cut->fields == fields;
 }
 
 }  // namespace fifomux

@@ -7,6 +7,15 @@
 #include "parse/time_line.hpp"
 
 namespace fifomux {
+
+/// How the values of one column are spelled.
+struct ValueFormat {
+  Layout::Spelling spelling;
+  const Unit* unit;  // if it stands under a header
+  /// What to make of the greatest integer, which is how DTrace prints a cleared min().
+  std::int64_t greatest;
+};
+
 namespace {
 
 using Role = Layout::Role;
@@ -17,14 +26,36 @@ auto* room_in(Buffer& buffer, std::size_t size) {
   return buffer.data();
 }
 
-[[gnu::always_inline]] inline bool read_value(std::string_view text, std::int64_t& value) {
-  return read_integer(text, value);
+ValueFormat format_of(std::size_t column, const Layout& layout) {
+  const auto* cells = std::get_if<TableCells>(&layout.cut);
+  const auto* delimiters = std::get_if<Delimiters>(&layout.cut);
+  const bool is_script = delimiters != nullptr && delimiters->kind == Delimiters::Kind::kUnsigned;
+  return {layout.spelling, cells != nullptr ? &cells->cells[column].unit : nullptr,
+          is_script ? INT64_MAX : Values::kAbsent};
 }
 
-[[gnu::noinline]] bool read_value(std::string_view text, Number& value) {
-  const auto number = Number::parse(text);
-  value = number.value_or(Number());
+[[gnu::always_inline]] inline bool read_value(std::string_view text, const ValueFormat& format,
+                                              std::int64_t& value) {
+  if (text.size() - 1 < 8) [[likely]] {
+    return read_integer(text, value);
+  }
+  if (!read_long_integer(text, value)) return false;
+  if (value == INT64_MAX) value = format.greatest;
+  return true;
+}
+
+[[gnu::noinline]] bool read_unusual_value(std::string_view text, const ValueFormat& format,
+                                          Number& value) {
+  const auto number = format.unit != nullptr                        ? read_cell(text, *format.unit)
+                      : format.spelling == Layout::Spelling::kLocal ? read_local_number(text)
+                                                                    : Number::parse(text);
+  value = number == Number(INT64_MAX) ? Number(format.greatest) : number.value_or(Number());
   return number.has_value();
+}
+
+[[gnu::always_inline]] inline bool read_value(std::string_view text, const ValueFormat& format,
+                                              Number& value) {
+  return read_short_decimal(text, value) || read_unusual_value(text, format, value);
 }
 
 /// Hashes keys from `first` on while they have 1 to `Width` bytes, and returns the next index.
@@ -69,29 +100,32 @@ std::size_t column_of(Role role, const Layout& layout) {
 
 /// Returns how many rows come before the first value that is no `Value`.
 template <typename Value>
-std::size_t RowScanner::read_values_as(const Table& table, const Layout& layout,
+std::size_t RowScanner::read_values_as(const Grid& table, const Layout& layout,
                                        std::vector<Value>& values) {
   const std::size_t columns = layout.roles.size();
   const std::size_t per_row = layout.value_names.size();
   Value* first = room_in(values, table.rows * per_row);
-  if (layout.shape == Shape::kEvent) std::fill_n(first, table.rows, Value(1));
+  if (layout.shape == Shape::kEvent) {
+    for (std::size_t row = 0; row < table.rows; ++row) first[row * per_row] = Value(1);
+    ++first;
+  }
   std::size_t rows = table.rows;
   for (std::size_t column = 0; column < columns; ++column) {
     if (layout.roles[column] != Role::kValue) continue;
-    rows = run_hot(
-        [=, text = table.text, fields = table.fields + column, out = first++](auto /*cpu*/) {
-          const FieldPlace* field = fields;
-          Value* value = out;
-          for (std::size_t row = 0; row < rows; ++row, field += columns, value += per_row) {
-            if (!read_value({text + field->start, field->size}, *value)) return row;
-          }
-          return rows;
-        });
+    rows = run_hot([=, text = table.text, fields = table.fields + column, out = first++,
+                    format = format_of(column, layout)](auto /*cpu*/) {
+      const FieldPlace* field = fields;
+      Value* value = out;
+      for (std::size_t row = 0; row < rows; ++row, field += columns, value += per_row) {
+        if (!read_value({text + field->start, field->size}, format, *value)) return row;
+      }
+      return rows;
+    });
   }
   return rows;
 }
 
-void RowScanner::join_keys(const Table& table, const Layout& layout) {
+void RowScanner::join_keys(const Grid& table, const Layout& layout) {
   const std::size_t columns = layout.roles.size();
   PerField<std::size_t> parts;
   PerField<std::size_t> details;
@@ -129,7 +163,7 @@ void RowScanner::join_keys(const Table& table, const Layout& layout) {
       std::span(keys_).first(rows), [=](std::size_t row) { return key_at(row).bytes(); }, key_at);
 }
 
-void RowScanner::read_keys(const Table& table, const Layout& layout) {
+void RowScanner::read_keys(const Grid& table, const Layout& layout) {
   const auto parts = std::ranges::count(layout.roles, Role::kKey);
   if (parts > 1 || layout.has(Role::kDetail)) return join_keys(table, layout);
   if (parts == 0) return std::fill(keys_.data(), keys_.data() + table.rows, HashedKey(Key()));
@@ -145,26 +179,34 @@ void RowScanner::read_keys(const Table& table, const Layout& layout) {
 }
 
 /// Leaves in `table` only the rows before the first value that is no number.
-Values RowScanner::read_values(Table& table, const Layout& layout) {
+Values RowScanner::read_values(Grid& table, const Layout& layout) {
   const std::size_t integer_rows = read_values_as(table, layout, integers_);
   table.rows = integer_rows == table.rows ? integer_rows : read_values_as(table, layout, numbers_);
   if (table.rows == integer_rows) return std::span<const std::int64_t>(integers_);
   return std::span<const Number>(numbers_);
 }
 
-ScannedRows RowScanner::make_rows(const Table& table, const Layout& layout, const Values& values) {
-  read_keys(table, layout);
+/// Of the column that has `role`, if one has.
+std::span<const std::string_view> RowScanner::read_texts(const Grid& table, const Layout& layout,
+                                                         Role role,
+                                                         std::span<std::string_view> texts) {
   const std::size_t columns = layout.roles.size();
-  const std::size_t name = column_of(Role::kName, layout);
-  const std::size_t named_rows = name < columns ? table.rows : 0;
-  for (std::size_t row = 0; row < named_rows; ++row) {
-    const FieldPlace field = table.fields[row * columns + name];
-    names_[row] = {table.text + field.start, field.size};
+  const std::size_t column = column_of(role, layout);
+  if (column == columns) return {};
+  for (std::size_t row = 0; row < table.rows; ++row) {
+    const FieldPlace field = table.fields[row * columns + column];
+    texts[row] = {table.text + field.start, field.size};
   }
+  return texts.first(table.rows);
+}
+
+ScannedRows RowScanner::make_rows(const Grid& table, const Layout& layout, const Values& values) {
+  read_keys(table, layout);
   const std::span value_names(layout.value_names.data(), layout.value_names.size());
   return {{std::span(keys_).first(table.rows), value_names,
            values.subspan(0, table.rows * value_names.size())},
-          std::span(names_).first(named_rows),
+          read_texts(table, layout, Role::kName, names_),
+          read_texts(table, layout, Role::kTime, times_),
           table.text,
           line_ends_.data()};
 }
@@ -173,21 +215,33 @@ ScannedRows RowScanner::scan(std::string_view text, const Layout& layout, std::s
                              const ParseSettings& settings) {
   const FieldTable found{room_in(fields_, most * layout.roles.size()), line_ends_.data(), most};
   const bool is_fixed = std::holds_alternative<FixedWidths>(layout.cut);
+  const auto* cells = std::get_if<TableCells>(&layout.cut);
   const std::size_t rows =
-      is_fixed ? cut_fixed_widths(text, layout, found,
-                                  room_in(integers_, most * layout.value_names.size()))
-               : cut_at_delimiters(text, layout, settings, found);
+      is_fixed           ? cut_fixed_widths(text, layout, found,
+                                            room_in(integers_, most * layout.value_names.size()))
+      : cells != nullptr ? cut_cells(text, *cells, found)
+                         : cut_at_delimiters(text, layout, settings, found);
   if (rows == 0) return {};
-  Table table{text.data(), line_ends_[rows - 1], found.fields, rows};
+  Grid table{text.data(), line_ends_[rows - 1], found.fields, rows};
   const Values values = is_fixed && layout.shape != Shape::kEvent
                             ? Values(std::span<const std::int64_t>(integers_))
                             : read_values(table, layout);
   return make_rows(table, layout, values);
 }
 
+ScannedRows RowScanner::scan_line(std::string_view line, const Layout& layout) {
+  padded_line_.assign(line).append("\n").append(kLinePadding, '\0');
+  FieldPlace* fields = room_in(fields_, layout.roles.size());
+  if (!cut_cells_of_line(padded_line_, std::get<TableCells>(layout.cut), fields)) return {};
+  line_ends_[0] = static_cast<std::uint32_t>(line.size() + 1);
+  Grid table{padded_line_.data(), line_ends_[0], fields, 1};
+  const Values values = read_values(table, layout);
+  return make_rows(table, layout, values);
+}
+
 ScannedRows RowScanner::take_gathered(const Layout& layout) {
-  Table table{gathered_text_.data(), std::exchange(gathered_size_, 0), gathered_fields_.data(),
-              gathered_fields_.size() / layout.roles.size()};
+  Grid table{gathered_text_.data(), std::exchange(gathered_size_, 0), gathered_fields_.data(),
+             gathered_fields_.size() / layout.roles.size()};
   const Values values = read_values(table, layout);
   const ScannedRows rows = make_rows(table, layout, values);
   gathered_fields_.clear();

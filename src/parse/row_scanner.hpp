@@ -18,6 +18,7 @@ namespace fifomux {
 struct ScannedRows {
   RowBatch rows;
   std::span<const std::string_view> names;  // of their aggregations, if the layout has that role
+  std::span<const std::string_view> times;  // likewise
   const char* text = nullptr;
   const std::uint32_t* line_ends = nullptr;
 
@@ -42,6 +43,9 @@ class RowScanner {
   /// is whole lines, and kLinePadding bytes can be read past its end.
   ScannedRows scan(std::string_view text, const Layout& layout, std::size_t most,
                    const ParseSettings& settings);
+
+  /// The same for one line under a header, without its newline, that is known to be no markup.
+  ScannedRows scan_line(std::string_view line, const Layout& layout);
 
   /// For rows that have been cut already, and whose values are numbers: gather() the fields of up
   /// to kMostRows, and then take them all.
@@ -68,20 +72,23 @@ class RowScanner {
 
  private:
   /// The fields of `rows` lines, and the `size` bytes that they lie in.
-  struct Table {
+  struct Grid {
     const char* text;
     std::size_t size;
     const FieldPlace* fields;
     std::size_t rows;
   };
 
-  ScannedRows make_rows(const Table& table, const Layout& layout, const Values& values);
-  Values read_values(Table& table, const Layout& layout);
+  ScannedRows make_rows(const Grid& table, const Layout& layout, const Values& values);
+  Values read_values(Grid& table, const Layout& layout);
   template <typename Value>
-  static std::size_t read_values_as(const Table& table, const Layout& layout,
+  static std::size_t read_values_as(const Grid& table, const Layout& layout,
                                     std::vector<Value>& values);
-  void read_keys(const Table& table, const Layout& layout);
-  void join_keys(const Table& table, const Layout& layout);
+  static std::span<const std::string_view> read_texts(const Grid& table, const Layout& layout,
+                                                      Layout::Role role,
+                                                      std::span<std::string_view> texts);
+  void read_keys(const Grid& table, const Layout& layout);
+  void join_keys(const Grid& table, const Layout& layout);
 
   std::vector<FieldPlace> fields_;
   std::array<std::uint32_t, kMostRows> line_ends_{};
@@ -91,6 +98,8 @@ class RowScanner {
 
   std::array<HashedKey, kMostRows> keys_;
   std::array<std::string_view, kMostRows> names_;
+  std::array<std::string_view, kMostRows> times_;
+  std::string padded_line_;
   std::vector<std::int64_t> integers_;
   std::vector<Number> numbers_;
   std::string joined_keys_;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "metric/units.hpp"
@@ -25,13 +26,24 @@ inline const char* format_name(Format format) {
 }
 
 struct Column {
-  enum class Role : std::uint8_t { kKey, kTag, kName, kValue, kSkip };
+  enum class Role : std::uint8_t { kKey, kTag, kName, kValue, kLevel, kSample, kTime, kSkip };
 
   Role role = Role::kKey;
   std::string name;  // of a tag or a value
 
   [[nodiscard]] bool is_key() const { return role == Role::kKey || role == Role::kTag; }
+  [[nodiscard]] bool is_value() const { return role >= Role::kValue && role <= Role::kSample; }
   bool operator==(const Column&) const = default;
+};
+
+/// What to make of the column under a heading, whatever the heading suggests.
+struct HeadingRule {
+  static constexpr std::string_view kTheRest = "*";
+
+  std::string heading;
+  Column column;
+
+  bool operator==(const HeadingRule&) const = default;
 };
 
 /// A name for one of the printa()s of a tick. Either all of an input's have titles, or none.
@@ -44,11 +56,17 @@ struct Section {
 
 struct ParseSettings {
   Format format = Format::kAuto;
+  /// --columns gives one of these two.
   std::vector<Column> columns;
+  std::optional<std::vector<HeadingRule>> headings;
+  /// Every point has these tags, so no heading may give their names to another.
+  std::vector<std::string> fixed_tags;
   std::optional<char> separator;
   std::string end;
   std::optional<Pattern> ignore;
+  /// And --sections one of these.
   std::vector<Section> sections;
+  bool names_all_tables = false;
   Bytes max_line = kMiB;
   /// The time at the start of a row has to be reported, as for --clock input.
   bool reports_row_times = false;
@@ -59,11 +77,17 @@ struct ParseSettings {
     return format == Format::kAuto || format == other;
   }
   [[nodiscard]] std::size_t value_columns() const {
-    return static_cast<std::size_t>(
-        std::ranges::count(columns, Column::Role::kValue, &Column::role));
+    return static_cast<std::size_t>(std::ranges::count_if(columns, &Column::is_value));
+  }
+  [[nodiscard]] bool has_column(Column::Role role) const {
+    return std::ranges::count(columns, role, &Column::role) > 0;
   }
   /// With no value column, each line counts as one.
   [[nodiscard]] bool counts_lines() const { return !columns.empty() && value_columns() == 0; }
+  [[nodiscard]] bool rows_are_events() const {
+    return counts_lines() || has_column(Column::Role::kSample);
+  }
+  [[nodiscard]] bool may_have_stacks() const { return !separator && !rows_are_events(); }
   bool operator==(const ParseSettings&) const = default;
 };
 

@@ -9,9 +9,8 @@ namespace fifomux {
 
 void StackEntry::end_dump() {
   if (!dump_) return;
-  KeyBuilder text;
-  text.add_part(std::string_view(*dump_).substr(0, dump_->find('\0')));
-  key_.add_keys(text.key());
+  key_.add_keys(
+      KeyBuilder::of_one_part(std::string_view(*dump_).substr(0, dump_->find('\0'))).key());
   dump_.reset();
 }
 
@@ -25,6 +24,8 @@ StackEntry::Step StackEntry::read(const Line& line, ReadContext& context) {
     return more("hex dump of a key");
   }
   end_dump();
+  if (doubtful_ && dtrace::read_header(line.text) != dtrace::Header::kHistogram)
+    return Step::kNotMine;
 
   const std::string_view text = trim(line.text);
   if (text.empty()) {
@@ -48,7 +49,8 @@ StackEntry::Step StackEntry::read_text(const Line& line, ReadContext& context) {
   const bool follows_blank = std::exchange(after_blank_, false);
   std::string_view others = line.text;
   const bool ends_in_number = is_number(take_last_word(others));
-  if (!ends_in_number && is_blank(line.text[0]) && !is_blank(line.text.back())) {
+  if (!ends_in_number && (is_blank(line.text[0]) || dtrace::is_bare_frame(line.text)) &&
+      !is_blank(line.text.back())) {
     key_.add_frame(line.text);
     context.report.explain(line, "frame");
     return Step::kFrame;
@@ -61,6 +63,7 @@ StackEntry::Step StackEntry::read_text(const Line& line, ReadContext& context) {
   }
   const auto keys = infer_keys(line.text, context.settings);
   if (!keys || !keys->layout.default_widths) return Step::kNotMine;
+  if (dtrace::split_row(line.text)) doubtful_ = {std::string(line.text), line.number};
   const Key key = context.scanner.key_of(*keys);
   key_.add_keys(key);
   if (context.report.explaining()) {
@@ -82,6 +85,7 @@ void StackEntry::write(const Line& line, const CutLine& rest, ReadContext& conte
 }
 
 void StackEntry::abandon(ReadContext& context) const {
+  if (doubtful_) return context.out.skip(doubtful_->line(), Skip::kAmbiguous);
   context.out.skip({"(a stack or a hex dump)", first_line_}, Skip::kStray);
   if (after_blank_) context.out.blank_line({});
 }

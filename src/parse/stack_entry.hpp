@@ -41,6 +41,8 @@ class StackEntry {
   std::uint64_t first_line_;
   std::optional<std::string> dump_;  // the bytes so far of a hex dump that is being read
   bool after_blank_ = false;
+  /// A line that has keys if a histogram follows, and else a key or a value and then a value.
+  std::optional<KeptLine> doubtful_;
 };
 
 }  // namespace fifomux

@@ -15,6 +15,10 @@ class StackKey {
   void add_keys(Key keys);
   /// Frames come leaf first.
   void add_frame(std::string_view frame);
+  /// What tells this entry from others, and is no part of its name.
+  void add_to_fingerprint(std::string_view text) {
+    fingerprint_ = combine_hashes(fingerprint_, hash(text));
+  }
   void end_stack();
   void end_stack_even_if_empty();
   /// Call it last.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "metric/name.hpp"
@@ -14,6 +15,14 @@ namespace fifomux {
 /// A line without its ending. The text is a view into the read buffer.
 struct Line {
   std::string_view text;
+  std::uint64_t number = 0;
+};
+
+/// A copy of one, for when the next must be seen first.
+struct KeptLine {
+  [[nodiscard]] Line line() const { return {text, number}; }
+
+  std::string text;
   std::uint64_t number = 0;
 };
 
@@ -88,6 +97,21 @@ constexpr std::string_view take_field(std::string_view& text) {
   const std::string_view field = text.substr(0, size);
   text.remove_prefix(size);
   return field;
+}
+
+inline std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+/// Whether `test` is true of any word.
+template <typename Test>
+bool any_word(std::string_view text, Test test) {
+  for (text = trim(text); !text.empty();) {
+    if (test(take_word(text))) return true;
+  }
+  return false;
 }
 
 constexpr bool is_digits(std::string_view text) {

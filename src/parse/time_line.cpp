@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <span>
+#include <utility>
 
 #include "parse/text.hpp"
 
@@ -17,39 +19,95 @@ std::optional<int> take_number(std::string_view& text, std::size_t fewest, std::
   return static_cast<int>(parse_int64(digits).value_or(0));
 }
 
-std::optional<int> take_month(std::string_view& text) {
-  constexpr std::array<std::string_view, 12> kMonths{"Jan", "Feb", "Mar", "Apr", "May", "Jun",
-                                                     "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
-  const auto* const found = std::ranges::find(kMonths, take_word(text));
-  if (found == kMonths.end()) return std::nullopt;
-  text = trim_left(text);
-  return static_cast<int>(found - kMonths.begin()) + 1;
+constexpr std::array<std::string_view, 12> kMonths{"january",   "february", "march",    "april",
+                                                   "may",       "june",     "july",     "august",
+                                                   "september", "october",  "november", "december"};
+constexpr std::array<std::string_view, 7> kWeekdays{"sunday",   "monday", "tuesday", "wednesday",
+                                                    "thursday", "friday", "saturday"};
+
+/// The index of the name that `word` is, whole or in three letters.
+std::optional<unsigned> index_of_name(std::string_view word,
+                                      std::span<const std::string_view> names) {
+  if (word.size() < 3 || word.size() > names[0].size() + 3) return std::nullopt;
+  const std::string lower = lower_case(word);
+  const auto found = std::ranges::find_if(
+      names, [&](std::string_view name) { return lower == name || lower == name.substr(0, 3); });
+  if (found == names.end()) return std::nullopt;
+  return static_cast<unsigned>(found - names.begin());
 }
 
-std::optional<year_month_day> take_date(std::string_view& text) {
-  std::string_view rest = text;
+std::optional<unsigned> take_name(std::string_view& text, std::span<const std::string_view> names) {
+  std::string_view rest = trim_left(text);
+  if (rest.empty() || !is_upper(rest[0])) return std::nullopt;
+  const auto index = index_of_name(take_while(rest, is_letter), names);
+  take(rest, ",");
+  if (index) text = trim_left(rest);
+  return index;
+}
+
+struct Date {
   std::optional<int> y;
   std::optional<int> m;
   std::optional<int> d;
-  if (rest.size() > 5 && rest[3] == ',' && is_upper(rest[0])) {  // Tue, 04 Mar 2031
-    rest.remove_prefix(5);
-    d = take_number(rest, 1, 2);
-    m = take_month(rest);
-    y = take_number(rest, 4, 4);
-  } else if (y = take_number(rest, 4, 4); y && take(rest, "-")) {  // 2031-03-04
-    m = take_number(rest, 2, 2);
-    if (take(rest, "-")) d = take_number(rest, 2, 2);
-    take(rest, "T");
-  } else if (y) {  // 2031 Mar  4
-    m = take_month(rest);
-    d = take_number(rest, 1, 2);
+};
+
+std::optional<int> take_month(std::string_view& text) {
+  const auto index = take_name(text, kMonths);
+  return index ? std::optional(static_cast<int>(*index) + 1) : std::nullopt;
+}
+
+std::optional<int> take_year(std::string_view& text) {
+  std::string_view rest = trim_left(text);
+  const auto year = take_number(rest, 4, 4);
+  if (year) text = rest;
+  return year;
+}
+
+Date take_date_fields(std::string_view& text) {
+  Date date;
+  if (date.m = take_month(text); date.m) {  // Mar  4
+    date.d = take_number(text, 1, 2);
+    date.y = take_year(text);
+    return date;
   }
-  if (!y || !m || !d) return std::nullopt;
-  const year_month_day date{year(*y), month(static_cast<unsigned>(*m)),
-                            day(static_cast<unsigned>(*d))};
-  if (!date.ok()) return std::nullopt;
-  text = trim_left(rest);
+  date.y = take_year(text);
+  if (date.y && (take(text, "-") || take(text, "/"))) {  // 2031-03-04
+    date.m = take_number(text, 2, 2);
+    if (take(text, "-") || take(text, "/")) date.d = take_number(text, 2, 2);
+    take(text, "T");
+  } else if (date.y) {  // 2031 Mar  4
+    date.m = take_month(text);
+    date.d = take_number(text, 1, 2);
+  } else if (date.d = take_number(text, 1, 2); take(text, "/")) {  // 03/04/31, as in the C locale
+    date.m = std::exchange(date.d, take_number(text, 2, 2));
+    if (date.m > 12) std::swap(date.m, date.d);
+    date.y = take(text, "/") ? take_number(text, 2, 4) : std::nullopt;
+    if (date.y && *date.y < 100) *date.y += 2000;
+  } else {  // 04 Mar 2031
+    date.m = take_month(text);
+    date.y = take_year(text);
+  }
   return date;
+}
+
+/// Returns the day of the week, if that was printed.
+std::optional<weekday> take_date(std::string_view& text, TimeLine& time) {
+  std::string_view rest = text;
+  const auto day_of_week = take_name(rest, kWeekdays);
+  const auto [y, m, d] = take_date_fields(rest);
+  if (!m || !d) return std::nullopt;
+  time.date = month(static_cast<unsigned>(*m)) / day(static_cast<unsigned>(*d));
+  if (y) time.year = year(*y);
+  text = trim_left(rest);
+  return day_of_week ? std::optional(weekday(*day_of_week)) : std::nullopt;
+}
+
+/// DTrace's %T prints the year of the ISO week, which is off by one for a few days at New Year.
+void correct_year(TimeLine& time, weekday printed) {
+  if (!time.date || !time.year) return;
+  const month in = time.date->month();
+  const year other = *time.year + years(in == January ? 1 : in == December ? -1 : 0);
+  if (weekday(sys_days(other / *time.date)) == printed) time.year = other;
 }
 
 std::optional<seconds> take_time_of_day(std::string_view& text) {
@@ -58,7 +116,15 @@ std::optional<seconds> take_time_of_day(std::string_view& text) {
   const auto s = m && take(text, ":") ? take_number(text, 2, 2) : std::nullopt;
   if (!h || !m || !s || *h > 23 || *m > 59 || *s > 60) return std::nullopt;
   if (take(text, ".")) take_while(text, is_digit);
-  return hours(*h) + minutes(*m) + seconds(*s);
+  hours hour(*h);
+  std::string_view rest = text;
+  take(rest, " ");
+  if (const std::string_view half = take_while(rest, is_letter);
+      (half == "AM" || half == "PM") && *h >= 1 && *h <= 12) {
+    hour = make24(hour, half == "PM");
+    text = rest;
+  }
+  return hour + minutes(*m) + seconds(*s);
 }
 
 std::optional<minutes> zone_offset(std::string_view name) {
@@ -102,19 +168,22 @@ std::optional<minutes> zone_offset(std::string_view name) {
 
 void take_zone(std::string_view& text, TimeLine& time) {
   std::string_view rest = text;
+  if (rest.starts_with("  ")) return;
   std::string_view word = take_word(rest);
   if (word.ends_with(',')) word.remove_suffix(1);
-  const bool is_last = trim(rest).empty();
+  std::string_view after_year = rest;
+  if (!time.year) take_year(after_year);
+  const bool is_last = trim(after_year).empty();
   // After a bare time, "-12" is more likely a value than a zone.
   if (word.empty() || (!time.date && (!is_last || (!is_upper(word[0]) && word.size() < 5)))) return;
   time.utc_offset = zone_offset(word);
   if (time.utc_offset || (time.date && is_last && std::ranges::all_of(word, is_upper))) text = rest;
 }
 
-Timestamp on_day(sys_days date, const TimeLine& time) {
-  if (time.utc_offset) return date + time.time_of_day - *time.utc_offset;
+/// `summer` is as tm_isdst.
+Timestamp local_time_on(sys_days date, seconds time_of_day, int& summer) {
   const year_month_day civil(date);
-  const hh_mm_ss clock(time.time_of_day);
+  const hh_mm_ss clock(time_of_day);
   std::tm local{};
   local.tm_year = static_cast<int>(civil.year()) - 1900;
   local.tm_mon = static_cast<int>(static_cast<unsigned>(civil.month())) - 1;
@@ -122,33 +191,88 @@ Timestamp on_day(sys_days date, const TimeLine& time) {
   local.tm_hour = static_cast<int>(clock.hours().count());
   local.tm_min = static_cast<int>(clock.minutes().count());
   local.tm_sec = static_cast<int>(clock.seconds().count());
-  local.tm_isdst = -1;
-  return Timestamp(seconds(std::mktime(&local)));
+  local.tm_isdst = summer;
+  const Timestamp time(seconds(std::mktime(&local)));
+  summer = local.tm_isdst;
+  return time;
+}
+
+// A live tracer's clock may round up; that must not throw its line back a whole day.
+constexpr seconds kSkew{2};
+
+Timestamp on_day(sys_days date, const TimeLine& time, Timestamp now,
+                 std::optional<Timestamp> last) {
+  if (time.utc_offset) return date + time.time_of_day - *time.utc_offset;
+  const auto as = [&](int summer) -> std::optional<Timestamp> {
+    int found = summer;
+    const Timestamp result = local_time_on(date, time.time_of_day, found);
+    return found == summer ? std::optional(result) : std::nullopt;
+  };
+  int either = -1;
+  const Timestamp usual = local_time_on(date, time.time_of_day, either);
+  const auto other = as(either > 0 ? 0 : 1);
+  if (!other) return usual;
+  const auto [first, second] = std::minmax(usual, *other);
+  const bool is_live_in_second = second <= now + kSkew && now - second < second - first;
+  return (last ? first + (second - first) / 60 < *last : is_live_in_second) ? second : first;
 }
 
 }  // namespace
 
-Timestamp TimeLine::resolve(Timestamp now) const {
-  if (date) return on_day(*date, *this);
-  // A live tracer's clock may round up; that must not throw its line back a whole day.
-  constexpr seconds kSkew{2};
+Timestamp TimeLine::resolve(Timestamp now, std::optional<Timestamp> last) const {
+  const auto on = [&](sys_days day) { return on_day(day, *this, now, last); };
+  if (date && year) return on(*year / *date);
   sys_days day = floor<days>(now) + days(1);
-  while (on_day(day, *this) > now + kSkew) day -= days(1);
-  return on_day(day, *this);
+  if (date) {
+    const std::chrono::year latest = year_month_day(day).year();
+    return on((sys_days(latest / *date) <= day ? latest : latest - years(1)) / *date);
+  }
+  while (on(day) > now + kSkew) day -= days(1);
+  return on(day);
 }
 
 std::optional<TimeLine> read_time_line(std::string_view line) {
+  if (!contains(line, ":")) return std::nullopt;
   line = trim_left(line);
   const bool bracketed = take(line, "[");
   TimeLine time;
-  time.date = take_date(line);
+  const auto day_of_week = take_date(line, time);
   const auto time_of_day = take_time_of_day(line);
-  if (!time_of_day || (bracketed && !take(line, "]"))) return std::nullopt;
+  if (!time_of_day) return std::nullopt;
   time.time_of_day = *time_of_day;
+  const bool is_closed = bracketed && take(line, "]");
   take_zone(line, time);
-  if (!line.empty() && !is_blank(line[0]) && line[0] != ',' && line[0] != ':') return std::nullopt;
+  // Only date(1) and ctime(3) put the year last, and both begin with the day of the week.
+  if (day_of_week && !time.year) {
+    if (const auto last = take_year(line)) time.year = year(*last);
+  }
+  if (bracketed && !is_closed && !take(line, "]")) return std::nullopt;
+  if (day_of_week) correct_year(time, *day_of_week);
+  if (time.date && !(time.year ? (*time.year / *time.date).ok() : time.date->ok())) {
+    return std::nullopt;
+  }
+  if (!line.empty() && !is_blank(line[0]) && !contains(",:;", line.substr(0, 1))) {
+    return std::nullopt;
+  }
   time.rest = trim(line);
   return time;
+}
+
+std::optional<TimeLine> read_time_cell(std::string_view cell) {
+  if (auto time = read_time_line(cell)) return time;
+  constexpr std::size_t kDigitsOfSeconds = 10;
+  const std::string_view digits = take_while(cell, is_digit);
+  const bool is_epoch = digits.size() >= kDigitsOfSeconds && digits.size() <= 19 &&
+                        digits.size() % 3 == 1 && digits[0] >= '1' && digits[0] <= '3';
+  if (!is_epoch) return std::nullopt;
+  const sys_seconds time(seconds(parse_int64(digits.substr(0, kDigitsOfSeconds)).value_or(0)));
+  const year_month_day date(floor<days>(time));
+  return TimeLine{date.month() / date.day(), date.year(), time - floor<days>(time), minutes(0)};
+}
+
+bool is_calendar_word(std::string_view word) {
+  return index_of_name(word, kMonths) || index_of_name(word, kWeekdays) || word == "AM" ||
+         word == "PM" || (!word.empty() && is_upper(word[0]) && zone_offset(word));
 }
 
 }  // namespace fifomux

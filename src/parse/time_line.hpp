@@ -8,18 +8,27 @@
 
 namespace fifomux {
 
-/// A time as a tracer printed it: DTrace's %Y or %T, an ISO date and time, or HH:MM:SS.
+/// A time as a tool printed it: a time of day, in 12 or 24 hours, perhaps after a date.
 struct TimeLine {
-  std::optional<std::chrono::year_month_day> date;
+  std::optional<std::chrono::month_day> date;
+  std::optional<std::chrono::year> year;
   std::chrono::seconds time_of_day{};
   std::optional<std::chrono::minutes> utc_offset;  // otherwise the time is local
   std::string_view rest;                           // of the line
 
-  /// A time without a date takes the latest date that does not put it after `now`.
-  [[nodiscard]] Timestamp resolve(Timestamp now) const;
+  /// A time without a date or a year takes the latest that does not put it after `now`. In the hour
+  /// that autumn repeats, it does not go back behind the `last` time of its input.
+  [[nodiscard]] Timestamp resolve(Timestamp now, std::optional<Timestamp> last = {}) const;
 };
 
 /// Reads a time at the start of a line.
 std::optional<TimeLine> read_time_line(std::string_view line);
+
+/// Reads a cell that is known to hold a time. That may also be a count since 1970, of seconds or of
+/// their thousandths, millionths or billionths.
+std::optional<TimeLine> read_time_cell(std::string_view cell);
+
+/// "Mar", "Tue", "PM" or "UTC", in any case.
+bool is_calendar_word(std::string_view word);
 
 }  // namespace fifomux

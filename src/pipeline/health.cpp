@@ -43,7 +43,16 @@ constexpr std::array<WarningText, kWarningKinds> kWarningTexts{{
      "its values only ever grow, so they look like running totals, and their sums mean nothing; "
      "use --cumulative, or clear the aggregation in the script",
      true},
+    {"looks_like_events",
+     "rows of one block that have one name are added up before their maximum or a percentile is "
+     "taken; if each is one event, give --columns the role sample, as in sample:lat for value:lat",
+     true},
 }};
+
+std::size_t likeness_to_row(std::string_view line) {
+  const bool has_number = any_word(line, [](std::string_view word) { return is_digit(word[0]); });
+  return has_number ? (contains(trim(line), "  ") ? 2 : 1) : 0;
+}
 
 template <typename Tallies, typename Name>
 std::vector<Health::Count> nonzero_counts(const Tallies& tallies, Name name) {
@@ -61,16 +70,26 @@ Health::Problems& Health::problems() {
   return *problems_;
 }
 
-void Health::skipped(const Line& line, Skip why, Instant now) {
+bool Health::skipped(const Line& line, Skip why, Instant now) {
   constexpr std::size_t kKept = 200;
   Problems& own = problems();
   const auto index = static_cast<std::size_t>(why);
   if (!own.last_skip) own.last_skip.emplace();
   own.last_skip->line = line.text.substr(0, kKept);
   own.last_skip->why = why;
-  if (!own.skips[index].add(1, now)) return;
+  const bool was_due = (own.skips_due >> index & 1) != 0;
+  if (!own.skips[index].add(1, now) && !was_due) return false;
   own.skips_due |= 1U << index;
-  own.examples[index] = fmt::format("line {}, {}", line.number, log::excerpt(line.text));
+  // A banner comes first, but it is the rows that the user wants read.
+  const std::size_t likeness = likeness_to_row(own.last_skip->line);
+  if (was_due && likeness <= own.likeness[index]) return false;
+  own.likeness[index] = likeness;
+  return true;
+}
+
+void Health::set_example(const Line& line, Skip why, std::string_view reason) {
+  problems().examples[static_cast<std::size_t>(why)] =
+      fmt::format("line {}, {}: {}", line.number, log::excerpt(line.text), reason);
 }
 
 void Health::report_skips(bool has_rows, std::string_view unfinished_line) {
@@ -86,14 +105,13 @@ void Health::report_skips(bool has_rows, std::string_view unfinished_line) {
   for (std::size_t index = 0; index < kSkipReasons; ++index) {
     if ((due >> index & 1) == 0) continue;
     const std::uint64_t total = problems_->skips[index].total();
-    const std::string_view why = reason_for(static_cast<Skip>(index)).why;
     problems_->skips[index].mark_logged();
     if (!has_rows && !std::exchange(yields_no_rows_, true)) {
-      say("data arrives, but no row yet; --explain shows every line. Skipped {}, first {}: {}",
-          total, problems_->examples[index], why);
+      say("data arrives, but no row yet; --explain shows every line. Skipped {}, such as {}", total,
+          problems_->examples[index]);
     } else {
-      say("skipped {} {} so far, such as {}: {}", total, total == 1 ? "line" : "lines",
-          problems_->examples[index], why);
+      say("skipped {} {} so far, such as {}", total, total == 1 ? "line" : "lines",
+          problems_->examples[index]);
     }
   }
 }
@@ -130,10 +148,9 @@ void Health::discarded(std::uint64_t bytes, std::string_view why, Instant now) {
   }
 }
 
-void Health::blocks_need_names() {
-  if (std::exchange(advised_sections_, true)) return;
-  say("several unnamed blocks keep arriving together; if they are different aggregations, "
-      "their series collide, so name them with \"sections\" in a rule");
+void Health::advise(Advice advice, std::string_view text) {
+  const unsigned bit = 1U << static_cast<unsigned>(advice);
+  if ((std::exchange(advised_, advised_ | bit) & bit) == 0) say("{}", text);
 }
 
 void Health::table_named(std::string_view name) {

@@ -21,12 +21,14 @@ class Health {
   /// `path` must outlive it.
   Health(const std::string& path, PipelineOutput& output) : path_(path), output_(output) {}
 
-  void skipped(const Line& line, Skip why, Instant now);
+  /// Returns whether the log should quote this line, for which set_example() is then to be called.
+  bool skipped(const Line& line, Skip why, Instant now);
+  void set_example(const Line& line, Skip why, std::string_view reason);
   void tracer_said(const Line& line, const Diagnostic& diagnostic, Instant now);
   void warn(Warning warning, std::uint64_t count, Instant now);
   /// Bytes that were read and not parsed.
   void discarded(std::uint64_t bytes, std::string_view why, Instant now);
-  void blocks_need_names();
+  void advise(Advice advice, std::string_view text);
   void table_named(std::string_view name);
 
   /// Skips are logged after their block, when it is known whether the input yields anything at all.
@@ -63,7 +65,8 @@ class Health {
   struct Problems {
     std::array<log::Tally, kSkipReasons> skips;
     std::array<std::string, kSkipReasons> examples;
-    unsigned skips_due = 0;  // a bit for each reason
+    unsigned skips_due = 0;                            // a bit for each reason
+    std::array<std::size_t, kSkipReasons> likeness{};  // of each example to a row
     std::optional<LastSkip> last_skip;
     std::array<log::Tally, kWarningKinds> warnings;
     log::Tally drops;
@@ -83,7 +86,7 @@ class Health {
   PipelineOutput& output_;
   std::unique_ptr<Problems> problems_;
   bool yields_no_rows_ = false;
-  bool advised_sections_ = false;
+  unsigned advised_ = 0;  // a bit for each Advice
 };
 
 }  // namespace fifomux

@@ -135,7 +135,7 @@ void Pipeline::receive(std::string_view bytes, Moment now) {
   }
   if (now.steady - *burst_began_ >= kLongestBurst) {
     burst_began_ = now.steady;
-    if (settings_.parse.counts_lines() && identity_.kind != InputKind::kFile) parser_->pause();
+    if (parser_->is_among_events() && identity_.kind != InputKind::kFile) parser_->pause();
     health_.report_skips(rows() > 0, {});
   }
   note_new_blocks();
@@ -149,6 +149,10 @@ void Pipeline::settle() {
 }
 
 void Pipeline::end_of_writer() {
+  // A pipe's writer may have been killed in mid-line, but many a file is saved with no last
+  // newline.
+  if (identity_.kind == InputKind::kFile && !parser_->unfinished_line().empty())
+    parser_->feed("\n");
   burst_began_.reset();
   parser_->finish();
   health_.report_skips(rows() > 0, {});
@@ -192,13 +196,17 @@ void Pipeline::close(Moment now) {
 std::optional<std::string> Pipeline::take_unfinished_line() {
   const bool is_known = !parser_->is_passing_over_line();
   const bool was_torn = parser_->is_inside_entry();
-  std::string unfinished = parser_->take_unfinished_line();
+  std::string unfinished = parser_->save_header() + parser_->take_unfinished_line();
   was_torn ? parser_->lose_bytes(false) : parser_->finish();
   return is_known ? std::optional(std::move(unfinished)) : std::nullopt;
 }
 
 void Pipeline::resume(const std::optional<std::string>& unfinished_line) {
-  unfinished_line ? parser_->feed(*unfinished_line) : parser_->lose_bytes(true);
+  if (!unfinished_line) return parser_->lose_bytes(true);
+  const std::string_view text = *unfinished_line;
+  const std::size_t start = text.rfind('\n') + 1;
+  parser_->restore_header(text.substr(0, start));
+  parser_->feed(text.substr(start));
 }
 
 void Pipeline::count_line_lost_in_crash() {
@@ -206,8 +214,12 @@ void Pipeline::count_line_lost_in_crash() {
 }
 
 void Pipeline::skipped(const Line& line, Skip why) {
-  health_.skipped(line, why, now_.steady);
-  if (explaining()) explain(line, fmt::format("skipped: {}", reason_for(why).why));
+  const auto reason = [&] {
+    const std::string remedy = parser_->remedy(line.text, why);
+    return remedy.empty() ? std::string(reason_for(why).why) : remedy;
+  };
+  if (health_.skipped(line, why, now_.steady)) health_.set_example(line, why, reason());
+  if (explaining()) explain(line, "skipped: " + reason());
 }
 
 void Pipeline::tracer_said(const Line& line, const Diagnostic& diagnostic) {
@@ -224,7 +236,8 @@ void Pipeline::tracer_said(const Line& line, const Diagnostic& diagnostic) {
 
 void Pipeline::time_printed(const TimeLine& time) {
   if (settings_.window.clock != Clock::kInput) return;
-  aggregator_->time_printed(time.resolve(std::chrono::floor<std::chrono::seconds>(now_.wall)));
+  last_printed_ = time.resolve(std::chrono::floor<std::chrono::seconds>(now_.wall), last_printed_);
+  aggregator_->time_printed(*last_printed_);
 }
 
 void Pipeline::explained(const Line& line, std::string_view meaning) {

@@ -59,7 +59,8 @@ class Pipeline final : private ParseReport, private WindowReceiver {
 
   /// Bytes were waiting before we came.
   void joined_midway() { aggregator_->joined_midway(); }
-  /// Ends the open blocks, and gives up what resume() needs.
+  /// Ends the open blocks, and gives up what resume() needs: the start of the next line, and before
+  /// it, in whole lines, the header that it stands under.
   std::optional<std::string> take_unfinished_line();
   /// Goes on where an earlier reader stopped: with the start of a line, or if that is not known,
   /// from the next newline.
@@ -92,7 +93,7 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   void skipped(const Line& line, Skip why) override;
   void tracer_said(const Line& line, const Diagnostic& diagnostic) override;
   void time_printed(const TimeLine& time) override;
-  void blocks_need_names() override { health_.blocks_need_names(); }
+  void advise(Advice advice, std::string_view text) override { health_.advise(advice, text); }
   void explained(const Line& line, std::string_view meaning) override;
   void send(std::shared_ptr<const ClosedWindow> window) override;
   void warn(Warning warning, std::uint64_t count) override;
@@ -123,6 +124,7 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   std::unique_ptr<Parser> parser_;
 
   Moment now_;
+  std::optional<Timestamp> last_printed_;
   Instant last_bytes_;
   std::optional<Instant> burst_began_;  // none once the last bytes have settled
   bool held_up_ = false;

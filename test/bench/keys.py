@@ -68,3 +68,7 @@ def word_and_integer(rng: random.Random, count: int) -> list[Key]:
 
 def two_words(rng: random.Random, count: int) -> list[Key]:
     return pairs(rng, count, words(rng, count // 10), words(rng, 50))
+
+
+def word_and_process(rng: random.Random, count: int) -> list[Key]:
+    return [(name, str(rng.randrange(1, 4_000_000))) for (name,) in words(rng, count)]

@@ -19,6 +19,7 @@ class Text:
     opening: str = "\n"
     between: str = ""
     closing: str = ""
+    headings: tuple[str, ...] = ()  # for `{0}` and so on in the opening
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,6 +73,40 @@ MAP_JSON = Awk(
     'path = "m0." map "."; from = 2; cut = 3',
 )
 
+
+def two_sums(rules: str, first: str, second: str, begin: str = "", divisor: str = "1") -> Awk:
+    """For a table with two measures, in `sum` and `other`, and the key as a tag."""
+    rest = 'now, "source=h comm=" k'
+    point = f'"m0.{first}", sum[k] / {divisor}, {rest} "\\nm0.{second}", other[k] / {divisor}, {rest}'
+    return Awk(rules, point, begin)
+
+
+def under_header(add: str) -> str:
+    """It tells the header by its last word, which is no number."""
+    return f'NF > 2 && $NF < "A" {{ {add}; if (++rows == window) {{ send(); delete other }} }}'
+
+
+TOP_TABLE = Text(
+    "{1:<7} {0:<{first_width}} {value:{value_width}} {value:{value_width}}\n",
+    "\n09:15:02\nPID     {0:<{first_width}} {1:>{value_width}} {2:>{value_width}}\n",
+    headings=("COMM", "COUNT", "BYTES"),
+)
+RATE_TABLE = Text(
+    "{0:<{first_width}} {value:{value_width}}.25 {value:{value_width}}.75\n",
+    "\n{0:<{first_width}}    {1:>{value_width}}    {2:>{value_width}}\n",
+    headings=("COMM", "r/s", "w/s"),
+)
+CSV_TABLE = Text("{0},{value},{value}\n", "COMM,COUNT,BYTES\n")
+EVENT_TABLE = Text(
+    "09:15:02 {0:<{first_width}} {1:<7} {value:{value_width}} {value:7}.25 /var/log/{0}\n",
+    "TIME     {0:<{first_width}} PID     {1:>{value_width}}    LAT(ms) FILE\n",
+    headings=("COMM", "BYTES"),
+)
+EVENTS = Awk(
+    '$1 != "TIME" { events[$2]++; sum[$2] += $4; latency[$2] += $5 }',
+    '"m0.events", events[k], "\\nm0.bytes", sum[k], "\\nm0.lat_ms.count", events[k], latency[k] / events[k]',
+)
+
 DEFAULT_INTEGER = Text(" {0:>8} {value:16}\n")
 DEFAULT_STRING = Text("  {0:<50} {value:16}\n")
 JSON = Text('"{0}": {value}', '{{"type": "map", "data": {{"@{map}": {{', ", ", "}}}}}}\n")
@@ -86,6 +121,8 @@ class Layout:
     draw_keys: Callable[[random.Random, int], list[Key]] = keys.words
     awk: Awk = ONE_KEY
     options: tuple[str, ...] = ()  # of fifomux
+    # The points of a row add up to its value times the first of these, plus the second.
+    sends: tuple[int, int] = (1, 0)
 
     @property
     def cumulative(self) -> bool:
@@ -150,5 +187,31 @@ LAYOUTS = {
         Layout("json", "bpftrace's JSON", 3, JSON, awk=MAP_JSON),
         Layout("top", "`--top 10`", 3, options=("--top", "10")),
         Layout("stat", "`--stat mean,max`", 3, options=("--stat", "mean,max")),
+        Layout(
+            "table",
+            "Under a header: a PID, a name and two counts",
+            3,
+            TOP_TABLE,
+            keys.word_and_process,
+            two_sums(under_header("sum[$2] += $3; other[$2] += $4"), "count", "bytes"),
+            sends=(2, 0),
+        ),
+        Layout(
+            "rates",
+            "Under a header: a name and two rates with decimals",
+            3,
+            RATE_TABLE,
+            awk=two_sums(under_header("sum[$1] += $2; other[$1] += $3"), "r_per_s", "w_per_s", 'OFMT = "%.3f"', "chunks"),
+            sends=(2, 1),
+        ),
+        Layout(
+            "csv",
+            "Under a header: a name and two counts, with commas",
+            3,
+            CSV_TABLE,
+            awk=two_sums(under_header("sum[$1] += $2; other[$1] += $3"), "count", "bytes", 'FS = ","'),
+            sends=(2, 0),
+        ),
+        Layout("events", "Under a header: events with a latency", 3, EVENT_TABLE, keys.word_and_process, EVENTS, sends=(1, 2)),
     )
 }

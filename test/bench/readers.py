@@ -90,11 +90,11 @@ def pour(workload: Workload, paths: list[pathlib.Path]) -> None:
 
 
 def check(output: IO[bytes], expected: int, chunks: int = 1) -> None:
-    """Adds up the sums and the counts. A mean stands for `chunks` values."""
+    """Adds up the sums and the counts. A mean or a rate stands for `chunks` values, unless it is of events."""
     output.seek(0)
     add = r"""
-        $1 !~ /\.(p50|p90|p99|max|mean)$/ { total += $2; next }
-        $1 ~ /mean$/ { total += $2 * chunks }
+        $1 !~ /\.(p50|p90|p99|max|mean|[rw]_per_s)$/ { total += $2; next }
+        $1 ~ /(mean|per_s)$/ && $1 !~ /lat_ms/ { total += $2 * chunks }
         END { printf "%.0f", total }
     """
     result = subprocess.run(["mawk", "-v", f"chunks={chunks}", add], stdin=output, capture_output=True, check=True)

@@ -47,7 +47,8 @@ class Printer:
         """Sorted by value, as the tracers do, so that the keys come in a new order every time."""
         text, fields = self.text, self.fields
         rows = (text.row.format(*key, value=value, **fields) for value, key in sorted(zip(values, self.keys)))
-        return text.opening.format(**fields) + text.between.join(rows) + text.closing.format(**fields), sum(values)
+        opening = text.opening.format(*text.headings, **fields)
+        return opening + text.between.join(rows) + text.closing.format(**fields), sum(values)
 
 
 def counts(rng: random.Random) -> list[int]:
@@ -94,8 +95,10 @@ def write_rows(directory: pathlib.Path, seed: int, layout: Layout, count: int) -
         blocks = itertools.cycle(printer.block(counts(rng)) for _ in range(VARIANTS))
     path = directory / f"{layout.name}-{count}.txt"
     totals = save(path, blocks, count)
-    sent = totals[-1] - totals[0] if layout.cumulative else sum(totals)
-    return Workload(path, count * ROWS_PER_BLOCK, sum(totals), sent, layout.options, printer.map_name)
+    rows = count * ROWS_PER_BLOCK
+    total = sum(totals) * layout.sends[0] + rows * layout.sends[1]
+    sent = totals[-1] - totals[0] if layout.cumulative else total
+    return Workload(path, rows, total, sent, layout.options, printer.map_name)
 
 
 def write_histograms(directory: pathlib.Path, seed: int, count: int) -> Workload:

@@ -70,7 +70,7 @@ class Manual(harness.Test):
             with self.subTest(command):
                 text = "".join(line + "\n" for line in lines if not line.startswith("=> "))
                 result = self.run_program("-q", *shlex.split(command)[2:], text=text)
-                points = [f"=> {point.name} {point.value}" for point in result.points()]
+                points = ["=> " + re.sub(r" \d+ source=\S+", "", line) for line in result.stdout.splitlines()]
                 self.assertEqual(points, [line for line in lines if line.startswith("=> ")])
                 self.assertEqual(result.stderr, "")
 

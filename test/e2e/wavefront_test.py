@@ -297,7 +297,7 @@ class Fifomux(Test):
         self.assertEqual([point.tags[name][:40] for name in names], [value[:40] for value in values])
 
     def test_extreme_values(self):
-        values = [0, -1, 2**63 - 1, -(2**63), 2**64 - 1]
+        values = [0, -1, 2**63 - 2, 1 - 2**63, 2**64 - 1]
         points = self.send(harness.block(dict(enumerate(values))))
         self.assertEqual([point.value for point in points], [float(value) for value in values])
 

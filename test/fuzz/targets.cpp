@@ -1,6 +1,7 @@
 #include "fuzz/targets.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "metric/name.hpp"
 #include "unit/driver.hpp"
@@ -24,6 +25,11 @@ std::vector<ResolvedInput> make_presets() {
            "{sections: [a, b, c], clock: input, interval: 2s, stat: [rate, last], top: 1, scale: "
            "0.5}",
            "{format: bpftrace, columns: [_, key, value], limits: {aggregations: 3}, chunks: 2}",
+           "{}",
+           "{columns: header, sections: auto, clock: input, interval: 1s}",
+           "{columns: 'COMM=name,PID=tag:pid,COUNT=sample,*=_'}",
+           "{columns: [time, tag:t, level:a, _], clock: input}",
+           "{columns: [key, _, sample:lat, _]}",
        }) {
     presets.push_back(input_from(yaml));
   }
@@ -31,8 +37,8 @@ std::vector<ResolvedInput> make_presets() {
 }
 
 bool has_legal_name(const std::string& point) {
-  const std::size_t space = point.find(' ');
-  return space == std::string::npos || legal_path(point.substr(0, space)) == point.substr(0, space);
+  const std::string name = point.substr(0, point.find_first_of(" ["));
+  return name.empty() || name == point || legal_path(name) == name;
 }
 
 }  // namespace
@@ -47,6 +53,25 @@ bool scanning_changes_nothing(std::string_view text, const PipelineSettings& set
   return scanned.feed(text).finish() == classified.finish() &&
          scanned.skips() == classified.skips() &&
          scanned.pipeline.rows() == classified.pipeline.rows();
+}
+
+bool accounts_for_every_line(std::string_view text, const PipelineSettings& settings) {
+  Driver input(settings);
+  input.pipeline.set_watching({.explanations = true});
+  input.feed(text).finish();
+  std::set<std::uint64_t> explained;
+  std::size_t skipped = 0;
+  for (const std::string& explanation : input.explanations) {
+    explained.insert(std::stoull(explanation));
+    if (std::string_view(explanation).substr(explanation.find(' ')).starts_with(" skipped: "))
+      ++skipped;
+  }
+  for (std::uint64_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = take_until(text, '\n');
+    const bool has_data = std::ranges::any_of(line, is_digit) && !contains(line, "\x1B");
+    if (has_data && !explained.contains(number)) return false;
+  }
+  return skipped == input.skips().size();
 }
 
 bool fuzz_parser(std::string_view data) {
@@ -68,7 +93,7 @@ bool fuzz_parser(std::string_view data) {
   }
   delayed.finish();
   return cut.finish() == points && std::ranges::all_of(points, has_legal_name) &&
-         scanning_changes_nothing(data, settings, step);
+         scanning_changes_nothing(data, settings, step) && accounts_for_every_line(data, settings);
 }
 
 bool fuzz_config(std::string_view data) {

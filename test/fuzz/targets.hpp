@@ -13,6 +13,9 @@ namespace fifomux::test {
 bool scanning_changes_nothing(std::string_view text, const PipelineSettings& settings,
                               std::size_t step);
 
+/// Each line with a digit in it must be used, be known to carry no data, or be counted as skipped.
+bool accounts_for_every_line(std::string_view text, const PipelineSettings& settings);
+
 /// The first byte picks the settings, and the second how the rest is cut into reads. Neither the
 /// cuts, nor explaining, nor scanning may change a point, and every name must be legal.
 bool fuzz_parser(std::string_view data);

@@ -10,6 +10,7 @@
 #include "unit/catch.hpp"
 #include "unit/driver.hpp"
 #include "unit/layouts.hpp"
+#include "unit/random_table.hpp"
 
 namespace fifomux::test {
 namespace {
@@ -191,7 +192,7 @@ TEST_CASE("a known layout takes no line that would be classified as something el
 }
 
 TEST_CASE("nor does one that is cut at delimiters, whatever the columns") {
-  const auto [format, yaml] = GENERATE(table<std::string, std::string>({
+  const auto [format, yaml] = GENERATE(Catch::Generators::table<std::string, std::string>({
       {"{0} {2}\n", ""},
       {"{0}\t{1}\t{2}\n", ""},
       {"{0:<24} {1:<9} {2:8}\n", ""},
@@ -231,6 +232,40 @@ TEST_CASE("nor does one that is cut at delimiters, whatever the columns") {
       text += fmt::format(fmt::runtime(format), key, second, tracer.below(1'000'000), path);
     }
     REQUIRE(scanning_changes_nothing(damaged(text, tracer), settings, 997));
+  }
+}
+
+TEST_CASE("a random table gives its own numbers back, however it is saved and cut into reads") {
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    const RandomTable table(seed);
+    CAPTURE(seed, table.text);
+    std::mt19937 random(seed);
+    for (const std::size_t longest : {std::size_t{1} << 30, std::size_t{200}, std::size_t{3}}) {
+      Driver input("{chunks: 1000, stat: sum}");
+      for (std::string_view rest = table.text; !rest.empty();) {
+        const std::string_view piece = rest.substr(0, 1 + random() % longest);
+        input.feed(piece);
+        rest.remove_prefix(piece.size());
+      }
+      Strings points = input.finish();
+      std::ranges::sort(points);
+      REQUIRE(input.skips() == Strings{});
+      REQUIRE(points == table.expected);
+    }
+  }
+}
+
+TEST_CASE("each line of a damaged input is used, known to carry no data, or counted") {
+  const ResolvedInput settings =
+      input_from(GENERATE("", "columns: header", "columns: [time, key, value, _]"));
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    Tracer tracer(seed);
+    tracer.print(static_cast<Tracer::Layout>(seed % Tracer::kJson));
+    const std::string text = damaged(
+        RandomTable(seed).text + tracer.text.substr(0, 1500) + RandomTable(seed + 1).text, tracer);
+    CAPTURE(seed, text);
+    REQUIRE(accounts_for_every_line(text, settings));
+    REQUIRE(scanning_changes_nothing(text, settings, 97));
   }
 }
 

@@ -227,7 +227,7 @@ TEST_CASE("bcc's histograms and tables are read") {
         Strings{"count 9", "count 9"});
   CHECK(points_of("\n09:15:02\nFUNC        COUNT\nvfs_read       12\nDetaching...\n") ==
         Strings{"vfs_read 12"});
-  CHECK(points_of("  vfs_read\n  sys_read\n    12\n").empty());
+  CHECK(points_of("  vfs_read\n  sys_read\n    12\n") == Strings{"vfs_read 12"});
 }
 
 }  // namespace fifomux::test

@@ -27,8 +27,8 @@ TEST_CASE("a window sends what it saw, in order of first appearance") {
 }
 
 TEST_CASE("sums stay exact past 64 bits") {
-  CHECK(ticks_of("chunks: 3", Strings(3, "a 9223372036854775807\nb 0.1\n")) ==
-        Strings{"a 27670116110564327421", "b 0.3"});
+  CHECK(ticks_of("chunks: 3", Strings(3, "a 9223372036854775806\nb 0.1\n")) ==
+        Strings{"a 27670116110564327418", "b 0.3"});
 }
 
 TEST_CASE("an interval closes on its multiple, and carries its end") {

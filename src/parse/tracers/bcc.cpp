@@ -1,20 +1,28 @@
-// The log2 and linear histograms of the bcc tools. Their count tables are ordinary rows.
+// The log2 and linear histograms of the bcc tools, and of others that draw them alike.
 
-#include "parse/histogram_builder.hpp"
-#include "parse/tracers/tracer.hpp"
+#include <utility>
+
+#include "parse/table/vocabulary.hpp"
+#include "parse/tracers/bucket_lines.hpp"
 
 namespace fifomux {
 namespace bcc {
 namespace {
 
-/// "  2 -> 3   : 9   |****   |", or "  2   : 9   |****   |".
-std::optional<Bucket> read_bucket(std::string_view line) {
-  const auto low = parse_count(take_word(line));
+/// A bound such as 7.9 stands for all of 7.
+std::optional<Int128> read_bound(std::string_view text) {
+  return parse_count(text.substr(0, text.find('.')));
+}
+
+/// "  2 -> 3   : 9   |****   |", or "  2   : 9   |****   |". Either bound of a range may be open.
+std::optional<Bucket> read_range(std::string_view line) {
   std::string_view word = take_word(line);
+  const auto low =
+      word == "->" ? Int128{Bucket::kNoLow} : read_bound(std::exchange(word, take_word(line)));
   std::optional<Int128> high = low;
   if (word == "->") {
-    high = parse_count(take_word(line));
     word = take_word(line);
+    high = word == ":" ? Int128{Bucket::kNoHigh} : read_bound(std::exchange(word, take_word(line)));
   }
   const auto count = parse_count(take_word(line));
   if (!low || !high || *high < *low || word != ":" || !count || !trim_left(line).starts_with('|')) {
@@ -23,9 +31,10 @@ std::optional<Bucket> read_bucket(std::string_view line) {
   return Bucket{clamp_to_int64(*low), clamp_to_int64(*high), *count};
 }
 
-/// The value of "disk = b'vdq'", without Python's quoting.
+/// The value of "disk = b'vdq'", without Python's quoting, and without an average after it.
 std::string_view section_value(std::string_view line) {
   std::string_view value = trim(line.substr(line.find(" = ") + 3));
+  if (value.ends_with(']')) value = trim(value.substr(0, value.find("[AVG ")));
   if (value.starts_with("b'")) value.remove_prefix(1);
   if (value.size() > 1 && value.starts_with('\'') && value.ends_with('\'')) {
     value = value.substr(1, value.size() - 2);
@@ -33,35 +42,48 @@ std::string_view section_value(std::string_view line) {
   return value;
 }
 
-class Buckets final : public OpenEntry {
+bool is_header(std::string_view line) {
+  if (!contains(line, " : ") || !contains(line, "istribution")) return false;
+  const std::string_view last = trim(line.substr(line.rfind("istribution") + 11));
+  return last.empty() || last == "|";
+}
+
+class Buckets final : public BucketLines {
  public:
-  Buckets(KeyBuilder key, ReadContext& context)
-      : context_(context), key_(std::move(key)), builder_(context.settings.max_line) {}
+  Buckets(KeyBuilder key, ReadContext& context) : BucketLines(context), key_(std::move(key)) {}
 
-  Step read(const Line& line) override {
-    const auto bucket = read_bucket(line.text);
-    if (!bucket || !builder_.add(LabelledCount::of(*bucket))) {
-      finish();
-      return Step::not_mine();
-    }
-    if (context_.report.explaining()) context_.report.explain(line, describe_bucket(*bucket));
-    return Step::more();
-  }
-
-  void finish() override {
-    if (!builder_.empty()) context_.out.add_to_entry(key_.key(), {}, builder_.take());
-  }
   [[nodiscard]] bool has_last_line() const override { return false; }
 
  private:
-  ReadContext& context_;
+  std::optional<LabelledCount> read_bucket(std::string_view line) override {
+    const auto bucket = read_range(line);
+    if (!bucket) return std::nullopt;
+    are_half_open_ |= std::exchange(last_high_, bucket->high) == bucket->low;
+    return LabelledCount::of(*bucket);
+  }
+  [[nodiscard]] bool is_like_bucket(std::string_view line) const override {
+    return (contains(line, " |") || (contains(line, " -> ") && is_blank(line[0]))) &&
+           !is_header(line);
+  }
+  void write(const Histogram& histogram) override {
+    if (histogram.buckets().empty()) return;
+    Histogram closed;
+    for (Bucket bucket : are_half_open_ ? histogram.buckets() : std::span<const Bucket>()) {
+      if (bucket.high > bucket.low && bucket.high != Bucket::kNoHigh) --bucket.high;
+      closed.add(bucket);
+    }
+    context().out.add_to_entry(key_.key(), {}, are_half_open_ ? closed : histogram);
+  }
+
   KeyBuilder key_;
-  HistogramBuilder builder_;
+  std::optional<std::int64_t> last_high_;
+  bool are_half_open_ = false;  // each range ends where the next begins
 };
 
-bool is_header(std::string_view line) {
-  return line.ends_with('n') && take_last_word(line) == "distribution" &&
-         take_last_word(line) == "count" && take_last_word(line) == ":";
+/// Any later bucket may be the rest of a histogram whose start we missed.
+bool is_first_bucket(std::string_view line) {
+  const auto bucket = contains(line, " -> ") ? read_range(line) : std::nullopt;
+  return bucket && bucket->low <= 0;
 }
 
 /// "avg = 31 usecs, total: 620 usecs, count: 20", which repeats what the histogram shows.
@@ -69,7 +91,9 @@ bool is_summary(std::string_view line) {
   return line.starts_with("avg = ") && contains(line, "total: ");
 }
 
-bool claims(std::string_view line) { return is_header(line) || is_summary(line); }
+bool claims(std::string_view line) {
+  return is_header(line) || is_summary(line) || is_first_bucket(line);
+}
 
 bool is_section(std::string_view title, std::string_view line) {
   return contains(title, " = ") && is_header(line);
@@ -77,18 +101,23 @@ bool is_section(std::string_view title, std::string_view line) {
 
 std::unique_ptr<OpenEntry> read(const Line& line, const std::optional<Line>& section,
                                 ReadContext& context) {
-  if (!is_header(line.text)) {
+  if (is_summary(line.text)) {
     context.report.explain(line, "summary of the histogram");
     return nullptr;
   }
   KeyBuilder key;
   if (section) key.add_part(section_value(section->text));
+  const bool has_header = is_header(line.text);
+  // Its first words are the unit, which is all that tells two histograms with no title apart.
+  const std::string unit = table::name_of_heading(line.text.substr(0, line.text.find(" : ")));
+  if (has_header) context.out.under_header({hash(unit), unit});
   context.out.begin_entry({.shape = Shape::kHistogram}, key.key());
   if (section && context.report.explaining()) {
     context.report.explain(*section, "histogram of" + describe_key(key.key()));
   }
-  context.report.explain(line, "histogram header");
-  return std::make_unique<Buckets>(std::move(key), context);
+  auto buckets = std::make_unique<Buckets>(std::move(key), context);
+  has_header ? context.report.explain(line, "histogram header") : void(buckets->read(line));
+  return buckets;
 }
 
 }  // namespace

@@ -5,9 +5,9 @@
 #include <array>
 #include <utility>
 
-#include "parse/histogram_builder.hpp"
 #include "parse/infer_layout.hpp"
 #include "parse/stack_key.hpp"
+#include "parse/tracers/bucket_lines.hpp"
 
 namespace fifomux {
 namespace bpftrace {
@@ -27,7 +27,7 @@ std::optional<Int128> read_bound(std::string_view text) {
 }
 
 /// "[2, 4)     7 |@@@   |", where the label and the count may touch.
-std::optional<Bucket> read_bucket(std::string_view line) {
+std::optional<Bucket> read_range(std::string_view line) {
   const std::size_t bar = line.find('|');
   if (bar == kNowhere || (line[0] != '[' && line[0] != '(')) return std::nullopt;
   std::string_view label = line.substr(1, bar - 1);
@@ -62,17 +62,19 @@ std::optional<Stats> read_stats(std::string_view text) {
 }
 
 KeyBuilder stack_key(std::string_view keys, std::string_view comma) {
+  if (keys.starts_with('(') && keys.ends_with(')')) keys = keys.substr(1, keys.size() - 2);
   StackKey stack;
-  for (bool first = true; !keys.empty(); first = false) {
+  for (bool is_first = true, is_last = false; !is_last; is_first = false) {
+    is_last = !contains(keys, "\n");
     std::string_view line = take_until(keys, '\n');
-    if (!first && !line.empty() && is_blank(line[0])) {
+    // Other keys share their lines with the commas on either side of a stack.
+    if (!is_first && !line.empty() && !line.starts_with(',') && (!is_last || is_blank(line[0]))) {
       stack.add_frame(line);
       continue;
     }
-    // Other keys share their lines with the commas on either side of a stack.
-    stack.end_stack();
-    if (!first) take(line, comma);
-    if (!keys.empty() && line.ends_with(comma)) line.remove_suffix(comma.size());
+    if (!is_first) stack.end_stack_even_if_empty();
+    if (!is_first) take(line, comma);
+    if (!is_last && line.ends_with(comma)) line.remove_suffix(comma.size());
     if (line.empty()) continue;
     KeyBuilder others;
     for (const std::string_view part : split_keys(line, comma)) others.add_part(part);
@@ -81,31 +83,68 @@ KeyBuilder stack_key(std::string_view keys, std::string_view comma) {
   return stack.finish();
 }
 
-/// The buckets under "@name[keys]:", up to a blank line.
-class Buckets final : public OpenEntry {
+/// The chart that is drawn for a tseries(), up to a blank line.
+class Chart final : public OpenEntry {
  public:
-  Buckets(std::string_view name, KeyBuilder key, ReadContext& context)
-      : context_(context), name_(name), key_(std::move(key)), builder_(context.settings.max_line) {}
+  explicit Chart(ReadContext& context) : context_(context) {}
 
   Step read(const Line& line) override {
-    const auto bucket = read_bucket(line.text);
-    if (bucket && builder_.add(LabelledCount::of(*bucket))) {
-      if (context_.report.explaining()) context_.report.explain(line, describe_bucket(*bucket));
-      return Step::more();
-    }
-    if (line.text.empty()) context_.report.explain(line, "end of histogram");
-    finish();
-    return line.text.empty() ? Step::last() : Step::not_mine();
+    if (line.text.empty() || line.text.starts_with('@')) return Step::not_mine();
+    context_.out.skip(line, Skip::kTimeSeries);
+    return Step::more();
   }
-
-  void finish() override { write_histogram(name_, key_.key(), builder_.take(), context_); }
+  void finish() override {}
 
  private:
   ReadContext& context_;
+};
+
+/// The buckets under "@name[keys]:", up to a blank line.
+class Buckets final : public BucketLines {
+ public:
+  Buckets(std::string_view name, KeyBuilder key, ReadContext& context)
+      : BucketLines(context), name_(name), key_(std::move(key)) {}
+
+  Step read(const Line& line) override {
+    if (line.text.empty()) {
+      context().report.explain(line, "end of histogram");
+      finish();
+      return Step::last();
+    }
+    if (has_buckets() || !is_blank(line.text[0])) return BucketLines::read(line);
+    context().out.skip(line, Skip::kTimeSeries);
+    return Step::last(std::make_unique<Chart>(context()));
+  }
+
+ private:
+  std::optional<LabelledCount> read_bucket(std::string_view line) override {
+    const auto bucket = read_range(line);
+    return bucket ? std::optional(LabelledCount::of(*bucket)) : std::nullopt;
+  }
+  [[nodiscard]] bool is_like_bucket(std::string_view line) const override {
+    return !line.starts_with('@') &&
+           (contains(line, " |") ||
+            ((line.starts_with('[') || line.starts_with('(')) && !read_time_line(line)));
+  }
+  void write(const Histogram& histogram) override {
+    write_histogram(name_, key_.key(), histogram, context());
+  }
+
   std::string name_;
   KeyBuilder key_;
-  HistogramBuilder builder_;
 };
+
+/// Takes the parentheses of tuples off their parts. Those of a name such as (sd-pam) pair up in it.
+void drop_parentheses(Fields& parts) {
+  Fields bare = parts;
+  std::ptrdiff_t depth = 0;
+  for (std::string_view& part : bare) {
+    std::ptrdiff_t open = std::ranges::count(part, '(') - std::ranges::count(part, ')');
+    for (; open > 0 && take(part, "("); --open) ++depth;
+    for (; open < 0 && depth > 0 && part.ends_with(')'); ++open, --depth) part.remove_suffix(1);
+  }
+  if (depth == 0) parts = std::move(bare);
+}
 
 /// Later rows of this map with as many keys can be scanned.
 void remember_layout(std::string_view opening, std::string_view keys, ReadContext& context) {
@@ -159,11 +198,14 @@ std::unique_ptr<OpenEntry> read_entry(const Line& line, std::string_view text,
 /// The lines of an entry whose keys hold a stack, up to the one with the closing bracket.
 class StackedKeys final : public OpenEntry {
  public:
-  StackedKeys(std::string_view first_line, ReadContext& context)
-      : context_(context), text_(first_line) {}
+  StackedKeys(const Line& first, ReadContext& context)
+      : context_(context), text_(first.text), first_number_(first.number) {}
 
   Step read(const Line& line) override {
-    const bool is_frame = !line.text.empty() && is_blank(line.text[0]);
+    // Raw frames, and those with a build ID, have no indent.
+    std::string_view words = line.text;
+    const bool is_frame = !words.empty() && (is_blank(words[0]) || words.starts_with("0x") ||
+                                             is_hex(take_word(words)));
     const bool is_keys = line.text.starts_with(',') || line.text.starts_with(']');
     if ((!is_frame && !is_keys) || text_.size() > context_.settings.max_line) {
       finish();
@@ -178,12 +220,14 @@ class StackedKeys final : public OpenEntry {
   }
 
   void finish() override {
-    context_.out.skip({std::string_view(text_).substr(0, text_.find('\n'))}, Skip::kStray);
+    context_.out.skip({std::string_view(text_).substr(0, text_.find('\n')), first_number_},
+                      Skip::kStray);
   }
 
  private:
   ReadContext& context_;
   std::string text_;
+  std::uint64_t first_number_;
 };
 
 bool is_map_line(std::string_view line) {
@@ -196,21 +240,19 @@ std::unique_ptr<OpenEntry> read_map_line(const Line& line, const std::optional<L
                                          ReadContext& context) {
   // A stack opens with a newline, just after the bracket or after the comma before it.
   const std::string_view text = line.text;
-  if (!text.ends_with('[') && (!text.ends_with(kComma) || contains(text, "]: "))) {
+  if (!text.ends_with('[') && !text.ends_with("[(") &&
+      (!text.ends_with(kComma) || contains(text, "]: "))) {
     return read_entry(line, text, context);
   }
   context.report.explain(line, "start of a stack key");
-  return std::make_unique<StackedKeys>(text, context);
+  return std::make_unique<StackedKeys>(line, context);
 }
 
 }  // namespace
 
 Fields split_keys(std::string_view keys, std::string_view comma) {
   Fields parts;
-  // Some versions keep the parentheses of a tuple.
-  if (keys.starts_with('(') && keys.ends_with(')') && contains(keys, comma)) {
-    keys = keys.substr(1, keys.size() - 2);
-  }
+  const bool has_tuple = contains(keys, "(");
   for (std::size_t end = keys.find(comma); end != kNowhere; end = keys.find(comma)) {
     parts.push_back(keys.substr(0, end));
     keys.remove_prefix(end + comma.size());
@@ -218,6 +260,7 @@ Fields split_keys(std::string_view keys, std::string_view comma) {
     if (comma.size() == 1) take(keys, " ");
   }
   parts.push_back(keys);
+  if (has_tuple) drop_parentheses(parts);
   return parts;
 }
 

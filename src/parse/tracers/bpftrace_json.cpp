@@ -5,6 +5,9 @@
 #endif
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <charconv>
 
 #include "parse/histogram_builder.hpp"
 #include "parse/infer_layout.hpp"
@@ -18,9 +21,31 @@ bool is_json(std::string_view line) {
 
 bool is_json_printf(std::string_view line) { return contains(line.substr(0, 20), "printf"); }
 
+std::string_view without_rows(std::string_view line) {
+  const std::size_t name = line.find("{\"@");
+  const std::size_t rows = name == kNowhere ? kNowhere : line.find("\": {\"", name);
+  return rows == kNowhere ? line : line.substr(0, rows + 4);
+}
+
 #ifdef FIFOMUX_HAVE_SIMDJSON
 
 namespace {
+
+constexpr std::string_view kBrokenEscape = "\\uffffff";
+
+/// bpftrace writes each byte above 127 as that escape and two more digits.
+void append_with_bytes(std::string& out, std::string_view line) {
+  for (std::size_t at = line.find(kBrokenEscape); at != kNowhere; at = line.find(kBrokenEscape)) {
+    out += line.substr(0, at);
+    line.remove_prefix(at + kBrokenEscape.size());
+    const std::string_view digits = line.substr(0, 2);
+    unsigned byte = '_';
+    std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16);
+    out += static_cast<char>(byte < 0x80 ? '_' : byte);
+    line.remove_prefix(digits.size());
+  }
+  out += line;
+}
 
 using Element = simdjson::dom::element;
 using Result = simdjson::simdjson_result<Element>;
@@ -106,6 +131,8 @@ class MapReader {
  private:
   bool read_entry(std::string_view keys, Element value) {
     const auto number = is_histogram_ ? std::nullopt : json_number(value);
+    if (context_.settings.ignore && is_ignored(*context_.settings.ignore, keys, number))
+      return true;
     if (!number || (has_escapes_ && keys.find('\n') != kNowhere)) {
       write_gathered();
       return write_entry(read_key(keys, ",", context_).key(), value);
@@ -117,6 +144,20 @@ class MapReader {
       gather({parts.data(), parts.size()});
     }
     values_.push_back(*number);
+    return true;
+  }
+
+  /// As a row of the text format, or as it stands in the line.
+  bool is_ignored(const Pattern& pattern, std::string_view keys,
+                  const std::optional<Number>& number) {
+    const std::string value = number ? number->text() : "";
+    const bool matches =
+        pattern.found_in(
+            fmt::format("@{}[{}]: {}", name_, fmt::join(split_keys(keys, ","), ", "), value)) ||
+        pattern.found_in(fmt::format("\"{}\": {}", keys, value));
+    if (!matches) return false;
+    write_gathered();
+    context_.report.explain(take_line(), "ignored row");
     return true;
   }
 
@@ -172,18 +213,31 @@ class MapReader {
 
 struct JsonReader::Buffers {
   simdjson::dom::parser parser;
+  std::string decoded;
   std::string repaired;
 };
 
-void JsonReader::read(const Line& line, ReadContext& context, std::string& printed) {
+void JsonReader::read(const Line& line, ReadContext& context, JsonStream& stream) {
   if (!buffers_) buffers_ = std::make_unique<Buffers>();
-  auto& [parser, repaired] = *buffers_;
+  auto& [parser, decoded, repaired] = *buffers_;
   ParseReport& report = context.report;
-  Result parsed = parser.parse(line.text.data(), line.text.size());
+  std::string_view json = line.text;
+  if (contains(json, kBrokenEscape)) {
+    // From version 0.24, writing that escape leaves the stream in hexadecimal for good.
+    stream.may_be_hexadecimal = true;
+    decoded.clear();
+    append_with_bytes(decoded, json);
+    json = decoded;
+  }
+  const bool is_histogram = contains(json.substr(0, 20), "\"hist\"");
+  if (is_histogram && stream.may_be_hexadecimal) return context.out.skip(line, Skip::kHexJson);
+  Result parsed = parser.parse(json.data(), json.size());
+  // We may have joined after the escape. Then 1a gives it away, though 64 would not have.
+  stream.may_be_hexadecimal |= is_histogram && parsed.error() == simdjson::NUMBER_ERROR;
   if (parsed.error() == simdjson::UTF8_ERROR) {
     // One process name cut in mid-character must not cost the whole map.
     repaired.clear();
-    append_legal(repaired, line.text, [](Character c) { return c.code != Character::kInvalid; });
+    append_legal(repaired, json, [](Character c) { return c.code != Character::kInvalid; });
     parsed = parser.parse(repaired);
   }
   Element document;
@@ -203,6 +257,8 @@ void JsonReader::read(const Line& line, ReadContext& context, std::string& print
     bool understood = true;
     for (const auto [name, value] : data) understood &= maps.read(name, value);
     if (!understood) report.skipped(line, Skip::kNoValue);
+  } else if (type == "tseries") {
+    context.out.skip(line, Skip::kTimeSeries);
   } else if (type == "lost_events") {
     auto count = json_number(document["data"]["events"]);
     if (!count) count = json_number(document["count"]);
@@ -211,9 +267,9 @@ void JsonReader::read(const Line& line, ReadContext& context, std::string& print
   } else if (type.ends_with("error") || type == "errorf") {
     report.tracer_said(line, {Diagnostic::Kind::kError});
   } else if (document["data"].get(text) == simdjson::SUCCESS && type != "value") {
-    printed += text;
+    stream.printed += text;
   } else if (const auto value = json_number(document["data"]); value && type == "value") {
-    printed += value->text() + '\n';
+    stream.printed += value->text() + '\n';
   } else if (type == "attached_probes" || type == "warnf") {
     report.explain(line, "banner");
   } else {
@@ -225,7 +281,7 @@ void JsonReader::read(const Line& line, ReadContext& context, std::string& print
 
 struct JsonReader::Buffers {};
 
-void JsonReader::read(const Line& line, ReadContext& context, std::string& /*printed*/) {
+void JsonReader::read(const Line& line, ReadContext& context, JsonStream& /*stream*/) {
   context.out.skip(line, Skip::kJsonLibrary);
 }
 

@@ -12,6 +12,15 @@ bool is_json(std::string_view line);
 /// Whether such a line only wraps what the script printed itself.
 bool is_json_printf(std::string_view line);
 
+/// Of a line that holds a map, all up to its first row. Any other line is returned whole.
+std::string_view without_rows(std::string_view line);
+
+/// What one writer's lines have left for the next.
+struct JsonStream {
+  std::string printed;  // by the script, with printf() or time(), and still to be read as text
+  bool may_be_hexadecimal = false;
+};
+
 /// Reads the lines of `bpftrace -f json`, each of which is one whole map or one message. It keeps
 /// only buffers, which grow to the longest line, so all inputs share one.
 class JsonReader {
@@ -19,8 +28,7 @@ class JsonReader {
   JsonReader();
   ~JsonReader();
 
-  /// What the script printed with printf() or time() is appended to `printed`, to be read as text.
-  void read(const Line& line, ReadContext& context, std::string& printed);
+  void read(const Line& line, ReadContext& context, JsonStream& stream);
 
  private:
   struct Buffers;

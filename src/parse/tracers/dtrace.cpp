@@ -150,6 +150,11 @@ bool is_cpu_part(std::string_view line) {
   return line.starts_with("    [CPU ") && is_digit(line.back());
 }
 
+bool is_cpu_title(std::string_view line) {
+  return take(line, "    [CPU ") && line.ends_with(']') &&
+         is_digits(line.substr(0, line.size() - 1));
+}
+
 std::optional<std::string_view> after_probe_name(std::string_view line) {
   constexpr std::size_t kNameWidth = 32;
   // Oracle's test mode prints no CPU and no ID.
@@ -167,6 +172,19 @@ std::optional<std::string_view> after_probe_name(std::string_view line) {
   return rest;
 }
 
+ProbeName read_probe_name(std::string_view line) {
+  std::string_view word = take_word(line);
+  while (is_digits(word)) word = take_word(line);
+  const std::size_t colon = word.rfind(':');
+  return {word.substr(0, colon), word.substr(colon + 1)};
+}
+
+bool is_probe_header(std::string_view line) {
+  line = trim(line);
+  return line == "FUNCTION:NAME" || line == "CPU FUNCTION" ||
+         (line.starts_with("CPU     ID ") && line.ends_with(" FUNCTION:NAME"));
+}
+
 bool is_flow_line(std::string_view line) {
   if (!take_aligned(line, 3)) return false;
   const std::string_view arrow = take_word(line);
@@ -182,6 +200,16 @@ bool is_traced_string(std::string_view text) {
   const std::string_view rest = text.substr(kSize);
   const auto field = integer_field(rest);
   return rest.empty() || (field && (field->is_wide() || field->is_narrow()));
+}
+
+bool is_traced_integers(std::string_view text) {
+  while (const auto field = integer_field(text)) {
+    // Oracle's widths for 32 and 64 bits are 10 and 20.
+    if (!field->has_usual_width() && field->width != 10 && field->width != 20) return false;
+    text.remove_prefix(field->width + 1);
+    if (text.empty()) return true;
+  }
+  return false;
 }
 
 std::optional<Header> read_header(std::string_view line) {
@@ -246,6 +274,11 @@ bool is_frame(std::string_view line) {
   if (!others.empty()) return false;
   if (frame.starts_with("0x")) return is_hex(frame.substr(2));
   return indent == kDefaultIndent && std::ranges::any_of(frame, is_lower);
+}
+
+bool is_bare_frame(std::string_view line) {
+  return std::ranges::none_of(line, is_blank) &&
+         (contains(line, "`") || (take(line, "0x") && is_hex(line)));
 }
 
 bool is_dump_heading(std::string_view line) {

@@ -31,13 +31,25 @@ bool is_lone_string(std::string_view line);
 bool is_lone_value(std::string_view line);
 /// One CPU's part of the row above, under the aggpercpu option.
 bool is_cpu_part(std::string_view line);
+/// The title of such a part of a histogram.
+bool is_cpu_title(std::string_view line);
 
 /// What follows the CPU, ID and probe name that DTrace prints for each firing unless it is quiet.
 std::optional<std::string_view> after_probe_name(std::string_view line);
-/// The same as -F prints it.
+/// The name in such a line. A timer, BEGIN and END have no function.
+struct ProbeName {
+  std::string_view function;
+  std::string_view name;
+};
+ProbeName read_probe_name(std::string_view line);
+/// The header over those lines.
+bool is_probe_header(std::string_view line);
+/// A probe line as -F prints it.
 bool is_flow_line(std::string_view line);
 /// Whether what follows a probe name is in trace()'s layout for a string.
 bool is_traced_string(std::string_view text);
+/// Or for integers.
+bool is_traced_integers(std::string_view text);
 
 enum class Header : std::uint8_t { kHistogram, kAgghist, kAggpack };
 std::optional<Header> read_header(std::string_view line);
@@ -53,6 +65,8 @@ const Layout& bucket_layout();
 
 /// A line of stack() or ustack() that can be told for one without context.
 bool is_frame(std::string_view line);
+/// One as the format %k prints it, which is also how %a prints a key.
+bool is_bare_frame(std::string_view line);
 /// The heading over a string key that DTrace does not take for text.
 bool is_dump_heading(std::string_view line);
 /// Appends the 16 bytes that a line of such a dump shows. Returns false if it is no such line.

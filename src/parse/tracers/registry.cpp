@@ -9,17 +9,34 @@
 
 namespace fifomux {
 
-static std::vector<Tracer> all_tracers() {
+static std::vector<Tracer> make_tracers() {
   std::vector<Tracer> tracers;
   FIFOMUX_ADD_TRACER(bpftrace_tracer);
   FIFOMUX_ADD_TRACER(bcc_tracer);
+  FIFOMUX_ADD_TRACER(bcc_stack_tracer);
+  FIFOMUX_ADD_TRACER(systemtap_tracer);
+  return tracers;
+}
+
+static const std::vector<Tracer>& all_tracers() {
+  static const std::vector<Tracer> tracers = make_tracers();
   return tracers;
 }
 
 const Tracer* find_tracer(std::string_view line, const ParseSettings& settings) {
-  static const std::vector<Tracer> tracers = all_tracers();
-  for (const Tracer& tracer : tracers) {
-    if (settings.allows(tracer.format) && tracer.claims(line)) return &tracer;
+  for (const Tracer& tracer : all_tracers()) {
+    if (settings.allows(tracer.format) && tracer.claims != nullptr && tracer.claims(line))
+      return &tracer;
+  }
+  return nullptr;
+}
+
+const Tracer* find_tracer(std::string_view above, std::string_view line,
+                          const ParseSettings& settings) {
+  for (const Tracer& tracer : all_tracers()) {
+    if (settings.allows(tracer.format) && tracer.claims_pair != nullptr &&
+        tracer.claims_pair(above, line))
+      return &tracer;
   }
   return nullptr;
 }

@@ -17,6 +17,8 @@ class OpenEntry {
     static Step last(std::unique_ptr<OpenEntry> next = {}) { return {true, true, std::move(next)}; }
     /// The entry was over before this line.
     static Step not_mine() { return {false, true}; }
+    /// So it seems, unless the next line is_inner_line(). Then this one was a part gone bad.
+    static Step in_doubt() { return {false, false}; }
 
     bool took_line;
     bool is_over;
@@ -26,6 +28,8 @@ class OpenEntry {
   virtual ~OpenEntry() = default;
 
   virtual Step read(const Line& line) = 0;
+  [[nodiscard]] virtual bool is_inner_line(std::string_view /*line*/) const { return false; }
+  virtual void spoil(const Line& /*bad*/) {}
   /// No more lines have come: writes what it has, or counts that as skipped.
   virtual void finish() = 0;
   /// If nothing marks its end, finish() is also called at each pause, and lines may still follow.
@@ -44,9 +48,13 @@ struct Tracer {
                                      ReadContext& context);
   /// Whether the line just above a claimed `line` is its title, which read() then gets.
   bool (*is_title)(std::string_view above, std::string_view line) = nullptr;
+  /// Whether two lines open an entry, though neither would by itself. read() then gets both.
+  bool (*claims_pair)(std::string_view above, std::string_view line) = nullptr;
 };
 
 /// Among those that --format allows.
 const Tracer* find_tracer(std::string_view line, const ParseSettings& settings);
+const Tracer* find_tracer(std::string_view above, std::string_view line,
+                          const ParseSettings& settings);
 
 }  // namespace fifomux

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "metric/number.hpp"
+
+// Numbers as tables spell them.
+
+namespace fifomux {
+
+struct Unit {
+  enum class Kind : std::uint8_t { kNone, kThings, kSize, kTime };
+
+  Kind kind = Kind::kNone;
+  double factor = 1;  // in bytes or nanoseconds
+
+  bool operator==(const Unit&) const = default;
+};
+
+/// "KB", "MiB", "usecs" and the like, in any case.
+std::optional<Unit> read_unit(std::string_view word);
+
+/// A number that may have an exponent or a percent sign, or commas whose meaning is certain: 12,50
+/// and 1,234,567 are numbers, but 1,234 could be either.
+std::optional<Number> read_local_number(std::string_view text);
+/// Whether only such a doubt keeps it from being one.
+bool has_doubtful_comma(std::string_view text);
+
+/// Nothing, or what tools print for that, such as `-`.
+bool is_placeholder(std::string_view text);
+
+/// What follows the digits of "85us" or "12 KB".
+std::string_view suffix_of(std::string_view text);
+
+/// A local number, or one with a suffix, which is converted to `unit`. A placeholder gives
+/// Values::kAbsent.
+std::optional<Number> read_cell(std::string_view text, Unit unit);
+
+}  // namespace fifomux

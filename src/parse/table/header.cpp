@@ -1,0 +1,176 @@
+#include "parse/table/header.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "parse/cell_cutters.hpp"
+#include "parse/table/vocabulary.hpp"
+#include "parse/text.hpp"
+#include "parse/time_line.hpp"
+
+namespace fifomux::table {
+namespace {
+
+using Headings = std::vector<Heading>;
+
+bool overlap(const Heading& a, const Heading& b) { return a.start < b.end && b.start < a.end; }
+bool are_adjacent(const Heading& a, const Heading& b) { return a.end + 1 == b.start; }
+
+void join(Heading& heading, const Heading& next) {
+  heading.text += ' ' + next.text;
+  heading.end = next.end;
+}
+
+/// A time at the start is one word.
+Headings words_of(std::string_view line) {
+  const auto span_of = [&](std::string_view part) {
+    const auto start = static_cast<std::uint32_t>(part.data() - line.data());
+    return Heading{std::string(part), start, start + static_cast<std::uint32_t>(part.size())};
+  };
+  Headings words;
+  std::string_view rest = without_leading_time(line);
+  if (std::string_view time = trim(line.substr(0, line.size() - rest.size())); !time.empty()) {
+    words.push_back(span_of(time));
+    while (!take_word(time).empty()) ++words[0].clock_words;
+  }
+  while (!trim_left(rest).empty()) words.push_back(span_of(take_word(rest)));
+  return words;
+}
+
+/// Joins what can only be one heading: "TIME (ns)" and "# CALLS".
+Headings headings_of(std::string_view line) {
+  Headings headings;
+  for (Heading& word : words_of(line)) {
+    const bool belongs = !headings.empty() && are_adjacent(headings.back(), word) &&
+                         (word.text.starts_with('(') || headings.back().text == "#");
+    belongs ? join(headings.back(), word) : headings.push_back(std::move(word));
+  }
+  return headings;
+}
+
+/// Joins neighbours that have only one word of the row between them, as "In BW" has.
+Headings joined_over(const Headings& headings, const Headings& row) {
+  const auto stands_alone = [](const Heading& heading) {
+    const Sense sense = look_up(heading.text).sense;
+    return heading.clock_words > 0 || (sense >= Sense::kProcessId && sense <= Sense::kUser);
+  };
+  Headings joined;
+  for (const Heading& next : headings) {
+    bool belongs = !joined.empty() && are_adjacent(joined.back(), next) &&
+                   !stands_alone(joined.back()) && !stands_alone(next);
+    if (belongs) {
+      const auto under = [&](const Heading& heading) {
+        return std::ranges::find_if(row, [&](const Heading& w) { return overlap(w, heading); });
+      };
+      const auto left = under(joined.back());
+      const auto right = under(next);
+      // One with nothing under it goes with the next, if the cell on its left is flush right.
+      const bool goes_with_next = left != row.end() && left->end == joined.back().end &&
+                                  &next != &headings.back() && are_adjacent(next, *(&next + 1));
+      const bool may_be_missing = look_up(next.text).sense == Sense::kFreeText;
+      belongs = left == row.end() || left == right ||
+                (right == row.end() && !may_be_missing && !goes_with_next);
+    }
+    belongs ? join(joined.back(), next) : joined.push_back(next);
+  }
+  return joined;
+}
+
+/// The lower line's headings, and those of the upper that have none beneath them.
+Headings overlaid(const Headings& upper, Headings lower) {
+  const Headings own = lower;
+  for (const Heading& heading : upper) {
+    if (std::ranges::none_of(own, [&](const Heading& each) { return overlap(each, heading); })) {
+      lower.push_back(heading);
+    }
+  }
+  std::ranges::sort(lower, {}, &Heading::start);
+  return lower;
+}
+
+void set_groups(Headings& headings, const Headings& upper) {
+  for (Heading& heading : headings) {
+    const auto group = std::ranges::find_if(upper, [&](auto& w) { return overlap(w, heading); });
+    if (group != upper.end()) heading.group = group->text;
+  }
+}
+
+std::optional<Header> separated(std::string_view line, char separator) {
+  Header header{.separator = separator};
+  for (bool has_more = true; has_more;) {
+    std::string_view text;
+    has_more = take_separated(line, separator, text);
+    if (text.empty() && !has_more) break;
+    if (text.empty() && (separator == '\t' || !header.headings.empty())) return std::nullopt;
+    header.headings.push_back({std::string(text)});
+  }
+  return header.headings.size() > 1 ? std::optional(header) : std::nullopt;
+}
+
+void add_readings_by_blanks(std::string_view above, std::string_view line, std::string_view row,
+                            std::vector<Header>& readings) {
+  const bool is_padded = (contains(line, "  ") || line.starts_with(' ') || contains(above, "  ")) &&
+                         !contains(line, "\t");
+  const auto add = [&](Headings headings) {
+    if (!headings.empty()) readings.push_back({std::move(headings), std::nullopt, is_padded});
+  };
+  const Headings cells = words_of(row);
+  const Headings upper = headings_of(above);
+  Headings words = headings_of(line);
+  set_groups(words, upper);
+  if (words.empty() || cells.empty()) return;
+  if (!is_padded) return add(words);
+
+  // "avg-cpu:" has nothing under it, and "Mem:" nothing above it.
+  if (words.size() > 1 && words[0].clock_words == 0 && cells[0].start > words[0].end &&
+      overlap(cells[0], words[1]) && cells.size() < words.size()) {
+    words.erase(words.begin());
+  } else if (cells[0].end < words[0].start && cells.size() > words.size() &&
+             !is_number(cells[0].text) && is_digit(cells[1].text[0]) &&
+             !are_adjacent(cells[0], cells[1])) {
+    if (!upper.empty()) add(overlaid(upper, words));
+    words.insert(words.begin(), {"", cells[0].start, cells[0].end});
+  }
+  const Headings joined = joined_over(words, cells);
+  if (words.size() != cells.size() && joined.size() < words.size()) add(joined);
+  add(words);
+  if (words.size() == cells.size() && joined.size() < words.size()) add(joined);
+  if (!upper.empty()) add(overlaid(upper, headings_of(line)));
+}
+
+}  // namespace
+
+std::string_view without_leading_time(std::string_view line) {
+  const auto time = read_time_line(line);
+  if (!time || time->rest.empty()) return line;
+  return line.substr(static_cast<std::size_t>(time->rest.data() - line.data()));
+}
+
+bool may_be_header(std::string_view line) {
+  line = without_leading_time(line);
+  if (std::ranges::none_of(line, is_letter) || read_time_line(line) || contains(line, " = ") ||
+      contains(line, "+0x") || contains(line, "`"))
+    return false;
+  const auto is_gap = [](char c) { return is_blank(c) || c == ',' || c == ';' || c == '"'; };
+  while (!line.empty()) {
+    take_while(line, is_gap);
+    if (read_local_number(take_while(line, std::not_fn(is_gap)))) return false;
+  }
+  return true;
+}
+
+std::vector<Header> readings_of(std::string_view above, std::string_view line, std::string_view row,
+                                std::optional<char> separator) {
+  std::vector<Header> readings;
+  const std::string separators = separator ? std::string(1, *separator) : "\t;,";
+  for (const char each : separators) {
+    const auto header = contains(row, {&each, 1}) ? separated(line, each) : std::nullopt;
+    if (header) readings.push_back(*header);
+  }
+  if (!separator) add_readings_by_blanks(above, line, row, readings);
+  std::erase_if(readings,
+                [](const Header& each) { return each.headings.size() > TableCells::kMost; });
+  return readings;
+}
+
+}  // namespace fifomux::table

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Where the headings of a header are. What they mean is the vocabulary's business.
+
+namespace fifomux::table {
+
+struct Heading {
+  std::string text;  // empty over a column that has none
+  std::uint32_t start = 0;
+  std::uint32_t end = 0;
+  /// The time of day stands for a heading, as in sar(1). It has so many words.
+  std::uint8_t clock_words = 0;
+  std::string group;  // the word above it, in a header of two lines
+};
+
+struct Header {
+  std::vector<Heading> headings;
+  std::optional<char> separator;
+  bool is_padded = false;  // so that places mean something
+};
+
+/// Whether a line has words, and no number but perhaps a time at its start.
+bool may_be_header(std::string_view line);
+/// The line without that time, which is all that differs between two printings of it.
+std::string_view without_leading_time(std::string_view line);
+
+/// The ways in which `line`, perhaps with the line `above`, could be the header of `row`. The
+/// likeliest is first. One blank can part two headings or two words of one, and only a row can
+/// tell.
+std::vector<Header> readings_of(std::string_view above, std::string_view line, std::string_view row,
+                                std::optional<char> separator);
+
+}  // namespace fifomux::table

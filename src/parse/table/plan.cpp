@@ -1,0 +1,279 @@
+#include "parse/table/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "parse/heading.hpp"
+#include "parse/infer_layout.hpp"
+#include "parse/kernels.hpp"
+#include "parse/text.hpp"
+#include "parse/time_line.hpp"
+#include "parse/tracers/dtrace.hpp"
+
+namespace fifomux::table {
+namespace {
+
+using CellKind = TableCells::Kind;
+
+/// A row, with the room after it that the cutters need.
+class TrialRow {
+ public:
+  explicit TrialRow(std::string_view row) : text_(std::string(row) + '\n') {
+    text_.append(kLinePadding, '\0');
+  }
+
+  [[nodiscard]] std::optional<std::vector<std::string_view>> cut(const TableCells& cells) const {
+    std::vector<FieldPlace> places(cells.cells.size());
+    if (!cut_cells_of_line(text_, cells, places.data())) return std::nullopt;
+    std::vector<std::string_view> texts;
+    texts.reserve(places.size());
+    for (const FieldPlace place : places)
+      texts.emplace_back(text_.data() + place.start, place.size);
+    return texts;
+  }
+  [[nodiscard]] bool is_under(std::string_view cell, const Heading& heading) const {
+    const auto start = static_cast<std::size_t>(cell.data() - text_.data());
+    return start < heading.end && start + cell.size() > heading.start;
+  }
+
+ private:
+  std::string text_;
+};
+
+std::uint8_t count_words(std::string_view text) {
+  std::uint8_t count = 0;
+  while (!take_word(text).empty()) ++count;
+  return std::max<std::uint8_t>(count, 1);
+}
+
+/// What the headings alone say of the cells. A last column `may_run_on` if it is not known.
+TableCells cells_by_headings(const Header& header, bool may_run_on) {
+  TableCells cells{.separator = header.separator, .is_aligned = header.is_padded};
+  for (const Heading& heading : header.headings) {
+    const Sense sense = heading.clock_words > 0 ? Sense::kTime : look_up(heading.text).sense;
+    const bool is_last = &heading == &header.headings.back() && header.headings.size() > 1;
+    const bool is_text = sense == Sense::kLabel || sense == Sense::kFreeText;
+    CellKind kind = is_text ? CellKind::kText : CellKind::kAny;
+    if (sense == Sense::kProcessId || sense == Sense::kPort) kind = CellKind::kDigits;
+    if (sense >= Sense::kEndpoint && sense <= Sense::kUser) kind = CellKind::kWord;
+    if (is_last &&
+        (sense == Sense::kFreeText || (may_run_on && (is_text || sense == Sense::kUnknown)))) {
+      kind = CellKind::kRest;
+    }
+    cells.cells.push_back({kind, 1, heading.start, heading.end});
+  }
+  return cells;
+}
+
+bool is_known(const Observed& column) {
+  const Sense sense = look_up(column.heading.text).sense;
+  return sense != Sense::kUnknown && sense != Sense::kProse && !column.contradicts_heading;
+}
+
+/// A title over a row can pass for a header, and then the row's points would get other names.
+bool is_convincing(const Header& header, std::span<const Observed> columns, const TrialRow& row,
+                   bool is_row_by_itself) {
+  const auto count = [&](auto test) {
+    return static_cast<std::size_t>(std::ranges::count_if(columns, test));
+  };
+  const std::size_t known = count(is_known);
+  const std::size_t typed = count([](const Observed& each) {
+    return each.holds != Observed::Holds::kText && !is_placeholder(each.cell);
+  });
+  const bool in_capitals = count([](const Observed& each) {
+                             const std::string_view text = each.heading.text;
+                             return std::ranges::any_of(text.substr(0, text.find('(')), is_lower);
+                           }) == 0;
+  const std::string& last = columns.back().heading.text;
+  if (last.ends_with(':') || last.ends_with(',') || last.ends_with('.')) return false;
+  if (columns.size() == 1) return known == 1 && typed == 1 && in_capitals;
+  if (typed == 0) return known == columns.size() && (in_capitals || header.separator);
+  if (header.headings[0].clock_words > 0 && typed < 2) return false;
+  if (header.separator) return true;
+  const bool is_prose =
+      count([](const Observed& each) {
+        return each.contradicts_heading || (is_lower(each.heading.text[0]) &&
+                                            look_up(each.heading.text).sense == Sense::kProse);
+      }) > 0;
+  if (!header.is_padded) {
+    return (!is_prose || in_capitals) &&
+           (in_capitals || known == columns.size() || !is_row_by_itself) &&
+           (known > 0 || typed * 2 > columns.size() || in_capitals);
+  }
+  return known > 0 || typed * 2 > columns.size() ||
+         count([&](const Observed& each) { return !row.is_under(each.cell, each.heading); }) == 0;
+}
+
+CellKind kind_for(CellKind tried, const Use& use, Observed::Holds holds, bool is_last) {
+  if (use.role == Layout::Role::kValue) return CellKind::kNumber;
+  if (use.role == Layout::Role::kTime && holds == Observed::Holds::kClock) return CellKind::kClock;
+  if (use.role == Layout::Role::kTime && holds == Observed::Holds::kNumber)
+    return CellKind::kDigits;
+  if (tried != CellKind::kAny && tried != CellKind::kText) return tried;
+  if (tried == CellKind::kAny && holds != Observed::Holds::kText) return CellKind::kWord;
+  return is_last && use.role != Layout::Role::kKey ? CellKind::kRest : CellKind::kText;
+}
+
+void lay_out(Plan& plan, TableCells cells, std::span<const Observed> columns, bool of_events) {
+  Layout layout{.shape = of_events ? Shape::kEvent : Shape::kRow};
+  if (of_events) layout.value_names.push_back(kEventCount);
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    Use& use = plan.uses[index];
+    TableCells::Cell& cell = cells.cells[index];
+    cell.kind =
+        kind_for(cell.kind, use, columns[index].holds, index > 0 && index + 1 == columns.size());
+    cell.words = cell.kind < CellKind::kText ? count_words(columns[index].cell) : 1;
+    cell.unit = use.unit;
+    if (of_events && use.role == Layout::Role::kValue && use.name == "events") use.name += '_';
+    layout.roles.push_back(use.role);
+    if (use.role == Layout::Role::kValue) layout.value_names.push_back({use.name, use.kind});
+  }
+  layout.cut = std::move(cells);
+  plan.layout = std::move(layout);
+}
+
+TableHeader identify(const Plan& plan) {
+  TableHeader header;
+  for (const Heading& heading : plan.headings) {
+    const std::string name = heading.clock_words > 0 ? "" : name_of_heading(heading.text);
+    header.hash = combine_hashes(header.hash, hash(name));
+  }
+  header.key_tags.emplace();
+  for (const Use& use : plan.uses) {
+    if (use.role == Layout::Role::kKey) header.key_tags->push_back(use.name);
+    if (use.role == Layout::Role::kValue && header.measure.empty()) header.measure = use.name;
+  }
+  return header;
+}
+
+void plan_keys_and_value(Plan& plan, TableCells cells, std::span<const Observed> columns,
+                         bool is_plain) {
+  plan.uses.assign(columns.size(), {Layout::Role::kKey});
+  plan.uses.back() = {Layout::Role::kValue};
+  plan.header = identify(plan);
+  plan.header.measure = name_of_heading(columns.back().heading.text);
+  plan.header.key_tags.reset();
+  if (!is_plain) lay_out(plan, std::move(cells), columns, false);
+}
+
+bool has_samples(const ParseSettings& settings) {
+  return settings.headings && std::ranges::any_of(*settings.headings, [](const HeadingRule& rule) {
+           return rule.column.role == Column::Role::kSample;
+         });
+}
+
+std::unique_ptr<Plan> plan_reading(const HeaderLines& lines, const Header& header, bool may_run_on,
+                                   std::string_view row, const ParseSettings& settings) {
+  const TrialRow trial(row);
+  TableCells cells = cells_by_headings(header, may_run_on);
+  const auto texts = trial.cut(cells);
+  if (!texts) return nullptr;
+  const std::vector<Observed> columns = observe(header, *texts);
+  const RowOrSkip alone = infer_row(row, 0, settings);
+  const auto* by_itself = std::get_if<CutLine>(&alone);
+  if (!is_convincing(header, columns, trial, by_itself != nullptr) ||
+      (may_run_on && columns.back().holds == Observed::Holds::kText &&
+       read_local_number(texts->back().substr(0, texts->back().find(' '))))) {
+    return nullptr;
+  }
+
+  auto plan = std::make_unique<Plan>();
+  plan->source = lines;
+  plan->headings = header.headings;
+  plan->in_default_widths = by_itself != nullptr && by_itself->layout.default_widths;
+  if (!settings.headings && is_keys_and_value(columns, plan->in_default_widths)) {
+    const bool is_plain = by_itself != nullptr && !contains(row, "\"") &&
+                          (header.separator == settings.separator || header.separator == '\t');
+    plan_keys_and_value(*plan, std::move(cells), columns, is_plain);
+    return plan;
+  }
+  bool of_events = has_samples(settings) || is_of_events(columns, lines.is_ticked);
+  plan->uses = uses_of(columns, of_events, settings);
+  if (std::ranges::count(plan->uses, Layout::Role::kValue, &Use::role) == 0 &&
+      !std::exchange(of_events, true)) {
+    plan->uses = uses_of(columns, true, settings);
+  }
+  lay_out(*plan, std::move(cells), columns, of_events);
+  plan->header = identify(*plan);
+  return plan;
+}
+
+std::string_view word_for(ValueName::Kind kind) {
+  switch (kind) {
+    case ValueName::Kind::kLevel: return "level";
+    case ValueName::Kind::kAverage: return "average";
+    case ValueName::Kind::kMinimum: return "minimum";
+    case ValueName::Kind::kMaximum: return "maximum";
+    case ValueName::Kind::kSample: return "sample";
+    default: return "value";
+  }
+}
+
+std::string word_for(const Use& use) {
+  const std::string name = use.name.empty() ? "" : ':' + use.name;
+  switch (use.role) {
+    case Layout::Role::kKey: return name.empty() ? "key" : "tag" + name;
+    case Layout::Role::kValue: return std::string(word_for(use.kind)) + name;
+    case Layout::Role::kName: return "name";
+    case Layout::Role::kTime: return "time";
+    default: return "_";
+  }
+}
+
+}  // namespace
+
+std::string Plan::describe() const {
+  std::string text = layout && layout->shape == Shape::kEvent ? "columns of events:" : "columns:";
+  for (std::size_t index = 0; index < headings.size(); ++index) {
+    text +=
+        fmt::format("{} {}={}", index > 0 ? "," : "", headings[index].text, word_for(uses[index]));
+  }
+  return text;
+}
+
+std::unique_ptr<Plan> plan_under(const HeaderLines& lines, std::string_view row,
+                                 const ParseSettings& settings) {
+  const std::vector<Header> readings =
+      readings_of(lines.above, lines.line, row, settings.separator);
+  for (const bool may_run_on : {false, true}) {
+    for (const Header& header : readings) {
+      if (auto plan = plan_reading(lines, header, may_run_on, row, settings)) return plan;
+    }
+  }
+  return nullptr;
+}
+
+std::unique_ptr<Plan> plan_by_columns(std::string_view row, const ParseSettings& settings) {
+  auto plan = std::make_unique<Plan>();
+  TableCells cells{.separator = settings.separator};
+  for (const Column& column : settings.columns) {
+    Use& use = plan->uses.emplace_back(use_of(column));
+    const bool is_last = &column == &settings.columns.back();
+    const CellKind kind = use.role == Layout::Role::kSkip
+                              ? is_last ? CellKind::kRest : CellKind::kWord
+                          : use.role == Layout::Role::kKey ? CellKind::kText
+                                                           : CellKind::kAny;
+    cells.cells.push_back({kind});
+    if (use.role == Layout::Role::kSkip && !is_last && !settings.rows_are_events()) {
+      use.role = Layout::Role::kDetail;
+    }
+  }
+  const TrialRow trial(row);
+  const auto texts = trial.cut(cells);
+  if (!texts) return nullptr;
+  const std::vector<Observed> columns = observe({std::vector<Heading>(texts->size())}, *texts);
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    const Layout::Role role = plan->uses[index].role;
+    const bool is_text =
+        columns[index].holds == Observed::Holds::kText || is_placeholder(columns[index].cell);
+    if (is_text && role == Layout::Role::kTime) return nullptr;
+    if (role == Layout::Role::kValue && !read_cell(columns[index].cell, {})) return nullptr;
+  }
+  lay_out(*plan, std::move(cells), columns, settings.rows_are_events());
+  if (plan->layout && settings.counts_lines()) plan->layout->value_names[0] = {};
+  return plan;
+}
+
+}  // namespace fifomux::table

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "parse/layout.hpp"
+#include "parse/settings.hpp"
+#include "parse/table/columns.hpp"
+#include "parse/table_names.hpp"
+
+namespace fifomux::table {
+
+/// The lines that may be a table's header.
+struct HeaderLines {
+  std::string above;  // perhaps its upper line
+  std::string line;
+  bool is_ticked = false;  // the time stood above them
+};
+
+/// How the rows of one table are read.
+struct Plan {
+  Plan() = default;
+  Plan(const Plan&) = delete;  // the layout has views of the names
+  Plan& operator=(const Plan&) = delete;
+
+  /// What each column was taken for, in words.
+  [[nodiscard]] std::string describe() const;
+
+  HeaderLines source;
+  std::vector<Heading> headings;
+  std::vector<Use> uses;
+  TableHeader header;
+  /// None for keys and one plain value, which are read as if there were no header.
+  std::optional<Layout> layout;
+  bool in_default_widths = false;
+};
+
+/// Nothing unless the lines are a header, and `row` fits it.
+std::unique_ptr<Plan> plan_under(const HeaderLines& lines, std::string_view row,
+                                 const ParseSettings& settings);
+/// The same by --columns, which has a time among them.
+std::unique_ptr<Plan> plan_by_columns(std::string_view row, const ParseSettings& settings);
+
+}  // namespace fifomux::table

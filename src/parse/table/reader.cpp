@@ -1,0 +1,317 @@
+#include "parse/table/reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "parse/heading.hpp"
+#include "parse/infer_layout.hpp"
+#include "parse/tracers/dtrace.hpp"
+
+namespace fifomux::table {
+namespace {
+
+constexpr std::size_t kMostPlans = 16;
+constexpr std::size_t kLongestHeader = 4096;
+// Under what is surely a header, a first row that is bad must not cost the others.
+constexpr unsigned kRowsToTry = 8;
+// The first line of what save() gives. An upgrade reads that of the version before.
+constexpr std::string_view kSavedVersion = "header 1 ";
+
+bool is_of_events(const Plan& plan) { return plan.layout && plan.layout->shape == Shape::kEvent; }
+
+bool has_cell(const Plan& plan, TableCells::Kind kind) {
+  return plan.layout && std::ranges::count(std::get<TableCells>(plan.layout->cut).cells, kind,
+                                           &TableCells::Cell::kind) > 0;
+}
+
+bool is_row_by_itself(std::string_view text, const ParseSettings& settings) {
+  return std::holds_alternative<CutLine>(infer_row(text, 0, settings));
+}
+
+bool is_frame_of_event(std::string_view text) {
+  std::string_view rest = trim(text);
+  return is_blank(text[0]) && !contains(rest, "  ") && !is_number(take_last_word(rest)) &&
+         std::ranges::count(rest, ' ') < 3;
+}
+
+}  // namespace
+
+bool Reader::rows_differ_from_headers() const {
+  using Kind = TableCells::Kind;
+  const auto begins_with_clock = [](const auto& plan) {
+    return !plan->headings.empty() && plan->headings[0].clock_words > 0;
+  };
+  return has_cell(*open_, Kind::kNumber) || has_cell(*open_, Kind::kDigits) ||
+         (has_cell(*open_, Kind::kClock) && std::ranges::none_of(plans_, begins_with_clock));
+}
+
+bool Reader::needs_next_line() const {
+  if (candidate_ || timed_.is_waiting()) return true;
+  return open_ != nullptr && (place_ == Place::kAfterGap ||
+                              (place_ == Place::kUnderRow && !rows_differ_from_headers()));
+}
+
+ScannedRows Reader::scan(std::string_view lines, std::uint64_t first_line) {
+  const ScannedRows scanned =
+      context_.scanner.scan(lines, *open_->layout, RowScanner::kMostRows,
+                            context_.settings);  // NOLINT(bugprone-unchecked-optional-access)
+  if (scanned.size() > 0) write(scanned, {scanned.lines(0, scanned.size()), first_line});
+  return scanned;
+}
+
+void Reader::write(const ScannedRows& scanned, Line lines) {
+  const bool of_events = is_of_events(*open_);
+  const bool minds_time =
+      !scanned.times.empty() && (!of_events || context_.settings.reports_row_times);
+  const auto are_alike = [&](std::size_t a, std::size_t b) {
+    return scanned.name(a) == scanned.name(b) &&
+           (!minds_time || scanned.times[a] == scanned.times[b]);
+  };
+  const bool may_differ = minds_time || !scanned.names.empty();
+  for (std::size_t first = 0, end = 0; first < scanned.size(); first = end) {
+    end = may_differ ? first + 1 : scanned.size();
+    while (end < scanned.size() && are_alike(first, end)) ++end;
+    if (minds_time && scanned.times[first] != last_time_) {
+      last_time_ = scanned.times[first];
+      if (!of_events) context_.out.tick_line();
+      const auto time =
+          context_.settings.reports_row_times ? read_time_cell(last_time_) : std::nullopt;
+      if (time) context_.report.time_printed(*time);
+    }
+    context_.out.add_rows({.shape = of_events ? Shape::kEvent : Shape::kRow,
+                           .aggregation = scanned.name(first),
+                           .header = &open_->header,
+                           .is_ticked = open_->source.is_ticked || minds_time},
+                          scanned.rows.slice(first, end - first),
+                          {scanned.size() == 1 ? lines.text : scanned.lines(first, end - first),
+                           lines.number + first});
+  }
+  place_ = Place::kUnderRow;
+  is_under_time_ = false;
+}
+
+bool Reader::fits(std::string_view row) const {
+  return open_ != nullptr && open_->layout &&
+         context_.scanner.scan_line(row, *open_->layout).size() == 1;
+}
+
+void Reader::open(const Plan& plan) {
+  if (!plan.layout) context_.out.under_header(plan.header);
+  open_ = plan.layout ? &plan : nullptr;
+  place_ = Place::kAfterGap;
+  candidate_.reset();
+}
+
+void Reader::try_candidate(std::string_view row) {
+  if (!candidate_) return;
+  const Candidate candidate = *candidate_;
+  if (--candidate_->rows_to_try == 0) candidate_.reset();
+  // A stray line amid the rows is no new header, though the next row may seem to fit it.
+  const bool is_likely = candidate.rows_to_try > 1 || contains(trim(candidate.lines.line), "  ") ||
+                         candidate.lines.line.find_first_of(",;\t") != kNowhere;
+  auto plan =
+      is_likely || !fits(row) ? plan_under(candidate.lines, row, context_.settings) : nullptr;
+  if (!plan) return;
+  assembler_.finish();
+  context_.out.excuse_header(candidate.number);
+  if (context_.report.explaining()) context_.report.explain({}, plan->describe());
+  if (plans_.size() == kMostPlans) plans_.erase(plans_.begin());
+  open(*plans_.emplace_back(std::move(plan)));
+}
+
+void Reader::note_candidate(const Line& line, std::string_view text) {
+  const bool is_next = candidate_ && candidate_->number + 1 >= line.number;
+  // Such a header's own time is that of a tick.
+  const bool is_ticked = is_under_time_ || without_leading_time(text).size() < text.size();
+  candidate_ = {{is_next ? std::move(candidate_->lines.line) : "", std::string(text), is_ticked},
+                line.number,
+                is_likely_column_header(text) ? kRowsToTry : 1};
+}
+
+/// One that has been planned before needs no row to prove it.
+bool Reader::read_known_header(const Line& line, std::string_view text) {
+  if (plans_.empty() || !context_.settings.columns.empty()) return false;
+  const auto known = std::ranges::find(plans_, without_leading_time(text), [](const auto& plan) {
+    return without_leading_time(plan->source.line);
+  });
+  if (known == plans_.end()) return false;
+  assembler_.finish();
+  context_.out.header_line(line);
+  open(**known);
+  return true;
+}
+
+bool Reader::read_row(const Line& line, std::string_view text) {
+  if (place_ != Place::kUnderRow) {
+    // DTrace's dump at exit may happen to fit.
+    const bool is_dump =
+        !open_->in_default_widths && context_.out.above().blanks > 0 && dtrace::split_row(text);
+    if (is_dump || !fits(text)) return false;
+    assembler_.finish();
+  }
+  if (!rows_differ_from_headers() && is_likely_column_header(text) &&
+      std::ranges::none_of(text, is_lower))
+    return false;
+  const ScannedRows scanned = context_.scanner.scan_line(
+      text, *open_->layout);  // NOLINT(bugprone-unchecked-optional-access)
+  if (scanned.size() == 0) return false;
+  // Each tick of a script that is not quiet begins with a probe line.
+  if (text.size() < line.text.size() && !is_of_events(*open_)) context_.out.tick_line();
+  write(scanned, line);
+  candidate_.reset();
+  return true;
+}
+
+/// A row that fails under its header is never guessed at.
+bool Reader::read_misfit(const Line& line, std::string_view text) {
+  const bool is_under_row = std::exchange(place_, Place::kAfterGap) == Place::kUnderRow;
+  const auto time = read_time_line(text);
+  const bool has_time_column = open_->layout && open_->layout->has(Layout::Role::kTime);
+  const std::string_view words = trim(text);
+  if (is_under_row && is_of_events(*open_) && is_frame_of_event(text)) {
+    context_.report.explain(line, "frame of the event above");
+  } else if (may_be_header(text) || is_rule(text) || words.ends_with(':') || words.ends_with(',') ||
+             (time && (!has_time_column || time->rest.empty()))) {
+    return false;
+  } else if (is_under_row || time) {
+    assembler_.finish();
+    context_.out.skip(line, context_.settings.columns.empty() ? Skip::kHeader : Skip::kColumns);
+  } else {
+    if (is_row_by_itself(text, context_.settings)) place_ = Place::kAmongOtherRows;
+    return false;
+  }
+  place_ = Place::kUnderRow;
+  return true;
+}
+
+bool Reader::read_timed(const Line& line, const TimeLine& time) {
+  is_under_time_ = true;
+  if (!context_.settings.columns.empty() || !timed_.takes(time)) return false;
+  assembler_.finish();
+  timed_.read(line, time);
+  return true;
+}
+
+/// `text` is the line, or what the script printed of it.
+bool Reader::read_text(const Line& line, std::string_view text) {
+  const ParseSettings& settings = context_.settings;
+  const auto time = read_time_line(text);
+  if (open_ != nullptr && place_ == Place::kAmongOtherRows && !candidate_ && !time &&
+      is_row_by_itself(text, settings))
+    return false;
+  if (read_known_header(line, text)) return true;
+  const bool is_only_time = time && (time->rest.size() <= 1 || is_load_line(time->rest));
+  const bool is_header_like =
+      settings.columns.empty() && text.size() <= kLongestHeader && may_be_header(text);
+  if (!is_only_time && !is_rule(text)) {
+    if (!is_header_like ||
+        (candidate_ && candidate_->rows_to_try > 1 && !is_likely_column_header(text)))
+      try_candidate(text);
+    if (open_ == nullptr && !settings.columns.empty()) {
+      if (auto plan = plan_by_columns(text, settings)) open(*plans_.emplace_back(std::move(plan)));
+    }
+  }
+  if (open_ != nullptr) {
+    const bool is_total = is_footer(text) && !(is_of_events(*open_) && fits(text));
+    if (is_total) {
+      assembler_.finish();
+      context_.report.explain(line, "total of the rows above");
+      return true;
+    }
+    if (read_row(line, text) || read_misfit(line, text)) return true;
+  }
+  if (is_header_like) {
+    note_candidate(line, text);
+    return false;
+  }
+  return time && read_timed(line, *time);
+}
+
+/// What a probe prints each time that it fires, with no header, is an event of that probe.
+bool Reader::read_behind_probe(const Line& line, std::string_view rest) {
+  if (!trim(rest).empty() && !is_banner(rest) && read_text(line, rest)) return true;
+  place_ = Place::kAfterGap;
+  const auto name = dtrace::read_probe_name(line.text);
+  const std::string_view words = trim(rest);
+  if (!context_.settings.columns.empty() || name.function.empty() || words.empty() ||
+      words.ends_with(':') || words.ends_with(',')) {
+    return false;
+  }
+  const LineKind kind = classify(line.text, {}, context_.settings);
+  const auto* probe = std::get_if<line_kind::Probe>(&kind);
+  const auto* glued = probe != nullptr ? std::get_if<line_kind::Text>(&probe->glued) : nullptr;
+  if (probe == nullptr ||
+      (glued != nullptr ? std::holds_alternative<CutLine>(glued->row)
+                        : !std::holds_alternative<line_kind::Probe::Traced>(probe->glued))) {
+    return false;
+  }
+  static const TableHeader kHeader{hash("probes"), "events", {{"function", "name_"}}};
+  KeyBuilder key;
+  key.add_part(name.function);
+  key.add_part(name.name);
+  const HashedKey hashed(key.key());
+  const Number one(1);
+  assembler_.finish();
+  candidate_.reset();
+  context_.out.add_rows({.shape = Shape::kEvent, .header = &kHeader},
+                        RowBatch::of(hashed, {&kEventCount, 1}, {&one, 1}), line);
+  return true;
+}
+
+bool Reader::read(const Line& line) {
+  const ParseSettings& settings = context_.settings;
+  if (!settings.columns.empty() && !settings.has_column(Column::Role::kTime)) return false;
+  const std::string_view text = line.text;
+  const bool is_empty = trim(text).empty();
+  if (timed_.is_waiting() && !is_empty) {
+    const auto time = read_time_line(text);
+    if (!time || !timed_.takes(*time)) timed_.take_for_summary();
+  }
+  const bool is_in_entry =
+      assembler_.is_inside_bars() || (assembler_.is_inside_entry() && !fits(text));
+  const bool is_markup = is_in_entry || dtrace::read_header(text) || dtrace::is_probe_header(text);
+  if (is_markup) candidate_.reset();
+  if (is_markup || is_empty || is_banner(text) || find_section(text, settings) != nullptr) {
+    place_ = Place::kAfterGap;
+    return false;
+  }
+  const auto rest = dtrace::after_probe_name(text);
+  return rest ? read_behind_probe(line, *rest) : read_text(line, text);
+}
+
+void Reader::interrupt() {
+  timed_.take_for_summary();
+  place_ = Place::kAfterGap;
+  if (candidate_ && (open_ != nullptr || --candidate_->rows_to_try == 0)) candidate_.reset();
+}
+
+void Reader::restart() {
+  timed_.take_for_values();
+  timed_.restart();
+  plans_.clear();
+  open_ = nullptr;
+  candidate_.reset();
+  is_under_time_ = false;
+  last_time_.clear();
+}
+
+std::string Reader::save() const {
+  const HeaderLines* lines = candidate_ && candidate_->rows_to_try > 1 ? &candidate_->lines
+                             : open_ != nullptr                        ? &open_->source
+                             : candidate_                              ? &candidate_->lines
+                                                                       : nullptr;
+  if (lines == nullptr || lines->line.empty()) return {};
+  return fmt::format("{}{:d}\n{}\n{}\n", kSavedVersion, lines->is_ticked, lines->above,
+                     lines->line);
+}
+
+void Reader::restore(std::string_view saved) {
+  if (!take(saved, kSavedVersion) || !context_.settings.columns.empty()) return;
+  const bool is_ticked = take_until(saved, '\n') == "1";
+  const std::string above(take_until(saved, '\n'));
+  candidate_ = {{above, std::string(take_until(saved, '\n')), is_ticked}, 0, kRowsToTry};
+}
+
+}  // namespace fifomux::table

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "parse/assembler.hpp"
+#include "parse/read_context.hpp"
+#include "parse/table/plan.hpp"
+#include "parse/table/timed_values.hpp"
+
+namespace fifomux::table {
+
+/// Reads the tables whose headers say what their columns are. It sees each line before the
+/// assembler does, and leaves to that all but their rows.
+///
+/// A line with no number may be a header, and it is one if the next line fits under it. The table
+/// then stays open until another header comes, since many tools print theirs only once.
+class Reader {
+ public:
+  Reader(ReadContext& context, Assembler& assembler)
+      : context_(context), assembler_(assembler), timed_(context) {}
+
+  /// Returns whether it took the line.
+  bool read(const Line& line);
+
+  /// Whether read() must see the next line, or else scan() can take it.
+  [[nodiscard]] bool needs_next_line() const;
+  [[nodiscard]] bool expects_rows() const { return open_ != nullptr && place_ == Place::kUnderRow; }
+  /// Reads the rows at the start of `lines`, if it expects_rows().
+  ScannedRows scan(std::string_view lines, std::uint64_t first_line);
+
+  /// A line has come that read() does not see.
+  void interrupt();
+  void pause() { timed_.take_for_values(); }
+  /// The next bytes come from another writer.
+  void restart();
+
+  /// The open table's header, for a successor to go on under. It is whole lines.
+  [[nodiscard]] std::string save() const;
+  void restore(std::string_view saved);
+
+  /// The table that is open, if any.
+  [[nodiscard]] const Plan* plan() const { return open_; }
+
+ private:
+  /// Where the next line stands, if a table is open.
+  enum class Place : std::uint8_t { kUnderRow, kAfterGap, kAmongOtherRows };
+  struct Candidate {
+    HeaderLines lines;
+    std::uint64_t number = 0;
+    unsigned rows_to_try = 1;
+  };
+
+  bool read_text(const Line& line, std::string_view text);
+  bool read_behind_probe(const Line& line, std::string_view rest);
+  bool read_known_header(const Line& line, std::string_view text);
+  bool read_row(const Line& line, std::string_view text);
+  bool read_misfit(const Line& line, std::string_view text);
+  bool read_timed(const Line& line, const TimeLine& time);
+  void note_candidate(const Line& line, std::string_view text);
+  void try_candidate(std::string_view row);
+  void open(const Plan& plan);
+  void write(const ScannedRows& scanned, Line lines);
+  /// Otherwise any line with enough words fits the open table.
+  [[nodiscard]] bool rows_differ_from_headers() const;
+  [[nodiscard]] bool fits(std::string_view row) const;
+
+  ReadContext& context_;
+  Assembler& assembler_;
+  TimedValues timed_;
+
+  std::vector<std::unique_ptr<Plan>> plans_;  // the newest is last
+  const Plan* open_ = nullptr;
+  Place place_ = Place::kAfterGap;
+  std::optional<Candidate> candidate_;
+  bool is_under_time_ = false;
+  std::string last_time_;
+};
+
+}  // namespace fifomux::table

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "parse/read_context.hpp"
+
+namespace fifomux::table {
+
+/// Reads lines that need no header, as each number has its name beside it:
+///
+///     10:00:01 forks/sec: 7
+///     2031 Mar  4 09:15:02, load average: 0.50, 0.40, 0.30
+///
+/// The second form is also the summary that top-style tools print above each table, and then it is
+/// passed over. What follows the first such line shows which it is.
+class TimedValues {
+ public:
+  explicit TimedValues(ReadContext& context) : context_(context) {}
+
+  /// Whether read() would take a line that begins with `time`.
+  [[nodiscard]] bool takes(const TimeLine& time) const;
+  void read(const Line& line, const TimeLine& time);
+
+  [[nodiscard]] bool is_waiting() const { return waiting_.has_value(); }
+  /// Something else than a blank line or another of its kind has come.
+  void take_for_summary();
+  /// Nothing has come.
+  void take_for_values();
+  void restart() { commas_mean_ = Meaning::kUnknown; }
+
+ private:
+  enum class Meaning : std::uint8_t { kUnknown, kValues, kSummary };
+
+  void write(const Line& line, const TimeLine& time);
+
+  ReadContext& context_;
+  Meaning commas_mean_ = Meaning::kUnknown;
+  std::optional<KeptLine> waiting_;
+};
+
+}  // namespace fifomux::table

@@ -1,0 +1,138 @@
+#include "parse/table_names.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "parse/text.hpp"
+#include "parse/time_line.hpp"
+
+namespace fifomux {
+namespace {
+
+// An input whose titles never repeat must not grow for ever.
+constexpr std::size_t kMostTables = 256;
+constexpr std::size_t kLongestTitle = 80;
+// The blank lines that DTrace prints between a script's last output and its dump.
+constexpr std::size_t kNewlinesBeforeDump = 3;
+
+/// Without what changes from tick to tick.
+std::string name_of_title(std::string_view title) {
+  const std::size_t colon = title.find(':');
+  const bool has_time = colon + 1 < title.size() && colon != kNowhere && is_digit(title[colon + 1]);
+  std::string name;
+  while (!title.empty() && name.size() < kLongestTitle) {
+    take_while(title, std::not_fn(is_letter));
+    const std::string_view word = take_while(title, is_letter);
+    if (word.empty() || (has_time && is_calendar_word(word))) continue;
+    name += (name.empty() ? "" : "_") + lower_case(word.substr(0, kLongestTitle));
+  }
+  return name;
+}
+
+}  // namespace
+
+void TableNames::title(std::string_view text) {
+  title_ = name_of_title(text);
+  position_ = 0;
+}
+
+void TableNames::header(const TableHeader& header) {
+  header_ = header;
+  position_ = 0;
+}
+
+void TableNames::start_tick(Tick tick) {
+  if (tick != Tick::kPlain) probe_ = tick;
+  title_.clear();
+  is_first_of_tick_ = true;
+  position_ = 0;
+  is_in_dump_ = false;
+}
+
+void TableNames::restart() {
+  start_tick(Tick::kPlain);
+  header_.reset();
+  probe_ = Tick::kPlain;
+}
+
+TableNames::Known* TableNames::find(const Marks& marks, const TableHeader* own) {
+  const auto has_same_tags = [&](const Known& known) {
+    return own != nullptr ? known.table.key_tags == own->key_tags : !known.table.key_tags;
+  };
+  Known* best = nullptr;
+  for (Known& known : tables_) {
+    const bool agrees = (marks.title.empty() || marks.title == known.marks.title) &&
+                        (marks.header == 0 || marks.header == known.marks.header) &&
+                        marks.position == known.marks.position && has_same_tags(known);
+    if (!agrees) continue;
+    if (known.marks == marks) return &known;
+    if (best == nullptr || (!is_first_of_tick_ && known.last_block > best->last_block)) {
+      best = &known;
+    }
+  }
+  if (best != nullptr || !is_first_of_tick_) return best;
+
+  // END often prints the only table once more, under other blank lines or another title.
+  if (probe_ == Tick::kEndProbe && tables_.size() == 1 && has_same_tags(tables_.front()) &&
+      marks.title.empty()) {
+    return &tables_.front();
+  }
+  // Rows with nothing above them were the rest of a tick whose start we missed.
+  const auto unmarked = std::ranges::find(tables_, Marks{}, &Known::marks);
+  if (unmarked == tables_.end() || !has_same_tags(*unmarked)) return nullptr;
+  unmarked->marks = marks;
+  if (!marks.title.empty()) unmarked->table.own_name = unused_name(marks, nullptr);
+  return &*unmarked;
+}
+
+std::string TableNames::unused_name(const Marks& marks, const TableHeader* header) const {
+  const auto is_unused = [&](const std::string& name) {
+    return !name.empty() && std::ranges::none_of(tables_, [&](const Known& known) {
+      return known.table.own_name == name;
+    });
+  };
+  if (is_unused(marks.title)) return marks.title;
+  if (header != nullptr && is_unused(header->measure)) return header->measure;
+  std::size_t number =
+      marks.title.empty() && marks.position > 0 ? marks.position : tables_.size() + 1;
+  while (!is_unused(marks.title + '_' + std::to_string(number))) ++number;
+  return marks.title + '_' + std::to_string(number);
+}
+
+TableNames::Known& TableNames::add(const Marks& marks, const TableHeader* header,
+                                   const TableHeader* own) {
+  if (tables_.size() == kMostTables) {
+    tables_.erase(std::ranges::min_element(tables_, {}, &Known::last_block));
+  }
+  Table table{combine_hashes(combine_hashes(hash(marks.title), marks.header), marks.position),
+              unused_name(marks, header), own != nullptr ? own->key_tags : std::nullopt};
+  for (const std::string& tag : table.key_tags.value_or(std::vector<std::string>())) {
+    table.id = combine_hashes(table.id, hash(tag));
+  }
+  // One that took over from unmarked rows still has their id.
+  while (
+      std::ranges::any_of(tables_, [&](const Known& each) { return each.table.id == table.id; })) {
+    ++table.id;
+  }
+  return tables_.emplace_back(Known{marks, std::move(table)});
+}
+
+const Table& TableNames::name_block(const TableHeader* own, std::optional<std::size_t> newlines) {
+  const bool is_placed = probe_ != Tick::kPlain && newlines && own == nullptr;
+  if (is_placed) position_ += is_in_dump_ ? 1 : *newlines;
+  const TableHeader* header = own != nullptr ? own : header_ ? &*header_ : nullptr;
+  const Marks marks{std::exchange(title_, {}), header != nullptr ? header->hash : 0,
+                    is_placed ? position_ : 0};
+  Known* known = find(marks, own);
+  if (known == nullptr) {
+    is_in_dump_ |= is_placed && *newlines >= kNewlinesBeforeDump;
+    known = &add(marks, header, own);
+  }
+  known->last_block = ++blocks_;
+  header_.reset();
+  is_first_of_tick_ = false;
+  return known->table;
+}
+
+}  // namespace fifomux

@@ -1,0 +1,39 @@
+#include "parse/tracers/bucket_lines.hpp"
+
+#include <fmt/format.h>
+
+namespace fifomux {
+
+OpenEntry::Step BucketLines::read(const Line& line) {
+  if (!is_like_bucket(line.text)) {
+    const bool may_go_on =
+        !trim(line.text).empty() && find_tracer(line.text, context_.settings) == nullptr;
+    if (may_go_on) return Step::in_doubt();
+    finish();
+    return Step::not_mine();
+  }
+  const auto bucket = is_spoilt_ ? std::nullopt : read_bucket(line.text);
+  if (!bucket || !builder_.add(*bucket)) {
+    spoil(line);
+  } else if (context_.report.explaining()) {
+    context_.report.explain(line,
+                            bucket->relation == LabelledCount::Relation::kRange
+                                ? describe_bucket({bucket->low, bucket->label, bucket->count})
+                                : fmt::format("bucket: {} count {}", bucket->label, bucket->count));
+  }
+  return Step::more();
+}
+
+bool BucketLines::is_inner_line(std::string_view line) const { return is_like_bucket(line); }
+
+void BucketLines::spoil(const Line& bad) {
+  is_spoilt_ = true;
+  context_.out.skip(bad, Skip::kStray);
+}
+
+void BucketLines::finish() {
+  const Histogram histogram = builder_.take();
+  if (!is_spoilt_) write(histogram);
+}
+
+}  // namespace fifomux

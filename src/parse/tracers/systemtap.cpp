@@ -1,0 +1,82 @@
+// SystemTap's @hist_log() and @hist_linear(). All else that it prints is the script's own.
+
+#include <utility>
+
+#include "parse/infer_layout.hpp"
+#include "parse/tracers/bucket_lines.hpp"
+#include "parse/tracers/dtrace.hpp"
+
+namespace fifomux {
+namespace systemtap {
+namespace {
+
+bool is_header(std::string_view line) {
+  line = trim(line);
+  return line.starts_with("value |-----") && line.ends_with("- count");
+}
+
+class Buckets final : public BucketLines {
+ public:
+  Buckets(KeyBuilder key, ReadContext& context) : BucketLines(context), key_(std::move(key)) {}
+
+  Step read(const Line& line) override {
+    if (trim(line.text) != "~") return BucketLines::read(line);
+    context().report.explain(line, "empty buckets");
+    last_label_.reset();
+    return Step::more();
+  }
+
+ private:
+  std::optional<LabelledCount> read_bucket(std::string_view line) override {
+    using Relation = LabelledCount::Relation;
+    auto row = dtrace::read_bar_row(line);
+    if (!row) return std::nullopt;
+    const Relation relation = take(row->label, "<")   ? Relation::kBelow
+                              : take(row->label, ">") ? Relation::kAtLeast
+                                                      : Relation::kAt;
+    const auto label = parse_int64(row->label);
+    if (!label) return std::nullopt;
+    // ">100" repeats the last label, and begins a step above it.
+    if (relation == Relation::kAtLeast) {
+      return LabelledCount{row->count, 0, clamp_to_int64(*label + step_), relation};
+    }
+    if (last_label_ && *label > *last_label_) step_ = Int128{*label} - *last_label_;
+    if (relation == Relation::kAt) last_label_ = label;
+    return LabelledCount{row->count, 0, *label, relation};
+  }
+  [[nodiscard]] bool is_like_bucket(std::string_view line) const override {
+    return contains(line, " |") && !is_header(line);
+  }
+  void write(const Histogram& histogram) override {
+    context().out.add_to_entry(key_.key(), {}, histogram);
+  }
+
+  KeyBuilder key_;
+  std::optional<std::int64_t> last_label_;
+  Int128 step_ = 1;
+};
+
+/// As in DTrace, what stands just above a histogram is its key.
+bool is_title(std::string_view /*above*/, std::string_view /*line*/) { return true; }
+
+std::unique_ptr<OpenEntry> read(const Line& line, const std::optional<Line>& title,
+                                ReadContext& context) {
+  const auto keys = title ? infer_keys(title->text, context.settings) : std::nullopt;
+  KeyBuilder key(keys ? context.scanner.key_of(*keys) : Key());
+  if (title && !keys) key.add_part(trim(title->text));
+  context.out.begin_entry({.shape = Shape::kHistogram}, key.key());
+  if (title && context.report.explaining()) {
+    context.report.explain(*title, "histogram of" + describe_key(key.key()));
+  }
+  context.report.explain(line, "histogram header");
+  return std::make_unique<Buckets>(std::move(key), context);
+}
+
+}  // namespace
+}  // namespace systemtap
+
+Tracer systemtap_tracer() {
+  return {Format::kAuto, systemtap::is_header, systemtap::read, systemtap::is_title};
+}
+
+}  // namespace fifomux
