@@ -80,7 +80,12 @@ Measure::Measure(ValueName value_name, Type of_type, const Arithmetic& arithmeti
     if (is_mean && kind == Kind::kLevel) continue;  // a quotient
     // Under --top, the samples of the keys that miss the cut make up those of _other.
     const bool needs_all = ranked || kind == Kind::kPercentile;
-    samples = std::max(samples, needs_all ? Samples::Need::kEveryValue : Samples::Need::kSummary);
+    const bool is_extreme = merge == Samples::Merge::kLeast || merge == Samples::Merge::kGreatest;
+    const bool needs_count =
+        kind == Kind::kMean || kind == Kind::kCount || (kind == Kind::kLevel && !is_extreme);
+    samples = std::max(samples, needs_all     ? Samples::Need::kEveryValue
+                                : needs_count ? Samples::Need::kCount
+                                              : Samples::Need::kSummary);
   }
 }
 

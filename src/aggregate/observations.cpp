@@ -45,24 +45,38 @@ double value_of(int bin) {
   return std::copysign((index % kBinsPerDecade + 101) * bottom / 100, bin - kZeroBin);
 }
 
-Bucket bucket_for(double value) {
-  if (value <= 0) return {Bucket::kNoLow, 0};
-  constexpr double kAlmostOne = 1 - 1e-9;
-  const double units = value / Observations::kBoundUnit * kAlmostOne;
-  std::int64_t below = 0;
-  for (std::int64_t power = 1;; power *= 10) {
-    for (const std::int64_t high : {power, 2 * power, 5 * power}) {
-      if (units <= static_cast<double>(high)) return {below + 1, high};
-      below = high;
-    }
-    if (power > Bucket::kNoHigh / 50) return {below + 1, Bucket::kNoHigh};
-  }
+// The buckets end at 0, and at 1, 2 and 5 times each power of ten.
+constexpr auto kBounds = [] {
+  std::array<std::int64_t, 1 + 3 * 19 + 1> bounds{0, 1, 2, 5};
+  for (std::size_t index = 4; index + 1 < bounds.size(); ++index)
+    bounds[index] = bounds[index - 3] * 10;
+  bounds.back() = Bucket::kNoHigh;
+  return bounds;
+}();
+
+std::size_t bucket_of(int bin) {
+  if (bin <= kZeroBin) return 0;
+  constexpr int kDecadeOfOneUnit = 12;
+  const int index = bin - kZeroBin - 1;
+  const int digits = index % kBinsPerDecade + 101;
+  const int bucket = 2 + 3 * (index / kBinsPerDecade - kDecadeOfOneUnit) +
+                     static_cast<int>(digits > 200) + static_cast<int>(digits > 500);
+  return static_cast<std::size_t>(std::clamp<int>(bucket, 1, kBounds.size() - 1));
 }
 
 }  // namespace
 
 void Observations::count_in_bin(int bin, std::uint64_t count) {
-  std::unique_ptr<Page>& page = pages_[bin / kBinsPerPage];
+  const int number = bin / kBinsPerPage;
+  if (pages_.empty()) first_page_ = number;
+  if (number < first_page_) {
+    const int more = std::exchange(first_page_, number) - number;
+    pages_.resize(pages_.size() + static_cast<std::size_t>(more));
+    std::rotate(pages_.begin(), pages_.end() - more, pages_.end());
+  }
+  const auto index = static_cast<std::size_t>(number - first_page_);
+  if (index >= pages_.size()) pages_.resize(index + 1);
+  std::unique_ptr<Page>& page = pages_[index];
   if (!page) page = std::make_unique<Page>();
   (*page)[static_cast<std::size_t>(bin % kBinsPerPage)] += count;
 }
@@ -73,7 +87,9 @@ void Observations::stop_keeping() {
 
 template <typename Visit>
 void Observations::for_each_bin(Visit visit) const {
-  for (const auto& [number, page] : pages_) {
+  for (int number = first_page_ - 1; const std::unique_ptr<Page>& page : pages_) {
+    ++number;
+    if (!page) continue;
     for (int bin = number * kBinsPerPage; const std::uint64_t count : *page) {
       if (count > 0) visit(bin, count);
       ++bin;
@@ -92,22 +108,22 @@ void Observations::add(double value) {
 
 void Observations::add(const Observations& other) {
   for (const double value : other.kept_) add(value);
+  if (other.count_ > 0) last_ = other.last_;
   if (other.pages_.empty()) return;
   stop_keeping();
   other.for_each_bin([this](int bin, std::uint64_t count) { count_in_bin(bin, count); });
   min_ = count_ == 0 ? other.min_ : std::min(min_, other.min_);
   max_ = count_ == 0 ? other.max_ : std::max(max_, other.max_);
-  last_ = other.last_;
   count_ += other.count_;
 }
 
 double Observations::percentile(double percent) const {
   const std::uint64_t rank = nearest_rank(percent, count_);
   if (pages_.empty()) {
-    std::array<double, kMostKept> values;
-    auto* const end = std::ranges::copy(kept_, values.begin()).out;
-    std::nth_element(values.begin(), values.begin() + (rank - 1), end);
-    return values[rank - 1];
+    // Their order means nothing, and each call leaves less for the next to do.
+    const auto nth = kept_.begin() + static_cast<std::ptrdiff_t>(rank - 1);
+    std::nth_element(kept_.begin(), nth, kept_.end());
+    return *nth;
   }
   int found = 0;
   std::uint64_t below = 0;
@@ -118,19 +134,23 @@ double Observations::percentile(double percent) const {
 }
 
 Histogram Observations::histogram() const {
+  std::array<std::uint64_t, kBounds.size()> counts{};
+  for (const double value : kept_) ++counts[bucket_of(bin_for(value))];
+  for_each_bin([&](int bin, std::uint64_t count) { counts[bucket_of(bin)] += count; });
   Histogram histogram;
-  const auto count_at = [&](double value, std::uint64_t count) {
-    Bucket bucket = bucket_for(value);
-    bucket.count = count;
-    histogram.add(bucket);
-  };
-  for (const double value : kept_) count_at(value, 1);
-  for_each_bin([&](int bin, std::uint64_t count) { count_at(value_of(bin), count); });
+  for (std::size_t index = 0; index < counts.size(); ++index) {
+    if (counts[index] == 0) continue;
+    histogram.add(
+        {index == 0 ? Bucket::kNoLow : kBounds[index - 1] + 1, kBounds[index], counts[index]});
+  }
   return histogram;
 }
 
 Bytes Observations::memory() const {
-  return sizeof *this + kept_.capacity() * sizeof(double) + pages_.size() * sizeof(Page);
+  const auto used = pages_.size() - static_cast<std::size_t>(std::ranges::count(
+                                        pages_, nullptr, &std::unique_ptr<Page>::get));
+  return sizeof *this + kept_.capacity() * sizeof(double) + pages_.capacity() * sizeof(pages_[0]) +
+         used * sizeof(Page);
 }
 
 }  // namespace fifomux

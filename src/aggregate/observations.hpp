@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <boost/container/flat_map.hpp>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -13,8 +12,8 @@ namespace fifomux {
 
 /// What the events of one series measured in one window, such as their latencies.
 ///
-/// The first few are kept as they are. Beyond that each is rounded up to three digits and counted,
-/// so a percentile is at most 1% high, and the buckets of histogram() are exact.
+/// The first few thousand are kept as they are. Beyond that each is rounded up to three digits and
+/// counted, so a percentile is at most 1% high, and the buckets of histogram() are exact.
 class Observations {
  public:
   /// The unit of the bounds of histogram().
@@ -34,7 +33,8 @@ class Observations {
   [[nodiscard]] Bytes memory() const;
 
  private:
-  static constexpr std::size_t kMostKept = 256;
+  // These take as much room as the bins of a few decades would.
+  static constexpr std::size_t kMostKept = 4096;
   static constexpr int kBinsPerPage = 100;
   using Page = std::array<std::uint64_t, kBinsPerPage>;
 
@@ -48,8 +48,9 @@ class Observations {
   double min_ = 0;
   double max_ = 0;
   double last_ = 0;
-  std::vector<double> kept_;
-  boost::container::flat_map<int, std::unique_ptr<Page>> pages_;  // once there are too many to keep
+  mutable std::vector<double> kept_;
+  std::vector<std::unique_ptr<Page>> pages_;  // once there are too many to keep
+  int first_page_ = 0;
 };
 
 }  // namespace fifomux

@@ -57,9 +57,10 @@ std::optional<Number> Samples::merge(std::uint32_t block, const Number& value, d
 void Samples::finish() {
   if (!is_open_) return;
   is_open_ = false;
-  if (count_ == 0 || last_ < min_) min_ = last_;
-  if (count_ == 0 || last_ > max_) max_ = last_;
-  ++count_;
+  const bool is_first = count_++ == 0;
+  if (need_ == Need::kCount) return;
+  if (is_first || last_ < min_) min_ = last_;
+  if (is_first || last_ > max_) max_ = last_;
   if (need_ == Need::kEveryValue) keep({block_, last_.to_double()});
 }
 

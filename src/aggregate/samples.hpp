@@ -25,6 +25,7 @@ class Samples {
 
   enum class Need : std::uint8_t {
     kNone,
+    kCount,
     kSummary,     // count, least, greatest and last
     kEveryValue,  // for percentiles and kept() as well
   };

@@ -34,6 +34,22 @@ bool is_whole(double value) {
   return std::abs(value) < kLargestExactDouble && value == std::trunc(value);
 }
 
+/// What "%.15g" gives, and ten times as fast, if that has at most six places. Else null.
+char* write_short_decimal(double value, char* out) {
+  constexpr std::int64_t kScale = 1'000'000;
+  const double size = std::abs(value) * kScale;
+  if (!(size >= 100 && size < 1e15)) return nullptr;
+  const auto millionths = static_cast<std::int64_t>(std::llrint(size));
+  // Half a unit of the 15th digit is at least 5e-16 of the number.
+  if (std::abs(size - static_cast<double>(millionths)) > size * 3e-16) return nullptr;
+  if (value < 0) *out++ = '-';
+  out = std::to_chars(out, out + kFractionDigits, millionths / kScale).ptr;
+  char* end = std::to_chars(out, out + kFractionDigits, kScale + millionths % kScale).ptr;
+  *out = '.';
+  while (end[-1] == '0') --end;
+  return end == out + 1 ? out : end;
+}
+
 }  // namespace
 
 Number Number::real(double value) {
@@ -65,14 +81,17 @@ double Number::to_double() const {
   if (fits_int64()) return static_cast<double>(int64());
   // With unlike signs, as in 1 - 0.999, adding the parts as doubles would cancel digits.
   const int borrow = integer_ > 0 && fraction_ < 0 ? 1 : integer_ < 0 && fraction_ > 0 ? -1 : 0;
-  return static_cast<double>(integer_ - borrow) +
+  const Int128 whole = integer_ - borrow;
+  const auto small = static_cast<std::int64_t>(whole);  // which converts without a call
+  return (small == whole ? static_cast<double>(small) : static_cast<double>(whole)) +
          static_cast<double>(fraction_ + borrow * kOne) / static_cast<double>(kOne) + real_;
 }
 
 Number& Number::add(const Number& other) {
   fraction_ += other.fraction_;
-  const Int128 whole = other.integer_ + fraction_ / kOne;
-  fraction_ %= kOne;
+  const int carry = static_cast<int>(fraction_ >= kOne) - static_cast<int>(fraction_ <= -kOne);
+  const Int128 whole = other.integer_ + carry;
+  fraction_ -= carry * kOne;
   Int128 sum = 0;
   if (__builtin_add_overflow(integer_, whole, &sum)) {
     real_ += static_cast<double>(whole);
@@ -92,6 +111,9 @@ Number Number::negated() const {
 
 std::partial_ordering Number::compare(const Number& other) const {
   if (real_ != 0 || other.real_ != 0) return to_double() <=> other.to_double();
+  if (fraction_ >= 0 && other.fraction_ >= 0) {
+    return integer_ == other.integer_ ? fraction_ <=> other.fraction_ : integer_ <=> other.integer_;
+  }
   return (Number(*this) -= other).to_double() <=> 0;
 }
 
@@ -113,7 +135,9 @@ char* Number::write(char* out) const {
   if (fits_int64()) return std::to_chars(out, out + kMaxText, int64()).ptr;
   if (is_integer()) return fmt::format_to(out, "{}", integer_);
   // 15 digits hide binary rounding: 3 times 0.1 is sent as 0.3.
-  return fmt::format_to(out, "{:.15g}", to_double());
+  const double value = to_double();
+  char* const end = write_short_decimal(value, out);
+  return end != nullptr ? end : fmt::format_to(out, "{:.15g}", value);
 }
 
 std::string Number::text() const {

@@ -168,7 +168,7 @@ def mawk(workload: Workload, program: str, chunks: int) -> Cost:
         process = subprocess.Popen(["mawk", *options, program, paths[0]], stdout=output)
         pour(workload, paths)
         cpu = reap(process)
-        check(output, workload.total)
+        check(output, workload.total, chunks)
         return Cost(cpu)
 
 
@@ -196,7 +196,7 @@ def ruby(script: pathlib.Path, workload: Workload, chunks: int) -> Cost:
             cost = Cost(cpu_of(process.pid), memory_of(process.pid))
             process.kill()
             reap(process)
-        check(output, workload.total)
+        check(output, workload.total, chunks)
         return cost
 
 

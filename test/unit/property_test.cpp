@@ -269,6 +269,20 @@ TEST_CASE("each line of a damaged input is used, known to carry no data, or coun
   }
 }
 
+TEST_CASE("a decimal is written as printf would, with 15 digits") {
+  std::mt19937_64 random(GENERATE(1U, 2U));
+  for (int round = 0; round < 20'000; ++round) {
+    const double digits =
+        static_cast<double>(random() >> (12 + random() % 52)) * (round % 3 == 0 ? -1 : 1);
+    const double value =
+        digits / std::pow(10, random() % 9) / static_cast<double>(1 + random() % 4);
+    if (value == std::trunc(value) || Number::real(value).text() == fmt::format("{:.15g}", value))
+      continue;
+    FAIL(fmt::format("{} is written as {}", value, Number::real(value).text()));
+  }
+  CHECK(Number::real(3 * 0.1).text() == "0.3");
+}
+
 TEST_CASE("every statistic agrees with a plain computation, under top, caps and colliding keys") {
   const auto seed = GENERATE(range(0U, 60U));
   CAPTURE(seed);

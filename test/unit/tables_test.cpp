@@ -182,6 +182,18 @@ TEST_CASE("the percentiles of many events are at most 1% high") {
   CHECK(found <= 9900 * 137 * 1.01);
 }
 
+TEST_CASE("the buckets of events end at 1, 2 and 5, however many events there are") {
+  const int copies = GENERATE(1, 2000);
+  std::string text = "COMM  PID  LAT(ms)\n";
+  for (int n = 0; n < copies; ++n) text += "a  1  0\na  1  0.07\na  1  0.1\na  1  2\na  1  2.01\n";
+  const auto point = [&](const char* bound, int count) {
+    return fmt::format("lat_ms.bucket.le_{}[a] {}", bound, count * copies);
+  };
+  CHECK(points_of(text, "stat: buckets") == Strings{fmt::format("events[a] {}", 5 * copies),
+                                                    point("0", 1), point("0_1", 2), point("2", 1),
+                                                    point("5", 1)});
+}
+
 TEST_CASE("an event's stack, and a tracer's message, do not end its table") {
   Driver input;
   input.feed(

@@ -138,6 +138,11 @@ bool Reader::read_known_header(const Line& line, std::string_view text) {
   });
   if (known == plans_.end()) return false;
   assembler_.finish();
+  // Events have no ticks, so their header only comes again to be seen.
+  if (known->get() == open_ && is_of_events(*open_) && place_ == Place::kUnderRow) {
+    context_.report.explain(line, "header");
+    return true;
+  }
   context_.out.header_line(line);
   open(**known);
   return true;
