@@ -15,10 +15,13 @@ std::string name_of_kind(std::span<const ValueName> row, ValueName::Kind kind) {
   return found == row.end() ? "" : std::string(found->text);
 }
 
+bool is_absent(std::int64_t value) { return value == Values::kAbsent; }
+bool is_absent(const Number& value) { return is_absent(value.int64()) && value.fits_int64(); }
+
 void pass_over_absent(std::span<Place> places, const Values& values) {
   values.visit([=]<typename Value>(std::span<const Value> each) {
     for (std::size_t index = 0; index < places.size(); ++index) {
-      if (each[index] == Value(Values::kAbsent)) [[unlikely]] {
+      if (is_absent(each[index])) [[unlikely]] {
         places[index] = Place::none();
       }
     }

@@ -129,8 +129,10 @@ void Window::add_all(std::span<const Place> places, std::span<const Value> value
   SeriesId* const ids = series_.data();
   std::int64_t* const sums = small_sums_.data();
   Series* const all = table.data();
+  // Where some values are no small integers, most likely a whole column is not.
+  constexpr bool kHasOthers = std::is_same_v<Value, Number>;
   for (std::size_t next = 0;; ++next) {
-    std::tie(next, used) = run_hot([=](auto /*cpu*/) {
+    std::tie(next, used) = run_hot([=, this](auto /*cpu*/) {
       Slot end = used;
       std::size_t index = next;
       for (; index < places.size(); ++index) {
@@ -143,7 +145,9 @@ void Window::add_all(std::span<const Place> places, std::span<const Value> value
           all[id].slot = slot = end++;
           ids[slot] = id;
         }
-        if (!add_small(sums[slot], values[index])) break;
+        if (add_small(sums[slot], values[index])) continue;
+        if (!kHasOthers || slot >= other_sums_.size()) break;
+        other_sums_[slot] += Number(values[index]);
       }
       return std::pair(index, end);
     });

@@ -18,7 +18,6 @@ constexpr auto kPowersOfTen = [] {
   for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
   return powers;
 }();
-constexpr std::int64_t kOne = kPowersOfTen.back();
 constexpr double kLargestExactDouble = 0x1p53;
 
 std::optional<Int128> read_digits(std::string_view text, std::size_t significant) {
@@ -88,10 +87,7 @@ double Number::to_double() const {
 }
 
 Number& Number::add(const Number& other) {
-  fraction_ += other.fraction_;
-  const int carry = static_cast<int>(fraction_ >= kOne) - static_cast<int>(fraction_ <= -kOne);
-  const Int128 whole = other.integer_ + carry;
-  fraction_ -= carry * kOne;
+  const Int128 whole = other.integer_ + add_fraction(other.fraction_);
   Int128 sum = 0;
   if (__builtin_add_overflow(integer_, whole, &sum)) {
     real_ += static_cast<double>(whole);

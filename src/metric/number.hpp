@@ -43,8 +43,8 @@ class Number {
   [[nodiscard]] double to_double() const;
 
   Number& operator+=(const Number& other) {
-    if (!other.fits_int64()) return add(other);
-    integer_ += other.integer_;
+    if (other.integer_ != other.int64() || other.real_ != 0) return add(other);
+    integer_ += other.integer_ + add_fraction(other.fraction_);
     return *this;
   }
   Number& operator-=(const Number& other) {
@@ -66,6 +66,15 @@ class Number {
   [[nodiscard]] std::string text() const;
 
  private:
+  static constexpr std::int64_t kOne = 1'000'000'000'000'000'000;
+
+  /// Returns the carry.
+  int add_fraction(std::int64_t fraction) {
+    fraction_ += fraction;
+    const int carry = static_cast<int>(fraction_ >= kOne) - static_cast<int>(fraction_ <= -kOne);
+    fraction_ -= carry * kOne;
+    return carry;
+  }
   Number& add(const Number& other);
   [[nodiscard]] Number negated() const;
   [[nodiscard]] std::partial_ordering compare(const Number& other) const;

@@ -44,7 +44,7 @@ bool find_words(Cpu cpu, std::size_t most, Words& words) {
 /// True of all but a few rows, which are then classified like any other line.
 bool is_plainly_row(std::string_view line, bool has_signs) {
   const std::string_view text = trim_left(line);
-  if (text.empty() || line.ends_with('\r') || trim_right(text).ends_with("- count")) return false;
+  if (text.empty() || line.ends_with('\r')) return false;
   if (is_digit(text[0])) {
     // DTrace's probe lines have two numbers, and a name that ends in column 43 or later.
     if (line.size() >= 43 && line[3] == ' ' && is_digit(line[2]) && is_digit(line[9]) &&
@@ -52,7 +52,8 @@ bool is_plainly_row(std::string_view line, bool has_signs) {
       return false;
     }
   } else if (contains("@{-=:\xEF", text.substr(0, 1)) || begins_like_banner(line.data()) ||
-             begins_like_footer(text) || contains(line, "Ctrl")) {
+             begins_like_footer(text) || contains(line, "Ctrl") ||
+             trim_right(text).ends_with("- count")) {
     return false;
   }
   if (has_signs && (contains(line, " = ") || contains(line, " -> ") || line.ends_with('n')))
