@@ -90,9 +90,10 @@ class Demo(harness.Test):
 
     def test_shows_every_fifo(self):
         self.need_linux()
+        self.need_program("vmstat")
         out, log = self.finish(self.demo(3))
         names = {line.split()[0] for line in out.splitlines()}
-        self.assertLessEqual({"cpu.ticks.idle", "memory.kib", "process.kib.p99", "disk.kib.free"}, names)
+        self.assertLessEqual({"cpu.ticks.idle", "memory.kib", "process.kib.p99", "disk.kib.free", "vm.free"}, names)
         self.assertNotIn("warning", log)
 
     def test_cleans_up_when_interrupted(self):

@@ -227,6 +227,11 @@ class Filter(harness.Test):
         result = self.run_program("-s", f"graphite://{absent.address}", "--drain", "200ms", "-", text="x 1\n", status=1)
         self.assertIn("1 point dropped", result.stderr)
 
+    def test_only_a_regular_files_last_line_needs_no_newline(self):
+        text = "a 1\nb 23"
+        self.assertEqual(totals(self.run_program(self.file("m", text)).points()), {"m.a": 1, "m.b": 23})
+        self.assertEqual(totals(self.run_program("-n", "m", "-", text=text).points()), {"m.a": 1})
+
     def test_a_second_file_of_the_same_name_is_a_failure(self):
         result = self.run_program(self.file("x/c", "a 1\n"), self.file("y/c", "a 2\n"), status=1)
         self.assertEqual(totals(result.points()), {"c.a": 1})

@@ -33,7 +33,7 @@ def parse(text):
             name, _, rest = line.partition("{")
             inside, _, value = rest.rpartition("} ")
             assert re.fullmatch(NAME, name) and set(re.sub(LABEL, "", inside)) <= {","}, line
-            endings = ("_bucket", "_count") if kind == "histogram" else ("",)
+            endings = ("_bucket", "_count", "_sum") if kind == "histogram" else ("",)
             assert name in [families[-1] + ending for ending in endings], line
             labels = [(label, re.sub(r"\\(.)", r"\1", value)) for label, value in re.findall(LABEL, inside)]
             assert len(dict(labels)) == len(labels) and all(value for _, value in labels), line
@@ -129,6 +129,21 @@ class Series(Test):
         expect(14, 4)
         self.assertEqual(re.findall("# TYPE (.*)", self.text()), ["_9p_io_ops_max gauge", "_9p_io_ops_total counter"])
         self.assertEqual(self.promtool(), (0, ""))
+
+    def test_a_level_is_a_gauge(self):
+        (tool,) = self.serve("io")
+        for reads, busy in ((3, 80.5), (4, 2.25)):
+            tool.write(f"Device   READS   %util\nvda      {reads}       {busy}\n\n")
+        self.wait_for_scrape({series("io_reads_total", device="vda"): 7, series("io_util_pct", device="vda"): 2.25})
+        self.assertEqual(re.findall("# TYPE (.*)", self.text()), ["io_reads_total counter", "io_util_pct gauge"])
+
+    def test_samples_of_events_have_an_exact_sum(self):
+        (tool,) = self.serve("io")
+        tool.write("PID    COMM   LAT(us)\n4242   dd     17.25\n4242   dd     1003\n")
+        wanted = {series(name, comm="dd"): value for name, value in
+                  (("io_events_total", 2), ("io_lat_us_count", 2), ("io_lat_us_sum", 1020.25))}
+        harness.wait_for(lambda: wanted.items() <= self.scrape().items(), self.text)
+        self.assertIn("# TYPE io_lat_us histogram\n", self.text())
 
     def test_buckets_accumulate_and_stay(self):
         (tracer,) = self.serve("io")

@@ -47,6 +47,17 @@ class Reload(harness.Test):
         writer.write("2\n")
         daemon.out.wait_for_totals({"a.x": 5, "new.a.y.v": 12})
 
+    def test_a_header_that_is_printed_once_outlasts_a_changed_rule(self):
+        fifo = self.fifo("a")
+        daemon = self.start("-c", self.config(), fifo)
+        writer = self.writer(fifo)
+        writer.write("PID    COMM   FD  ERR PATH\n4242   sshd   3   0   /etc/passwd\n")
+        daemon.out.wait_for_totals({"a.events": 1})
+        self.config(prefix="new")
+        daemon.reload()
+        writer.write("4243   cron   4   0   /etc/crontab\n")
+        daemon.out.wait_for_line("new.a.events 1 ", "comm=cron")
+
     def test_a_new_entry_for_a_fifo_in_a_watched_directory_applies(self):
         fifo, control = self.fifo("top/a"), self.dir / "control"
         daemon = self.start("--control", control, "-c", self.config(inputs=[fifo.parent]))
@@ -186,6 +197,15 @@ class Holding(harness.Test):
         first.stop()
         writer.write("34\n")
         self.hold().out.wait_for_totals({"a.y": 1234})
+
+    def test_a_restart_keeps_a_header_that_is_printed_once(self):
+        first, writer = self.hold(), self.writer(self.path)
+        writer.write("DISK   READS  WRITES\nvda    1      2\nvdb    3      4")
+        first.stop()
+        writer.write("0\nvdc    5      6\n")
+        second = self.hold()
+        second.out.wait_for_totals({"vdb": 43, "vdc": 11}, key=lambda point: point.tags["disk"])
+        self.assertEqual(totals(first.out.points()), {"a.reads": 1, "a.writes": 2})
 
     def test_after_a_crash_the_end_of_a_line_is_not_taken_for_a_row(self):
         first, writer = self.hold(), self.writer(self.path)

@@ -10,6 +10,7 @@
 namespace fifomux::test {
 namespace {
 
+/// An input's first byte picks one; in the corpus, A is the first.
 std::vector<ResolvedInput> make_presets() {
   std::vector<ResolvedInput> presets;
   for (const char* yaml : {
