@@ -26,14 +26,19 @@ std::optional<std::string> without_thousands(std::string_view text, char mark) {
   return digits;
 }
 
-std::optional<Number> read_with_commas(std::string_view text) {
-  if (has_doubtful_comma(text)) return std::nullopt;
-  if (const auto whole = without_thousands(text, ',')) return Number::parse(*whole);
+/// The last comma or point is the decimal mark.
+std::optional<Number> read_decimal(std::string_view text) {
   const std::size_t point = text.find_last_of(",.");
   const std::string_view before = text.substr(0, point);
   const std::string whole =
       without_thousands(before, text[point] == ',' ? '.' : ',').value_or(std::string(before));
   return Number::parse(whole + '.' + std::string(text.substr(point + 1)));
+}
+
+std::optional<Number> read_with_commas(std::string_view text) {
+  if (has_doubtful_comma(text)) return std::nullopt;
+  const auto whole = without_thousands(text, ',');
+  return whole ? Number::parse(*whole) : read_decimal(text);
 }
 
 /// Moves the point in the text, so that the result is as exact as any other decimal.
@@ -101,6 +106,12 @@ bool has_doubtful_comma(std::string_view text) {
   return std::ranges::count(text, ',') == 1 && without_thousands(text, ',');
 }
 
+bool has_decimal_comma(std::string_view text) {
+  const std::size_t mark = text.find_last_of(",.");
+  return mark != kNowhere && text[mark] == ',' && read_local_number(text) &&
+         !without_thousands(text, ',');
+}
+
 std::optional<Number> read_local_number(std::string_view text) {
   if (text.ends_with('%')) text.remove_suffix(1);
   if (text.empty() || !is_digit(text.back())) return std::nullopt;
@@ -127,7 +138,12 @@ std::string_view suffix_of(std::string_view text) {
   return trim_left(text.substr(text.find_last_of("0123456789") + 1));
 }
 
-std::optional<Number> read_cell(std::string_view text, Unit unit) {
+std::optional<Number> read_cell(std::string_view text, Unit unit, DecimalMark mark) {
+  if (mark == DecimalMark::kComma) {
+    // As likely 4096, but a script may well mix the marks.
+    if (without_thousands(text, '.')) return std::nullopt;
+    if (has_doubtful_comma(text)) return read_decimal(text);
+  }
   if (const auto number = read_local_number(text)) return number;
   if (is_placeholder(text)) return Number(Values::kAbsent);
   const std::string_view suffix = suffix_of(text);

@@ -19,6 +19,9 @@ struct Unit {
   bool operator==(const Unit&) const = default;
 };
 
+/// One cell such as 12,50 shows the mark of its whole table.
+enum class DecimalMark : std::uint8_t { kUnknown, kComma };
+
 /// "KB", "MiB", "usecs" and the like, in any case.
 std::optional<Unit> read_unit(std::string_view word);
 
@@ -28,6 +31,8 @@ std::optional<Number> read_local_number(std::string_view text);
 /// Whether only such a doubt keeps it from being one.
 bool has_doubtful_comma(std::string_view text);
 
+bool has_decimal_comma(std::string_view text);
+
 /// Nothing, or what tools print for that, such as `-`.
 bool is_placeholder(std::string_view text);
 
@@ -36,6 +41,7 @@ std::string_view suffix_of(std::string_view text);
 
 /// A local number, or one with a suffix, which is converted to `unit`. A placeholder gives
 /// Values::kAbsent.
-std::optional<Number> read_cell(std::string_view text, Unit unit);
+std::optional<Number> read_cell(std::string_view text, Unit unit,
+                                DecimalMark mark = DecimalMark::kUnknown);
 
 }  // namespace fifomux

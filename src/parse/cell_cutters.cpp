@@ -60,8 +60,8 @@ bool cut_with_long_text(const Words& words, std::span<const TableCells::Cell> ce
 
 }  // namespace
 
-bool is_unusual_number(std::string_view text, Unit unit) {
-  return read_cell(text, unit).has_value();
+bool is_unusual_number(std::string_view text, const TableCells::Cell& cell) {
+  return cell.read(text).has_value();
 }
 
 std::optional<std::size_t> last_of_time_or_number(const Words& words, std::size_t first) {

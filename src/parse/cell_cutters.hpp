@@ -46,7 +46,7 @@ struct TextExtent {
   std::size_t more = 0;
 };
 
-[[gnu::noinline]] bool is_unusual_number(std::string_view text, Unit unit);
+[[gnu::noinline]] bool is_unusual_number(std::string_view text, const TableCells::Cell& cell);
 /// The last word of a time or a number that begins at `first`, or else nothing.
 [[gnu::noinline]] std::optional<std::size_t> last_of_time_or_number(const Words& words,
                                                                     std::size_t first);
@@ -56,7 +56,7 @@ inline bool can_hold(const TableCells::Cell& cell, std::string_view text) {
     case TableCells::Kind::kNumber:
       // The scanner finds out about the rest, when it reads the value.
       return (!text.empty() && is_digit(text.front()) && is_digit(text.back())) ||
-             is_unusual_number(text, cell.unit);
+             is_unusual_number(text, cell);
     case TableCells::Kind::kDigits:
       return !text.empty() && (is_digit(text.back()) ? text[0] <= '9' : is_placeholder(text));
     case TableCells::Kind::kClock:

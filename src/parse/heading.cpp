@@ -80,7 +80,7 @@ bool is_footer(std::string_view line) {
 
 bool is_rule(std::string_view line) {
   line = trim(line);
-  return line.size() > 2 && line.find_first_not_of("-= ") == kNowhere;
+  return line.size() > 2 && line.find_first_not_of("-= ,;") == kNowhere;
 }
 
 bool is_column_header(std::string_view line, std::span<const Column> columns) {

@@ -83,7 +83,11 @@ struct TableCells {
     std::uint32_t start = 0;
     std::uint32_t end = 0;
     Unit unit;
+    DecimalMark mark = DecimalMark::kUnknown;
 
+    [[nodiscard]] std::optional<Number> read(std::string_view text) const {
+      return read_cell(text, unit, mark);
+    }
     bool operator==(const Cell&) const = default;
   };
   static constexpr std::size_t kMost = 128;

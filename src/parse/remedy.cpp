@@ -99,14 +99,15 @@ std::string fault_under_columns(const Texts& fields, const ParseSettings& settin
   return "it does not fit --columns";
 }
 
-std::string fault_under_header(const Texts& fields, const table::Plan& plan) {
+std::string fault_under_header(const Texts& fields, const table::Plan& plan,
+                               const TableCells& cells) {
   if (fields.size() != plan.headings.size()) {
     return fmt::format("it has {} fields for the {} columns of its header", fields.size(),
                        plan.headings.size());
   }
   for (std::size_t index = 0; index < fields.size(); ++index) {
-    const table::Use& use = plan.uses[index];
-    if (use.role != Layout::Role::kValue || read_cell(fields[index], use.unit)) continue;
+    if (plan.uses[index].role != Layout::Role::kValue || cells.cells[index].read(fields[index]))
+      continue;
     return fmt::format("{} under {} is no number", quoted(fields[index]),
                        quoted(plan.headings[index].text));
   }
@@ -130,7 +131,7 @@ std::string remedy_for(std::string_view line, Skip why, const ParseSettings& set
                        kSetLocale);
   }
   if (has_plan)
-    return fault_under_header(fields, *plan) +
+    return fault_under_header(fields, *plan, std::get<TableCells>(plan->layout->cut)) +
            "; pass over such lines with --ignore, or describe the rows with --columns";
   const std::string options = options_for(line, settings);
   if (options.empty()) return {};

@@ -11,7 +11,7 @@ namespace fifomux {
 /// How the values of one column are spelled.
 struct ValueFormat {
   Layout::Spelling spelling;
-  const Unit* unit;  // if it stands under a header
+  const TableCells::Cell* cell;  // if it stands under a header
   /// What to make of the greatest integer, which is how DTrace prints a cleared min().
   std::int64_t greatest;
 };
@@ -30,7 +30,7 @@ ValueFormat format_of(std::size_t column, const Layout& layout) {
   const auto* cells = std::get_if<TableCells>(&layout.cut);
   const auto* delimiters = std::get_if<Delimiters>(&layout.cut);
   const bool is_script = delimiters != nullptr && delimiters->kind == Delimiters::Kind::kUnsigned;
-  return {layout.spelling, cells != nullptr ? &cells->cells[column].unit : nullptr,
+  return {layout.spelling, cells != nullptr ? &cells->cells[column] : nullptr,
           is_script ? INT64_MAX : Values::kAbsent};
 }
 
@@ -46,7 +46,7 @@ ValueFormat format_of(std::size_t column, const Layout& layout) {
 
 [[gnu::noinline]] bool read_unusual_value(std::string_view text, const ValueFormat& format,
                                           Number& value) {
-  const auto number = format.unit != nullptr                        ? read_cell(text, *format.unit)
+  const auto number = format.cell != nullptr                        ? format.cell->read(text)
                       : format.spelling == Layout::Spelling::kLocal ? read_local_number(text)
                                                                     : Number::parse(text);
   value = number == Number(INT64_MAX) ? Number(format.greatest) : number.value_or(Number());
@@ -55,7 +55,8 @@ ValueFormat format_of(std::size_t column, const Layout& layout) {
 
 [[gnu::always_inline]] inline bool read_value(std::string_view text, const ValueFormat& format,
                                               Number& value) {
-  return read_short_decimal(text, value) || read_unusual_value(text, format, value);
+  const bool has_point = format.cell == nullptr || format.cell->mark != DecimalMark::kComma;
+  return (has_point && read_short_decimal(text, value)) || read_unusual_value(text, format, value);
 }
 
 /// Hashes keys from `first` on while they have 1 to `Width` bytes, and returns the next index.

@@ -105,6 +105,36 @@ TEST_CASE("an empty cell costs that value alone, and a bad one its row") {
   CHECK(input.times_logged(R"("oops" under "READS" is no number)") == 1);
 }
 
+TEST_CASE("a bad cell in the first row does not cost its column in silence") {
+  Driver text;
+  CHECK(text.feed("DISK,r/s,WRITES\nvda,#DIV/0!,2\nvdb,3,4\n").finish() ==
+        Strings{"r_per_s[vdb] 3", "writes[vdb] 4"});
+  CHECK(text.times_logged(R"("#DIV/0!" under "r/s" is no number)") == 1);
+
+  Driver again;
+  again.tick("DISK  r/s WRITES\nvda     1      2\n").take();
+  CHECK(again.feed("DISK  r/s WRITES\n---------------\nvda   inf      2\n").finish() == Strings{});
+  CHECK(again.skips() == Strings{"header"});
+
+  const std::string table = "DISK,READS,WRITES,ERRORS\nvda,4 096,2,0\nvdb,3,4,1\n";
+  Driver digits;
+  digits.feed(table).finish();
+  CHECK(digits.times_logged("--columns 'READS=value'") == 1);
+  CHECK(points_of(table, "columns: READS=value") ==
+        Strings{"reads[vdb] 3", "writes[vdb] 4", "errors[vdb] 1"});
+  Driver told("columns: READS=_");
+  told.feed(table).finish();
+  CHECK(told.logged == Strings{});
+}
+
+TEST_CASE("one decimal comma shows the mark of its table") {
+  Driver input;
+  CHECK(input.feed("DISK;r/s;BYTES\nvda;12,50;1\nvdb;1,234;2\n;;;\nvdc;1,5;4.096\n").finish() ==
+        Strings{"r_per_s[vda] 12.5", "bytes[vda] 1", "r_per_s[vdb] 1.234", "bytes[vdb] 2"});
+  CHECK(input.skips() == Strings{"header"});
+  CHECK(input.times_logged(R"("4.096" under "BYTES" is no number)") == 1);
+}
+
 TEST_CASE("a surplus number joins no label") {
   Driver input;
   CHECK(input.feed("DISK   READS WRITES\nvda        1      2\nvdb 3 4 5\n").finish() ==

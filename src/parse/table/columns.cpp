@@ -39,6 +39,14 @@ Holds what_holds(std::string_view cell) {
   return is_number ? Holds::kNumber : Holds::kText;
 }
 
+/// Under such a heading, text is a fault of its row. Under SIZE, it may be a label.
+bool names_its_unit(const Observed& column) {
+  const std::string name = name_of_heading(column.heading.text);
+  return is_measure(column.term.sense) &&
+         (name.ends_with("_per_s") || name.ends_with("_pct") ||
+          (column.term.unit.kind != Unit::Kind::kNone && !column.term.is_doubtful));
+}
+
 /// Lets the cell correct what the heading says by itself.
 void check_against_cell(Observed& column) {
   Sense& sense = column.term.sense;
@@ -54,8 +62,11 @@ void check_against_cell(Observed& column) {
   } else if (column.holds == Holds::kText && !is_placeholder(column.cell) &&
              (is_measure(sense) || sense == Sense::kTime)) {
     column.contradicts_heading = true;
-    // As 0:01 or 1.2g, it is a number in a form that cannot be read, and no label.
-    sense = is_digit(column.cell[0]) ? Sense::kPassingId : Sense::kUnknown;
+    if (is_digit(column.cell[0])) {
+      sense = Sense::kPassingId;  // as 0:01 or 1.2g, a number that cannot be read, and no label
+    } else if (!names_its_unit(column)) {
+      sense = Sense::kUnknown;
+    }
   } else if (suffix == "%" && sense < Sense::kLevel) {
     sense = look_up(column.heading.text + '%').sense;
   } else if (sense == Sense::kUnknown &&
@@ -251,7 +262,8 @@ bool is_keys_and_value(Observations columns, bool in_default_widths) {
                             sense != Sense::kFreeText && !is_placeholder(keys[index].cell);
     // SIZE COUNT is a distribution, where HITS MISSES is two measures.
     const bool is_measured =
-        is_measure(sense) && (sense != Sense::kSize || value.term.sense != Sense::kCount || keys.size() > 1);
+        is_measure(sense) &&
+        (sense != Sense::kSize || value.term.sense != Sense::kCount || keys.size() > 1);
     const bool is_alike =
         is_unknown_number(keys[index]) && is_unknown_number(value) && !in_default_widths;
     if (is_measured || is_alike || (is_numeric && index > 0 && !in_default_widths)) return false;
@@ -292,6 +304,19 @@ std::vector<Use> uses_of(Observations columns, bool of_events, const ParseSettin
   }
   make_names_legal(columns, uses, settings);
   return uses;
+}
+
+std::string advice_on(Observations columns, const ParseSettings& settings) {
+  const auto unread = std::ranges::find_if(columns, [&](const Observed& each) {
+    return each.contradicts_heading && each.term.sense == Sense::kPassingId &&
+           is_measure(look_up(each.heading.text).sense) && rule_for(each, settings) == nullptr;
+  });
+  if (unread == columns.end()) return {};
+  return fmt::format(
+      "the column {0} is left out, since its first cell, \"{1}\", is no number; if only that cell "
+      "is "
+      "bad, use --columns '{0}=value', and if not, --columns '{0}=_'",
+      unread->heading.text, unread->cell);
 }
 
 Use use_of(const Column& column) {

@@ -41,6 +41,8 @@ bool is_of_events(std::span<const Observed> columns, bool is_ticked);
 
 std::vector<Use> uses_of(std::span<const Observed> columns, bool of_events,
                          const ParseSettings& settings);
+/// Names a measure that is left out because of its form, if there is one.
+std::string advice_on(std::span<const Observed> columns, const ParseSettings& settings);
 /// What a role of --columns comes to.
 Use use_of(const Column& column);
 /// Of the column that holds the measure under `heading`.

@@ -119,6 +119,7 @@ CellKind kind_for(CellKind tried, const Use& use, Observed::Holds holds, bool is
 void lay_out(Plan& plan, TableCells cells, std::span<const Observed> columns, bool of_events) {
   Layout layout{.shape = of_events ? Shape::kEvent : Shape::kRow};
   if (of_events) layout.value_names.push_back(kEventCount);
+  const bool has_commas = std::ranges::any_of(columns, has_decimal_comma, &Observed::cell);
   for (std::size_t index = 0; index < columns.size(); ++index) {
     Use& use = plan.uses[index];
     TableCells::Cell& cell = cells.cells[index];
@@ -126,6 +127,7 @@ void lay_out(Plan& plan, TableCells cells, std::span<const Observed> columns, bo
         kind_for(cell.kind, use, columns[index].holds, index > 0 && index + 1 == columns.size());
     cell.words = cell.kind < CellKind::kText ? count_words(columns[index].cell) : 1;
     cell.unit = use.unit;
+    cell.mark = has_commas ? DecimalMark::kComma : DecimalMark::kUnknown;
     if (of_events && use.role == Layout::Role::kValue && use.name == "events") use.name += '_';
     layout.roles.push_back(use.role);
     if (use.role == Layout::Role::kValue) layout.value_names.push_back({use.name, use.kind});
@@ -197,6 +199,7 @@ std::unique_ptr<Plan> plan_reading(const HeaderLines& lines, const Header& heade
   }
   lay_out(*plan, std::move(cells), columns, of_events);
   plan->header = identify(*plan);
+  plan->advice = advice_on(columns, settings);
   return plan;
 }
 

@@ -36,6 +36,7 @@ struct Plan {
   /// None for keys and one plain value, which are read as if there were no header.
   std::optional<Layout> layout;
   bool in_default_widths = false;
+  std::string advice;  // on a measure that is left out
 };
 
 /// Nothing unless the lines are a header, and `row` fits it.

@@ -49,8 +49,8 @@ bool Reader::rows_differ_from_headers() const {
 
 bool Reader::needs_next_line() const {
   if (candidate_ || timed_.is_waiting()) return true;
-  return open_ != nullptr && (place_ == Place::kAfterGap ||
-                              (place_ == Place::kUnderRow && !rows_differ_from_headers()));
+  if (open_ == nullptr || place_ == Place::kAmongOtherRows) return false;
+  return place_ != Place::kUnderRow || !rows_differ_from_headers();
 }
 
 ScannedRows Reader::scan(std::string_view lines, std::uint64_t first_line) {
@@ -100,7 +100,7 @@ bool Reader::fits(std::string_view row) const {
 void Reader::open(const Plan& plan) {
   if (!plan.layout) context_.out.under_header(plan.header);
   open_ = plan.layout ? &plan : nullptr;
-  place_ = Place::kAfterGap;
+  place_ = Place::kUnderHeader;
   candidate_.reset();
 }
 
@@ -117,6 +117,7 @@ void Reader::try_candidate(std::string_view row) {
   assembler_.finish();
   context_.out.excuse_header(candidate.number);
   if (context_.report.explaining()) context_.report.explain({}, plan->describe());
+  if (!plan->advice.empty()) context_.report.advise(Advice::kUnreadColumn, plan->advice);
   if (plans_.size() == kMostPlans) plans_.erase(plans_.begin());
   open(*plans_.emplace_back(std::move(plan)));
 }
@@ -171,7 +172,9 @@ bool Reader::read_row(const Line& line, std::string_view text) {
 
 /// A row that fails under its header is never guessed at.
 bool Reader::read_misfit(const Line& line, std::string_view text) {
-  const bool is_under_row = std::exchange(place_, Place::kAfterGap) == Place::kUnderRow;
+  if (place_ == Place::kUnderHeader && is_rule(text)) return false;
+  const Place place = std::exchange(place_, Place::kAfterGap);
+  const bool is_under_row = place == Place::kUnderRow;
   const auto time = read_time_line(text);
   const bool has_time_column = open_->layout && open_->layout->has(Layout::Role::kTime);
   const std::string_view words = trim(text);
@@ -180,7 +183,7 @@ bool Reader::read_misfit(const Line& line, std::string_view text) {
   } else if (may_be_header(text) || is_rule(text) || words.ends_with(':') || words.ends_with(',') ||
              (time && (!has_time_column || time->rest.empty()))) {
     return false;
-  } else if (is_under_row || time) {
+  } else if (is_under_row || place == Place::kUnderHeader || time) {
     assembler_.finish();
     context_.out.skip(line, context_.settings.columns.empty() ? Skip::kHeader : Skip::kColumns);
   } else {

@@ -48,7 +48,7 @@ class Reader {
 
  private:
   /// Where the next line stands, if a table is open.
-  enum class Place : std::uint8_t { kUnderRow, kAfterGap, kAmongOtherRows };
+  enum class Place : std::uint8_t { kUnderHeader, kUnderRow, kAfterGap, kAmongOtherRows };
   struct Candidate {
     HeaderLines lines;
     std::uint64_t number = 0;
