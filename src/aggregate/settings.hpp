@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -67,6 +69,13 @@ struct WindowSettings {
 
   [[nodiscard]] Arithmetic arithmetic(std::string_view aggregation,
                                       std::string_view value_name = {}) const;
+  /// Whether a window has several ticks, and no rule says what to make of them.
+  [[nodiscard]] bool sums_ticks_by_default() const {
+    const auto chooses = [](const ArithmeticRule& rule) {
+      return (rule.statistics && !rule.statistics->empty()) || rule.cumulative.value_or(false);
+    };
+    return (chunks > 1 || interval > Duration::zero()) && std::ranges::none_of(rules, chooses);
+  }
   bool operator==(const WindowSettings&) const = default;
 };
 

@@ -65,6 +65,9 @@ std::optional<Number> converted(const Number& number, double factor) {
 /// By how much a cell's suffix makes it larger than its digits say, if that is certain.
 std::optional<double> factor_of(std::string_view suffix, Unit wanted) {
   using Kind = Unit::Kind;
+  if (suffix.size() == 2 && suffix[1] == 'i' && wanted.kind != Kind::kTime) {
+    return factor_of(suffix.substr(0, 1), {Kind::kSize, wanted.factor});
+  }
   // A small m is milli as often as mega, and top(1) mixes a small g with plain kilobytes.
   const std::size_t power = suffix == "k"        ? 0
                             : suffix.size() == 1 ? std::string_view("KMGTP").find(suffix)

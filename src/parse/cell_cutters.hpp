@@ -59,9 +59,12 @@ inline bool can_hold(const TableCells::Cell& cell, std::string_view text) {
              is_unusual_number(text, cell);
     case TableCells::Kind::kDigits:
       return !text.empty() && (is_digit(text.back()) ? text[0] <= '9' : is_placeholder(text));
-    case TableCells::Kind::kClock:
-      return text.size() >= 7 && (text[2] == ':' || contains(text, ":")) &&
+    case TableCells::Kind::kClock: {
+      if (text.size() < 7) return false;
+      const std::size_t colon = text[2] == ':' ? 2 : text.substr(0, text.size() - 1).find(':');
+      return colon != kNowhere && is_digit(text[colon + 1]) &&
              (is_digit(text[1]) || text[1] == ':' || cell.words > 1);
+    }
     default: return true;
   }
 }

@@ -61,6 +61,16 @@ bool is_plainly_row(std::string_view line, bool has_signs) {
   return !(has_signs || line.ends_with('s')) || !find_diagnostic(line);
 }
 
+bool may_be_total(const char* text, std::span<const TableCells::Cell> cells,
+                  const FieldPlace* fields) {
+  for (std::size_t index = 0; index < cells.size(); ++index) {
+    if (cells[index].kind >= TableCells::Kind::kText &&
+        ends_like_total({text + fields[index].start, fields[index].size}))
+      return true;
+  }
+  return false;
+}
+
 std::size_t most_words(const TableCells& cells) {
   constexpr std::size_t kMostInCell = 6;
   return cells.cells.back().kind == TableCells::Kind::kRest
@@ -87,7 +97,7 @@ std::size_t cut_cells(std::string_view text, const TableCells& cells, FieldTable
           cells.separator ? cut_separated(words, cells, fields)
                           : cut_in_order(words, each, {.by_position = cells.is_aligned}, fields) ||
                                 cut_unusual(words, cells, fields);
-      if (!fits) break;
+      if (!fits || may_be_total(text.data(), each, fields)) break;
       table.line_ends[row] = at += words.size + 1;
     }
     return row;

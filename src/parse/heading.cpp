@@ -78,6 +78,11 @@ bool is_footer(std::string_view line) {
          (line.empty() || contains(" \t:,;\"", line.substr(0, 1)));
 }
 
+bool is_total_label(std::string_view cell) {
+  const std::string lower = lower_case(cell);
+  return lower == "total" || lower == "totals" || lower == "subtotal" || lower == "grand total";
+}
+
 bool is_rule(std::string_view line) {
   line = trim(line);
   return line.size() > 2 && line.find_first_not_of("-= ,;") == kNowhere;
@@ -95,6 +100,10 @@ bool is_surely_column_header(std::string_view line, std::span<const Column> colu
 bool is_mostly_headings(std::string_view line) {
   const HeaderWords words = count_header_words(line, {}, table::is_known_word);
   return words.known > words.all / 2 && (words.in_capitals || words.all > 3);
+}
+
+bool has_known_heading(std::string_view line) {
+  return count_header_words(line, {}, table::is_known_word).known > 0;
 }
 
 bool is_likely_column_header(std::string_view line) {

@@ -31,6 +31,15 @@ inline bool begins_like_footer(std::string_view text) {
                                  : text[0] == '"' || text.starts_with("Average");
 }
 
+/// "Total", "Grand total" and the like, as a whole cell.
+bool is_total_label(std::string_view cell);
+/// True of every such cell.
+inline bool ends_like_total(std::string_view cell) {
+  if (cell.size() < 5) return false;
+  const std::uint32_t end = load<std::uint32_t>(cell.data() + cell.size() - 4) | 0x20202020U;
+  return end == load<std::uint32_t>("otal") || end == load<std::uint32_t>("tals");
+}
+
 /// "loadavg: 0.50 0.40 0.30 2/180 4242", which follows the time above a top-style table.
 inline bool is_load_line(std::string_view text) { return text.starts_with("loadavg: "); }
 
@@ -45,5 +54,6 @@ bool is_surely_column_header(std::string_view line, std::span<const Column> colu
 bool is_likely_column_header(std::string_view line);
 /// And so plainly that it needs no row to prove it.
 bool is_mostly_headings(std::string_view line);
+bool has_known_heading(std::string_view line);
 
 }  // namespace fifomux

@@ -106,7 +106,11 @@ LineCleaner::Clean LineCleaner::next(std::string_view& lines, std::string& buffe
           (!stamp || !clean.stamp || stamp->time_of_day != clean.stamp->time_of_day))
         break;
       clean.stamp = stamp;
-      if (!is_note) stamps_ = stamp ? Stamps::kOnEveryLine : Stamps::kNone;
+      if (stamp) {
+        stamps_ = stamps_ == Stamps::kUnknown ? Stamps::kOnFirstLine : Stamps::kOnEveryLine;
+      } else if (!is_note && !trim(line).empty() && stamps_ != Stamps::kOnEveryLine) {
+        stamps_ = Stamps::kNone;
+      }
       goes_on = stamp.has_value();
       append_clean(buffer, line);
     }

@@ -28,7 +28,7 @@ class LineCleaner {
 
  private:
   /// A table can have the same time in its first column, but then not in its header too.
-  enum class Stamps : std::uint8_t { kUnknown, kOnEveryLine, kNone };
+  enum class Stamps : std::uint8_t { kUnknown, kOnFirstLine, kOnEveryLine, kNone };
 
   const ParseSettings& settings_;
   Stamps stamps_ = Stamps::kUnknown;

@@ -42,7 +42,13 @@ struct Reason {
 Reason reason_for(Skip skip);
 
 /// Something that the settings would do better. Each is said once.
-enum class Advice : std::uint8_t { kSections, kKeyCount, kJoinedValue, kUnreadColumn };
+enum class Advice : std::uint8_t {
+  kSections,
+  kKeyCount,
+  kJoinedValue,
+  kUnreadColumn,
+  kSummedLevel
+};
 
 /// Takes all that a parser has to tell, other than rows.
 class ParseReport {

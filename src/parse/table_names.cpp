@@ -16,14 +16,28 @@ constexpr std::size_t kLongestTitle = 80;
 // The blank lines that DTrace prints between a script's last output and its dump.
 constexpr std::size_t kNewlinesBeforeDump = 3;
 
+// The digits of sda1 or nvme0n1 are part of a name, and those of pid4242 are not.
+constexpr std::ptrdiff_t kMostDigitsInName = 2;
+
+bool is_in_word(char c) { return is_letter(c) || is_digit(c); }
+
 /// Without what changes from tick to tick.
 std::string name_of_title(std::string_view title) {
   const std::size_t colon = title.find(':');
   const bool has_time = colon + 1 < title.size() && colon != kNowhere && is_digit(title[colon + 1]);
   std::string name;
   while (!title.empty() && name.size() < kLongestTitle) {
-    take_while(title, std::not_fn(is_letter));
-    const std::string_view word = take_while(title, is_letter);
+    // A word that begins with a digit, such as 0x1f or 5s, is a number.
+    if (const std::string_view gap = take_while(title, std::not_fn(is_letter));
+        !gap.empty() && is_digit(gap.back())) {
+      take_while(title, is_in_word);
+      continue;
+    }
+    const std::string_view whole = take_while(title, is_in_word);
+    const std::string_view word =
+        std::ranges::count_if(whole, is_digit) <= kMostDigitsInName && !has_time
+            ? whole
+            : whole.substr(0, whole.find_first_of("0123456789"));
     if (word.empty() || (has_time && is_calendar_word(word))) continue;
     name += (name.empty() ? "" : "_") + lower_case(word.substr(0, kLongestTitle));
   }

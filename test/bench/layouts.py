@@ -86,6 +86,7 @@ def under_header(add: str) -> str:
     return f'NF > 2 && $NF < "A" {{ {add}; if (++rows == window) {{ send(); delete other }} }}'
 
 
+AFTER_NAME = under_header("sum[$1] += $2; other[$1] += $3")
 TOP_TABLE = Text(
     "{1:<7} {0:<{first_width}} {value:{value_width}} {value:{value_width}}\n",
     "\n09:15:02\nPID     {0:<{first_width}} {1:>{value_width}} {2:>{value_width}}\n",
@@ -201,7 +202,7 @@ LAYOUTS = {
             "Under a header: a name and two rates with decimals",
             3,
             RATE_TABLE,
-            awk=two_sums(under_header("sum[$1] += $2; other[$1] += $3"), "r_per_s", "w_per_s", 'OFMT = "%.3f"', "chunks"),
+            awk=two_sums(AFTER_NAME, "r_per_s", "w_per_s", 'OFMT = "%.3f"', "chunks"),
             sends=(2, 1),
         ),
         Layout(
@@ -209,9 +210,17 @@ LAYOUTS = {
             "Under a header: a name and two counts, with commas",
             3,
             CSV_TABLE,
-            awk=two_sums(under_header("sum[$1] += $2; other[$1] += $3"), "count", "bytes", 'FS = ","'),
+            awk=two_sums(AFTER_NAME, "count", "bytes", 'FS = ","'),
             sends=(2, 0),
         ),
-        Layout("events", "Under a header: events with a latency", 3, EVENT_TABLE, keys.word_and_process, EVENTS, sends=(1, 2)),
+        Layout(
+            "events",
+            "Under a header: events with a latency",
+            3,
+            EVENT_TABLE,
+            keys.word_and_process,
+            EVENTS,
+            sends=(1, 2),
+        ),
     )
 }

@@ -127,6 +127,108 @@ TEST_CASE("a bad cell in the first row does not cost its column in silence") {
   CHECK(told.logged == Strings{});
 }
 
+TEST_CASE("a bad row or a stray line is no new header") {
+  for (const std::string stray :
+       {"vdb    down   down", "Could  not  attach", "Could  not  go  on"}) {
+    for (const std::string& rows :
+         {"vda       1      2\n" + stray + "\n", stray + "\nvda       1      2\n"}) {
+      if (rows.starts_with("Could  not  go")) continue;  // as good as the header's lower line
+      CAPTURE(rows);
+      Driver input;
+      CHECK(input.feed("DISK  READS WRITES\n" + rows + "vdc       3      4\n").finish() ==
+            Strings{"reads[vda] 1", "writes[vda] 2", "reads[vdc] 3", "writes[vdc] 4"});
+      CHECK(input.skips().size() == 1);
+    }
+  }
+}
+
+TEST_CASE("the rows of a header that cannot be read join no other table") {
+  Driver input;
+  CHECK(
+      input
+          .feed(
+              "DISK  READS WRITES\nvda       1      2\n\nDISK    50%    99%\nvda     300    400\n")
+          .finish() == Strings{"reads[vda] 1", "writes[vda] 2"});
+  CHECK(input.skips().size() == 2);
+}
+
+TEST_CASE("the only number of a table is its value, unless it is surely an identifier") {
+  for (const std::string heading : {"BACKLOG", "UPTIME", "DATA", "IRQ", "CACHE", "LOCK", "ERR"}) {
+    CHECK(clean_points_of("NAME   " + heading + "\nfoo    30\n") == Strings{"foo 30"});
+  }
+  CHECK(clean_points_of("NAME   PORT\nfoo    30\n") == Strings{"events[foo] 1"});
+  CHECK(clean_points_of("NAME   SIZE\na      1.5K\nb      300\n") == Strings{"a 1536", "b 300"});
+}
+
+TEST_CASE("a level that keeps its plain name is warned of where it is summed") {
+  for (const auto& [yaml, warnings] :
+       {std::pair("chunks: 2", 1), {"chunks: 1", 0}, {"chunks: 2\nstat: level", 0}}) {
+    Driver input(yaml);
+    input.tick("COMM   RSS\nsshd   400\n").tick("COMM   RSS\nsshd   400\n").finish();
+    CHECK(input.times_logged("RSS is summed over the window") == warnings);
+  }
+}
+
+TEST_CASE("a heading's form tells what the vocabulary does not") {
+  CHECK(columns_of("DISK  rtps  svc_t  waits  Inodes  IUsed  kbbuffers  RX-ERR",
+                   "vda      6    1.5   0.25     900     40        512       0") ==
+        "columns: DISK=tag:disk, rtps=level:rtps, svc_t=level:svc_t, waits=level:waits, "
+        "Inodes=level:inodes, IUsed=level:iused, kbbuffers=level:kbbuffers, RX-ERR=value:rx_err");
+  CHECK(columns_of("JOBID  USER  NODES  CPUS", "88123  ann       2     8") ==
+        "columns: JOBID=_, USER=tag:user, NODES=value:nodes, CPUS=value:cpus");
+  CHECK(clean_points_of("ID   VOLT  FANS\n0      12     1\n1      12     2\n") ==
+        Strings{"volt[0] 12", "fans[0] 1", "volt[1] 12", "fans[1] 2"});
+  CHECK(clean_points_of("DISK  rkB/s  kbmemfree  REQ/s   IOPS  free\nvda    1.5M       2.0G     1K "
+                        "  1.5K   2Ki\n") ==
+        Strings{"rkb_per_s[vda] 1536", "kbmemfree[vda] 2097152", "req_per_s[vda] 1000",
+                "iops[vda] 1500", "free[vda] 2048"});
+}
+
+TEST_CASE("a heading can have signs, an empty cell and a group") {
+  CHECK(clean_points_of("Service Name   CPU %    MEM USED / LIMIT   PIDS\nweb            12.50%   "
+                        "1MiB / 2GiB        7\n",
+                        "columns: MEM USED / LIMIT=_") ==
+        Strings{"cpu_pct[web] 12.5", "pids[web] 7"});
+  CHECK(clean_points_of("% time  calls errors syscall\n 60.00     10        read\n 40.00      5    "
+                        "  2 open\n100.00     15      2 total\n") ==
+        Strings{"time_pct[read] 60", "calls[read] 10", "time_pct[open] 40", "calls[open] 5",
+                "errors[open] 2"});
+  CHECK(clean_points_of("     sd0       sd1\n kps tps   kps tps\n   1   2     3   4\n") ==
+        Strings{"sd0_kps 1", "sd0_tps 2", "sd1_kps 3", "sd1_tps 4"});
+}
+
+TEST_CASE("a time after a PID marks no tick") {
+  CHECK(
+      clean_points_of(
+          "PID COMMAND  %CPU     TIME\n  1 nginx     8.0 00:00:04\n  2 nginx     5.0 00:00:09\n") ==
+      Strings{"cpu_pct[nginx] 13"});
+}
+
+TEST_CASE("a total is passed over wherever its label stands") {
+  CHECK(clean_points_of("10:00:00  COMM         r/s  w/s\n10:00:01  sshd           1    "
+                        "2\n10:00:01  Grand total    1    2\n"
+                        "Moyenne:  COMM         r/s  w/s\nMoyenne:  sshd           1    2\n") ==
+        Strings{"r_per_s[sshd] 1", "w_per_s[sshd] 2"});
+}
+
+TEST_CASE("the digits of a name tell titles apart, and those of a number do not") {
+  CHECK(points_of("Reads on sda1,\n  dd  4\nReads on sda2,\n  dd  9\n", "chunks: 2") ==
+        Strings{"dd 4", "reads_on_sda2.dd 9"});
+  CHECK(points_of("Reads after 5s,\n  dd  4\nReads after 10s,\n  dd  9\n", "chunks: 2") ==
+        Strings{"dd 13"});
+}
+
+TEST_CASE("a line without a stamp does not end the removal of stamps") {
+  const std::string stamp = "Mar 04 09:15:02 ";
+  CHECK(clean_points_of("\n" + stamp + "a  1\n" + stamp + "b  2\n\n" + stamp + "c  3\n") ==
+        Strings{"a 1", "b 2", "c 3"});
+  CHECK(points_of(stamp + "a  1\n" + stamp + "b  2\nmore\n" + stamp + "c  3\n").back() == "c 3");
+}
+
+TEST_CASE("a scalar map that holds a cleared extreme has no value") {
+  CHECK(clean_points_of("@least: 9223372036854775807\n@n: 1\n") == Strings{"n 1"});
+}
+
 TEST_CASE("one decimal comma shows the mark of its table") {
   Driver input;
   CHECK(input.feed("DISK;r/s;BYTES\nvda;12,50;1\nvdb;1,234;2\n;;;\nvdc;1,5;4.096\n").finish() ==

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 
 #include "parse/cell_cutters.hpp"
 #include "parse/table/vocabulary.hpp"
@@ -21,7 +22,7 @@ void join(Heading& heading, const Heading& next) {
   heading.end = next.end;
 }
 
-/// A time at the start is one word.
+/// A time at the start is one word, and so is "USED / LIMIT".
 Headings words_of(std::string_view line) {
   const auto span_of = [&](std::string_view part) {
     const auto start = static_cast<std::uint32_t>(part.data() - line.data());
@@ -33,16 +34,23 @@ Headings words_of(std::string_view line) {
     words.push_back(span_of(time));
     while (!take_word(time).empty()) ++words[0].clock_words;
   }
-  while (!trim_left(rest).empty()) words.push_back(span_of(take_word(rest)));
+  while (!trim_left(rest).empty()) {
+    const Heading word = span_of(take_word(rest));
+    const bool belongs = !words.empty() && are_adjacent(words.back(), word) &&
+                         (word.text == "/" || words.back().text.ends_with(" /"));
+    belongs ? join(words.back(), word) : words.push_back(word);
+  }
   return words;
 }
 
-/// Joins what can only be one heading: "TIME (ns)" and "# CALLS".
+/// Joins what can only be one heading: "TIME (ns)", "# CALLS" and "CPU %".
 Headings headings_of(std::string_view line) {
   Headings headings;
   for (Heading& word : words_of(line)) {
-    const bool belongs = !headings.empty() && are_adjacent(headings.back(), word) &&
-                         (word.text.starts_with('(') || headings.back().text == "#");
+    const std::string_view before = headings.empty() ? std::string_view() : headings.back().text;
+    const bool belongs =
+        !headings.empty() && are_adjacent(headings.back(), word) &&
+        (word.text.starts_with('(') || word.text == "%" || before == "#" || before == "%");
     belongs ? join(headings.back(), word) : headings.push_back(std::move(word));
   }
   return headings;
@@ -51,8 +59,9 @@ Headings headings_of(std::string_view line) {
 /// Joins neighbours that have only one word of the row between them, as "In BW" has.
 Headings joined_over(const Headings& headings, const Headings& row) {
   const auto stands_alone = [](const Heading& heading) {
-    const Sense sense = look_up(heading.text).sense;
-    return heading.clock_words > 0 || (sense >= Sense::kProcessId && sense <= Sense::kUser);
+    const Term term = look_up(heading.text);
+    return heading.clock_words > 0 ||
+           (term.sense >= Sense::kProcessId && term.sense <= Sense::kUser && !term.is_doubtful);
   };
   Headings joined;
   for (const Heading& next : headings) {
@@ -68,12 +77,23 @@ Headings joined_over(const Headings& headings, const Headings& row) {
       const bool goes_with_next = left != row.end() && left->end == joined.back().end &&
                                   &next != &headings.back() && are_adjacent(next, *(&next + 1));
       const bool may_be_missing = look_up(next.text).sense == Sense::kFreeText;
-      belongs = left == row.end() || left == right ||
+      // A measure with an empty cell, before a label that is flush left.
+      const bool is_missing = right != row.end() && right->start == next.start &&
+                              is_measure(look_up(joined.back().text).sense) &&
+                              look_up(next.text).sense == Sense::kLabel;
+      belongs = (left == row.end() && !is_missing) || (left != row.end() && left == right) ||
                 (right == row.end() && !may_be_missing && !goes_with_next);
     }
     belongs ? join(joined.back(), next) : joined.push_back(next);
   }
   return joined;
+}
+
+/// Whether a word of the row stands under the next heading, though nothing has pushed it there.
+bool strays_from(const Headings& headings, const Headings& row) {
+  const auto [heading, word] = std::ranges::mismatch(headings, row, overlap);
+  return heading != headings.begin() && headings.end() - heading > 1 &&
+         overlap(*word, heading[1]) && word[-1].end < heading->start;
 }
 
 /// The lower line's headings, and those of the upper that have none beneath them.
@@ -88,10 +108,20 @@ Headings overlaid(const Headings& upper, Headings lower) {
   return lower;
 }
 
-void set_groups(Headings& headings, const Headings& upper) {
-  for (Heading& heading : headings) {
-    const auto group = std::ranges::find_if(upper, [&](auto& w) { return overlap(w, heading); });
-    if (group != upper.end()) heading.group = group->text;
+std::uint32_t distance(const Heading& a, const Heading& b) {
+  return overlap(a, b) ? 0 : std::max(a.start, b.start) - std::min(a.end, b.end) + 1;
+}
+
+/// Each takes the nearest word above, though of two alike, the first takes one further left.
+void set_groups(Headings& headings, Headings upper) {
+  std::erase_if(upper, [](const Heading& word) { return word.text.starts_with('('); });
+  std::map<std::string_view, Headings::iterator> ends;
+  for (auto heading = headings.rbegin(); heading != headings.rend(); ++heading) {
+    auto& end = ends.try_emplace(heading->text, upper.end()).first->second;
+    if (end == upper.begin()) continue;
+    end = std::ranges::min_element(upper.begin(), end, {},
+                                   [&](const Heading& word) { return distance(word, *heading); });
+    heading->group = end->text;
   }
 }
 
@@ -111,13 +141,13 @@ void add_readings_by_blanks(std::string_view above, std::string_view line, std::
                             std::vector<Header>& readings) {
   const bool is_padded = (contains(line, "  ") || line.starts_with(' ') || contains(above, "  ")) &&
                          !contains(line, "\t");
+  const Headings upper = headings_of(above);
   const auto add = [&](Headings headings) {
+    set_groups(headings, upper);
     if (!headings.empty()) readings.push_back({std::move(headings), std::nullopt, is_padded});
   };
   const Headings cells = words_of(row);
-  const Headings upper = headings_of(above);
   Headings words = headings_of(line);
-  set_groups(words, upper);
   if (words.empty() || cells.empty()) return;
   if (!is_padded) return add(words);
 
@@ -132,9 +162,10 @@ void add_readings_by_blanks(std::string_view above, std::string_view line, std::
     words.insert(words.begin(), {"", cells[0].start, cells[0].end});
   }
   const Headings joined = joined_over(words, cells);
-  if (words.size() != cells.size() && joined.size() < words.size()) add(joined);
+  const bool is_one_to_one = words.size() == cells.size() && !strays_from(words, cells);
+  if (!is_one_to_one && joined.size() < words.size()) add(joined);
   add(words);
-  if (words.size() == cells.size() && joined.size() < words.size()) add(joined);
+  if (is_one_to_one && joined.size() < words.size()) add(joined);
   if (!upper.empty()) add(overlaid(upper, headings_of(line)));
 }
 

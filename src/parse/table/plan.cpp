@@ -8,6 +8,7 @@
 #include "parse/heading.hpp"
 #include "parse/infer_layout.hpp"
 #include "parse/kernels.hpp"
+#include "parse/table/kind.hpp"
 #include "parse/text.hpp"
 #include "parse/time_line.hpp"
 #include "parse/tracers/dtrace.hpp"
@@ -67,13 +68,28 @@ TableCells cells_by_headings(const Header& header, bool may_run_on) {
   return cells;
 }
 
+/// If the cell of a measure is empty, a first cut has given it the text that stands further right.
+std::optional<std::vector<std::string_view>> cut_around_empty_cell(
+    const Header& header, TableCells cells, std::span<const std::string_view> texts,
+    const TrialRow& row) {
+  for (std::size_t index = 0; header.is_padded && index < texts.size(); ++index) {
+    const Heading& heading = header.headings[index];
+    if (texts[index].empty() || !is_letter(texts[index][0]) ||
+        row.is_under(texts[index], heading) || !is_measure(look_up(heading.text).sense))
+      continue;
+    cells.cells[index].kind = CellKind::kNumber;
+    return row.cut(cells);
+  }
+  return std::nullopt;
+}
+
 bool is_known(const Observed& column) {
   const Sense sense = look_up(column.heading.text).sense;
   return sense != Sense::kUnknown && sense != Sense::kProse && !column.contradicts_heading;
 }
 
 /// A title over a row can pass for a header, and then the row's points would get other names.
-bool is_convincing(const Header& header, std::span<const Observed> columns, const TrialRow& row,
+bool is_convincing(const Header& header, Columns columns, const TrialRow& row,
                    bool is_row_by_itself) {
   const auto count = [&](auto test) {
     return static_cast<std::size_t>(std::ranges::count_if(columns, test));
@@ -88,6 +104,7 @@ bool is_convincing(const Header& header, std::span<const Observed> columns, cons
                            }) == 0;
   const std::string& last = columns.back().heading.text;
   if (last.ends_with(':') || last.ends_with(',') || last.ends_with('.')) return false;
+  // The less the row differs from a line of words, the more the header must prove.
   if (columns.size() == 1) return known == 1 && typed == 1 && in_capitals;
   if (typed == 0) return known == columns.size() && (in_capitals || header.separator);
   if (header.headings[0].clock_words > 0 && typed < 2) return false;
@@ -97,6 +114,7 @@ bool is_convincing(const Header& header, std::span<const Observed> columns, cons
         return each.contradicts_heading || (is_lower(each.heading.text[0]) &&
                                             look_up(each.heading.text).sense == Sense::kProse);
       }) > 0;
+  // Without padding it has the form of a sentence.
   if (!header.is_padded) {
     return (!is_prose || in_capitals) &&
            (in_capitals || known == columns.size() || !is_row_by_itself) &&
@@ -116,7 +134,7 @@ CellKind kind_for(CellKind tried, const Use& use, Observed::Holds holds, bool is
   return is_last && use.role != Layout::Role::kKey ? CellKind::kRest : CellKind::kText;
 }
 
-void lay_out(Plan& plan, TableCells cells, std::span<const Observed> columns, bool of_events) {
+void lay_out(Plan& plan, TableCells cells, Columns columns, bool of_events) {
   Layout layout{.shape = of_events ? Shape::kEvent : Shape::kRow};
   if (of_events) layout.value_names.push_back(kEventCount);
   const bool has_commas = std::ranges::any_of(columns, has_decimal_comma, &Observed::cell);
@@ -150,13 +168,19 @@ TableHeader identify(const Plan& plan) {
   return header;
 }
 
-void plan_keys_and_value(Plan& plan, TableCells cells, std::span<const Observed> columns,
-                         bool is_plain) {
+void plan_keys_and_value(Plan& plan, TableCells cells, Columns columns, bool is_plain) {
   plan.uses.assign(columns.size(), {Layout::Role::kKey});
   plan.uses.back() = {Layout::Role::kValue};
   plan.header = identify(plan);
   plan.header.measure = name_of_heading(columns.back().heading.text);
   plan.header.key_tags.reset();
+  // It keeps the arithmetic, and so the Prometheus name, that it has without a header.
+  if (columns.back().term.sense >= Sense::kLevel) {
+    plan.advice.emplace(Advice::kSummedLevel,
+                        fmt::format("{} is summed over the window, though it looks like a level; "
+                                    "use --stat level, or --stat sum if a sum is meant",
+                                    columns.back().heading.text));
+  }
   if (!is_plain) lay_out(plan, std::move(cells), columns, false);
 }
 
@@ -170,8 +194,9 @@ std::unique_ptr<Plan> plan_reading(const HeaderLines& lines, const Header& heade
                                    std::string_view row, const ParseSettings& settings) {
   const TrialRow trial(row);
   TableCells cells = cells_by_headings(header, may_run_on);
-  const auto texts = trial.cut(cells);
+  auto texts = trial.cut(cells);
   if (!texts) return nullptr;
+  if (const auto by_place = cut_around_empty_cell(header, cells, *texts, trial)) texts = by_place;
   const std::vector<Observed> columns = observe(header, *texts);
   const RowOrSkip alone = infer_row(row, 0, settings);
   const auto* by_itself = std::get_if<CutLine>(&alone);
@@ -186,7 +211,8 @@ std::unique_ptr<Plan> plan_reading(const HeaderLines& lines, const Header& heade
   plan->headings = header.headings;
   plan->in_default_widths = by_itself != nullptr && by_itself->layout.default_widths;
   if (!settings.headings && is_keys_and_value(columns, plan->in_default_widths)) {
-    const bool is_plain = by_itself != nullptr && !contains(row, "\"") &&
+    const bool is_plain = by_itself != nullptr && suffix_of(texts->back()).empty() &&
+                          !contains(row, "\"") &&
                           (header.separator == settings.separator || header.separator == '\t');
     plan_keys_and_value(*plan, std::move(cells), columns, is_plain);
     return plan;
@@ -199,7 +225,8 @@ std::unique_ptr<Plan> plan_reading(const HeaderLines& lines, const Header& heade
   }
   lay_out(*plan, std::move(cells), columns, of_events);
   plan->header = identify(*plan);
-  plan->advice = advice_on(columns, settings);
+  if (std::string text = advice_on(columns, settings); !text.empty())
+    plan->advice.emplace(Advice::kUnreadColumn, std::move(text));
   return plan;
 }
 

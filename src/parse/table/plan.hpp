@@ -4,9 +4,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "parse/layout.hpp"
+#include "parse/report.hpp"
 #include "parse/settings.hpp"
 #include "parse/table/columns.hpp"
 #include "parse/table_names.hpp"
@@ -36,7 +38,7 @@ struct Plan {
   /// None for keys and one plain value, which are read as if there were no header.
   std::optional<Layout> layout;
   bool in_default_widths = false;
-  std::string advice;  // on a measure that is left out
+  std::optional<std::pair<Advice, std::string>> advice;
 };
 
 /// Nothing unless the lines are a header, and `row` fits it.

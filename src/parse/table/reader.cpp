@@ -7,6 +7,7 @@
 
 #include "parse/heading.hpp"
 #include "parse/infer_layout.hpp"
+#include "parse/table/stray_lines.hpp"
 #include "parse/tracers/dtrace.hpp"
 
 namespace fifomux::table {
@@ -30,10 +31,10 @@ bool is_row_by_itself(std::string_view text, const ParseSettings& settings) {
   return std::holds_alternative<CutLine>(infer_row(text, 0, settings));
 }
 
-bool is_frame_of_event(std::string_view text) {
-  std::string_view rest = trim(text);
-  return is_blank(text[0]) && !contains(rest, "  ") && !is_number(take_last_word(rest)) &&
-         std::ranges::count(rest, ' ') < 3;
+bool has_total_label(Key key) {
+  bool has_one = false;
+  for (const std::string_view part : key.parts()) has_one |= is_total_label(part);
+  return has_one;
 }
 
 }  // namespace
@@ -109,26 +110,43 @@ void Reader::try_candidate(std::string_view row) {
   const Candidate candidate = *candidate_;
   if (--candidate_->rows_to_try == 0) candidate_.reset();
   // A stray line amid the rows is no new header, though the next row may seem to fit it.
-  const bool is_likely = candidate.rows_to_try > 1 || contains(trim(candidate.lines.line), "  ") ||
-                         candidate.lines.line.find_first_of(",;\t") != kNowhere;
+  const std::string& text = candidate.lines.line;
+  const bool is_spaced = contains(trim(text), "  ") || text.find_first_of(",;\t") != kNowhere;
+  const bool is_likely = candidate.rows_to_try > 1 ||
+                         (is_spaced && (!candidate.is_amid_rows || has_form_of_headings(text)));
   auto plan =
       is_likely || !fits(row) ? plan_under(candidate.lines, row, context_.settings) : nullptr;
   if (!plan) return;
   assembler_.finish();
   context_.out.excuse_header(candidate.number);
   if (context_.report.explaining()) context_.report.explain({}, plan->describe());
-  if (!plan->advice.empty()) context_.report.advise(Advice::kUnreadColumn, plan->advice);
+  if (plan->advice) context_.report.advise(plan->advice->first, plan->advice->second);
   if (plans_.size() == kMostPlans) plans_.erase(plans_.begin());
   open(*plans_.emplace_back(std::move(plan)));
 }
 
-void Reader::note_candidate(const Line& line, std::string_view text) {
+/// Returns whether it took the line, which is then no candidate.
+bool Reader::note_candidate(const Line& line, std::string_view text, bool is_amid_rows) {
   const bool is_next = candidate_ && candidate_->number + 1 >= line.number;
+  if (is_next && candidate_->rows_to_try > 1 && is_bad_first_row(text, candidate_->lines.line)) {
+    assembler_.finish();
+    context_.out.excuse_header(candidate_->number);
+    context_.out.skip(line, Skip::kHeader);
+    return true;
+  }
   // Such a header's own time is that of a tick.
   const bool is_ticked = is_under_time_ || without_leading_time(text).size() < text.size();
   candidate_ = {{is_next ? std::move(candidate_->lines.line) : "", std::string(text), is_ticked},
                 line.number,
-                is_likely_column_header(text) ? kRowsToTry : 1};
+                is_likely_column_header(text) ? kRowsToTry : 1,
+                is_amid_rows};
+  return false;
+}
+
+bool Reader::pass_over_total(const Line& line) {
+  assembler_.finish();
+  context_.report.explain(line, "total of the rows above");
+  return true;
 }
 
 /// One that has been planned before needs no row to prove it.
@@ -163,6 +181,8 @@ bool Reader::read_row(const Line& line, std::string_view text) {
   const ScannedRows scanned = context_.scanner.scan_line(
       text, *open_->layout);  // NOLINT(bugprone-unchecked-optional-access)
   if (scanned.size() == 0) return false;
+  if (!is_of_events(*open_) && has_total_label(scanned.rows.keys[0].key))
+    return pass_over_total(line);
   // Each tick of a script that is not quiet begins with a probe line.
   if (text.size() < line.text.size() && !is_of_events(*open_)) context_.out.tick_line();
   write(scanned, line);
@@ -178,12 +198,14 @@ bool Reader::read_misfit(const Line& line, std::string_view text) {
   const auto time = read_time_line(text);
   const bool has_time_column = open_->layout && open_->layout->has(Layout::Role::kTime);
   const std::string_view words = trim(text);
+  const bool is_in_table = is_under_row || place == Place::kUnderHeader;
   if (is_under_row && is_of_events(*open_) && is_frame_of_event(text)) {
     context_.report.explain(line, "frame of the event above");
-  } else if (may_be_header(text) || is_rule(text) || words.ends_with(':') || words.ends_with(',') ||
+  } else if ((may_be_header(text) && !(is_in_table && is_bad_row(text, open_->headings.size()))) ||
+             is_rule(text) || words.ends_with(':') || words.ends_with(',') ||
              (time && (!has_time_column || time->rest.empty()))) {
     return false;
-  } else if (is_under_row || place == Place::kUnderHeader || time) {
+  } else if (is_in_table || time) {
     assembler_.finish();
     context_.out.skip(line, context_.settings.columns.empty() ? Skip::kHeader : Skip::kColumns);
   } else {
@@ -210,6 +232,11 @@ bool Reader::read_text(const Line& line, std::string_view text) {
       is_row_by_itself(text, settings))
     return false;
   if (read_known_header(line, text)) return true;
+  if (open_ != nullptr && is_summary(text, open_->headings)) return pass_over_total(line);
+  // Whatever its rows are, they are not those of the last header.
+  if (open_ != nullptr && place_ == Place::kAfterGap && is_unreadable_header(text, open_->headings))
+    open_ = nullptr;
+  const bool is_amid_rows = open_ != nullptr && place_ == Place::kUnderRow;
   const bool is_only_time = time && (time->rest.size() <= 1 || is_load_line(time->rest));
   const bool is_header_like =
       settings.columns.empty() && text.size() <= kLongestHeader && may_be_header(text);
@@ -222,18 +249,10 @@ bool Reader::read_text(const Line& line, std::string_view text) {
     }
   }
   if (open_ != nullptr) {
-    const bool is_total = is_footer(text) && !(is_of_events(*open_) && fits(text));
-    if (is_total) {
-      assembler_.finish();
-      context_.report.explain(line, "total of the rows above");
-      return true;
-    }
+    if (is_footer(text) && !(is_of_events(*open_) && fits(text))) return pass_over_total(line);
     if (read_row(line, text) || read_misfit(line, text)) return true;
   }
-  if (is_header_like) {
-    note_candidate(line, text);
-    return false;
-  }
+  if (is_header_like) return note_candidate(line, text, is_amid_rows);
   return time && read_timed(line, *time);
 }
 

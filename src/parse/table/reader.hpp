@@ -53,6 +53,7 @@ class Reader {
     HeaderLines lines;
     std::uint64_t number = 0;
     unsigned rows_to_try = 1;
+    bool is_amid_rows = false;
   };
 
   bool read_text(const Line& line, std::string_view text);
@@ -61,7 +62,8 @@ class Reader {
   bool read_row(const Line& line, std::string_view text);
   bool read_misfit(const Line& line, std::string_view text);
   bool read_timed(const Line& line, const TimeLine& time);
-  void note_candidate(const Line& line, std::string_view text);
+  bool pass_over_total(const Line& line);
+  bool note_candidate(const Line& line, std::string_view text, bool is_amid_rows);
   void try_candidate(std::string_view row);
   void open(const Plan& plan);
   void write(const ScannedRows& scanned, Line lines);

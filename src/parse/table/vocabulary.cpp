@@ -13,26 +13,26 @@ namespace {
 
 struct Terms {
   Sense sense;
-  std::string_view words;  // in lower case; ! marks one that is_usual, and ? one that is_doubtful
+  std::string_view words;  // in lower case; ! marks is_usual, ? is_doubtful, and + may_measure
 };
 
 // clang-format off
 constexpr std::array kVocabulary = std::to_array<Terms>({
   {Sense::kProse,     "a an and are at by during each for has is not of on per the was were with"},
-  {Sense::kTime,      "time! timestamp tstamp ts strtime timestr date datetime epoch start end uptime"},
-  {Sense::kProcessId, "pid! tid ppid! tpid ttid lastpid tgid lwp lwpid spid pgid wpid"},
+  {Sense::kTime,      "time! timestamp tstamp ts strtime timestr date datetime epoch start end when uptime+"},
+  {Sense::kProcessId, "pid! tid ppid! tpid ttid lastpid tgid lwp lwpid spid pgid wpid waker wakee"},
   {Sense::kPort,      "port lport rport sport dport fport"},
   {Sense::kEndpoint,  "laddrport raddrport"},
-  {Sense::kPassingId, "id!? tids sid fd fdnum skaddr sk sock mnt_ns netns pidns cgid seq from to? xid "
+  {Sense::kPassingId, "id!? year day tids sid fd fdnum skaddr sk sock mnt_ns netns pidns cgid seq from to? xid "
                       "sector block blkno lba offset off off_kb line lineno inode ino ptr pc "
-                      "ret! rval retval return result rc exit_code flags opts backlog prio pri pr ni"},
+                      "ret! rval retval return result rc exit_code flags opts backlog+ prio pri pr ni"},
   {Sense::kAddress,   "addr address laddr raddr saddr daddr faddr laddr6 raddr6 saddr6 daddr6 "
                       "ip_source src dst mac"},
   {Sense::kUser,      "uid! suid euid gid"},
   {Sense::kFreeText,  "file! path pathname filename args! arguments argv query desc description text "
                       "data message msg details cmdline url"},
-  {Sense::kSmallId,   "cpu! c? core node nid queueid chip pset lgrp major minor if? ip af zid "
-                      "err errno sig signal cap audit order mode"},
+  {Sense::kSmallId,   "cpu! c? psr core node nid gpu index idx queueid chip pset lgrp major minor if? ip "
+                      "af zid err+ errno sig signal cap audit order mode"},
   {Sense::kLabel,     "comm! cmd! exec execname! pcomm! pcmd command! process! task thread sender recipient "
                       "zone zonename user username container type name! key! func! function! syscall! call "
                       "method class module library caller! event op operation disk device! dev cache? "
@@ -45,8 +45,8 @@ constexpr std::array kVocabulary = std::to_array<Terms>({
   {Sense::kDuration,  "nsec! elapsed elapsd delta duration dur runtime oncpu offcpu"},
   {Sense::kLatency,   "lat! latency await svctm que age delay rtt srtt"},
   {Sense::kLevel,     "free used avail available swap swpd buff buffers cached rss vsz virt res "
-                      "bps tps iops qps pps bw rate load threads procs tasks"},
-  {Sense::kAverage,   "avg! average mean median stddev ratio hitratio"},
+                      "bps kbps mbps kps tps iops qps pps bw rate load threads procs tasks"},
+  {Sense::kAverage,   "avg! average mean median stddev ratio hitratio util utilization temp temperature"},
   {Sense::kMinimum,   "min minimum"},
   {Sense::kMaximum,   "max! maximum peak"},
 });
@@ -62,9 +62,9 @@ std::optional<Term> find_word(std::string_view word) {
     for (auto [sense, words] : kVocabulary) {
       while (!words.empty()) {
         const std::string_view each = take_word(words);
-        const std::string_view name = each.substr(0, each.find_first_of("!?"));
+        const std::string_view name = each.substr(0, each.find_first_of("!?+"));
         terms[name] = {sense, name.size() > 1 ? read_unit(name).value_or(Unit{}) : Unit{},
-                       contains(each, "?"), contains(each, "!")};
+                       contains(each, "?"), contains(each, "!"), contains(each, "+")};
       }
     }
     return terms;
@@ -82,7 +82,18 @@ struct Parts {
   std::vector<std::string_view> words;  // but for those below
   Unit unit;
   bool is_percentage = false;
+  bool has_glued_size = false;
 };
+
+/// The unit in "kbmemfree" and "rxkb", whatever the rest of the word means.
+std::optional<Unit> glued_size(std::string_view word) {
+  if (word.size() < 3) return std::nullopt;
+  const std::string_view first = word.substr(0, 2);
+  const std::string_view last = word.substr(word.size() - 2);
+  // But not "mbufs" or "thumb".
+  if (first == "kb" || (first == "mb" && word.size() > 5)) return read_unit(first);
+  return last == "kb" || (last == "mb" && word.size() < 5) ? read_unit(last) : std::nullopt;
+}
 
 /// Takes the unit off "latms" and "avgms", but not off "items".
 std::string_view without_glued_unit(std::string_view word, Unit& unit) {
@@ -110,6 +121,10 @@ Parts take_apart(std::string_view heading) {
       parts.unit = *unit;
     } else if (!word.empty() && (!is_bracketed || parts.words.empty())) {
       parts.words.push_back(without_glued_unit(word, parts.unit));
+      if (const auto size = glued_size(parts.words.back())) {
+        parts.unit = *size;
+        parts.has_glued_size = true;
+      }
     }
   }
   return parts;
@@ -145,12 +160,17 @@ Sense sense_of_compound(const Parts& parts) {
   for (const Sense sense : {Sense::kLatency, Sense::kLevel}) {
     if (has(sense)) return sense;
   }
-  const Sense of_last = sense_of(last);
+  // The t of svc_t is no type.
+  const Sense of_last = last.size() > 1 ? sense_of(last) : Sense::kUnknown;
   const bool is_clock = has(Sense::kTime) && (parts.words.size() == 1 || of_last != Sense::kTime);
   if (is_clock && sense_of(parts.words.front()) == Sense::kTime) return Sense::kTime;
   if (parts.unit.kind == Unit::Kind::kTime || last.ends_with("time")) return Sense::kDuration;
-  if (parts.unit.kind == Unit::Kind::kSize) return Sense::kSize;
+  if (parts.unit.kind == Unit::Kind::kSize)
+    return parts.has_glued_size ? Sense::kLevel : Sense::kSize;
   if (of_last != Sense::kUnknown && of_last != Sense::kProse) return of_last;
+  if (last.size() > 2 && sense_of(last.substr(1)) == Sense::kLevel) return Sense::kLevel;  // rtps
+  if (last.size() > 4 && last.ends_with("id") && !last.ends_with("lid") && !last.ends_with("aid"))
+    return Sense::kPassingId;  // but not valid or raid
   if (last.size() > 2 && last.ends_with('s') && !last.ends_with("ss")) return Sense::kAmount;
   const Sense of_first = parts.words.empty() ? Sense::kUnknown : sense_of(parts.words.front());
   return of_first == Sense::kLabel && of_last == Sense::kProse ? of_first : Sense::kUnknown;
@@ -176,7 +196,11 @@ Term look_up(std::string_view heading) {
   const Parts parts = take_apart(text);
   // Two letters are a unit by themselves only in capitals: "us" is also the user's share.
   const bool is_doubtful = parts.words.empty() && heading.size() == 2 && is_lower(heading[0]);
-  return {is_rate ? Sense::kLevel : sense_of_compound(parts), parts.unit, is_doubtful};
+  const Term last = parts.words.empty() ? Term{} : find_word(parts.words.back()).value_or(Term{});
+  return {.sense = is_rate ? Sense::kLevel : sense_of_compound(parts),
+          .unit = parts.unit,
+          .is_doubtful = is_doubtful,
+          .may_measure = last.may_measure};
 }
 
 bool is_known_word(std::string_view word) {

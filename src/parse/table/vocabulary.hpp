@@ -47,6 +47,8 @@ struct Term {
   bool is_doubtful = false;
   /// It is so seldom a key that it shows its line to be a header, even with no row under it.
   bool is_usual = false;
+  /// Among measures, or as the only number, it is one too: ERR is a code or a count.
+  bool may_measure = false;
 };
 
 Term look_up(std::string_view heading);

@@ -185,7 +185,8 @@ std::unique_ptr<OpenEntry> read_entry(const Line& line, std::string_view text,
   }
   const Entry entry{.shape = Shape::kMap, .aggregation = name};
   if (const auto value = Number::parse(text)) {
-    context.out.add_row(entry, key.key(), *value, line);
+    context.out.add_row(entry, key.key(),
+                        value == Number(INT64_MAX) ? Number(Values::kAbsent) : *value, line);
     if (keys) remember_layout(whole.substr(0, name.size() + 2), *keys, context);
   } else if (const auto stats = read_stats(text)) {
     write_stats(name, key.key(), *stats, line, context);

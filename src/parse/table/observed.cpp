@@ -1,0 +1,176 @@
+#include "parse/table/observed.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "parse/text.hpp"
+#include "parse/time_line.hpp"
+
+namespace fifomux::table {
+namespace {
+
+using Holds = Observed::Holds;
+
+Holds what_holds(std::string_view cell) {
+  if (const auto time = read_time_line(cell); time && time->rest.size() <= 1) return Holds::kClock;
+  // These placeholders stand for names.
+  if (cell == "." || cell.starts_with('<') || cell.starts_with('[')) return Holds::kText;
+  const bool is_number =
+      has_doubtful_comma(cell) || read_cell(cell, {}) || read_cell(cell, {Unit::Kind::kTime});
+  return is_number ? Holds::kNumber : Holds::kText;
+}
+
+/// Under such a heading, text is a fault of its row. Under SIZE, it may be a label.
+bool names_its_unit(const Observed& column) {
+  const std::string name = name_of_heading(column.heading.text);
+  return is_measure(column.term.sense) &&
+         (name.ends_with("_per_s") || name.ends_with("_pct") ||
+          (column.term.unit.kind != Unit::Kind::kNone && !column.term.is_doubtful));
+}
+
+bool is_plural(const Observed& column) {
+  return name_of_heading(column.heading.text).ends_with('s');
+}
+
+bool has_fraction(std::string_view cell) {
+  return contains(cell, ".") ? is_number(cell) : has_decimal_comma(cell);
+}
+
+/// A number with some suffix.
+bool is_quantity(std::string_view cell) {
+  const std::string_view suffix = suffix_of(cell);
+  return !suffix.empty() && is_number(cell.substr(0, cell.size() - suffix.size()));
+}
+
+/// Such as 3/128, "1kB / 2kB", 0x1f or an address.
+bool is_made_of_numbers(std::string_view cell) {
+  const auto is_of_word = [](char c) { return is_letter(c) && !is_hex({&c, 1}) && c != 'x'; };
+  return is_digit(cell[0]) && (contains(cell, " / ") || std::ranges::none_of(cell, is_of_word));
+}
+
+/// Lets the cell correct what the heading says by itself.
+void check_against_cell(Observed& column) {
+  Sense& sense = column.term.sense;
+  const std::string_view suffix = column.holds == Holds::kNumber ? suffix_of(column.cell) : "";
+  if (column.holds == Holds::kClock || column.heading.clock_words > 0) {
+    sense = Sense::kTime;
+  } else if (column.heading.text.empty()) {
+    sense = Sense::kLabel;
+  } else if (name_of_heading(column.heading.text).empty()) {
+    sense = Sense::kPassingId;  // an arrow
+  } else if (sense == Sense::kProse) {
+    sense = Sense::kUnknown;
+  } else if (column.holds == Holds::kText && !is_placeholder(column.cell) &&
+             (is_measure(sense) || sense == Sense::kTime)) {
+    column.contradicts_heading = true;
+    if (is_digit(column.cell[0])) {
+      sense = Sense::kPassingId;  // as 0:01 or 1.2g, a number that cannot be read, and no label
+    } else if (!names_its_unit(column)) {
+      sense = Sense::kUnknown;
+    }
+  } else if (sense == Sense::kSmallId && column.holds == Holds::kText && is_quantity(column.cell)) {
+    column.contradicts_heading = true;  // 250m is no CPU's number
+    sense = Sense::kPassingId;
+  } else if (sense == Sense::kAmount && is_plural(column) && suffix.empty() &&
+             has_fraction(column.cell)) {
+    sense = Sense::kLevel;  // things come whole, so it is a rate or a mean
+  } else if (suffix == "%" && sense < Sense::kLevel) {
+    sense = look_up(column.heading.text + '%').sense;
+  } else if (sense == Sense::kUnknown &&
+             read_unit(suffix).value_or(Unit{}).kind == Unit::Kind::kTime) {
+    sense = Sense::kLatency;
+  } else if (sense == Sense::kUnknown && column.holds == Holds::kText &&
+             is_made_of_numbers(column.cell)) {
+    sense = Sense::kPassingId;
+  }
+}
+
+/// TIME is the row's time before its labels, and a duration after them.
+bool is_clock(Columns columns, std::size_t index) {
+  const Observed& column = columns[index];
+  if (index == 0 || column.holds == Holds::kClock || read_time_cell(column.cell)) return true;
+  const std::string name = name_of_heading(column.heading.text);
+  if (!name.starts_with("time") || name.starts_with("timest")) return true;
+  if (index + 1 == columns.size() || has_any(columns, {Sense::kCount})) return false;
+  return column.term.unit.factor == 1e9 ||
+         !has_any(columns.first(index), {Sense::kLabel, Sense::kFreeText});
+}
+
+/// Settles the headings that have two meanings.
+void check_against_neighbours(std::span<Observed> columns) {
+  constexpr std::ptrdiff_t kManyAbbreviations = 3;
+  const auto may_be_abbreviation = [](const Observed& each) {
+    return is_unknown_number(each) || (each.term.is_doubtful && each.holds == Holds::kNumber &&
+                                       is_lower(each.heading.text[0]));
+  };
+  const bool is_abbreviated =
+      std::ranges::count_if(columns, may_be_abbreviation) >= kManyAbbreviations &&
+      !has_any(columns, {Sense::kProcessId});
+  const bool has_levels = has_any(columns, {Sense::kLevel});
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    Observed& column = columns[index];
+    if (column.holds != Holds::kNumber) continue;
+    Term& term = column.term;
+    const std::string name = name_of_heading(column.heading.text);
+    const std::string before = index > 0 ? name_of_heading(columns[index - 1].heading.text) : "";
+    const std::string after =
+        index + 1 < columns.size() ? name_of_heading(columns[index + 1].heading.text) : "";
+    const bool is_only_number = std::ranges::none_of(columns, is_value) && after.empty() &&
+                                index > 0 &&
+                                !has_any(columns.first(index), {Sense::kTime, Sense::kProcessId});
+    const bool is_among_measures =
+        index > 0 && is_value(columns[index - 1]) && !has_any(columns, {Sense::kProcessId});
+    const bool is_text = term.sense == Sense::kLabel || term.sense == Sense::kFreeText;
+    if (term.may_measure && (is_only_number || is_among_measures)) {
+      term = {term.sense == Sense::kSmallId ? Sense::kAmount : Sense::kUnknown};
+    } else if ((term.is_doubtful && is_abbreviated) ||
+               (is_text && is_only_number && !is_placeholder(column.cell)) ||
+               (term.sense == Sense::kLabel && name.ends_with("_cache"))) {
+      term = {};
+    } else if (term.sense == Sense::kTime && !is_clock(columns, index)) {
+      term.sense = Sense::kDuration;
+    } else if (name == "cpu" && (before.starts_with("elaps") || is_only_number)) {
+      term.sense = Sense::kDuration;
+    } else if (name == "maj" && after == "min") {
+      term.sense = columns[index + 1].term.sense = Sense::kSmallId;
+    } else if (has_levels && (term.sense == Sense::kAmount || term.sense == Sense::kSize) &&
+               (after.ends_with("used") || after.ends_with("free") || after == "alloc")) {
+      term.sense = Sense::kLevel;  // a capacity
+    }
+  }
+}
+
+}  // namespace
+
+bool has_any(Columns columns, std::initializer_list<Sense> senses) {
+  return std::ranges::any_of(columns, [&](const Observed& each) {
+    return std::ranges::count(senses, each.term.sense) > 0;
+  });
+}
+
+bool is_unknown_number(const Observed& column) {
+  return column.term.sense == Sense::kUnknown && column.holds == Holds::kNumber;
+}
+
+bool is_value(const Observed& column) {
+  return is_measure(column.term.sense) || is_unknown_number(column);
+}
+
+std::vector<Observed> observe(const Header& header, std::span<const std::string_view> row) {
+  std::vector<Observed> columns;
+  for (std::size_t index = 0; index < row.size(); ++index) {
+    const Heading& heading = header.headings[index];
+    check_against_cell(columns.emplace_back(
+        Observed{heading, row[index], what_holds(row[index]), look_up(heading.text)}));
+  }
+  check_against_neighbours(columns);
+  return columns;
+}
+
+Observed observe_number(std::string_view heading, std::string_view cell) {
+  Observed column{{std::string(heading)}, cell, Holds::kNumber, look_up(heading)};
+  check_against_cell(column);
+  return column;
+}
+
+}  // namespace fifomux::table

@@ -1,0 +1,55 @@
+#include "parse/table/stray_lines.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "parse/heading.hpp"
+#include "parse/text.hpp"
+
+namespace fifomux::table {
+namespace {
+
+std::size_t count_fields(std::string_view line) {
+  const auto is_gap = [](char c) { return is_blank(c) || c == ',' || c == ';'; };
+  std::size_t count = 0;
+  for (take_while(line, is_gap); !line.empty(); take_while(line, is_gap)) {
+    take_while(line, std::not_fn(is_gap));
+    ++count;
+  }
+  return count;
+}
+
+}  // namespace
+
+bool has_form_of_headings(std::string_view line) {
+  return std::ranges::none_of(line, is_lower) || has_known_heading(line) || contains(line, "(") ||
+         without_leading_time(line).size() < line.size();
+}
+
+bool is_bad_row(std::string_view line, std::size_t columns) {
+  return !has_form_of_headings(line) && count_fields(line) == columns;
+}
+
+bool is_bad_first_row(std::string_view line, std::string_view header) {
+  return std::ranges::none_of(header, is_lower) && is_bad_row(line, count_fields(header));
+}
+
+bool is_summary(std::string_view line, std::span<const Heading> headings) {
+  const std::string_view word = take_word(line);
+  return !headings.empty() && headings[0].clock_words > 0 && word.ends_with(':') &&
+         std::ranges::none_of(word, is_digit);
+}
+
+bool is_unreadable_header(std::string_view line, std::span<const Heading> headings) {
+  std::string_view rest = line;
+  return !headings.empty() && headings[0].clock_words == 0 && take_word(rest) == headings[0].text &&
+         !may_be_header(line);
+}
+
+bool is_frame_of_event(std::string_view line) {
+  std::string_view rest = trim(line);
+  return is_blank(line[0]) && !contains(rest, "  ") && !is_number(take_last_word(rest)) &&
+         std::ranges::count(rest, ' ') < 3;
+}
+
+}  // namespace fifomux::table

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "parse/table/header.hpp"
+
+// What a line amid a table is, if it is no row of it. None of these takes an empty line.
+
+namespace fifomux::table {
+
+/// Whether a line with no number has more of a header than of a sentence.
+bool has_form_of_headings(std::string_view line);
+/// Such a line may be a row whose cells are all bad, as "sdb down down" is.
+bool is_bad_row(std::string_view line, std::size_t columns);
+/// The same, under a header in capitals that no row has proved yet.
+bool is_bad_first_row(std::string_view line, std::string_view header);
+
+/// Where the time stands for a heading, a word in its place begins a summary, in any language.
+bool is_summary(std::string_view line, std::span<const Heading> headings);
+/// It begins as `headings` do, but has numbers among its own, as "DISK 50% 99%" has.
+bool is_unreadable_header(std::string_view line, std::span<const Heading> headings);
+/// Of the stack that may follow an event.
+bool is_frame_of_event(std::string_view line);
+
+}  // namespace fifomux::table
