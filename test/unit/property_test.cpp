@@ -249,7 +249,7 @@ TEST_CASE("a random table gives its own numbers back, however it is saved and cu
       }
       Strings points = input.finish();
       std::ranges::sort(points);
-      REQUIRE(input.skips() == Strings{});
+      REQUIRE(input.skips() == Strings(table.bad_rows, "header"));
       REQUIRE(points == table.expected);
     }
   }

@@ -22,7 +22,10 @@ class RandomTable {
     for (std::size_t tick = 0, ticks = 1 + below(3); tick < ticks; ++tick) {
       if (tick == 0 || repeats_header)
         print([&](const Column& column) { return cased(column.heading); });
-      for (std::size_t rows = 1 + below(12); rows > 0; --rows) print_row(tick);
+      for (std::size_t rows = 1 + below(12); rows > 0; --rows) {
+        print_row(tick);
+        if (below(16) == 0) print_bad_row(tick);
+      }
       if (below(2) == 0) text += ending_;
     }
     for (const auto& [name, sum] : sums_) expected.push_back(fmt::format("{} {}", name, sum));
@@ -31,6 +34,7 @@ class RandomTable {
 
   std::string text;
   std::vector<std::string> expected;  // sorted
+  std::size_t bad_rows = 0;
 
  private:
   enum class Kind : std::uint8_t { kTime, kPid, kProcess, kLabel, kAmount, kFile };
@@ -103,6 +107,14 @@ class RandomTable {
       return label;
     });
     for (const auto& [name, amount] : amounts) sums_[name + tags] += amount;
+  }
+
+  void print_bad_row(std::size_t tick) {
+    print([&](const Column& column) -> std::string {
+      if (column.kind == Kind::kTime) return fmt::format("09:15:{:02}", tick);
+      return column.kind == Kind::kPid ? "7" : column.kind == Kind::kAmount ? "down" : "sdb";
+    });
+    ++bad_rows;
   }
 
   std::mt19937 random_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,10 @@ struct Heading {
   std::uint8_t clock_words = 0;
   std::string group;  // the word above it, in a header of two lines
 };
+
+inline bool begin_with_clock(std::span<const Heading> headings) {
+  return !headings.empty() && headings[0].clock_words > 0;
+}
 
 struct Header {
   std::vector<Heading> headings;

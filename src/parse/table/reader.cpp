@@ -41,9 +41,7 @@ bool has_total_label(Key key) {
 
 bool Reader::rows_differ_from_headers() const {
   using Kind = TableCells::Kind;
-  const auto begins_with_clock = [](const auto& plan) {
-    return !plan->headings.empty() && plan->headings[0].clock_words > 0;
-  };
+  const auto begins_with_clock = [](const auto& plan) { return begin_with_clock(plan->headings); };
   return has_cell(*open_, Kind::kNumber) || has_cell(*open_, Kind::kDigits) ||
          (has_cell(*open_, Kind::kClock) && std::ranges::none_of(plans_, begins_with_clock));
 }
@@ -201,7 +199,7 @@ bool Reader::read_misfit(const Line& line, std::string_view text) {
   const bool is_in_table = is_under_row || place == Place::kUnderHeader;
   if (is_under_row && is_of_events(*open_) && is_frame_of_event(text)) {
     context_.report.explain(line, "frame of the event above");
-  } else if ((may_be_header(text) && !(is_in_table && is_bad_row(text, open_->headings.size()))) ||
+  } else if ((may_be_header(text) && !(is_in_table && is_bad_row(text, open_->headings))) ||
              is_rule(text) || words.ends_with(':') || words.ends_with(',') ||
              (time && (!has_time_column || time->rest.empty()))) {
     return false;
@@ -236,7 +234,8 @@ bool Reader::read_text(const Line& line, std::string_view text) {
   // Whatever its rows are, they are not those of the last header.
   if (open_ != nullptr && place_ == Place::kAfterGap && is_unreadable_header(text, open_->headings))
     open_ = nullptr;
-  const bool is_amid_rows = open_ != nullptr && place_ == Place::kUnderRow;
+  const bool is_amid_rows =
+      open_ != nullptr && place_ == Place::kUnderRow && !begin_with_clock(open_->headings);
   const bool is_only_time = time && (time->rest.size() <= 1 || is_load_line(time->rest));
   const bool is_header_like =
       settings.columns.empty() && text.size() <= kLongestHeader && may_be_header(text);

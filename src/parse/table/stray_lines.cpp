@@ -22,27 +22,27 @@ std::size_t count_fields(std::string_view line) {
 }  // namespace
 
 bool has_form_of_headings(std::string_view line) {
-  return std::ranges::none_of(line, is_lower) || has_known_heading(line) || contains(line, "(") ||
-         without_leading_time(line).size() < line.size();
+  return std::ranges::none_of(line, is_lower) || has_known_heading(line) || contains(line, "(");
 }
 
-bool is_bad_row(std::string_view line, std::size_t columns) {
-  return !has_form_of_headings(line) && count_fields(line) == columns;
+bool is_bad_row(std::string_view line, std::span<const Heading> headings) {
+  return !has_form_of_headings(line) && count_fields(line) == headings.size() &&
+         !begin_with_clock(headings);
 }
 
 bool is_bad_first_row(std::string_view line, std::string_view header) {
-  return std::ranges::none_of(header, is_lower) && is_bad_row(line, count_fields(header));
+  return std::ranges::none_of(header, is_lower) && !has_form_of_headings(line) &&
+         count_fields(line) == count_fields(header);
 }
 
 bool is_summary(std::string_view line, std::span<const Heading> headings) {
   const std::string_view word = take_word(line);
-  return !headings.empty() && headings[0].clock_words > 0 && word.ends_with(':') &&
-         std::ranges::none_of(word, is_digit);
+  return begin_with_clock(headings) && word.ends_with(':') && std::ranges::none_of(word, is_digit);
 }
 
 bool is_unreadable_header(std::string_view line, std::span<const Heading> headings) {
   std::string_view rest = line;
-  return !headings.empty() && headings[0].clock_words == 0 && take_word(rest) == headings[0].text &&
+  return !headings.empty() && !begin_with_clock(headings) && take_word(rest) == headings[0].text &&
          !may_be_header(line);
 }
 

@@ -13,7 +13,7 @@ namespace fifomux::table {
 /// Whether a line with no number has more of a header than of a sentence.
 bool has_form_of_headings(std::string_view line);
 /// Such a line may be a row whose cells are all bad, as "sdb down down" is.
-bool is_bad_row(std::string_view line, std::size_t columns);
+bool is_bad_row(std::string_view line, std::span<const Heading> headings);
 /// The same, under a header in capitals that no row has proved yet.
 bool is_bad_first_row(std::string_view line, std::string_view header);
 
