@@ -219,8 +219,9 @@ void Aggregation::consider_events(const RowBatch& rows,
                      quantity.statistic.kind == Statistic::Kind::kPercentile);
            });
   };
-  if (!events_ && !is_read_by_header_ && std::ranges::any_of(measures, is_misled))
+  if (!events_ && !is_read_by_header_ && std::ranges::any_of(measures, is_misled)) {
     events_ = std::make_unique<EventsHint>();
+  }
   if (events_ && events_->see(rows.keys)) context_.receiver.warn(Warning::kLooksLikeEvents, 1);
 }
 

@@ -48,8 +48,9 @@ double value_of(int bin) {
 // The buckets end at 0, and at 1, 2 and 5 times each power of ten.
 constexpr auto kBounds = [] {
   std::array<std::int64_t, 1 + 3 * 19 + 1> bounds{0, 1, 2, 5};
-  for (std::size_t index = 4; index + 1 < bounds.size(); ++index)
+  for (std::size_t index = 4; index + 1 < bounds.size(); ++index) {
     bounds[index] = bounds[index - 3] * 10;
+  }
   bounds.back() = Bucket::kNoHigh;
   return bounds;
 }();

@@ -206,8 +206,9 @@ std::vector<Column> read_columns(const Value& value) {
     if (column.is_value() && std::ranges::any_of(columns, is_twin)) {
       refuse("two values need two names, as in value:reads,value:writes");
     }
-    if (column.role != Column::Role::kKey && column.role != Column::Role::kSkip)
+    if (column.role != Column::Role::kKey && column.role != Column::Role::kSkip) {
       once.push_back(word);
+    }
     columns.push_back(column);
   }
   refuse_repeats(once, std::identity());
@@ -229,8 +230,9 @@ std::optional<std::vector<HeadingRule>> read_heading_rules(const Value& value) {
     if (!is_rule(word) || equals == 0) {
       refuse("\"{}\" has no heading; give each one, as in COMM=tag:process, or give none", word);
     }
-    if (word != "header")
+    if (word != "header") {
       rules.push_back({word.substr(0, equals), read_column(word.substr(equals + 1))});
+    }
   }
   refuse_repeats(rules, &HeadingRule::heading);
   return rules;

@@ -134,8 +134,9 @@ void Assembler::read_probe(const Line& line, kind::Probe& probe) {
   // Each event of a script that is not quiet has a probe line, and none of them is a tick.
   const bool is_tick = !context_.settings.rows_are_events();
   const bool is_end = dtrace::read_probe_name(line.text).name == "END";
-  if (is_tick)
+  if (is_tick) {
     context_.out.tick_line(is_end ? TableNames::Tick::kEndProbe : TableNames::Tick::kProbe);
+  }
   report_time(probe.time);
   const Line glued{probe.rest, line.number};
   ParseReport& report = context_.report;

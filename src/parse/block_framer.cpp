@@ -119,8 +119,9 @@ void BlockFramer::name_block(const Entry& entry) {
   select(settings_.names_all_tables ? std::string_view(table_->own_name) : "");
   constexpr std::size_t kMostRemembered = 16;
   if (!marks_ends_ || entry.header != nullptr || is_crowded_ ||
-      tables_in_burst_.size() == kMostRemembered)
+      tables_in_burst_.size() == kMostRemembered) {
     return;
+  }
   is_crowded_ = std::ranges::count(tables_in_burst_, table_) > 0;
   tables_in_burst_.push_back(table_);
 }

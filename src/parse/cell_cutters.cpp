@@ -28,7 +28,7 @@ bool cut_by_position(const Words& words, std::span<const TableCells::Cell> cells
     const bool is_there =
         last < words.count && stands_under(cell, words.start(first), words.end(last));
     const std::string_view text =
-        is_there ? words.text(first, last) : std::string_view(words.line, 0);
+        is_there ? words.text(first, last) : std::string_view(words.line, words.line);
     if (!can_hold(cell, text) || (index == 0 && !is_there)) return false;
     fields[index] = words.place(text);
     first = is_there ? last + 1 : first;

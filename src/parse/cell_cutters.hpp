@@ -90,8 +90,9 @@ inline std::size_t last_of_text(const Words& words, std::size_t first,
     while (words.runs_on(last) && words.end(last + 1) < limit) ++last;
     // A number that ends a name is followed by padding, unless the name fills its column.
     if (is_digit(words.line[words.start(last)]) && words.runs_on(last) &&
-        words.end(last) + 1 < limit)
+        words.end(last) + 1 < limit) {
       return first;
+    }
   }
   return last;
 }

@@ -56,8 +56,9 @@ bool is_plainly_row(std::string_view line, bool has_signs) {
              trim_right(text).ends_with("- count")) {
     return false;
   }
-  if (has_signs && (contains(line, " = ") || contains(line, " -> ") || line.ends_with('n')))
+  if (has_signs && (contains(line, " = ") || contains(line, " -> ") || line.ends_with('n'))) {
     return false;  // as in bcc's histograms
+  }
   return !(has_signs || line.ends_with('s')) || !find_diagnostic(line);
 }
 
@@ -65,8 +66,9 @@ bool may_be_total(const char* text, std::span<const TableCells::Cell> cells,
                   const FieldPlace* fields) {
   for (std::size_t index = 0; index < cells.size(); ++index) {
     if (cells[index].kind >= TableCells::Kind::kText &&
-        ends_like_total({text + fields[index].start, fields[index].size}))
+        ends_like_total({text + fields[index].start, fields[index].size})) {
       return true;
+    }
   }
   return false;
 }

@@ -14,8 +14,9 @@ bool is_row(const RowOrSkip& row) { return std::holds_alternative<CutLine>(row);
 bool is_header(std::string_view line, const Hints& hints, const ParseSettings& settings) {
   // Among histograms, one word by itself is a key, whatever it is.
   if (hints.has_key_lines && std::ranges::none_of(trim(line), is_blank) &&
-      std::ranges::all_of(trim(line), is_letter))
+      std::ranges::all_of(trim(line), is_letter)) {
     return false;
+  }
   if (!settings.counts_lines()) return is_column_header(line, settings.columns);
   // Any line fits such columns. Among events, only capitals make a header: "file open" could be
   // either.
@@ -52,8 +53,9 @@ bool ends_in_identifier(std::string_view line) {
 std::optional<LineKind> classify_dtrace_line(std::string_view line, const Hints& hints,
                                              const ParseSettings& settings) {
   if (const auto header = dtrace::read_header(line)) return kind::BarHeader{*header};
-  if (settings.may_have_stacks() && (dtrace::is_frame(line) || dtrace::is_dump_heading(line)))
+  if (settings.may_have_stacks() && (dtrace::is_frame(line) || dtrace::is_dump_heading(line))) {
     return kind::Frame{};
+  }
   if (dtrace::is_cpu_part(line)) return kind::CpuPart{};
   if (hints.has_key_lines && dtrace::is_lone_string(line) && settings.sections.empty() &&
       settings.columns.empty()) {

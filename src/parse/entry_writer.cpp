@@ -6,8 +6,9 @@ namespace fifomux {
 
 void EntryWriter::resolve_preamble(Preamble::Next next) {
   if (preamble_.empty()) return;
-  if (const std::string title = preamble_.resolve(next); !title.empty())
+  if (const std::string title = preamble_.resolve(next); !title.empty()) {
     framer_.tables().title(title);
+  }
 }
 
 void EntryWriter::note_entry(const Entry& entry) {
@@ -76,8 +77,9 @@ void EntryWriter::header_line(const Line& line) {
 }
 
 void EntryWriter::excuse_header(std::uint64_t number) {
-  if (const std::string title = preamble_.resolve_as_header(number); !title.empty())
+  if (const std::string title = preamble_.resolve_as_header(number); !title.empty()) {
     framer_.tables().title(title);
+  }
 }
 
 void EntryWriter::timed_line(const Line& line, Preamble::Kind kind, Skip why) {

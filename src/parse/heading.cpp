@@ -58,8 +58,9 @@ bool is_banner(std::string_view line) {
   line = trim_right(line);
   if (line.empty() || !is_upper(line[0])) return false;
   if (line == "Detaching..." || contains(line, "Ctrl-C") || contains(line, "Ctrl+C") ||
-      names_system(line))
+      names_system(line)) {
     return true;
+  }
   if (line.starts_with("Attaching ") || line.starts_with("Attached ")) {
     return contains(line, " probe");
   }

@@ -116,8 +116,9 @@ void HeldLineRules::write_row(const HeldLine& held, const HeldRow& row, Next nex
 /// printa() opens with a newline, so "tick 7" just above its rows had none of its own.
 bool HeldLineRules::is_label_of_printa(const HeldLine& held, const HeldRow& row, Next next) {
   if (row.default_widths || row.shape != Shape::kRow || !context_.settings.columns.empty() ||
-      !is_prose(held.text) || context_.out.above().is_row())
+      !is_prose(held.text) || context_.out.above().is_row()) {
     return false;
+  }
   if (next == Next::kDefaultRow && held.blanks == 0) title_key_ = row.key;
   return title_key_ && title_key_->key() == row.key.key();
 }

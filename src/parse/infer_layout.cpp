@@ -330,8 +330,9 @@ std::optional<CutLine> infer_end_of_stack(std::string_view line, const ParseSett
 
 std::optional<CutLine> infer_keys_and_values(std::string_view line, const ParseSettings& settings) {
   // Under just a key and a value, "CPU  2" would be taken for those, and it is a title.
-  if (settings.value_columns() == 0 || settings.rows_are_events() || settings.columns.size() < 3)
+  if (settings.value_columns() == 0 || settings.rows_are_events() || settings.columns.size() < 3) {
     return std::nullopt;
+  }
   Fields fields = split_with(take_field, line);
   if (fields.size() <= columns_before_value(settings.columns) ||
       fields.size() > settings.columns.size()) {

@@ -103,8 +103,9 @@ LineCleaner::Clean LineCleaner::next(std::string_view& lines, std::string& buffe
       if (line.ends_with('\r') && line.size() <= kLongestScanned) line.remove_suffix(1);
       const auto stamp = take_stamp(line);
       if (!buffer.empty() &&
-          (!stamp || !clean.stamp || stamp->time_of_day != clean.stamp->time_of_day))
+          (!stamp || !clean.stamp || stamp->time_of_day != clean.stamp->time_of_day)) {
         break;
+      }
       clean.stamp = stamp;
       if (stamp) {
         stamps_ = stamps_ == Stamps::kUnknown ? Stamps::kOnFirstLine : Stamps::kOnEveryLine;

@@ -17,8 +17,9 @@ bool Messages::read(const Line& line) {
   if (!diagnostic) return read_quotation(line);
   // A line that fits the user's columns outranks a guess.
   if (diagnostic->is_guess && !settings_.columns.empty() &&
-      std::holds_alternative<CutLine>(infer_row(line.text, 0, settings_)))
+      std::holds_alternative<CutLine>(infer_row(line.text, 0, settings_))) {
     return false;
+  }
   if (diagnostic->quotes_script) quoted_lines_ = 2;
   // A process can give itself any name, even that of a message.
   const std::string_view message = line.text.substr(diagnostic->start);

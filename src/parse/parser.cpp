@@ -142,8 +142,9 @@ bool Parser::read_json(const Line& line) {
   format_ = Format::kBpftrace;
   // Of a map, only the rows that match are ignored, unless its name does.
   if (settings_.ignore && settings_.ignore->found_in(bpftrace::without_rows(line.text)) &&
-      is_ignored(line))
+      is_ignored(line)) {
     return true;
+  }
   // Rows that the script prints itself come a line of JSON each, and stay one table.
   if (!bpftrace::is_json_printf(line.text)) {
     tables_.interrupt();

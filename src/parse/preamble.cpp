@@ -1,6 +1,7 @@
 #include "parse/preamble.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "parse/cell.hpp"
 #include "parse/heading.hpp"
@@ -34,8 +35,9 @@ bool is_worded_as_title(std::string_view text, bool is_set_off) {
 void Preamble::report(const Waiting& line, std::string_view meaning) {
   const Line whole{line.text, line.number};
   if (line.kind == Kind::kBlank) return report_.explain(whole, "blank");
-  if (meaning.empty() && line.kind != Kind::kTextUnderRow && is_surely_header(line.text))
+  if (meaning.empty() && line.kind != Kind::kTextUnderRow && is_surely_header(line.text)) {
     meaning = "header";
+  }
   meaning.empty() ? report_.skipped(whole, line.why) : report_.explain(whole, meaning);
 }
 
@@ -73,8 +75,9 @@ std::string Preamble::resolve(Next next) {
       meanings[index] = "header";
       may_be_upper_line = line.why == Skip::kColumns;
     } else if (line.kind == Kind::kSummary || line.kind == Kind::kTimedRow) {
-      if (line.kind == Kind::kSummary || next == Next::kHeader)
+      if (line.kind == Kind::kSummary || next == Next::kHeader) {
         meanings[index] = "time and summary";
+      }
       if (title.empty() && (text.ends_with(':') || text.ends_with(','))) title = text;
       break;
     } else if (title.empty() && is_worded_as_title(text, is_set_off) &&
@@ -86,8 +89,9 @@ std::string Preamble::resolve(Next next) {
       if (is_sure) meanings[index] = "title";
     }
   }
-  for (std::size_t index = 0; index < lines_.size(); ++index)
+  for (std::size_t index = 0; index < lines_.size(); ++index) {
     report(lines_[index], meanings[index]);
+  }
   lines_.clear();
   return title;
 }
@@ -98,8 +102,9 @@ std::string Preamble::resolve_as_header(std::uint64_t number) {
   const std::vector<Waiting> from_header(header, lines_.end());
   lines_.erase(header, lines_.end());
   std::string title = resolve(Next::kHeader);
-  for (const Waiting& line : from_header)
+  for (const Waiting& line : from_header) {
     report(line, line.number == number ? "header" : "time and summary");
+  }
   return title;
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "parse/cell_cutters.hpp"
@@ -73,8 +74,9 @@ std::string options_for(std::string_view line, const ParseSettings& settings) {
   Texts fields = fields_of(line, settings.separator);
   for (const char each : std::string_view(";,")) {
     if (settings.separator || std::ranges::any_of(fields, is_numeric) ||
-        !contains(line, {&each, 1}))
+        !contains(line, {&each, 1})) {
       continue;
+    }
     fields = fields_of(line, each);
     separator = fmt::format("--separator '{}' ", each);
   }
@@ -106,8 +108,9 @@ std::string fault_under_header(const Texts& fields, const table::Plan& plan,
                        plan.headings.size());
   }
   for (std::size_t index = 0; index < fields.size(); ++index) {
-    if (plan.uses[index].role != Layout::Role::kValue || cells.cells[index].read(fields[index]))
+    if (plan.uses[index].role != Layout::Role::kValue || cells.cells[index].read(fields[index])) {
       continue;
+    }
     return fmt::format("{} under {} is no number", quoted(fields[index]),
                        quoted(plan.headings[index].text));
   }
@@ -130,9 +133,10 @@ std::string remedy_for(std::string_view line, Skip why, const ParseSettings& set
     return fmt::format("the comma in {} could mark thousands or decimals{}", quoted(*comma),
                        kSetLocale);
   }
-  if (has_plan)
+  if (has_plan) {
     return fault_under_header(fields, *plan, std::get<TableCells>(plan->layout->cut)) +
            "; pass over such lines with --ignore, or describe the rows with --columns";
+  }
   const std::string options = options_for(line, settings);
   if (options.empty()) return {};
   if (why == Skip::kColumns) return fault_under_columns(fields, settings) + options;

@@ -16,8 +16,9 @@ bool is_surely_row(std::string_view line, const char* text, std::span<const Fiel
   Fields fields;
   for (const FieldPlace place : places) fields.emplace_back(text + place.start, place.size);
   if (layout.guessed) return !doubt_about_guess(line, fields, settings);
-  if (std::ranges::none_of(fields, [](std::string_view field) { return contains(field, " "); }))
+  if (std::ranges::none_of(fields, [](std::string_view field) { return contains(field, " "); })) {
     return true;
+  }
   const RowOrSkip row = infer_row(line, 0, settings);
   const auto* cut = std::get_if<CutLine>(&row);
   return cut != nullptr && cut->fields == fields;

@@ -26,8 +26,9 @@ bool may_be_markup(const LineMasks<Mask>& line) {
   const bool is_address = is_digit(first) && (word[1] == '.' || word[2] == '.' || word[3] == '.');
   const bool may_be_time = !is_lower(first) && first != '/' && first != '_' && !is_address;
   if (may_be_time || (line.signs & line.signs << 3) != 0 ||
-      (line.signs & (line.blanks << 1 | line.blanks >> 1)) != 0)
+      (line.signs & (line.blanks << 1 | line.blanks >> 1)) != 0) {
     return true;
+  }
   for (Mask pairs = line.signs & line.signs << 1; pairs != 0; pairs &= pairs - 1) {
     if (line.text[first_bit(pairs)] == '|') return true;
   }

@@ -24,8 +24,9 @@ StackEntry::Step StackEntry::read(const Line& line, ReadContext& context) {
     return more("hex dump of a key");
   }
   end_dump();
-  if (doubtful_ && dtrace::read_header(line.text) != dtrace::Header::kHistogram)
+  if (doubtful_ && dtrace::read_header(line.text) != dtrace::Header::kHistogram) {
     return Step::kNotMine;
+  }
 
   const std::string_view text = trim(line.text);
   if (text.empty()) {

@@ -151,8 +151,9 @@ void Pipeline::settle() {
 void Pipeline::end_of_writer() {
   // A pipe's writer may have been killed in mid-line, but many a file is saved with no last
   // newline.
-  if (identity_.kind == InputKind::kFile && !parser_->unfinished_line().empty())
+  if (identity_.kind == InputKind::kFile && !parser_->unfinished_line().empty()) {
     parser_->feed("\n");
+  }
   burst_began_.reset();
   parser_->finish();
   health_.report_skips(rows() > 0, {});

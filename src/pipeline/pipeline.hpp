@@ -94,8 +94,9 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   void tracer_said(const Line& line, const Diagnostic& diagnostic) override;
   void time_printed(const TimeLine& time) override;
   void advise(Advice advice, std::string_view text) override {
-    if (advice != Advice::kSummedLevel || settings_.window.sums_ticks_by_default())
+    if (advice != Advice::kSummedLevel || settings_.window.sums_ticks_by_default()) {
       health_.advise(advice, text);
+    }
   }
   void explained(const Line& line, std::string_view meaning) override;
   void send(std::shared_ptr<const ClosedWindow> window) override;

@@ -64,8 +64,9 @@ bool accounts_for_every_line(std::string_view text, const PipelineSettings& sett
   std::size_t skipped = 0;
   for (const std::string& explanation : input.explanations) {
     explained.insert(std::stoull(explanation));
-    if (std::string_view(explanation).substr(explanation.find(' ')).starts_with(" skipped: "))
+    if (std::string_view(explanation).substr(explanation.find(' ')).starts_with(" skipped: ")) {
       ++skipped;
+    }
   }
   for (std::uint64_t number = 1; !text.empty(); ++number) {
     const std::string_view line = take_until(text, '\n');

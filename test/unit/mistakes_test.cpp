@@ -230,8 +230,9 @@ TEST_CASE("what current bpftrace prints as JSON") {
   std::string stacks = R"("\nidle\n": 1)";
   for (int n = 1; n < 2048; ++n) stacks += fmt::format(R"(, "\nidle+{}\n{}": 1)", n, frames);
   Driver deep;
-  for (std::string text = map(stacks); !text.empty(); text.erase(0, 65536))
+  for (std::string text = map(stacks); !text.empty(); text.erase(0, 65536)) {
     deep.feed(text.substr(0, 65536));
+  }
   CHECK(deep.finish() == Strings{"m.idle 2048"});
 #ifdef FIFOMUX_HAVE_RE2
   CHECK(points_of(map(R"("sshd": 1, "java": 2)"), "ignore: sshd") == Strings{"m.java 2"});

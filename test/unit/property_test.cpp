@@ -276,8 +276,9 @@ TEST_CASE("a decimal is written as printf would, with 15 digits") {
         static_cast<double>(random() >> (12 + random() % 52)) * (round % 3 == 0 ? -1 : 1);
     const double value =
         digits / std::pow(10, random() % 9) / static_cast<double>(1 + random() % 4);
-    if (value == std::trunc(value) || Number::real(value).text() == fmt::format("{:.15g}", value))
+    if (value == std::trunc(value) || Number::real(value).text() == fmt::format("{:.15g}", value)) {
       continue;
+    }
     FAIL(fmt::format("{} is written as {}", value, Number::real(value).text()));
   }
   CHECK(Number::real(3 * 0.1).text() == "0.3");

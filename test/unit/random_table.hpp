@@ -20,8 +20,9 @@ class RandomTable {
     const bool repeats_header = below(2) == 0;
     if (below(3) == 0) text += "Activity by process," + ending_;
     for (std::size_t tick = 0, ticks = 1 + below(3); tick < ticks; ++tick) {
-      if (tick == 0 || repeats_header)
+      if (tick == 0 || repeats_header) {
         print([&](const Column& column) { return cased(column.heading); });
+      }
       for (std::size_t rows = 1 + below(12); rows > 0; --rows) {
         print_row(tick);
         if (below(16) == 0) print_bad_row(tick);

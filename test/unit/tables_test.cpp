@@ -12,7 +12,7 @@ namespace {
 Strings clean_points_of(std::string_view text, const std::string& yaml = {}) {
   Driver input(yaml);
   Strings points = input.feed(text).finish();
-  CHECK(input.skips() == Strings{});
+  CHECK(input.skips().empty());
   return points;
 }
 
@@ -113,7 +113,7 @@ TEST_CASE("a bad cell in the first row does not cost its column in silence") {
 
   Driver again;
   again.tick("DISK  r/s WRITES\nvda     1      2\n").take();
-  CHECK(again.feed("DISK  r/s WRITES\n---------------\nvda   inf      2\n").finish() == Strings{});
+  CHECK(again.feed("DISK  r/s WRITES\n---------------\nvda   inf      2\n").finish().empty());
   CHECK(again.skips() == Strings{"header"});
 
   const std::string table = "DISK,READS,WRITES,ERRORS\nvda,4 096,2,0\nvdb,3,4,1\n";
@@ -124,7 +124,7 @@ TEST_CASE("a bad cell in the first row does not cost its column in silence") {
         Strings{"reads[vdb] 3", "writes[vdb] 4", "errors[vdb] 1"});
   Driver told("columns: READS=_");
   told.feed(table).finish();
-  CHECK(told.logged == Strings{});
+  CHECK(told.logged.empty());
 }
 
 TEST_CASE("a bad row or a stray line is no new header") {
@@ -296,8 +296,9 @@ TEST_CASE("totals, averages and summaries are added to no series") {
 
 TEST_CASE("events are counted, and their latencies sampled") {
   std::string text = "TIME(s)  COMM  PID  BYTES LAT(ms) FILE\n";
-  for (int n = 1; n <= 1000; ++n)
+  for (int n = 1; n <= 1000; ++n) {
     text += fmt::format("{:<8} dd    {:<4} {:5} {:7} a b\n", n, n % 7, 2, n);
+  }
   CHECK(clean_points_of(text) == Strings{"events[dd] 1000", "bytes[dd] 2000",
                                          "lat_ms.count[dd] 1000", "lat_ms.p50[dd] 500",
                                          "lat_ms.p90[dd] 900", "lat_ms.p99[dd] 990",
@@ -362,8 +363,9 @@ TEST_CASE("a header that is printed once holds through silence, a flood and a re
 
 TEST_CASE("a header with no rows under it is no loss") {
   Driver input;
-  for (int tick = 0; tick < 20; ++tick)
+  for (int tick = 0; tick < 20; ++tick) {
     input.tick("\n10:00:01   UID   PID   %usr %system  Command\n");
+  }
   input.finish();
   CHECK(input.skips().empty());
 }

@@ -34,8 +34,9 @@ Use measure_in(const Observed& column, bool of_events) {
           column.term.unit};
   const std::string_view suffix = suffix_of(column.cell);
   if (suffix == "%" && !use.name.ends_with("pct") && !use.name.ends_with("pcnt") &&
-      !use.name.ends_with("percent"))
+      !use.name.ends_with("percent")) {
     use.name += "_pct";
+  }
   if (use.unit.kind != Unit::Kind::kNone) return use;
   if (read_unit(suffix).value_or(Unit{}).kind == Unit::Kind::kTime) {
     use.name += "_us";
@@ -50,7 +51,7 @@ Use measure_in(const Observed& column, bool of_events) {
 Use use_by_heading(Columns columns, std::size_t index, bool of_events) {
   const Observed& column = columns[index];
   const Sense sense = column.term.sense;
-  const Use tag{Role::kKey, name_of_heading(column.heading.text)};
+  Use tag{Role::kKey, name_of_heading(column.heading.text)};
   const Use nothing{of_events ? Role::kSkip : Role::kDetail};
   const bool is_last = index > 0 && index + 1 == columns.size();
   if (sense == Sense::kTime) {

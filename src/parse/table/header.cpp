@@ -180,8 +180,9 @@ std::string_view without_leading_time(std::string_view line) {
 bool may_be_header(std::string_view line) {
   line = without_leading_time(line);
   if (std::ranges::none_of(line, is_letter) || read_time_line(line) || contains(line, " = ") ||
-      contains(line, "+0x") || contains(line, "`"))
+      contains(line, "+0x") || contains(line, "`")) {
     return false;
+  }
   const auto is_gap = [](char c) { return is_blank(c) || c == ',' || c == ';' || c == '"'; };
   while (!line.empty()) {
     take_while(line, is_gap);

@@ -52,8 +52,9 @@ bool is_of_events(Columns columns, bool is_ticked) {
   // What is left is mostly totals, unless the row names one moment, connection or file.
   if (has_plural) return has_time && has_process;
   const bool has_socket = has({Sense::kPort, Sense::kEndpoint});
-  if (!has({Sense::kSize}))
+  if (!has({Sense::kSize})) {
     return has_socket || (has_process && (has_time || has({Sense::kFreeText})));
+  }
   return has_process || has_socket || has({Sense::kFreeText}) || (has_time && unknown == 0);
 }
 

@@ -48,10 +48,39 @@ bool is_made_of_numbers(std::string_view cell) {
   return is_digit(cell[0]) && (contains(cell, " / ") || std::ranges::none_of(cell, is_of_word));
 }
 
+void check_against_text(Observed& column) {
+  Sense& sense = column.term.sense;
+  const bool wants_number = is_measure(sense) || sense == Sense::kTime;
+  // 250m is no CPU's number either.
+  column.contradicts_heading = wants_number ? !is_placeholder(column.cell)
+                                            : sense == Sense::kSmallId && is_quantity(column.cell);
+  // As 0:01 or 1.2g, it is a number that cannot be read, and no label.
+  const bool is_numeric = column.contradicts_heading
+                              ? is_digit(column.cell[0])
+                              : sense == Sense::kUnknown && is_made_of_numbers(column.cell);
+  if (is_numeric) {
+    sense = Sense::kPassingId;
+  } else if (column.contradicts_heading && !names_its_unit(column)) {
+    sense = Sense::kUnknown;
+  }
+}
+
+void check_against_number(Observed& column) {
+  Sense& sense = column.term.sense;
+  const std::string_view suffix = suffix_of(column.cell);
+  if (sense == Sense::kAmount && is_plural(column) && suffix.empty() && has_fraction(column.cell)) {
+    sense = Sense::kLevel;  // things come whole, so it is a rate or a mean
+  } else if (suffix == "%" && sense < Sense::kLevel) {
+    sense = look_up(column.heading.text + '%').sense;
+  } else if (sense == Sense::kUnknown &&
+             read_unit(suffix).value_or(Unit{}).kind == Unit::Kind::kTime) {
+    sense = Sense::kLatency;
+  }
+}
+
 /// Lets the cell correct what the heading says by itself.
 void check_against_cell(Observed& column) {
   Sense& sense = column.term.sense;
-  const std::string_view suffix = column.holds == Holds::kNumber ? suffix_of(column.cell) : "";
   if (column.holds == Holds::kClock || column.heading.clock_words > 0) {
     sense = Sense::kTime;
   } else if (column.heading.text.empty()) {
@@ -60,28 +89,10 @@ void check_against_cell(Observed& column) {
     sense = Sense::kPassingId;  // an arrow
   } else if (sense == Sense::kProse) {
     sense = Sense::kUnknown;
-  } else if (column.holds == Holds::kText && !is_placeholder(column.cell) &&
-             (is_measure(sense) || sense == Sense::kTime)) {
-    column.contradicts_heading = true;
-    if (is_digit(column.cell[0])) {
-      sense = Sense::kPassingId;  // as 0:01 or 1.2g, a number that cannot be read, and no label
-    } else if (!names_its_unit(column)) {
-      sense = Sense::kUnknown;
-    }
-  } else if (sense == Sense::kSmallId && column.holds == Holds::kText && is_quantity(column.cell)) {
-    column.contradicts_heading = true;  // 250m is no CPU's number
-    sense = Sense::kPassingId;
-  } else if (sense == Sense::kAmount && is_plural(column) && suffix.empty() &&
-             has_fraction(column.cell)) {
-    sense = Sense::kLevel;  // things come whole, so it is a rate or a mean
-  } else if (suffix == "%" && sense < Sense::kLevel) {
-    sense = look_up(column.heading.text + '%').sense;
-  } else if (sense == Sense::kUnknown &&
-             read_unit(suffix).value_or(Unit{}).kind == Unit::Kind::kTime) {
-    sense = Sense::kLatency;
-  } else if (sense == Sense::kUnknown && column.holds == Holds::kText &&
-             is_made_of_numbers(column.cell)) {
-    sense = Sense::kPassingId;
+  } else if (column.holds == Holds::kText) {
+    check_against_text(column);
+  } else {
+    check_against_number(column);
   }
 }
 
@@ -127,9 +138,8 @@ void check_against_neighbours(std::span<Observed> columns) {
                (is_text && is_only_number && !is_placeholder(column.cell)) ||
                (term.sense == Sense::kLabel && name.ends_with("_cache"))) {
       term = {};
-    } else if (term.sense == Sense::kTime && !is_clock(columns, index)) {
-      term.sense = Sense::kDuration;
-    } else if (name == "cpu" && (before.starts_with("elaps") || is_only_number)) {
+    } else if ((term.sense == Sense::kTime && !is_clock(columns, index)) ||
+               (name == "cpu" && (before.starts_with("elaps") || is_only_number))) {
       term.sense = Sense::kDuration;
     } else if (name == "maj" && after == "min") {
       term.sense = columns[index + 1].term.sense = Sense::kSmallId;

@@ -30,8 +30,9 @@ class TrialRow {
     if (!cut_cells_of_line(text_, cells, places.data())) return std::nullopt;
     std::vector<std::string_view> texts;
     texts.reserve(places.size());
-    for (const FieldPlace place : places)
+    for (const FieldPlace place : places) {
       texts.emplace_back(text_.data() + place.start, place.size);
+    }
     return texts;
   }
   [[nodiscard]] bool is_under(std::string_view cell, const Heading& heading) const {
@@ -75,8 +76,9 @@ std::optional<std::vector<std::string_view>> cut_around_empty_cell(
   for (std::size_t index = 0; header.is_padded && index < texts.size(); ++index) {
     const Heading& heading = header.headings[index];
     if (texts[index].empty() || !is_letter(texts[index][0]) ||
-        row.is_under(texts[index], heading) || !is_measure(look_up(heading.text).sense))
+        row.is_under(texts[index], heading) || !is_measure(look_up(heading.text).sense)) {
       continue;
+    }
     cells.cells[index].kind = CellKind::kNumber;
     return row.cut(cells);
   }
@@ -127,8 +129,9 @@ bool is_convincing(const Header& header, Columns columns, const TrialRow& row,
 CellKind kind_for(CellKind tried, const Use& use, Observed::Holds holds, bool is_last) {
   if (use.role == Layout::Role::kValue) return CellKind::kNumber;
   if (use.role == Layout::Role::kTime && holds == Observed::Holds::kClock) return CellKind::kClock;
-  if (use.role == Layout::Role::kTime && holds == Observed::Holds::kNumber)
+  if (use.role == Layout::Role::kTime && holds == Observed::Holds::kNumber) {
     return CellKind::kDigits;
+  }
   if (tried != CellKind::kAny && tried != CellKind::kText) return tried;
   if (tried == CellKind::kAny && holds != Observed::Holds::kText) return CellKind::kWord;
   return is_last && use.role != Layout::Role::kKey ? CellKind::kRest : CellKind::kText;
@@ -225,8 +228,9 @@ std::unique_ptr<Plan> plan_reading(const HeaderLines& lines, const Header& heade
   }
   lay_out(*plan, std::move(cells), columns, of_events);
   plan->header = identify(*plan);
-  if (std::string text = advice_on(columns, settings); !text.empty())
+  if (std::string text = advice_on(columns, settings); !text.empty()) {
     plan->advice.emplace(Advice::kUnreadColumn, std::move(text));
+  }
   return plan;
 }
 

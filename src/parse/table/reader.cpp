@@ -174,13 +174,15 @@ bool Reader::read_row(const Line& line, std::string_view text) {
     assembler_.finish();
   }
   if (!rows_differ_from_headers() && is_likely_column_header(text) &&
-      std::ranges::none_of(text, is_lower))
+      std::ranges::none_of(text, is_lower)) {
     return false;
+  }
   const ScannedRows scanned = context_.scanner.scan_line(
       text, *open_->layout);  // NOLINT(bugprone-unchecked-optional-access)
   if (scanned.size() == 0) return false;
-  if (!is_of_events(*open_) && has_total_label(scanned.rows.keys[0].key))
+  if (!is_of_events(*open_) && has_total_label(scanned.rows.keys[0].key)) {
     return pass_over_total(line);
+  }
   // Each tick of a script that is not quiet begins with a probe line.
   if (text.size() < line.text.size() && !is_of_events(*open_)) context_.out.tick_line();
   write(scanned, line);
@@ -227,13 +229,16 @@ bool Reader::read_text(const Line& line, std::string_view text) {
   const ParseSettings& settings = context_.settings;
   const auto time = read_time_line(text);
   if (open_ != nullptr && place_ == Place::kAmongOtherRows && !candidate_ && !time &&
-      is_row_by_itself(text, settings))
+      is_row_by_itself(text, settings)) {
     return false;
+  }
   if (read_known_header(line, text)) return true;
   if (open_ != nullptr && is_summary(text, open_->headings)) return pass_over_total(line);
   // Whatever its rows are, they are not those of the last header.
-  if (open_ != nullptr && place_ == Place::kAfterGap && is_unreadable_header(text, open_->headings))
+  if (open_ != nullptr && place_ == Place::kAfterGap &&
+      is_unreadable_header(text, open_->headings)) {
     open_ = nullptr;
+  }
   const bool is_amid_rows =
       open_ != nullptr && place_ == Place::kUnderRow && !begin_with_clock(open_->headings);
   const bool is_only_time = time && (time->rest.size() <= 1 || is_load_line(time->rest));
@@ -241,8 +246,9 @@ bool Reader::read_text(const Line& line, std::string_view text) {
       settings.columns.empty() && text.size() <= kLongestHeader && may_be_header(text);
   if (!is_only_time && !is_rule(text)) {
     if (!is_header_like ||
-        (candidate_ && candidate_->rows_to_try > 1 && !is_likely_column_header(text)))
+        (candidate_ && candidate_->rows_to_try > 1 && !is_likely_column_header(text))) {
       try_candidate(text);
+    }
     if (open_ == nullptr && !settings.columns.empty()) {
       if (auto plan = plan_by_columns(text, settings)) open(*plans_.emplace_back(std::move(plan)));
     }

@@ -165,12 +165,14 @@ Sense sense_of_compound(const Parts& parts) {
   const bool is_clock = has(Sense::kTime) && (parts.words.size() == 1 || of_last != Sense::kTime);
   if (is_clock && sense_of(parts.words.front()) == Sense::kTime) return Sense::kTime;
   if (parts.unit.kind == Unit::Kind::kTime || last.ends_with("time")) return Sense::kDuration;
-  if (parts.unit.kind == Unit::Kind::kSize)
+  if (parts.unit.kind == Unit::Kind::kSize) {
     return parts.has_glued_size ? Sense::kLevel : Sense::kSize;
+  }
   if (of_last != Sense::kUnknown && of_last != Sense::kProse) return of_last;
   if (last.size() > 2 && sense_of(last.substr(1)) == Sense::kLevel) return Sense::kLevel;  // rtps
-  if (last.size() > 4 && last.ends_with("id") && !last.ends_with("lid") && !last.ends_with("aid"))
+  if (last.size() > 4 && last.ends_with("id") && !last.ends_with("lid") && !last.ends_with("aid")) {
     return Sense::kPassingId;  // but not valid or raid
+  }
   if (last.size() > 2 && last.ends_with('s') && !last.ends_with("ss")) return Sense::kAmount;
   const Sense of_first = parts.words.empty() ? Sense::kUnknown : sense_of(parts.words.front());
   return of_first == Sense::kLabel && of_last == Sense::kProse ? of_first : Sense::kUnknown;

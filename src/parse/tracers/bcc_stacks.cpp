@@ -23,8 +23,9 @@ std::optional<std::string_view> read_process(std::string_view text) {
   const bool has_pid = last.size() > 2 && contains("([", last.substr(0, 1)) &&
                        is_digits(last.substr(1, last.size() - 2)) && !name.empty();
   if (has_pid) return trim(name);
-  if (is_marked && first != "-" && std::ranges::count(text, ' ') > 1)
+  if (is_marked && first != "-" && std::ranges::count(text, ' ') > 1) {
     text = text.substr(0, text.find("  "));
+  }
   return is_marked && text != "-" ? std::optional(text) : std::nullopt;
 }
 

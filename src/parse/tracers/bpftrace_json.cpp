@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include <charconv>
+#include <utility>
 
 #include "parse/histogram_builder.hpp"
 #include "parse/infer_layout.hpp"
@@ -131,8 +132,9 @@ class MapReader {
  private:
   bool read_entry(std::string_view keys, Element value) {
     const auto number = is_histogram_ ? std::nullopt : json_number(value);
-    if (context_.settings.ignore && is_ignored(*context_.settings.ignore, keys, number))
+    if (context_.settings.ignore && is_ignored(*context_.settings.ignore, keys, number)) {
       return true;
+    }
     if (!number || (has_escapes_ && keys.find('\n') != kNowhere)) {
       write_gathered();
       return write_entry(read_key(keys, ",", context_).key(), value);

@@ -25,8 +25,9 @@ static const std::vector<Tracer>& all_tracers() {
 
 const Tracer* find_tracer(std::string_view line, const ParseSettings& settings) {
   for (const Tracer& tracer : all_tracers()) {
-    if (settings.allows(tracer.format) && tracer.claims != nullptr && tracer.claims(line))
+    if (settings.allows(tracer.format) && tracer.claims != nullptr && tracer.claims(line)) {
       return &tracer;
+    }
   }
   return nullptr;
 }
@@ -35,8 +36,9 @@ const Tracer* find_tracer(std::string_view above, std::string_view line,
                           const ParseSettings& settings) {
   for (const Tracer& tracer : all_tracers()) {
     if (settings.allows(tracer.format) && tracer.claims_pair != nullptr &&
-        tracer.claims_pair(above, line))
+        tracer.claims_pair(above, line)) {
       return &tracer;
+    }
   }
   return nullptr;
 }
