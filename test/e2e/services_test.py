@@ -104,6 +104,9 @@ class Services(harness.Test):
                 second.out.wait_for_line("calls.between 2")
                 self.run_program("--control", self.dir / "run/fifomux-state/control", "reload", program="fifomuxctl")
                 self.assertEqual(second.stop(), 0)
+                # Or it could make its directory again, amid the next command line's set-up.
+                end_holder(successor)
+                harness.wait_for(lambda: not harness.is_running(successor), "the holder to end")
 
     def test_the_holder_is_left_alone(self):
         unit = self.unit("fifomux.service")
