@@ -9,8 +9,12 @@
 namespace fifomux {
 namespace {
 
-// Blocks that come closer together than this were waiting in the pipe.
-constexpr std::chrono::milliseconds kBacklogGap{20};
+using namespace std::chrono_literals;
+
+// How far into the future a window's time may be put: that of a live input which needs its room,
+constexpr auto kShortLead = 10s;
+// and any other.
+constexpr auto kLongLead = 5min;
 
 constexpr std::uint64_t kLongSilenceInBlocks = 60;
 
@@ -25,16 +29,14 @@ Accumulator::Accumulator(AggregateContext& context, std::string name, std::size_
     : context_(context),
       catalog_(std::make_shared<Catalog>(context, std::move(name), key_tags)),
       series_(context, *catalog_),
-      top_(top) {}
+      top_(top),
+      taken_(context.inherited),
+      forgotten_until_(taken_.last()) {}
 
 MeasureId Accumulator::add_measure(Measure measure) {
   needs_samples_ |= measure.samples != Samples::Need::kNone || measure.is_of_events();
   catalog_->measures.push_back(std::move(measure));
   return static_cast<MeasureId>(catalog_->measures.size() - 1);
-}
-
-Timestamp Accumulator::this_second() const {
-  return std::chrono::floor<std::chrono::seconds>(context_.now.wall);
 }
 
 bool Accumulator::open_block() {
@@ -43,7 +45,7 @@ bool Accumulator::open_block() {
   if (block_ != Block::kClosed) return false;
   block_ = Block::kOpen;
   ++block_number_;
-  block_arrived_ = context_.now.steady;
+  arrivals_.note_block(context_.now.steady, context_.doubt);
   seen_before_at_ = std::exchange(last_seen_at_, context_.blocks);
   return true;
 }
@@ -51,13 +53,21 @@ bool Accumulator::open_block() {
 void Accumulator::pause_block() {
   if (!is_reading()) return;
   const bool is_counted = std::exchange(block_, Block::kPaused) == Block::kContinued;
-  if (context_.settings.interval != Duration::zero()) return;
-  if (!is_counted) {
-    if (++blocks_in_window_ >= context_.settings.chunks) close_window(this_second());
-  } else if (context_.settings.chunks == 1) {
-    // The rest of a window that has gone takes its time, unless that would overwrite a point.
-    send_window(was_sent_at(last_window_time_) ? this_second() : last_window_time_, Sweep::kNo);
+  const WindowSettings& settings = context_.settings;
+  if (settings.interval != Duration::zero()) return send_if_due(context_.this_second());
+  if (waits_for_ || (!is_counted && ++blocks_in_window_ >= settings.chunks)) {
+    close_window(context_.this_second());
+  } else if (is_counted && settings.chunks == 1) {
+    send_rest();
   }
+}
+
+/// The rest of a window that has gone takes its time, unless that would overwrite a point.
+void Accumulator::send_rest() {
+  if (can_share(last_time_)) return send_window(last_time_, Sweep::kNo);
+  if (context_.settings.same_second != SameSecond::kShare)
+    return close_window(context_.this_second());
+  send_window(context_.this_second(), Sweep::kNo);
 }
 
 void Accumulator::end_block() {
@@ -120,24 +130,32 @@ void Accumulator::add_to_stack(SeriesId key, MeasureId measure, const Number& va
   stacks_->add(stacks_->enter(key, catalog_->table[key]), value);
 }
 
-bool Accumulator::was_sent_at(Timestamp time) const {
-  return std::ranges::any_of(window_.series(), [&](SeriesId id) {
-    return catalog_->table.last_sent()[id] == second_of(time);
+/// Whether the window can have a time that others have had, and overwrite none of their points.
+bool Accumulator::can_share(Timestamp time) const {
+  // Under --top it may yet gain an _other.
+  const bool is_unsure = time <= forgotten_until_ || is_ranked();
+  if (is_unsure && context_.settings.same_second != SameSecond::kShare) return false;
+  return std::ranges::none_of(window_.series(), [&](SeriesId id) {
+    return catalog_->table.last_sent()[id] >= second_of(time);
   });
+}
+
+void Accumulator::note_forgotten(std::span<const SeriesId> series) {
+  std::uint32_t latest = 0;
+  for (const SeriesId id : series) latest = std::max(latest, catalog_->table.last_sent()[id]);
+  forgotten_until_ = std::max(forgotten_until_, Timestamp(std::chrono::seconds(latest)));
 }
 
 void Accumulator::stamp_series(Timestamp time) {
   const std::uint32_t second = second_of(time);
-  std::uint64_t repeats = 0;
   const std::uint32_t window = window_number_;
   std::uint32_t* const last_sent = catalog_->table.last_sent().data();
   for (Series* const all = catalog_->table.data(); const SeriesId id : window_.series()) {
-    repeats += std::exchange(last_sent[id], second) == second ? 1 : 0;
+    last_sent[id] = second;
     all[id].last_window = window;
     // Only for speed: with a stale slot, a branch of Window::add_all() would be mispredicted.
     all[id].slot = Series::kNoSlot;
   }
-  if (repeats > 0) context_.receiver.warn(Warning::kSameSecond, repeats);
 }
 
 void Accumulator::warn_of_negative_counts() const {
@@ -153,6 +171,14 @@ void Accumulator::warn_of_negative_counts() const {
   }
 }
 
+/// Of a window's gauges, if no other window follows.
+Duration Accumulator::lifetime() const {
+  const WindowSettings& settings = context_.settings;
+  const std::optional<Duration> period =
+      settings.interval != Duration::zero() ? settings.interval : arrivals_.period();
+  return period ? std::max<Duration>(3 * *period, 10s) : settings.chunks * Duration(1min);
+}
+
 void Accumulator::send_window(Timestamp time, Sweep sweep) {
   Window next(window_.size());  // one window is mostly like the last
   window_.finish_samples();
@@ -163,7 +189,8 @@ void Accumulator::send_window(Timestamp time, Sweep sweep) {
   Snapshot::Contents contents{.first_stack = window_.size(),
                               .quotients = {window_, *catalog_},
                               .time = time,
-                              .seconds = window_seconds_};
+                              .span = last_span_,
+                              .freshness = {arrivals_.last_block(), lifetime()}};
   stamp_series(time);  // after the quotients, which need the slots that this clears
   if (const auto stacks = std::move(stacks_)) {
     for (Window::Slot slot = 0; slot < stacks->size(); ++slot) {
@@ -172,26 +199,87 @@ void Accumulator::send_window(Timestamp time, Sweep sweep) {
   }
   contents.window = std::exchange(window_, std::move(next));
   if (sweep == Sweep::kYes) contents.forgotten = series_.forget_stale(window_number_);
+  note_forgotten(contents.forgotten);
   window_is_open_ = is_reading();
-  last_window_time_ = time;
+  last_time_ = time;
+  taken_.take(time, context_.this_second());
+  context_.taken.take(time, context_.this_second());
   context_.receiver.send(std::make_shared<Snapshot>(catalog_, std::move(contents)));
 }
 
-void Accumulator::close_window(Timestamp time, Sweep sweep) {
-  if (!window_is_open_) return;
-  const auto earlier = std::exchange(last_window_arrived_, block_arrived_);
+void Accumulator::finish_window(Timestamp time, Sweep sweep) {
   const bool is_timed = context_.settings.live || context_.settings.clock == Clock::kInput;
-  window_seconds_.reset();
-  if (is_timed && earlier && block_arrived_ - *earlier >= kBacklogGap) {
-    window_seconds_ = std::chrono::duration<double>(block_arrived_ - *earlier).count();
-  }
+  last_span_ = is_timed ? arrivals_.close_window() : std::nullopt;
+  waits_for_.reset();
   send_window(time, sweep);
   blocks_in_window_ = 0;
   ++window_number_;
 }
 
+/// The first time from `time` on at which the window overwrites nothing.
+Timestamp Accumulator::free_time(Timestamp time) const {
+  const bool is_free = context_.settings.same_second == SameSecond::kShare || !taken_.has(time);
+  return is_free || can_share(time) ? time : taken_.first_free(time);
+}
+
+/// A window goes as its second begins. Where nobody waits for it, or the tracer says when a second
+/// is over, it takes in all that second's blocks first.
+Timestamp Accumulator::due_time(Timestamp time) const {
+  const WindowSettings& settings = context_.settings;
+  const bool is_prompt = settings.live && settings.clock == Clock::kNow;
+  return is_prompt || settings.interval != Duration::zero() ? time : time + 1s;
+}
+
+void Accumulator::wait_for(Timestamp time) {
+  waits_for_ = time;
+  context_.next_due = std::min(context_.next_due.value_or(Timestamp::max()), due_time(time));
+}
+
+void Accumulator::close_window(Timestamp time, Sweep sweep) {
+  if (!window_is_open_) return;
+  const WindowSettings& settings = context_.settings;
+  const Timestamp free = free_time(time);
+  const auto lead = free - time;
+  if (settings.same_second == SameSecond::kMerge && due_time(free) > time) {
+    const bool needs_room =
+        series_.is_filling_up() && lead <= (settings.live ? kShortLead : kLongLead);
+    if (!needs_room) return wait_for(free);
+    return finish_window(free, sweep);
+  }
+  if (lead > kShortLead) context_.receiver.warn(Warning::kSameSecond, 1);
+  finish_window(lead > kLongLead ? free - 1s : free, sweep);
+}
+
+void Accumulator::send_if_due(Timestamp now) {
+  if (!waits_for_ || is_reading()) return;
+  const bool clock_went_back = now < *waits_for_ && !taken_.has(now);
+  if (clock_went_back) return finish_window(now, Sweep::kYes);
+  now >= due_time(*waits_for_) ? finish_window(*waits_for_, Sweep::kYes) : wait_for(*waits_for_);
+}
+
+void Accumulator::cut_window(Timestamp time, Sweep sweep) {
+  if (!window_is_open_) return;
+  const WindowSettings& settings = context_.settings;
+  const bool is_part = settings.interval == Duration::zero() && settings.chunks > 1 && !waits_for_;
+  // A receiver's step may be as long as a window, so it gets the time that it would have had.
+  if (is_part && settings.same_second != SameSecond::kShare && last_span_) {
+    const Timestamp expected =
+        taken_.last() + std::chrono::round<std::chrono::seconds>(*last_span_);
+    time = std::clamp(expected, time, time + kLongLead);
+  }
+  finish_window(free_time(time), sweep);
+}
+
+void Accumulator::keep_clear_of(const TakenSeconds& taken) {
+  taken_ = taken;
+  forgotten_until_ = taken.last();
+}
+
 void Accumulator::release_series() {
-  close_window(this_second());
+  window_is_open_ = false;
+  waits_for_.reset();
+  forgotten_until_ = taken_.last();
+  stacks_.reset();
   window_ = Window();
   Snapshot::Contents contents{.forgotten = series_.forget_all()};
   if (contents.forgotten.empty()) return;

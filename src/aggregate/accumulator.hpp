@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "aggregate/arrivals.hpp"
 #include "aggregate/catalog.hpp"
 #include "aggregate/context.hpp"
 #include "aggregate/series_set.hpp"
@@ -56,10 +57,15 @@ class Accumulator {
   /// Keeps a sum for a whole stack as well. `key` is none if there was no room to remember it.
   void add_to_stack(SeriesId key, MeasureId measure, const Number& value);
 
-  /// Closes the window, if a block has come since the last.
+  /// Closes the window, if a block has come since the last. It may then wait for its second.
   void close_window(Timestamp time, Sweep sweep = Sweep::kYes);
-  /// Sends what there is, and lets go of every series. No block may be open.
+  /// Sends a window that has waited until `now`, unless a block is being added to it.
+  void send_if_due(Timestamp now);
+  /// Sends what there is at once.
+  void cut_window(Timestamp time, Sweep sweep = Sweep::kYes);
+  /// Lets go of every series, and of a window that has not been sent.
   void release_series();
+  void keep_clear_of(const TakenSeconds& taken);
 
   /// Whether some key has found no room since the last call.
   bool take_shortage() { return series_.take_shortage(); }
@@ -75,16 +81,22 @@ class Accumulator {
   }
 
   [[nodiscard]] bool has_open_window() const { return window_is_open_; }
-  [[nodiscard]] Instant last_block() const { return block_arrived_; }
+  [[nodiscard]] Instant last_block() const { return arrivals_.last_block(); }
 
  private:
-  [[nodiscard]] Timestamp this_second() const;
-  [[nodiscard]] bool was_sent_at(Timestamp time) const;
+  void send_rest();
+  void wait_for(Timestamp time);
+  [[nodiscard]] Timestamp due_time(Timestamp time) const;
+  [[nodiscard]] Timestamp free_time(Timestamp time) const;
+  [[nodiscard]] bool can_share(Timestamp time) const;
+  void note_forgotten(std::span<const SeriesId> series);
+  void finish_window(Timestamp time, Sweep sweep);
   template <typename Value>
   void add_samples(std::span<const Place> places, std::span<const Value> values,
                    std::span<const ValueName> row);
   void stamp_series(Timestamp time);
   void warn_of_negative_counts() const;
+  [[nodiscard]] Duration lifetime() const;
   void send_window(Timestamp time, Sweep sweep);
 
   AggregateContext& context_;
@@ -97,7 +109,7 @@ class Accumulator {
 
   Block block_ = Block::kClosed;
   std::uint32_t block_number_ = 0;
-  Instant block_arrived_;
+  Arrivals arrivals_;
   // How many blocks the whole input had printed at this one's last block, and at the one before.
   std::uint64_t last_seen_at_ = 0;
   std::uint64_t seen_before_at_ = 0;
@@ -105,9 +117,13 @@ class Accumulator {
   bool window_is_open_ = false;
   std::uint32_t window_number_ = 1;
   std::uint32_t blocks_in_window_ = 0;
-  Timestamp last_window_time_;
-  std::optional<Instant> last_window_arrived_;
-  std::optional<double> window_seconds_;
+  std::optional<Timestamp> waits_for_;  // the time that the window will have, if it is complete
+
+  // Of the windows that have gone.
+  TakenSeconds taken_;
+  Timestamp forgotten_until_;  // the last time that a series had which is no longer known
+  Timestamp last_time_;
+  std::optional<Instant::duration> last_span_;
 };
 
 }  // namespace fifomux

@@ -250,11 +250,6 @@ void Aggregation::end_block() {
   if (events_) events_->end_block();
 }
 
-void Aggregation::close_window(Timestamp time) {
-  using Sweep = Accumulator::Sweep;
-  sums_.close_window(time, differences_.has_pending() ? Sweep::kNo : Sweep::kYes);
-}
-
 bool Aggregation::has_series_of(const RowBatch& rows) const {
   return std::ranges::any_of(rows.names, [&](ValueName name) {
     const auto measure = known_measure(name, Measure::type_of(name));

@@ -28,7 +28,8 @@ class Aggregation {
   void add(const HashedKey& key, ValueName name, const Histogram& histogram);
   void pause_block();
   void end_block();
-  void close_window(Timestamp time);
+  void close_window(Timestamp time) { sums_.close_window(time, sweep()); }
+  void cut_window(Timestamp time) { sums_.cut_window(time, sweep()); }
 
   /// Whether it has a series that these arguments of add() would add to.
   [[nodiscard]] bool has_series_of(const RowBatch& rows) const;
@@ -36,6 +37,9 @@ class Aggregation {
                                    const Histogram& histogram) const;
   /// Of its Table, if it is one.
   [[nodiscard]] std::optional<std::uint64_t> table_id() const { return table_id_; }
+  [[nodiscard]] bool is_of(const Table* table) const {
+    return table != nullptr ? table_id_ == table->id : !table_id_;
+  }
   [[nodiscard]] bool has_running_totals() const;
   [[nodiscard]] Accumulator& sums() { return sums_; }
   [[nodiscard]] const Accumulator& sums() const { return sums_; }
@@ -46,6 +50,9 @@ class Aggregation {
     Ratio::Side side;
   };
 
+  [[nodiscard]] Accumulator::Sweep sweep() const {
+    return differences_.has_pending() ? Accumulator::Sweep::kNo : Accumulator::Sweep::kYes;
+  }
   [[nodiscard]] std::optional<MeasureId> known_measure(ValueName name, Measure::Type type) const;
   std::optional<MeasureId> find_measure(ValueName name, Measure::Type type,
                                         std::span<const ValueName> row);

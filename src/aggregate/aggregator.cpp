@@ -1,6 +1,7 @@
 #include "aggregate/aggregator.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "metric/name.hpp"
 
@@ -15,8 +16,15 @@ using std::chrono::seconds;
 constexpr auto kIdleAfter = 1h;
 constexpr auto kIdleCheckEvery = 5min;
 constexpr auto kLongestLead = 10s;
+constexpr Duration kLongestBlock = 2s;
 // A table's name is settled by this many of its values, if its block is longer.
 constexpr std::size_t kMostHeld = 65536;
+
+std::string legal_name(std::string_view text) {
+  std::string name;
+  if (!text.empty()) append_segment(name, text);
+  return name;
+}
 
 }  // namespace
 
@@ -31,8 +39,24 @@ Aggregator::Aggregator(const WindowSettings& settings, Origin origin, WindowRece
   for (const RatioRule& rule : settings.ratios) ratios_.emplace_back(context_, rule);
 }
 
+template <typename Call>
+void Aggregator::each_accumulator(Call call) {
+  for (Aggregation& aggregation : aggregations_) call(aggregation.sums());
+  for (Ratio& ratio : ratios_) call(ratio.sums());
+}
+
+void Aggregator::keep_clear_of(const TakenSeconds& taken) {
+  const WindowSettings& settings = context_.settings;
+  // The end of an hour that was cut short must not hold up windows that are now much shorter.
+  const bool is_near =
+      settings.same_second == SameSecond::kShift || settings.clock == Clock::kInput ||
+      taken.last() - context_.now.wall <= std::max<Duration>(kLongestLead, 4 * settings.interval);
+  context_.taken = context_.inherited = is_near ? taken : TakenSeconds();
+  each_accumulator([&](Accumulator& sums) { sums.keep_clear_of(context_.inherited); });
+}
+
 void Aggregator::follow(const Aggregator& earlier) {
-  last_interval_end_ = earlier.last_interval_end_;
+  if (earlier.context_.input->origin == context_.input->origin) keep_clear_of(earlier.taken());
   context_.blocks = earlier.context_.blocks;
   named_tables_ = earlier.named_tables_;
 }
@@ -59,31 +83,47 @@ bool Aggregator::remove_idle_aggregation() {
   return true;
 }
 
-Aggregation* Aggregator::find_or_make(const AggregationName& aggregation) {
+std::string_view Aggregator::name_of(const AggregationName& aggregation) const {
   const Table* table = aggregation.table;
-  const auto id = table != nullptr ? std::optional(table->id) : std::nullopt;
-  const bool has_own_name = table != nullptr && named_tables_.contains(table->id);
-  const std::string_view text = has_own_name ? table->own_name : aggregation.text;
-  const auto is_it = [&](const Aggregation& each) { return each.table_id() == id; };
-  // Most inputs have only one.
-  if (!aggregations_.empty() && is_it(aggregations_.front()) &&
-      aggregations_.front().sums().name() == text) {
-    return &aggregations_.front();
-  }
-  const auto find = [&](std::string_view name) -> Aggregation* {
+  return table != nullptr && named_tables_.contains(table->id) ? table->own_name : aggregation.text;
+}
+
+Aggregation* Aggregator::find(const AggregationName& aggregation) const {
+  const auto find_as = [&](std::string_view name) -> Aggregation* {
     const auto [first, end] = by_name_.equal_range(name);
-    const auto found = std::find_if(first, end, [&](auto& entry) { return is_it(*entry.second); });
+    const auto found = std::find_if(
+        first, end, [&](auto& entry) { return entry.second->is_of(aggregation.table); });
     return found == end ? nullptr : found->second;
   };
-  if (Aggregation* found = find(text)) return found;
-  std::string name;
-  if (!text.empty()) append_segment(name, text);
-  if (Aggregation* found = find(name)) return found;
+  Aggregation* found = find_as(name_of(aggregation));
+  return found != nullptr ? found : find_as(legal_name(name_of(aggregation)));
+}
+
+Aggregation* Aggregator::find_or_make(const AggregationName& aggregation) {
+  const Table* table = aggregation.table;
+  // Most inputs have only one.
+  if (!aggregations_.empty() && aggregations_.front().sums().name() == name_of(aggregation) &&
+      aggregations_.front().is_of(table)) {
+    return &aggregations_.front();
+  }
+  if (Aggregation* found = find(aggregation)) return found;
+  const std::string name = legal_name(name_of(aggregation));
   if (aggregations_.size() >= context_.settings.max_aggregations && !remove_idle_aggregation()) {
     return nullptr;
   }
   return by_name_.emplace(name, &aggregations_.emplace_back(context_, name, table, ratios_))
       ->second;
+}
+
+bool Aggregator::is_in_block(const AggregationName& aggregation) const {
+  const Aggregation* found = find(aggregation);
+  return found != nullptr && found->sums().block() != Accumulator::Block::kClosed;
+}
+
+bool Aggregator::is_missing_since(const AggregationName& aggregation, Instant time) const {
+  const auto has_come = [=](const Aggregation& each) { return each.sums().last_block() >= time; };
+  const Aggregation* found = find(aggregation);
+  return (found == nullptr || !has_come(*found)) && std::ranges::any_of(aggregations_, has_come);
 }
 
 /// Whether two tables could have the same series.
@@ -136,12 +176,14 @@ void Aggregator::make_room_for(Aggregation& aggregation) {
   if (!is_short) return;
   for (Aggregation& other : aggregations_) {
     if (other.sums().should_make_room_for(aggregation.sums(), other.has_running_totals())) {
+      other.cut_window(context_.this_second());
       other.sums().release_series();
     }
   }
   for (Ratio& ratio : ratios_) {
     if (!ratio.sums().should_make_room_for(aggregation.sums(), false)) continue;
     ratio.end_tick();
+    ratio.sums().cut_window(context_.this_second());
     ratio.sums().release_series();
   }
 }
@@ -159,16 +201,13 @@ void Aggregator::release_idle_series() {
   for (Ratio& ratio : ratios_) release_if_idle(ratio.sums());
 }
 
-void Aggregator::release_series() {
-  for (Aggregation& aggregation : aggregations_) aggregation.sums().release_series();
-  for (Ratio& ratio : ratios_) ratio.sums().release_series();
-}
+void Aggregator::release_series() { each_accumulator(std::mem_fn(&Accumulator::release_series)); }
 
 void Aggregator::start_interval() {
   const Duration interval = context_.settings.interval;
   WallTime end((context_.now.wall.time_since_epoch() / interval + 1) * interval);
   // A row that was held back until its block settled must not reopen a window that has gone.
-  while (!follows_input() && is_taken(end)) end += interval;
+  while (is_taken(end)) end += interval;
   interval_end_ = end;
 }
 
@@ -228,36 +267,54 @@ void Aggregator::end_tick() {
   for (Ratio& ratio : ratios_) ratio.end_tick();
 }
 
-/// Whether a window with this time has gone. Cuts can take a few seconds of the future; a time that
-/// is further back means that the clock was set.
+/// Whether a window with this time has gone. A time that is far back means that the clock was set.
 bool Aggregator::is_taken(WallTime time) const {
-  return last_interval_end_ && time <= *last_interval_end_ &&
-         *last_interval_end_ - time <= kLongestLead;
+  const bool is_own = last_interval_end_ && time <= *last_interval_end_ &&
+                      *last_interval_end_ - time <= kLongestLead;
+  return (is_own && !follows_input()) || context_.inherited.has(floor<seconds>(time));
 }
 
-void Aggregator::close_all(Timestamp time) {
-  interval_end_.reset();
-  for (Aggregation& aggregation : aggregations_) aggregation.close_window(time);
-  for (Ratio& ratio : ratios_) ratio.sums().close_window(time);
+/// A block that straddles the end is waited for, so that one tick is not split between windows.
+WallTime Aggregator::end_of_wait(WallTime interval_end) const {
+  const WindowSettings& settings = context_.settings;
+  const Duration wait = std::max(settings.settle, std::min(kLongestBlock, settings.interval / 2));
+  return rows_arriving_ ? interval_end + wait : interval_end;
 }
 
 void Aggregator::close_interval_if_due() {
-  if (!interval_end_ || (held_open_ && !follows_input())) return;
+  if (!interval_end_) return;
   const WallTime now = context_.now.wall;
   const WallTime end = *interval_end_;
-  // A block that straddles the end is waited for, so that one tick is not split between windows.
-  const bool is_due = now >= end + (rows_arriving_ ? context_.settings.grace : Duration::zero());
-  const bool clock_went_back =
-      now < end - context_.settings.interval - (follows_input() ? 0s : 2 * kLongestLead);
-  if (!is_due && !clock_went_back) return;
-  last_interval_end_ = end;
-  close_all(floor<seconds>(end));
+  const Duration interval = context_.settings.interval;
+  const bool clock_went_back = now < end - interval - (follows_input() ? 0s : 2 * kLongestLead) &&
+                               !context_.inherited.has(context_.this_second());
+  if (now < end_of_wait(end) && !clock_went_back) return;
+  last_interval_end_ = std::exchange(interval_end_, std::nullopt);
+  for (Aggregation& aggregation : aggregations_) aggregation.close_window(floor<seconds>(end));
+  for (Ratio& ratio : ratios_) ratio.sums().close_window(floor<seconds>(end));
 }
 
-void Aggregator::advance(Moment now) {
-  if (follows_input()) return;
+void Aggregator::send_due_windows(Timestamp now) {
+  context_.next_due.reset();
+  input_time_ends_.reset();
+  each_accumulator([=](Accumulator& sums) { sums.send_if_due(now); });
+}
+
+void Aggregator::advance(Moment now, Duration doubt) {
+  if (follows_input()) {
+    // The tracer's next time may be long in coming.
+    if (!context_.next_due || !context_.settings.live) return;
+    if (!input_time_ends_) input_time_ends_ = now.wall + 1s;
+    if (now.wall >= *input_time_ends_) send_due_windows(Timestamp::max());
+    return;
+  }
+  const bool went_back = now.wall < context_.now.wall;
   context_.now = now;
+  context_.doubt = doubt;
   close_interval_if_due();
+  if (context_.next_due && (now.wall >= *context_.next_due || went_back)) {
+    send_due_windows(context_.this_second());
+  }
   if (now.steady >= next_idle_check_) {
     next_idle_check_ = now.steady + kIdleCheckEvery;
     release_idle_series();
@@ -267,6 +324,8 @@ void Aggregator::advance(Moment now) {
 void Aggregator::time_printed(Timestamp time) {
   if (context_.settings.clock != Clock::kInput || input_time_ == time) return;
   end_blocks();
+  // What waits was printed at the time before, which may be later than this one.
+  if (context_.next_due) send_due_windows(input_time_ < time ? time : Timestamp::max());
   input_time_ = time;
   // Nanoseconds since 1970 overflow in 2262, and a capture can claim any year.
   const seconds elapsed = std::clamp<seconds>(time.time_since_epoch(), 0s, 4'000'000'000s);
@@ -275,19 +334,26 @@ void Aggregator::time_printed(Timestamp time) {
 }
 
 std::optional<WallTime> Aggregator::deadline() const {
-  if (!interval_end_ || follows_input() || held_open_) return std::nullopt;
-  return *interval_end_ + (rows_arriving_ ? context_.settings.grace : Duration::zero());
+  if (follows_input()) return input_time_ends_;
+  if (!interval_end_) return context_.next_due;
+  return context_.next_due ? std::min<WallTime>(*context_.next_due, end_of_wait(*interval_end_))
+                           : end_of_wait(*interval_end_);
 }
 
 void Aggregator::flush() {
   end_blocks();
   end_tick();
-  Timestamp cut = floor<seconds>(context_.now.wall);
-  // The last whole window has that second, and would be overwritten.
-  const Timestamp taken = floor<seconds>(last_interval_end_.value_or(WallTime()));
-  if (is_taken(cut)) cut = taken + 1s;
-  if (interval_end_) last_interval_end_ = cut;
-  close_all(cut);
+  Timestamp cut = context_.this_second();
+  if (interval_end_ && context_.settings.same_second != SameSecond::kShare) {
+    // Any earlier time may fall into the receiver's slot for the last whole window.
+    cut = floor<seconds>(*interval_end_);
+  } else if (interval_end_) {
+    cut = context_.taken.first_free(cut);
+  }
+  interval_end_.reset();
+  for (Aggregation& aggregation : aggregations_) aggregation.cut_window(cut);
+  for (Ratio& ratio : ratios_) ratio.sums().cut_window(cut);
+  context_.inherited = context_.taken;
 }
 
 }  // namespace fifomux

@@ -23,28 +23,36 @@ class Aggregator final : public BlockReceiver {
   Aggregator(const WindowSettings& settings, Origin origin, WindowReceiver& receiver,
              std::shared_ptr<Quota> zone_quota = {});
 
-  /// Sets the time at which the next rows arrive, and closes an interval that has ended.
-  void advance(Moment now);
+  /// Sets the time at which the next rows arrive, and sends the windows that are due. See Arrivals
+  /// for `doubt`.
+  void advance(Moment now, Duration doubt = {});
+  [[nodiscard]] Moment time() const { return context_.now; }
   /// The time that the tracer printed. Under `--clock input` it replaces the other.
   void time_printed(Timestamp time);
-  /// When advance() has an interval to close. It should also be called now and then without, so
+  /// When advance() has a window to send. It should also be called now and then without, so
   /// that an input that has fallen silent lets go of its series.
   [[nodiscard]] std::optional<WallTime> deadline() const;
-  /// From now on no interval closes, so that all that still comes goes into flush().
-  void hold_open() { held_open_ = true; }
   /// Sends the open windows, cut short.
   void flush();
-  /// After flush(): lets go of every series, and tells the sinks so.
+  /// Lets go of every series, and tells the sinks so.
   void release_series();
 
-  /// Takes over from one that was flushed, and sends nothing with the time of its last window.
+  /// Takes over from one that was flushed.
   void follow(const Aggregator& earlier);
+  /// Sends nothing with a time that a predecessor's windows may have had.
+  void keep_clear_of(const TakenSeconds& taken);
+  [[nodiscard]] const TakenSeconds& taken() const { return context_.taken; }
   /// The first block may have begun before we were listening.
   void joined_midway() { context_.first_block_whole = false; }
   /// Fetches into the cache what the next block will most likely need.
   void prefetch() const;
   [[nodiscard]] std::size_t series_count() const { return context_.quota().used().series; }
   [[nodiscard]] std::uint64_t block_count() const { return context_.blocks; }
+
+  /// Whether its block is open, or paused.
+  [[nodiscard]] bool is_in_block(const AggregationName& aggregation) const;
+  /// Whether others have had a block since then, and it has not.
+  [[nodiscard]] bool is_missing_since(const AggregationName& aggregation, Instant time) const;
 
   void add(const AggregationName& aggregation, const RowBatch& rows) override;
   void add(const AggregationName& aggregation, const HashedKey& key, ValueName name,
@@ -59,6 +67,8 @@ class Aggregator final : public BlockReceiver {
   void add_now(const AggregationName& aggregation, const HashedKey& key, ValueName name,
                const Histogram& histogram);
   Aggregation* open(const AggregationName& aggregation, std::size_t rows);
+  [[nodiscard]] std::string_view name_of(const AggregationName& aggregation) const;
+  [[nodiscard]] Aggregation* find(const AggregationName& aggregation) const;
   Aggregation* find_or_make(const AggregationName& aggregation);
   [[nodiscard]] bool is_rival(const Aggregation& other, const AggregationName& aggregation) const;
   HeldBlock* hold(const AggregationName& aggregation);
@@ -70,7 +80,10 @@ class Aggregator final : public BlockReceiver {
   void start_interval();
   void close_interval_if_due();
   [[nodiscard]] bool is_taken(WallTime time) const;
-  void close_all(Timestamp time);
+  [[nodiscard]] WallTime end_of_wait(WallTime interval_end) const;
+  void send_due_windows(Timestamp now);
+  template <typename Call>
+  void each_accumulator(Call call);
   [[nodiscard]] bool follows_input() const { return input_time_.has_value(); }
 
   AggregateContext context_;
@@ -82,10 +95,10 @@ class Aggregator final : public BlockReceiver {
   boost::container::small_vector<Aggregation*, 1> in_block_;
   bool rows_arriving_ = false;  // some block is neither ended nor paused
 
-  bool held_open_ = false;
   std::optional<WallTime> interval_end_;
   std::optional<WallTime> last_interval_end_;
   std::optional<Timestamp> input_time_;
+  std::optional<WallTime> input_time_ends_;  // by our own clock, if it does not move on before
   Instant next_idle_check_;
 };
 

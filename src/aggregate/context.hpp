@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "aggregate/settings.hpp"
+#include "aggregate/taken_seconds.hpp"
 #include "metric/blocks.hpp"
 #include "metric/point.hpp"
 
@@ -42,11 +43,18 @@ struct AggregateContext {
   std::shared_ptr<SeriesCatalog::Input> input;
   WindowReceiver& receiver;
   Moment now;
-  std::uint64_t blocks = 0;  // of all aggregations so far
+  Duration doubt{};                   // of `now`; see Arrivals
+  TakenSeconds taken;                 // by any window so far
+  TakenSeconds inherited;             // by those of a predecessor, whose series are not known
+  std::optional<Timestamp> next_due;  // of the windows that wait for their second
+  std::uint64_t blocks = 0;           // of all aggregations so far
   /// Some key may have gone unseen, so one that appears is no longer certainly new.
   bool keys_lost = false;
   bool first_block_whole = true;
 
+  [[nodiscard]] Timestamp this_second() const {
+    return std::chrono::floor<std::chrono::seconds>(now.wall);
+  }
   [[nodiscard]] Quota& quota() const { return input->quota; }
   [[nodiscard]] const std::vector<std::string>& key_tags(const Table* table) const {
     return table != nullptr && table->key_tags ? *table->key_tags : settings.key_tags;

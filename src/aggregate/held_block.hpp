@@ -1,53 +1,33 @@
 #pragma once
 
-#include <string>
-#include <variant>
 #include <vector>
 
-#include "metric/blocks.hpp"
+#include "aggregate/stored_entries.hpp"
 
 namespace fifomux {
 
 /// A copy of the entries of one table, which wait until its name is settled.
 class HeldBlock {
  public:
-  explicit HeldBlock(const AggregationName& of) : name_(of.text), table_(*of.table) {}
+  HeldBlock() = default;
+  explicit HeldBlock(const AggregationName& of) : name_(StoredName::of(of)) {}
 
-  void add(const RowBatch& rows);
-  void add(const HashedKey& key, ValueName name, const Histogram& histogram);
+  void add(const auto&... entries) { size_ += entries_.emplace_back(entries...).size(); }
 
   /// Calls `take` with the arguments of each add() in turn.
   template <typename Take>
   void replay(Take take) const {
-    for (const Entries& each : entries_) {
-      std::vector<HashedKey> keys;
-      keys.reserve(each.keys.size());
-      for (const KeyBuilder& key : each.keys) keys.emplace_back(key.key());
-      if (const auto* numbers = std::get_if<std::vector<Number>>(&each.amounts)) {
-        take(RowBatch{keys, each.names, std::span(*numbers)});
-      } else {
-        take(keys.front(), each.names.front(), std::get<Histogram>(each.amounts));
-      }
-    }
+    for (const StoredEntries& each : entries_) each.replay(take);
   }
 
-  [[nodiscard]] AggregationName name() const { return {name_, &table_}; }
+  [[nodiscard]] AggregationName name() const { return name_.view(); }
   /// Counting every value and every bucket as one.
   [[nodiscard]] std::size_t size() const { return size_; }
+  void persist(auto& archive) { archive(name_, entries_, size_); }
 
  private:
-  struct Entries {
-    std::vector<KeyBuilder> keys;
-    std::vector<std::string> texts;  // of the names
-    std::vector<ValueName> names;
-    std::variant<std::vector<Number>, Histogram> amounts;
-  };
-
-  Entries& begin_entries(std::span<const HashedKey> keys, std::span<const ValueName> names);
-
-  std::string name_;
-  Table table_;
-  std::vector<Entries> entries_;
+  StoredName name_;
+  std::vector<StoredEntries> entries_;
   std::size_t size_ = 0;
 };
 

@@ -34,15 +34,17 @@ std::optional<Ratio::Side> Ratio::side_of(std::string_view aggregation) const {
 void Ratio::open_block(Side side) {
   // An empty block leaves its partner alone, and that must not be paired with the next tick's.
   bool& has_block = has_block_[static_cast<std::size_t>(side)];
-  if (has_block || context_.now.steady - sums_.last_block() > context_.settings.grace + kSameTick) {
+  if (has_block || context_.now.steady - last_row_ > context_.settings.settle + kSameTick) {
     end_tick();
   }
   has_block = true;
+  last_row_ = context_.now.steady;
   sums_.open_block();
 }
 
 void Ratio::add(Side side, Key key, const Number& value) {
   const auto measure = static_cast<MeasureId>(side);
+  last_row_ = context_.now.steady;
   sums_.open_block();
   const Place place = sums_.place(HashedKey(key), measure);
   sums_.add({&place, 1}, std::span(&value, 1));

@@ -35,6 +35,7 @@ class Ratio {
   const RatioRule& rule_;
   Accumulator sums_;
   std::array<bool, 2> has_block_{};  // of each side, in this tick
+  Instant last_row_;
 };
 
 }  // namespace fifomux

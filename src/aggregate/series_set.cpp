@@ -50,6 +50,7 @@ bool SeriesSet::has(Key key, MeasureId measure) const {
 
 SeriesId SeriesSet::insert(const HashedKey& key, MeasureId measure, Role role) {
   context_.quota().charge(cost_of(key.key, role));
+  ++new_in_window_;
   return table_.insert(key, measure, role);
 }
 
@@ -174,8 +175,16 @@ std::vector<SeriesId> SeriesSet::forget_before(std::uint32_t window) {
   return stale;
 }
 
+bool SeriesSet::is_filling_up() const {
+  constexpr std::size_t kFewest = 10'000;
+  return new_in_window_ >= std::max(context_.settings.max_series / 3, kFewest);
+}
+
 std::vector<SeriesId> SeriesSet::forget_stale(std::uint32_t window) {
-  if (std::exchange(window_overflowed_, false)) return forget_before(window);
+  const bool needs_room = std::exchange(window_overflowed_, false) ||
+                          (context_.settings.same_second == SameSecond::kMerge && is_filling_up());
+  new_in_window_ = 0;
+  if (needs_room) return forget_before(window);
   if (table_.live_count() > std::max(size_when_swept_ * 2, kWorthSweeping)) {
     return forget_before(window - 1);
   }

@@ -37,6 +37,8 @@ class SeriesSet {
   std::vector<SeriesId> forget_stale(std::uint32_t window);
   std::vector<SeriesId> forget_all() { return forget_before(UINT32_MAX); }
 
+  /// Whether so many keys are new since then that the next window may find no room.
+  [[nodiscard]] bool is_filling_up() const;
   /// Whether some key has found no room since the last call.
   bool take_shortage() { return std::exchange(short_of_room_, false); }
 
@@ -57,6 +59,7 @@ class SeriesSet {
   bool short_of_room_ = false;
   bool window_overflowed_ = false;
   std::size_t size_when_swept_ = 0;
+  std::size_t new_in_window_ = 0;
 };
 
 }  // namespace fifomux

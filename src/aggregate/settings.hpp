@@ -17,6 +17,13 @@ namespace fifomux {
 
 enum class Clock : std::uint8_t { kNow, kInput };
 
+/// What becomes of a window whose second an earlier one has had. A receiver would keep only one.
+enum class SameSecond : std::uint8_t {
+  kShare,  // where no sink has such a receiver
+  kMerge,  // it waits for the next second, and takes in the blocks that come until then
+  kShift,  // it goes at once, with the next second that is free
+};
+
 /// What is worked out for one aggregation, or for one named value of it.
 struct Arithmetic {
   bool cumulative = false;
@@ -50,8 +57,8 @@ struct RatioRule {
 struct WindowSettings {
   std::uint32_t chunks = 1;
   Duration interval{};  // if not zero, it closes the windows instead
-  /// How long past its end an interval waits for a block that is still arriving.
-  Duration grace{};
+  Duration settle{};
+  SameSecond same_second = SameSecond::kShare;
   Clock clock = Clock::kNow;
   /// False for a file, whose blocks arrive at a speed that means nothing.
   bool live = true;

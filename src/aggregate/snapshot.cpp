@@ -64,8 +64,8 @@ void Snapshot::with_formula(const Measure& measure, std::size_t quantity, Use us
     use([&](Slot slot, Number& value) { return scaled(value = window.sum(slot)); });
   } else if (statistic.kind == Kind::kRate) {
     use([&](Slot slot, Number& value) {
-      return contents_.seconds && !measure.is_mean &&
-             scaled(value = window.sum(slot).over(*contents_.seconds));
+      return contents_.span && !measure.is_mean &&
+             scaled(value = window.sum(slot).over(contents_.span->count()));
     });
   } else if (statistic.kind == Kind::kMean) {
     use([&](Slot slot, Number& value) {
@@ -102,7 +102,7 @@ void Snapshot::add_histogram_points(Window::Slot slot, const Measure& measure,
     }
     switch (quantity.statistic.kind) {
       case Kind::kRate:
-        if (contents_.seconds) add(count.over(*contents_.seconds));
+        if (contents_.span) add(count.over(contents_.span->count()));
         break;
       case Kind::kPercentile:
         if (const auto value = histogram.percentile(quantity.statistic.percent)) {

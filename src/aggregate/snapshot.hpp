@@ -18,7 +18,8 @@ class Snapshot final : public ClosedWindow {
     Window::Slot first_stack = 0;  // the slots from here on are the sums of whole stacks
     Quotients quotients;
     Timestamp time;
-    std::optional<double> seconds;  // over which rates are taken
+    std::optional<std::chrono::duration<double>> span;  // over which rates are taken
+    Freshness freshness;
     std::vector<SeriesId> forgotten;
   };
 
@@ -30,6 +31,7 @@ class Snapshot final : public ClosedWindow {
 
   [[nodiscard]] std::shared_ptr<const SeriesCatalog> catalog() const override { return catalog_; }
   [[nodiscard]] Timestamp time() const override { return contents_.time; }
+  [[nodiscard]] Freshness freshness() const override { return contents_.freshness; }
   [[nodiscard]] std::span<const SeriesId> series() const override {
     return contents_.window.series();
   }

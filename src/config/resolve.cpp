@@ -98,7 +98,6 @@ std::string fault_in(const InputSettings& settings) {
 
 WindowSettings window_settings(const InputSettings& settings, const std::vector<Step>& steps) {
   WindowSettings window = static_cast<const WindowSettings&>(settings);
-  window.grace = settings.settle;
   for (const Column& column : settings.columns) {
     if (column.is_key()) window.key_tags.push_back(column.name);
   }
@@ -145,9 +144,13 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
       {.origin = {settings.source, settings.prefix, path_of(settings), settings.tags},
        .parse = static_cast<const ParseSettings&>(settings),
        .window = window_settings(settings, steps),
-       .settle = settings.settle,
        .explain = settings.explain,
-       .points_overwrite = std::ranges::any_of(config.daemon.sinks, &SinkPlan::over_network)}};
+       .has_local_sink = !std::ranges::all_of(config.daemon.sinks, &SinkPlan::over_network)}};
+  if (std::ranges::any_of(config.daemon.sinks, &SinkPlan::over_network)) {
+    // The script's lines are promised, but not their times.
+    input.window.same_second =
+        settings.format == Format::kDtrace2wf ? SameSecond::kShift : SameSecond::kMerge;
+  }
   input.parse.reports_row_times = input.window.clock == Clock::kInput;
   input.fault = fault_in(settings);
   if (!zone.empty() && settings.zone_tag.empty()) input.origin.source = zone;

@@ -24,7 +24,6 @@ struct InputSettings : ParseSettings, WindowSettings, ArithmeticRule {
   std::string name;
   std::vector<Tag> tags;
   std::string zone_tag;
-  Duration settle{};
   bool explain = false;
 };
 

@@ -19,8 +19,6 @@ namespace fifomux {
 namespace {
 
 using namespace std::chrono_literals;
-using std::chrono::floor;
-using std::chrono::seconds;
 
 // How long a stop waits for the rest of a histogram or a stack that is half read.
 constexpr auto kLongestEntry = 250ms;
@@ -208,24 +206,11 @@ class Daemon {
     }
   }
 
-  /// A window that is cut short carries the second of the cut. If a whole window, or the last of a
-  /// predecessor, has that second already, a receiver would keep only one of the two.
-  [[nodiscard]] bool second_is_taken() const {
-    const Timestamp second = floor<seconds>(loop_.wall_time());
-    return std::ranges::any_of(inputs_.streams(), [&](const NamedStream& input) {
-      const Duration interval = input.stream->pipeline().settings().window.interval;
-      return interval >= 1s && (second == started_ || second.time_since_epoch() % interval < 1s);
-    });
-  }
-
   void ask_to_stop() {
     if (phase_ != Phase::kRunning) return;
     phase_ = Phase::kStopping;
-    for (const NamedStream& input : inputs_.streams()) input.stream->hold_open();
-    const auto rest_of_second = 1s - loop_.wall_time().time_since_epoch() % 1s;
-    const auto wait = setup_->paths.has_fifos() && second_is_taken() ? rest_of_second : 0s;
-    stop_deadline_ = loop_.now() + wait + kLongestEntry;
-    stop_timer_.set_after(wait);
+    stop_deadline_ = loop_.now() + kLongestEntry;
+    stop_timer_.set(loop_.now());
   }
 
   void stop_when_safe() {
@@ -252,7 +237,6 @@ class Daemon {
   std::unique_ptr<Setup> setup_;
   Holder holder_;
   Loop loop_;
-  Timestamp started_ = floor<seconds>(loop_.wall_time());
   Signals signals_;
   Sinks sinks_;
   Inputs inputs_;

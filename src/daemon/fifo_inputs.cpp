@@ -181,10 +181,12 @@ std::unique_ptr<Stream> FifoInputs::make_stream(const std::string& path,
 
 void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, Fd fd) {
   fifo.reader.emplace(shared_.loop, place, std::move(fd), fifo);
-  if (fifo.reader->has_backlog()) fifo.stream->joined_midway();
+  const bool has_backlog = fifo.reader->has_backlog();
+  if (has_backlog) fifo.stream->joined_midway();
   const auto [handover, mid_line] = holder_.hold(place);
   fifo.reader->report_to(mid_line);
   if (handover) {
+    fifo.stream->follow_stranger(handover->written, has_backlog);
     const bool is_clean = handover->state == Handover::State::kClean;
     fifo.stream->resume(is_clean ? std::optional(handover->unfinished) : std::nullopt);
     if (!is_clean) fifo.stream->count_line_lost_in_crash();

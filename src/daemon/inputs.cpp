@@ -18,7 +18,7 @@ Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
     : loop_(loop),
       holder_(holder),
       paths_(&paths),
-      shared_{loop, sinks},
+      shared_{loop, sinks, TakenNotes(holder.directory(), loop.this_second())},
       fifos_(shared_, holder, config, paths),
       files_(shared_, config, paths),
       retry_timer_(
@@ -70,6 +70,7 @@ void Inputs::reconcile() {
 
 void Inputs::expire_series() {
   fifos_.expire_series();
+  shared_.taken.forget_past(loop_.this_second());
   expiry_timer_.set_after(kExpireSeriesEvery);
 }
 
@@ -86,6 +87,7 @@ void Inputs::close(const std::function<void()>& before_destroying) {
   holder_watch_.stop();
   fifos_.close_streams();
   files_.close_streams();
+  shared_.taken.save(loop_.this_second());
   before_destroying();
   failed_ = files_.any_failed();
   fifos_.clear();

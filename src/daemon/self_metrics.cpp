@@ -112,7 +112,7 @@ void send_self_metrics(const Config& config, const Inputs& inputs, Sinks& sinks,
     return tag.name == "input" || tag.name == "sink" || tag.name == "reason";
   });
 
-  const Timestamp time = std::chrono::floor<std::chrono::seconds>(loop.wall_time());
+  const Timestamp time = loop.this_second();
   const auto of_inputs = std::make_shared<OwnCounts>(origin, "input", time);
   std::string_view previous;
   const std::vector<NamedStream> streams = inputs.streams();

@@ -86,8 +86,11 @@ void Sinks::configure(const DaemonSettings& settings) {
   sinks_.splice(sinks_.end(), added);
 }
 
-void Sinks::send(const std::shared_ptr<const ClosedWindow>& window) {
+void Sinks::send(const std::shared_ptr<const ClosedWindow>& window, Audience audience) {
   for (Entry& entry : sinks_) {
+    if (audience == (entry.plan.over_network ? Audience::kLocalSinks : Audience::kNetworkSinks)) {
+      continue;
+    }
     // One that is leaving may yet be called back, so it still learns what is forgotten.
     const bool is_active = entry.phase == Entry::Phase::kActive;
     const bool was_empty = entry.windows.empty();

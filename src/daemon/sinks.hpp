@@ -26,7 +26,8 @@ class Sinks {
   void configure(const DaemonSettings& settings);
 
   /// A large window goes to each sink in slices. A small one goes at once, unless others wait.
-  void send(const std::shared_ptr<const ClosedWindow>& window);
+  void send(const std::shared_ptr<const ClosedWindow>& window,
+            Audience audience = Audience::kAllSinks);
   /// Sends a slice of what waits, and flushes.
   void after_turn();
 

@@ -21,7 +21,9 @@ Stream::Stream(Shared& shared, Pipeline::Identity identity, PipelineSettings set
     : shared_(shared),
       pipeline_(std::move(identity), std::move(settings), shared.scratch, *this, now()),
       timer_(
-          shared.loop, [this] { advance(); }, Pace::kBatched) {}
+          shared.loop, [this] { advance(); }, Pace::kBatched) {
+  shared_.taken.tell(pipeline_, shared_.sinks);
+}
 
 Stream::~Stream() {
   pipeline_.release_series();
@@ -58,11 +60,19 @@ void Stream::set_held_up(bool held_up) {
 
 void Stream::close() {
   pipeline_.close(now());
+  shared_.taken.note(pipeline_, shared_.sinks, shared_.loop.this_second());
   timer_.stop();
 }
 
-void Stream::send(std::shared_ptr<const ClosedWindow> window) {
-  shared_.sinks.send(window);
+void Stream::follow_stranger(WallTime stopped, bool has_backlog) {
+  const Moment time = now();
+  stopped = std::min(stopped, time.wall);
+  pipeline_.follow_stranger({stopped, time.steady - (time.wall - stopped)}, has_backlog);
+}
+
+void Stream::send(std::shared_ptr<const ClosedWindow> window, Audience audience) {
+  shared_.sinks.send(window, audience);
+  if (audience == Audience::kLocalSinks) return;
   for (Tap* tap : taps_) tap->sent(*window);
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "daemon/sinks.hpp"
+#include "daemon/taken_notes.hpp"
 #include "daemon/tap.hpp"
 #include "input/reader.hpp"
 #include "pipeline/pipeline.hpp"
@@ -19,6 +20,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   struct Shared {
     Loop& loop;
     Sinks& sinks;
+    TakenNotes taken;
     ParseScratch scratch;
   };
 
@@ -31,10 +33,11 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   void end_of_writer() override;
   void advance();
   void set_held_up(bool held_up);
-  void hold_open() { pipeline_.hold_open(); }
   void close();
 
   void joined_midway() { pipeline_.joined_midway(); }
+  /// The last reader stopped then, and has left no state.
+  void follow_stranger(WallTime stopped, bool has_backlog);
   std::optional<std::string> take_unfinished_line() { return pipeline_.take_unfinished_line(); }
   void resume(const std::optional<std::string>& unfinished) { pipeline_.resume(unfinished); }
   void count_line_lost_in_crash() { pipeline_.count_line_lost_in_crash(); }
@@ -45,7 +48,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   [[nodiscard]] const Pipeline& pipeline() const { return pipeline_; }
 
  private:
-  void send(std::shared_ptr<const ClosedWindow> window) override;
+  void send(std::shared_ptr<const ClosedWindow> window, Audience audience) override;
   void log(log::Level level, std::string_view message) override { log::write(level, message); }
   void explained(const Line& line, std::string_view meaning) override;
   void previewed(const ClosedWindow& block) override;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "input/notes_directory.hpp"
 #include "os/fifo.hpp"
 
 namespace fifomux {
@@ -20,6 +21,7 @@ struct Handover {
   pid_t holder = 0;  // that keeps the FIFO open; 0 for none
   State state = State::kRunning;
   std::string unfinished;
+  WallTime written;  // of one that was read
 };
 
 /// Whole lines before it are the header of a table.
@@ -27,27 +29,20 @@ inline bool has_start_of_line(std::string_view unfinished) {
   return !unfinished.empty() && !unfinished.ends_with('\n');
 }
 
-/// A private directory with a small file for each held FIFO. A successor learns from it where its
-/// predecessor stopped, and a holder that it has been relieved.
+/// A small file for each held FIFO. A successor learns from it where its predecessor stopped, and a
+/// holder that it has been relieved.
 class HandoverNotes {
  public:
-  /// $RUNTIME_DIRECTORY/held, or else /tmp/fifomux-UID.
-  explicit HandoverNotes(uid_t user);
+  explicit HandoverNotes(NotesDirectory directory) : directory_(std::move(directory)) {}
 
-  [[nodiscard]] const std::string& path() const { return path_; }
-  /// Makes the directory. Returns false if it cannot, or if it is not the user's alone.
-  [[nodiscard]] bool prepare() const;
+  [[nodiscard]] const NotesDirectory& directory() const { return directory_; }
 
   [[nodiscard]] std::optional<Handover> read(FileId fifo) const;
   bool write(FileId fifo, const Handover& note) const;
   void remove(FileId fifo) const;
 
  private:
-  [[nodiscard]] bool is_private() const;
-  [[nodiscard]] std::string path_of(FileId fifo) const;
-
-  uid_t user_;
-  std::string path_;
+  NotesDirectory directory_;
 };
 
 }  // namespace fifomux

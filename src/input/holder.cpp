@@ -96,10 +96,10 @@ std::map<FileId, HeldFifo> hold_while_daemon_lives(int socket) {
 }  // namespace
 
 Holder::Holder(std::chrono::milliseconds time, const std::optional<Account>& account)
-    : notes_(account ? account->user : ::geteuid()) {
+    : notes_(NotesDirectory(account ? account->user : ::geteuid())) {
   if (time == std::chrono::milliseconds::zero()) return;
-  if (!notes_.prepare()) {
-    throw std::runtime_error(notes_.path() +
+  if (!directory().prepare()) {
+    throw std::runtime_error(directory().path() +
                              ": --hold needs this directory to itself; remove it, or name another "
                              "place in RUNTIME_DIRECTORY");
   }

@@ -24,6 +24,7 @@ class Holder {
   /// Becomes readable if the holder dies, and then lose() is due; -1 if there is no holder.
   [[nodiscard]] int socket() const { return socket_.get(); }
   void lose();
+  [[nodiscard]] const NotesDirectory& directory() const { return notes_.directory(); }
 
   struct Holding {
     /// A predecessor's note, if its holder kept the FIFO open until now.

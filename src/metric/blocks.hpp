@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -55,6 +56,26 @@ struct ValueName {
   Kind kind = Kind::kAmount;
 };
 
+/// A copy of one.
+struct StoredValueName {
+  void persist(auto& archive) { archive(text, kind); }
+
+  std::string text;
+  ValueName::Kind kind;
+};
+using StoredValueNames = boost::container::small_vector<StoredValueName, 1>;
+
+inline StoredValueNames copies_of(std::span<const ValueName> names) {
+  StoredValueNames copies;
+  for (const ValueName name : names) copies.push_back({std::string(name.text), name.kind});
+  return copies;
+}
+inline boost::container::small_vector<ValueName, 4> views_of(const StoredValueNames& names) {
+  boost::container::small_vector<ValueName, 4> views;
+  for (const StoredValueName& name : names) views.push_back({name.text, name.kind});
+  return views;
+}
+
 /// Some values. Nearly always all are integers of 64 bits, and then they are held as such.
 class Values {
  public:
@@ -105,6 +126,8 @@ struct RowBatch {
 
 /// One of the tables that an input prints with no name. Each is an aggregation of its own.
 struct Table {
+  void persist(auto& archive) { archive(id, own_name, key_tags); }
+
   std::uint64_t id = 0;
   /// What it is called once it has a series that another has had.
   std::string own_name;

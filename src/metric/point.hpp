@@ -126,6 +126,9 @@ class SeriesCatalog {
   mutable boost::intrusive::list<Memo, boost::intrusive::constant_time_size<false>> memos_;
 };
 
+/// Which sinks a window is for. All the windows of a catalog have the same.
+enum class Audience : std::uint8_t { kAllSinks, kNetworkSinks, kLocalSinks };
+
 /// A window that has closed. It never changes, so each sink can take its points at its own pace.
 ///
 /// An id means the same series until a window lists it as forgotten, and is used again once that
@@ -136,6 +139,12 @@ class ClosedWindow {
 
   [[nodiscard]] virtual std::shared_ptr<const SeriesCatalog> catalog() const = 0;
   [[nodiscard]] virtual Timestamp time() const = 0;
+  /// For a sink that shows each gauge until it is replaced.
+  struct Freshness {
+    Instant arrived;                   // its last block, by the clock of its input
+    Duration lasts = Duration::max();  // by then the next window is overdue
+  };
+  [[nodiscard]] virtual Freshness freshness() const { return {}; }
   /// In order of first appearance.
   [[nodiscard]] virtual std::span<const SeriesId> series() const = 0;
   /// Appends the points of `count` of the series, from the one at `first`. They last as long as

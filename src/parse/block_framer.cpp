@@ -9,7 +9,6 @@ namespace fifomux {
 namespace {
 
 constexpr std::size_t kAnyBlanks = SIZE_MAX;
-constexpr unsigned kCrowdedBurstsToWarn = 3;
 
 std::optional<std::uint64_t> hash_of(const TableHeader* header) {
   return header != nullptr ? std::optional(header->hash) : std::nullopt;
@@ -31,7 +30,7 @@ bool BlockFramer::settings_mark_ends() const {
 
 void BlockFramer::restart() {
   end_block();
-  close_burst();
+  close_burst(SectionsHint::End::kSilence);
   sections_.start_tick();
   tables_.restart();
   blanks_ = 0;
@@ -117,13 +116,7 @@ void BlockFramer::name_block(const Entry& entry) {
     return;
   }
   select(settings_.names_all_tables ? std::string_view(table_->own_name) : "");
-  constexpr std::size_t kMostRemembered = 16;
-  if (!marks_ends_ || entry.header != nullptr || is_crowded_ ||
-      tables_in_burst_.size() == kMostRemembered) {
-    return;
-  }
-  is_crowded_ = std::ranges::count(tables_in_burst_, table_) > 0;
-  tables_in_burst_.push_back(table_);
+  if (marks_ends_ && entry.header == nullptr) hint_.begin_block(*table_);
 }
 
 void BlockFramer::begin_entry(const Entry& entry, const HashedKey& key) {
@@ -148,6 +141,9 @@ void BlockFramer::add_rows(const Entry& entry, const RowBatch& rows, Line lines)
         rows.slice(first, 1 + count_continuing(entry, rows.keys.subspan(first + 1)));
     in_block.are_events = entry.shape == Shape::kEvent;
     receiver_.add(name(), in_block);
+    if (hint_.is_watching() && !rows.names.empty()) {
+      hint_.see(in_block.keys.back(), in_block.values[in_block.size() * rows.names.size() - 1]);
+    }
     if (report_.explaining()) explain_rows(entry, in_block, lines);
     first += in_block.size();
   }
@@ -175,6 +171,7 @@ void BlockFramer::add_to_entry(const HashedKey& key, ValueName value_name,
                                const Histogram& histogram) {
   state_ = State::kOpen;
   receiver_.add(name(), key, value_name, histogram);
+  if (hint_.is_watching()) hint_.see(key, Number(histogram.count()));
 }
 
 void BlockFramer::add_to_entry(const HashedKey& key, ValueName value_name, const Number& value) {
@@ -198,6 +195,7 @@ void BlockFramer::end_block() {
   if (state_ == State::kOpen) report_.explain({}, "end of block");
   state_ = State::kClosed;
   seen_.clear();
+  hint_.end_block();
   receiver_.end_blocks();
 }
 
@@ -209,7 +207,7 @@ void BlockFramer::other_line() {
 
 void BlockFramer::tick_line(TableNames::Tick tick) {
   other_line();
-  close_burst();
+  close_burst(SectionsHint::End::kTickLine);
   sections_.start_tick();
   tables_.start_tick(tick);
   receiver_.end_tick();
@@ -225,11 +223,8 @@ void BlockFramer::unknown_line(std::string_view text) {
   sections_.other_text(text);
 }
 
-void BlockFramer::close_burst() {
-  if (tables_in_burst_.empty()) return;
-  crowded_bursts_ = std::exchange(is_crowded_, false) ? crowded_bursts_ + 1 : 0;
-  tables_in_burst_.clear();
-  if (crowded_bursts_ != kCrowdedBurstsToWarn) return;
+void BlockFramer::close_burst(SectionsHint::End end) {
+  if (!hint_.end_burst(end)) return;
   report_.advise(
       Advice::kSections,
       "several unnamed blocks keep arriving together; if they are different aggregations, "
@@ -238,7 +233,7 @@ void BlockFramer::close_burst() {
 }
 
 BlockFramer::Ended BlockFramer::pause() {
-  close_burst();
+  close_burst(SectionsHint::End::kSilence);
   if (state_ == State::kOpen) {
     report_.explain({}, "end of block, by silence");
     receiver_.pause_blocks();

@@ -3,13 +3,13 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "metric/blocks.hpp"
 #include "parse/key_set.hpp"
 #include "parse/layout.hpp"
 #include "parse/report.hpp"
 #include "parse/sections.hpp"
+#include "parse/sections_hint.hpp"
 #include "parse/settings.hpp"
 #include "parse/table_names.hpp"
 
@@ -56,6 +56,7 @@ class BlockFramer {
   Ended pause();
   /// Nothing came for so long that what follows is most likely the next tick.
   Ended long_silence();
+  void pass_over_burst() { hint_.pass_over_burst(); }
   void end_block();
   /// The next bytes come from another writer.
   void restart();
@@ -79,7 +80,7 @@ class BlockFramer {
   void select(std::string_view aggregation);
   void explain_rows(const Entry& entry, const RowBatch& rows, Line& lines);
   [[nodiscard]] bool settings_mark_ends() const;
-  void close_burst();
+  void close_burst(SectionsHint::End end);
 
   const ParseSettings& settings_;
   ParseReport& report_;
@@ -105,9 +106,7 @@ class BlockFramer {
   bool marks_ends_ = false;  // of its blocks
   bool text_seen_ = false;
   bool entries_own_blanks_ = false;
-  std::vector<const Table*> tables_in_burst_;
-  bool is_crowded_ = false;  // one of those had two blocks
-  unsigned crowded_bursts_ = 0;
+  SectionsHint hint_;
 };
 
 }  // namespace fifomux

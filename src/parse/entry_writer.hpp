@@ -57,6 +57,7 @@ class EntryWriter {
   void miss_rows() { framer_.miss_rows(); }
 
   void pause();
+  void pass_over_burst() { framer_.pass_over_burst(); }
   void long_silence();
   void restart();
 

@@ -262,8 +262,7 @@ void Parser::pause() {
 }
 
 void Parser::long_silence() {
-  if (unfinished_line().empty() && messages_.interrupted().empty() && !is_inside_entry() &&
-      !assembler_.is_holding()) {
+  if (!is_inside_line() && !is_inside_entry() && !assembler_.is_holding()) {
     context_.out.long_silence();
   }
 }

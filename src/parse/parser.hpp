@@ -39,6 +39,8 @@ class Parser {
 
   /// Nothing has come for `settle`.
   void pause();
+  /// What has come since the last pause may well be several ticks.
+  void pass_over_burst() { context_.out.pass_over_burst(); }
   /// The bytes about to be fed follow a silence as long as a tick.
   void long_silence();
   /// The writer has left, or the input has ended.
@@ -47,6 +49,9 @@ class Parser {
   /// Some bytes will never be fed. If they ended `inside_line`, the rest of that is passed over.
   void lose_bytes(bool inside_line);
   [[nodiscard]] std::string_view unfinished_line() const { return cutter_.unfinished(); }
+  [[nodiscard]] bool is_inside_line() const {
+    return !unfinished_line().empty() || !messages_.interrupted().empty();
+  }
   [[nodiscard]] bool is_passing_over_line() const { return cutter_.is_passing_over(); }
   /// Gives up the start of a line whose end has not come, for another parser to be fed.
   std::string take_unfinished_line();

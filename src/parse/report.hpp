@@ -47,7 +47,8 @@ enum class Advice : std::uint8_t {
   kKeyCount,
   kJoinedValue,
   kUnreadColumn,
-  kSummedLevel
+  kSummedLevel,
+  kBuffering,
 };
 
 /// Takes all that a parser has to tell, other than rows.

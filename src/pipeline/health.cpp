@@ -36,8 +36,8 @@ constexpr std::array<WarningText, kWarningKinds> kWarningTexts{{
      "--stat count,buckets",
      false},
     {"same_second",
-     "{} points share a second with an earlier one of their series, and a receiver keeps only one "
-     "of the two; use --interval, of 1s or more",
+     "its windows come faster than one a second, and a receiver keeps only one point for each; "
+     "their times run ahead, and at 5 minutes they overwrite each other; raise --chunks",
      true},
     {"looks_cumulative",
      "its values only ever grow, so they look like running totals, and their sums mean nothing; "

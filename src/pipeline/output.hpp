@@ -14,7 +14,7 @@ class PipelineOutput {
  public:
   virtual ~PipelineOutput() = default;
 
-  virtual void send(std::shared_ptr<const ClosedWindow> window) = 0;
+  virtual void send(std::shared_ptr<const ClosedWindow> window, Audience audience) = 0;
   virtual void log(log::Level level, std::string_view message) = 0;
   /// What a line was taken for, while that is asked for. A line numbered 0 stands for no line.
   virtual void explained(const Line& line, std::string_view meaning) = 0;

@@ -1,7 +1,10 @@
 #include "pipeline/pipeline.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
+
+#include "pipeline/backlog.hpp"
 
 namespace fifomux {
 namespace {
@@ -10,6 +13,11 @@ using namespace std::chrono_literals;
 
 // Tracers tick about once a second or more slowly, and seldom stall this long within a tick.
 constexpr auto kLongSilence = 700ms;
+// DTrace has been seen to stop in mid-line for a fifth of a second.
+constexpr Duration kLongestStall = 2s;
+constexpr Duration kLongestBuffering = 10min;
+// The blocks of one tick begin within this time.
+constexpr auto kLongestTick = 250ms;
 // Events and skipped lines that never let up are dealt with this often.
 constexpr auto kLongestBurst = 1s;
 // The wall clock can be stepped, so a far deadline is looked at again on the way.
@@ -17,6 +25,8 @@ constexpr Duration kLongestWait = 10s;
 
 PipelineSettings for_kind(PipelineSettings settings, InputKind kind) {
   settings.window.live = kind != InputKind::kFile;
+  // Of a live input, all sinks get the same windows.
+  settings.has_local_sink &= !settings.window.live;
   return settings;
 }
 
@@ -31,10 +41,23 @@ Pipeline::Pipeline(Identity identity, PipelineSettings settings, ParseScratch& s
       health_(identity_.path, output),
       now_(now),
       last_bytes_(now.steady),
+      last_tick_(now.steady),
       last_block_(now.steady),
       rate_(now.steady) {
   start_aggregator();
   start_parser();
+}
+
+template <typename Call>
+void Pipeline::each_aggregator(Call call) {
+  call(*aggregator_);
+  if (printout_) call(printout_->aggregator());
+  if (preview_) call(preview_->aggregator());
+}
+
+void Pipeline::connect_aggregators() {
+  tee_.receivers.clear();
+  each_aggregator([&](Aggregator& each) { tee_.receivers.push_back(&each); });
 }
 
 void Pipeline::start_aggregator() {
@@ -42,11 +65,20 @@ void Pipeline::start_aggregator() {
       aggregator_, std::make_unique<Aggregator>(
                        settings_.window, settings_.origin, static_cast<WindowReceiver&>(*this),
                        identity_.zone ? identity_.zone->quota() : nullptr));
+  aggregator_->advance(now_);
   if (earlier) aggregator_->follow(*earlier);
-  if (bytes_ > 0) aggregator_->joined_midway();
+  printout_.reset();
+  if (settings_.has_local_sink && settings_.window.same_second != SameSecond::kShare) {
+    WindowSettings window = settings_.window;
+    window.same_second = SameSecond::kShare;
+    printout_ = std::make_unique<SideAggregator>(
+        std::move(window), settings_.origin,
+        [this](auto closed) { output_.send(std::move(closed), Audience::kLocalSinks); });
+    printout_->aggregator().advance(now_);
+  }
   preview_.reset();
   set_watching(watching_);
-  set_time(now_);
+  if (bytes_ > 0) each_aggregator(std::mem_fn(&Aggregator::joined_midway));
 }
 
 void Pipeline::start_parser() {
@@ -57,17 +89,17 @@ void Pipeline::start_parser() {
 
 void Pipeline::configure(PipelineSettings settings, Moment now) {
   settings = for_kind(std::move(settings), identity_.kind);
-  // These two change no point.
+  // These need no new window.
   settings_.explain = settings.explain;
-  settings_.points_overwrite = settings.points_overwrite;
+  if (settings.window.live) settings_.window.same_second = settings.window.same_second;
   set_watching(watching_);
   if (settings == settings_) return;
 
   const bool keeps_parser = settings.parse == settings_.parse;
   const auto unfinished = keeps_parser ? std::nullopt : take_unfinished_line();
-  set_time(now);
-  aggregator_->flush();
-  aggregator_->release_series();
+  now_ = now;
+  flush();
+  release_series();
   settings_ = std::move(settings);
   start_aggregator();
   if (keeps_parser) return;
@@ -78,8 +110,8 @@ void Pipeline::configure(PipelineSettings settings, Moment now) {
 void Pipeline::refuse(std::string reason, Moment now) {
   if (refusal_.empty() && !reason.empty()) {
     parser_->lose_bytes(!parser_->unfinished_line().empty() || parser_->is_passing_over_line());
-    set_time(now);
-    aggregator_->flush();
+    now_ = now;
+    flush();
   }
   refusal_ = std::move(reason);
 }
@@ -90,16 +122,27 @@ void Pipeline::set_watching(Watching watching) {
   if (!watching.previews) {
     preview_.reset();
   } else if (!preview_) {
-    preview_ = std::make_unique<Preview>(settings_.window, settings_.origin, output_);
+    preview_ =
+        std::make_unique<SideAggregator>(preview_settings(settings_.window), settings_.origin,
+                                         [this](const auto& block) { output_.previewed(*block); });
+    preview_->aggregator().joined_midway();
     preview_->aggregator().advance(now_);
   }
-  tee_.set(*aggregator_, preview_ ? &preview_->aggregator() : nullptr);
+  connect_aggregators();
 }
 
-void Pipeline::set_time(Moment now) {
-  now_ = now;
-  aggregator_->advance(now);
-  if (preview_) preview_->aggregator().advance(now);
+void Pipeline::set_time(Moment time, Duration doubt) {
+  each_aggregator([=](Aggregator& each) { each.advance(time, doubt); });
+}
+
+void Pipeline::flush() {
+  set_time(now_);
+  each_aggregator(std::mem_fn(&Aggregator::flush));
+}
+
+void Pipeline::release_series() {
+  aggregator_->release_series();
+  if (printout_) printout_->aggregator().release_series();
 }
 
 void Pipeline::discard(std::string_view bytes, std::string_view why) {
@@ -119,21 +162,21 @@ void Pipeline::receive(std::string_view bytes, Moment now) {
   bytes_ += bytes.size();
   if (!refusal_.empty()) return discard(bytes, refusal_);
   rate_.observe(rows(), now.steady);
-  if (silence_counts() && !burst_began_ && now.steady - last_bytes_ >= kLongSilence) {
+  if (silence_counts() && flow_ == Flow::kSettled &&
+      unread_since_.value_or(now.steady) - last_bytes_ >= kLongSilence) {
     parser_->long_silence();
   }
-  last_bytes_ = now.steady;
-  if (!burst_began_) burst_began_ = now.steady;
-  set_time(now);
+  if (std::exchange(flow_, Flow::kArriving) != Flow::kArriving) burst_began_ = now.steady;
+  buffering_.note_bytes(bytes.size());
 
   Zone* zone = identity_.zone.get();
   const std::size_t allowed =
       zone != nullptr ? zone->allow(bytes.size(), now.steady) : bytes.size();
-  parser_->feed(bytes.substr(0, allowed));
+  feed(bytes.substr(0, allowed));
   if (allowed < bytes.size()) {
     discard(bytes.substr(allowed), "its zone writes too fast; raise limits.zone_rate");
   }
-  if (now.steady - *burst_began_ >= kLongestBurst) {
+  if (now.steady - burst_began_ >= kLongestBurst) {
     burst_began_ = now.steady;
     if (parser_->is_among_events() && identity_.kind != InputKind::kFile) parser_->pause();
     health_.report_skips(rows() > 0, {});
@@ -141,8 +184,81 @@ void Pipeline::receive(std::string_view bytes, Moment now) {
   note_new_blocks();
 }
 
+void Pipeline::feed(std::string_view bytes) {
+  const Instant::duration gap = now_.steady - last_bytes_;
+  const bool may_have_waited =
+      unread_since_ || rhythm_.is_unusual(gap) || (buffering_.is_sure() && gap >= kLongestBurst);
+  if (may_have_waited && silence_counts() && settings_.window.clock == Clock::kNow) {
+    feed_backlog(bytes);
+  } else {
+    rhythm_.note_read(now_.steady, gap, aggregator_->block_count());
+    last_tick_ = now_.steady;
+    set_time(now_);
+    parser_->feed(bytes);
+  }
+  last_bytes_ = now_.steady;
+  unread_since_.reset();
+}
+
+/// Gives each tick the time at which it was most likely printed.
+void Pipeline::feed_backlog(std::string_view bytes) {
+  Backlog backlog(*aggregator_, last_tick_ - kLongestTick);
+  tee_.receivers = {&backlog};
+  parser_->feed(bytes);
+  // Unless the pipe or a buffer was full, a silence has followed these lines already.
+  const bool is_whole = bytes.ends_with('\n') && !BufferingHint::is_full_buffer(bytes.size());
+  if (is_whole && (unread_since_ || backlog.ticks() > 1)) {
+    parser_->pass_over_burst();
+    parser_->pause();
+  }
+  connect_aggregators();
+
+  const auto times = rhythm_.estimate({.ticks = backlog.ticks(),
+                                       .blocks = backlog.blocks(),
+                                       .last_tick = last_tick_,
+                                       .unread_since = unread_since_,
+                                       .is_buffered = buffering_.is_sure(),
+                                       .now = now_.steady});
+  if (times) {
+    rhythm_.note_backlog();
+  } else {
+    rhythm_.note_read(now_.steady, now_.steady - last_bytes_, aggregator_->block_count());
+    last_tick_ = now_.steady;
+    set_time(now_);
+  }
+  backlog.replay(tee_, [&](std::size_t tick) {
+    if (!times) return;
+    last_tick_ = std::max(times->of(tick), aggregator_->time().steady);
+    set_time({now_.wall - std::chrono::ceil<Duration>(now_.steady - last_tick_), last_tick_},
+             times->doubt);
+  });
+  set_time(now_);
+}
+
+/// When the flow of bytes is taken to have changed, if no more come.
+Instant Pipeline::end_of_flow() const {
+  if (flow_ == Flow::kSettled || !silence_counts()) return Instant::max();
+  if (flow_ == Flow::kArriving) return last_bytes_ + settings_.window.settle;
+  return last_bytes_ + (buffering_.is_sure() ? kLongestBuffering : kLongestStall);
+}
+
+void Pipeline::fall_silent() {
+  const std::string_view unfinished = parser_->unfinished_line();
+  buffering_.end_burst(!unfinished.empty(), aggregator_->block_count());
+  if (buffering_.is_sure()) {
+    advise(Advice::kBuffering,
+           "its tool buffers what it prints, so points come late and their times are estimates; "
+           "run it under stdbuf -oL, or if it is Python, with PYTHONUNBUFFERED=1");
+  }
+  if (buffering_.is_sure() || rhythm_.is_fast()) parser_->pass_over_burst();
+  // Events make no block that could be split.
+  if (!parser_->is_inside_line() || parser_->is_among_events()) return settle();
+  flow_ = Flow::kStalled;
+  health_.report_skips(rows() > 0, {});
+}
+
 void Pipeline::settle() {
-  burst_began_.reset();
+  flow_ = Flow::kSettled;
   parser_->pause();
   const bool is_stuck = now_.steady - last_block_ >= kLongestBurst;
   health_.report_skips(rows() > 0, is_stuck && refusal_.empty() ? parser_->unfinished_line() : "");
@@ -154,7 +270,8 @@ void Pipeline::end_of_writer() {
   if (identity_.kind == InputKind::kFile && !parser_->unfinished_line().empty()) {
     parser_->feed("\n");
   }
-  burst_began_.reset();
+  flow_ = Flow::kSettled;
+  buffering_ = BufferingHint(aggregator_->block_count());
   parser_->finish();
   health_.report_skips(rows() > 0, {});
   note_new_blocks();
@@ -164,7 +281,7 @@ void Pipeline::advance(Moment now) {
   prefetch();
   now_ = now;
   // Before the aggregator's clock moves on: a row that was held belongs to the time when it came.
-  if (burst_began_ && silence_counts() && now.steady >= last_bytes_ + settings_.settle) settle();
+  while (now.steady >= end_of_flow()) flow_ == Flow::kArriving ? fall_silent() : settle();
   set_time(now);
   note_new_blocks();
 }
@@ -174,24 +291,50 @@ void Pipeline::note_new_blocks() {
 }
 
 std::optional<Instant> Pipeline::next_deadline(Moment now) const {
-  Instant next = burst_began_ && silence_counts() ? last_bytes_ + settings_.settle : Instant::max();
-  if (const auto interval_end = aggregator_->deadline()) {
-    next = std::min<Instant>(next, now.steady + std::min(*interval_end - now.wall, kLongestWait));
+  Instant next = end_of_flow();
+  if (const auto due = aggregator_->deadline()) {
+    next = std::min<Instant>(next, now.steady + std::min(*due - now.wall, kLongestWait));
   }
   return closed_ || next == Instant::max() ? std::nullopt : std::optional(next);
 }
 
 void Pipeline::set_held_up(bool held_up, Moment now) {
-  if (std::exchange(held_up_, held_up) && !held_up) last_bytes_ = now.steady;
+  if (std::exchange(held_up_, held_up) && !held_up) last_bytes_ = last_tick_ = now.steady;
 }
 
 void Pipeline::close(Moment now) {
   if (std::exchange(closed_, true)) return;
   parser_->finish();
-  set_time(now);
-  aggregator_->flush();
+  now_ = now;
+  flush();
   note_new_blocks();
   health_.report_totals(rows() > 0);
+}
+
+void Pipeline::follow_stranger(Moment stopped, bool has_backlog) {
+  const Timestamp second = std::chrono::floor<std::chrono::seconds>(stopped.wall);
+  TakenSeconds taken = aggregator_->taken();
+  if (taken.last() < second) taken.take(second, second);
+  keep_clear_of(taken);
+  if (!has_backlog) return;
+  set_time(stopped);
+  unread_since_ = last_bytes_ = last_tick_ = stopped.steady;
+}
+
+/// A replay by the printed times is meant to overwrite, and what is only printed overwrites nothing
+/// unless it is passed on.
+bool Pipeline::keeps_clear_of_predecessor() const {
+  const WindowSettings& window = settings_.window;
+  const bool is_periodic = identity_.kind == InputKind::kFifo && window.interval > Duration::zero();
+  return window.clock == Clock::kNow && (window.same_second != SameSecond::kShare || is_periodic);
+}
+
+std::optional<TakenSeconds> Pipeline::taken_seconds() const {
+  return keeps_clear_of_predecessor() ? std::optional(aggregator_->taken()) : std::nullopt;
+}
+
+void Pipeline::keep_clear_of(const TakenSeconds& taken) {
+  if (keeps_clear_of_predecessor()) aggregator_->keep_clear_of(taken);
 }
 
 std::optional<std::string> Pipeline::take_unfinished_line() {
@@ -245,12 +388,8 @@ void Pipeline::explained(const Line& line, std::string_view meaning) {
   if (line.number != 0 || meaning != "blank") output_.explained(line, meaning);
 }
 
-void Pipeline::send(std::shared_ptr<const ClosedWindow> window) { output_.send(std::move(window)); }
-
-void Pipeline::warn(Warning warning, std::uint64_t count) {
-  if (warning != Warning::kSameSecond || settings_.points_overwrite) {
-    health_.warn(warning, count, now_.steady);
-  }
+void Pipeline::send(std::shared_ptr<const ClosedWindow> window) {
+  output_.send(std::move(window), printout_ ? Audience::kNetworkSinks : Audience::kAllSinks);
 }
 
 }  // namespace fifomux

@@ -7,11 +7,13 @@
 
 #include "aggregate/aggregator.hpp"
 #include "parse/parser.hpp"
+#include "pipeline/block_tee.hpp"
 #include "pipeline/health.hpp"
 #include "pipeline/output.hpp"
-#include "pipeline/preview.hpp"
 #include "pipeline/rate_meter.hpp"
+#include "pipeline/rhythm.hpp"
 #include "pipeline/settings.hpp"
+#include "pipeline/side_aggregator.hpp"
 #include "pipeline/zone.hpp"
 
 namespace fifomux {
@@ -50,15 +52,15 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   [[nodiscard]] std::optional<Instant> next_deadline(Moment now) const;
   /// While the reading is held up, silence means nothing.
   void set_held_up(bool held_up, Moment now);
-  /// The daemon is about to stop, and its last window is to take in all that comes until then.
-  void hold_open() { aggregator_->hold_open(); }
   /// Sends everything, for good.
   void close(Moment now);
-  /// After close(): tells the output that no series of this input will come again.
-  void release_series() { aggregator_->release_series(); }
+  /// Tells the output that no series of this input will come again.
+  void release_series();
 
   /// Bytes were waiting before we came.
   void joined_midway() { aggregator_->joined_midway(); }
+  /// The last reader `stopped` then, and has left no state. Call it before any bytes.
+  void follow_stranger(Moment stopped, bool has_backlog);
   /// Ends the open blocks, and gives up what resume() needs: the start of the next line, and before
   /// it, in whole lines, the header that it stands under.
   std::optional<std::string> take_unfinished_line();
@@ -66,6 +68,10 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   /// from the next newline.
   void resume(const std::optional<std::string>& unfinished_line);
   void count_line_lost_in_crash();
+
+  /// What a successor must not overwrite, if it could.
+  [[nodiscard]] std::optional<TakenSeconds> taken_seconds() const;
+  void keep_clear_of(const TakenSeconds& taken);
 
   /// What someone who looks on wants of PipelineOutput.
   struct Watching {
@@ -90,6 +96,12 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   [[nodiscard]] Instant last_block() const { return last_block_; }
 
  private:
+  enum class Flow : std::uint8_t {
+    kArriving,
+    kStalled,  // silent for `settle`, but inside a line, and so inside its block
+    kSettled,
+  };
+
   void skipped(const Line& line, Skip why) override;
   void tracer_said(const Line& line, const Diagnostic& diagnostic) override;
   void time_printed(const TimeLine& time) override;
@@ -100,17 +112,28 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   }
   void explained(const Line& line, std::string_view meaning) override;
   void send(std::shared_ptr<const ClosedWindow> window) override;
-  void warn(Warning warning, std::uint64_t count) override;
+  void warn(Warning warning, std::uint64_t count) override {
+    health_.warn(warning, count, now_.steady);
+  }
   void table_named(std::string_view name) override { health_.table_named(name); }
 
   void start_aggregator();
   void start_parser();
-  void set_time(Moment now);
+  template <typename Call>
+  void each_aggregator(Call call);
+  void connect_aggregators();
+  void set_time(Moment time, Duration doubt = {});
+  void flush();
   void prefetch() const;
   [[nodiscard]] bool silence_counts() const {
     return identity_.kind != InputKind::kFile && !held_up_;
   }
+  [[nodiscard]] bool keeps_clear_of_predecessor() const;
   void discard(std::string_view bytes, std::string_view why);
+  void feed(std::string_view bytes);
+  void feed_backlog(std::string_view bytes);
+  [[nodiscard]] Instant end_of_flow() const;
+  void fall_silent();
   void settle();
   void note_new_blocks();
 
@@ -124,13 +147,19 @@ class Pipeline final : private ParseReport, private WindowReceiver {
 
   BlockTee tee_;
   std::unique_ptr<Aggregator> aggregator_;
-  std::unique_ptr<Preview> preview_;
+  std::unique_ptr<SideAggregator> printout_;  // a file's windows as they are, beside merged ones
+  std::unique_ptr<SideAggregator> preview_;
   std::unique_ptr<Parser> parser_;
 
   Moment now_;
   std::optional<Timestamp> last_printed_;
+  Flow flow_ = Flow::kSettled;
   Instant last_bytes_;
-  std::optional<Instant> burst_began_;  // none once the last bytes have settled
+  Instant last_tick_;  // the same, but of a backlog it is when the last tick was printed
+  Instant burst_began_;
+  std::optional<Instant> unread_since_;
+  Rhythm rhythm_;
+  BufferingHint buffering_;
   bool held_up_ = false;
   bool closed_ = false;
 

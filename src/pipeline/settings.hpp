@@ -10,10 +10,8 @@ struct PipelineSettings {
   Origin origin;
   ParseSettings parse;
   WindowSettings window;
-  Duration settle{};
-  bool explain = false;  // to the log
-  /// Some receiver keeps only one point for each series and second.
-  bool points_overwrite = false;
+  bool explain = false;         // to the log
+  bool has_local_sink = false;  // one that does not send over the network
 
   bool operator==(const PipelineSettings&) const = default;
 };

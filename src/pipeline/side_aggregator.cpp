@@ -1,9 +1,8 @@
-#include "pipeline/preview.hpp"
+#include "pipeline/side_aggregator.hpp"
 
 #include <algorithm>
 
 namespace fifomux {
-namespace {
 
 WindowSettings preview_settings(const WindowSettings& real) {
   constexpr std::size_t kMostSeries = 5000;
@@ -14,13 +13,6 @@ WindowSettings preview_settings(const WindowSettings& real) {
                           .rules = real.rules};
   settings.rules.push_back({.statistics = std::vector<Statistic>(), .top = kMostShown});
   return settings;
-}
-
-}  // namespace
-
-Preview::Preview(const WindowSettings& real, const Origin& origin, PipelineOutput& output)
-    : output_(output), settings_(preview_settings(real)), aggregator_(settings_, origin, *this) {
-  aggregator_.joined_midway();
 }
 
 }  // namespace fifomux

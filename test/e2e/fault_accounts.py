@@ -49,7 +49,8 @@ class Account:
         assert row and row.written_at, f"{self.scheme}: nobody wrote {line!r}"
         if row.stamp is None:
             row.stamp, row.seen_at = int(match["stamp"]), time.time()
-            assert int(row.written_at) - 1 <= row.stamp <= row.seen_at, f"{self.scheme}: {line!r} for {row}"
+            # An exit sends at once what was waiting for the next second.
+            assert int(row.written_at) - 1 <= row.stamp <= row.seen_at + 1, f"{self.scheme}: {line!r} for {row}"
         found = int(match["value"]), int(match["stamp"]), form is DISTRIBUTION
         assert found == (row.value, row.stamp, row.is_distribution), f"{self.scheme}: {line!r} for {row}"
         return row

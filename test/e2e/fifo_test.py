@@ -172,12 +172,6 @@ class Sinks(harness.Test):
         self.run_program("-s", f"wavefront://{receiver.address}", "-", text="x 1\n")
         receiver.wait_for_totals({"stdin.x": 1})
 
-    def test_points_in_one_second_are_warned_of_once(self):
-        receiver = self.receiver()
-        log = self.run_program("-s", f"wavefront://{receiver.address}", "-", text=block({"x": 1}) * 50).stderr
-        self.assertEqual(log.count("--interval"), 1)
-        self.assertNotIn("--interval", self.run_program("-", text=block({"x": 1}) * 50).stderr)
-
 
 class Filter(harness.Test):
     def lines(self, *arguments, text):

@@ -106,13 +106,13 @@ class Server:
 
 
 class Carbon(Server):
-    """carbon-cache, with a slot for every second."""
+    """carbon-cache, with a slot for every `step` seconds."""
 
-    def __init__(self, test):
+    def __init__(self, test, step=1):
         super().__init__(test, "carbon-cache", "whisper-fetch")
         self.url = f"graphite://127.0.0.1:{self.port}"
         self.whisper = self.dir / "whisper"
-        self.configure("storage-schemas.conf", "[all]", "pattern = .*", "retentions = 1s:20m")
+        self.configure("storage-schemas.conf", "[all]", "pattern = .*", f"retentions = {step}s:20m")
         self.config = self.configure(
             "carbon.conf",
             "[cache]",
@@ -159,7 +159,8 @@ class Carbon(Server):
         if result.returncode != 0:
             return {}
         series = json.loads(result.stdout)
-        return {series["start"] + slot: value for slot, value in enumerate(series["values"]) if value is not None}
+        times = range(series["start"], series["end"], series["step"])
+        return {time: value for time, value in zip(times, series["values"]) if value is not None}
 
     def values(self):
         """{name: [value, ...]} of every series, oldest first."""
@@ -213,11 +214,11 @@ class VictoriaMetrics(Server):
 
 
 class Prometheus(Server):
-    """Scrapes one port every second."""
+    """Scrapes some ports every second."""
 
-    def __init__(self, test, target):
+    def __init__(self, test, *targets):
         super().__init__(test, "prometheus")
-        job = {"job_name": "fifomux", "static_configs": [{"targets": [f"127.0.0.1:{target}"]}]}
+        job = {"job_name": "fifomux", "static_configs": [{"targets": [f"127.0.0.1:{port}" for port in targets]}]}
         settings = {"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}
         self.launch(
             "prometheus",

@@ -28,17 +28,17 @@ rules:
   - {match: intr.cpu, zone: "web*", chunks: 6, zone_tag: zone})",
                                     {"--settle", "2s", "--source", "db7"});
   const ResolvedInput other = resolve_input(config, {}, "intr", {});
-  CHECK(other.settle == Duration(2000));
+  CHECK(other.window.settle == Duration(2000));
   CHECK(other.window.interval == Duration(10000));
 
   const ResolvedInput host = resolve_input(config, {}, "intr.cpu", {});
-  CHECK(host.settle == Duration(3000));
+  CHECK(host.window.settle == Duration(3000));
   CHECK(host.window.chunks == 5);
   CHECK(host.window.interval == Duration(0));
   CHECK(host.origin == Origin{"db7", "top", "intr.cpu", {{"dc", "one"}, {"rack", "b"}}});
 
   const ResolvedInput web = resolve_input(config, config.inputs[0], "intr.cpu", "web1");
-  CHECK(web.settle == Duration(4000));
+  CHECK(web.window.settle == Duration(4000));
   CHECK(web.window.chunks == 6);
   CHECK(web.origin.source == "db7");
   CHECK(web.origin.tags.back() == Tag{"zone", "web1"});

@@ -44,11 +44,18 @@ class Driver final : private PipelineOutput {
   /// Silence, in which the pipeline is woken whenever it asks to be.
   Driver& wait(Duration time) {
     const Instant end = now.steady + time;
-    do {
-      const Instant next = std::clamp(pipeline.next_deadline(now).value_or(end), now.steady, end);
-      now = {now.wall + std::chrono::ceil<Duration>(next - now.steady), next};
+    for (Instant next; (next = pipeline.next_deadline(now).value_or(Instant::max())) <= end;) {
+      sleep(std::chrono::ceil<Duration>(std::max(next, now.steady) - now.steady));
       pipeline.advance(now);
-    } while (now.steady < end);
+    }
+    sleep(std::chrono::ceil<Duration>(end - now.steady));
+    // The daemon also does so every ten minutes.
+    if (time >= std::chrono::minutes(10)) pipeline.advance(now);
+    return *this;
+  }
+  /// Time in which nothing wakes the pipeline.
+  Driver& sleep(Duration time) {
+    now = {now.wall + time, now.steady + time};
     return *this;
   }
   Driver& tick(std::string_view text) { return feed(text).wait(std::chrono::seconds(1)); }
@@ -99,7 +106,7 @@ class Driver final : private PipelineOutput {
     if (line.number != 0) explanations.push_back(fmt::format("{} {}", line.number, meaning));
   }
   void previewed(const ClosedWindow& block) override { describe(block, previews); }
-  void send(std::shared_ptr<const ClosedWindow> window) override {
+  void send(std::shared_ptr<const ClosedWindow> window, Audience /*audience*/) override {
     const std::size_t before = points_.size();
     describe(*window, points_);
     times.insert(times.end(), points_.size() - before,

@@ -139,8 +139,8 @@ TEST_CASE("rows after a pause continue their block") {
   }
   SECTION("and a torn line waits for its end") {
     Driver input;
-    CHECK(input.tick("\n  a  1\n  b  12").take() == Strings{"a 1"});
-    CHECK(input.tick("34\n").take() == Strings{"b 1234"});
+    CHECK(input.tick("\n  a  1\n  b  12").take().empty());
+    CHECK(input.tick("34\n").take() == Strings{"a 1", "b 1234"});
   }
 }
 

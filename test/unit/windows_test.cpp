@@ -53,12 +53,6 @@ TEST_CASE("a window that is cut short does not overwrite the one before") {
   CHECK(input.times == Times{10, 11});
 }
 
-TEST_CASE("two points of a series in one second are counted") {
-  Driver input("sinks: [graphite://carbon]");
-  input.feed("\na 1\nb 1\n\na 2\n").wait(1s).tick("\na 3\n");
-  CHECK(input.warnings("same_second") == 1);
-}
-
 TEST_CASE("series over the cap go to _other, until others are forgotten") {
   CHECK(ticks_of("max_series: 2", {"a 1\nb 2\nc 3\nd 4\n", "c 5\nd 6\n", "c 7\nd 8\n"}) ==
         Strings{"a 1", "b 2", "_other 7", "_other 11", "c 7", "d 8"});

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "metric/units.hpp"
+
+namespace fifomux {
+
+/// When one aggregation's blocks came, and so over how long a window's sums were counted.
+///
+/// Blocks that come in a lump were printed earlier, and nobody knows when. A rate that was measured
+/// from there to the next block would be a spike.
+class Arrivals {
+ public:
+  /// If `time` is only an estimate, no span that is shorter than `doubt` is measured from it.
+  void note_block(Instant time, Duration doubt);
+  /// Returns the time between the last blocks of this window and the one before, if that is known.
+  std::optional<Instant::duration> close_window();
+
+  [[nodiscard]] Instant last_block() const { return block_ ? block_->time : Instant(); }
+  /// The usual time between windows. A silence now and then does not lengthen it much.
+  [[nodiscard]] std::optional<Duration> period() const { return period_; }
+  void persist(auto& archive) { archive(block_, window_, lump_, period_); }
+
+ private:
+  struct Arrival {
+    void persist(auto& archive) { archive(time, doubt); }
+
+    Instant time;
+    Instant::duration doubt;
+  };
+
+  std::optional<Arrival> block_;
+  std::optional<Arrival> window_;  // its last block
+  Arrival lump_{};  // the first block of those that came together, with the doubt if more do
+  std::optional<Duration> period_;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,82 @@
+#include "input/notes_directory.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+#include "os/fd.hpp"
+#include "os/fifo.hpp"
+
+namespace fifomux {
+
+NotesDirectory::NotesDirectory(uid_t user)
+    : user_(user), path_(fmt::format("/tmp/fifomux-{}", user)) {
+  // systemd may name several, with colons between them.
+  const char* runtime = std::getenv("RUNTIME_DIRECTORY");
+  const std::string_view directories = runtime != nullptr ? runtime : "";
+  if (directories.starts_with('/')) {
+    path_ = fmt::format("{}/held", directories.substr(0, directories.find(':')));
+  }
+}
+
+bool NotesDirectory::is_private() const {
+  struct stat status {};
+  return ::lstat(path_.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+         status.st_uid == user_ && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
+}
+
+bool NotesDirectory::prepare() const {
+  if (::mkdir(path_.c_str(), 0700) == 0 &&
+      ::lchown(path_.c_str(), user_, static_cast<gid_t>(-1)) != 0) {
+    return false;
+  }
+  return is_private();
+}
+
+std::string NotesDirectory::path_of(std::string_view name) const {
+  return fmt::format("{}/{}", path_, name);
+}
+
+std::optional<NotesDirectory::Note> NotesDirectory::read(std::string_view name) const {
+  if (!is_private()) return std::nullopt;
+  const Fd file(::open(path_of(name).c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  struct stat status {};
+  std::string bytes;
+  if (!file || ::fstat(file.get(), &status) != 0 || !read_all(file.get(), bytes)) {
+    return std::nullopt;
+  }
+  const std::chrono::nanoseconds changed(change_time(status));
+  return Note{std::move(bytes), WallTime(std::chrono::floor<Duration>(changed))};
+}
+
+bool NotesDirectory::write(std::string_view name, std::string_view bytes) const {
+  const std::string path = path_of(name);
+  const std::string draft = path_of(fmt::format(".{}", name));
+  const Fd file(prepare() ? ::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
+                          : -1);
+  if (!file) return false;
+  if (write_all(file.get(), bytes) && std::rename(draft.c_str(), path.c_str()) == 0) return true;
+  ::unlink(draft.c_str());
+  return false;
+}
+
+void NotesDirectory::remove(std::string_view name) const {
+  if (is_private()) ::unlink(path_of(name).c_str());
+}
+
+std::vector<std::string> NotesDirectory::names_beginning(std::string_view start) const {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(path_, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::string name = entry->path().filename();
+    if (name.starts_with(start)) names.push_back(std::move(name));
+  }
+  return names;
+}
+
+}  // namespace fifomux

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "metric/units.hpp"
+
+namespace fifomux {
+
+/// Where a daemon leaves files for its successor: $RUNTIME_DIRECTORY/held, or else
+/// /tmp/fifomux-UID. It is neither read nor written unless it is the user's alone.
+class NotesDirectory {
+ public:
+  explicit NotesDirectory(uid_t user);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  /// Makes the directory. Returns whether it can be used.
+  [[nodiscard]] bool prepare() const;
+
+  struct Note {
+    std::string bytes;
+    WallTime written;
+  };
+  [[nodiscard]] std::optional<Note> read(std::string_view name) const;
+  /// Replaces the file in one step.
+  bool write(std::string_view name, std::string_view bytes) const;
+  void remove(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> names_beginning(std::string_view start) const;
+
+ private:
+  [[nodiscard]] bool is_private() const;
+  [[nodiscard]] std::string path_of(std::string_view name) const;
+
+  uid_t user_;
+  std::string path_;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <bit>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+
+#include "metric/number.hpp"
+
+namespace fifomux {
+
+/// Saved bytes that cannot be loaded. Its text goes on from "the state ...".
+struct ArchiveError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Saves values as bytes, or loads them again. A type says what it consists of just once, for both
+/// ways, in a `persist(archive)` that calls `archive(member, ...)`.
+///
+/// Values are known by their order alone, and enums by their numbers. So any change to a persist()
+/// is a new version of its format, and must still load the old by asking for version().
+class Archive {
+ public:
+  struct Format {
+    std::string_view name;
+    unsigned version;
+  };
+
+  /// For saving.
+  explicit Archive(Format format);
+  /// For loading what take() gave, in this version or an earlier one. `saved` must outlive it.
+  /// Loading throws ArchiveError.
+  Archive(Format format, std::string_view saved);
+
+  [[nodiscard]] bool is_loading() const { return is_loading_; }
+  [[nodiscard]] unsigned version() const { return version_; }
+  /// All that was saved, between a line with its format and a checksum.
+  std::string take();
+
+  template <typename... Values>
+  void operator()(Values&... values) {
+    (one(values), ...);
+  }
+  /// For what is no member: saves `value` and returns it, or returns what was saved.
+  template <typename Value>
+  Value pass(Value value) {
+    one(value);
+    return value;
+  }
+  /// The same for how many items follow.
+  std::size_t pass_count(std::size_t count);
+  static void require(bool is_sound);
+
+ private:
+  void whole_number(Int128& value);
+  void one(std::string& text);
+  void one(double& value) {
+    value = std::bit_cast<double>(pass(std::bit_cast<std::int64_t>(value)));
+  }
+  void one(std::monostate& /*nothing*/) {}
+
+  template <typename Rep, typename Period>
+  void one(std::chrono::duration<Rep, Period>& duration) {
+    duration = std::chrono::duration<Rep, Period>(pass(duration.count()));
+  }
+  template <typename Clock, typename Length>
+  void one(std::chrono::time_point<Clock, Length>& time) {
+    time = std::chrono::time_point<Clock, Length>(pass(time.time_since_epoch()));
+  }
+  template <typename First, typename Second>
+  void one(std::pair<First, Second>& pair) {
+    (*this)(pair.first, pair.second);
+  }
+  template <typename Value>
+  void one(std::optional<Value>& value) {
+    if (!pass(value.has_value())) return value.reset();
+    one(value ? *value : value.emplace(Value()));
+  }
+  template <typename Value>
+  void one(std::unique_ptr<Value>& value) {
+    if (!pass(value != nullptr)) return value.reset();
+    if (!value) value = std::make_unique<Value>();
+    one(*value);
+  }
+  template <typename... Kinds>
+  void one(std::variant<Kinds...>& value) {
+    const std::size_t index = pass(value.index());
+    require(index < sizeof...(Kinds));
+    std::size_t at = 0;
+    ((at++ == index && is_loading_ ? void(value = Kinds()) : void()), ...);
+    std::visit([this](auto& held) { this->one(held); }, value);
+  }
+
+  template <typename Value>
+  void one(Value& value) {
+    if constexpr (requires { value.persist(*this); }) {
+      value.persist(*this);
+    } else if constexpr (std::is_integral_v<Value> || std::is_enum_v<Value> ||
+                         std::is_same_v<Value, Int128>) {
+      auto whole = static_cast<Int128>(value);
+      whole_number(whole);
+      value = static_cast<Value>(whole);
+    } else if constexpr (requires { typename Value::mapped_type; }) {
+      sorted<std::pair<typename Value::key_type, typename Value::mapped_type>>(value);
+    } else if constexpr (requires { typename Value::key_type; }) {
+      sorted<typename Value::key_type>(value);
+    } else {
+      if constexpr (requires { value.resize(0); }) value.resize(pass_count(value.size()));
+      for (auto& item : value) one(item);
+    }
+  }
+  template <typename Item, typename Items>
+  void sorted(Items& items) {
+    std::size_t count = pass_count(items.size());
+    if (!is_loading_) {
+      for (const auto& item : items) pass<Item>(item);
+      return;
+    }
+    for (items.clear(); count > 0; --count) items.insert(pass(Item()));
+  }
+
+  bool is_loading_;
+  unsigned version_;
+  std::string saved_;
+  std::string_view unread_;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "metric/blocks.hpp"
+
+namespace fifomux {
+
+/// Watches for the mark of several aggregations that nothing tells apart: burst after burst has
+/// more than one block of a table.
+///
+/// One printa() that is faster than DTrace's switchrate does that too. But its blocks are many, or
+/// come from one snapshot, so that the later ones repeat the first or have been cleared.
+class SectionsHint {
+ public:
+  void begin_block(const Table& table);
+  [[nodiscard]] bool is_watching() const { return is_in_block_; }
+  /// While it is_watching().
+  void see(const HashedKey& key, const Number& value) {
+    blocks_.back() = {blocks_.back().table, key.hash, value};
+  }
+  void end_block() { is_in_block_ = false; }
+
+  enum class End : std::uint8_t { kTickLine, kSilence };
+  /// Returns whether to advise --sections.
+  bool end_burst(End end);
+  /// This burst may well have several ticks.
+  void pass_over_burst();
+
+ private:
+  /// Its last row has its largest value, and stands for all.
+  struct Block {
+    std::uint64_t table;
+    std::uint64_t key_hash;
+    Number value;
+  };
+
+  [[nodiscard]] bool is_crowded(End end) const;
+
+  std::vector<Block> blocks_;  // the first few of this burst
+  bool is_in_block_ = false;
+  unsigned crowded_bursts_ = 0;  // in a row
+};
+
+}  // namespace fifomux

@@ -1,0 +1,99 @@
+"""What is left at a receiver that keeps one point for each series and slot, as Wavefront and carbon do."""
+
+import os
+import signal
+import time
+
+import harness
+from harness import block, wait_for
+
+
+def stored(receiver, step=1):
+    """{name: {slot: value}}"""
+    series = {}
+    for point in receiver.points():
+        series.setdefault(point.name, {})[point.time // step * step] = point.value
+    return series
+
+
+class Test(harness.Test):
+    def setUp(self):
+        super().setUp()
+        self.sink = self.receiver()
+        self.url = f"wavefront://{self.sink.address}"
+
+    def wait_for_stored(self, expected, step=1):
+        def totals():
+            return {name: sum(slots.values()) for name, slots in stored(self.sink, step).items()}
+
+        wait_for(lambda: totals() == expected, lambda: f"{str(expected)[:500]}, but have {str(totals())[:2000]}")
+
+    @staticmethod
+    def every(period, times):
+        """Yields on a steady beat."""
+        start = time.monotonic()
+        for tick in range(times):
+            time.sleep(max(0, start + tick * period - time.monotonic()))
+            yield tick
+
+
+class Totals(Test):
+    def test_fast_ticks(self):
+        self.start("-s", self.url, self.fifo("a"))
+        writer = self.writer(self.dir / "a")
+        for _ in self.every(0.1, 25):
+            writer.write(harness.printa({"x": 4}))
+        self.wait_for_stored({"a.x": 100})
+
+    def test_a_thousand_fifos_that_tick_around_the_turn_of_the_second(self):
+        fifos = [self.fifo(f"in/f{number}") for number in range(1000)]
+        self.start("-s", self.url, self.dir / "in")
+        writers = [self.writer(fifo) for fifo in fifos]
+        time.sleep(1 - (time.time() + 0.3) % 1)
+        for _ in self.every(1, 5):
+            for group in self.every(0.02, 20):
+                for writer in writers[group::20]:
+                    writer.write(harness.printa({"x": 10}))
+        self.wait_for_stored({f"{fifo.name}.x": 50 for fifo in fifos})
+
+    def test_a_file_is_merged_for_the_receiver_and_not_for_stdout(self):
+        path = self.file("a", "".join(block({"x": number}) for number in range(100)))
+        printed = self.run_program("-s", self.url, "-s", "stdout", path).points()
+        self.assertEqual([point.value for point in printed], list(range(100)))
+        self.wait_for_stored({"a.x": 4950})
+
+    def test_runs_that_follow_each_other_within_a_second(self):
+        for _ in range(4):
+            self.run_program("-s", self.url, "-n", "a", "-", text=block({"x": 1}) * 3)
+        self.wait_for_stored({"a.x": 12})
+
+    def test_a_backlog_after_the_daemon_was_stopped_is_spread_over_its_seconds(self):
+        daemon = self.start("-s", self.url, "--stat", "sum,rate", self.fifo("a"))
+        writer = self.writer(self.dir / "a")
+        self.addCleanup(daemon.process.send_signal, signal.SIGCONT)
+        for tick in self.every(0.5, 16):
+            if tick in (5, 13):
+                os.kill(daemon.process.pid, signal.SIGSTOP if tick == 5 else signal.SIGCONT)
+            writer.write(block({"x": 10}))
+        wait_for(lambda: sum(stored(self.sink)["a.x"].values()) == 160, self.sink.text)
+        self.assertLessEqual(max(stored(self.sink)["a.x"].values()), 40, self.sink.text())
+
+
+class Exits(Test):
+    def test_windows_that_are_cut_short_have_slots_of_their_own(self):
+        fifo, written = self.fifo("a"), 0
+        for waits_for_whole_window in (True, False, False):
+            daemon = self.start("-s", self.url, "--interval", "2s", fifo)
+            with self.writer(fifo) as writer:
+                if waits_for_whole_window:
+                    writer.write(block({"x": 100}))
+                    written += 100
+                    self.wait_for_stored({"a.x": written}, step=2)
+                writer.write(block({"x": 1}))
+                written += 1
+                self.assertEqual(daemon.stop(), 0)
+        self.wait_for_stored({"a.x": written}, step=2)
+
+
+if __name__ == "__main__":
+    harness.main()
