@@ -15,7 +15,9 @@ namespace fifomux {
 namespace {
 
 constexpr std::size_t kLongestLabel = 1024;
-constexpr std::size_t kMostBuckets = 8192;
+// The blocks of one tick are read within this time, and their windows have all come within that.
+constexpr std::chrono::milliseconds kSameRound{5};
+constexpr std::chrono::milliseconds kLongestRound{500};
 constexpr std::array<std::string_view, 3> kHistogramEndings{"_bucket", "_count", "_sum"};
 
 std::string prometheus_name(std::string_view text) {
@@ -75,87 +77,114 @@ std::optional<Exposition::Type> Exposition::type_of(const Quantity& quantity) {
   }
 }
 
-/// A histogram's lines have names of their own, which no other family may take.
-bool Exposition::clashes(const std::string& name, Type type) const {
-  return std::ranges::any_of(kHistogramEndings, [&](std::string_view ending) {
-    if (type == Type::kHistogram && families_.contains(name + std::string(ending))) return true;
-    if (!name.ends_with(ending)) return false;
+/// The family that keeps one of this type from having this name. A histogram's lines have names of
+/// their own, which no other family may take.
+const Exposition::Family* Exposition::rival_of(const std::string& name, Type type) const {
+  if (const auto same = families_.find(name); same != families_.end()) {
+    return same->second.type == type ? nullptr : &same->second;
+  }
+  for (const std::string_view ending : kHistogramEndings) {
+    const auto line = families_.find(name + std::string(ending));
+    if (type == Type::kHistogram && line != families_.end()) return &line->second;
+    if (!name.ends_with(ending)) continue;
     const auto stem = families_.find(name.substr(0, name.size() - ending.size()));
-    return stem != families_.end() && stem->second.type == Type::kHistogram;
-  });
+    if (stem != families_.end() && stem->second.type == Type::kHistogram) return &stem->second;
+  }
+  return nullptr;
 }
 
-Exposition::Family* Exposition::find_family(const std::string& name, Type type,
-                                            const std::string& help) {
-  const auto found = families_.find(name);
-  if (found != families_.end()) return found->second.type == type ? &found->second : nullptr;
-  if (clashes(name, type)) return nullptr;
-  return &families_.emplace(name, Family{type, help}).first->second;
-}
-
-std::variant<std::shared_ptr<Exposition::Sample>, Drop> Exposition::find_sample(
-    const SeriesCatalog& catalog, const std::string& labels, const Quantity& quantity, Type type) {
+/// Counts the point as dropped if it finds none.
+std::shared_ptr<Exposition::Sample> Exposition::find_sample(const SeriesCatalog& catalog,
+                                                            const std::string& labels,
+                                                            const Quantity& quantity, Type type) {
+  const std::string& input = catalog.origin().path;
   const std::string dotted = name_head(catalog.origin(), catalog.aggregation()) + quantity.suffix;
   std::string name = prometheus_name(dotted);
   if (type == Type::kCounter && !name.ends_with("_total")) name += "_total";
-  Family* family = find_family(name, type, dotted);
-  if (family == nullptr) return Drop::kNameTaken;
-
-  auto entry = family->samples.lower_bound(labels);
-  if (entry == family->samples.end() || entry->first != labels) {
-    if (series_ >= max_series_) return Drop::kTooManySeries;
-    ++series_;
-    entry = family->samples.emplace_hint(
-        entry, labels,
-        std::make_shared<Sample>(Sample{.scale = quantity.scale, .owner = hash(dotted)}));
+  const auto clash_with = [&](const Family& other) {
+    return fmt::format("{}, of the input {}, and {}, of {}, both need the name {}", other.help,
+                       other.input, dotted, input, name);
+  };
+  if (const Family* rival = rival_of(name, type)) {
+    ledger_.refuse(Drop::kNameTaken, 1, clash_with(*rival));
+    return nullptr;
   }
-  // Sums and histograms add up, whoever sends them.
-  const bool is_replaced =
-      type != Type::kHistogram && quantity.statistic.kind != Statistic::Kind::kSum;
-  if (is_replaced && entry->second->owner != hash(dotted)) return Drop::kNameTaken;
+
+  Family& family = families_.try_emplace(name, Family{type, dotted, input}).first->second;
+  const std::uint64_t owner = combine_hashes(hash(dotted), hash(input + '/'));
+  auto entry = family.samples.lower_bound(labels);
+  if (entry == family.samples.end() || entry->first != labels) {
+    if (series_ >= max_series_) {
+      ledger_.refuse(Drop::kTooManySeries, 1);
+      return nullptr;
+    }
+    ++series_;
+    entry = family.samples.emplace_hint(entry, labels, std::make_shared<Sample>());
+    entry->second->shows_zero = start_ == Start::kZero && has_been_scraped_ && type != Type::kGauge;
+  }
+  Sample& sample = *entry->second;
+  if (sample.owner != owner && sample.sender && sample.sender->has_series) {
+    ledger_.refuse(Drop::kNameTaken, 1, clash_with(family));
+    return nullptr;
+  }
+  sample.owner = owner;
+  if ((family.help != dotted || family.input != input) && !std::exchange(family.has_warned, true)) {
+    log::warning("{}: {}, so a query mixes their series; rename one of them", ledger_.name(),
+                 clash_with(family));
+  }
+  if (type == Type::kHistogram) share_bounds(family, sample, catalog.origin(), quantity);
   return entry->second;
 }
 
-/// Returns false if the sample has too many buckets.
-bool Exposition::add_histogram(Sample& sample, const Point& point) {
-  if (sample.scale != point.quantity->scale) sample.histogram.clear();
-  sample.scale = point.quantity->scale;
-  if (sample.histogram.buckets().size() > kMostBuckets) return false;
-  // Prometheus takes a bucket to begin where the one before ends, so that one has to be there.
-  std::int64_t covered = Bucket::kNoLow;
-  for (const Bucket& bucket : point.histogram->buckets()) {
-    if (bucket.count != 0 && bucket.low != Bucket::kNoLow && bucket.low - 1 > covered) {
-      sample.histogram.add({bucket.low - 1, bucket.low - 1, 0});
-    }
-    sample.histogram.add(bucket);
-    covered = bucket.high;
-  }
-  if (const Number* sum = point.histogram->sum()) {
-    const Number* earlier = sample.histogram.sum();
-    sample.histogram.set_sum(earlier == nullptr ? *sum : Number(*earlier) += *sum);
-  }
-  return true;
+void Exposition::share_bounds(Family& family, Sample& sample, const Origin& origin,
+                              const Quantity& quantity) {
+  if (std::exchange(sample.scale, quantity.scale) != quantity.scale) sample.histogram.clear();
+  std::string input = fmt::format("{} {} {}", quantity.scale, origin.source, origin.path);
+  for (const Tag& tag : origin.tags) input += ' ' + tag.value;
+  std::weak_ptr<SharedBounds>& shared = family.bounds[hash(input)];
+  sample.bounds = shared.lock();
+  if (!sample.bounds)
+    shared = sample.bounds = std::make_shared<SharedBounds>(quantity.bound_unit != 1);
 }
 
-void Exposition::update(Sample& sample, const Point& point, Type type, Instant now) {
+/// Returns false if the point had to be dropped.
+bool Exposition::update(Sample& sample, const Point& point, Type type) {
   using Kind = Statistic::Kind;
   const Kind kind = point.quantity->statistic.kind;
   // Two keys of one window can have the same labels once those are legal.
   const bool is_twin = std::exchange(sample.window, window_) == window_ && type == Type::kGauge;
-  if (is_twin && kind != Kind::kRate) return ledger_.refuse(Drop::kTwin, 1);
+  if (is_twin && kind != Kind::kRate) {
+    ledger_.refuse(Drop::kTwin, 1);
+    return false;
+  }
   if (type != Type::kHistogram) {
     kind == Kind::kSum || is_twin ? sample.value += point.value : sample.value = point.value;
-  } else if (!add_histogram(sample, point)) {
-    return ledger_.refuse(Drop::kTooManySeries, 1);
+  } else if (sample.bounds->learn(*point.histogram)) {
+    sample.histogram.add(*point.histogram);
+    if (const Number* sum = point.histogram->sum()) {
+      const Number* earlier = sample.histogram.sum();
+      sample.histogram.set_sum(earlier == nullptr ? *sum : Number(*earlier) += *sum);
+    }
+  } else {
+    ledger_.refuse(Drop::kTooManySeries, 1);
+    return false;
   }
-  sample.updated = now;
-  if (is_twin) return;
-  ledger_.produce(1);
-  ledger_.send(1);
+  if (!is_twin) {
+    ledger_.produce(1);
+    ledger_.send(1);
+  }
+  return true;
 }
 
-void Exposition::add(const Catalog& catalog, std::span<const Point> points, Instant now) {
+void Exposition::add(const ClosedWindow& window, std::span<const Point> points, Instant now) {
+  const Catalog catalog = window.catalog();
+  const ClosedWindow::Freshness freshness = window.freshness();
   Targets& known = targets_[catalog];
+  if (std::exchange(sender_, known.sender) != known.sender &&
+      std::chrono::abs(freshness.arrived - sender_->arrived) >= kSameRound) {
+    sender_->arrived = freshness.arrived;
+    ++sender_->round;
+  }
   std::string labels;
   SeriesId labelled = kNoSeries;
   for (const Point& point : points) {
@@ -173,18 +202,28 @@ void Exposition::add(const Catalog& catalog, std::span<const Point> points, Inst
       if (std::exchange(labelled, point.series) != point.series) {
         labels = labels_of(*catalog, point.series);
       }
-      auto found = find_sample(*catalog, labels, *point.quantity, *type);
-      if (const Drop* refusal = std::get_if<Drop>(&found)) {
-        ledger_.refuse(*refusal, 1);
-        continue;
-      }
+      std::shared_ptr<Sample> found = find_sample(*catalog, labels, *point.quantity, *type);
+      if (!found) continue;
       if (targets.empty()) ++known.series;
       if (target == targets.end()) target = targets.insert(target, {point.quantity});
-      target->sample = std::get<std::shared_ptr<Sample>>(std::move(found));
+      target->sample = std::move(found);
     }
-    update(*target->sample, point, *type, now);
+    Sample& sample = *target->sample;
+    if (sample.sender != sender_) sample.sender = sender_;
+    if (!update(sample, point, *type)) continue;
+    sample.round = sender_->round;
+    sample.updated = now;
+    sample.lasts = freshness.lasts;
   }
   if (known.series == 0) targets_.erase(catalog);
+}
+
+void Exposition::end_window(Instant now) {
+  ++window_;
+  const std::shared_ptr<Sender> sender = std::move(sender_);
+  if (sender && std::exchange(sender->ended_round, sender->round) != sender->round) {
+    sender->ended = now;
+  }
 }
 
 void Exposition::forget(const Catalog& catalog, std::span<const SeriesId> series) {
@@ -194,65 +233,86 @@ void Exposition::forget(const Catalog& catalog, std::span<const SeriesId> series
   for (const SeriesId id : series) {
     if (id < known.by_id.size() && !std::exchange(known.by_id[id], {}).empty()) --known.series;
   }
-  if (known.series == 0) targets_.erase(found);
+  if (known.series > 0) return;
+  known.sender->has_series = false;
+  targets_.erase(found);
 }
 
-void Exposition::expire(Instant before) {
+/// Whether a gauge's key has stopped appearing, or its whole aggregation has.
+bool Exposition::Sample::is_stale(Instant now) const {
+  const bool is_missing = round + 1 < sender->ended_round ||
+                          (round < sender->ended_round && now - sender->ended >= kLongestRound);
+  return is_missing || std::chrono::floor<Duration>(now - updated) > lasts;
+}
+
+void Exposition::expire(Instant before, Instant now) {
   for (auto& [name, family] : families_) {
-    series_ -= std::erase_if(family.samples, [&](const auto& entry) {
+    series_ -= std::erase_if(family.samples, [&, type = family.type](const auto& entry) {
       Sample& sample = *entry.second;
-      if (sample.updated < before) sample = {.expired = true};
+      if (sample.updated < before || (type == Type::kGauge && sample.is_stale(now))) {
+        sample = {.expired = true};
+      }
       return sample.expired;
     });
+    std::erase_if(family.bounds, [](const auto& entry) { return entry.second.expired(); });
   }
   std::erase_if(families_, [](const auto& entry) { return entry.second.samples.empty(); });
 }
 
 void Exposition::write_histogram(const std::string& name, const std::string& labels,
                                  const Sample& sample, std::string& out) {
-  const auto bound = [&](const Bucket& bucket) {
-    return bucket.high == Bucket::kNoHigh ? "+Inf" : Number(bucket.high).times(sample.scale).text();
-  };
-  const std::span<const Bucket> buckets = sample.histogram.buckets();
+  const Histogram none;
+  const Histogram& histogram = sample.shows_zero ? none : sample.histogram;
+  const auto text_of = [&](std::int64_t bound) { return Number(bound).times(sample.scale).text(); };
+  const std::span<const std::int64_t> bounds = sample.bounds->bounds();
+  const std::string start = fmt::format("{}_bucket{{{},le=\"", name, labels);
+  auto bucket = histogram.buckets().begin();
   Int128 total = 0;
-  for (std::size_t index = 0; index < buckets.size(); ++index) {
-    total += buckets[index].count;
-    const std::string le = bound(buckets[index]);
+  std::string next = bounds.empty() ? "" : text_of(bounds.front());
+  for (std::size_t index = 0; index < bounds.size(); ++index) {
+    for (; bucket != histogram.buckets().end() && bucket->high <= bounds[index]; ++bucket) {
+      total += bucket->count;
+    }
+    const bool is_last = index + 1 == bounds.size();
+    const std::string le = std::exchange(next, is_last ? "" : text_of(bounds[index + 1]));
     // Prometheus reads bounds as doubles, in which two huge ones can be the same.
-    const bool same_as_next =
-        index + 1 < buckets.size() && buckets[index + 1].high != Bucket::kNoHigh &&
-        (le == bound(buckets[index + 1]) ||
-         static_cast<double>(buckets[index].high) == static_cast<double>(buckets[index + 1].high));
-    if (le == "+Inf" || same_as_next) continue;
-    fmt::format_to(std::back_inserter(out), "{}_bucket{{{},le=\"{}\"}} {}\n", name, labels, le,
-                   total);
+    if (le == next || (!is_last && static_cast<double>(bounds[index]) ==
+                                       static_cast<double>(bounds[index + 1]))) {
+      continue;
+    }
+    fmt::format_to(std::back_inserter(out), "{}{}\"}} {}\n", start, le, total);
   }
-  fmt::format_to(std::back_inserter(out),
-                 "{0}_bucket{{{1},le=\"+Inf\"}} {2}\n{0}_count{{{1}}} {2}\n", name, labels, total);
+  fmt::format_to(std::back_inserter(out), "{0}+Inf\"}} {3}\n{1}_count{{{2}}} {3}\n", start, name,
+                 labels, histogram.count());
   if (const Number* sum = sample.histogram.sum()) {
-    fmt::format_to(std::back_inserter(out), "{}_sum{{{}}} {}\n", name, labels, sum->text());
+    fmt::format_to(std::back_inserter(out), "{}_sum{{{}}} {}\n", name, labels,
+                   sample.shows_zero ? "0" : sum->text());
   }
 }
 
-bool Exposition::write(Progress& progress, std::size_t enough, std::string& out) const {
+bool Exposition::write(Progress& progress, std::size_t enough, Instant now, std::string& out) {
   constexpr std::array<std::string_view, 3> kTypeNames{"counter", "gauge", "histogram"};
+  has_been_scraped_ |= progress.is_stored;
   for (auto entry = families_.lower_bound(progress.family); entry != families_.end(); ++entry) {
     const auto& [name, family] = *entry;
-    if (name != progress.family) progress = {name, std::nullopt};
-    auto next =
-        progress.labels ? family.samples.upper_bound(*progress.labels) : family.samples.begin();
-    if (!progress.labels && next != family.samples.end()) {
-      fmt::format_to(std::back_inserter(out), "# HELP {0} {1}, from fifomux.\n# TYPE {0} {2}\n",
-                     name, family.help, kTypeNames[static_cast<std::size_t>(family.type)]);
-    }
-    for (; next != family.samples.end(); ++next) {
+    if (name != progress.family) progress = {progress.is_stored, name, std::nullopt};
+    bool has_heading = progress.labels.has_value();
+    for (auto next = has_heading ? family.samples.upper_bound(*progress.labels)
+                                 : family.samples.begin();
+         next != family.samples.end(); ++next) {
       const auto& [labels, sample] = *next;
+      if (family.type == Type::kGauge && sample->is_stale(now)) continue;
+      if (!std::exchange(has_heading, true)) {
+        fmt::format_to(std::back_inserter(out), "# HELP {0} {1}, from fifomux.\n# TYPE {0} {2}\n",
+                       name, family.help, kTypeNames[static_cast<std::size_t>(family.type)]);
+      }
       if (family.type == Type::kHistogram) {
         write_histogram(name, labels, *sample, out);
       } else {
         fmt::format_to(std::back_inserter(out), "{}{{{}}} {}\n", name, labels,
-                       sample->value.text());
+                       sample->shows_zero ? "0" : sample->value.text());
       }
+      if (progress.is_stored) sample->shows_zero = false;
       if (out.size() >= enough) {
         progress.labels = labels;
         return true;

@@ -44,9 +44,10 @@ std::uint64_t Ledger::dropped(Drop why) const {
 }
 
 void Ledger::log_drops(Drop why) const {
-  log::warning("{}: {} {} dropped so far: {}", name_, dropped(why),
-               dropped(why) == 1 ? "point" : "points",
-               kDropTexts[static_cast<std::size_t>(why)].why);
+  const auto index = static_cast<std::size_t>(why);
+  log::warning("{}: {} {} dropped so far: {}{}", name_, dropped(why),
+               dropped(why) == 1 ? "point" : "points", kDropTexts[index].why,
+               examples_[index].empty() ? "" : ": " + examples_[index]);
 }
 
 void Ledger::drop(Drop why, std::uint64_t points) {
@@ -57,7 +58,8 @@ void Ledger::drop(Drop why, std::uint64_t points) {
   }
 }
 
-void Ledger::refuse(Drop why, std::uint64_t points) {
+void Ledger::refuse(Drop why, std::uint64_t points, std::string example) {
+  examples_[static_cast<std::size_t>(why)] = std::move(example);
   produce(points);
   drop(why, points);
 }

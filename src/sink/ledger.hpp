@@ -42,7 +42,7 @@ class Ledger {
   /// Logs at a limited rate, with the remedy.
   void drop(Drop why, std::uint64_t points);
   /// For points that were never queued.
-  void refuse(Drop why, std::uint64_t points);
+  void refuse(Drop why, std::uint64_t points, std::string example = {});
   /// Logs the totals that the limited rate has held back.
   void log_totals() const;
 
@@ -66,6 +66,7 @@ class Ledger {
   std::uint64_t dropped_ = 0;
   bool failed_ = false;
   std::array<log::Tally, kDropReasons> drops_;
+  std::array<std::string, kDropReasons> examples_;
 };
 
 }  // namespace fifomux

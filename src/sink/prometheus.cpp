@@ -22,13 +22,15 @@ struct PrometheusSettings {
   Duration timeout;
   std::size_t series;
   std::size_t clients;
+  Exposition::Start start;
 };
 
 /// One request and its answer; then the connection closes.
 class Scrape {
  public:
-  Scrape(Loop& loop, Fd socket, const Exposition& exposition, Duration timeout)
-      : exposition_(exposition),
+  Scrape(Loop& loop, Fd socket, Exposition& exposition, Duration timeout)
+      : loop_(loop),
+        exposition_(exposition),
         socket_(std::move(socket)),
         watch_(loop, [this](short) { state_ == State::kAnswering ? write() : read(); }),
         timer_(loop, [this] { close(); }) {
@@ -73,7 +75,8 @@ class Scrape {
   void answer(const HttpRequest& request) {
     const std::string_view status = refusal(request);
     std::string body = status.empty() ? "" : "GET /metrics is all there is.\n";
-    more_ = status.empty() && exposition_.write(progress_, kScrapeStep, body);
+    progress_.is_stored = request.method == "GET";
+    more_ = status.empty() && exposition_.write(progress_, kScrapeStep, loop_.now(), body);
     chunked_ = more_ && request.takes_chunks;
     out_ = fmt::format(
         "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\nConnection: "
@@ -101,7 +104,7 @@ class Scrape {
   void write() {
     if (out_.empty()) {
       std::string body;
-      more_ = exposition_.write(progress_, kScrapeStep, body);
+      more_ = exposition_.write(progress_, kScrapeStep, loop_.now(), body);
       add_body(body);
     }
     const ssize_t size = ::send(socket_.get(), out_.data(), out_.size(), 0);
@@ -114,7 +117,8 @@ class Scrape {
     watch_.set(socket_.get(), POLLIN);
   }
 
-  const Exposition& exposition_;
+  Loop& loop_;
+  Exposition& exposition_;
   Fd socket_;
   Watch watch_;
   Timer timer_;
@@ -142,7 +146,7 @@ class PrometheusSink final : public Sink {
       : loop_(loop),
         settings_(std::move(settings)),
         ledger_(name),
-        exposition_(ledger_, settings_.series),
+        exposition_(ledger_, settings_.series, settings_.start),
         expiry_(loop, [this] { expire(); }) {
     acceptor_.emplace(loop, listen_at(settings_.endpoint),
                       [this](Fd socket) { admit(std::move(socket)); });
@@ -151,9 +155,9 @@ class PrometheusSink final : public Sink {
 
   void hang_up() override { acceptor_.reset(); }
   void send(const ClosedWindow& window, std::span<const Point> points) override {
-    exposition_.add(window.catalog(), points, loop_.now());
+    exposition_.add(window, points, loop_.now());
   }
-  void end_window() override { exposition_.end_window(); }
+  void end_window() override { exposition_.end_window(loop_.now()); }
   void forget(const ClosedWindow& window, std::span<const SeriesId> series) override {
     exposition_.forget(window.catalog(), series);
   }
@@ -172,7 +176,7 @@ class PrometheusSink final : public Sink {
   }
 
   void expire() {
-    exposition_.expire(loop_.now() - settings_.expire);
+    exposition_.expire(loop_.now() - settings_.expire, loop_.now());
     expiry_.set_after(settings_.expire / 4);
   }
 
@@ -191,13 +195,24 @@ std::size_t take_count(SinkUrl& url, std::string_view name, std::size_t otherwis
   return text ? parse_positive(*text) : otherwise;
 }
 
+Exposition::Start take_start(SinkUrl& url) {
+  const std::string text = url.take("start").value_or("value");
+  if (text != "zero" && text != "value") {
+    throw SettingError(fmt::format("\"{}\" is no start; give zero or value", text));
+  }
+  return text == "zero" ? Exposition::Start::kZero : Exposition::Start::kValue;
+}
+
 }  // namespace
 
 SinkPlan plan_prometheus(SinkUrl& url) {
   HttpRequest::require_library();
-  const PrometheusSettings settings{
-      url.endpoint(""), url.take_duration("expire", 15min), url.take_duration("timeout", 30s),
-      take_count(url, "series", 1'000'000), take_count(url, "clients", 16)};
+  const PrometheusSettings settings{url.endpoint(""),
+                                    url.take_duration("expire", 15min),
+                                    url.take_duration("timeout", 30s),
+                                    take_count(url, "series", 1'000'000),
+                                    take_count(url, "clients", 16),
+                                    take_start(url)};
   SinkPlan plan{.name = "prometheus://" + settings.endpoint.text()};
   plan.make = [name = plan.name, settings](const SinkContext& context) {
     return std::make_unique<PrometheusSink>(context.loop, name, settings);

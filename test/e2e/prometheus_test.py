@@ -6,6 +6,7 @@ import select
 import socket
 import subprocess
 import threading
+import time
 
 import harness
 import servers
@@ -113,6 +114,36 @@ class RealPrometheus(Test):
         )
         self.assertEqual(self.promtool(), (0, ""))
 
+    def test_the_usual_queries_over_two_daemons(self):
+        self.need_program("prometheus")
+        ports, tracers = [], []
+        for host in ("fast", "slow"):
+            ports.append(harness.free_port())
+            sink = f"prometheus://127.0.0.1:{ports[-1]}?start=zero"
+            self.start("--source", host, "--stat", "sum,rate,count", "-s", sink, self.fifo(f"{host}/io"))
+            tracers.append(self.writer(self.dir / host / "io"))
+        fast, slow = tracers
+        prometheus = servers.Prometheus(self, *ports)
+        servers.wait_for_equal(lambda: prometheus.query("sum(up)"), {None: 2})
+        fast.write("@errors[rare]: 1\n")
+
+        def answer(query, reads="[2K, 4K)", keys=("busy", "gone")):
+            """Prints a tick, and asks."""
+            fast.write(f"@us[read]: \n{reads}   96 |@|\n\n@us[sync]: \n[64K, 128K)   1 |@|\n\n")
+            fast.write("".join(f"@ops[{key}]: 5\n" for key in keys))
+            slow.write("@us[read]: \n[1M, 2M)   3 |@|\n\n")
+            time.sleep(0.2)
+            return prometheus.query(query, by="key")
+
+        quantile = "histogram_quantile(0.9, sum by (le) (rate(io_us_bucket[4s])))"
+        harness.wait_for(lambda: len(answer("rate(io_us_count[4s]) > 0")) == 2, "rates")
+        harness.wait_for(lambda: answer("min(count_over_time(io_us_count[9s]))")[None] > 4, "some scrapes")
+        self.assertTrue(2047 < answer(quantile)[None] <= 4095)
+        harness.wait_for(lambda: 7 < answer(quantile, reads="[8, 16)")[None] <= 15, "a bucket that is new")
+        self.assertEqual(answer("io_ops_rate").keys(), {"busy", "gone"})
+        servers.wait_for_equal(lambda: answer("io_ops_rate", keys=["busy"]).keys(), {"busy"})
+        self.assertAlmostEqual(answer("increase(io_errors_total[5m])")["rare"], 1, delta=0.25)
+
 
 class Series(Test):
     def test_sums_are_counters_and_other_statistics_gauges(self):
@@ -154,10 +185,10 @@ class Series(Test):
             return buckets, samples.get(series("io_count"))
 
         tracer.write("\n" + harness.quantize({1: 0, 2: 5, 4: 1, 8: 0}))
-        low = [("1", 0), ("3", 5), ("7", 6), ("15", 6)]
-        servers.wait_for_equal(histogram, (low + [("+Inf", 6)], 6))
+        bounds = [str(2**power - 1) for power in range(63)] + ["+Inf"]
+        servers.wait_for_equal(histogram, (list(zip(bounds, [0, 0, 5] + [6] * 61)), 6))
         tracer.write("\n" + harness.quantize({512: 0, 1024: 2, 2048: 0}))
-        servers.wait_for_equal(histogram, (low + [("1023", 6), ("2047", 8), ("4095", 8), ("+Inf", 8)], 8))
+        servers.wait_for_equal(histogram, (list(zip(bounds, [0, 0, 5] + [6] * 8 + [8] * 53)), 8))
         self.assertIn("# TYPE io histogram\n", self.text())
 
     def test_the_widest_histogram_has_distinct_bounds(self):
@@ -217,15 +248,24 @@ class Series(Test):
         tracer.write(b"@[a\xff]: \n[1]   2 |@@|\n\n@[a_]: \n[2, 4)   3 |@@@|\n\n")
         buckets = {"0": 0, "1": 2, "3": 5, "+Inf": 5}
         expected = {series("io_bucket", disk="a_", le=bound): count for bound, count in buckets.items()}
-        self.wait_for_scrape({**expected, series("io_count", disk="a_"): 5})
+        harness.wait_for(lambda: expected.items() <= self.scrape().items(), self.text)
+        self.assertEqual({dict(key[1:])["disk"] for key in self.scrape()}, {"a_"})
 
-    def test_counters_of_one_name_are_added_and_gauges_are_not(self):
+    def test_two_inputs_whose_names_become_one_are_not_added(self):
         dotted, dashed = self.serve("a.b", "a-b", stat=["sum", "last"])
         dotted.write(harness.block({0: 1}))
         self.wait_for_scrape({series("a_b_total", key="0"): 1, series("a_b_last", key="0"): 1})
         dashed.write(harness.block({0: 20}))
-        self.wait_for_scrape({series("a_b_total", key="0"): 21, series("a_b_last", key="0"): 1})
-        self.wait_for_drops(name_taken=1)
+        self.wait_for_drops(name_taken=2)
+        self.assertEqual(self.scrape(), {series("a_b_total", key="0"): 1, series("a_b_last", key="0"): 1})
+        self.daemon.log.wait_for_line("dropped", "input a.b", "a-b", "a_b_total")
+
+    def test_nor_are_they_mixed_in_silence(self):
+        plain, total = self.serve("x", "x_total")
+        plain.write(harness.block({0: 1}))
+        total.write(harness.block({1: 20}))
+        self.wait_for_scrape({series("x_total", key="0"): 1, series("x_total", key="1"): 20})
+        self.daemon.log.wait_for_line("both need the name x_total", "rename")
 
     def check_clash(self, histogram_first):
         """A histogram's io_count and the gauge of --stat count have one name."""
@@ -237,6 +277,7 @@ class Series(Test):
         self.assertEqual(before[series("a_io_count")], 5 if histogram_first else 1)
         second.write(more)
         self.wait_for_drops(name_taken=1)
+        self.daemon.log.wait_for_line("dropped", "a.io", "a-io")
         self.assertEqual(self.scrape(), before)
         self.assertIn(self.promtool()[0], (0, 3))
 
