@@ -267,6 +267,7 @@ void Accumulator::cut_window(Timestamp time, Sweep sweep) {
         taken_.last() + std::chrono::round<std::chrono::seconds>(*last_span_);
     time = std::clamp(expected, time, time + kLongLead);
   }
+  if (is_reading()) arrivals_.split_block();
   finish_window(free_time(time), sweep);
 }
 
@@ -297,6 +298,12 @@ bool Accumulator::should_make_room_for(const Accumulator& needy, bool has_baseli
   if (catalog_->table.live_count() < 2 * needy_keys) return false;
   const bool loses_nothing = !has_baselines && !window_is_open_;
   return loses_nothing || silence >= kLongSilenceInBlocks;
+}
+
+void Accumulator::persist(Archive& archive) {
+  archive(series_, window_, stacks_, block_, block_number_, arrivals_, last_seen_at_,
+          seen_before_at_, window_is_open_, window_number_, blocks_in_window_, waits_for_, taken_,
+          forgotten_until_, last_time_, last_span_);
 }
 
 }  // namespace fifomux

@@ -82,6 +82,8 @@ class Accumulator {
 
   [[nodiscard]] bool has_open_window() const { return window_is_open_; }
   [[nodiscard]] Instant last_block() const { return arrivals_.last_block(); }
+  /// All but its measures.
+  void persist(Archive& archive);
 
  private:
   void send_rest();

@@ -82,6 +82,12 @@ std::optional<MeasureId> Aggregation::known_measure(ValueName name, Measure::Typ
   return static_cast<MeasureId>(found - measures.begin());
 }
 
+MeasureId Aggregation::add_measure(const Source& source) {
+  const auto row = views_of(source.row);
+  return sums_.add_measure(
+      make_measure({source.name.text, source.name.kind}, source.type, {row.data(), row.size()}));
+}
+
 /// Nothing if its values are not needed, or there is no room for another measure.
 std::optional<MeasureId> Aggregation::find_measure(ValueName name, Measure::Type type,
                                                    std::span<const ValueName> row) {
@@ -91,7 +97,11 @@ std::optional<MeasureId> Aggregation::find_measure(ValueName name, Measure::Type
     context_.receiver.warn(Warning::kOverAggregations, 1);
     return std::nullopt;
   }
-  const MeasureId id = known ? *known : sums_.add_measure(make_measure(name, type, row));
+  if (!known) {
+    sources_.push_back({{std::string(name.text), name.kind}, type});
+    if (name.kind == ValueName::Kind::kMean) sources_.back().row = copies_of(row);
+  }
+  const MeasureId id = known ? *known : add_measure(sources_.back());
   return measures[id].is_needed() ? std::optional(id) : std::nullopt;
 }
 
@@ -267,6 +277,18 @@ bool Aggregation::has_series_of(const HashedKey& key, ValueName name,
 
 bool Aggregation::has_running_totals() const {
   return std::ranges::any_of(catalog_.measures, &Measure::cumulative);
+}
+
+std::optional<Table> Aggregation::table() const {
+  if (!table_id_) return std::nullopt;
+  return Table{.id = *table_id_,
+               .key_tags = is_read_by_header_ ? std::optional(catalog_.key_tags()) : std::nullopt};
+}
+
+void Aggregation::persist(Archive& archive) {
+  archive(sources_, sums_, differences_, stack_measure_);
+  if (!archive.is_loading()) return;
+  for (const Source& source : sources_) add_measure(source);
 }
 
 }  // namespace fifomux

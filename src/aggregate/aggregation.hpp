@@ -44,12 +44,27 @@ class Aggregation {
   [[nodiscard]] Accumulator& sums() { return sums_; }
   [[nodiscard]] const Accumulator& sums() const { return sums_; }
 
+  /// As much of its Table as the constructor needs.
+  [[nodiscard]] std::optional<Table> table() const;
+  /// All else. Its measures are made afresh, and so by the settings of the one that loads.
+  void persist(Archive& archive);
+
  private:
   struct RatioSide {
     Ratio* ratio;
     Ratio::Side side;
   };
 
+  /// What a measure was made of.
+  struct Source {
+    void persist(auto& archive) { archive(name, type, row); }
+
+    StoredValueName name;
+    Measure::Type type;
+    StoredValueNames row;
+  };
+
+  MeasureId add_measure(const Source& source);
   [[nodiscard]] Accumulator::Sweep sweep() const {
     return differences_.has_pending() ? Accumulator::Sweep::kNo : Accumulator::Sweep::kYes;
   }
@@ -75,6 +90,7 @@ class Aggregation {
   bool is_read_by_header_;
   Accumulator sums_;
   Catalog& catalog_;
+  std::vector<Source> sources_;  // of all measures but the first
   Differences differences_;
   GrowthHint growth_;
   std::unique_ptr<EventsHint> events_;  // once a statistic is asked for that would be misled

@@ -56,7 +56,9 @@ void Aggregator::keep_clear_of(const TakenSeconds& taken) {
 }
 
 void Aggregator::follow(const Aggregator& earlier) {
-  if (earlier.context_.input->origin == context_.input->origin) keep_clear_of(earlier.taken());
+  const bool has_same_names = earlier.context_.input->origin == context_.input->origin;
+  keep_clear_of(has_same_names ? earlier.taken() : TakenSeconds());
+  if (context_.settings.interval != Duration::zero() && has_open_window()) start_interval();
   context_.blocks = earlier.context_.blocks;
   named_tables_ = earlier.named_tables_;
 }
@@ -111,8 +113,13 @@ Aggregation* Aggregator::find_or_make(const AggregationName& aggregation) {
   if (aggregations_.size() >= context_.settings.max_aggregations && !remove_idle_aggregation()) {
     return nullptr;
   }
-  return by_name_.emplace(name, &aggregations_.emplace_back(context_, name, table, ratios_))
-      ->second;
+  return &make(name, table);
+}
+
+Aggregation& Aggregator::make(const std::string& name, const Table* table) {
+  Aggregation& made = aggregations_.emplace_back(context_, name, table, ratios_);
+  by_name_.emplace(name, &made);
+  return made;
 }
 
 bool Aggregator::is_in_block(const AggregationName& aggregation) const {
@@ -342,6 +349,11 @@ std::optional<WallTime> Aggregator::deadline() const {
 
 void Aggregator::flush() {
   end_blocks();
+  cut_windows();
+}
+
+void Aggregator::cut_windows() {
+  release_held();
   end_tick();
   Timestamp cut = context_.this_second();
   if (interval_end_ && context_.settings.same_second != SameSecond::kShare) {
@@ -354,6 +366,35 @@ void Aggregator::flush() {
   for (Aggregation& aggregation : aggregations_) aggregation.cut_window(cut);
   for (Ratio& ratio : ratios_) ratio.sums().cut_window(cut);
   context_.inherited = context_.taken;
+}
+
+bool Aggregator::has_open_window() const {
+  return held_ || std::ranges::any_of(
+                      aggregations_, &Accumulator::has_open_window,
+                      [](const Aggregation& each) -> auto& { return each.sums(); });
+}
+
+void Aggregator::persist(Archive& archive) {
+  archive(context_, named_tables_, held_, rows_arriving_, interval_end_, last_interval_end_,
+          input_time_, input_time_ends_, next_idle_check_);
+  for (Ratio& ratio : ratios_) archive(ratio);
+
+  std::vector<Aggregation*> all;
+  std::vector<StoredName> names;
+  std::vector<std::size_t> in_block;
+  for (Aggregation& each : aggregations_) {
+    all.push_back(&each);
+    names.push_back({each.sums().name(), each.table()});
+  }
+  for (Aggregation* each : in_block_) {
+    in_block.push_back(static_cast<std::size_t>(std::ranges::find(all, each) - all.begin()));
+  }
+  archive(names, in_block);
+  if (archive.is_loading()) {
+    for (const StoredName& name : names) all.push_back(&make(name.text, name.view().table));
+    for (const std::size_t index : in_block) in_block_.push_back(all.at(index));
+  }
+  for (Aggregation* each : all) archive(*each);
 }
 
 }  // namespace fifomux

@@ -32,12 +32,18 @@ class Aggregator final : public BlockReceiver {
   /// When advance() has a window to send. It should also be called now and then without, so
   /// that an input that has fallen silent lets go of its series.
   [[nodiscard]] std::optional<WallTime> deadline() const;
-  /// Sends the open windows, cut short.
+  /// Sends the open windows, cut short. The blocks that are open can go on.
+  void cut_windows();
+  /// The same, after ending those.
   void flush();
+  [[nodiscard]] bool has_open_window() const;
+  /// It loads only when new. The settings may differ from those that saved it if they
+  /// has_same_series_as() those, and no window was open.
+  void persist(Archive& archive);
   /// Lets go of every series, and tells the sinks so.
   void release_series();
 
-  /// Takes over from one that was flushed.
+  /// Takes over from one whose windows were cut.
   void follow(const Aggregator& earlier);
   /// Sends nothing with a time that a predecessor's windows may have had.
   void keep_clear_of(const TakenSeconds& taken);
@@ -69,6 +75,7 @@ class Aggregator final : public BlockReceiver {
   Aggregation* open(const AggregationName& aggregation, std::size_t rows);
   [[nodiscard]] std::string_view name_of(const AggregationName& aggregation) const;
   [[nodiscard]] Aggregation* find(const AggregationName& aggregation) const;
+  Aggregation& make(const std::string& name, const Table* table);
   Aggregation* find_or_make(const AggregationName& aggregation);
   [[nodiscard]] bool is_rival(const Aggregation& other, const AggregationName& aggregation) const;
   HeldBlock* hold(const AggregationName& aggregation);

@@ -28,6 +28,10 @@ void Arrivals::note_block(Instant time, Duration doubt) {
   if (window_ && window_->time >= lump_.time) window_->doubt = lump_.doubt;
 }
 
+void Arrivals::split_block() {
+  if (block_) block_->doubt = Instant::duration::max();
+}
+
 std::optional<Instant::duration> Arrivals::close_window() {
   const std::optional<Arrival> earlier = std::exchange(window_, block_);
   if (!earlier || !block_) return std::nullopt;

@@ -15,6 +15,8 @@ class Arrivals {
  public:
   /// If `time` is only an estimate, no span that is shorter than `doubt` is measured from it.
   void note_block(Instant time, Duration doubt);
+  /// The last block lies partly in the next window, so that neither has a span.
+  void split_block();
   /// Returns the time between the last blocks of this window and the one before, if that is known.
   std::optional<Instant::duration> close_window();
 

@@ -52,6 +52,9 @@ struct AggregateContext {
   bool keys_lost = false;
   bool first_block_whole = true;
 
+  void persist(auto& archive) {
+    archive(now, doubt, taken, inherited, next_due, blocks, keys_lost, first_block_whole);
+  }
   [[nodiscard]] Timestamp this_second() const {
     return std::chrono::floor<std::chrono::seconds>(now.wall);
   }

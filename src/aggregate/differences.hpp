@@ -30,6 +30,10 @@ class Differences {
   void take(const CountNumbers& count_numbers, const CountHistogram& count_histogram);
 
   [[nodiscard]] bool has_pending() const { return !pending_.empty(); }
+  void persist(auto& archive) {
+    archive(numbers_, histograms_, pending_, block_, keys_in_last_block_, keys_in_block_,
+            keys_carried_over_);
+  }
 
  private:
   template <typename Amount>
@@ -39,6 +43,7 @@ class Differences {
     std::uint32_t previous_block = 0;  // 0 if there is none
     std::uint32_t current_block = 0;
 
+    void persist(auto& archive) { archive(previous, current, previous_block, current_block); }
     void move_on() {
       previous = std::move(current);
       previous_block = current_block;

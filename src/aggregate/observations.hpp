@@ -32,6 +32,8 @@ class Observations {
   [[nodiscard]] Histogram histogram() const;
   [[nodiscard]] Bytes memory() const;
 
+  void persist(auto& archive) { archive(count_, min_, max_, last_, kept_, pages_, first_page_); }
+
  private:
   // These take as much room as the bins of a few decades would.
   static constexpr std::size_t kMostKept = 4096;

@@ -30,6 +30,8 @@ class Ratio {
 
   [[nodiscard]] Accumulator& sums() { return sums_; }
 
+  void persist(auto& archive) { archive(sums_, has_block_, last_row_); }
+
  private:
   AggregateContext& context_;
   const RatioRule& rule_;

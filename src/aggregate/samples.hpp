@@ -34,6 +34,8 @@ class Samples {
   enum class Merge : std::uint8_t { kSum, kMean, kLeast, kGreatest };
 
   struct Sample {
+    void persist(auto& archive) { archive(block, value); }
+
     std::uint32_t block;
     double value;
   };
@@ -77,6 +79,9 @@ class Samples {
   /// Every block's value; nothing if there were too many.
   [[nodiscard]] std::optional<std::span<const Sample>> kept() const;
   [[nodiscard]] Bytes memory() const;
+  void persist(auto& archive) {
+    archive(min_, max_, last_, count_, weight_, block_, is_open_, need_, kept_, sketch_);
+  }
 
  private:
   using Sketch = std::map<int, std::uint64_t>;  // counts by the logarithm of the value

@@ -192,4 +192,17 @@ std::vector<SeriesId> SeriesSet::forget_stale(std::uint32_t window) {
   return {};
 }
 
+void SeriesSet::persist(Archive& archive) {
+  // What a table that fails to load was not charged for must not be refunded.
+  SeriesTable loaded;
+  archive(archive.is_loading() ? loaded : table_, short_of_room_, window_overflowed_,
+          size_when_swept_, new_in_window_);
+  if (!archive.is_loading()) return;
+  table_ = std::move(loaded);
+  for (SeriesId id = 0; id < table_.id_limit(); ++id) {
+    if (table_[id].state != Series::State::kLive) continue;
+    context_.quota().charge(cost_of(table_.key(id), table_[id].role));
+  }
+}
+
 }  // namespace fifomux

@@ -41,6 +41,7 @@ class SeriesSet {
   [[nodiscard]] bool is_filling_up() const;
   /// Whether some key has found no room since the last call.
   bool take_shortage() { return std::exchange(short_of_room_, false); }
+  void persist(Archive& archive);
 
  private:
   Place place_one(const HashedKey& key, MeasureId measure, std::uint32_t window);

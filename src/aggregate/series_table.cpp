@@ -190,10 +190,36 @@ void SeriesTable::free(std::span<const SeriesId> ids) {
   shrink(series_, size);
   shrink(last_sent_, size);
   shrink(digests_, size);
+  list_free_ids();
+}
+
+void SeriesTable::list_free_ids() {
   free_ = std::vector<SeriesId>();
   for (SeriesId id = id_limit(); id-- > 0;) {
     if (series_[id].state == Series::State::kFree) free_.push_back(id);
   }
+}
+
+void SeriesTable::persist(Archive& archive) {
+  const bool is_loading = archive.is_loading();
+  const std::size_t limit = archive.pass_count(series_.size());
+  for (SeriesId id = 0; id < limit; ++id) {
+    if (!archive.pass(!is_loading && series_[id].state == Series::State::kLive)) {
+      if (is_loading) series_.emplace_back().state = Series::State::kFree;
+      last_sent_.resize(series_.size());
+      continue;
+    }
+    KeyBuilder own_key(is_loading ? Key() : key(id));
+    Series series = is_loading ? Series() : series_[id];
+    archive(own_key, series.measure, series.role);
+    if (is_loading) insert(HashedKey(own_key.key()), series.measure, series.role);
+    Series& kept = series_[id];
+    archive(kept.target, kept.slot, kept.last_window, last_sent_[id]);
+    kept.has_baseline = archive.pass<bool>(kept.has_baseline);
+  }
+  if (!is_loading) return;
+  if (!digests_.empty()) digests_.resize(series_.size());
+  list_free_ids();
 }
 
 }  // namespace fifomux

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "aggregate/measure.hpp"
+#include "metric/archive.hpp"
 #include "metric/blocks.hpp"
 #include "metric/point.hpp"
 
@@ -95,6 +96,8 @@ class SeriesTable {
   [[nodiscard]] std::size_t forgotten_count() const {
     return series_.size() - live_ - free_.size();
   }
+  /// Only the live series, which keep their ids. It loads only into an empty table.
+  void persist(Archive& archive);
 
  private:
   [[nodiscard]] std::size_t home_of(std::uint64_t hash, MeasureId measure) const;
@@ -105,6 +108,7 @@ class SeriesTable {
                               std::uint32_t window, Place* places, std::size_t stride);
   void add_to_index(SeriesId id);
   void rebuild_index();
+  void list_free_ids();
 
   std::vector<Series> series_;
   std::vector<std::uint32_t> last_sent_;

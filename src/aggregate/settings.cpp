@@ -19,4 +19,21 @@ Arithmetic WindowSettings::arithmetic(std::string_view aggregation,
   return result;
 }
 
+bool WindowSettings::has_same_series_as(const WindowSettings& other) const {
+  const auto of_series = [](const WindowSettings& all) {
+    WindowSettings some{.clock = all.clock,
+                        .max_series = all.max_series,
+                        .max_keys = all.max_keys,
+                        .max_aggregations = all.max_aggregations,
+                        .key_tags = all.key_tags,
+                        .ratios = all.ratios};
+    for (const ArithmeticRule& rule : all.rules) {
+      if (rule.cumulative || rule.drop)
+        some.rules.push_back({rule.glob, rule.cumulative, rule.drop});
+    }
+    return some;
+  };
+  return of_series(*this) == of_series(other);
+}
+
 }  // namespace fifomux

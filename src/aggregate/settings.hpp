@@ -43,6 +43,7 @@ struct ArithmeticRule {
   std::optional<std::size_t> top;
 
   bool operator==(const ArithmeticRule&) const = default;
+  void persist(auto& archive) { archive(glob, cumulative, drop, statistics, scale, top); }
 };
 
 struct RatioRule {
@@ -52,6 +53,7 @@ struct RatioRule {
   double scale = 1;
 
   bool operator==(const RatioRule&) const = default;
+  void persist(auto& archive) { archive(name, of, per, scale); }
 };
 
 struct WindowSettings {
@@ -83,7 +85,13 @@ struct WindowSettings {
     };
     return (chunks > 1 || interval > Duration::zero()) && std::ranges::none_of(rules, chooses);
   }
+  /// Whether the two differ at most in when windows close, and in what is sent of them.
+  [[nodiscard]] bool has_same_series_as(const WindowSettings& other) const;
   bool operator==(const WindowSettings&) const = default;
+  void persist(auto& archive) {
+    archive(chunks, interval, settle, same_second, clock, live, whole_stacks, max_series, max_keys,
+            max_aggregations, max_buckets, key_tags, ratios, rules);
+  }
 };
 
 }  // namespace fifomux

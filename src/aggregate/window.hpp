@@ -83,6 +83,10 @@ class Window {
   }
   [[nodiscard]] Bytes memory() const;
 
+  void persist(auto& archive) {
+    archive(series_, small_sums_, other_sums_, samples_, observations_, histograms_);
+  }
+
  private:
   /// Returns false, and adds nothing, if the sum would not be an integer of 64 bits.
   static bool add_small(std::int64_t& sum, std::int64_t value) {

@@ -118,6 +118,12 @@ WindowSettings window_settings(const InputSettings& settings, const std::vector<
 
 }  // namespace
 
+std::string receivers_of(const Config& config) {
+  std::string names;
+  for (const SinkPlan& sink : config.daemon.sinks) names += sink.name + ' ';
+  return names;
+}
+
 ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
                             std::string_view file_name, const std::string& zone) {
   std::vector<Step> steps;
@@ -145,6 +151,7 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
        .parse = static_cast<const ParseSettings&>(settings),
        .window = window_settings(settings, steps),
        .explain = settings.explain,
+       .receivers = receivers_of(config),
        .has_local_sink = !std::ranges::all_of(config.daemon.sinks, &SinkPlan::over_network)}};
   if (std::ranges::any_of(config.daemon.sinks, &SinkPlan::over_network)) {
     // The script's lines are promised, but not their times.

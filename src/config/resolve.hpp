@@ -29,4 +29,7 @@ std::string daemon_settings_text(const Config& config);
 /// Throws SettingError if the top level, or a rule or an input with it, cannot be used.
 void check_rules(const Config& config);
 
+/// For PipelineSettings.
+std::string receivers_of(const Config& config);
+
 }  // namespace fifomux

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 #include <utility>
 
 #include "config/resolve.hpp"
+#include "daemon/abandoned.hpp"
 #include "daemon/check.hpp"
 #include "daemon/control.hpp"
 #include "daemon/inputs.hpp"
@@ -20,7 +22,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// How long a stop waits for the rest of a histogram or a stack that is half read.
+// How long a stop with no holder waits for the rest of a histogram or a stack that is half read.
 constexpr auto kLongestEntry = 250ms;
 
 Config load_config(const CommandLine& command_line) {
@@ -67,7 +69,8 @@ class Daemon {
       : command_line_(command_line),
         account_(account_of(config.daemon)),
         setup_(std::make_unique<Setup>(std::move(config), account_, nullptr)),
-        holder_(setup_->paths.has_fifos() ? settings().hold : Duration::zero(), account_),
+        hold_(setup_->paths.has_fifos() ? settings().hold : Duration::zero()),
+        holder_(hold_, account_, last_act_of_holder()),
         signals_(loop_, {SIGTERM, SIGINT, SIGHUP}, [this](int number) { on_signal(number); }),
         sinks_(loop_, settings(), account_),
         inputs_(loop_, sinks_, holder_, setup_->config, setup_->paths),
@@ -107,6 +110,19 @@ class Daemon {
   enum class Phase : std::uint8_t { kRunning, kStopping, kDraining };
 
   [[nodiscard]] const DaemonSettings& settings() const { return setup_->config.daemon; }
+
+  /// It runs in the holder's copy of this object, which is only made as far as `setup_`.
+  [[nodiscard]] Holder::LastAct last_act_of_holder() const {
+    std::error_code unknown;
+    return [this, directory = std::filesystem::current_path(unknown)](const HandoverNotes& notes) {
+      [[maybe_unused]] const int moved = ::chdir(directory.c_str());
+      for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
+      // A reload may have changed the sinks.
+      const char* file = command_line_.file().c_str();
+      const bool can_reload = ::access(file, R_OK) == 0 && std::filesystem::is_regular_file(file);
+      send_last_windows(notes, can_reload ? command_line_.load() : setup_->config);
+    };
+  }
 
   [[nodiscard]] std::string summary() const {
     constexpr std::size_t kMostNamed = 3;
@@ -209,7 +225,7 @@ class Daemon {
   void ask_to_stop() {
     if (phase_ != Phase::kRunning) return;
     phase_ = Phase::kStopping;
-    stop_deadline_ = loop_.now() + kLongestEntry;
+    stop_deadline_ = loop_.now() + (holder_.socket() < 0 ? kLongestEntry : 0ms);
     stop_timer_.set(loop_.now());
   }
 
@@ -223,10 +239,22 @@ class Daemon {
     stop(Sinks::Ending::kStop);
   }
 
+  void report_handover(std::size_t inputs) const {
+    if (inputs == 0) return;
+    const std::string text =
+        fmt::format("the open window of {} input{} is left to a successor; if none comes within {}",
+                    inputs, inputs == 1 ? "" : "s", duration_text(hold_));
+    if (std::ranges::any_of(settings().sinks, &SinkPlan::over_network)) {
+      log::info("{}, the holder sends it", text);
+    } else {
+      log::warning("{}, it is lost, as the holder can send only over the network", text);
+    }
+  }
+
   void stop(Sinks::Ending ending) {
     if (std::exchange(phase_, Phase::kDraining) != Phase::kDraining) {
       control_.reset();
-      inputs_.close([this] { send_own_counts(); });
+      report_handover(inputs_.close([this] { send_own_counts(); }));
       for (Timer* timer : {&duration_timer_, &stop_timer_, &self_metrics_timer_}) timer->stop();
     }
     sinks_.finish(ending);
@@ -235,6 +263,7 @@ class Daemon {
   const CommandLine& command_line_;
   std::optional<Account> account_;
   std::unique_ptr<Setup> setup_;
+  Duration hold_;
   Holder holder_;
   Loop loop_;
   Signals signals_;

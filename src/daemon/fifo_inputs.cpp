@@ -154,11 +154,12 @@ void FifoInputs::admit(admission::State state, const std::string& path,
     fifo.stream->configure(std::move(settings));
   } else {
     // A new name makes it another metric.
-    const auto unfinished = fifo.stream->take_unfinished_line();
+    const auto bookmark = fifo.stream->pipeline().bookmark();
+    fifo.stream->leave_at_bookmark();
     fifo.stream->close();
     fifo.stream = make_stream(path, zone, std::move(settings));
     fifo.stream->joined_midway();
-    fifo.stream->resume(unfinished);
+    fifo.stream->go_on_from(bookmark);
   }
   fifo.stream->refuse(verdict.reason);
   fifo.reader->move_to(location.place());
@@ -182,16 +183,17 @@ std::unique_ptr<Stream> FifoInputs::make_stream(const std::string& path,
 void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, Fd fd) {
   fifo.reader.emplace(shared_.loop, place, std::move(fd), fifo);
   const bool has_backlog = fifo.reader->has_backlog();
-  if (has_backlog) fifo.stream->joined_midway();
-  const auto [handover, mid_line] = holder_.hold(place);
+  const auto [note, state, mid_line] = holder_.hold(place);
   fifo.reader->report_to(mid_line);
-  if (handover) {
-    fifo.stream->follow_stranger(handover->written, has_backlog);
-    const bool is_clean = handover->state == Handover::State::kClean;
-    fifo.stream->resume(is_clean ? std::optional(handover->unfinished) : std::nullopt);
+  const bool has_state = state && fifo.stream->take_over(*state, has_backlog);
+  if (has_backlog && !has_state) fifo.stream->joined_midway();
+  if (note && !has_state) {
+    fifo.stream->follow_stranger(note->written, has_backlog);
+    const bool is_clean = note->state == Handover::State::kClean;
+    fifo.stream->go_on_from(is_clean ? std::optional(note->unfinished) : std::nullopt);
     if (!is_clean) fifo.stream->count_line_lost_in_crash();
-    fifo.reader->check_for_writer();
   }
+  if (note) fifo.reader->check_for_writer();
   log::debug("{}: reading", fifo.stream->pipeline().path());
 }
 
@@ -244,17 +246,38 @@ void FifoInputs::expire_series() {
   for (auto& [id, fifo] : fifos_) fifo.stream->advance();
 }
 
-void FifoInputs::close_streams() {
+/// Returns whether a successor gets its state.
+bool FifoInputs::hand_over(FileId id, Fifo& fifo) {
+  Stream& stream = *fifo.stream;
+  const bool has_writer = fifo.reader->drain();
+  const bool is_retired = fifo.reader->is_retired();
+  if (is_retired) holder_.release(id);
+  if (is_retired || !holder_.hand_over(id, stream.pipeline().bookmark().value_or(""))) {
+    // Closing would take what there is of a histogram for all of it.
+    if (stream.pipeline().is_inside_entry()) stream.leave_at_bookmark();
+    return false;
+  }
+  if (stream.pipeline().refusal().empty()) {
+    // Nothing may ever come to complete its windows.
+    if (!has_writer) stream.flush();
+    if (holder_.leave_state(id, stream.save())) return true;
+    log::warning("{}: its state cannot be saved: {}; its open window is sent as it is",
+                 stream.pipeline().path(), error_text());
+  }
+  stream.leave_at_bookmark();
+  return false;
+}
+
+std::size_t FifoInputs::close_streams() {
+  std::size_t unsent = 0;
   for (auto& [id, fifo] : fifos_) {
-    fifo.reader->drain();
-    const std::string unfinished = fifo.stream->take_unfinished_line().value_or("");
-    if (fifo.reader->is_retired()) holder_.release(id);
-    // If the holder cannot keep the unfinished line, the stream counts it as lost.
-    if (fifo.reader->is_retired() || !holder_.hand_over(id, unfinished)) {
-      fifo.stream->resume(unfinished);
+    if (hand_over(id, fifo)) {
+      unsent += fifo.stream->pipeline().has_unsent() ? 1 : 0;
+      fifo.stream->leave_to_successor();
     }
     fifo.stream->close();
   }
+  return unsent;
 }
 
 void FifoInputs::append_streams(std::vector<NamedStream>& streams) const {

@@ -40,8 +40,9 @@ class FifoInputs {
   bool after_turn();
   /// Lets the streams of silent FIFOs forget their old series.
   void expire_series();
-  /// Reads what is in the pipes, hands them over to the holder, and sends the open windows.
-  void close_streams();
+  /// Reads what is in the pipes. Then it leaves each stream's state with the holder, or else sends
+  /// its open windows. Returns how many have left something unsent.
+  std::size_t close_streams();
   void clear() { fifos_.clear(); }
 
   [[nodiscard]] std::size_t size() const { return fifos_.size(); }
@@ -67,6 +68,7 @@ class FifoInputs {
   void start_reading(Fifo& fifo, const FifoPlace& place, Fd fd);
   void retire(FileId id, Fifo& fifo, bool listings_are_stale);
   void drain_replaced();
+  bool hand_over(FileId id, Fifo& fifo);
 
   Stream::Shared& shared_;
   Holder& holder_;

@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "daemon/abandoned.hpp"
+
 namespace fifomux {
 namespace {
 
@@ -17,8 +19,9 @@ Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
                const InputPaths& paths)
     : loop_(loop),
       holder_(holder),
+      config_(&config),
       paths_(&paths),
-      shared_{loop, sinks, TakenNotes(holder.directory(), loop.this_second())},
+      shared_{loop, sinks, TakenNotes(holder.notes().directory(), loop.this_second())},
       fifos_(shared_, holder, config, paths),
       files_(shared_, config, paths),
       retry_timer_(
@@ -35,6 +38,7 @@ void Inputs::start() {
   expiry_timer_.set_after(kExpireSeriesEvery);
   if (holder_.socket() >= 0) holder_watch_.set(holder_.socket(), POLLIN);
   if (!paths_->has_fifos()) return;
+  send_abandoned(holder_.notes(), shared_, *config_);
   auto scanner = std::make_shared<Scanner>(paths_->scan());
   scanner->scan();
   listings_ = scanner->listings();
@@ -46,6 +50,7 @@ void Inputs::configure(const Config& config, const InputPaths& paths) {
   paths.has_fifos() ? discover(std::make_shared<Scanner>(paths.scan(), listings_))
                     : discovery_.reset();
   listings_are_stale_ = paths.has_fifos();
+  config_ = &config;
   paths_ = &paths;
   fifos_.configure(config, paths);
   files_.configure(config, paths);
@@ -70,6 +75,7 @@ void Inputs::reconcile() {
 
 void Inputs::expire_series() {
   fifos_.expire_series();
+  if (paths_->has_fifos()) send_abandoned(holder_.notes(), shared_, *config_);
   shared_.taken.forget_past(loop_.this_second());
   expiry_timer_.set_after(kExpireSeriesEvery);
 }
@@ -81,17 +87,18 @@ void Inputs::after_turn() {
   if (closed_a_fifo && !problems().empty()) retry_timer_.set_no_later_than(loop_.now());
 }
 
-void Inputs::close(const std::function<void()>& before_destroying) {
+std::size_t Inputs::close(const std::function<void()>& before_destroying) {
   discovery_.reset();
   retry_timer_.stop();
   holder_watch_.stop();
-  fifos_.close_streams();
+  const std::size_t unsent = fifos_.close_streams();
   files_.close_streams();
   shared_.taken.save(loop_.this_second());
   before_destroying();
   failed_ = files_.any_failed();
   fifos_.clear();
   files_.clear();
+  return unsent;
 }
 
 bool Inputs::all_ended() const {

@@ -31,8 +31,8 @@ class Inputs {
   void after_turn();
   /// Called last before each turn.
   void keep_pace_with_sinks() { files_.keep_pace_with_sinks(); }
-  /// Reads what is in the pipes, sends the open windows, and destroys the streams.
-  void close(const std::function<void()>& before_destroying);
+  /// Closes and destroys the streams. Returns how many have left an open window to a successor.
+  std::size_t close(const std::function<void()>& before_destroying);
 
   [[nodiscard]] bool all_ended() const;
   /// After close(): some file could not be read to its end, or was not sent.
@@ -51,6 +51,7 @@ class Inputs {
 
   Loop& loop_;
   Holder& holder_;
+  const Config* config_;
   const InputPaths* paths_;
 
   Listings listings_;

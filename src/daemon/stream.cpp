@@ -22,7 +22,7 @@ Stream::Stream(Shared& shared, Pipeline::Identity identity, PipelineSettings set
       pipeline_(std::move(identity), std::move(settings), shared.scratch, *this, now()),
       timer_(
           shared.loop, [this] { advance(); }, Pace::kBatched) {
-  shared_.taken.tell(pipeline_, shared_.sinks);
+  shared_.taken.tell(pipeline_);
 }
 
 Stream::~Stream() {
@@ -60,8 +60,20 @@ void Stream::set_held_up(bool held_up) {
 
 void Stream::close() {
   pipeline_.close(now());
-  shared_.taken.note(pipeline_, shared_.sinks, shared_.loop.this_second());
+  shared_.taken.note(pipeline_, shared_.loop.this_second());
   timer_.stop();
+}
+
+bool Stream::take_over(std::string_view saved, bool has_backlog) {
+  const bool took = pipeline_.take_over(saved, has_backlog);
+  // The clock must not move on before what has waited is read.
+  if (!has_backlog) set_timer();
+  return took;
+}
+
+void Stream::close_saved(std::string_view saved) {
+  pipeline_.close_saved(saved);
+  close();
 }
 
 void Stream::follow_stranger(WallTime stopped, bool has_backlog) {

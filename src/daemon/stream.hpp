@@ -34,12 +34,17 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   void advance();
   void set_held_up(bool held_up);
   void close();
+  void flush() { pipeline_.flush(now()); }
+
+  std::string save() { return pipeline_.save(now()); }
+  void leave_to_successor() { pipeline_.leave_to_successor(); }
+  bool take_over(std::string_view saved, bool has_backlog);
+  void close_saved(std::string_view saved);
 
   void joined_midway() { pipeline_.joined_midway(); }
-  /// The last reader stopped then, and has left no state.
   void follow_stranger(WallTime stopped, bool has_backlog);
-  std::optional<std::string> take_unfinished_line() { return pipeline_.take_unfinished_line(); }
-  void resume(const std::optional<std::string>& unfinished) { pipeline_.resume(unfinished); }
+  void leave_at_bookmark() { pipeline_.leave_at_bookmark(); }
+  void go_on_from(const std::optional<std::string>& bookmark) { pipeline_.go_on_from(bookmark); }
   void count_line_lost_in_crash() { pipeline_.count_line_lost_in_crash(); }
 
   void attach(Tap& tap);

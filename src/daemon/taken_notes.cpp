@@ -13,13 +13,12 @@ namespace {
 constexpr Archive::Format kTakenFormat{"fifomux-taken", 1};
 constexpr std::string_view kTakenName = "taken-";
 
-std::string identity_of(const Pipeline& pipeline, const Sinks& sinks) {
+std::string identity_of(const Pipeline& pipeline) {
   const Origin& origin = pipeline.origin();
   std::string text =
       fmt::format("{}\n{}\n{}\n{}", pipeline.path(), origin.source, origin.prefix, origin.path);
   for (const Tag& tag : origin.tags) text += fmt::format("\n{}={}", tag.name, tag.value);
-  for (const Sink* sink : sinks.active()) text += '\n' + sink->ledger().name();
-  return text;
+  return text + '\n' + pipeline.settings().receivers;
 }
 
 }  // namespace
@@ -43,16 +42,16 @@ TakenNotes::TakenNotes(NotesDirectory directory, Timestamp now) : directory_(std
   }
 }
 
-void TakenNotes::tell(Pipeline& opened, const Sinks& sinks) const {
+void TakenNotes::tell(Pipeline& opened) const {
   if (taken_.empty()) return;
-  const auto found = taken_.find(identity_of(opened, sinks));
+  const auto found = taken_.find(identity_of(opened));
   if (found != taken_.end()) opened.keep_clear_of(found->second);
 }
 
-void TakenNotes::note(const Pipeline& closed, const Sinks& sinks, Timestamp now) {
+void TakenNotes::note(const Pipeline& closed, Timestamp now) {
   const auto taken = closed.taken_seconds();
   if (!taken || taken->last() < now) return;
-  taken_[identity_of(closed, sinks)] = *taken;
+  taken_[identity_of(closed)] = *taken;
   has_own_ = true;
 }
 

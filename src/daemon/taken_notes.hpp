@@ -4,7 +4,6 @@
 #include <string>
 
 #include "aggregate/taken_seconds.hpp"
-#include "daemon/sinks.hpp"
 #include "input/notes_directory.hpp"
 #include "pipeline/pipeline.hpp"
 
@@ -18,8 +17,8 @@ class TakenNotes {
   /// Reads what earlier daemons have left, and removes what is past.
   TakenNotes(NotesDirectory directory, Timestamp now);
 
-  void tell(Pipeline& opened, const Sinks& sinks) const;
-  void note(const Pipeline& closed, const Sinks& sinks, Timestamp now);
+  void tell(Pipeline& opened) const;
+  void note(const Pipeline& closed, Timestamp now);
   void forget_past(Timestamp now);
   void save(Timestamp now);
 

@@ -101,10 +101,14 @@ void FifoReader::await_writer() {
   watch_.set(fd_.get(), POLLIN);
 }
 
-void FifoReader::drain() {
+bool FifoReader::drain() {
   constexpr std::size_t kLargestPipe = 1024 * std::size_t{1024};
   constexpr int kReadsInLargestPipe = kLargestPipe / kReadSize + 1;
-  for (int reads = 0; reads < kReadsInLargestPipe && read() <= Outcome::kSome;) ++reads;
+  Outcome outcome = Outcome::kSome;
+  for (int reads = 0; reads < kReadsInLargestPipe && outcome <= Outcome::kSome; ++reads) {
+    outcome = read();
+  }
+  return outcome != Outcome::kHungUp && !own_writer_;
 }
 
 void FifoReader::check_for_writer() {

@@ -38,8 +38,9 @@ class FifoReader {
 
   /// Whether bytes are waiting.
   [[nodiscard]] bool has_backlog() const;
-  /// Reads what is in the pipe now, but does not chase a writer that keeps it full.
-  void drain();
+  /// Reads what is in the pipe now, but does not chase a writer that keeps it full. Returns
+  /// whether the FIFO has a writer.
+  bool drain();
 
   /// An earlier reader left a line unfinished, whose writer may have gone in the meantime.
   void check_for_writer();

@@ -9,6 +9,12 @@ namespace {
 
 std::string name_of(FileId fifo) { return fmt::format("{:x}-{:x}", fifo.device, fifo.inode); }
 
+constexpr std::string_view kStateName = "state-";
+
+std::string name_of_state(FileId fifo, pid_t holder) {
+  return fmt::format("{}{}-{}", kStateName, holder, name_of(fifo));
+}
+
 }  // namespace
 
 // A note is the holder's process ID, a space, a letter for the state, a newline, and the
@@ -33,5 +39,25 @@ bool HandoverNotes::write(FileId fifo, const Handover& note) const {
 }
 
 void HandoverNotes::remove(FileId fifo) const { directory_.remove(name_of(fifo)); }
+
+bool HandoverNotes::write_state(FileId fifo, pid_t holder, std::string_view state) const {
+  return directory_.write(name_of_state(fifo, holder), state);
+}
+
+std::optional<std::string> HandoverNotes::take_state(FileId fifo, pid_t holder) const {
+  auto file = directory_.read(name_of_state(fifo, holder));
+  if (!file || !directory_.remove(name_of_state(fifo, holder))) return std::nullopt;
+  return std::move(file->bytes);
+}
+
+std::vector<HandoverNotes::StateFile> HandoverNotes::states() const {
+  std::vector<StateFile> found;
+  for (const std::string& name : directory_.names_beginning(kStateName)) {
+    pid_t holder = 0;
+    std::from_chars(name.data() + kStateName.size(), name.data() + name.size(), holder);
+    if (holder > 0) found.push_back({name, holder});
+  }
+  return found;
+}
 
 }  // namespace fifomux

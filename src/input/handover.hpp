@@ -41,6 +41,16 @@ class HandoverNotes {
   bool write(FileId fifo, const Handover& note) const;
   void remove(FileId fifo) const;
 
+  // The state of a FIFO's pipeline lies beside its note, under the name of its holder.
+  bool write_state(FileId fifo, pid_t holder, std::string_view state) const;
+  /// Removes it, so that nobody else can have it too.
+  [[nodiscard]] std::optional<std::string> take_state(FileId fifo, pid_t holder) const;
+  struct StateFile {
+    std::string name;
+    pid_t holder;
+  };
+  [[nodiscard]] std::vector<StateFile> states() const;
+
  private:
   NotesDirectory directory_;
 };

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/time.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -60,9 +61,12 @@ std::map<FileId, HeldFifo> hold_while_daemon_lives(int socket) {
   }
 }
 
+volatile std::sig_atomic_t is_told_to_leave = 0;
+
 [[noreturn]] void be_holder(int socket, std::chrono::milliseconds time, const HandoverNotes& notes,
                             std::span<const MidLineFlag> flags,
-                            const std::optional<Account>& account) {
+                            const std::optional<Account>& account,
+                            const Holder::LastAct& last_act) {
   // It shares the daemon's command line, so it may get signals that are meant for that.
   for (const int number : {SIGHUP, SIGINT, SIGTERM}) std::signal(number, SIG_IGN);
   leave_parent(socket, "fifo-holder");
@@ -72,7 +76,7 @@ std::map<FileId, HeldFifo> hold_while_daemon_lives(int socket) {
     ::_exit(1);  // the daemon is about to fail in the same way, and to say so
   }
   std::map<FileId, HeldFifo> held = hold_while_daemon_lives(socket);
-  std::signal(SIGTERM, SIG_DFL);
+  std::signal(SIGTERM, [](int) { is_told_to_leave = 1; });
   // What a daemon that was killed could not say for itself.
   for (const auto& [id, fifo] : held) {
     const Handover note = notes.read(id).value_or(Handover{::getpid()});
@@ -81,25 +85,38 @@ std::map<FileId, HeldFifo> hold_while_daemon_lives(int socket) {
                 {note.holder, flags[fifo.slot] ? Handover::State::kTorn : Handover::State::kClean});
   }
 
-  const auto deadline = std::chrono::steady_clock::now() + time;
-  for (bool expired = false; !held.empty(); std::this_thread::sleep_for(kLookEvery)) {
-    expired = std::chrono::steady_clock::now() >= deadline;
+  const auto let_go = [&](bool of_all) {
     std::erase_if(held, [&](const auto& entry) {
       const pid_t holder = notes.read(entry.first).value_or(Handover{::getpid()}).holder;
-      if (holder == 0 || (holder == ::getpid() && expired)) notes.remove(entry.first);
-      return holder != ::getpid() || expired;
+      if (holder == 0 || (holder == ::getpid() && of_all)) notes.remove(entry.first);
+      return holder != ::getpid() || of_all;
     });
+  };
+  const auto deadline = std::chrono::steady_clock::now() + time;
+  while (!held.empty() && is_told_to_leave == 0 && std::chrono::steady_clock::now() < deadline) {
+    let_go(false);
+    std::this_thread::sleep_for(kLookEvery);
   }
+  try {
+    const auto states = notes.states();
+    if (std::ranges::count(states, ::getpid(), &HandoverNotes::StateFile::holder) > 0) {
+      last_act(notes);
+    }
+  } catch (const std::exception&) {
+    // The states stay, and the next daemon sends them.
+  }
+  let_go(true);
   ::_exit(0);
 }
 
 }  // namespace
 
-Holder::Holder(std::chrono::milliseconds time, const std::optional<Account>& account)
+Holder::Holder(std::chrono::milliseconds time, const std::optional<Account>& account,
+               const LastAct& last_act)
     : notes_(NotesDirectory(account ? account->user : ::geteuid())) {
   if (time == std::chrono::milliseconds::zero()) return;
-  if (!directory().prepare()) {
-    throw std::runtime_error(directory().path() +
+  if (!notes_.directory().prepare()) {
+    throw std::runtime_error(notes_.directory().path() +
                              ": --hold needs this directory to itself; remove it, or name another "
                              "place in RUNTIME_DIRECTORY");
   }
@@ -112,7 +129,7 @@ Holder::Holder(std::chrono::milliseconds time, const std::optional<Account>& acc
       (process_ = ::fork()) < 0) {
     throw std::system_error(errno, std::generic_category(), "cannot start the holder");
   }
-  if (process_ == 0) be_holder(ends[1], time, notes_, flags_, account);
+  if (process_ == 0) be_holder(ends[1], time, notes_, flags_, account, last_act);
   ::close(ends[1]);
   socket_ = Fd(ends[0]);
   // It answers in microseconds unless it has been stopped, and then we go on without it.
@@ -161,6 +178,7 @@ std::optional<Handover> Holder::await_note(FileId fifo) {
 
 Holder::Holding Holder::hold(const FifoPlace& place) {
   Holding holding{await_note(place.id)};
+  if (holding.note) holding.state = notes_.take_state(place.id, holding.note->holder);
   // A descriptor of its own, because a lock goes wherever a copy of ours goes.
   if (const Fd copy = socket_ ? place.open(O_RDONLY) : Fd()) {
     if (free_slots_.empty()) free_slots_.push_back(slots_.size());
@@ -190,6 +208,10 @@ bool Holder::hand_over(FileId fifo, std::string unfinished) {
   const bool is_torn = flags_[slot->second] && !has_start_of_line(unfinished);
   return notes_.write(fifo, {process_, is_torn ? Handover::State::kTorn : Handover::State::kClean,
                              std::move(unfinished)});
+}
+
+bool Holder::leave_state(FileId fifo, std::string_view state) {
+  return notes_.write_state(fifo, process_, state);
 }
 
 }  // namespace fifomux

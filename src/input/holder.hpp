@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -17,18 +18,23 @@ namespace fifomux {
 /// that a tracer whose daemon has gone is not killed by SIGPIPE.
 class Holder {
  public:
+  /// What that process does if it leaves with states that nobody has taken.
+  using LastAct = std::function<void(const HandoverNotes&)>;
+
   /// Forks, so it must come before any thread. With a `time` of zero there is no process, but a
   /// predecessor's holder is still relieved. Throws std::runtime_error.
-  Holder(std::chrono::milliseconds time, const std::optional<Account>& account);
+  Holder(std::chrono::milliseconds time, const std::optional<Account>& account,
+         const LastAct& last_act);
 
   /// Becomes readable if the holder dies, and then lose() is due; -1 if there is no holder.
   [[nodiscard]] int socket() const { return socket_.get(); }
   void lose();
-  [[nodiscard]] const NotesDirectory& directory() const { return notes_.directory(); }
+  [[nodiscard]] const HandoverNotes& notes() const { return notes_; }
 
   struct Holding {
     /// A predecessor's note, if its holder kept the FIFO open until now.
     std::optional<Handover> note;
+    std::optional<std::string> state;
     /// For the reader to keep up to date; none if the FIFO is not held.
     MidLineFlag* mid_line = nullptr;
   };
@@ -36,6 +42,8 @@ class Holder {
   void release(FileId fifo);
   /// Tells a successor where we stopped. Returns false if none can be told.
   bool hand_over(FileId fifo, std::string unfinished);
+  /// After that, leaves it our state as well. Returns false if it cannot.
+  bool leave_state(FileId fifo, std::string_view state);
 
  private:
   void tell(FileId fifo, std::size_t slot, int fd);

@@ -64,8 +64,8 @@ bool NotesDirectory::write(std::string_view name, std::string_view bytes) const 
   return false;
 }
 
-void NotesDirectory::remove(std::string_view name) const {
-  if (is_private()) ::unlink(path_of(name).c_str());
+bool NotesDirectory::remove(std::string_view name) const {
+  return is_private() && ::unlink(path_of(name).c_str()) == 0;
 }
 
 std::vector<std::string> NotesDirectory::names_beginning(std::string_view start) const {

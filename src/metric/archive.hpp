@@ -15,7 +15,7 @@
 
 namespace fifomux {
 
-/// Saved bytes that cannot be loaded. Its text goes on from "the state ...".
+/// Saved bytes that cannot be loaded. Its text is a predicate, such as "is damaged".
 struct ArchiveError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

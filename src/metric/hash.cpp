@@ -4,14 +4,18 @@
 
 namespace fifomux {
 
-const std::array<std::uint64_t, 4> kHashSeeds = [] {
+const HashSeeds kHashSeeds = [] {
   std::random_device device;
-  std::array<std::uint64_t, 4> seeds{};
+  HashSeeds seeds{};
   for (std::uint64_t& seed : seeds) seed = std::uint64_t{device()} << 32 | device();
   return seeds;
 }();
 
-std::uint64_t hash(std::string_view text) {
+// Saved states hold these hashes, so another function would need a migration.
+std::uint64_t hash(std::string_view text, const HashSeeds& seeds) {
+  const auto hash = [&](const ShortText& step, std::size_t size) {
+    return hash_of_half(step, 0, seeds) + hash_of_half(step, 2, seeds) + size;
+  };
   constexpr std::size_t kStep = ShortText::kCapacity;
   if (text.size() <= kStep) {
     ShortText padded{};
@@ -24,6 +28,13 @@ std::uint64_t hash(std::string_view text) {
     result = combine_hashes(result, hash(load<ShortText>(text.data() + at), 0));
   }
   return result;
+}
+
+std::uint64_t stable_hash(std::string_view text) {
+  // The first digits of pi.
+  static constexpr HashSeeds kSeeds{0x243f6a8885a308d3, 0x13198a2e03707344, 0xa4093822299f31d0,
+                                    0x082efa98ec4e6c89};
+  return hash(text, kSeeds);
 }
 
 }  // namespace fifomux

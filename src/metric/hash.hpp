@@ -51,8 +51,9 @@ struct ShortText {
   std::array<std::uint64_t, 4> words;
 };
 
+using HashSeeds = std::array<std::uint64_t, 4>;
 /// Random in every run, so that no writer can prepare keys that collide.
-extern const std::array<std::uint64_t, 4> kHashSeeds;
+extern const HashSeeds kHashSeeds;
 
 /// Folds the two halves of a product together.
 inline std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
@@ -63,6 +64,10 @@ inline std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
 inline std::uint64_t combine_hashes(std::uint64_t hash, std::uint64_t other) {
   constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
   return mix(hash ^ other, kGoldenRatio);
+}
+
+inline std::uint64_t hash_of_half(const ShortText& text, std::size_t word, const HashSeeds& seeds) {
+  return mix(text.words[word] ^ seeds[word], text.words[word + 1] ^ seeds[word + 1]);
 }
 
 /// For texts of at most `Width` bytes. The result does not depend on that, but at 16 it takes half
@@ -76,7 +81,7 @@ class ShortTextHash {
 
  private:
   static std::uint64_t half(const ShortText& text, std::size_t word) {
-    return mix(text.words[word] ^ kHashSeeds[word], text.words[word + 1] ^ kHashSeeds[word + 1]);
+    return hash_of_half(text, word, kHashSeeds);
   }
 
   std::uint64_t second_half_of_zeros_ = half({}, 2);
@@ -86,7 +91,9 @@ inline std::uint64_t hash(const ShortText& text, std::size_t size) {
   return ShortTextHash<ShortText::kCapacity>()(text, size);
 }
 
-[[gnu::noinline]] std::uint64_t hash(std::string_view text);
+[[gnu::noinline]] std::uint64_t hash(std::string_view text, const HashSeeds& seeds = kHashSeeds);
+/// The same in every run, for what is saved. It must not decide a place in a hash table.
+std::uint64_t stable_hash(std::string_view text);
 
 struct TextHash {
   std::size_t operator()(std::string_view text) const { return hash(text); }

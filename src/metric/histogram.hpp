@@ -23,6 +23,7 @@ struct Bucket {
   /// The value that lies `share` (0 to 1) of the way through; if open-ended, the finite bound.
   [[nodiscard]] double value_at(double share) const;
   bool operator==(const Bucket&) const = default;
+  void persist(auto& archive) { archive(low, high, count); }
 };
 
 /// Buckets in rising order, whichever tracer drew them.
@@ -54,6 +55,9 @@ class Histogram {
 
   /// What was added since `earlier`; nothing if any bucket fell.
   [[nodiscard]] std::optional<Histogram> growth_since(const Histogram& earlier) const;
+
+  /// Only those of closed windows have a sum, and they are not saved.
+  void persist(auto& archive) { archive(buckets_); }
 
  private:
   void insert(const Bucket& bucket);

@@ -124,6 +124,11 @@ class KeyBuilder {
 
   /// The view lasts until the next change.
   [[nodiscard]] Key key() const { return size_ == 0 ? Key() : Key({bytes_.data(), size_}); }
+  void persist(auto& archive) {
+    const std::string bytes = archive.pass(std::string(key().bytes()));
+    clear();
+    append(bytes);
+  }
 
  private:
   void append(std::string_view text);

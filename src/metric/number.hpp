@@ -65,6 +65,8 @@ class Number {
   char* write(char* out) const;
   [[nodiscard]] std::string text() const;
 
+  void persist(auto& archive) { archive(integer_, fraction_, real_); }
+
  private:
   static constexpr std::int64_t kOne = 1'000'000'000'000'000'000;
 

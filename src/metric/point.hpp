@@ -24,6 +24,7 @@ struct Tag {
   std::string value;
 
   bool operator==(const Tag&) const = default;
+  void persist(auto& archive) { archive(name, value); }
 };
 
 /// What all the points of one input share.
@@ -34,6 +35,7 @@ struct Origin {
   std::vector<Tag> tags;
 
   bool operator==(const Origin&) const = default;
+  void persist(auto& archive) { archive(source, prefix, path, tags); }
 };
 
 /// What a point measures, which is the end of its name.

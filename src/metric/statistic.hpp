@@ -41,6 +41,7 @@ struct Statistic {
   }
 
   bool operator==(const Statistic&) const = default;
+  void persist(auto& archive) { archive(kind, percent); }
 };
 
 }  // namespace fifomux

@@ -53,24 +53,33 @@ class Assembler {
     return is_in<HistogramEntry>() || is_in<BadHistogram>() || is_in<BarRows>();
   }
   [[nodiscard]] bool is_holding() const { return is_in<Holding>(); }
+  void persist(auto& archive) { archive(rules_, state_, last_row_width_); }
 
  private:
-  struct Between {};
+  using Between = std::monostate;
   struct Holding {  // NOLINT(bugprone-exception-escape): moving a variant does not throw
+    void persist(auto& archive) { archive(held, histogram_above); }
+
     HeldLine held;
     std::optional<HistogramOwner> histogram_above;
   };
   /// Another histogram or a value may be joined to it.
   struct AfterHistogram {
+    void persist(auto& archive) { archive(owner); }
+
     HistogramOwner owner;
   };
   /// The rest of a histogram that cannot be read. Percentiles of a part would be wrong.
   struct BadHistogram {
+    void persist(auto& archive) { archive(owner, is_cpu_part); }
+
     HistogramOwner owner;
     bool is_cpu_part = false;  // it can be read, but repeats the one above
   };
   /// Rows with bars, under the agghist or the aggpack option.
   struct BarRows {
+    void persist(auto& archive) { archive(header, histogram_above); }
+
     dtrace::Header header;
     std::optional<HistogramOwner> histogram_above;
   };
@@ -100,6 +109,7 @@ class Assembler {
 
   ReadContext& context_;
   HeldLineRules rules_;
+  // The order is that of saved states.
   std::variant<Between, Holding, StackEntry, HistogramEntry, AfterHistogram, BadHistogram, BarRows>
       state_;
   std::size_t last_row_width_ = 0;

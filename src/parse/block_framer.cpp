@@ -89,7 +89,7 @@ void BlockFramer::select(std::string_view aggregation) {
   if (aggregation == aggregation_) return;
   aggregation_ = aggregation;
   // Unlike a key's hash, or the name a with the key b would pass for the name b with the key a.
-  aggregation_hash_ = aggregation.empty() ? 0 : combine_hashes(hash(aggregation), 1);
+  aggregation_hash_ = aggregation.empty() ? 0 : combine_hashes(stable_hash(aggregation), 1);
 }
 
 void BlockFramer::begin_block(const Entry& entry, const HashedKey& key) {
@@ -255,6 +255,13 @@ BlockFramer::Ended BlockFramer::long_silence() {
   end_block();
   blanks_ = 0;
   return Ended::kBlockAndBlanks;
+}
+
+void BlockFramer::persist(Archive& archive) {
+  archive(sections_, tables_, state_, shape_, aggregation_, aggregation_hash_, header_hash_, seen_,
+          inner_blanks_, blanks_, tick_due_, marks_ends_, text_seen_, entries_own_blanks_);
+  const auto table = archive.pass(table_ != nullptr ? std::optional(table_->id) : std::nullopt);
+  table_ = table ? tables_.find(*table) : nullptr;
 }
 
 }  // namespace fifomux

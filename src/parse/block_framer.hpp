@@ -60,6 +60,7 @@ class BlockFramer {
   void end_block();
   /// The next bytes come from another writer.
   void restart();
+  void persist(Archive& archive);
 
  private:
   enum class State : std::uint8_t { kClosed, kOpen, kPaused };

@@ -18,6 +18,7 @@ struct Above {
   [[nodiscard]] bool is_entry() const { return last != Last::kNoEntry && blanks == 0; }
   [[nodiscard]] bool is_row() const { return last == Last::kRow && blanks == 0; }
   [[nodiscard]] bool is_among_stacks() const { return last == Last::kStack; }
+  void persist(auto& archive) { archive(last, blanks); }
 };
 
 /// The readers of all formats write here what each line turned out to be. It passes that on to
@@ -68,6 +69,10 @@ class EntryWriter {
   [[nodiscard]] bool has_seen_default_widths() const { return has_seen_default_widths_; }
   /// An entry counts once, however many values it has.
   [[nodiscard]] std::uint64_t rows() const { return rows_; }
+  void persist(auto& archive) {
+    archive(preamble_, framer_, above_, has_entries_, is_among_events_, has_seen_default_widths_,
+            uncounted_rows_);
+  }
 
  private:
   void note_entry(const Entry& entry);

@@ -17,6 +17,14 @@ HeldRow::HeldRow(const ScannedRows& scanned, std::size_t row, const Layout& layo
   }
 }
 
+void HeldRow::persist(Archive& archive) {
+  StoredValueNames copies = copies_of({names.data(), names.size()});
+  archive(key, aggregation, copies, values, shape, default_widths);
+  if (!archive.is_loading()) return;
+  loaded_names = std::make_shared<const StoredValueNames>(std::move(copies));
+  names = views_of(*loaded_names);
+}
+
 bool HeldLineRules::is_proven(const HeldRow& row) const {
   return proven_key_ && proven_key_->key() == row.key.key();
 }

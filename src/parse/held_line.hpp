@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,17 +14,20 @@ namespace fifomux {
 
 /// A copy of one row.
 struct HeldRow {
+  HeldRow() = default;
   HeldRow(const ScannedRows& scanned, std::size_t row, const Layout& layout);
 
   /// A keyless value in default widths, which is also how an empty stack is printed.
   [[nodiscard]] bool is_lone_value() const { return default_widths && key.key().empty(); }
+  void persist(Archive& archive);
 
   KeyBuilder key;
   std::string aggregation;
   PerField<ValueName> names;
   PerField<Number> values;
-  Shape shape;
-  bool default_widths;
+  Shape shape = Shape::kRow;
+  bool default_widths = false;
+  std::shared_ptr<const StoredValueNames> loaded_names;  // which `names` are then views of
 };
 
 /// A line that may be the title or the keys of a histogram or a stack, whatever else it looks like.
@@ -34,6 +38,7 @@ struct HeldLine {  // NOLINT(bugprone-exception-escape): moving a variant does n
   [[nodiscard]] bool is_skipped_as(Skip why) const {
     return row() == nullptr && std::get<Skip>(reading) == why;
   }
+  void persist(auto& archive) { archive(text, number, reading, blanks); }
 
   std::string text;
   std::uint64_t number = 0;
@@ -68,6 +73,10 @@ class HeldLineRules {
   void learn_title() { has_key_lines_ = true; }
   void learn_stack() { has_stacks_ = true; }
   [[nodiscard]] bool has_key_lines() const { return has_key_lines_; }
+  void persist(auto& archive) {
+    archive(proven_key_, title_key_, has_key_lines_, key_lines_look_like_rows_, has_stacks_,
+            has_keyless_values_);
+  }
 
  private:
   [[nodiscard]] bool may_be_title(const HeldLine& held) const;

@@ -27,6 +27,7 @@ struct LabelledCount {
     if (relation == Relation::kAround) return 0;
     return relation == Relation::kBelow ? Int128{label} - 1 : label;
   }
+  void persist(auto& archive) { archive(count, low, label, relation); }
 
   Int128 count = 0;
   std::int64_t low = 0;
@@ -39,7 +40,7 @@ struct LabelledCount {
 class HistogramBuilder {
  public:
   /// The histogram may take about as much memory as a line.
-  explicit HistogramBuilder(Bytes max_line) : most_rows_(max_line / sizeof(Bucket) + 1) {}
+  explicit HistogramBuilder(Bytes max_line = 0) : most_rows_(max_line / sizeof(Bucket) + 1) {}
 
   /// Returns false if the bucket does not lie above the last, or there are too many.
   bool add(const LabelledCount& row) {
@@ -54,6 +55,7 @@ class HistogramBuilder {
   [[nodiscard]] bool empty() const { return rows_.empty(); }
   /// Leaves the builder empty.
   Histogram take();
+  void persist(auto& archive) { archive(most_rows_, rows_); }
 
  private:
   static constexpr std::size_t kUsualRows = 21;

@@ -18,6 +18,7 @@ struct HistogramOwner {
   /// Writes a lone value under the histogram as the next of its key's values, if --columns has one.
   void add_value(const Line& line, ReadContext& context) const;
   [[nodiscard]] bool has_key() const { return key && !key->key().empty(); }
+  void persist(auto& archive) { archive(key, position); }
 
   std::optional<KeyBuilder> key;  // none if it could not be read
   std::size_t position = 0;       // among the key's values and histograms
@@ -26,6 +27,7 @@ struct HistogramOwner {
 /// The buckets of one of DTrace's histograms.
 class HistogramEntry {
  public:
+  HistogramEntry() = default;
   HistogramEntry(HistogramOwner owner, Bytes max_line)
       : owner_(std::move(owner)), builder_(max_line) {}
 
@@ -36,6 +38,7 @@ class HistogramEntry {
   void write(ReadContext& context);
 
   HistogramOwner take_owner() { return std::move(owner_); }
+  void persist(auto& archive) { archive(owner_, builder_); }
 
  private:
   HistogramOwner owner_;

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "metric/archive.hpp"
 #include "metric/blocks.hpp"
 
 namespace fifomux {
@@ -17,14 +18,25 @@ class KeySet {
   /// Cheaper, where a repeat does not matter yet.
   void add(std::span<const HashedKey> keys, std::uint64_t salt);
   void clear();
+  void persist(Archive& archive);
 
  private:
+  /// The keys of this block that another process saw, and hashed with its own seeds.
+  struct Earlier {
+    void persist(auto& archive) { archive(seeds, hashes); }
+
+    HashSeeds seeds;
+    std::vector<std::uint64_t> hashes;  // sorted
+  };
+
+  [[nodiscard]] bool was_seen_earlier(const HashedKey& key, std::uint64_t salt) const;
   void make_room(std::size_t more);
   void place_waiting();
 
   std::vector<std::uint64_t> slots_;  // 0 if free
   std::size_t size_ = 0;
   std::vector<std::uint64_t> waiting_;  // to be put in their slots once somebody asks
+  std::vector<Earlier> earlier_;
 };
 
 }  // namespace fifomux

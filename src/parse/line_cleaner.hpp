@@ -26,6 +26,8 @@ class LineCleaner {
   /// The next lines come from another writer.
   void restart();
 
+  void persist(auto& archive) { archive(stamps_); }
+
  private:
   /// A table can have the same time in its first column, but then not in its header too.
   enum class Stamps : std::uint8_t { kUnknown, kOnFirstLine, kOnEveryLine, kNone };

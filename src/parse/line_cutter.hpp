@@ -43,6 +43,8 @@ class LineCutter {
   [[nodiscard]] bool is_passing_over() const { return passing_over_; }
   void set_passing_over(bool on) { passing_over_ = on; }
 
+  void persist(auto& archive) { archive(unfinished_, passing_over_); }
+
  private:
   Cut copy_to(std::string& buffer, Cut::Kind kind, std::string_view rest);
 

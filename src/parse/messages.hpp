@@ -24,6 +24,8 @@ class Messages {
   /// Whether the next line means what it would by itself.
   [[nodiscard]] bool is_clear() const { return interrupted_.empty() && quoted_lines_ == 0; }
 
+  void persist(auto& archive) { archive(interrupted_, quoted_lines_); }
+
  private:
   bool read_quotation(const Line& line);
 

@@ -4,6 +4,7 @@
 
 #include "parse/line_filter.hpp"
 #include "parse/remedy.hpp"
+#include "parse/torn_entry.hpp"
 #include "parse/tracers/dtrace2wf.hpp"
 
 namespace fifomux {
@@ -313,6 +314,43 @@ void Parser::lose_bytes(bool inside_line) {
   context_.out.restart();
   context_.out.miss_rows();
   cutter_.set_passing_over(inside_line);
+  expect_torn_entry();
+}
+
+void Parser::expect_torn_entry() {
+  if (settings_.may_have_stacks() && settings_.format != Format::kDtrace2wf) {
+    open_entry_ = std::make_unique<TornEntry>(context_);
+  }
+}
+
+std::string Parser::bookmark() const {
+  return tables_.save().append(messages_.interrupted()).append(unfinished_line());
+}
+
+void Parser::leave_at_bookmark() {
+  const bool is_torn = is_inside_entry();
+  take_unfinished_line();
+  is_torn ? lose_bytes(false) : finish();
+}
+
+void Parser::go_on_from(std::string_view bookmark) {
+  const std::size_t start = bookmark.rfind('\n') + 1;
+  tables_.restore(bookmark.substr(0, start));
+  expect_torn_entry();
+  feed(bookmark.substr(start));
+}
+
+void Parser::persist(Archive& archive) {
+  archive(context_.out, cutter_, cleaner_, messages_, assembler_, tables_, in_doubt_, format_,
+          line_number_, stamp_second_, stamp_, json_, in_document_);
+  const std::string kind = archive.pass(std::string(open_entry_ ? open_entry_->kind() : ""));
+  if (kind.empty()) return;
+  if (archive.is_loading()) {
+    open_entry_ = kind == TornEntry::kKind ? std::make_unique<TornEntry>(context_)
+                                           : make_entry(kind, context_);
+    Archive::require(open_entry_ != nullptr);
+  }
+  archive(*open_entry_);
 }
 
 std::string Parser::remedy(std::string_view line, Skip why) const {

@@ -53,16 +53,22 @@ class Parser {
     return !unfinished_line().empty() || !messages_.interrupted().empty();
   }
   [[nodiscard]] bool is_passing_over_line() const { return cutter_.is_passing_over(); }
-  /// Gives up the start of a line whose end has not come, for another parser to be fed.
-  std::string take_unfinished_line();
-  /// The header that the next rows will stand under, likewise. It is whole lines.
-  [[nodiscard]] std::string save_header() const { return tables_.save(); }
-  void restore_header(std::string_view saved) { tables_.restore(saved); }
+
+  /// All that it has learned and holds, for a new parser with the same settings. Known layouts are
+  /// left out, as they change no result.
+  void persist(Archive& archive);
+  /// The little that a parser with other settings can use: the header that the next rows will stand
+  /// under, in whole lines, and then the start of the next line.
+  [[nodiscard]] std::string bookmark() const;
+  /// Ends all else, as the next bytes will go to another parser.
+  void leave_at_bookmark();
+  void go_on_from(std::string_view bookmark);
 
   /// Lines have been read of an entry whose last line has not.
   [[nodiscard]] bool is_inside_entry() const {
     return assembler_.is_inside_entry() || (open_entry_ && open_entry_->has_last_line());
   }
+  [[nodiscard]] bool is_holding() const { return assembler_.is_holding() || open_entry_; }
   /// Then no tick will ever end its blocks.
   [[nodiscard]] bool is_among_events() const { return context_.out.is_among_events(); }
   /// See remedy_for().
@@ -93,6 +99,8 @@ class Parser {
   void end_text();
   void finish_entries();
   void abandon_entries();
+  void expect_torn_entry();
+  std::string take_unfinished_line();
 
   ParseSettings settings_;
   ParseScratch& scratch_;

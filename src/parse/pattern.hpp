@@ -10,6 +10,7 @@ namespace fifomux {
 /// A regular expression that matches in linear time, so that no line can stall the loop.
 class Pattern {
  public:
+  Pattern() = default;  // to be loaded
   /// Throws SettingError.
   explicit Pattern(std::string text);
 
@@ -18,6 +19,10 @@ class Pattern {
   [[nodiscard]] std::span<const std::string> clues() const;
   [[nodiscard]] const std::string& text() const { return text_; }
   bool operator==(const Pattern& other) const { return text_ == other.text_; }
+  void persist(auto& archive) {
+    archive(text_);
+    if (archive.is_loading()) *this = Pattern(text_);
+  }
 
  private:
   struct Compiled;

@@ -32,9 +32,12 @@ class Preamble {
   std::string resolve_as_header(std::uint64_t number);
   /// Whether a silence may be the wait for the first row under a header.
   [[nodiscard]] bool may_end_in_header() const;
+  void persist(auto& archive) { archive(lines_); }
 
  private:
   struct Waiting {
+    void persist(auto& archive) { archive(text, number, kind, why); }
+
     std::string text;
     std::uint64_t number;
     Kind kind;

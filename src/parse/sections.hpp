@@ -32,6 +32,14 @@ class Sections {
   /// rows, so for its blocks `newlines` tells how many were empty.
   std::string_view name_block(std::optional<std::size_t> newlines);
 
+  void persist(auto& archive) {
+    const std::size_t titled =
+        archive.pass(titled_ != nullptr ? static_cast<std::size_t>(titled_ - sections_.data())
+                                        : sections_.size());
+    titled_ = titled < sections_.size() ? &sections_[titled] : nullptr;
+    archive(title_used_, next_, went_round_, newlines_proven_, newlines_mislead_);
+  }
+
  private:
   [[nodiscard]] bool by_title() const { return !sections_.empty() && sections_[0].title; }
 

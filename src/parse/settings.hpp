@@ -34,6 +34,7 @@ struct Column {
   [[nodiscard]] bool is_key() const { return role == Role::kKey || role == Role::kTag; }
   [[nodiscard]] bool is_value() const { return role >= Role::kValue && role <= Role::kSample; }
   bool operator==(const Column&) const = default;
+  void persist(auto& archive) { archive(role, name); }
 };
 
 /// What to make of the column under a heading, whatever the heading suggests.
@@ -44,6 +45,7 @@ struct HeadingRule {
   Column column;
 
   bool operator==(const HeadingRule&) const = default;
+  void persist(auto& archive) { archive(heading, column); }
 };
 
 /// A name for one of the printa()s of a tick. Either all of an input's have titles, or none.
@@ -52,6 +54,7 @@ struct Section {
   std::optional<Pattern> title;
 
   bool operator==(const Section&) const = default;
+  void persist(auto& archive) { archive(name, title); }
 };
 
 struct ParseSettings {
@@ -89,6 +92,10 @@ struct ParseSettings {
   }
   [[nodiscard]] bool may_have_stacks() const { return !separator && !rows_are_events(); }
   bool operator==(const ParseSettings&) const = default;
+  void persist(auto& archive) {
+    archive(format, columns, headings, fixed_tags, separator, end, ignore, sections,
+            names_all_tables, max_line, reports_row_times);
+  }
 };
 
 }  // namespace fifomux

@@ -20,6 +20,7 @@ class StackEntry {
     kNotMine,
   };
 
+  StackEntry() = default;
   /// `keys` stood above its first line. With none, the blank line above is the entry's own.
   StackEntry(StackKey keys, bool owns_blank, std::uint64_t first_line)
       : key_(std::move(keys)), owns_blank_(owns_blank), first_line_(first_line) {}
@@ -30,6 +31,9 @@ class StackEntry {
 
   KeyBuilder take_key() { return key_.finish(); }
   [[nodiscard]] bool owns_blank() const { return owns_blank_; }
+  void persist(auto& archive) {
+    archive(key_, owns_blank_, first_line_, dump_, after_blank_, doubtful_);
+  }
 
  private:
   Step read_text(const Line& line, ReadContext& context);
@@ -37,8 +41,8 @@ class StackEntry {
   void end_dump();
 
   StackKey key_;
-  bool owns_blank_;
-  std::uint64_t first_line_;
+  bool owns_blank_ = false;
+  std::uint64_t first_line_ = 0;
   std::optional<std::string> dump_;  // the bytes so far of a hex dump that is being read
   bool after_blank_ = false;
   /// A line that has keys if a histogram follows, and else a key or a value and then a value.

@@ -28,7 +28,7 @@ void append_folded(std::string& out, std::string_view frame) {
 
 void StackKey::add_keys(Key keys) {
   end_stack();
-  fingerprint_ = combine_hashes(fingerprint_, keys.hash());
+  fingerprint_ = combine_hashes(fingerprint_, stable_hash(keys.bytes()));
   for (const std::string_view part : keys.parts()) {
     parts_.add_part(part);
     append_folded(labels_, part.empty() ? "_" : part);
@@ -37,7 +37,7 @@ void StackKey::add_keys(Key keys) {
 
 void StackKey::add_frame(std::string_view frame) {
   frame = trim(frame);
-  fingerprint_ = combine_hashes(fingerprint_, hash(frame));
+  fingerprint_ = combine_hashes(fingerprint_, stable_hash(frame));
   frame = without_offset(frame);
   if (frames_.empty()) parts_.add_part(frame);
   append_folded(frames_, frame);

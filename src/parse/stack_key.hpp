@@ -17,7 +17,7 @@ class StackKey {
   void add_frame(std::string_view frame);
   /// What tells this entry from others, and is no part of its name.
   void add_to_fingerprint(std::string_view text) {
-    fingerprint_ = combine_hashes(fingerprint_, hash(text));
+    fingerprint_ = combine_hashes(fingerprint_, stable_hash(text));
   }
   void end_stack();
   void end_stack_even_if_empty();
@@ -26,6 +26,9 @@ class StackKey {
 
   [[nodiscard]] std::size_t size() const {
     return parts_.key().size() + folded_.size() + frames_.size();
+  }
+  void persist(auto& archive) {
+    archive(parts_, labels_, folded_, frames_, fingerprint_, has_stack_);
   }
 
  private:

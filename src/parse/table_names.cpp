@@ -100,6 +100,12 @@ TableNames::Known* TableNames::find(const Marks& marks, const TableHeader* own) 
   return &*unmarked;
 }
 
+const Table* TableNames::find(std::uint64_t id) const {
+  const auto found =
+      std::ranges::find(tables_, id, [](const Known& each) { return each.table.id; });
+  return found != tables_.end() ? &found->table : nullptr;
+}
+
 std::string TableNames::unused_name(const Marks& marks, const TableHeader* header) const {
   const auto is_unused = [&](const std::string& name) {
     return !name.empty() && std::ranges::none_of(tables_, [&](const Known& known) {
@@ -119,10 +125,11 @@ TableNames::Known& TableNames::add(const Marks& marks, const TableHeader* header
   if (tables_.size() == kMostTables) {
     tables_.erase(std::ranges::min_element(tables_, {}, &Known::last_block));
   }
-  Table table{combine_hashes(combine_hashes(hash(marks.title), marks.header), marks.position),
-              unused_name(marks, header), own != nullptr ? own->key_tags : std::nullopt};
+  Table table{
+      combine_hashes(combine_hashes(stable_hash(marks.title), marks.header), marks.position),
+      unused_name(marks, header), own != nullptr ? own->key_tags : std::nullopt};
   for (const std::string& tag : table.key_tags.value_or(std::vector<std::string>())) {
-    table.id = combine_hashes(table.id, hash(tag));
+    table.id = combine_hashes(table.id, stable_hash(tag));
   }
   // One that took over from unmarked rows still has their id.
   while (

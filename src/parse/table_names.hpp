@@ -13,6 +13,8 @@ namespace fifomux {
 
 /// What a header tells of the table under it.
 struct TableHeader {
+  void persist(auto& archive) { archive(hash, measure, key_tags); }
+
   std::uint64_t hash = 0;                            // of its headings, however they were spaced
   std::string measure;                               // the name of the first
   std::optional<std::vector<std::string>> key_tags;  // see Table
@@ -44,6 +46,11 @@ class TableNames {
   /// The block is DTrace's dump at exit, which has nothing between its aggregations.
   [[nodiscard]] bool is_in_dump() const { return is_in_dump_; }
 
+  [[nodiscard]] const Table* find(std::uint64_t id) const;
+  void persist(auto& archive) {
+    archive(tables_, blocks_, title_, header_, is_first_of_tick_, probe_, position_, is_in_dump_);
+  }
+
  private:
   struct Marks {
     std::string title;
@@ -51,8 +58,11 @@ class TableNames {
     std::size_t position = 0;
 
     bool operator==(const Marks&) const = default;
+    void persist(auto& archive) { archive(title, header, position); }
   };
   struct Known {
+    void persist(auto& archive) { archive(marks, table, last_block); }
+
     Marks marks;
     Table table;
     std::uint64_t last_block = 0;

@@ -21,6 +21,7 @@ struct Line {
 /// A copy of one, for when the next must be seen first.
 struct KeptLine {
   [[nodiscard]] Line line() const { return {text, number}; }
+  void persist(auto& archive) { archive(text, number); }
 
   std::string text;
   std::uint64_t number = 0;

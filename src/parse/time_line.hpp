@@ -19,6 +19,17 @@ struct TimeLine {
   /// A time without a date or a year takes the latest that does not put it after `now`. In the hour
   /// that autumn repeats, it does not go back behind the `last` time of its input.
   [[nodiscard]] Timestamp resolve(Timestamp now, std::optional<Timestamp> last = {}) const;
+
+  /// Without the rest.
+  void persist(auto& archive) {
+    using Date = std::pair<unsigned, unsigned>;
+    const auto day =
+        archive.pass(date ? std::optional(Date(date->month(), date->day())) : std::nullopt);
+    const auto number = archive.pass(year ? std::optional<int>(*year) : std::nullopt);
+    if (day) date = std::chrono::month(day->first) / std::chrono::day(day->second);
+    if (number) year = std::chrono::year(*number);
+    archive(time_of_day, utc_offset);
+  }
 };
 
 /// Reads a time at the start of a line.

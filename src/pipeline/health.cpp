@@ -161,6 +161,15 @@ void Health::table_named(std::string_view name) {
                   path_, name));
 }
 
+void Health::state_dropped(std::string_view fault) {
+  say("its saved state {}, and is dropped with its open window; it starts afresh", fault);
+}
+
+void Health::settings_changed() {
+  say("its settings have changed since its state was saved; its open window is sent as it was, and "
+      "what no longer applies is dropped");
+}
+
 void Health::report_totals(bool has_rows) {
   if (!problems_) return;
   for (std::size_t index = 0; index < kSkipReasons; ++index) {

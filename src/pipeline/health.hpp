@@ -30,6 +30,9 @@ class Health {
   void discarded(std::uint64_t bytes, std::string_view why, Instant now);
   void advise(Advice advice, std::string_view text);
   void table_named(std::string_view name);
+  // Of the state that a predecessor saved.
+  void state_dropped(std::string_view fault);
+  void settings_changed();
 
   /// Skips are logged after their block, when it is known whether the input yields anything at all.
   void report_skips(bool has_rows, std::string_view unfinished_line);

@@ -11,6 +11,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr Archive::Format kStateFormat{"fifomux-state", 1};
+
 // Tracers tick about once a second or more slowly, and seldom stall this long within a tick.
 constexpr auto kLongSilence = 700ms;
 // DTrace has been seen to stop in mid-line for a fifth of a second.
@@ -60,12 +62,13 @@ void Pipeline::connect_aggregators() {
   each_aggregator([&](Aggregator& each) { tee_.receivers.push_back(&each); });
 }
 
-void Pipeline::start_aggregator() {
+/// `series` is what the last one saved after its windows were cut, if this one can go on with that.
+void Pipeline::start_aggregator(Archive* series) {
   const std::unique_ptr<Aggregator> earlier = std::exchange(
       aggregator_, std::make_unique<Aggregator>(
                        settings_.window, settings_.origin, static_cast<WindowReceiver&>(*this),
                        identity_.zone ? identity_.zone->quota() : nullptr));
-  aggregator_->advance(now_);
+  series != nullptr ? aggregator_->persist(*series) : aggregator_->advance(now_);
   if (earlier) aggregator_->follow(*earlier);
   printout_.reset();
   if (settings_.has_local_sink && settings_.window.same_second != SameSecond::kShare) {
@@ -78,7 +81,9 @@ void Pipeline::start_aggregator() {
   }
   preview_.reset();
   set_watching(watching_);
-  if (bytes_ > 0) each_aggregator(std::mem_fn(&Aggregator::joined_midway));
+  const bool has_begun = bytes_ > 0 || aggregator_->block_count() > 0;
+  if (has_begun && series == nullptr) joined_midway();
+  if (has_begun && printout_) printout_->aggregator().joined_midway();
 }
 
 void Pipeline::start_parser() {
@@ -91,27 +96,43 @@ void Pipeline::configure(PipelineSettings settings, Moment now) {
   settings = for_kind(std::move(settings), identity_.kind);
   // These need no new window.
   settings_.explain = settings.explain;
+  settings_.receivers = settings.receivers;
   if (settings.window.live) settings_.window.same_second = settings.window.same_second;
   set_watching(watching_);
   if (settings == settings_) return;
 
   const bool keeps_parser = settings.parse == settings_.parse;
-  const auto unfinished = keeps_parser ? std::nullopt : take_unfinished_line();
-  now_ = now;
-  flush();
+  if (keeps_parser && !printout_ && settings.window.has_same_series_as(settings_.window)) {
+    return change_windows(std::move(settings), now);
+  }
+  const auto place = bookmark();
+  if (!keeps_parser) leave_at_bookmark();
+  flush(now);
   release_series();
   settings_ = std::move(settings);
   start_aggregator();
   if (keeps_parser) return;
   start_parser();
-  resume(unfinished);
+  go_on_from(place);
+}
+
+/// Keeps the baselines, and a block that is half read.
+void Pipeline::change_windows(PipelineSettings settings, Moment now) {
+  set_time(now_ = now);
+  aggregator_->cut_windows();
+  Archive saving(kStateFormat);
+  aggregator_->persist(saving);
+  release_series();
+  settings_ = std::move(settings);
+  const std::string saved = saving.take();
+  Archive series(kStateFormat, saved);
+  start_aggregator(&series);
 }
 
 void Pipeline::refuse(std::string reason, Moment now) {
   if (refusal_.empty() && !reason.empty()) {
     parser_->lose_bytes(!parser_->unfinished_line().empty() || parser_->is_passing_over_line());
-    now_ = now;
-    flush();
+    flush(now);
   }
   refusal_ = std::move(reason);
 }
@@ -135,8 +156,8 @@ void Pipeline::set_time(Moment time, Duration doubt) {
   each_aggregator([=](Aggregator& each) { each.advance(time, doubt); });
 }
 
-void Pipeline::flush() {
-  set_time(now_);
+void Pipeline::flush(Moment now) {
+  set_time(now_ = now);
   each_aggregator(std::mem_fn(&Aggregator::flush));
 }
 
@@ -305,8 +326,7 @@ void Pipeline::set_held_up(bool held_up, Moment now) {
 void Pipeline::close(Moment now) {
   if (std::exchange(closed_, true)) return;
   parser_->finish();
-  now_ = now;
-  flush();
+  flush(now);
   note_new_blocks();
   health_.report_totals(rows() > 0);
 }
@@ -337,20 +357,78 @@ void Pipeline::keep_clear_of(const TakenSeconds& taken) {
   if (keeps_clear_of_predecessor()) aggregator_->keep_clear_of(taken);
 }
 
-std::optional<std::string> Pipeline::take_unfinished_line() {
-  const bool is_known = !parser_->is_passing_over_line();
-  const bool was_torn = parser_->is_inside_entry();
-  std::string unfinished = parser_->save_header() + parser_->take_unfinished_line();
-  was_torn ? parser_->lose_bytes(false) : parser_->finish();
-  return is_known ? std::optional(std::move(unfinished)) : std::nullopt;
+void Pipeline::persist(Archive& archive) {
+  archive(*parser_, *aggregator_, last_printed_, flow_, last_bytes_, last_tick_, burst_began_,
+          rhythm_, buffering_);
 }
 
-void Pipeline::resume(const std::optional<std::string>& unfinished_line) {
-  if (!unfinished_line) return parser_->lose_bytes(true);
-  const std::string_view text = *unfinished_line;
-  const std::size_t start = text.rfind('\n') + 1;
-  parser_->restore_header(text.substr(0, start));
-  parser_->feed(text.substr(start));
+std::string Pipeline::save(Moment now) {
+  Archive archive(kStateFormat);
+  archive(identity_.path, settings_.receivers, now, settings_.origin, settings_.parse,
+          settings_.window);
+  persist(archive);
+  return archive.take();
+}
+
+Pipeline::Label Pipeline::label_of(std::string_view saved) {
+  Label label;
+  Archive(kStateFormat, saved)(label.path, label.receivers);
+  return label;
+}
+
+/// Takes on the settings that it was saved under too. Returns when that was.
+Moment Pipeline::load(std::string_view saved) {
+  Archive archive(kStateFormat, saved);
+  std::string path;
+  Moment time;
+  archive(path, settings_.receivers, time, settings_.origin, settings_.parse, settings_.window);
+  start_aggregator();
+  start_parser();
+  persist(archive);
+  inherited_blocks_ = aggregator_->block_count();
+  return time;
+}
+
+void Pipeline::leave_to_successor() {
+  closed_ = true;
+  health_.report_totals(rows() > 0);
+}
+
+bool Pipeline::take_over(std::string_view saved, bool has_backlog) {
+  const PipelineSettings wanted = settings_;
+  const Moment now = now_;
+  Moment stopped;
+  try {
+    stopped = load(saved);
+  } catch (const std::runtime_error& error) {
+    health_.state_dropped(error.what());
+    const TakenSeconds taken = aggregator_->taken();
+    aggregator_.reset();
+    settings_ = wanted;
+    start_aggregator();
+    start_parser();
+    keep_clear_of(taken);
+    return false;
+  }
+  settings_.window.same_second = wanted.window.same_second;
+  if (settings_.origin != wanted.origin || settings_.parse != wanted.parse ||
+      settings_.window != wanted.window) {
+    health_.settings_changed();
+  }
+  configure(wanted, stopped);
+  now_ = now;
+  if (has_backlog) unread_since_ = stopped.steady;
+  return true;
+}
+
+void Pipeline::close_saved(std::string_view saved) { close(load(saved)); }
+
+std::optional<std::string> Pipeline::bookmark() const {
+  return parser_->is_passing_over_line() ? std::nullopt : std::optional(parser_->bookmark());
+}
+
+void Pipeline::go_on_from(const std::optional<std::string>& bookmark) {
+  bookmark ? parser_->go_on_from(*bookmark) : parser_->lose_bytes(true);
 }
 
 void Pipeline::count_line_lost_in_crash() {

@@ -57,16 +57,37 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   /// Tells the output that no series of this input will come again.
   void release_series();
 
+  /// Sends the open windows now.
+  void flush(Moment now);
+
+  /// The whole state, from which a successor goes on as if nothing had happened.
+  std::string save(Moment now);
+  /// Closes without sending what was saved.
+  void leave_to_successor();
+  [[nodiscard]] bool has_unsent() const {
+    return aggregator_->has_open_window() || parser_->is_holding() || parser_->is_inside_entry();
+  }
+  /// Before any bytes. Returns false, with a warning, if the state cannot be used. Under changed
+  /// settings it is as if a reload had followed.
+  bool take_over(std::string_view saved, bool has_backlog);
+  struct Label {
+    std::string path;
+    std::string receivers;
+  };
+  // These two throw std::runtime_error.
+  static Label label_of(std::string_view saved);
+  /// Sends all that was saved, as its own pipeline would have if it had closed then.
+  void close_saved(std::string_view saved);
+
   /// Bytes were waiting before we came.
   void joined_midway() { aggregator_->joined_midway(); }
   /// The last reader `stopped` then, and has left no state. Call it before any bytes.
   void follow_stranger(Moment stopped, bool has_backlog);
-  /// Ends the open blocks, and gives up what resume() needs: the start of the next line, and before
-  /// it, in whole lines, the header that it stands under.
-  std::optional<std::string> take_unfinished_line();
-  /// Goes on where an earlier reader stopped: with the start of a line, or if that is not known,
-  /// from the next newline.
-  void resume(const std::optional<std::string>& unfinished_line);
+  /// See Parser. There is none amid a line that is being passed over.
+  [[nodiscard]] std::optional<std::string> bookmark() const;
+  void leave_at_bookmark() { parser_->leave_at_bookmark(); }
+  /// With none, it goes on from the next newline.
+  void go_on_from(const std::optional<std::string>& bookmark);
   void count_line_lost_in_crash();
 
   /// What a successor must not overwrite, if it could.
@@ -89,7 +110,9 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   [[nodiscard]] Format format() const { return parser_->format(); }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   [[nodiscard]] std::uint64_t rows() const { return rows_of_earlier_parsers_ + parser_->rows(); }
-  [[nodiscard]] std::uint64_t blocks() const { return aggregator_->block_count(); }
+  [[nodiscard]] std::uint64_t blocks() const {
+    return aggregator_->block_count() - inherited_blocks_;
+  }
   [[nodiscard]] std::size_t series() const { return aggregator_->series_count(); }
   [[nodiscard]] double rows_per_second(Instant now) const { return rate_.per_second(rows(), now); }
   /// When the last block came, or if none has, when the input was opened.
@@ -117,13 +140,15 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   }
   void table_named(std::string_view name) override { health_.table_named(name); }
 
-  void start_aggregator();
+  void persist(Archive& archive);
+  Moment load(std::string_view saved);
+  void start_aggregator(Archive* series = nullptr);
   void start_parser();
+  void change_windows(PipelineSettings settings, Moment now);
   template <typename Call>
   void each_aggregator(Call call);
   void connect_aggregators();
   void set_time(Moment time, Duration doubt = {});
-  void flush();
   void prefetch() const;
   [[nodiscard]] bool silence_counts() const {
     return identity_.kind != InputKind::kFile && !held_up_;
@@ -165,6 +190,7 @@ class Pipeline final : private ParseReport, private WindowReceiver {
 
   std::uint64_t bytes_ = 0;
   std::uint64_t rows_of_earlier_parsers_ = 0;
+  std::uint64_t inherited_blocks_ = 0;
   std::uint64_t blocks_noted_ = 0;
   Instant last_block_;
   RateMeter rate_;

@@ -11,6 +11,7 @@ struct PipelineSettings {
   ParseSettings parse;
   WindowSettings window;
   bool explain = false;         // to the log
+  std::string receivers;        // the names of the sinks
   bool has_local_sink = false;  // one that does not send over the network
 
   bool operator==(const PipelineSettings&) const = default;

@@ -196,7 +196,7 @@ class Holding(harness.Test):
         writer.write("x 1\ny 12")
         first.stop()
         writer.write("34\n")
-        self.hold().out.wait_for_totals({"a.y": 1234})
+        self.hold().out.wait_for_totals({"a.x": 1, "a.y": 1234})
 
     def test_a_restart_keeps_a_header_that_is_printed_once(self):
         first, writer = self.hold(), self.writer(self.path)
@@ -204,8 +204,100 @@ class Holding(harness.Test):
         first.stop()
         writer.write("0\nvdc    5      6\n")
         second = self.hold()
-        second.out.wait_for_totals({"vdb": 43, "vdc": 11}, key=lambda point: point.tags["disk"])
-        self.assertEqual(totals(first.out.points()), {"a.reads": 1, "a.writes": 2})
+        second.out.wait_for_totals({"vda": 3, "vdb": 43, "vdc": 11}, key=lambda point: point.tags["disk"])
+
+    def test_a_window_and_its_baselines_outlast_restarts(self):
+        self.hold("--cumulative", "--chunks", 4)
+        writer = self.writer(self.path)
+        for total in (100, 110, 130, 160):
+            writer.write(harness.printa({"x": total}))
+            self.assertEqual(self.daemons[-1].stop(), 0)
+            last = self.hold("--cumulative", "--chunks", 4)
+        last.out.wait_for_totals({"a.x": 60})
+        self.assertEqual(len(self.points()), 1)
+        self.assertEqual(len(last.log.lines), 1, last.log.text())
+
+    def leave_open_window(self, *arguments, **options):
+        daemon, self.tracer = self.hold("--chunks", 9, *arguments, **options), self.writer(self.path)
+        self.tracer.write(block({"x": 5}) + "y 1")
+        self.assertEqual(daemon.stop(), 0)
+        return daemon
+
+    def states(self):
+        return list((self.dir / "runtime/held").glob("state-*"))
+
+    def test_the_state_is_private(self):
+        self.leave_open_window()
+        [state] = self.states()
+        self.assertEqual([path.stat().st_mode & 0o777 for path in (state, state.parent)], [0o600, 0o700])
+
+    def test_a_damaged_state_is_dropped_but_the_line_is_kept(self):
+        self.leave_open_window()
+        [state] = self.states()
+        state.write_bytes(state.read_bytes().replace(b"x", b"z"))
+        self.tracer.write("2\n")
+        second = self.hold()
+        second.log.wait_for_line(str(self.path), "is damaged")
+        second.out.wait_for_totals({"a.y": 12})
+
+    def test_under_changed_settings_the_open_window_is_sent_as_it_was(self):
+        self.leave_open_window()
+        self.tracer.write("2\n")
+        second = self.hold("--prefix", "new", "--columns", "key,value:v")
+        second.log.wait_for_line("settings have changed")
+        second.out.wait_for_totals({"a.x": 5, "new.a.y.v": 12})
+
+    def test_if_no_successor_comes_the_holder_sends_the_open_window(self):
+        receiver = self.receiver()
+        daemon = self.leave_open_window("-s", f"wavefront://{receiver.address}", time="300ms")
+        daemon.log.wait_for_line("left to a successor", "the holder sends it")
+        receiver.wait_for_totals({"a.x": 5})
+        wait_for(lambda: not is_running(daemon.holder), "the holder to leave")
+        self.assertEqual(self.states(), [])
+
+    def test_and_so_it_does_when_it_is_told_to_leave(self):
+        receiver = self.receiver()
+        daemon = self.leave_open_window("-s", f"wavefront://{receiver.address}")
+
+        def has_left():
+            if is_running(daemon.holder):
+                os.kill(daemon.holder, signal.SIGTERM)
+            return not is_running(daemon.holder)
+
+        wait_for(has_left, "the holder to leave")
+        receiver.wait_for_totals({"a.x": 5})
+
+    def test_if_the_holder_is_killed_the_next_daemon_sends_the_open_window(self):
+        first = self.leave_open_window()
+        first.log.wait_for_line("warning", "left to a successor")
+        os.kill(first.holder, signal.SIGKILL)
+        wait_for(lambda: not os.path.exists(f"/proc/{first.holder}"), "the holder to end")
+        self.hold().out.wait_for_totals({"a.x": 5})
+
+    def test_with_no_writer_the_open_window_is_sent_and_the_baseline_kept(self):
+        for total, grown in ((100, {}), (130, {"a.x": 30})):
+            daemon = self.hold("--cumulative", "--chunks", 9)
+            self.write(self.path, block({"x": total}))
+            daemon.stop()
+            self.assertEqual(totals(daemon.out.points()), grown)
+
+    def test_the_note_of_release_1_is_taken_over(self):
+        stack = "\n              m`leaf+0x1\n              m`main+0x2\n                7\n"
+        for unfinished, rest, expected in (
+            ("y 12", "34\n", {"a.y": 1234}),
+            ("              m`ma", "in+0x2\n                3\n" + stack, {"a.m_leaf": 7}),
+        ):
+            first, writer = self.hold(), self.writer(self.path)
+            first.stop()
+            for state in self.states():
+                state.unlink()
+            [note] = (self.dir / "runtime/held").iterdir()
+            note.write_text(f"{first.holder} c\n{unfinished}")
+            writer.write(rest)
+            second = self.hold()
+            second.out.wait_for_totals(expected)
+            writer.close()
+            second.stop()
 
     def test_after_a_crash_the_end_of_a_line_is_not_taken_for_a_row(self):
         first, writer = self.hold(), self.writer(self.path)

@@ -31,6 +31,7 @@ std::vector<ResolvedInput> make_presets() {
            "{columns: 'COMM=name,PID=tag:pid,COUNT=sample,*=_'}",
            "{columns: [time, tag:t, level:a, _], clock: input}",
            "{columns: [key, _, sample:lat, _]}",
+           "{sinks: [graphite://carbon], cumulative: true, stat: [sum, rate, count]}",
        }) {
     presets.push_back(input_from(yaml));
   }
@@ -56,6 +57,25 @@ bool scanning_changes_nothing(std::string_view text, const PipelineSettings& set
          scanned.pipeline.rows() == classified.pipeline.rows();
 }
 
+bool restarts_change_nothing(std::string_view text, const PipelineSettings& settings,
+                             std::size_t step) {
+  Driver steady(settings);
+  auto restarted = std::make_unique<Driver>(settings);
+  Strings skips;
+  for (std::size_t at = 0; at < text.size(); at += step) {
+    // Now and then there is a pause, or a silence as long as a tick.
+    const std::size_t draw = (at / step + 1) * 2654435761U >> 8;
+    const Duration silence(draw % 61 == 0 ? 1100 : draw % 23 == 0 ? 150 : draw % 3);
+    steady.feed(text.substr(at, step)).wait(silence);
+    restarted->feed(text.substr(at, step)).wait(silence / 2);
+    std::ranges::copy(restarted->skips(), std::back_inserter(skips));
+    restarted = restarted->restart(settings);
+    restarted->wait(silence - silence / 2);
+  }
+  if (restarted->finish() != steady.finish() || restarted->times != steady.times) return false;
+  return skips.size() + restarted->skips().size() == steady.skips().size();
+}
+
 bool accounts_for_every_line(std::string_view text, const PipelineSettings& settings) {
   Driver input(settings);
   input.pipeline.set_watching({.explanations = true});
@@ -79,7 +99,8 @@ bool accounts_for_every_line(std::string_view text, const PipelineSettings& sett
 bool fuzz_parser(std::string_view data) {
   static const std::vector<ResolvedInput> presets = make_presets();
   if (data.size() < 2) return true;
-  const ResolvedInput& settings = presets[static_cast<unsigned char>(data[0]) % presets.size()];
+  const ResolvedInput& settings =
+      presets[static_cast<unsigned char>(data[0] - 'A') % presets.size()];
   const std::size_t step = 1 + static_cast<unsigned char>(data[1]);
   data.remove_prefix(2);
 
@@ -95,7 +116,9 @@ bool fuzz_parser(std::string_view data) {
   }
   delayed.finish();
   return cut.finish() == points && std::ranges::all_of(points, has_legal_name) &&
-         scanning_changes_nothing(data, settings, step) && accounts_for_every_line(data, settings);
+         scanning_changes_nothing(data, settings, step) &&
+         accounts_for_every_line(data, settings) &&
+         restarts_change_nothing(data, settings, std::max(step, data.size() / 16));
 }
 
 bool fuzz_config(std::string_view data) {

@@ -13,11 +13,17 @@ namespace fifomux::test {
 bool scanning_changes_nothing(std::string_view text, const PipelineSettings& settings,
                               std::size_t step);
 
+/// Saving the pipeline after every `step` bytes, and going on in a new one, must change no point,
+/// no time and no count of skips.
+bool restarts_change_nothing(std::string_view text, const PipelineSettings& settings,
+                             std::size_t step);
+
 /// Each line with a digit in it must be used, be known to carry no data, or be counted as skipped.
 bool accounts_for_every_line(std::string_view text, const PipelineSettings& settings);
 
 /// The first byte picks the settings, and the second how the rest is cut into reads. Neither the
-/// cuts, nor explaining, nor scanning may change a point, and every name must be legal.
+/// cuts, nor explaining, nor scanning, nor restarts may change a point, and every name must be
+/// legal.
 bool fuzz_parser(std::string_view data);
 
 /// Any text is either a configuration that can be used, or is refused with its place.

@@ -31,8 +31,10 @@ class Driver final : private PipelineOutput {
   static constexpr std::chrono::seconds kStart{1'800'000'000};
 
   explicit Driver(const std::string& yaml = {}) : Driver(input_from(yaml)) {}
-  explicit Driver(const PipelineSettings& settings, std::shared_ptr<Zone> zone = {})
-      : pipeline({.path = "x", .zone = std::move(zone)}, settings, scratch_, *this, now) {}
+  explicit Driver(const PipelineSettings& settings, std::shared_ptr<Zone> zone = {},
+                  Moment start = {Timestamp(kStart), Instant(kStart)})
+      : now(start),
+        pipeline({.path = "x", .zone = std::move(zone)}, settings, scratch_, *this, now) {}
 
   /// From a copy that is gone at once, so that a sanitizer sees any view that is kept.
   Driver& feed(std::string_view text) {
@@ -59,6 +61,17 @@ class Driver final : private PipelineOutput {
     return *this;
   }
   Driver& tick(std::string_view text) { return feed(text).wait(std::chrono::seconds(1)); }
+
+  /// Stops, and returns a new one that has taken over, with the points that were not yet taken.
+  std::unique_ptr<Driver> restart(const PipelineSettings& settings, Duration absence = {}) {
+    const std::string saved = pipeline.save(now);
+    pipeline.leave_to_successor();
+    auto next = std::make_unique<Driver>(settings, nullptr, sleep(absence).now);
+    next->points_ = take();
+    next->times = times;
+    next->pipeline.take_over(saved, absence > Duration::zero());
+    return next;
+  }
 
   /// The points since the last call, each as "name[tags] value" without the input's own path.
   Strings take() { return std::exchange(points_, {}); }
@@ -90,7 +103,7 @@ class Driver final : private PipelineOutput {
   Strings points_;
 
  public:
-  Moment now{Timestamp(kStart), Instant(kStart)};
+  Moment now;
   std::vector<std::int64_t> times;  // of every point, in seconds after kStart
   Strings logged;
   Strings explanations;

@@ -349,13 +349,13 @@ TEST_CASE("a header that is printed once holds through silence, a flood and a re
   first.tick("  in_ok  in_dup\n").wait(std::chrono::minutes(1));
   CHECK(first.tick("      5       1\n").take() == Strings{"in_ok 5", "in_dup 1"});
   first.feed("      7   ");
-  const auto saved = first.pipeline.take_unfinished_line();
+  const auto saved = first.pipeline.bookmark();
   CHECK(saved ==
         "header 1 0\n\n  in_ok  in_dup\n      7   ");  // what any later release must resume
   Driver second;
-  second.pipeline.resume(saved);
+  second.pipeline.go_on_from(saved);
   CHECK(second.tick("    2\n").take() == Strings{"in_ok 7", "in_dup 2"});
-  second.pipeline.resume(std::nullopt);
+  second.pipeline.go_on_from(std::nullopt);
   CHECK(second.tick("9\n      8       3\n").take() == Strings{"in_ok 8", "in_dup 3"});
   CHECK(first.skips().empty());
   CHECK(second.skips().empty());

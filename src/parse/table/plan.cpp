@@ -161,7 +161,7 @@ TableHeader identify(const Plan& plan) {
   TableHeader header;
   for (const Heading& heading : plan.headings) {
     const std::string name = heading.clock_words > 0 ? "" : name_of_heading(heading.text);
-    header.hash = combine_hashes(header.hash, hash(name));
+    header.hash = combine_hashes(header.hash, stable_hash(name));
   }
   header.key_tags.emplace();
   for (const Use& use : plan.uses) {
@@ -211,6 +211,7 @@ std::unique_ptr<Plan> plan_reading(const HeaderLines& lines, const Header& heade
 
   auto plan = std::make_unique<Plan>();
   plan->source = lines;
+  plan->first_row = row;
   plan->headings = header.headings;
   plan->in_default_widths = by_itself != nullptr && by_itself->layout.default_widths;
   if (!settings.headings && is_keys_and_value(columns, plan->in_default_widths)) {
@@ -281,6 +282,7 @@ std::unique_ptr<Plan> plan_under(const HeaderLines& lines, std::string_view row,
 
 std::unique_ptr<Plan> plan_by_columns(std::string_view row, const ParseSettings& settings) {
   auto plan = std::make_unique<Plan>();
+  plan->first_row = row;
   TableCells cells{.separator = settings.separator};
   for (const Column& column : settings.columns) {
     Use& use = plan->uses.emplace_back(use_of(column));

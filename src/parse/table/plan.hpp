@@ -17,6 +17,8 @@ namespace fifomux::table {
 
 /// The lines that may be a table's header.
 struct HeaderLines {
+  void persist(auto& archive) { archive(above, line, is_ticked); }
+
   std::string above;  // perhaps its upper line
   std::string line;
   bool is_ticked = false;  // the time stood above them
@@ -31,7 +33,10 @@ struct Plan {
   /// What each column was taken for, in words.
   [[nodiscard]] std::string describe() const;
 
+  // What it was made of.
   HeaderLines source;
+  std::string first_row;
+
   std::vector<Heading> headings;
   std::vector<Use> uses;
   TableHeader header;

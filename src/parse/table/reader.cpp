@@ -279,7 +279,7 @@ bool Reader::read_behind_probe(const Line& line, std::string_view rest) {
                         : !std::holds_alternative<line_kind::Probe::Traced>(probe->glued))) {
     return false;
   }
-  static const TableHeader kHeader{hash("probes"), "events", {{"function", "name_"}}};
+  static const TableHeader kHeader{stable_hash("probes"), "events", {{"function", "name_"}}};
   KeyBuilder key;
   key.add_part(name.function);
   key.add_part(name.name);
@@ -327,6 +327,26 @@ void Reader::restart() {
   candidate_.reset();
   is_under_time_ = false;
   last_time_.clear();
+}
+
+/// A plan is made again of its lines, so that its form is no part of the format.
+void Reader::persist(Archive& archive) {
+  std::vector<std::pair<HeaderLines, std::string>> sources;
+  std::size_t open = kMostPlans;
+  for (const auto& plan : plans_) {
+    if (plan.get() == open_) open = sources.size();
+    sources.emplace_back(plan->source, plan->first_row);
+  }
+  archive(sources, open, timed_, place_, candidate_, is_under_time_, last_time_);
+  if (!archive.is_loading()) return;
+  for (std::size_t index = 0; index < sources.size(); ++index) {
+    const auto& [lines, row] = sources[index];
+    auto plan = lines.line.empty() ? plan_by_columns(row, context_.settings)
+                                   : plan_under(lines, row, context_.settings);
+    if (!plan) continue;
+    if (index == open && plan->layout) open_ = plan.get();
+    plans_.push_back(std::move(plan));
+  }
 }
 
 std::string Reader::save() const {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "metric/archive.hpp"
 #include "parse/assembler.hpp"
 #include "parse/read_context.hpp"
 #include "parse/table/plan.hpp"
@@ -39,7 +40,8 @@ class Reader {
   /// The next bytes come from another writer.
   void restart();
 
-  /// The open table's header, for a successor to go on under. It is whole lines.
+  void persist(Archive& archive);
+  /// Only the open table's header, which suits a reader with other settings too. It is whole lines.
   [[nodiscard]] std::string save() const;
   void restore(std::string_view saved);
 
@@ -50,6 +52,8 @@ class Reader {
   /// Where the next line stands, if a table is open.
   enum class Place : std::uint8_t { kUnderHeader, kUnderRow, kAfterGap, kAmongOtherRows };
   struct Candidate {
+    void persist(auto& archive) { archive(lines, number, rows_to_try, is_amid_rows); }
+
     HeaderLines lines;
     std::uint64_t number = 0;
     unsigned rows_to_try = 1;

@@ -83,7 +83,7 @@ void TimedValues::read(const Line& line, const TimeLine& time) {
 }
 
 void TimedValues::write(const Line& line, const TimeLine& time) {
-  static const TableHeader kHeader{.hash = hash("timed values"),
+  static const TableHeader kHeader{.hash = stable_hash("timed values"),
                                    .key_tags = std::vector<std::string>()};
   const std::vector<NamedValue> pairs = read_pairs(after_time(time));
   std::vector<ValueName> names;

@@ -29,6 +29,8 @@ class TimedValues {
   void take_for_values();
   void restart() { commas_mean_ = Meaning::kUnknown; }
 
+  void persist(auto& archive) { archive(commas_mean_, waiting_); }
+
  private:
   enum class Meaning : std::uint8_t { kUnknown, kValues, kSummary };
 

@@ -50,9 +50,16 @@ bool is_header(std::string_view line) {
 
 class Buckets final : public BucketLines {
  public:
+  static constexpr std::string_view kKind = "bcc histogram";
+
   Buckets(KeyBuilder key, ReadContext& context) : BucketLines(context), key_(std::move(key)) {}
 
   [[nodiscard]] bool has_last_line() const override { return false; }
+  [[nodiscard]] std::string_view kind() const override { return kKind; }
+  void persist(Archive& archive) override {
+    BucketLines::persist(archive);
+    archive(key_, last_high_, are_half_open_);
+  }
 
  private:
   std::optional<LabelledCount> read_bucket(std::string_view line) override {
@@ -110,7 +117,7 @@ std::unique_ptr<OpenEntry> read(const Line& line, const std::optional<Line>& sec
   const bool has_header = is_header(line.text);
   // Its first words are the unit, which is all that tells two histograms with no title apart.
   const std::string unit = table::name_of_heading(line.text.substr(0, line.text.find(" : ")));
-  if (has_header) context.out.under_header({hash(unit), unit});
+  if (has_header) context.out.under_header({stable_hash(unit), unit});
   context.out.begin_entry({.shape = Shape::kHistogram}, key.key());
   if (section && context.report.explaining()) {
     context.report.explain(*section, "histogram of" + describe_key(key.key()));
@@ -120,9 +127,19 @@ std::unique_ptr<OpenEntry> read(const Line& line, const std::optional<Line>& sec
   return buckets;
 }
 
+std::unique_ptr<OpenEntry> make_entry(std::string_view kind, ReadContext& context) {
+  return kind == Buckets::kKind ? std::make_unique<Buckets>(KeyBuilder(), context) : nullptr;
+}
+
 }  // namespace
 }  // namespace bcc
 
-Tracer bcc_tracer() { return {Format::kBcc, bcc::claims, bcc::read, bcc::is_section}; }
+Tracer bcc_tracer() {
+  return {.format = Format::kBcc,
+          .claims = bcc::claims,
+          .read = bcc::read,
+          .is_title = bcc::is_section,
+          .make_entry = bcc::make_entry};
+}
 
 }  // namespace fifomux

@@ -59,6 +59,8 @@ bool claims_pair(std::string_view above, std::string_view line) {
 
 class Stack final : public OpenEntry {
  public:
+  static constexpr std::string_view kKind = "bcc stack";
+
   Stack(const Line& first, ReadContext& context)
       : context_(context),
         first_{std::string(first.text), first.number},
@@ -87,6 +89,8 @@ class Stack final : public OpenEntry {
   }
 
   void finish() override { context_.out.skip(first_.line(), Skip::kStray); }
+  [[nodiscard]] std::string_view kind() const override { return kKind; }
+  void persist(Archive& archive) override { archive(first_, indent_, size_, key_, frames_); }
 
  private:
   void write(const Number& value, const Line& line) {
@@ -112,11 +116,18 @@ std::unique_ptr<OpenEntry> read(const Line& line, const std::optional<Line>& abo
   return is_over ? nullptr : std::move(stack);
 }
 
+std::unique_ptr<OpenEntry> make_entry(std::string_view kind, ReadContext& context) {
+  return kind == Stack::kKind ? std::make_unique<Stack>(Line{}, context) : nullptr;
+}
+
 }  // namespace
 }  // namespace bcc_stacks
 
 Tracer bcc_stack_tracer() {
-  return {.format = Format::kBcc, .read = bcc_stacks::read, .claims_pair = bcc_stacks::claims_pair};
+  return {.format = Format::kBcc,
+          .read = bcc_stacks::read,
+          .claims_pair = bcc_stacks::claims_pair,
+          .make_entry = bcc_stacks::make_entry};
 }
 
 }  // namespace fifomux

@@ -86,6 +86,8 @@ KeyBuilder stack_key(std::string_view keys, std::string_view comma) {
 /// The chart that is drawn for a tseries(), up to a blank line.
 class Chart final : public OpenEntry {
  public:
+  static constexpr std::string_view kKind = "bpftrace chart";
+
   explicit Chart(ReadContext& context) : context_(context) {}
 
   Step read(const Line& line) override {
@@ -94,6 +96,8 @@ class Chart final : public OpenEntry {
     return Step::more();
   }
   void finish() override {}
+  [[nodiscard]] std::string_view kind() const override { return kKind; }
+  void persist(Archive& /*archive*/) override {}
 
  private:
   ReadContext& context_;
@@ -102,6 +106,8 @@ class Chart final : public OpenEntry {
 /// The buckets under "@name[keys]:", up to a blank line.
 class Buckets final : public BucketLines {
  public:
+  static constexpr std::string_view kKind = "bpftrace histogram";
+
   Buckets(std::string_view name, KeyBuilder key, ReadContext& context)
       : BucketLines(context), name_(name), key_(std::move(key)) {}
 
@@ -114,6 +120,11 @@ class Buckets final : public BucketLines {
     if (has_buckets() || !is_blank(line.text[0])) return BucketLines::read(line);
     context().out.skip(line, Skip::kTimeSeries);
     return Step::last(std::make_unique<Chart>(context()));
+  }
+  [[nodiscard]] std::string_view kind() const override { return kKind; }
+  void persist(Archive& archive) override {
+    BucketLines::persist(archive);
+    archive(name_, key_);
   }
 
  private:
@@ -199,6 +210,8 @@ std::unique_ptr<OpenEntry> read_entry(const Line& line, std::string_view text,
 /// The lines of an entry whose keys hold a stack, up to the one with the closing bracket.
 class StackedKeys final : public OpenEntry {
  public:
+  static constexpr std::string_view kKind = "bpftrace stack";
+
   StackedKeys(const Line& first, ReadContext& context)
       : context_(context), text_(first.text), first_number_(first.number) {}
 
@@ -224,6 +237,8 @@ class StackedKeys final : public OpenEntry {
     context_.out.skip({std::string_view(text_).substr(0, text_.find('\n')), first_number_},
                       Skip::kStray);
   }
+  [[nodiscard]] std::string_view kind() const override { return kKind; }
+  void persist(Archive& archive) override { archive(text_, first_number_); }
 
  private:
   ReadContext& context_;
@@ -247,6 +262,12 @@ std::unique_ptr<OpenEntry> read_map_line(const Line& line, const std::optional<L
   }
   context.report.explain(line, "start of a stack key");
   return std::make_unique<StackedKeys>(line, context);
+}
+
+std::unique_ptr<OpenEntry> make_entry(std::string_view kind, ReadContext& context) {
+  if (kind == Chart::kKind) return std::make_unique<Chart>(context);
+  if (kind == Buckets::kKind) return std::make_unique<Buckets>("", KeyBuilder(), context);
+  return kind == StackedKeys::kKind ? std::make_unique<StackedKeys>(Line{}, context) : nullptr;
 }
 
 }  // namespace
@@ -297,7 +318,10 @@ void explain_histogram(const Line& line, std::string_view name, Key key, ParseRe
 }  // namespace bpftrace
 
 Tracer bpftrace_tracer() {
-  return {Format::kBpftrace, bpftrace::is_map_line, bpftrace::read_map_line};
+  return {.format = Format::kBpftrace,
+          .claims = bpftrace::is_map_line,
+          .read = bpftrace::read_map_line,
+          .make_entry = bpftrace::make_entry};
 }
 
 }  // namespace fifomux

@@ -17,6 +17,8 @@ std::string_view without_rows(std::string_view line);
 
 /// What one writer's lines have left for the next.
 struct JsonStream {
+  void persist(auto& archive) { archive(printed, may_be_hexadecimal); }
+
   std::string printed;  // by the script, with printf() or time(), and still to be read as text
   bool may_be_hexadecimal = false;
 };

@@ -18,6 +18,7 @@ class BucketLines : public OpenEntry {
   [[nodiscard]] bool is_inner_line(std::string_view line) const override;
   void spoil(const Line& bad) override;
   void finish() final;
+  void persist(Archive& archive) override { archive(builder_, is_spoilt_); }
 
  protected:
   [[nodiscard]] ReadContext& context() const { return context_; }

@@ -43,4 +43,13 @@ const Tracer* find_tracer(std::string_view above, std::string_view line,
   return nullptr;
 }
 
+std::unique_ptr<OpenEntry> make_entry(std::string_view kind, ReadContext& context) {
+  for (const Tracer& tracer : all_tracers()) {
+    if (auto entry = tracer.make_entry != nullptr ? tracer.make_entry(kind, context) : nullptr) {
+      return entry;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace fifomux

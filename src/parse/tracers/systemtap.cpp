@@ -17,6 +17,8 @@ bool is_header(std::string_view line) {
 
 class Buckets final : public BucketLines {
  public:
+  static constexpr std::string_view kKind = "systemtap histogram";
+
   Buckets(KeyBuilder key, ReadContext& context) : BucketLines(context), key_(std::move(key)) {}
 
   Step read(const Line& line) override {
@@ -24,6 +26,11 @@ class Buckets final : public BucketLines {
     context().report.explain(line, "empty buckets");
     last_label_.reset();
     return Step::more();
+  }
+  [[nodiscard]] std::string_view kind() const override { return kKind; }
+  void persist(Archive& archive) override {
+    BucketLines::persist(archive);
+    archive(key_, last_label_, step_);
   }
 
  private:
@@ -72,11 +79,19 @@ std::unique_ptr<OpenEntry> read(const Line& line, const std::optional<Line>& tit
   return std::make_unique<Buckets>(std::move(key), context);
 }
 
+std::unique_ptr<OpenEntry> make_entry(std::string_view kind, ReadContext& context) {
+  return kind == Buckets::kKind ? std::make_unique<Buckets>(KeyBuilder(), context) : nullptr;
+}
+
 }  // namespace
 }  // namespace systemtap
 
 Tracer systemtap_tracer() {
-  return {Format::kAuto, systemtap::is_header, systemtap::read, systemtap::is_title};
+  return {.format = Format::kAuto,
+          .claims = systemtap::is_header,
+          .read = systemtap::read,
+          .is_title = systemtap::is_title,
+          .make_entry = systemtap::make_entry};
 }
 
 }  // namespace fifomux

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "metric/archive.hpp"
 #include "parse/read_context.hpp"
 
 namespace fifomux {
@@ -34,6 +35,10 @@ class OpenEntry {
   virtual void finish() = 0;
   /// If nothing marks its end, finish() is also called at each pause, and lines may still follow.
   [[nodiscard]] virtual bool has_last_line() const { return true; }
+
+  /// The name under which it is saved, and by which its Tracer makes one to load.
+  [[nodiscard]] virtual std::string_view kind() const = 0;
+  virtual void persist(Archive& archive) = 0;
 };
 
 /// A format whose entries begin with a line that is unlike any other. The lines that no tracer
@@ -50,7 +55,12 @@ struct Tracer {
   bool (*is_title)(std::string_view above, std::string_view line) = nullptr;
   /// Whether two lines open an entry, though neither would by itself. read() then gets both.
   bool (*claims_pair)(std::string_view above, std::string_view line) = nullptr;
+  /// An empty entry, if that `kind` is one of its own.
+  std::unique_ptr<OpenEntry> (*make_entry)(std::string_view kind, ReadContext& context) = nullptr;
 };
+
+/// Of whichever tracer has that kind.
+std::unique_ptr<OpenEntry> make_entry(std::string_view kind, ReadContext& context);
 
 /// Among those that --format allows.
 const Tracer* find_tracer(std::string_view line, const ParseSettings& settings);
