@@ -11,11 +11,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// How far into the future a window's time may be put: that of a live input which needs its room,
-constexpr auto kShortLead = 10s;
-// and any other.
-constexpr auto kLongLead = 5min;
-
 constexpr std::uint64_t kLongSilenceInBlocks = 60;
 
 std::uint32_t second_of(Timestamp time) {
@@ -132,8 +127,8 @@ void Accumulator::add_to_stack(SeriesId key, MeasureId measure, const Number& va
 
 /// Whether the window can have a time that others have had, and overwrite none of their points.
 bool Accumulator::can_share(Timestamp time) const {
-  // Under --top it may yet gain an _other.
-  const bool is_unsure = time <= forgotten_until_ || is_ranked();
+  // Under --top it may yet gain an _other, and a sink may give two values of a tag one name.
+  const bool is_unsure = time <= forgotten_until_ || is_ranked() || !catalog_->tag_names().empty();
   if (is_unsure && context_.settings.same_second != SameSecond::kShare) return false;
   return std::ranges::none_of(window_.series(), [&](SeriesId id) {
     return catalog_->table.last_sent()[id] >= second_of(time);
@@ -174,9 +169,9 @@ void Accumulator::warn_of_negative_counts() const {
 /// Of a window's gauges, if no other window follows.
 Duration Accumulator::lifetime() const {
   const WindowSettings& settings = context_.settings;
-  const std::optional<Duration> period =
-      settings.interval != Duration::zero() ? settings.interval : arrivals_.period();
-  return period ? std::max<Duration>(3 * *period, 10s) : settings.chunks * Duration(1min);
+  const std::optional<Duration> period = arrivals_.period();
+  const Duration by_blocks = period ? std::max<Duration>(3 * *period, 10s) : settings.chunks * 1min;
+  return std::max(by_blocks, 3 * settings.interval);
 }
 
 void Accumulator::send_window(Timestamp time, Sweep sweep) {
@@ -218,21 +213,29 @@ void Accumulator::finish_window(Timestamp time, Sweep sweep) {
 
 /// The first time from `time` on at which the window overwrites nothing.
 Timestamp Accumulator::free_time(Timestamp time) const {
-  const bool is_free = context_.settings.same_second == SameSecond::kShare || !taken_.has(time);
-  return is_free || can_share(time) ? time : taken_.first_free(time);
+  if (context_.settings.same_second == SameSecond::kShare) return time;
+  return context_.inherited.first_free(
+      taken_.has(time) && !can_share(time) ? taken_.first_free(time) : time);
 }
 
-/// A window goes as its second begins. Where nobody waits for it, or the tracer says when a second
-/// is over, it takes in all that second's blocks first.
+/// When to send a window with this time. That of a live input goes as its second begins. That of a
+/// file, or with a printed time, goes as its second ends, so that it has all that second's blocks.
 Timestamp Accumulator::due_time(Timestamp time) const {
   const WindowSettings& settings = context_.settings;
   const bool is_prompt = settings.live && settings.clock == Clock::kNow;
   return is_prompt || settings.interval != Duration::zero() ? time : time + 1s;
 }
 
+/// When to send it if no more blocks come. After a cut, a window of chunks should end with a block,
+/// so that the next is a whole length later.
+Timestamp Accumulator::deadline(Timestamp time) const {
+  const bool follows_cut = context_.settings.chunks > 1 && context_.inherited.has(time - 1s);
+  return due_time(time) + (follows_cut ? context_.inherited.window_length() : 0s);
+}
+
 void Accumulator::wait_for(Timestamp time) {
   waits_for_ = time;
-  context_.next_due = std::min(context_.next_due.value_or(Timestamp::max()), due_time(time));
+  context_.next_due = std::min(context_.next_due.value_or(Timestamp::max()), deadline(time));
 }
 
 void Accumulator::close_window(Timestamp time, Sweep sweep) {
@@ -242,33 +245,45 @@ void Accumulator::close_window(Timestamp time, Sweep sweep) {
   const auto lead = free - time;
   if (settings.same_second == SameSecond::kMerge && due_time(free) > time) {
     const bool needs_room =
-        series_.is_filling_up() && lead <= (settings.live ? kShortLead : kLongLead);
+        series_.is_filling_up() && lead <= (settings.live ? kSmallStep : kLongLead);
     if (!needs_room) return wait_for(free);
     return finish_window(free, sweep);
   }
-  if (lead > kShortLead) context_.receiver.warn(Warning::kSameSecond, 1);
+  if (lead > kSmallStep) context_.receiver.warn(Warning::kSameSecond, 1);
   finish_window(lead > kLongLead ? free - 1s : free, sweep);
 }
 
 void Accumulator::send_if_due(Timestamp now) {
   if (!waits_for_ || is_reading()) return;
-  const bool clock_went_back = now < *waits_for_ && !taken_.has(now);
+  const bool clock_went_back =
+      now < *waits_for_ && !taken_.has(now) && !context_.inherited.has(now);
   if (clock_went_back) return finish_window(now, Sweep::kYes);
-  now >= due_time(*waits_for_) ? finish_window(*waits_for_, Sweep::kYes) : wait_for(*waits_for_);
+  now >= deadline(*waits_for_) ? finish_window(*waits_for_, Sweep::kYes) : wait_for(*waits_for_);
+}
+
+/// How long a whole window takes; zero if that is not known.
+std::chrono::seconds Accumulator::length_by_chunks() const {
+  const Instant::duration length =
+      last_span_.value_or(arrivals_.last_gap() * context_.settings.chunks);
+  const auto whole = std::chrono::round<std::chrono::seconds>(length);
+  return std::min<std::chrono::seconds>(whole > 0s ? whole : context_.inherited.window_length(),
+                                        kLongLead);
 }
 
 void Accumulator::cut_window(Timestamp time, Sweep sweep) {
   if (!window_is_open_) return;
   const WindowSettings& settings = context_.settings;
-  const bool is_part = settings.interval == Duration::zero() && settings.chunks > 1 && !waits_for_;
-  // A receiver's step may be as long as a window, so it gets the time that it would have had.
-  if (is_part && settings.same_second != SameSecond::kShare && last_span_) {
-    const Timestamp expected =
-        taken_.last() + std::chrono::round<std::chrono::seconds>(*last_span_);
-    time = std::clamp(expected, time, time + kLongLead);
-  }
+  const bool is_part = settings.same_second != SameSecond::kShare && settings.live &&
+                       settings.interval == Duration::zero() && settings.chunks > 1;
+  // A receiver's step may be as long as a window. So this one gets the time that it would have had,
+  // and a slot of that length.
+  const std::chrono::seconds length = is_part ? length_by_chunks() : 0s;
+  if (taken_.last() == last_time_) time = std::clamp(last_time_ + length, time, time + length);
   if (is_reading()) arrivals_.split_block();
   finish_window(free_time(time), sweep);
+  if (length <= 1s) return;
+  context_.taken.take(last_time_ + length - 1s, context_.this_second());
+  context_.taken.set_window_length(length);
 }
 
 void Accumulator::keep_clear_of(const TakenSeconds& taken) {

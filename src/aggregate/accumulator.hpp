@@ -26,6 +26,9 @@ class Accumulator {
   /// Whether a window that closes may take stale series with it.
   enum class Sweep : bool { kNo, kYes };
 
+  /// How far into the future a window of chunks may be put.
+  static constexpr std::chrono::minutes kLongLead{5};
+
   Accumulator(AggregateContext& context, std::string name, std::size_t top,
               const std::vector<std::string>& key_tags);
 
@@ -89,6 +92,7 @@ class Accumulator {
   void send_rest();
   void wait_for(Timestamp time);
   [[nodiscard]] Timestamp due_time(Timestamp time) const;
+  [[nodiscard]] Timestamp deadline(Timestamp time) const;
   [[nodiscard]] Timestamp free_time(Timestamp time) const;
   [[nodiscard]] bool can_share(Timestamp time) const;
   void note_forgotten(std::span<const SeriesId> series);
@@ -98,6 +102,7 @@ class Accumulator {
                    std::span<const ValueName> row);
   void stamp_series(Timestamp time);
   void warn_of_negative_counts() const;
+  [[nodiscard]] std::chrono::seconds length_by_chunks() const;
   [[nodiscard]] Duration lifetime() const;
   void send_window(Timestamp time, Sweep sweep);
 

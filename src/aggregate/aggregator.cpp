@@ -15,7 +15,6 @@ using std::chrono::seconds;
 // An aggregation that has been silent this long gives up its series, even if room is not short.
 constexpr auto kIdleAfter = 1h;
 constexpr auto kIdleCheckEvery = 5min;
-constexpr auto kLongestLead = 10s;
 constexpr Duration kLongestBlock = 2s;
 // A table's name is settled by this many of its values, if its block is longer.
 constexpr std::size_t kMostHeld = 65536;
@@ -47,11 +46,14 @@ void Aggregator::each_accumulator(Call call) {
 
 void Aggregator::keep_clear_of(const TakenSeconds& taken) {
   const WindowSettings& settings = context_.settings;
+  const bool is_as_long =
+      settings.interval != Duration::zero()
+          ? taken.window_length() == floor<seconds>(settings.interval)
+          : settings.chunks > 1 && taken.window_length() <= Accumulator::kLongLead;
   // The end of an hour that was cut short must not hold up windows that are now much shorter.
-  const bool is_near =
-      settings.same_second == SameSecond::kShift || settings.clock == Clock::kInput ||
-      taken.last() - context_.now.wall <= std::max<Duration>(kLongestLead, 4 * settings.interval);
-  context_.taken = context_.inherited = is_near ? taken : TakenSeconds();
+  const bool waits_for_all = is_as_long || settings.same_second == SameSecond::kShift ||
+                             taken.last() - context_.now.wall <= kSmallStep;
+  context_.taken = context_.inherited = waits_for_all ? taken : taken.only_last();
   each_accumulator([&](Accumulator& sums) { sums.keep_clear_of(context_.inherited); });
 }
 
@@ -276,8 +278,8 @@ void Aggregator::end_tick() {
 
 /// Whether a window with this time has gone. A time that is far back means that the clock was set.
 bool Aggregator::is_taken(WallTime time) const {
-  const bool is_own = last_interval_end_ && time <= *last_interval_end_ &&
-                      *last_interval_end_ - time <= kLongestLead;
+  const bool is_own =
+      last_interval_end_ && time <= *last_interval_end_ && *last_interval_end_ - time <= kSmallStep;
   return (is_own && !follows_input()) || context_.inherited.has(floor<seconds>(time));
 }
 
@@ -293,7 +295,7 @@ void Aggregator::close_interval_if_due() {
   const WallTime now = context_.now.wall;
   const WallTime end = *interval_end_;
   const Duration interval = context_.settings.interval;
-  const bool clock_went_back = now < end - interval - (follows_input() ? 0s : 2 * kLongestLead) &&
+  const bool clock_went_back = now < end - interval - (follows_input() ? 0s : 2 * kSmallStep) &&
                                !context_.inherited.has(context_.this_second());
   if (now < end_of_wait(end) && !clock_went_back) return;
   last_interval_end_ = std::exchange(interval_end_, std::nullopt);
@@ -355,10 +357,14 @@ void Aggregator::flush() {
 void Aggregator::cut_windows() {
   release_held();
   end_tick();
+  const WindowSettings& settings = context_.settings;
   Timestamp cut = context_.this_second();
-  if (interval_end_ && context_.settings.same_second != SameSecond::kShare) {
+  // A file that is read in no time has been no part of an interval.
+  const bool is_part = settings.live || follows_input() || last_interval_end_;
+  if (interval_end_ && is_part && settings.same_second != SameSecond::kShare) {
     // Any earlier time may fall into the receiver's slot for the last whole window.
     cut = floor<seconds>(*interval_end_);
+    context_.taken.set_window_length(floor<seconds>(settings.interval));
   } else if (interval_end_) {
     cut = context_.taken.first_free(cut);
   }
@@ -366,6 +372,14 @@ void Aggregator::cut_windows() {
   for (Aggregation& aggregation : aggregations_) aggregation.cut_window(cut);
   for (Ratio& ratio : ratios_) ratio.sums().cut_window(cut);
   context_.inherited = context_.taken;
+}
+
+bool Aggregator::is_put_off() const {
+  const TakenSeconds& cut = context_.inherited;
+  // By chunks, the slot of the cut window is taken up to its last second.
+  const Timestamp end =
+      cut.last() + (context_.settings.interval != Duration::zero() ? cut.window_length() : 1s);
+  return cut.window_length() > 0s && context_.now.wall < end && has_open_window();
 }
 
 bool Aggregator::has_open_window() const {

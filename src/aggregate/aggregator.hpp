@@ -37,6 +37,8 @@ class Aggregator final : public BlockReceiver {
   /// The same, after ending those.
   void flush();
   [[nodiscard]] bool has_open_window() const;
+  /// Whether the open windows are the first after a cut, and so end later than they would have.
+  [[nodiscard]] bool is_put_off() const;
   /// It loads only when new. The settings may differ from those that saved it if they
   /// has_same_series_as() those, and no window was open.
   void persist(Archive& archive);

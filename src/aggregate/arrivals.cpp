@@ -18,8 +18,10 @@ constexpr Instant::duration kUnknownWait = 1h;
 
 void Arrivals::note_block(Instant time, Duration doubt) {
   const Instant::duration gap = block_ ? time - block_->time : kUnknownWait;
+  if (block_) gap_ = gap;
   if (gap >= kLumpGap || time - lump_.time >= kLongestLump) {
-    // Lumps that come steadily, as those of DTrace's fast ticks do, still give right rates.
+    // Less than the gap, so that lumps that come steadily, as those of DTrace's fast ticks do,
+    // still give rates.
     lump_ = {time, std::max<Instant::duration>(gap * 2 / 3, doubt)};
     block_ = {time, doubt};
     return;

@@ -21,9 +21,11 @@ class Arrivals {
   std::optional<Instant::duration> close_window();
 
   [[nodiscard]] Instant last_block() const { return block_ ? block_->time : Instant(); }
+  /// Between the last two blocks, or zero.
+  [[nodiscard]] Instant::duration last_gap() const { return gap_; }
   /// The usual time between windows. A silence now and then does not lengthen it much.
   [[nodiscard]] std::optional<Duration> period() const { return period_; }
-  void persist(auto& archive) { archive(block_, window_, lump_, period_); }
+  void persist(auto& archive) { archive(block_, window_, lump_, period_, gap_); }
 
  private:
   struct Arrival {
@@ -37,6 +39,7 @@ class Arrivals {
   std::optional<Arrival> window_;  // its last block
   Arrival lump_{};  // the first block of those that came together, with the doubt if more do
   std::optional<Duration> period_;
+  Instant::duration gap_{};
 };
 
 }  // namespace fifomux

@@ -118,9 +118,12 @@ WindowSettings window_settings(const InputSettings& settings, const std::vector<
 
 }  // namespace
 
-std::string receivers_of(const Config& config) {
-  std::string names;
-  for (const SinkPlan& sink : config.daemon.sinks) names += sink.name + ' ';
+std::vector<std::string> receivers_of(const Config& config) {
+  const bool has_network = std::ranges::any_of(config.daemon.sinks, &SinkPlan::over_network);
+  std::vector<std::string> names;
+  for (const SinkPlan& sink : config.daemon.sinks) {
+    if (sink.over_network == has_network) names.push_back(sink.name);
+  }
   return names;
 }
 

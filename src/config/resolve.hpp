@@ -30,6 +30,6 @@ std::string daemon_settings_text(const Config& config);
 void check_rules(const Config& config);
 
 /// For PipelineSettings.
-std::string receivers_of(const Config& config);
+std::vector<std::string> receivers_of(const Config& config);
 
 }  // namespace fifomux

@@ -1,8 +1,11 @@
 #include "daemon/abandoned.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <map>
 
 #include "config/resolve.hpp"
 
@@ -11,55 +14,86 @@ namespace {
 
 // Another daemon of this user may yet come for one until then.
 constexpr std::chrono::hours kLongestKept{24};
+// An empty file, by which a holder tells the next daemon of a loss. It has no log of its own.
+constexpr std::string_view kLossName = "lost-";
 
-/// `is_wanted` gets the receivers that the state was meant for.
-template <typename Wanted>
-void send_state(const NotesDirectory& directory, const std::string& name, Stream::Shared& shared,
-                Wanted is_wanted) {
-  const auto file = directory.read(name);
-  if (!file) return;
-  try {
-    const Pipeline::Label label = Pipeline::label_of(file->bytes);
-    if (is_wanted(label.receivers)) {
-      // Whoever removes it has it.
-      if (!directory.remove(name)) return;
-      log::info("{}: sending what an earlier daemon left", label.path);
-      Stream(shared, {InputKind::kFifo, label.path}, {}).close_saved(file->bytes);
-    } else if (shared.loop.wall_time() - file->written > kLongestKept && directory.remove(name)) {
-      log::warning("{}: the open window that an earlier daemon left for other sinks is dropped",
-                   label.path);
-    }
-  } catch (const std::runtime_error& error) {
-    directory.remove(name);
-    log::warning("{}/{}: the saved state {}, and is dropped", directory.path(), name, error.what());
-  }
+bool has_replaced_fifo(const HandoverNotes::StateFile& state, const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return errno == ENOENT;
+  return HandoverNotes::name_of_state(FileId::of(status), state.holder) != state.name;
+}
+
+void send_state(const std::string& state, Stream::Shared& shared) {
+  const std::string path = Pipeline::label_of(state).path;
+  log::info("{}: sending what an earlier daemon left", path);
+  Stream(shared, {InputKind::kFifo, path}, {}).close_saved(state);
 }
 
 }  // namespace
 
 void send_abandoned(const HandoverNotes& notes, Stream::Shared& shared, const Config& config) {
-  const std::string receivers = receivers_of(config);
-  for (const auto& [name, holder] : notes.states()) {
-    if (::kill(holder, 0) == 0) continue;
-    send_state(notes.directory(), name, shared,
-               [&](const std::string& meant) { return meant == receivers; });
+  const NotesDirectory& directory = notes.directory();
+  for (const std::string& name : directory.names_beginning(kLossName)) {
+    directory.remove(name);
+    log::warning(
+        "a sink did not take all the open windows that an earlier daemon left to its "
+        "holder; use --spool");
+  }
+  const std::vector<std::string> receivers = receivers_of(config);
+  for (const HandoverNotes::StateFile& state : notes.states()) {
+    const auto file = directory.read(state.name);
+    if (!file) continue;
+    const bool has_holder = ::kill(state.holder, 0) == 0;
+    try {
+      const Pipeline::Label label = Pipeline::label_of(file->bytes);
+      if (has_holder && !has_replaced_fifo(state, label.path)) continue;
+      // Whoever removes it has it.
+      if (std::ranges::find_first_of(label.receivers, receivers) != label.receivers.end()) {
+        if (directory.remove(state.name)) send_state(file->bytes, shared);
+      } else if (shared.loop.wall_time() - file->written > kLongestKept &&
+                 directory.remove(state.name)) {
+        log::warning("{}: the open window that an earlier daemon left for other sinks is dropped",
+                     label.path);
+      }
+    } catch (const std::runtime_error& error) {
+      if (has_holder) continue;  // the reader of its FIFO can say which that is
+      directory.remove(state.name);
+      log::warning("{}/{}: the saved state {}, and is dropped", directory.path(), state.name,
+                   error.what());
+    }
   }
 }
 
 void send_last_windows(const HandoverNotes& notes, const Config& config) {
+  const NotesDirectory& directory = notes.directory();
   DaemonSettings settings = config.daemon;
   std::erase_if(settings.sinks, [](const SinkPlan& plan) { return !plan.over_network; });
   if (settings.sinks.empty()) settings.spool_directory.clear();
   Loop loop;
   Sinks sinks(loop, settings, std::nullopt);
-  Stream::Shared shared{loop, sinks, TakenNotes(notes.directory(), loop.this_second())};
+  Stream::Shared shared{loop, sinks, TakenNotes(directory, loop.this_second())};
+
+  std::map<std::string, std::string> taken;
   for (const auto& [name, holder] : notes.states()) {
-    if (holder != ::getpid()) continue;
-    send_state(notes.directory(), name, shared, [](const std::string&) { return true; });
+    auto file = holder == ::getpid() ? directory.read(name) : std::nullopt;
+    if (!file) continue;
+    try {
+      Pipeline::label_of(file->bytes);
+      if (directory.remove(name)) send_state(taken[name] = std::move(file->bytes), shared);
+    } catch (const std::runtime_error&) {
+      // The next daemon warns of it.
+    }
   }
   if (!settings.sinks.empty()) shared.taken.save(loop.this_second());
   sinks.finish(Sinks::Ending::kStop);
   for (sinks.after_turn(); !sinks.finished(); sinks.after_turn()) loop.turn();
+
+  if (!sinks.failed()) return;
+  if (sinks.has_sent()) {
+    directory.write(fmt::format("{}{}", kLossName, ::getpid()), "");
+    return;
+  }
+  for (const auto& [name, state] : taken) directory.write(name, state);
 }
 
 }  // namespace fifomux

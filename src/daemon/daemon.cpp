@@ -63,6 +63,19 @@ struct Setup {
   InputPaths paths;
 };
 
+/// The holder is a fork, in which the arguments live on.
+Holder::LastAct last_act_of_holder(const CommandLine& command_line, const Config& first) {
+  std::error_code unknown;
+  return [&, directory = std::filesystem::current_path(unknown)](const HandoverNotes& notes) {
+    [[maybe_unused]] const int moved = ::chdir(directory.c_str());
+    for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
+    // A reload may have changed the sinks.
+    const char* file = command_line.file().c_str();
+    const bool can_reload = ::access(file, R_OK) == 0 && std::filesystem::is_regular_file(file);
+    send_last_windows(notes, can_reload ? command_line.load() : first);
+  };
+}
+
 class Daemon {
  public:
   Daemon(const CommandLine& command_line, Config config)
@@ -70,7 +83,7 @@ class Daemon {
         account_(account_of(config.daemon)),
         setup_(std::make_unique<Setup>(std::move(config), account_, nullptr)),
         hold_(setup_->paths.has_fifos() ? settings().hold : Duration::zero()),
-        holder_(hold_, account_, last_act_of_holder()),
+        holder_(hold_, account_, last_act_of_holder(command_line, setup_->config)),
         signals_(loop_, {SIGTERM, SIGINT, SIGHUP}, [this](int number) { on_signal(number); }),
         sinks_(loop_, settings(), account_),
         inputs_(loop_, sinks_, holder_, setup_->config, setup_->paths),
@@ -110,19 +123,6 @@ class Daemon {
   enum class Phase : std::uint8_t { kRunning, kStopping, kDraining };
 
   [[nodiscard]] const DaemonSettings& settings() const { return setup_->config.daemon; }
-
-  /// It runs in the holder's copy of this object, which is only made as far as `setup_`.
-  [[nodiscard]] Holder::LastAct last_act_of_holder() const {
-    std::error_code unknown;
-    return [this, directory = std::filesystem::current_path(unknown)](const HandoverNotes& notes) {
-      [[maybe_unused]] const int moved = ::chdir(directory.c_str());
-      for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
-      // A reload may have changed the sinks.
-      const char* file = command_line_.file().c_str();
-      const bool can_reload = ::access(file, R_OK) == 0 && std::filesystem::is_regular_file(file);
-      send_last_windows(notes, can_reload ? command_line_.load() : setup_->config);
-    };
-  }
 
   [[nodiscard]] std::string summary() const {
     constexpr std::size_t kMostNamed = 3;
@@ -242,12 +242,12 @@ class Daemon {
   void report_handover(std::size_t inputs) const {
     if (inputs == 0) return;
     const std::string text =
-        fmt::format("the open window of {} input{} is left to a successor; if none comes within {}",
-                    inputs, inputs == 1 ? "" : "s", duration_text(hold_));
+        fmt::format("open windows are left to a successor, in {} {}; if none comes within {}",
+                    inputs, inputs == 1 ? "input" : "inputs", duration_text(hold_));
     if (std::ranges::any_of(settings().sinks, &SinkPlan::over_network)) {
-      log::info("{}, the holder sends it", text);
+      log::info("{}, the holder sends them, but only to the network sinks", text);
     } else {
-      log::warning("{}, it is lost, as the holder can send only over the network", text);
+      log::warning("{}, they are lost, as the holder can send only over the network", text);
     }
   }
 

@@ -11,6 +11,8 @@
 namespace fifomux {
 namespace {
 
+constexpr std::chrono::milliseconds kSettingsSlice{30};
+
 void report_unread(FifoInputs::Report& report, const FifoLocation& location) {
   report.needs_retry = true;
   report.host_fifo_unread |= location.listing->zone.empty();
@@ -51,7 +53,8 @@ FifoInputs::FifoInputs(Stream::Shared& shared, Holder& holder, const Config& con
       holder_(holder),
       config_(&config),
       paths_(&paths),
-      descriptor_limit_(raise_descriptor_limit()) {}
+      descriptor_limit_(raise_descriptor_limit()),
+      settings_timer_(shared.loop, [this] { apply_waiting_settings(); }) {}
 
 void FifoInputs::configure(const Config& config, const InputPaths& paths) {
   config_ = &config;
@@ -80,6 +83,7 @@ FifoInputs::Report FifoInputs::reconcile(const Listings& listings, bool listings
                                          admission::Usage usage) {
   using admission::State;
   const bool settings_changed = std::exchange(settings_changed_, false);
+  slice_began_ = std::chrono::steady_clock::now();
   limits_ = fifo_limits(config_->daemon, descriptor_limit_);
   usage.descriptors = listings.size() + fifos_.size();
   Report report;
@@ -151,9 +155,10 @@ void FifoInputs::admit(admission::State state, const std::string& path,
     fifo.stream = make_stream(path, zone, std::move(settings));
     start_reading(fifo, location.place(), std::move(fd));
   } else if (fifo.stream->pipeline().path() == path) {
-    fifo.stream->configure(std::move(settings));
+    apply_settings(location.fifo->id, std::move(settings));
   } else {
     // A new name makes it another metric.
+    waiting_settings_.erase(location.fifo->id);
     const auto bookmark = fifo.stream->pipeline().bookmark();
     fifo.stream->leave_at_bookmark();
     fifo.stream->close();
@@ -166,6 +171,23 @@ void FifoInputs::admit(admission::State state, const std::string& path,
   fifo.entry = location.entry->path;
   fifo.zone = zone;
   fifo.claim_key = verdict.action == Action::kSend ? key : "";
+}
+
+/// Many inputs with many series would hold up the loop, so those beyond a slice of time wait.
+void FifoInputs::apply_settings(FileId id, PipelineSettings settings) {
+  waiting_settings_.erase(id);
+  if (std::chrono::steady_clock::now() - slice_began_ < kSettingsSlice) {
+    return fifos_.at(id).stream->configure(std::move(settings));
+  }
+  waiting_settings_.emplace(id, std::move(settings));
+  settings_timer_.set_after(std::chrono::milliseconds(1));
+}
+
+void FifoInputs::apply_waiting_settings() {
+  slice_began_ = std::chrono::steady_clock::now();
+  for (auto& [id, settings] : std::exchange(waiting_settings_, {})) {
+    if (fifos_.contains(id)) apply_settings(id, std::move(settings));
+  }
 }
 
 std::unique_ptr<Stream> FifoInputs::make_stream(const std::string& path,
@@ -201,8 +223,8 @@ void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, Fd fd) {
 void FifoInputs::retire(FileId id, Fifo& fifo, bool listings_are_stale) {
   const InputEntry* entry = paths_->entry(fifo.entry);
   if (entry != nullptr) {
-    fifo.stream->configure(
-        resolve_input(*config_, *entry, file_name_of(fifo.stream->pipeline().path()), fifo.zone));
+    apply_settings(id, resolve_input(*config_, *entry, file_name_of(fifo.stream->pipeline().path()),
+                                     fifo.zone));
   }
   // The next scan may find it under another entry.
   if (listings_are_stale) return;
@@ -236,6 +258,7 @@ bool FifoInputs::after_turn() {
     fifo->second.stream->close();
     log::debug("{}: closed", fifo->second.stream->pipeline().path());
     holder_.release(id);
+    waiting_settings_.erase(id);
     fifos_.erase(fifo);
   }
   std::erase_if(zones_, [](const auto& entry) { return entry.second.use_count() == 1; });
@@ -259,7 +282,7 @@ bool FifoInputs::hand_over(FileId id, Fifo& fifo) {
   }
   if (stream.pipeline().refusal().empty()) {
     // Nothing may ever come to complete its windows.
-    if (!has_writer) stream.flush();
+    if (!has_writer && !stream.pipeline().is_put_off()) stream.flush();
     if (holder_.leave_state(id, stream.save())) return true;
     log::warning("{}: its state cannot be saved: {}; its open window is sent as it is",
                  stream.pipeline().path(), error_text());

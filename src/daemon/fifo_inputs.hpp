@@ -63,6 +63,8 @@ class FifoInputs {
   [[nodiscard]] std::vector<admission::OpenFifo> open_fifos() const;
   void admit(admission::State state, const std::string& path, const FifoLocation& location,
              admission::Usage& usage, Report& report);
+  void apply_settings(FileId id, PipelineSettings settings);
+  void apply_waiting_settings();
   std::unique_ptr<Stream> make_stream(const std::string& path, const std::string& zone_name,
                                       PipelineSettings settings);
   void start_reading(Fifo& fifo, const FifoPlace& place, Fd fd);
@@ -77,6 +79,9 @@ class FifoInputs {
   std::size_t descriptor_limit_;
   admission::Limits limits_;
   bool settings_changed_ = false;  // since the last reconcile()
+  std::map<FileId, PipelineSettings> waiting_settings_;
+  Instant slice_began_;
+  Timer settings_timer_;
 
   std::map<std::string, std::shared_ptr<Zone>> zones_;
   std::map<FileId, Fifo> fifos_;

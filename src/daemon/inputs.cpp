@@ -25,7 +25,7 @@ Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
       fifos_(shared_, holder, config, paths),
       files_(shared_, config, paths),
       retry_timer_(
-          loop, [this] { reconcile(); }, Pace::kBatched),
+          loop, [this] { retry(); }, Pace::kBatched),
       expiry_timer_(
           loop, [this] { expire_series(); }, Pace::kBatched),
       // The holder never writes to its socket, so any event means that it has exited.
@@ -71,6 +71,12 @@ void Inputs::reconcile() {
   host_fifo_unread_ = report.host_fifo_unread;
   if (report.needs_retry) retry_timer_.set_after(kRetryOpen);
   problems_.update(std::move(report.problems), loop_.now());
+}
+
+void Inputs::retry() {
+  // A daemon that had our FIFOs locked may have gone since.
+  shared_.taken.read(loop_.this_second());
+  reconcile();
 }
 
 void Inputs::expire_series() {

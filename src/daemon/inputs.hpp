@@ -47,6 +47,7 @@ class Inputs {
  private:
   void discover(std::shared_ptr<Scanner> scanner);
   void reconcile();
+  void retry();
   void expire_series();
 
   Loop& loop_;

@@ -174,6 +174,7 @@ bool Sinks::advance_shutdown(Entry& entry) {
   log::debug("{}: {} points produced, {} sent, {} dropped", ledger.name(), ledger.produced(),
              ledger.sent(), ledger.dropped());
   failed_ |= ledger.failed_to_deliver();
+  has_sent_ |= ledger.sent() + ledger.queued() > 0;
   return true;
 }
 

@@ -46,6 +46,8 @@ class Sinks {
   [[nodiscard]] bool finished() const { return sinks_.empty(); }
   /// Some point was neither sent nor spooled.
   [[nodiscard]] bool failed() const { return failed_; }
+  /// Some sink that is done had sent or spooled a point.
+  [[nodiscard]] bool has_sent() const { return has_sent_; }
 
   [[nodiscard]] std::vector<const Sink*> active() const;
 
@@ -77,6 +79,7 @@ class Sinks {
   std::optional<Ending> ending_;
   bool lossless_ = false;
   bool failed_ = false;
+  bool has_sent_ = false;
 };
 
 }  // namespace fifomux

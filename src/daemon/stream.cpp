@@ -38,6 +38,11 @@ void Stream::set_timer() {
   if (const auto deadline = pipeline_.next_deadline(now())) timer_.set_no_later_than(*deadline);
 }
 
+void Stream::configure(PipelineSettings settings) {
+  pipeline_.configure(std::move(settings), now());
+  set_timer();
+}
+
 void Stream::receive(std::string_view bytes) {
   pipeline_.receive(bytes, now());
   set_timer();

@@ -27,7 +27,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   Stream(Shared& shared, Pipeline::Identity identity, PipelineSettings settings);
   ~Stream() override;
 
-  void configure(PipelineSettings settings) { pipeline_.configure(std::move(settings), now()); }
+  void configure(PipelineSettings settings);
   void refuse(std::string reason) { pipeline_.refuse(std::move(reason), now()); }
   void receive(std::string_view bytes) override;
   void end_of_writer() override;

@@ -13,17 +13,21 @@ namespace {
 constexpr Archive::Format kTakenFormat{"fifomux-taken", 1};
 constexpr std::string_view kTakenName = "taken-";
 
-std::string identity_of(const Pipeline& pipeline) {
+std::string identity_of(const Pipeline& pipeline, const std::string& receiver) {
   const Origin& origin = pipeline.origin();
   std::string text =
       fmt::format("{}\n{}\n{}\n{}", pipeline.path(), origin.source, origin.prefix, origin.path);
   for (const Tag& tag : origin.tags) text += fmt::format("\n{}={}", tag.name, tag.value);
-  return text + '\n' + pipeline.settings().receivers;
+  return text + '\n' + receiver;
 }
 
 }  // namespace
 
 TakenNotes::TakenNotes(NotesDirectory directory, Timestamp now) : directory_(std::move(directory)) {
+  read(now);
+}
+
+void TakenNotes::read(Timestamp now) {
   for (const std::string& name : directory_.names_beginning(kTakenName)) {
     const auto note = directory_.read(name);
     if (!note) continue;
@@ -44,14 +48,22 @@ TakenNotes::TakenNotes(NotesDirectory directory, Timestamp now) : directory_(std
 
 void TakenNotes::tell(Pipeline& opened) const {
   if (taken_.empty()) return;
-  const auto found = taken_.find(identity_of(opened));
-  if (found != taken_.end()) opened.keep_clear_of(found->second);
+  const TakenSeconds* latest = nullptr;
+  for (const std::string& receiver : opened.settings().receivers) {
+    const auto found = taken_.find(identity_of(opened, receiver));
+    if (found != taken_.end() && (latest == nullptr || found->second.last() > latest->last())) {
+      latest = &found->second;
+    }
+  }
+  if (latest != nullptr) opened.keep_clear_of(*latest);
 }
 
 void TakenNotes::note(const Pipeline& closed, Timestamp now) {
   const auto taken = closed.taken_seconds();
   if (!taken || taken->last() < now) return;
-  taken_[identity_of(closed)] = *taken;
+  for (const std::string& receiver : closed.settings().receivers) {
+    taken_[identity_of(closed, receiver)] = *taken;
+  }
   has_own_ = true;
 }
 

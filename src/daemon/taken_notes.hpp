@@ -14,9 +14,10 @@ namespace fifomux {
 /// daemon or in another.
 class TakenNotes {
  public:
-  /// Reads what earlier daemons have left, and removes what is past.
   TakenNotes(NotesDirectory directory, Timestamp now);
 
+  /// Reads what other daemons have left by now, and removes what is past.
+  void read(Timestamp now);
   void tell(Pipeline& opened) const;
   void note(const Pipeline& closed, Timestamp now);
   void forget_past(Timestamp now);
@@ -24,7 +25,7 @@ class TakenNotes {
 
  private:
   NotesDirectory directory_;
-  std::map<std::string, TakenSeconds> taken_;  // by input
+  std::map<std::string, TakenSeconds> taken_;  // by input and receiver
   bool has_own_ = false;
 };
 

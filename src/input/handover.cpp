@@ -11,11 +11,11 @@ std::string name_of(FileId fifo) { return fmt::format("{:x}-{:x}", fifo.device, 
 
 constexpr std::string_view kStateName = "state-";
 
-std::string name_of_state(FileId fifo, pid_t holder) {
+}  // namespace
+
+std::string HandoverNotes::name_of_state(FileId fifo, pid_t holder) {
   return fmt::format("{}{}-{}", kStateName, holder, name_of(fifo));
 }
-
-}  // namespace
 
 // A note is the holder's process ID, a space, a letter for the state, a newline, and the
 // unfinished line, after any header that the parser saved. An upgrade reads the notes of the

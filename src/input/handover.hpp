@@ -49,6 +49,7 @@ class HandoverNotes {
     std::string name;
     pid_t holder;
   };
+  static std::string name_of_state(FileId fifo, pid_t holder);
   [[nodiscard]] std::vector<StateFile> states() const;
 
  private:

@@ -19,8 +19,8 @@ Reason reason_for(Skip skip) {
     case Skip::kTooLong: return {"too_long", "it is too long; raise limits.line"};
     case Skip::kUnfinished:
       return {"unfinished",
-              "its writer left, or its reader died, before it was whole; end every line with a "
-              "newline"};
+              "a part of it was lost when its writer left or its reader changed; if neither "
+              "happened, end every line with a newline"};
     case Skip::kStray:
       return {"stray",
               "it is part of a histogram or a stack of which some line was not understood; see "

@@ -36,8 +36,8 @@ constexpr std::array<WarningText, kWarningKinds> kWarningTexts{{
      "--stat count,buckets",
      false},
     {"same_second",
-     "its windows come faster than one a second, and a receiver keeps only one point for each; "
-     "their times run ahead, and at 5 minutes they overwrite each other; raise --chunks",
+     "its times run ahead, since a receiver keeps one point a second and its windows have come "
+     "faster; 5 minutes ahead they overwrite each other, so if this goes on, raise --chunks",
      true},
     {"looks_cumulative",
      "its values only ever grow, so they look like running totals, and their sums mean nothing; "
@@ -161,13 +161,25 @@ void Health::table_named(std::string_view name) {
                   path_, name));
 }
 
+void Health::settings_wait() {
+  output_.log(
+      log::Level::kInfo,
+      path_ + ": the new settings apply when its open window ends, as the last was cut short");
+}
+
+void Health::times_used_up(Duration lead) {
+  say("earlier restarts have used its timestamps for the next {}, so its first window ends after "
+      "that; with --hold, a restart uses none",
+      duration_text(lead));
+}
+
 void Health::state_dropped(std::string_view fault) {
   say("its saved state {}, and is dropped with its open window; it starts afresh", fault);
 }
 
 void Health::settings_changed() {
-  say("its settings have changed since its state was saved; its open window is sent as it was, and "
-      "what no longer applies is dropped");
+  say("its settings have changed since its state was saved; its open window is sent under the "
+      "old ones, and what no longer applies is dropped");
 }
 
 void Health::report_totals(bool has_rows) {

@@ -30,6 +30,8 @@ class Health {
   void discarded(std::uint64_t bytes, std::string_view why, Instant now);
   void advise(Advice advice, std::string_view text);
   void table_named(std::string_view name);
+  void settings_wait();
+  void times_used_up(Duration lead);
   // Of the state that a predecessor saved.
   void state_dropped(std::string_view fault);
   void settings_changed();

@@ -13,15 +13,8 @@ using namespace std::chrono_literals;
 
 constexpr Archive::Format kStateFormat{"fifomux-state", 1};
 
-// Tracers tick about once a second or more slowly, and seldom stall this long within a tick.
-constexpr auto kLongSilence = 700ms;
-// DTrace has been seen to stop in mid-line for a fifth of a second.
-constexpr Duration kLongestStall = 2s;
-constexpr Duration kLongestBuffering = 10min;
 // The blocks of one tick begin within this time.
 constexpr auto kLongestTick = 250ms;
-// Events and skipped lines that never let up are dealt with this often.
-constexpr auto kLongestBurst = 1s;
 // The wall clock can be stepped, so a far deadline is looked at again on the way.
 constexpr Duration kLongestWait = 10s;
 
@@ -42,8 +35,7 @@ Pipeline::Pipeline(Identity identity, PipelineSettings settings, ParseScratch& s
       output_(output),
       health_(identity_.path, output),
       now_(now),
-      last_bytes_(now.steady),
-      last_tick_(now.steady),
+      flow_(now.steady),
       last_block_(now.steady),
       rate_(now.steady) {
   start_aggregator();
@@ -62,13 +54,14 @@ void Pipeline::connect_aggregators() {
   each_aggregator([&](Aggregator& each) { tee_.receivers.push_back(&each); });
 }
 
-/// `series` is what the last one saved after its windows were cut, if this one can go on with that.
-void Pipeline::start_aggregator(Archive* series) {
+/// With `saved`, it goes on with the series and the baselines of the one before.
+void Pipeline::start_aggregator(Archive* saved) {
   const std::unique_ptr<Aggregator> earlier = std::exchange(
       aggregator_, std::make_unique<Aggregator>(
                        settings_.window, settings_.origin, static_cast<WindowReceiver&>(*this),
                        identity_.zone ? identity_.zone->quota() : nullptr));
-  series != nullptr ? aggregator_->persist(*series) : aggregator_->advance(now_);
+  aggregator_->advance(now_);
+  if (saved != nullptr) aggregator_->persist(*saved);
   if (earlier) aggregator_->follow(*earlier);
   printout_.reset();
   if (settings_.has_local_sink && settings_.window.same_second != SameSecond::kShare) {
@@ -82,7 +75,7 @@ void Pipeline::start_aggregator(Archive* series) {
   preview_.reset();
   set_watching(watching_);
   const bool has_begun = bytes_ > 0 || aggregator_->block_count() > 0;
-  if (has_begun && series == nullptr) joined_midway();
+  if (has_begun && saved == nullptr) joined_midway();
   if (has_begun && printout_) printout_->aggregator().joined_midway();
 }
 
@@ -99,8 +92,23 @@ void Pipeline::configure(PipelineSettings settings, Moment now) {
   settings_.receivers = settings.receivers;
   if (settings.window.live) settings_.window.same_second = settings.window.same_second;
   set_watching(watching_);
+  next_settings_.reset();
   if (settings == settings_) return;
+  set_time(now_ = now);
+  // Each further cut would put the times another window into the future.
+  if (is_put_off() && settings.origin == settings_.origin) {
+    next_settings_ = std::make_unique<PipelineSettings>(std::move(settings));
+    return health_.settings_wait();
+  }
+  apply(std::move(settings), now);
+}
 
+void Pipeline::apply_next_settings() {
+  set_time(now_);
+  if (!is_put_off()) apply(*std::exchange(next_settings_, nullptr), now_);
+}
+
+void Pipeline::apply(PipelineSettings settings, Moment now) {
   const bool keeps_parser = settings.parse == settings_.parse;
   if (keeps_parser && !printout_ && settings.window.has_same_series_as(settings_.window)) {
     return change_windows(std::move(settings), now);
@@ -183,105 +191,76 @@ void Pipeline::receive(std::string_view bytes, Moment now) {
   bytes_ += bytes.size();
   if (!refusal_.empty()) return discard(bytes, refusal_);
   rate_.observe(rows(), now.steady);
-  if (silence_counts() && flow_ == Flow::kSettled &&
-      unread_since_.value_or(now.steady) - last_bytes_ >= kLongSilence) {
-    parser_->long_silence();
-  }
-  if (std::exchange(flow_, Flow::kArriving) != Flow::kArriving) burst_began_ = now.steady;
-  buffering_.note_bytes(bytes.size());
+  if (flow_.begin_read(bytes.size(), now.steady) && silence_counts()) parser_->long_silence();
 
   Zone* zone = identity_.zone.get();
   const std::size_t allowed =
       zone != nullptr ? zone->allow(bytes.size(), now.steady) : bytes.size();
-  feed(bytes.substr(0, allowed));
+  if (flow_.may_have_waited(now.steady) && silence_counts() &&
+      settings_.window.clock == Clock::kNow) {
+    feed_backlog(bytes.substr(0, allowed));
+  } else {
+    flow_.end_read(now.steady, aggregator_->block_count());
+    if (next_settings_) apply_next_settings();
+    set_time(now);
+    parser_->feed(bytes.substr(0, allowed));
+  }
   if (allowed < bytes.size()) {
     discard(bytes.substr(allowed), "its zone writes too fast; raise limits.zone_rate");
   }
-  if (now.steady - burst_began_ >= kLongestBurst) {
-    burst_began_ = now.steady;
+  // Events and skipped lines may never let up.
+  if (flow_.take_long_burst(now.steady)) {
     if (parser_->is_among_events() && identity_.kind != InputKind::kFile) parser_->pause();
     health_.report_skips(rows() > 0, {});
   }
   note_new_blocks();
 }
 
-void Pipeline::feed(std::string_view bytes) {
-  const Instant::duration gap = now_.steady - last_bytes_;
-  const bool may_have_waited =
-      unread_since_ || rhythm_.is_unusual(gap) || (buffering_.is_sure() && gap >= kLongestBurst);
-  if (may_have_waited && silence_counts() && settings_.window.clock == Clock::kNow) {
-    feed_backlog(bytes);
-  } else {
-    rhythm_.note_read(now_.steady, gap, aggregator_->block_count());
-    last_tick_ = now_.steady;
-    set_time(now_);
-    parser_->feed(bytes);
-  }
-  last_bytes_ = now_.steady;
-  unread_since_.reset();
-}
-
 /// Gives each tick the time at which it was most likely printed.
 void Pipeline::feed_backlog(std::string_view bytes) {
-  Backlog backlog(*aggregator_, last_tick_ - kLongestTick);
+  Backlog backlog(*aggregator_, flow_.last_tick() - kLongestTick);
   tee_.receivers = {&backlog};
   parser_->feed(bytes);
   // Unless the pipe or a buffer was full, a silence has followed these lines already.
   const bool is_whole = bytes.ends_with('\n') && !BufferingHint::is_full_buffer(bytes.size());
-  if (is_whole && (unread_since_ || backlog.ticks() > 1)) {
+  if (is_whole && (flow_.unread_since() || backlog.ticks() > 1)) {
     parser_->pass_over_burst();
     parser_->pause();
   }
   connect_aggregators();
 
-  const auto times = rhythm_.estimate({.ticks = backlog.ticks(),
-                                       .blocks = backlog.blocks(),
-                                       .last_tick = last_tick_,
-                                       .unread_since = unread_since_,
-                                       .is_buffered = buffering_.is_sure(),
-                                       .now = now_.steady});
-  if (times) {
-    rhythm_.note_backlog();
-  } else {
-    rhythm_.note_read(now_.steady, now_.steady - last_bytes_, aggregator_->block_count());
-    last_tick_ = now_.steady;
-    set_time(now_);
-  }
+  const auto times = flow_.end_backlog({backlog.ticks(), backlog.blocks()}, now_.steady,
+                                       aggregator_->block_count());
+  if (!times) set_time(now_);
   backlog.replay(tee_, [&](std::size_t tick) {
     if (!times) return;
-    last_tick_ = std::max(times->of(tick), aggregator_->time().steady);
-    set_time({now_.wall - std::chrono::ceil<Duration>(now_.steady - last_tick_), last_tick_},
-             times->doubt);
+    const Instant time = std::max(times->of(tick), aggregator_->time().steady);
+    set_time({now_.wall - std::chrono::ceil<Duration>(now_.steady - time), time}, times->doubt);
   });
   set_time(now_);
 }
 
-/// When the flow of bytes is taken to have changed, if no more come.
 Instant Pipeline::end_of_flow() const {
-  if (flow_ == Flow::kSettled || !silence_counts()) return Instant::max();
-  if (flow_ == Flow::kArriving) return last_bytes_ + settings_.window.settle;
-  return last_bytes_ + (buffering_.is_sure() ? kLongestBuffering : kLongestStall);
+  return silence_counts() ? flow_.end_of_state(settings_.window.settle) : Instant::max();
 }
 
 void Pipeline::fall_silent() {
-  const std::string_view unfinished = parser_->unfinished_line();
-  buffering_.end_burst(!unfinished.empty(), aggregator_->block_count());
-  if (buffering_.is_sure()) {
+  flow_.stall(parser_->is_inside_line(), aggregator_->block_count());
+  if (flow_.is_buffered()) {
     advise(Advice::kBuffering,
            "its tool buffers what it prints, so points come late and their times are estimates; "
            "run it under stdbuf -oL, or if it is Python, with PYTHONUNBUFFERED=1");
   }
-  if (buffering_.is_sure() || rhythm_.is_fast()) parser_->pass_over_burst();
+  if (flow_.may_join_ticks()) parser_->pass_over_burst();
   // Events make no block that could be split.
   if (!parser_->is_inside_line() || parser_->is_among_events()) return settle();
-  flow_ = Flow::kStalled;
   health_.report_skips(rows() > 0, {});
 }
 
 void Pipeline::settle() {
-  flow_ = Flow::kSettled;
+  flow_.settle();
   parser_->pause();
-  const bool is_stuck = now_.steady - last_block_ >= kLongestBurst;
+  const bool is_stuck = now_.steady - last_block_ >= 1s;
   health_.report_skips(rows() > 0, is_stuck && refusal_.empty() ? parser_->unfinished_line() : "");
 }
 
@@ -291,8 +270,7 @@ void Pipeline::end_of_writer() {
   if (identity_.kind == InputKind::kFile && !parser_->unfinished_line().empty()) {
     parser_->feed("\n");
   }
-  flow_ = Flow::kSettled;
-  buffering_ = BufferingHint(aggregator_->block_count());
+  flow_.end_of_writer(aggregator_->block_count());
   parser_->finish();
   health_.report_skips(rows() > 0, {});
   note_new_blocks();
@@ -302,13 +280,20 @@ void Pipeline::advance(Moment now) {
   prefetch();
   now_ = now;
   // Before the aggregator's clock moves on: a row that was held belongs to the time when it came.
-  while (now.steady >= end_of_flow()) flow_ == Flow::kArriving ? fall_silent() : settle();
+  while (now.steady >= end_of_flow()) {
+    if (flow_.state() == Flow::State::kArriving) {
+      fall_silent();
+    } else {
+      settle();
+    }
+  }
   set_time(now);
+  if (next_settings_) apply_next_settings();
   note_new_blocks();
 }
 
 void Pipeline::note_new_blocks() {
-  if (std::exchange(blocks_noted_, blocks()) != blocks()) last_block_ = last_bytes_;
+  if (std::exchange(blocks_noted_, blocks()) != blocks()) last_block_ = flow_.last_bytes();
 }
 
 std::optional<Instant> Pipeline::next_deadline(Moment now) const {
@@ -320,7 +305,7 @@ std::optional<Instant> Pipeline::next_deadline(Moment now) const {
 }
 
 void Pipeline::set_held_up(bool held_up, Moment now) {
-  if (std::exchange(held_up_, held_up) && !held_up) last_bytes_ = last_tick_ = now.steady;
+  if (std::exchange(held_up_, held_up) && !held_up) flow_.excuse_silence(now.steady);
 }
 
 void Pipeline::close(Moment now) {
@@ -338,15 +323,17 @@ void Pipeline::follow_stranger(Moment stopped, bool has_backlog) {
   keep_clear_of(taken);
   if (!has_backlog) return;
   set_time(stopped);
-  unread_since_ = last_bytes_ = last_tick_ = stopped.steady;
+  flow_.excuse_silence(stopped.steady);
+  flow_.set_unread_since(stopped.steady);
 }
 
-/// A replay by the printed times is meant to overwrite, and what is only printed overwrites nothing
-/// unless it is passed on.
 bool Pipeline::keeps_clear_of_predecessor() const {
   const WindowSettings& window = settings_.window;
+  // Reading a capture again by its own times should give the same points again.
+  if (window.clock == Clock::kInput && identity_.kind == InputKind::kFile) return false;
+  // What a daemon prints at intervals may be piped to a receiver.
   const bool is_periodic = identity_.kind == InputKind::kFifo && window.interval > Duration::zero();
-  return window.clock == Clock::kNow && (window.same_second != SameSecond::kShare || is_periodic);
+  return window.same_second != SameSecond::kShare || is_periodic;
 }
 
 std::optional<TakenSeconds> Pipeline::taken_seconds() const {
@@ -354,13 +341,14 @@ std::optional<TakenSeconds> Pipeline::taken_seconds() const {
 }
 
 void Pipeline::keep_clear_of(const TakenSeconds& taken) {
-  if (keeps_clear_of_predecessor()) aggregator_->keep_clear_of(taken);
+  if (!keeps_clear_of_predecessor()) return;
+  aggregator_->keep_clear_of(taken);
+  const auto length = aggregator_->taken().window_length();
+  const auto lead = std::chrono::floor<std::chrono::seconds>(taken.last() - now_.wall);
+  if (length > 0s && lead > 2 * length) health_.times_used_up(lead);
 }
 
-void Pipeline::persist(Archive& archive) {
-  archive(*parser_, *aggregator_, last_printed_, flow_, last_bytes_, last_tick_, burst_began_,
-          rhythm_, buffering_);
-}
+void Pipeline::persist(Archive& archive) { archive(*parser_, *aggregator_, last_printed_, flow_); }
 
 std::string Pipeline::save(Moment now) {
   Archive archive(kStateFormat);
@@ -417,7 +405,7 @@ bool Pipeline::take_over(std::string_view saved, bool has_backlog) {
   }
   configure(wanted, stopped);
   now_ = now;
-  if (has_backlog) unread_since_ = stopped.steady;
+  if (has_backlog) flow_.set_unread_since(stopped.steady);
   return true;
 }
 

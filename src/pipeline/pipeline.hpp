@@ -8,10 +8,10 @@
 #include "aggregate/aggregator.hpp"
 #include "parse/parser.hpp"
 #include "pipeline/block_tee.hpp"
+#include "pipeline/flow.hpp"
 #include "pipeline/health.hpp"
 #include "pipeline/output.hpp"
 #include "pipeline/rate_meter.hpp"
-#include "pipeline/rhythm.hpp"
 #include "pipeline/settings.hpp"
 #include "pipeline/side_aggregator.hpp"
 #include "pipeline/zone.hpp"
@@ -39,7 +39,8 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   Pipeline(Identity identity, PipelineSettings settings, ParseScratch& scratch,
            PipelineOutput& output, Moment now);
 
-  /// If the settings would change any point, the open windows are sent first.
+  /// If the settings would change any point, the open windows are sent first. While those have
+  /// already been put off by an earlier cut, it is the settings that wait.
   void configure(PipelineSettings settings, Moment now);
   /// With a reason, bytes are discarded and counted from now on. An empty one undoes that.
   void refuse(std::string reason, Moment now);
@@ -59,6 +60,8 @@ class Pipeline final : private ParseReport, private WindowReceiver {
 
   /// Sends the open windows now.
   void flush(Moment now);
+  /// See Aggregator. Cutting them too would put their times further into the future.
+  [[nodiscard]] bool is_put_off() const { return aggregator_->is_put_off(); }
 
   /// The whole state, from which a successor goes on as if nothing had happened.
   std::string save(Moment now);
@@ -72,7 +75,7 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   bool take_over(std::string_view saved, bool has_backlog);
   struct Label {
     std::string path;
-    std::string receivers;
+    std::vector<std::string> receivers;
   };
   // These two throw std::runtime_error.
   static Label label_of(std::string_view saved);
@@ -119,12 +122,6 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   [[nodiscard]] Instant last_block() const { return last_block_; }
 
  private:
-  enum class Flow : std::uint8_t {
-    kArriving,
-    kStalled,  // silent for `settle`, but inside a line, and so inside its block
-    kSettled,
-  };
-
   void skipped(const Line& line, Skip why) override;
   void tracer_said(const Line& line, const Diagnostic& diagnostic) override;
   void time_printed(const TimeLine& time) override;
@@ -142,8 +139,10 @@ class Pipeline final : private ParseReport, private WindowReceiver {
 
   void persist(Archive& archive);
   Moment load(std::string_view saved);
-  void start_aggregator(Archive* series = nullptr);
+  void start_aggregator(Archive* saved = nullptr);
   void start_parser();
+  void apply(PipelineSettings settings, Moment now);
+  void apply_next_settings();
   void change_windows(PipelineSettings settings, Moment now);
   template <typename Call>
   void each_aggregator(Call call);
@@ -155,7 +154,6 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   }
   [[nodiscard]] bool keeps_clear_of_predecessor() const;
   void discard(std::string_view bytes, std::string_view why);
-  void feed(std::string_view bytes);
   void feed_backlog(std::string_view bytes);
   [[nodiscard]] Instant end_of_flow() const;
   void fall_silent();
@@ -164,6 +162,7 @@ class Pipeline final : private ParseReport, private WindowReceiver {
 
   Identity identity_;
   PipelineSettings settings_;
+  std::unique_ptr<PipelineSettings> next_settings_;  // which wait for the end of a window
   ParseScratch& scratch_;
   PipelineOutput& output_;
   Health health_;
@@ -178,13 +177,7 @@ class Pipeline final : private ParseReport, private WindowReceiver {
 
   Moment now_;
   std::optional<Timestamp> last_printed_;
-  Flow flow_ = Flow::kSettled;
-  Instant last_bytes_;
-  Instant last_tick_;  // the same, but of a backlog it is when the last tick was printed
-  Instant burst_began_;
-  std::optional<Instant> unread_since_;
-  Rhythm rhythm_;
-  BufferingHint buffering_;
+  Flow flow_;
   bool held_up_ = false;
   bool closed_ = false;
 

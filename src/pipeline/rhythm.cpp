@@ -5,46 +5,62 @@
 
 namespace fifomux {
 
+namespace {
+
 using namespace std::chrono_literals;
+using std::chrono::floor;
+
+Rhythm::Times at_pace(Instant last_tick, Instant::duration step) {
+  // If the next tick comes much sooner than a step after these, they were printed earlier.
+  return {last_tick, step, floor<Duration>(step * 4 / 5)};
+}
+
+}  // namespace
 
 bool Rhythm::is_unusual(Instant::duration gap) const {
-  return gap >= 2s && per_block_ && gap >= usual_gap_ * 5 / 2;
+  return gap >= 2s && per_block_ > 0s && gap >= usual_gap_ * 5 / 2;
 }
 
 void Rhythm::note_read(Instant now, Instant::duration gap, std::uint64_t blocks) {
-  constexpr unsigned kReadsInMean = 16;
+  constexpr std::int64_t kReadsInMean = 16;
   // Reads closer than this are parts of one tick.
   if (gap < 20ms && newer_) return;
+  const Reading reading{now, ++reads_, blocks};
   if (!newer_ || is_unusual(gap)) {
-    older_ = newer_ = {now, blocks};
-    reads_ = 0;
-  } else if (++reads_ == kReadsInMean) {
-    older_ = std::exchange(newer_, Reading{now, blocks});
-    reads_ = 0;
+    older_ = newer_ = reading;
+  } else if (reads_ - newer_->reads == kReadsInMean) {
+    older_ = std::exchange(newer_, reading);
   }
   if (blocks > 0) usual_gap_ = std::max(gap, usual_gap_ / 2);
   if (older_ && blocks > older_->blocks) {
+    per_read_ = (now - older_->time) / (reads_ - older_->reads);
     per_block_ = (now - older_->time) / static_cast<std::int64_t>(blocks - older_->blocks);
   }
 }
 
-std::optional<Rhythm::Times> Rhythm::estimate(const Lump& lump) const {
-  using std::chrono::floor;
-  if (lump.ticks == 0 && !lump.unread_since) return std::nullopt;
-  const auto ticks = static_cast<std::int64_t>(std::max<std::size_t>(lump.ticks, 1));
-  const Instant::duration span = lump.now - lump.last_tick;
-  const auto at_pace_of = [&](Instant::duration all) {
-    return Times{lump.last_tick, all / ticks, floor<Duration>(all / ticks * 4 / 5)};
-  };
-  if (lump.is_buffered) return at_pace_of(span);
+Rhythm::Times Rhythm::evenly(Lump lump, Instant last_tick, Instant now) {
+  return at_pace(last_tick, (now - last_tick) / static_cast<std::int64_t>(lump.ticks));
+}
 
-  const auto usual = per_block_.value_or(0s) * static_cast<std::int64_t>(lump.blocks);
-  const bool keeps_pace = usual >= span / 2 && usual <= span * 2;
-  if (keeps_pace && (ticks > 1 || lump.unread_since)) return at_pace_of(std::min(usual, span));
-  if (!lump.unread_since) return std::nullopt;
-  const Instant::duration absence = lump.now - *lump.unread_since;
-  return Times{*lump.unread_since - absence / ticks / 2, absence / ticks,
-               floor<Duration>(absence * 4)};
+std::optional<Rhythm::Times> Rhythm::estimate(Lump lump, Instant last_tick,
+                                              std::optional<Instant> unread_since,
+                                              Instant now) const {
+  if (lump.ticks < 2 && !unread_since) return std::nullopt;
+  const auto ticks = static_cast<std::int64_t>(std::max<std::size_t>(lump.ticks, 1));
+  const Instant::duration most = (now - last_tick) / ticks;
+  // Most scripts print one tick for each read. Of the others, the blocks give the pace.
+  const bool is_tick_a_read = per_read_ <= most * 5 / 4 && per_read_ * (ticks + 1) >= most * ticks;
+  const Instant::duration step =
+      is_tick_a_read ? per_read_ : per_block_ * static_cast<std::int64_t>(lump.blocks) / ticks;
+  // It may also have gone on ticking for a time when we left, and then have stopped.
+  const bool was_ticking = unread_since && last_tick + 2 * step >= *unread_since;
+  if (step > 0s && step <= most * 2 && (step >= most / 2 || was_ticking)) {
+    return at_pace(last_tick, std::min(step, most));
+  }
+  if (!unread_since) return std::nullopt;
+  // Each may be off by the whole absence, so a rate needs a span that is much longer.
+  const Instant::duration absence = now - *unread_since;
+  return Times{*unread_since - absence / ticks / 2, absence / ticks, floor<Duration>(absence * 4)};
 }
 
 /// stdio writes a buffer that is just full. Python writes at the print() that fills its own.
@@ -57,11 +73,15 @@ bool BufferingHint::is_full_buffer(Bytes size) {
          (size > kPythonBuffer - kLongestPrint && size < kPythonBuffer + kLongestPrint);
 }
 
-void BufferingHint::end_burst(bool is_inside_line, std::uint64_t blocks) {
-  const bool has_many_blocks = blocks - std::exchange(blocks_, blocks) > 3;
-  const bool is_lump =
-      is_full_buffer(std::exchange(bytes_, 0)) && (is_inside_line || has_many_blocks);
-  lumps_ = is_lump ? std::min(lumps_ + 1, kLumpsToBeSure) : 0;
+void BufferingHint::end_burst(Instant time, bool is_inside_line, std::uint64_t blocks) {
+  const std::uint64_t new_blocks = blocks - std::exchange(blocks_, blocks);
+  if (!is_full_buffer(std::exchange(bytes_, 0)) || (!is_inside_line && new_blocks <= 3)) {
+    *this = BufferingHint(blocks);
+    return;
+  }
+  // One large tick is written in full buffers too, but is soon over.
+  is_sure_ |= first_lump_ && (new_blocks > 1 || time - *first_lump_ >= 1s);
+  if (!first_lump_) first_lump_ = time;
 }
 
 }  // namespace fifomux

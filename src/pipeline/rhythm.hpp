@@ -21,14 +21,10 @@ class Rhythm {
   /// Whether the loop's own pacing could put two of its ticks in one read.
   [[nodiscard]] bool is_fast() const { return usual_gap_ < std::chrono::milliseconds(200); }
 
-  /// What is known of the blocks of one read.
+  /// What came in one read.
   struct Lump {
     std::size_t ticks;
     std::size_t blocks;
-    Instant last_tick;  // before it
-    std::optional<Instant> unread_since;
-    bool is_buffered;
-    Instant now;
   };
   struct Times {
     [[nodiscard]] Instant of(std::size_t tick) const {
@@ -39,25 +35,34 @@ class Rhythm {
     Instant::duration step;
     Duration doubt;  // see Arrivals
   };
-  /// Nothing unless there is reason to think that they had waited.
-  [[nodiscard]] std::optional<Times> estimate(const Lump& lump) const;
+  /// Its last tick is at `now`.
+  static Times evenly(Lump lump, Instant last_tick, Instant now);
+  /// Nothing unless there is reason to think that it had waited.
+  [[nodiscard]] std::optional<Times> estimate(Lump lump, Instant last_tick,
+                                              std::optional<Instant> unread_since,
+                                              Instant now) const;
 
-  void persist(auto& archive) { archive(older_, newer_, reads_, usual_gap_, per_block_); }
+  void persist(auto& archive) {
+    archive(older_, newer_, reads_, usual_gap_, per_read_, per_block_);
+  }
 
  private:
   struct Reading {
-    void persist(auto& archive) { archive(time, blocks); }
+    void persist(auto& archive) { archive(time, reads, blocks); }
 
     Instant time;
+    std::int64_t reads;
     std::uint64_t blocks;
   };
 
   // The pace is the mean since the older of these, which takes out the jitter of single reads.
   std::optional<Reading> older_;
   std::optional<Reading> newer_;
-  unsigned reads_ = 0;  // since the newer
+  std::int64_t reads_ = 0;
   Instant::duration usual_gap_{};
-  std::optional<Instant::duration> per_block_;
+  // Zero until they are known.
+  Instant::duration per_read_{};
+  Instant::duration per_block_{};
 };
 
 /// Watches for the mark of a tool that buffers: bursts of the size of a buffer, and not of a tick.
@@ -66,19 +71,18 @@ class BufferingHint {
   explicit BufferingHint(std::uint64_t blocks = 0) : blocks_(blocks) {}
   static bool is_full_buffer(Bytes size);
 
-  void note_bytes(std::size_t size) { bytes_ += size; }
+  void note_bytes(Bytes size) { bytes_ += size; }
   /// `blocks` have been read in all.
-  void end_burst(bool is_inside_line, std::uint64_t blocks);
-  [[nodiscard]] bool is_sure() const { return lumps_ >= kLumpsToBeSure; }
+  void end_burst(Instant time, bool is_inside_line, std::uint64_t blocks);
+  [[nodiscard]] bool is_sure() const { return is_sure_; }
 
-  void persist(auto& archive) { archive(bytes_, blocks_, lumps_); }
+  void persist(auto& archive) { archive(bytes_, blocks_, first_lump_, is_sure_); }
 
  private:
-  static constexpr unsigned kLumpsToBeSure = 2;
-
   Bytes bytes_ = 0;  // of this burst
   std::uint64_t blocks_;
-  unsigned lumps_ = 0;  // in a row
+  std::optional<Instant> first_lump_;  // of those that have come in a row
+  bool is_sure_ = false;
 };
 
 }  // namespace fifomux

@@ -10,8 +10,9 @@ struct PipelineSettings {
   Origin origin;
   ParseSettings parse;
   WindowSettings window;
-  bool explain = false;         // to the log
-  std::string receivers;        // the names of the sinks
+  bool explain = false;  // to the log
+  std::vector<std::string>
+      receivers;                // the names of the network sinks, or if there is none, of all
   bool has_local_sink = false;  // one that does not send over the network
 
   bool operator==(const PipelineSettings&) const = default;

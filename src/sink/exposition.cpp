@@ -102,8 +102,9 @@ std::shared_ptr<Exposition::Sample> Exposition::find_sample(const SeriesCatalog&
   std::string name = prometheus_name(dotted);
   if (type == Type::kCounter && !name.ends_with("_total")) name += "_total";
   const auto clash_with = [&](const Family& other) {
-    return fmt::format("{}, of the input {}, and {}, of {}, both need the name {}", other.help,
-                       other.input, dotted, input, name);
+    return other.input != input
+               ? fmt::format("the inputs {} and {} both need the name {}", other.input, input, name)
+               : fmt::format("{} and {} both need the name {}", other.help, dotted, name);
   };
   if (const Family* rival = rival_of(name, type)) {
     ledger_.refuse(Drop::kNameTaken, 1, clash_with(*rival));
@@ -180,8 +181,8 @@ void Exposition::add(const ClosedWindow& window, std::span<const Point> points, 
   const Catalog catalog = window.catalog();
   const ClosedWindow::Freshness freshness = window.freshness();
   Targets& known = targets_[catalog];
-  if (std::exchange(sender_, known.sender) != known.sender &&
-      std::chrono::abs(freshness.arrived - sender_->arrived) >= kSameRound) {
+  sender_ = known.sender;
+  if (std::chrono::abs(freshness.arrived - sender_->arrived) >= kSameRound) {
     sender_->arrived = freshness.arrived;
     ++sender_->round;
   }

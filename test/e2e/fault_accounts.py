@@ -85,12 +85,16 @@ class Account:
         return age <= self.moment
 
     def fates(self, tracer, lives):
-        """Yields each row with the run that read it, and with its fate unless that needs a counted drop."""
+        """Yields each row with the run that sent it, or should have, and with its fate unless that needs a counted drop."""
         ends = [life.consumed[tracer.name] for life in lives]
         crashes = {life.consumed[tracer.name]: index for index, life in enumerate(lives) if life.killed}
         survivors = set()
         for row in reversed(tracer.rows):
             index = bisect.bisect_left(ends, row.end)
+            # A clean exit leaves the open window to the next run.
+            while row.run is None and not lives[index].killed and index + 1 < len(lives):
+                index += 1
+            index = index if row.run is None else row.run
             was_next = row.start in crashes and not row.seen_at
             if row in self.arrivals:
                 survivors.add(index)

@@ -29,6 +29,7 @@ class Row:
     written_at: float = None
     seen_at: float = None  # on any sink, so it had been produced by then
     stamp: int = None
+    run: int = None  # of the daemon, in which standard output showed it
 
     @property
     def name(self):

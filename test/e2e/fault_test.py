@@ -240,7 +240,7 @@ class Faults(harness.Test):
         lines = self.daemon.out.lines
         count = len(lines)
         for line in lines[:count]:
-            self.witness.read(line)
+            self.witness.read(line).run = len(self.lives) - 1
         del lines[:count]
 
     def drive(self, lanes, feeding):
@@ -280,6 +280,7 @@ class Faults(harness.Test):
             tracer.print_block(1)
             tracer.flush()
         yield from self.reads_on()
+        yield lambda: all(tracer.rows[-1].seen_at for tracer in self.tracers)
         deadline = time.monotonic() + 2 * harness.DEADLINE
         while any(sink["queued"] for sink in self.sinks().values()):
             self.assertLess(time.monotonic(), deadline, self.sinks())

@@ -258,7 +258,7 @@ class Series(Test):
         dashed.write(harness.block({0: 20}))
         self.wait_for_drops(name_taken=2)
         self.assertEqual(self.scrape(), {series("a_b_total", key="0"): 1, series("a_b_last", key="0"): 1})
-        self.daemon.log.wait_for_line("dropped", "input a.b", "a-b", "a_b_total")
+        self.daemon.log.wait_for_line("dropped", "inputs a.b and a-b", "a_b_total")
 
     def test_nor_are_they_mixed_in_silence(self):
         plain, total = self.serve("x", "x_total")

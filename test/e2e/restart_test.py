@@ -250,7 +250,7 @@ class Holding(harness.Test):
     def test_if_no_successor_comes_the_holder_sends_the_open_window(self):
         receiver = self.receiver()
         daemon = self.leave_open_window("-s", f"wavefront://{receiver.address}", time="300ms")
-        daemon.log.wait_for_line("left to a successor", "the holder sends it")
+        daemon.log.wait_for_line("left to a successor", "the holder sends them")
         receiver.wait_for_totals({"a.x": 5})
         wait_for(lambda: not is_running(daemon.holder), "the holder to leave")
         self.assertEqual(self.states(), [])
@@ -266,6 +266,27 @@ class Holding(harness.Test):
 
         wait_for(has_left, "the holder to leave")
         receiver.wait_for_totals({"a.x": 5})
+
+    def test_if_its_sink_is_down_the_next_daemon_sends_it(self):
+        receiver = self.receiver(listening=False)
+        arguments = ("-s", f"wavefront://{receiver.address}", "--drain", "100ms")
+        first = self.leave_open_window(*arguments, time="100ms")
+        wait_for(lambda: not os.path.exists(f"/proc/{first.holder}"), "the holder to leave")
+        self.hold(*arguments)
+        receiver.listen().wait_for_totals({"a.x": 5})
+
+    def test_the_window_of_a_fifo_that_was_replaced_keeps_its_own_time(self):
+        receiver = self.receiver()
+        arguments = ("-s", f"wavefront://{receiver.address}", "--interval", "2s")
+        first, writer = self.hold(*arguments), self.writer(self.path)
+        writer.write(block({"x": 5}))
+        first.stop()
+        self.path.unlink()
+        self.fifo("top/a")
+        self.hold(*arguments)
+        self.write(self.path, block({"x": 100}))
+        receiver.wait_for_totals({"a.x": 105})
+        self.assertEqual(len({point.time for point in receiver.points()}), 2)
 
     def test_if_the_holder_is_killed_the_next_daemon_sends_the_open_window(self):
         first = self.leave_open_window()

@@ -82,10 +82,11 @@ class Totals(Test):
 class Exits(Test):
     def test_windows_that_are_cut_short_have_slots_of_their_own(self):
         fifo, written = self.fifo("a"), 0
-        for waits_for_whole_window in (True, False, False):
-            daemon = self.start("-s", self.url, "--interval", "2s", fifo)
+        for run in range(8):
+            sinks = ("-s", self.url, *(("-s", "stdout") if run % 2 else ()))
+            daemon = self.start(*sinks, "--interval", "2s", fifo)
             with self.writer(fifo) as writer:
-                if waits_for_whole_window:
+                if run == 0:
                     writer.write(block({"x": 100}))
                     written += 100
                     self.wait_for_stored({"a.x": written}, step=2)
@@ -93,6 +94,25 @@ class Exits(Test):
                 written += 1
                 self.assertEqual(daemon.stop(), 0)
         self.wait_for_stored({"a.x": written}, step=2)
+
+    def test_also_by_the_printed_times(self):
+        fifo = self.fifo("a")
+        for _ in range(2):
+            daemon = self.start("-s", self.url, "--interval", "1h", "--clock", "input", fifo)
+            self.write(fifo, time.strftime("%FT%TZ\n", time.gmtime()) + block({"x": 1}))
+            daemon.stop()
+        self.wait_for_stored({"a.x": 2})
+
+    def test_also_if_the_successor_starts_first(self):
+        fifo = self.fifo("a")
+        first, writer = self.start("-s", self.url, "--interval", "1h", fifo), self.writer(fifo)
+        second = self.start("-v", "-s", self.url, "--interval", "1h", fifo)
+        writer.write(block({"x": 1}))
+        first.stop()
+        second.log.wait_for_line(f"{fifo}: reading")
+        writer.write(block({"x": 10}))
+        second.stop()
+        self.wait_for_stored({"a.x": 11})
 
 
 if __name__ == "__main__":

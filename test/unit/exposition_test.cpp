@@ -152,6 +152,14 @@ TEST_CASE("a gauge outlasts the blocks of other aggregations, and the rest of it
   CHECK(Scraped("stat: max").tick("\n" + row("a", 1) + "\n" + row("b", 2)).scrape().size() == 2);
 }
 
+TEST_CASE("and it outlasts intervals that are shorter than a tick") {
+  Scraped host("{stat: max, interval: 1s}");
+  for (int second = 0; second <= 100; ++second) {
+    host.tick(second % 20 == 0 ? "@slow: 7\n" : "");
+    if (second > 0) REQUIRE(host.scrape().size() == 1);
+  }
+}
+
 TEST_CASE("under start=zero, what is born after a scrape shows 0 in the next") {
   Scraped host("stat: [sum, max]", Exposition::Start::kZero);
   CHECK(host.tick("@n[old]: 3\n").scrape().at("x_n_total{,key=\"old\"}") == 3);

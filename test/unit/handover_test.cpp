@@ -161,6 +161,24 @@ TEST_CASE("a restart of some seconds cannot be seen") {
   CHECK(restarted->times == steady.times);
 }
 
+TEST_CASE("nor can it where the tracer stops meanwhile, or prints some maps seldom") {
+  const ResolvedInput settings = input_from("{sinks: [graphite://carbon], stat: [sum, rate]}");
+  const int last = GENERATE(9, 13);
+  const auto tick = [](int second) { return second % 4 == 3 ? "@a: 10\n@b: 1\n" : "@a: 10\n"; };
+  Driver steady(settings);
+  auto restarted = std::make_unique<Driver>(settings);
+  std::string backlog;
+  for (int second = 0; second <= last; ++second) {
+    steady.tick(tick(second));
+    if (second < 6) restarted->tick(tick(second));
+    if (second >= 6) backlog += tick(second);
+  }
+  restarted = restarted->restart(settings, 7500ms);
+  CHECK(restarted->tick(backlog).finish().size() == steady.finish().size());
+  if (last == 13) CHECK(restarted->times == steady.times);
+  CHECK(restarted->times.back() == steady.times.back());
+}
+
 TEST_CASE("the states that version 1 saved still load") {
   for (const auto& [name, yaml, before, after, points] : saved_states()) {
     CAPTURE(name);

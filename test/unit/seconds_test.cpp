@@ -215,7 +215,8 @@ TEST_CASE("a large tick is not taken for a full buffer") {
   for (int key = 0; key < 400; ++key) tick += row(key, 1);
   Driver input;
   for (int second = 0; second < 9; ++second) {
-    input.feed(tick.substr(0, 4096)).wait(200ms).feed(tick.substr(4096)).wait(800ms);
+    input.feed(tick.substr(0, 4096)).wait(200ms).feed(tick.substr(4096, 4096)).wait(200ms);
+    input.feed(tick.substr(8192)).wait(600ms);
   }
   CHECK(input.logged.empty());
 }
@@ -242,6 +243,53 @@ TEST_CASE("a window that is cut short stays out of the last one's slot") {
   input.wait(yaml == "chunks: 5" ? 1100ms : 100ms);
   for (int second = 0; second < 16; ++second) input.tick("\na 10\n");
   CHECK(stored(input, 5)["a"] == BySecond{{5, 50}, {10, 50}, {15, 50}, {20, 10}});
+}
+
+TEST_CASE("nor do successors that come and go overwrite a slot") {
+  const std::string yaml = with_carbon(GENERATE("interval: 5s", "chunks: 5"));
+  BySecond slots;
+  std::ptrdiff_t warnings = 0;
+  std::optional<TakenSeconds> taken;
+  Moment now = Driver().wait(1100ms).now;
+  for (const int ticks : {7, 2, 1, 1, 2, 1, 3, 40, 12}) {
+    Driver input(input_from(yaml), nullptr, now);
+    if (taken) input.pipeline.keep_clear_of(*taken);
+    for (int tick = 0; tick < ticks; ++tick) input.tick("\na 1\n");
+    for (auto series = stored(input, 5); const auto& [slot, sum] : series["a"]) slots[slot] = sum;
+    taken = input.pipeline.taken_seconds();
+    warnings += input.times_logged("with --hold");
+    now = input.now;
+  }
+  CHECK(total_of(slots) == 69);
+  CHECK(warnings > 0);
+}
+
+TEST_CASE("after a reload that cut a window, the next reloads wait for the end of one") {
+  Driver input(with_carbon("interval: 10s"));
+  for (int second = 0; second < 40; ++second) {
+    input.tick("\na 1\n");
+    const std::string yaml =
+        with_carbon(fmt::format("interval: 10s, scale: {}", second < 7 ? 1 : 100) +
+                    fmt::format(", top: {}", second + 1));
+    if (second < 8) input.pipeline.configure(input_from(yaml), input.now);
+  }
+  CHECK(stored(input, 10)["a"] == BySecond{{10, 1}, {20, 19}, {30, 1000}, {40, 1000}});
+}
+
+TEST_CASE("shorter windows pass over the time of a long one that was cut") {
+  Driver input(with_carbon("interval: 30s"));
+  input.tick("\na 500\n")
+      .pipeline.configure(input_from(with_carbon(GENERATE("interval: 2s", ""))), input.now);
+  for (int second = 1; second < 40; ++second) input.tick("\na 1\n");
+  const BySecond history = stored(input)["a"];
+  CHECK(total_of(history) == 539);
+  CHECK(history.begin()->first <= 2);
+}
+
+TEST_CASE("keys that a sink may give one name do not share a second") {
+  Driver input(with_carbon("columns: [tag:t, value]"));
+  input.feed("a/b 5\n\n").wait(300ms).tick("a:b 7\n\n");
+  CHECK(input.times == std::vector<std::int64_t>{0, 1});
 }
 
 TEST_CASE("and the next window stays out of its slot, after a reload or in a successor") {

@@ -1,0 +1,74 @@
+#include "pipeline/flow.hpp"
+
+#include <utility>
+
+namespace fifomux {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Tracers tick about once a second or more slowly, and seldom stall this long within a tick.
+constexpr auto kLongSilence = 700ms;
+// DTrace has been seen to stop in mid-line for a fifth of a second.
+constexpr Duration kLongestStall = 2s;
+constexpr Duration kLongestBuffering = 10min;
+
+}  // namespace
+
+bool Flow::begin_read(Bytes size, Instant now) {
+  const State before = std::exchange(state_, State::kArriving);
+  if (before != State::kArriving) burst_began_ = now;
+  buffering_.note_bytes(size);
+  return before == State::kSettled && unread_since_.value_or(now) - last_bytes_ >= kLongSilence;
+}
+
+bool Flow::may_have_waited(Instant now) const {
+  const Instant::duration gap = now - last_bytes_;
+  return unread_since_ || rhythm_.is_unusual(gap) || (is_buffered() && gap >= 1s);
+}
+
+void Flow::end_read(Instant now, std::uint64_t blocks) {
+  rhythm_.note_read(now, now - last_bytes_, blocks);
+  last_bytes_ = last_tick_ = now;
+  unread_since_.reset();
+}
+
+std::optional<Rhythm::Times> Flow::end_backlog(Rhythm::Lump lump, Instant now,
+                                               std::uint64_t blocks) {
+  const auto times = is_buffered() && lump.ticks > 0
+                         ? Rhythm::evenly(lump, last_tick_, now)
+                         : rhythm_.estimate(lump, last_tick_, unread_since_, now);
+  if (!times) {
+    end_read(now, blocks);
+    return std::nullopt;
+  }
+  rhythm_.note_backlog();
+  last_bytes_ = now;
+  if (lump.ticks > 0) last_tick_ = times->of(lump.ticks);
+  unread_since_.reset();
+  return times;
+}
+
+bool Flow::take_long_burst(Instant now) {
+  if (now - burst_began_ < 1s) return false;
+  burst_began_ = now;
+  return true;
+}
+
+Instant Flow::end_of_state(Duration settle) const {
+  if (state_ == State::kSettled) return Instant::max();
+  if (state_ == State::kArriving) return last_bytes_ + settle;
+  return last_bytes_ + (is_buffered() ? kLongestBuffering : kLongestStall);
+}
+
+void Flow::stall(bool is_inside_line, std::uint64_t blocks) {
+  state_ = State::kStalled;
+  buffering_.end_burst(last_bytes_, is_inside_line, blocks);
+}
+
+void Flow::end_of_writer(std::uint64_t blocks) {
+  settle();
+  buffering_ = BufferingHint(blocks);
+}
+
+}  // namespace fifomux

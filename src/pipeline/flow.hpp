@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "metric/units.hpp"
+#include "pipeline/rhythm.hpp"
+
+namespace fifomux {
+
+/// When one input's bytes come, and what its silences mean. Where a method takes `blocks`, that is
+/// how many the input has had so far.
+class Flow {
+ public:
+  enum class State : std::uint8_t {
+    kArriving,
+    kStalled,  // silent for `settle`, but inside a line, and so inside its block
+    kSettled,
+  };
+
+  explicit Flow(Instant now) : last_bytes_(now), last_tick_(now) {}
+
+  /// Returns whether the bytes follow a silence as long as a tick.
+  bool begin_read(Bytes size, Instant now);
+  [[nodiscard]] bool may_have_waited(Instant now) const;
+  /// Nobody read between this time and the bytes that come next.
+  [[nodiscard]] std::optional<Instant> unread_since() const { return unread_since_; }
+  /// A read ends in one of these two. The second returns the times of its ticks, if they had
+  /// waited.
+  void end_read(Instant now, std::uint64_t blocks);
+  std::optional<Rhythm::Times> end_backlog(Rhythm::Lump lump, Instant now, std::uint64_t blocks);
+  /// Returns true about once a second while the bytes never let up.
+  bool take_long_burst(Instant now);
+
+  [[nodiscard]] State state() const { return state_; }
+  /// When that ends, if no more bytes come.
+  [[nodiscard]] Instant end_of_state(Duration settle) const;
+  void stall(bool is_inside_line, std::uint64_t blocks);
+  void settle() { state_ = State::kSettled; }
+  void end_of_writer(std::uint64_t blocks);
+  /// The time until `now` was no silence.
+  void excuse_silence(Instant now) { last_bytes_ = last_tick_ = now; }
+  void set_unread_since(Instant time) { unread_since_ = time; }
+
+  [[nodiscard]] Instant last_bytes() const { return last_bytes_; }
+  /// The same, but of a backlog it is when the last tick was printed.
+  [[nodiscard]] Instant last_tick() const { return last_tick_; }
+  [[nodiscard]] bool is_buffered() const { return buffering_.is_sure(); }
+  [[nodiscard]] bool may_join_ticks() const { return is_buffered() || rhythm_.is_fast(); }
+
+  void persist(auto& archive) {
+    archive(state_, last_bytes_, last_tick_, burst_began_, rhythm_, buffering_);
+  }
+
+ private:
+  State state_ = State::kSettled;
+  Instant last_bytes_;
+  Instant last_tick_;
+  Instant burst_began_;
+  std::optional<Instant> unread_since_;
+  Rhythm rhythm_;
+  BufferingHint buffering_;
+};
+
+}  // namespace fifomux
