@@ -85,7 +85,7 @@ class Account:
         return age <= self.moment
 
     def fates(self, tracer, lives):
-        """Yields each row with the run that sent it, or should have, and with its fate unless that needs a counted drop."""
+        """Yields each row with the run that sent it, or should have, and its fate unless that is a counted drop."""
         ends = [life.consumed[tracer.name] for life in lives]
         crashes = {life.consumed[tracer.name]: index for index, life in enumerate(lives) if life.killed}
         survivors = set()
