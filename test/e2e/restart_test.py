@@ -313,7 +313,8 @@ class Holding(harness.Test):
             for state in self.states():
                 state.unlink()
             [note] = (self.dir / "runtime/held").iterdir()
-            note.write_text(f"{first.holder} c\n{unfinished}")
+            # In one step, because the holder would replace a note that it found empty.
+            self.file("note", f"{first.holder} c\n{unfinished}").rename(note)
             writer.write(rest)
             second = self.hold()
             second.out.wait_for_totals(expected)
