@@ -60,8 +60,9 @@ void Accumulator::pause_block() {
 /// The rest of a window that has gone takes its time, unless that would overwrite a point.
 void Accumulator::send_rest() {
   if (can_share(last_time_)) return send_window(last_time_, Sweep::kNo);
-  if (context_.settings.same_second != SameSecond::kShare)
+  if (context_.settings.same_second != SameSecond::kShare) {
     return close_window(context_.this_second());
+  }
   send_window(context_.this_second(), Sweep::kNo);
 }
 

@@ -28,8 +28,9 @@ bool WindowSettings::has_same_series_as(const WindowSettings& other) const {
                         .key_tags = all.key_tags,
                         .ratios = all.ratios};
     for (const ArithmeticRule& rule : all.rules) {
-      if (rule.cumulative || rule.drop)
+      if (rule.cumulative || rule.drop) {
         some.rules.push_back({rule.glob, rule.cumulative, rule.drop});
+      }
     }
     return some;
   };

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "metric/archive.hpp"
+#include "os/fd.hpp"
 
 namespace fifomux {
 namespace {

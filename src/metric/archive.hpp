@@ -103,7 +103,7 @@ class Archive {
       value.persist(*this);
     } else if constexpr (std::is_integral_v<Value> || std::is_enum_v<Value> ||
                          std::is_same_v<Value, Int128>) {
-      auto whole = static_cast<Int128>(value);
+      auto whole = static_cast<Int128>(value);  // NOLINT(bugprone-signed-char-misuse): a number
       whole_number(whole);
       value = static_cast<Value>(whole);
     } else if constexpr (requires { typename Value::mapped_type; }) {

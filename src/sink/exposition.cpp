@@ -144,8 +144,9 @@ void Exposition::share_bounds(Family& family, Sample& sample, const Origin& orig
   for (const Tag& tag : origin.tags) input += ' ' + tag.value;
   std::weak_ptr<SharedBounds>& shared = family.bounds[hash(input)];
   sample.bounds = shared.lock();
-  if (!sample.bounds)
+  if (!sample.bounds) {
     shared = sample.bounds = std::make_shared<SharedBounds>(quantity.bound_unit != 1);
+  }
 }
 
 /// Returns false if the point had to be dropped.

@@ -125,8 +125,9 @@ TEST_CASE("saving and loading a pipeline at any byte changes no point") {
 
 TEST_CASE("nor does it where samples are too many to keep, or series have been forgotten") {
   std::string events = "PID    COMM   LAT(us)\n";
-  for (int event = 0; event < 6000; ++event)
+  for (int event = 0; event < 6000; ++event) {
     events += fmt::format("4242   dd     {}\n", event * 7 % 991);
+  }
   CHECK(restarts_change_nothing(events, input_from("interval: 1h"), 9001));
 
   std::string churn;
@@ -143,7 +144,7 @@ TEST_CASE("a restart of some seconds cannot be seen") {
       fmt::format("{{sinks: [graphite://carbon], cumulative: true, stat: [sum, rate], {}}}",
                   GENERATE("", "interval: 1s", "interval: 3s", "chunks: 4")));
   const bool is_dtrace = GENERATE(true, false);
-  const auto tick = [=](int second) {
+  const auto tick = [=](std::int64_t second) {
     return is_dtrace ? "\n" + row("a", second * 10) + row("b", second * 30)
                      : fmt::format("@a: {}\n@b: {}\n", second * 10, second * 30);
   };

@@ -66,8 +66,9 @@ TEST_CASE("a window whose second is free does not wait") {
 TEST_CASE("ticks that are read now early and now late each get a second of their own") {
   Driver input(with_carbon());
   input.wait(950ms);
-  for (int pair = 0; pair < 5; ++pair)
+  for (int pair = 0; pair < 5; ++pair) {
     input.feed("\na 1\n").wait(1100ms).feed("\na 1\n").wait(900ms);
+  }
   const BySecond history = stored(input)["a"];
   CHECK(history.size() == 10);
   CHECK(total_of(history) == 10);
