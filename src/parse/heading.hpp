@@ -27,6 +27,7 @@ inline bool begins_like_banner(const char* line) {
 bool is_footer(std::string_view line);
 /// True of every footer that begins with a letter, once its blanks are trimmed.
 inline bool begins_like_footer(std::string_view text) {
+  if (text.size() < 3) return false;
   return (text[0] | 0x20) == 't' ? (text[1] | 0x20) == 'o' && (text[2] | 0x20) == 't'
                                  : text[0] == '"' || text.starts_with("Average");
 }
