@@ -109,8 +109,9 @@ bool has_known_heading(std::string_view line) {
 
 bool is_likely_column_header(std::string_view line) {
   const HeaderWords words = count_header_words(line, {}, table::is_known_word);
-  const bool is_padded = contains(trim(line), "  ") || line.find_first_of(",;\t") != kNowhere;
-  return words.make_header() && (words.in_capitals || is_padded || words.known == words.all);
+  return words.make_header() &&
+         (words.in_capitals || words.known == words.all || contains(trim(line), "  ") ||
+          line.find_first_of(",;\t") != kNowhere);
 }
 
 }  // namespace fifomux

@@ -23,8 +23,9 @@ struct HeldRow {
 
   KeyBuilder key;
   std::string aggregation;
-  PerField<ValueName> names;
-  PerField<Number> values;
+  // Every input has room for one of these, and few rows have more than one value.
+  boost::container::small_vector<ValueName, 1> names;
+  boost::container::small_vector<Number, 1> values;
   Shape shape = Shape::kRow;
   bool default_widths = false;
   std::shared_ptr<const StoredValueNames> loaded_names;  // which `names` are then views of

@@ -184,7 +184,7 @@ void Parser::report_stamp() {
 
 /// A script that prints the time and a label, and no newline, before a map: "10:00:01 forks: @: 7".
 bool Parser::read_timed_map(const Line& line) {
-  const std::size_t start = line.text.find(" @");
+  const std::size_t start = position_of(line.text, " @");
   const auto time = start != kNowhere ? read_time_line(line.text.substr(0, start)) : std::nullopt;
   const Line map{line.text.substr(start + 1), line.number};
   const Tracer* tracer = time ? find_tracer(map.text, settings_) : nullptr;

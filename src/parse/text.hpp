@@ -51,8 +51,17 @@ constexpr std::string_view trim_right(std::string_view text) {
 
 constexpr std::string_view trim(std::string_view text) { return trim_right(trim_left(text)); }
 
+/// As find(), which would stop at each blank of a padded line if `part` begins with one.
+constexpr std::size_t position_of(std::string_view text, std::string_view part) {
+  if (part.size() < 2 || part[0] != ' ' || part[1] == ' ') return text.find(part);
+  for (std::size_t at = 0; (at = text.find(part.substr(1), at + 1)) != kNowhere;) {
+    if (text[at - 1] == ' ') return at - 1;
+  }
+  return kNowhere;
+}
+
 constexpr bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != kNowhere;
+  return position_of(text, part) != kNowhere;
 }
 
 /// Removes `prefix` if the text starts with it.
