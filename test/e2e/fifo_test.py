@@ -95,11 +95,16 @@ class Reading(harness.Test):
         self.assertEqual(daemon.out.points()[0].time % 2, 0)
 
 
+def flood():
+    """More points than the kernels at both ends of a connection hold. Equal keys would be merged."""
+    return block({f"{'k' * 90}{key}": 1 for key in range(90_000)})
+
+
 class Sinks(harness.Test):
     def keeps_current(self, fifo, current, prefix):
         """Writes far more than any pipe or socket holds, and sees the last of it arrive."""
         with self.writer(fifo) as writer:
-            text = block({f"{key:040}": 1 for key in range(1000)}) * 100 + block({prefix: 1})
+            text = flood() + block({prefix: 1})
             thread = threading.Thread(target=writer.write, args=(text,), daemon=True)
             thread.start()
             thread.join(harness.DEADLINE)
@@ -153,7 +158,7 @@ class Sinks(harness.Test):
         fifo, receiver = self.fifo("a"), self.receiver()
         receiver.reading.clear()
         self.start("-s", f"graphite://{receiver.address}?timeout=300ms", fifo)
-        self.write(fifo, block({f"{key:050}": 1 for key in range(1000)}) * 150)
+        self.write(fifo, flood())
         wait_for(lambda: len(receiver.connections) > 1, "a second connection")
 
     def test_an_old_connection_is_renewed_without_a_repeat(self):
