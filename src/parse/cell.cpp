@@ -93,8 +93,6 @@ std::optional<Unit> read_unit(std::string_view word) {
                                                     {1e6, "ms msec msecs mseconds"},
                                                     {1e9, "s sec secs seconds"}}};
   const std::string lower = lower_case(word);
-  // Every key of a histogram is asked about, and few end as a unit does.
-  if (lower.empty() || !contains("bces", lower.substr(lower.size() - 1))) return std::nullopt;
   for (auto [nanoseconds, words] : kTimes) {
     while (!words.empty()) {
       if (take_word(words) == lower) return Unit{Unit::Kind::kTime, nanoseconds};

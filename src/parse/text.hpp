@@ -53,9 +53,10 @@ constexpr std::string_view trim(std::string_view text) { return trim_right(trim_
 
 /// As find(), which would stop at each blank of a padded line if `part` begins with one.
 constexpr std::size_t position_of(std::string_view text, std::string_view part) {
-  if (part.size() < 2 || part[0] != ' ' || part[1] == ' ') return text.find(part);
-  for (std::size_t at = 0; (at = text.find(part.substr(1), at + 1)) != kNowhere;) {
-    if (text[at - 1] == ' ') return at - 1;
+  const std::size_t last = part.starts_with(' ') ? part.find_last_not_of(' ') : kNowhere;
+  if (last == kNowhere) return text.find(part);
+  for (std::size_t at = last; (at = text.find(part[last], at)) != kNowhere; ++at) {
+    if (text.substr(at - last).starts_with(part)) return at - last;
   }
   return kNowhere;
 }

@@ -89,8 +89,7 @@ class Buckets final : public BucketLines {
 
 /// Any later bucket may be the rest of a histogram whose start we missed.
 bool is_first_bucket(std::string_view line) {
-  const auto bucket =
-      contains(line, ">") && contains(line, " -> ") ? read_range(line) : std::nullopt;
+  const auto bucket = contains(line, " -> ") ? read_range(line) : std::nullopt;
   return bucket && bucket->low <= 0;
 }
 
