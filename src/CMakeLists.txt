@@ -1,7 +1,8 @@
 # The folders depend on each other in one direction only; README.md here has the map.
 file(GLOB library_sources CONFIGURE_DEPENDS
   metric/*.cpp os/*.cpp parse/*.cpp parse/table/*.cpp parse/tracers/*.cpp aggregate/*.cpp
-  pipeline/*.cpp input/*.cpp sink/*.cpp sink/encode/*.cpp config/*.cpp daemon/*.cpp)
+  pipeline/*.cpp input/*.cpp sink/*.cpp sink/encode/*.cpp sink/queue/*.cpp sink/transport/*.cpp
+  sink/scrape/*.cpp config/*.cpp daemon/*.cpp)
 add_library(fifomux_core STATIC ${library_sources} cli/connection.cpp cli/history.cpp cli/views.cpp)
 target_include_directories(fifomux_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fifomux_core PUBLIC FIFOMUX_VERSION="${PROJECT_VERSION}")
@@ -96,4 +97,8 @@ if(FIFOMUX_OPTIONAL_LIBRARIES)
 endif()
 list(JOIN features " " features)
 message(STATUS "Optional features (of json regex http prometheus top): ${features}")
+# The tests also need to know whether acknowledgements can be seen.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND FIFOMUX_LINUX_SHORTCUTS)
+  string(APPEND features " linux")
+endif()
 set(FIFOMUX_FEATURES "${features}" PARENT_SCOPE)

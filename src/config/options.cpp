@@ -65,6 +65,12 @@ void sets_sections(const Value& value, Change& change) {
   };
 }
 
+void sets_drain(const Value& value, Change& change) {
+  const Duration usual = read_duration(value);
+  const Drain drain{usual, change.is_default() ? std::chrono::minutes(2) : usual};
+  change.set_daemon = [drain](Daemon& settings) { settings.drain = drain; };
+}
+
 std::vector<Option> make_table() {
   constexpr Scope kAggregation = Scope::kAggregation;
   constexpr Scope kInput = Scope::kInput;
@@ -132,7 +138,7 @@ std::vector<Option> make_table() {
     {"duration", "duration,d", "DUR", "", "stop after DUR",
      kDaemon, sets(&Daemon::duration, read_nonzero_duration)},
     {"drain", "drain", "DUR", "5s", "how long to wait for a sink that takes nothing",
-     kDaemon, sets(&Daemon::drain, read_duration)},
+     kDaemon, sets_drain},
     {"self_metrics", "", "DUR", "false", "", kDaemon, sets(&Daemon::self_metrics, read_period)},
 
     {"limits.line", "", "SIZE", "1MiB", "", kInput, sets(&In::max_line, read_size)},

@@ -27,11 +27,17 @@ struct InputSettings : ParseSettings, WindowSettings, ArithmeticRule {
   bool explain = false;
 };
 
+/// How long to wait for a sink that takes nothing.
+struct Drain {
+  Duration usual{};
+  Duration for_paused_receiver{};  // of a file, with no spool: nothing else is waiting for us
+};
+
 struct DaemonSettings : QueueSettings {
   std::vector<SinkPlan> sinks;
   Duration hold{};
   Duration duration{};
-  Duration drain{};
+  Drain drain;
   Duration self_metrics{};  // zero for off
   std::string control;
   std::string user;
@@ -50,6 +56,8 @@ struct Option;
 
 /// One option set in one place, already checked.
 struct Change {
+  [[nodiscard]] bool is_default() const { return place == "default"; }
+
   const Option* option = nullptr;
   std::string text;   // as --check shows it
   std::string place;  // "file:line: key", or "--flag"

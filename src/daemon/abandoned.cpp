@@ -64,13 +64,13 @@ void send_abandoned(const HandoverNotes& notes, Stream::Shared& shared, const Co
   }
 }
 
-void send_last_windows(const HandoverNotes& notes, const Config& config) {
+void send_last_windows(const HandoverNotes& notes, DaemonSettings settings,
+                       std::vector<PreparedSink> prepared) {
   const NotesDirectory& directory = notes.directory();
-  DaemonSettings settings = config.daemon;
-  std::erase_if(settings.sinks, [](const SinkPlan& plan) { return !plan.over_network; });
-  if (settings.sinks.empty()) settings.spool_directory.clear();
+  std::erase_if(prepared, [](const PreparedSink& each) { return !each.plan.over_network; });
+  if (prepared.empty()) settings.spool_directory.clear();
   Loop loop;
-  Sinks sinks(loop, settings, std::nullopt);
+  Sinks sinks(loop, settings, prepared, std::nullopt);
   Stream::Shared shared{loop, sinks, TakenNotes(directory, loop.this_second())};
 
   std::map<std::string, std::string> taken;
@@ -84,7 +84,7 @@ void send_last_windows(const HandoverNotes& notes, const Config& config) {
       // The next daemon warns of it.
     }
   }
-  if (!settings.sinks.empty()) shared.taken.save(loop.this_second());
+  if (!prepared.empty()) shared.taken.save(loop.this_second());
   sinks.finish(Sinks::Ending::kStop);
   for (sinks.after_turn(); !sinks.finished(); sinks.after_turn()) loop.turn();
 

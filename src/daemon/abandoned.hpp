@@ -18,6 +18,7 @@ void send_abandoned(const HandoverNotes& notes, Stream::Shared& shared, const Co
 /// For a holder whose time is up. Sends the open windows of its own to the network sinks, and
 /// returns when those have drained. If none takes anything, the states stay. Throws
 /// std::runtime_error, for instance if the spool is in use.
-void send_last_windows(const HandoverNotes& notes, const Config& config);
+void send_last_windows(const HandoverNotes& notes, DaemonSettings settings,
+                       std::vector<PreparedSink> prepared);
 
 }  // namespace fifomux

@@ -110,6 +110,7 @@ void check_spool_access(const DaemonSettings& settings) {
 }
 
 void check_configuration(const Config& config, const std::optional<Account>& account) {
+  prepare_sinks(config.daemon.sinks);
   const InputPaths paths(config, InputPaths::Purpose::kCheck, account);
   // So as to see the FIFOs as the daemon would.
   if (account && ::geteuid() == 0) become(*account);

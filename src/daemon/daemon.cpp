@@ -52,19 +52,21 @@ std::optional<Account> account_of(const DaemonSettings& settings) {
   return account;
 }
 
-/// A configuration, and what its paths turned out to be.
+/// A configuration, with the files that its sinks name, and what its paths turned out to be.
 struct Setup {
   Setup(Config loaded, const std::optional<Account>& account, const Setup* before)
       : config(std::move(loaded)),
+        sinks(prepare_sinks(config.daemon.sinks)),
         paths(config, InputPaths::Purpose::kRun, account,
               before != nullptr ? &before->paths : nullptr) {}
 
   Config config;
+  std::vector<PreparedSink> sinks;
   InputPaths paths;
 };
 
 /// The holder is a fork, in which the arguments live on.
-Holder::LastAct last_act_of_holder(const CommandLine& command_line, const Config& first) {
+Holder::LastAct last_act_of_holder(const CommandLine& command_line, const Setup& first) {
   std::error_code unknown;
   return [&, directory = std::filesystem::current_path(unknown)](const HandoverNotes& notes) {
     [[maybe_unused]] const int moved = ::chdir(directory.c_str());
@@ -72,7 +74,9 @@ Holder::LastAct last_act_of_holder(const CommandLine& command_line, const Config
     // A reload may have changed the sinks.
     const char* file = command_line.file().c_str();
     const bool can_reload = ::access(file, R_OK) == 0 && std::filesystem::is_regular_file(file);
-    send_last_windows(notes, can_reload ? command_line.load() : first);
+    if (!can_reload) return send_last_windows(notes, first.config.daemon, first.sinks);
+    const DaemonSettings latest = command_line.load().daemon;
+    send_last_windows(notes, latest, prepare_sinks(latest.sinks));
   };
 }
 
@@ -83,9 +87,9 @@ class Daemon {
         account_(account_of(config.daemon)),
         setup_(std::make_unique<Setup>(std::move(config), account_, nullptr)),
         hold_(setup_->paths.has_fifos() ? settings().hold : Duration::zero()),
-        holder_(hold_, account_, last_act_of_holder(command_line, setup_->config)),
+        holder_(hold_, account_, last_act_of_holder(command_line, *setup_)),
         signals_(loop_, {SIGTERM, SIGINT, SIGHUP}, [this](int number) { on_signal(number); }),
-        sinks_(loop_, settings(), account_),
+        sinks_(loop_, settings(), setup_->sinks, account_),
         inputs_(loop_, sinks_, holder_, setup_->config, setup_->paths),
         duration_timer_(loop_, [this] { ask_to_stop(); }),
         stop_timer_(loop_, [this] { stop_when_safe(); }),
@@ -189,22 +193,30 @@ class Daemon {
   /// Returns why the old configuration stays, if it does.
   std::string reload() {
     if (phase_ != Phase::kRunning) return "the daemon is stopping";
+    // First all that can fail.
+    std::unique_ptr<Setup> next;
+    Sinks::Opened opened;
+    std::unique_ptr<Discovery> discovery;
     try {
-      auto next = std::make_unique<Setup>(reload_config(), account_, setup_.get());
-      const DaemonSettings& wanted = next->config.daemon;
-      if (wanted.spool_directory != settings().spool_directory || wanted.hold != settings().hold ||
-          wanted.control != settings().control || wanted.user != settings().user ||
-          wanted.duration != settings().duration) {
-        log::warning(
-            "a change to spool, hold, control, user or duration takes effect only at a restart");
-      }
-      sinks_.configure(wanted);
-      inputs_.configure(next->config, next->paths);
-      setup_.swap(next);
+      next = std::make_unique<Setup>(reload_config(), account_, setup_.get());
+      opened = sinks_.open_new(next->sinks);
+      discovery = inputs_.discovery_for(next->paths);
     } catch (const std::runtime_error& error) {
+      if (next) next->paths.remove_created();
       log::error("{}; the old configuration stays", error.what());
       return error.what();
     }
+
+    const DaemonSettings& wanted = next->config.daemon;
+    if (wanted.spool_directory != settings().spool_directory || wanted.hold != settings().hold ||
+        wanted.control != settings().control || wanted.user != settings().user ||
+        wanted.duration != settings().duration) {
+      log::warning(
+          "a change to spool, hold, control, user or duration takes effect only at a restart");
+    }
+    sinks_.configure(wanted, next->sinks, std::move(opened));
+    inputs_.configure(next->config, next->paths, std::move(discovery));
+    setup_.swap(next);
     apply_settings();
     log::info("reloaded: {}", summary());
     return {};

@@ -45,9 +45,18 @@ void create_fifo(const InputEntry& entry, std::optional<gid_t> group,
 InputPaths::InputPaths(const Config& config, Purpose purpose, const std::optional<Account>& account,
                        const InputPaths* before)
     : scan_{.zones = config.daemon.zones, .zone_entries = config.daemon.zone_entries} {
-  for (const InputEntry& entry : config.inputs) {
-    if (entries_.emplace(entry.path, &entry).second) classify(entry, purpose, account, before);
+  try {
+    for (const InputEntry& entry : config.inputs) {
+      if (entries_.emplace(entry.path, &entry).second) classify(entry, purpose, account, before);
+    }
+  } catch (const SettingError&) {
+    remove_created();
+    throw;
   }
+}
+
+void InputPaths::remove_created() const {
+  for (const InputEntry* entry : created_) ::unlink(entry->path.c_str());
 }
 
 void InputPaths::classify(const InputEntry& entry, Purpose purpose,
@@ -73,6 +82,7 @@ void InputPaths::classify(const InputEntry& entry, Purpose purpose,
   if (error == ENOENT && entry.create) {
     if (purpose == Purpose::kCheck) return absent_.push_back(&entry);
     create_fifo(entry, group, account);
+    created_.push_back(&entry);
     scan_.fifos.push_back(entry.path);
   } else if (S_ISDIR(status.st_mode) || was(&ScanSettings::directories)) {
     scan_.directories.push_back(entry.path);

@@ -33,6 +33,9 @@ class InputPaths {
   /// Under kCheck, the FIFOs that would be made, and the paths that are missing.
   [[nodiscard]] const std::vector<const InputEntry*>& absent() const { return absent_; }
 
+  /// Removes the FIFOs that it made, for a configuration that is not taken after all.
+  void remove_created() const;
+
   /// The entry for a path as the operator wrote it, if there is one.
   [[nodiscard]] const InputEntry* entry(const std::string& path) const;
 
@@ -43,6 +46,7 @@ class InputPaths {
   ScanSettings scan_;
   std::vector<const InputEntry*> files_;
   std::vector<const InputEntry*> absent_;
+  std::vector<const InputEntry*> created_;
   std::map<std::string, const InputEntry*> entries_;
 };
 

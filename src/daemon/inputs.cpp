@@ -43,12 +43,16 @@ void Inputs::start() {
   scanner->scan();
   listings_ = scanner->listings();
   reconcile();
-  discover(std::move(scanner));
+  discovery_ = discover(std::move(scanner));
 }
 
-void Inputs::configure(const Config& config, const InputPaths& paths) {
-  paths.has_fifos() ? discover(std::make_shared<Scanner>(paths.scan(), listings_))
-                    : discovery_.reset();
+std::unique_ptr<Discovery> Inputs::discovery_for(const InputPaths& paths) {
+  return paths.has_fifos() ? discover(std::make_shared<Scanner>(paths.scan(), listings_)) : nullptr;
+}
+
+void Inputs::configure(const Config& config, const InputPaths& paths,
+                       std::unique_ptr<Discovery> discovery) {
+  discovery_ = std::move(discovery);
   listings_are_stale_ = paths.has_fifos();
   config_ = &config;
   paths_ = &paths;
@@ -57,13 +61,12 @@ void Inputs::configure(const Config& config, const InputPaths& paths) {
   reconcile();
 }
 
-void Inputs::discover(std::shared_ptr<Scanner> scanner) {
-  discovery_ =
-      std::make_unique<Discovery>(loop_, std::move(scanner), [this](const Listings& listings) {
-        listings_ = listings;
-        listings_are_stale_ = false;
-        reconcile();
-      });
+std::unique_ptr<Discovery> Inputs::discover(std::shared_ptr<Scanner> scanner) {
+  return std::make_unique<Discovery>(loop_, std::move(scanner), [this](const Listings& listings) {
+    listings_ = listings;
+    listings_are_stale_ = false;
+    reconcile();
+  });
 }
 
 void Inputs::reconcile() {

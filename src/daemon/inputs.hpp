@@ -24,8 +24,11 @@ class Inputs {
 
   /// Opens the FIFOs that are there, and starts to look for more.
   void start();
-  /// The arguments replace those given before, and must last as long.
-  void configure(const Config& config, const InputPaths& paths);
+  /// The part of a reload that can fail. It changes nothing, and throws std::runtime_error.
+  [[nodiscard]] std::unique_ptr<Discovery> discovery_for(const InputPaths& paths);
+  /// The first two replace those given before, and must last as long.
+  void configure(const Config& config, const InputPaths& paths,
+                 std::unique_ptr<Discovery> discovery);
 
   /// Called after each turn of the loop.
   void after_turn();
@@ -45,7 +48,7 @@ class Inputs {
   [[nodiscard]] const std::set<std::string>& problems() const { return problems_.current(); }
 
  private:
-  void discover(std::shared_ptr<Scanner> scanner);
+  std::unique_ptr<Discovery> discover(std::shared_ptr<Scanner> scanner);
   void reconcile();
   void retry();
   void expire_series();

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "config/resolve.hpp"
-#include "sink/outbox.hpp"
 
 namespace fifomux {
 namespace {
@@ -98,7 +97,7 @@ void add_sink(OwnCounts& counts, const Sink& sink) {
   counts.level("queued", ledger.queued());
   counts.total("dropped", ledger.dropped());
   counts.level("connected", sink.link().state == Link::State::kUp ? 1 : 0);
-  if (const auto outbox = sink.outbox()) counts.level("spooled_bytes", outbox->spooled_bytes());
+  if (const auto delivery = sink.delivery()) counts.level("spooled_bytes", delivery->spooled);
   for (const auto& [reason, count] : ledger.drops()) counts.total("drops", count, reason);
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "os/log.hpp"
-#include "sink/outbox.hpp"
+#include "sink/queue/spool.hpp"
 
 namespace fifomux {
 namespace {
@@ -20,10 +20,11 @@ constexpr Bytes kLeastBacklog = 16 * kMiB;
 
 }  // namespace
 
-Sinks::Sinks(Loop& loop, const DaemonSettings& settings, const std::optional<Account>& account)
+Sinks::Sinks(Loop& loop, const DaemonSettings& settings, const std::vector<PreparedSink>& wanted,
+             const std::optional<Account>& account)
     : loop_(loop), queue_(settings), wake_(loop, [] {}) {
   if (!queue_.spool_directory.empty()) open_spool(account);
-  configure(settings);
+  configure(settings, wanted, open_new(wanted));
 }
 
 void Sinks::open_spool(const std::optional<Account>& account) {
@@ -49,41 +50,36 @@ void Sinks::open_spool(const std::optional<Account>& account) {
   queue_.spool_directory.clear();
 }
 
-void Sinks::configure(const DaemonSettings& settings) {
-  QueueSettings queue = static_cast<const QueueSettings&>(settings);
-  queue.spool_directory = queue_.spool_directory;
-  const auto find = [&](const std::string& name) {
-    return std::ranges::find(sinks_, name, [](const Entry& entry) { return entry.plan.name; });
-  };
-  // First what can fail.
-  std::list<Entry> added;
-  for (const SinkPlan& plan : settings.sinks) {
-    if (find(plan.name) == sinks_.end()) {
-      added.push_back({plan, plan.make({loop_, queue, nullptr})});
-    }
+Sinks::Opened Sinks::open_new(const std::vector<PreparedSink>& wanted) const {
+  Opened opened;
+  for (const PreparedSink& each : wanted) {
+    const bool is_there = std::ranges::any_of(
+        sinks_, [&](const Entry& entry) { return entry.plan.name == each.plan.name; });
+    opened.push_back(is_there ? nullptr : each.maker.open(loop_, queue_));
   }
-  queue_ = queue;
-  drain_ = settings.drain;
+  return opened;
+}
 
-  for (Entry& entry : sinks_) {
-    const auto plan = std::ranges::find(settings.sinks, entry.plan.name, &SinkPlan::name);
-    if (plan == settings.sinks.end()) {
-      if (entry.phase == Entry::Phase::kActive) {
-        entry.phase = Entry::Phase::kDraining;
-        entry.phase_began = loop_.now();
-      }
-      continue;
-    }
-    const std::shared_ptr<Outbox> outbox = entry.sink->outbox();
-    if (outbox) outbox->configure(queue_);
-    if (plan->settings != entry.plan.settings || entry.phase == Entry::Phase::kSaving) {
-      entry.sink->hang_up();
-      entry.sink = plan->make({loop_, queue_, entry.sink.get()});
-    }
-    entry.plan = *plan;
-    entry.phase = Entry::Phase::kActive;
+void Sinks::configure(const DaemonSettings& settings, const std::vector<PreparedSink>& wanted,
+                      Opened opened) {
+  queue_.queue_limit = settings.queue_limit;
+  queue_.spool_limit = settings.spool_limit;
+  drain_ = settings.drain;
+  for (std::size_t index = 0; index < wanted.size(); ++index) {
+    if (opened[index]) sinks_.push_back({wanted[index].plan, std::move(opened[index])});
   }
-  sinks_.splice(sinks_.end(), added);
+  for (Entry& entry : sinks_) {
+    const auto found = std::ranges::find_if(
+        wanted, [&](const PreparedSink& each) { return each.plan.name == entry.plan.name; });
+    if (found != wanted.end()) {
+      found->maker.retune(*entry.sink);
+      entry.sink->start(queue_);
+      entry.phase = Entry::Phase::kActive;
+    } else if (entry.phase == Entry::Phase::kActive) {
+      entry.phase = Entry::Phase::kDraining;
+      entry.phase_began = loop_.now();
+    }
+  }
 }
 
 void Sinks::send(const std::shared_ptr<const ClosedWindow>& window, Audience audience) {
@@ -95,10 +91,10 @@ void Sinks::send(const std::shared_ptr<const ClosedWindow>& window, Audience aud
     const bool is_active = entry.phase == Entry::Phase::kActive;
     const bool was_empty = entry.windows.empty();
     entry.windows.push(window, is_active ? WindowQueue::Points::kSend : WindowQueue::Points::kSkip);
-    if (was_empty) entry.windows.send_if_small(*entry.sink, points_);
+    if (was_empty) entry.windows.send_if_small(entry.sink->receiver(), points_);
     // Where windows close faster than slices can send them, the reading has to wait after all.
     while (entry.windows.backlog() > 2 * longest_backlog()) {
-      entry.windows.step(*entry.sink, points_);
+      entry.windows.step(entry.sink->receiver(), points_);
     }
   }
 }
@@ -108,14 +104,15 @@ Bytes Sinks::longest_backlog() const { return std::max(queue_.queue_limit, kLeas
 /// Until when the windows wait for room in a sink's queue. After that they go in regardless, and
 /// the queue spools or drops them.
 Instant Sinks::paces_windows_until(const Entry& entry) const {
-  const auto outbox = entry.sink->outbox();
-  if (!outbox || !outbox->is_congested() || entry.windows.backlog() > longest_backlog()) return {};
-  if (lossless_) return gives_up_at(entry);
+  const auto delivery = entry.sink->delivery();
+  if (!delivery || !delivery->is_congested || entry.windows.backlog() > longest_backlog())
+    return {};
+  if (lossless_) return gives_up_at(entry, *delivery);
   // Points are safer in a spool than in their window.
-  if (outbox->can_spool() && !outbox->is_half_full()) return {};
-  if (entry.sink->link().state >= Link::State::kDown) return {};
-  return entry.phase == Entry::Phase::kActive ? outbox->last_progress() + kLongestStall
-                                              : gives_up_at(entry);
+  if (delivery->has_spool_room) return {};
+  if (entry.sink->link().is_failing()) return {};
+  return entry.phase == Entry::Phase::kActive ? delivery->last_progress + kLongestStall
+                                              : gives_up_at(entry, *delivery);
 }
 
 void Sinks::send_slice(Entry& entry) {
@@ -123,53 +120,61 @@ void Sinks::send_slice(Entry& entry) {
   const Instant end = std::chrono::steady_clock::now() + kSlice;
   while (!entry.windows.empty() && loop_.now() >= paces_windows_until(entry) &&
          std::chrono::steady_clock::now() < end) {
-    entry.windows.step(*entry.sink, points_);
+    entry.windows.step(entry.sink->receiver(), points_);
   }
 }
 
 /// When a sink that takes nothing from now on is no longer waited for.
-Instant Sinks::gives_up_at(const Entry& entry) const {
+Instant Sinks::gives_up_at(const Entry& entry, const Delivery& delivery) const {
   if (ending_ == Ending::kAtOnce) return {};
   const bool is_filter = entry.phase == Entry::Phase::kActive || ending_ == Ending::kEndOfInput;
-  if (is_filter && !entry.plan.over_network) return Instant::max();
-  const Instant progress = entry.sink->outbox()->last_progress();
-  return (is_filter ? progress : std::max(progress, entry.phase_began)) + drain_;
+  if (!is_filter) return std::max(delivery.last_progress, entry.phase_began) + drain_.usual;
+  if (!entry.plan.over_network) return Instant::max();
+  const bool is_worth_waiting = delivery.has_live_peer && !delivery.can_spool;
+  return delivery.last_progress + (is_worth_waiting ? drain_.for_paused_receiver : drain_.usual);
 }
 
 bool Sinks::congested() const {
   return std::ranges::any_of(sinks_, [&](const Entry& entry) {
-    const auto outbox = entry.sink->outbox();
+    const auto delivery = entry.sink->delivery();
     return entry.phase == Entry::Phase::kActive &&
            (!entry.windows.empty() ||
-            (outbox && outbox->is_congested() && loop_.now() < gives_up_at(entry)));
+            (delivery && delivery->is_congested && loop_.now() < gives_up_at(entry, *delivery)));
   });
+}
+
+/// Until when a sink that is leaving goes on sending.
+Instant Sinks::drains_until(const Entry& entry) const {
+  const auto delivery = entry.sink->delivery();
+  if (!delivery || !delivery->has_waiting) return {};
+  if (delivery->is_safe && entry.sink->link().state == Link::State::kDown) return {};
+  const Instant limit = gives_up_at(entry, *delivery);
+  // A slow receiver could take hours over a spool, which a successor can deliver as well.
+  const bool is_in_hurry = ending_ == Ending::kStop && delivery->can_spool;
+  return is_in_hurry ? std::min(limit, entry.phase_began + drain_.usual) : limit;
 }
 
 /// Takes a sink that is leaving a step further. Returns true once it is done.
 bool Sinks::advance_shutdown(Entry& entry) {
-  const auto outbox = entry.sink->outbox();
-  if (outbox && entry.phase == Entry::Phase::kDraining) {
-    const bool is_down = entry.sink->link().state == Link::State::kDown;
-    const bool is_safe = is_down && !outbox->is_recovering() &&
-                         (outbox->can_spool() || outbox->ledger().queued() == 0);
-    if (outbox->has_waiting() && !is_safe && loop_.now() < gives_up_at(entry)) {
-      if (gives_up_at(entry) != Instant::max()) wake_.set_no_later_than(gives_up_at(entry));
+  if (entry.phase == Entry::Phase::kDraining) {
+    if (const Instant limit = drains_until(entry); loop_.now() < limit) {
+      if (limit != Instant::max()) wake_.set_no_later_than(limit);
       return false;
     }
-    entry.sink->hang_up();
-    outbox->save_all();
+    entry.sink->close();
     entry.phase = Entry::Phase::kSaving;
     entry.phase_began = loop_.now();
   }
-  if (outbox && !outbox->spool_is_idle() && loop_.now() < entry.phase_began + kLongestSave) {
+  if (entry.sink->is_saving() && loop_.now() < entry.phase_began + kLongestSave) {
     wake_.set_no_later_than(entry.phase_began + kLongestSave);
     return false;
   }
-  if (outbox) outbox->give_up();
+  entry.sink->give_up();
   const Ledger& ledger = entry.sink->ledger();
   ledger.log_totals();
   if (ledger.queued() > 0) {
-    log::info("{}: {} points stay in the spool", ledger.name(), ledger.queued());
+    log::info("{}: {} {} in the spool", ledger.name(), points_text(ledger.queued()),
+              ledger.queued() == 1 ? "stays" : "stay");
   }
   log::debug("{}: {} points produced, {} sent, {} dropped", ledger.name(), ledger.produced(),
              ledger.sent(), ledger.dropped());
@@ -189,11 +194,11 @@ void Sinks::after_turn() {
       entry = advance_shutdown(*entry) ? sinks_.erase(entry) : std::next(entry);
       continue;
     }
-    if (const auto outbox = entry->sink->outbox()) {
-      const Instant limit = gives_up_at(*entry);
-      const bool is_awaited = !outbox->has_waiting() || loop_.now() < limit;
-      outbox->set_lossless(lossless_ && is_awaited);
-      if (outbox->is_congested() && is_awaited && limit != Instant::max()) {
+    if (const auto delivery = entry->sink->delivery()) {
+      const Instant limit = gives_up_at(*entry, *delivery);
+      const bool is_awaited = !delivery->has_waiting || loop_.now() < limit;
+      entry->sink->set_lossless(lossless_ && is_awaited);
+      if (delivery->is_congested && is_awaited && limit != Instant::max()) {
         wake_.set_no_later_than(limit);
       }
     }

@@ -20,10 +20,16 @@ namespace fifomux {
 class Sinks {
  public:
   /// Throws std::runtime_error, for instance if the spool is in use.
-  Sinks(Loop& loop, const DaemonSettings& settings, const std::optional<Account>& account);
+  Sinks(Loop& loop, const DaemonSettings& settings, const std::vector<PreparedSink>& wanted,
+        const std::optional<Account>& account);
 
-  /// Keeps the queue of every receiver that stays. If it throws, nothing has changed.
-  void configure(const DaemonSettings& settings);
+  /// By their places in `wanted`; none for a sink that is there already.
+  using Opened = std::vector<std::unique_ptr<Sink>>;
+  /// The part of a reload that can fail. It changes nothing, and throws std::runtime_error.
+  [[nodiscard]] Opened open_new(const std::vector<PreparedSink>& wanted) const;
+  /// Keeps the queue, the connection and the counters of every sink that stays.
+  void configure(const DaemonSettings& settings, const std::vector<PreparedSink>& wanted,
+                 Opened opened);
 
   /// A large window goes to each sink in slices. A small one goes at once, unless others wait.
   void send(const std::shared_ptr<const ClosedWindow>& window,
@@ -63,7 +69,8 @@ class Sinks {
   };
 
   void open_spool(const std::optional<Account>& account);
-  [[nodiscard]] Instant gives_up_at(const Entry& entry) const;
+  [[nodiscard]] Instant gives_up_at(const Entry& entry, const Delivery& delivery) const;
+  [[nodiscard]] Instant drains_until(const Entry& entry) const;
   [[nodiscard]] Instant paces_windows_until(const Entry& entry) const;
   [[nodiscard]] Bytes longest_backlog() const;
   void send_slice(Entry& entry);
@@ -72,7 +79,7 @@ class Sinks {
   Loop& loop_;
   QueueSettings queue_;
   Fd spool_lock_;
-  Duration drain_{};
+  Drain drain_;
   std::list<Entry> sinks_;
   std::vector<Point> points_;  // scratch space
   Timer wake_;

@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "metric/name.hpp"
-#include "sink/outbox.hpp"
 
 namespace fifomux {
 namespace {
@@ -17,6 +16,7 @@ constexpr const char* kNeverText = "never received data";
 const char* state_name(Link::State state) {
   switch (state) {
     case Link::State::kUp: return "up";
+    case Link::State::kStalled:
     case Link::State::kDown: return "down";
     case Link::State::kClosed: return "closed";
     case Link::State::kConnecting: break;
@@ -91,20 +91,20 @@ std::string sink_json(const Sink& sink) {
   return JsonObject()
       .text("name", ledger.name())
       .text("state", state_name(sink.link().state))
-      .text_or_null("last_error", sink.link().last_error)
+      .text_or_null("last_error", sink.link().error)
       .count("produced", ledger.produced())
       .count("sent", ledger.sent())
       .count("queued", ledger.queued())
       .count("dropped", ledger.dropped())
       .counts("dropped_by_reason", ledger.drops())
-      .count("spooled_bytes", sink.outbox() ? sink.outbox()->spooled_bytes() : 0)
+      .count("spooled_bytes", sink.delivery().value_or(Delivery()).spooled)
       .str();
 }
 
 }  // namespace
 
 bool Status::healthy() const {
-  const auto is_down = [](const Sink* sink) { return sink->link().state >= Link::State::kDown; };
+  const auto is_down = [](const Sink* sink) { return sink->link().is_failing(); };
   // A zone is not trusted, so it cannot make the host look ill.
   const auto yields_no_rows = [](const NamedStream& input) {
     return input.zone.empty() && input.stream->pipeline().health().yields_no_rows() &&
@@ -142,10 +142,9 @@ std::string Status::tables() const {
   Table sinks{{"SINK", "STATE", "SENT", "QUEUED", "DROPPED", "LAST ERROR"}};
   for (const Sink* sink : sinks_) {
     const Ledger& ledger = sink->ledger();
-    sinks.push_back(
-        {ledger.name(), state_name(sink->link().state), std::to_string(ledger.sent()),
-         std::to_string(ledger.queued()), std::to_string(ledger.dropped()),
-         sink->link().last_error.empty() ? "-" : log::printable(sink->link().last_error)});
+    sinks.push_back({ledger.name(), state_name(sink->link().state), std::to_string(ledger.sent()),
+                     std::to_string(ledger.queued()), std::to_string(ledger.dropped()),
+                     sink->link().error.empty() ? "-" : log::printable(sink->link().error)});
   }
   std::string remarks;
   for (const NamedStream& input : streams_) {

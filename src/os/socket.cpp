@@ -3,8 +3,13 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+
+#ifdef FIFOMUX_LINUX_SHORTCUTS
+#include <linux/sockios.h>
+#endif
 
 #include <algorithm>
 #include <cstring>
@@ -13,8 +18,11 @@
 namespace fifomux {
 namespace {
 
-void set_option(const Fd& socket, int level, int name, int value) {
-  ::setsockopt(socket.get(), level, name, &value, sizeof value);
+// What waits in the kernel is out of reach of the spool, and is lost with the connection.
+constexpr int kMostUntransmitted = 128 * 1024;
+
+void set_option(int fd, int level, int name, int value) {
+  ::setsockopt(fd, level, name, &value, sizeof value);
 }
 
 Fd stream_socket(const Address& address) {
@@ -55,15 +63,17 @@ Resolution resolve(const std::string& host, const std::string& port) {
   return resolution;
 }
 
-Fd start_connecting(const Address& address, [[maybe_unused]] std::chrono::milliseconds patience) {
+Fd start_connecting(const Address& address) {
   Fd socket = stream_socket(address);
   if (!socket) return {};
   set_nonblocking(socket.get());
-  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(socket.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
+  // Not TCP_USER_TIMEOUT, which also fires against a live peer whose window is closed.
 #ifdef FIFOMUX_LINUX_SHORTCUTS
-  set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT,
-             static_cast<int>(std::min<std::int64_t>(patience.count(), INT32_MAX)));
+  set_option(socket.get(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, kMostUntransmitted);
+#else
+  set_option(socket.get(), SOL_SOCKET, SO_SNDBUF, kMostUntransmitted);
 #endif
   if (::connect(socket.get(), address.get(), address.size) != 0 && errno != EINPROGRESS) return {};
   return socket;
@@ -73,7 +83,7 @@ Fd listen_on(const Address& address) {
   Fd socket = stream_socket(address);
   if (!socket) return {};
   set_nonblocking(socket.get());
-  set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+  set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
   if (::bind(socket.get(), address.get(), address.size) != 0) return {};
   if (::listen(socket.get(), SOMAXCONN) != 0) return {};
   return socket;
@@ -105,6 +115,45 @@ int socket_error(int fd) {
   int error = 0;
   socklen_t size = sizeof error;
   return ::getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+}
+
+#ifdef FIFOMUX_LINUX_SHORTCUTS
+
+std::size_t unacknowledged_bytes(int fd) {
+  int size = 0;
+  return ::ioctl(fd, SIOCOUTQ, &size) == 0 ? static_cast<std::size_t>(size) : 0;
+}
+
+std::size_t untransmitted_bytes(int fd) {
+  int size = 0;
+  return ::ioctl(fd, SIOCOUTQNSD, &size) == 0 ? static_cast<std::size_t>(size) : 0;
+}
+
+bool has_fallen_silent(int fd, std::chrono::milliseconds time) {
+  constexpr std::uint32_t kLongestRoundTrip = 1000;  // in milliseconds, like the ages below
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  if (::getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) != 0) return false;
+  // Probes and retransmissions come ever more rarely, so the age of the last answer is not enough.
+  const bool ignores_data = info.tcpi_unacked > 0 && info.tcpi_last_data_sent > kLongestRoundTrip &&
+                            info.tcpi_last_data_sent + kLongestRoundTrip < info.tcpi_last_ack_recv;
+  return info.tcpi_last_ack_recv >= time.count() && (ignores_data || info.tcpi_probes > 2);
+}
+
+void make_room_to_send(int fd) { set_option(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, INT32_MAX); }
+
+#else
+
+std::size_t unacknowledged_bytes(int /*fd*/) { return 0; }
+std::size_t untransmitted_bytes(int /*fd*/) { return 0; }
+bool has_fallen_silent(int /*fd*/, std::chrono::milliseconds /*time*/) { return false; }
+void make_room_to_send(int fd) { set_option(fd, SOL_SOCKET, SO_SNDBUF, 2 * kMostUntransmitted); }
+
+#endif
+
+void reset_on_close(int fd) {
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  ::setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
 }
 
 Acceptor::Acceptor(Loop& loop, Fd socket, std::function<void(Fd)> callback)

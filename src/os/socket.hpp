@@ -29,9 +29,9 @@ Resolution resolve(const std::string& host, const std::string& port);
 
 // These return no descriptor on failure, with errno set.
 
-/// The socket becomes writable when the attempt ends; socket_error() then says how. The system
-/// gives up on a peer that acknowledges nothing for `patience`, where it can be told to.
-Fd start_connecting(const Address& address, std::chrono::milliseconds patience);
+/// The socket becomes writable when the attempt ends; socket_error() then says how. Where it can
+/// be told to, the kernel takes little more than the peer has room for.
+Fd start_connecting(const Address& address);
 Fd listen_on(const Address& address);
 /// Replaces a socket that nobody serves. Only the owner can connect.
 Fd listen_on_path(const std::string& path);
@@ -39,6 +39,20 @@ Fd listen_on_path(const std::string& path);
 Fd connect_to_path(const std::string& path);
 
 int socket_error(int fd);
+
+// Of what has been written to a connection, even one that has broken. Where the system does not
+// tell, they say that the peer has it all.
+
+std::size_t unacknowledged_bytes(int fd);
+std::size_t untransmitted_bytes(int fd);
+/// Whether the peer's host has answered nothing for this long, though it was asked. One that only
+/// keeps its window closed has not.
+bool has_fallen_silent(int fd, std::chrono::milliseconds time);
+
+/// Lets the kernel take a little more than it would.
+void make_room_to_send(int fd);
+/// Has close() discard what is still to be sent.
+void reset_on_close(int fd);
 
 /// Hands over each connection to a listening socket, made non-blocking.
 class Acceptor {

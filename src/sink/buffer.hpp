@@ -11,13 +11,6 @@
 
 namespace fifomux {
 
-/// Removes and returns the first line, with its newline.
-inline std::string_view take_line(std::string_view& lines) {
-  const std::string_view line = lines.substr(0, std::min(lines.find('\n'), lines.size() - 1) + 1);
-  lines.remove_prefix(line.size());
-  return line;
-}
-
 /// Bytes that are written in place. Unlike a string, it makes room without clearing it.
 class Buffer {
  public:

@@ -18,11 +18,15 @@ constexpr std::array<DropText, kDropReasons> kDropTexts{{
     {"spool_damaged", "their records in the spool are torn or corrupt; check the disk"},
     {"in_doubt", "they are distributions that may have arrived, and a repeat would count twice"},
     {"unconfirmed",
-     "they were written to a connection that broke, and could not be sent again; use --spool"},
+     "their connection ended before the receiver had acknowledged them, so they may not have "
+     "arrived; ?resend=true repeats such points"},
     {"twin",
      "two keys get the same name here, and this statistic cannot be added up; make the keys part "
      "of the path, not tags"},
-    {"too_large", "a distribution's counts are beyond what Wavefront takes; use a shorter window"},
+    {"too_large",
+     "a distribution's counts or values are beyond what Wavefront takes; use a shorter window, or "
+     "a "
+     "smaller scale"},
     {"negative",
      "a counter or a bucket cannot fall; use --stat last for values that can be negative"},
     {"name_taken", "another metric has that name in Prometheus; rename one of them"},
@@ -30,6 +34,10 @@ constexpr std::array<DropText, kDropReasons> kDropTexts{{
 }};
 
 }  // namespace
+
+std::string points_text(std::uint64_t count) {
+  return fmt::format("{} {}", count, count == 1 ? "point" : "points");
+}
 
 std::vector<std::pair<std::string_view, std::uint64_t>> Ledger::drops() const {
   std::vector<std::pair<std::string_view, std::uint64_t>> counts;
@@ -45,9 +53,8 @@ std::uint64_t Ledger::dropped(Drop why) const {
 
 void Ledger::log_drops(Drop why) const {
   const auto index = static_cast<std::size_t>(why);
-  log::warning("{}: {} {} dropped so far: {}{}", name_, dropped(why),
-               dropped(why) == 1 ? "point" : "points", kDropTexts[index].why,
-               examples_[index].empty() ? "" : ": " + examples_[index]);
+  log::warning("{}: {} dropped so far: {}{}", name_, points_text(dropped(why)),
+               kDropTexts[index].why, examples_[index].empty() ? "" : ": " + examples_[index]);
 }
 
 void Ledger::drop(Drop why, std::uint64_t points) {
@@ -59,12 +66,24 @@ void Ledger::drop(Drop why, std::uint64_t points) {
 }
 
 void Ledger::refuse(Drop why, std::uint64_t points, std::string example) {
-  examples_[static_cast<std::size_t>(why)] = std::move(example);
+  set_example(why, std::move(example));
   produce(points);
   drop(why, points);
 }
 
+void Ledger::log_missed_repeats() const {
+  log::warning(
+      "{}: resend could not repeat {} from before a break; any that the receiver had not read by "
+      "then are lost; use --spool",
+      name_, points_text(missed_repeats_.total()));
+}
+
+void Ledger::miss_repeats(std::uint64_t points) {
+  if (missed_repeats_.add(points, std::chrono::steady_clock::now())) log_missed_repeats();
+}
+
 void Ledger::log_totals() const {
+  if (missed_repeats_.behind()) log_missed_repeats();
   for (std::size_t why = 0; why < kDropReasons; ++why) {
     if (drops_[why].behind()) log_drops(static_cast<Drop>(why));
   }

@@ -32,6 +32,9 @@ enum class Drop : std::uint8_t {
 };
 inline constexpr std::size_t kDropReasons = static_cast<std::size_t>(Drop::kTooManySeries) + 1;
 
+/// "1 point", "2 points".
+std::string points_text(std::uint64_t count);
+
 /// Accounts for every point of one sink. What is neither sent nor dropped is queued.
 class Ledger {
  public:
@@ -41,8 +44,14 @@ class Ledger {
   void send(std::uint64_t points) { sent_ += points; }
   /// Logs at a limited rate, with the remedy.
   void drop(Drop why, std::uint64_t points);
+  /// For the log to quote with the drops of this kind.
+  void set_example(Drop why, std::string example) {
+    examples_[static_cast<std::size_t>(why)] = std::move(example);
+  }
   /// For points that were never queued.
   void refuse(Drop why, std::uint64_t points, std::string example = {});
+  /// For points that count as sent, and that `resend` was to repeat.
+  void miss_repeats(std::uint64_t points);
   /// Logs the totals that the limited rate has held back.
   void log_totals() const;
 
@@ -59,6 +68,7 @@ class Ledger {
 
  private:
   void log_drops(Drop why) const;
+  void log_missed_repeats() const;
 
   std::string name_;
   std::uint64_t produced_ = 0;
@@ -67,6 +77,7 @@ class Ledger {
   bool failed_ = false;
   std::array<log::Tally, kDropReasons> drops_;
   std::array<std::string, kDropReasons> examples_;
+  log::Tally missed_repeats_;
 };
 
 }  // namespace fifomux

@@ -40,8 +40,19 @@ SinkPlan plan_sink(std::string_view text) {
   }
   SinkPlan plan = scheme->plan(url);
   url.expect_nothing_else();
-  plan.settings += text;
   return plan;
+}
+
+std::vector<PreparedSink> prepare_sinks(const std::vector<SinkPlan>& plans) {
+  std::vector<PreparedSink> prepared;
+  for (const SinkPlan& plan : plans) {
+    try {
+      prepared.push_back({plan, plan.prepare()});
+    } catch (const SettingError& error) {
+      throw SettingError(plan.name + ": " + error.what());
+    }
+  }
+  return prepared;
 }
 
 }  // namespace fifomux

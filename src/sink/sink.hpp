@@ -1,56 +1,18 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
-#include "metric/point.hpp"
 #include "metric/units.hpp"
 #include "os/loop.hpp"
 #include "sink/ledger.hpp"
+#include "sink/link.hpp"
+#include "sink/point_receiver.hpp"
 
 namespace fifomux {
-
-class Outbox;
-
-/// How a sink stands with its receiver.
-struct Link {
-  enum class State : std::uint8_t { kConnecting, kUp, kDown, kClosed };
-
-  State state = State::kConnecting;
-  std::string last_error;
-};
-
-/// Where points go. No call may block.
-class Sink {
- public:
-  virtual ~Sink() = default;
-
-  // Windows come one at a time, in these steps, each in as many calls as the window's size needs.
-
-  /// Names all its series before any point, so that twins are known: series that have one name in
-  /// this sink. Returns how many of them it has dealt with.
-  virtual std::size_t introduce(const ClosedWindow& /*window*/, std::span<const SeriesId> series) {
-    return series.size();
-  }
-  /// If there may be twins, all points are shown to merge_twins() before they are sent.
-  [[nodiscard]] virtual bool has_twins() const { return false; }
-  virtual void merge_twins(const ClosedWindow& /*window*/, std::span<const Point> /*points*/) {}
-  virtual void send(const ClosedWindow& window, std::span<const Point> points) = 0;
-  virtual void end_window() = 0;
-  virtual void forget(const ClosedWindow& window, std::span<const SeriesId> series) = 0;
-
-  /// Called after each turn of the loop.
-  virtual void flush() {}
-
-  [[nodiscard]] virtual const Ledger& ledger() const = 0;
-  [[nodiscard]] virtual const Link& link() const = 0;
-  /// The queue of a sink that pushes; one that is scraped has none.
-  [[nodiscard]] virtual std::shared_ptr<Outbox> outbox() const { return nullptr; }
-  /// Lets go of the receiver. What is queued stays queued.
-  virtual void hang_up() {}
-};
 
 struct QueueSettings {
   Bytes queue_limit = 64 * kMiB;
@@ -58,26 +20,72 @@ struct QueueSettings {
   std::string spool_directory;  // empty for none
 };
 
-struct SinkContext {
-  Loop& loop;
-  QueueSettings queue;
-  /// The sink of the same name that this one replaces, if any, perhaps in the middle of a window.
-  const Sink* predecessor;
+/// How a sink that pushes is keeping up.
+struct Delivery {
+  bool has_waiting = false;
+  bool is_congested = false;  // what can wait elsewhere should
+  bool can_spool = false;
+  bool has_spool_room = false;  // in the memory where points wait for the disk
+  bool is_safe = false;         // to close it now would lose nothing
+  bool has_live_peer = false;   // however slow
+  Instant last_progress;
+  Bytes spooled = 0;
 };
 
-/// A checked URL, which has touched nothing yet.
+/// Where points go. No call may block.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  /// Takes the limits and goes to work: for the first time, after a reload, or after close().
+  virtual void start(const QueueSettings& /*settings*/) {}
+  virtual PointReceiver& receiver() = 0;
+  /// Called after each turn of the loop.
+  virtual void flush() {}
+  /// While its inputs can be made to wait instead, the queue may pass its limit.
+  virtual void set_lossless(bool /*lossless*/) {}
+
+  /// Lets go of the receiver, and begins to save what is queued.
+  virtual void close() {}
+  [[nodiscard]] virtual bool is_saving() const { return false; }
+  /// Counts as lost whatever is still only in memory.
+  virtual void give_up() {}
+
+  [[nodiscard]] virtual Ledger& ledger() = 0;
+  [[nodiscard]] virtual const Ledger& ledger() const = 0;
+  [[nodiscard]] virtual const Link& link() const = 0;
+  /// Nothing for a sink that is scraped.
+  [[nodiscard]] virtual std::optional<Delivery> delivery() const { return std::nullopt; }
+};
+
+// A sink comes to be in steps, so that all that can fail is done before anything changes:
+// plan_sink(), SinkPlan::prepare, SinkMaker::open, Sink::start().
+
+struct SinkMaker {
+  /// Takes threads and ports, but contacts nobody. Throws std::runtime_error.
+  std::function<std::unique_ptr<Sink>(Loop&, const QueueSettings&)> open;
+  /// Gives these settings to a sink of the same name, in place of opening one. It cannot fail.
+  std::function<void(Sink&)> retune;
+};
+
+/// A checked URL. Making one opens no file and resolves no name.
 struct SinkPlan {
   /// The same for every spelling and tuning of one receiver and format.
   std::string name;
-  /// Differs if the sink has to be made anew.
-  std::string settings;
   bool over_network = false;
   bool takes_stacks = false;
-  /// Throws std::runtime_error.
-  std::function<std::unique_ptr<Sink>(const SinkContext&)> make;
+  /// Reads the files that the URL names, and loads any library. Throws SettingError.
+  std::function<SinkMaker()> prepare;
 };
 
 /// Looks the URL's scheme up in the registry. Throws SettingError.
 SinkPlan plan_sink(std::string_view text);
+
+struct PreparedSink {
+  SinkPlan plan;
+  SinkMaker maker;
+};
+/// Throws SettingError, which names the sink.
+std::vector<PreparedSink> prepare_sinks(const std::vector<SinkPlan>& plans);
 
 }  // namespace fifomux

@@ -20,7 +20,7 @@ void WindowQueue::push(std::shared_ptr<const ClosedWindow> window, Points points
   waiting_.push_back({std::move(window), memory, has_points ? Stage::kIntroduce : Stage::kForget});
 }
 
-void WindowQueue::step(Sink& sink, std::vector<Point>& scratch) {
+void WindowQueue::step(PointReceiver& sink, std::vector<Point>& scratch) {
   auto& [window, memory, stage, done] = waiting_.front();
   const auto all = stage == Stage::kForget ? window->forgotten() : window->series();
   auto some = all.subspan(done, std::min(all.size() - done, kSeriesInStep));
@@ -47,7 +47,7 @@ void WindowQueue::step(Sink& sink, std::vector<Point>& scratch) {
   }
 }
 
-void WindowQueue::send_if_small(Sink& sink, std::vector<Point>& scratch) {
+void WindowQueue::send_if_small(PointReceiver& sink, std::vector<Point>& scratch) {
   if (waiting_.size() != 1 || waiting_.front().window->series().size() > kSmallWindow) return;
   // Even a small one can have many series to forget, or to compare its own with.
   constexpr std::size_t kMostSteps = 3 * kSmallWindow / kSeriesInStep;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "metric/point.hpp"
-#include "sink/sink.hpp"
+#include "sink/point_receiver.hpp"
 
 namespace fifomux {
 
@@ -18,9 +18,9 @@ class WindowQueue {
 
   void push(std::shared_ptr<const ClosedWindow> window, Points points);
   /// The queue must not be empty. `scratch` is space for the points of a step.
-  void step(Sink& sink, std::vector<Point>& scratch);
+  void step(PointReceiver& sink, std::vector<Point>& scratch);
   /// Hands over the window that was just pushed, if it is alone and so small that no FIFO notices.
-  void send_if_small(Sink& sink, std::vector<Point>& scratch);
+  void send_if_small(PointReceiver& sink, std::vector<Point>& scratch);
 
   [[nodiscard]] bool empty() const { return waiting_.empty(); }
   /// The memory of the windows that wait behind the first.

@@ -212,8 +212,8 @@ class Faults(harness.Test):
         self.kill()
         share = chance.random()
         for server, path, last in tails():
-            os.truncate(path, last.start() + 1 + int(share * (len(last[0]) - 1)))
-            server.account.torn.add(server.account.read(spool_files.line_of(last)))
+            os.truncate(path, last.start + 1 + int(share * (last.end - last.start - 1)))
+            server.account.torn.add(server.account.read(last.line))
         yield from self.come_back(chance)
 
     # The run.

@@ -154,13 +154,6 @@ class Sinks(harness.Test):
         self.write(fifo, block({"x": 1}))
         receiver.wait_for_line("h.a.x 1 ")
 
-    def test_a_stuck_peer_is_given_up_on(self):
-        fifo, receiver = self.fifo("a"), self.receiver()
-        receiver.reading.clear()
-        self.start("-s", f"graphite://{receiver.address}?timeout=300ms", fifo)
-        self.write(fifo, flood())
-        wait_for(lambda: len(receiver.connections) > 1, "a second connection")
-
     def test_an_old_connection_is_renewed_without_a_repeat(self):
         fifo, receiver = self.fifo("a"), self.receiver()
         self.start("-s", f"wavefront://{receiver.address}?max_age=100ms", fifo)

@@ -6,13 +6,16 @@ import http.server
 import ssl
 import subprocess
 import threading
+import time
 
 import harness
+import servers
 
 Request = collections.namedtuple("Request", "path headers lines status")
 
 POINTS, DISTRIBUTIONS = "/report?f=wavefront", "/report?f=histogram"
 HANG_UP = "hang up"  # in place of a status: the request is read, and its answer lost
+CONTINUE_AND_HANG_UP = "continue"
 TOKEN, NEW_TOKEN = "0ld-s3cr3t-t0k3n", "n3w-s3cr3t-t0k3n"
 
 
@@ -29,10 +32,14 @@ class Handler(http.server.BaseHTTPRequestHandler):
         request = Request(self.path, self.headers, body.splitlines(keepends=True), None)
         status = self.server.answer(request)
         self.server.requests.append(request._replace(status=status))
-        if status == HANG_UP:
+        if status == CONTINUE_AND_HANG_UP:
+            self.wfile.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        if status in (HANG_UP, CONTINUE_AND_HANG_UP):
             self.close_connection = True
             return
         self.send_response(status)
+        if status == 429 and self.server.retry_after:
+            self.send_header("Retry-After", self.server.retry_after)
         if 300 <= status < 400:
             self.send_header("Location", "/elsewhere")
         # A careless server quotes the token, which must go no further.
@@ -40,6 +47,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(reply)))
         self.end_headers()
         self.wfile.write(reply)
+
+    def do_CONNECT(self):
+        """As a proxy that refuses."""
+        self.server.requests.append(Request("CONNECT", self.headers, [], 403))
+        self.send_error(403)
 
     def log_message(self, *_):
         pass
@@ -50,7 +62,7 @@ class Mock(http.server.ThreadingHTTPServer):
 
     def __init__(self, answer, certificate, port):
         super().__init__(("127.0.0.1", port), Handler)
-        self.answer, self.requests = answer, []
+        self.answer, self.requests, self.retry_after = answer, [], None
         self.url = f"wavefront+http{'s' if certificate else ''}://127.0.0.1:{self.server_port}"
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -182,6 +194,24 @@ class Delivery(Test):
         self.filter(mock.url + "?timeout=1s", harness.block({0: 1}))
         self.assertEqual(set(mock.values()), {("io.0", 1)})
 
+    def test_a_receiver_that_always_needs_longer_than_the_timeout_gets_everything(self):
+        mock = self.mock(lambda request: time.sleep(0.5) or 202)
+        self.filter(mock.url + "?timeout=200ms", harness.block({0: 1}))
+        self.assertEqual(set(mock.values()), {("io.0", 1)})
+
+    def test_retry_after_is_obeyed(self):
+        times, answer = [], in_turn(429)
+        mock = self.mock(lambda request: times.append(time.monotonic()) or answer(request))
+        mock.retry_after = "2"
+        self.filter(mock.url, harness.block({0: 1}))
+        self.assertEqual(mock.statuses(), [429, 202])
+        self.assertGreaterEqual(times[1] - times[0], 2)
+
+    def test_the_start_of_a_400_is_logged_without_the_token(self):
+        self.env["WAVEFRONT_TOKEN"] = TOKEN
+        log = self.filter(self.mock(in_turn(400)).url, harness.block({0: 1}), status=1).stderr
+        self.assertIn(f'HTTP 400 "you sent Bearer {"*" * len(TOKEN)}"', log)
+
     def test_points_that_are_never_taken_fail_the_run(self):
         mock = self.mock(lambda request: 503)
         result = self.run_program("--drain", "200ms", "-s", mock.url, "-", text=harness.block({0: 1, 1: 2}), status=1)
@@ -208,7 +238,7 @@ class Delivery(Test):
         daemon.log.wait_for_line("403", "permission")
         self.wait_for_sink(state="down", sent=0, queued=1)
         mock.answer = lambda request: 202
-        self.wait_for_sink(state="up", sent=1, queued=0, dropped=0)
+        self.wait_for_sink(state="up", last_error=None, sent=1, queued=0, dropped=0)
         self.assertEqual(mock.values(), [("io.0", 1)])
 
 
@@ -253,6 +283,28 @@ class Distributions(Test):
 
     def test_one_is_not_repeated_after_a_lost_answer(self):
         self.check_dropped(HANG_UP, "in_doubt")
+
+    def test_one_is_not_repeated_after_100_continue_and_a_close(self):
+        self.check_dropped(CONTINUE_AND_HANG_UP, "in_doubt")
+
+    def test_one_waits_while_a_proxy_refuses_to_connect(self):
+        proxy = self.mock()
+        self.env["https_proxy"] = f"http://127.0.0.1:{proxy.server_port}"
+        self.serve(self.mock().url.replace("http:", "https:"), "--stat", "distribution")
+        self.write(self.input, histogram(3))
+        harness.wait_for(lambda: len(proxy.statuses("CONNECT")) > 1, "a second attempt")
+        self.wait_for_sink(state="down", queued=1, dropped=0)
+
+    def test_the_answer_to_one_is_awaited_beyond_the_timeout(self):
+        release = threading.Event()
+        mock = self.mock(lambda request: release.wait() and 202)
+        self.addCleanup(release.set)
+        self.serve(mock.url + "?timeout=200ms", "--stat", "distribution")
+        self.write(self.input, histogram(3))
+        self.wait_for_sink(state="down", queued=1)
+        release.set()
+        self.wait_for_sink(state="up", sent=1, dropped=0)
+        self.assertEqual(self.counts(mock.requests), ["#3"])
 
     def test_one_is_not_repeated_after_a_gateway_timed_out(self):
         self.check_dropped(504, "in_doubt")
@@ -332,6 +384,18 @@ class Tokens(Test):
         mock.wait_for_values([("io.0", 1)])
         self.assertEqual(daemon.stop(), 0, daemon.log.text())
         self.assert_secret(daemon.log.text(), daemon.out.text())
+
+    def test_a_reload_that_fails_for_want_of_it_has_changed_nothing(self):
+        before, added, port = self.mock(), self.receiver(), harness.free_port()
+        daemon = self.start("-c", self.config(sinks=[before.url], inputs=[self.input]))
+        made = {"path": self.dir / "made", "create": True}
+        for last in (f"{self.mock().url}?token_file={self.dir / 'missing'}", f"prometheus://{added.address}"):
+            sinks = [f"graphite://{added.address}", f"prometheus://127.0.0.1:{port}", last]
+            self.config(sinks=sinks, inputs=[self.input, made])
+            self.assertIn("configuration stays", daemon.reload())
+        self.write(self.input, harness.block({0: 1}))
+        before.wait_for_values([("io.0", 1)])
+        self.assertEqual((added.connections, made["path"].exists(), servers.is_listening(port)), ([], False, False))
 
     def test_check_does_not_show_it(self):
         mock = self.mock()

@@ -108,7 +108,7 @@ class Server:
 class Carbon(Server):
     """carbon-cache, with a slot for every `step` seconds."""
 
-    def __init__(self, test, step=1):
+    def __init__(self, test, step=1, settings=()):
         super().__init__(test, "carbon-cache", "whisper-fetch")
         self.url = f"graphite://127.0.0.1:{self.port}"
         self.whisper = self.dir / "whisper"
@@ -127,6 +127,7 @@ class Carbon(Server):
             # Otherwise it calls graphite-web. Tagged points are stored all the same.
             "ENABLE_TAGS = False",
             "CARBON_METRIC_INTERVAL = 0",
+            *settings,
         )
         self.start()
 

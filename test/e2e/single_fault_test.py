@@ -1,7 +1,6 @@
 """Faults that the seeded suite does not draw, or draws too seldom to rely on."""
 
 import signal
-import socket
 
 import harness
 from fault_shim import HOST, Shim
@@ -13,20 +12,6 @@ def numbered(count):
 
 
 class Hangs(harness.Test):
-    def test_a_receiver_that_stalls_past_the_timeout_loses_nothing_under_resend(self):
-        receiver = self.receiver(listening=False)
-        receiver.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-        receiver.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1000)
-        receiver.socket.listen()
-        daemon = self.start("-s", f"wavefront://{receiver.address}?timeout=500ms", self.fifo("in"))
-        unread, _ = receiver.socket.accept()
-        self.addCleanup(unread.close)
-        self.write(self.dir / "in", harness.block(numbered(20_000)))
-        daemon.log.wait_for_line("connection lost")
-        receiver.listen()
-        receiver.wait_for_line("in.k19999 ")
-        self.assertEqual({point.name[3:]: point.value for point in receiver.points()}, numbered(20_000))
-
     def test_a_lookup_that_never_answers_does_not_hold_up_the_exit(self):
         shim = Shim(self)
         shim.hang("getaddrinfo")

@@ -1,34 +1,41 @@
 """Reads a spool by its documented format, without the daemon's help."""
 
-import re
+import collections
+import struct
 import zlib
 
-RECORD = re.compile(rb"\x1e([0-9a-f]{8}) ([^\x1e\n]*\n)")
+HEADER = struct.Struct("<cIII")
+
+Record = collections.namedtuple("Record", "start end line")
 
 
 def segments(directory):
     """Oldest first. The daemon may be removing them meanwhile."""
     try:
-        return sorted(path for path in directory.iterdir() if path.suffix == ".v1")
+        return sorted(path for path in directory.iterdir() if path.suffix == ".v2")
     except FileNotFoundError:
         return []
 
 
 def records(segment):
-    """The good records, as matches."""
+    """The good ones."""
     try:
-        found = RECORD.finditer(segment.read_bytes())
+        data = segment.read_bytes()
     except FileNotFoundError:
         return []
-    return [record for record in found if int(record[1], 16) == zlib.crc32(record[2])]
-
-
-def line_of(record):
-    return record[2][:-1].decode()
+    found, start = [], data.find(b"\x1e")
+    while 0 <= start <= len(data) - HEADER.size:
+        _, checksum, size, _ = HEADER.unpack_from(data, start)
+        end = start + HEADER.size + size
+        is_good = end <= len(data) and zlib.crc32(data[start + 5 : end]) == checksum
+        if is_good:
+            found.append(Record(start, end, data[end - size : end - 1].decode()))
+        start = data.find(b"\x1e", end if is_good else start + 1)
+    return found
 
 
 def lines(directory):
-    return [line_of(record) for segment in segments(directory) for record in records(segment)]
+    return [record.line for segment in segments(directory) for record in records(segment)]
 
 
 def directory_of(spool, url):

@@ -11,7 +11,7 @@ import harness
 import spool_files
 from harness import wait_for
 
-FIXTURE = harness.ROOT / "test/fixtures/spool-v1"
+FIXTURES = harness.ROOT / "test/fixtures"
 MIDNIGHT = 1767225600
 
 
@@ -175,7 +175,7 @@ class Delivery(SpoolTest):
 
 class Damage(SpoolTest):
     def check_damage(self, damage, lost):
-        """`damage` is given the segment's bytes, and the match of the record to spoil."""
+        """`damage` is given the segment's bytes, and the record to spoil."""
         self.fill_spool(rows(range(5)))
         (segment,) = spool_files.segments(self.directory)
         segment.write_bytes(damage(segment.read_bytes(), spool_files.records(segment)[lost]))
@@ -186,22 +186,22 @@ class Damage(SpoolTest):
 
     def check_changed_byte(self, place, byte, lost=2):
         def damage(data, record):
-            at = range(*record.span())[place]
+            at = range(record.start, record.end)[place]
             return data[:at] + byte + data[at + 1 :]
 
         self.check_damage(damage, lost)
 
     def test_a_torn_tail(self):
-        self.check_damage(lambda data, record: data[: record.end() - 1], 4)
+        self.check_damage(lambda data, record: data[: record.end - 1], 4)
 
     def test_a_tail_torn_in_its_checksum(self):
-        self.check_damage(lambda data, record: data[: record.start() + 3], 4)
+        self.check_damage(lambda data, record: data[: record.start + 3], 4)
 
     def test_a_tail_of_zeros(self):
-        self.check_damage(lambda data, record: data[: record.start() + 15] + bytes(4096), 4)
+        self.check_damage(lambda data, record: data[: record.start + 15] + bytes(4096), 4)
 
     def test_a_changed_value(self):
-        self.check_changed_byte(len("\x1e12345678 in.k2 "), b"7")
+        self.check_changed_byte(spool_files.HEADER.size + len("in.k2 "), b"7")
 
     def test_a_lost_mark(self):
         self.check_changed_byte(0, b"x")
@@ -212,8 +212,8 @@ class Damage(SpoolTest):
     def test_a_lost_line_end(self):
         self.check_changed_byte(-1, b"x")
 
-    def test_a_stray_line_end(self):
-        self.check_changed_byte(20, b"\n")
+    def test_a_changed_size(self):
+        self.check_changed_byte(5, b"\x7f")
 
     def test_damage_while_the_daemon_runs(self):
         self.daemon()
@@ -237,17 +237,23 @@ class Damage(SpoolTest):
 
     def test_a_newer_format_is_left_alone(self):
         self.fill_spool(rows([1]))
-        newer = self.file(self.directory / "00000000000000ff.v2", "from the future")
+        newer = self.file(self.directory / "00000000000000ff.v99", "from the future")
         self.assertEqual(self.delivered_by_next_run(), points([1]))
         self.assertEqual(self.next_run.stop(), 0)
         self.next_run.log.wait_for_line(newer.name, "newer format")
         self.assertEqual(newer.read_text(), "from the future")
 
-    def test_a_version_1_spool_opens_whole(self):
+    def check_fixture(self, fixture):
         self.spool.mkdir()
-        shutil.copytree(FIXTURE / "sink", self.directory)
-        self.assertEqual(self.delivered_by_next_run(), (FIXTURE / "expected.txt").read_text("utf-8").splitlines())
+        shutil.copytree(fixture / "sink", self.directory)
+        self.assertEqual(self.delivered_by_next_run(), (fixture / "expected.txt").read_text("utf-8").splitlines())
         self.ledger(queued=0, dropped=0)
+
+    def test_a_version_1_spool_opens_whole(self):
+        self.check_fixture(FIXTURES / "spool-v1")
+
+    def test_a_version_2_spool_opens_whole(self):
+        self.check_fixture(FIXTURES / "spool-v2")
 
 
 class Repeats(SpoolTest):
@@ -287,15 +293,16 @@ class Repeats(SpoolTest):
         self.daemon()
         self.ledger(state="down", queued=2, dropped=0)
 
-    def test_a_resend_window_that_is_given_up_is_counted(self):
+    def test_a_resend_window_that_is_given_up_is_logged_and_is_no_drop(self):
         self.sink.listen()
         daemon = self.start("-s", self.url, "--drain", "100ms", "--clock", "input", self.input)
         self.write(self.input, rows([1, 2]))
         self.sink.wait_for_line("in.k2 ")
         self.sink.close()
         daemon.log.wait_for_line("connection lost")
-        daemon.stop()
-        self.assertTrue(daemon.log.matching("2 points"), daemon.log.text())
+        self.assertEqual(daemon.stop(), 0)
+        self.assertTrue(daemon.log.matching("could not repeat 2 points"), daemon.log.text())
+        self.assertEqual(daemon.log.matching("dropped"), [])
 
 
 class FailingDisk(SpoolTest):

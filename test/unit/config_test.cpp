@@ -95,6 +95,9 @@ TEST_CASE("a secret in a URL is refused without being repeated") {
 }
 
 TEST_CASE("a sink's name is the same however it is spelled") {
+  // Planning reads no file and resolves no name.
+  CHECK(
+      plan_sink("wavefront+https://no.invalid?token_file=/no/such&ca_file=/no/such").over_network);
   CHECK(plan_sink("wavefront://proxy/?resend=1s").name == "wavefront://proxy:2878");
   CHECK(plan_sink("graphite://[::1]?tags=yes").name == "graphite://[::1]:2003?tags=true");
 }

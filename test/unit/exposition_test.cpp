@@ -1,4 +1,4 @@
-#include "sink/exposition.hpp"
+#include "sink/scrape/exposition.hpp"
 
 #include <map>
 

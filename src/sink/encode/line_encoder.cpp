@@ -1,6 +1,7 @@
 #include "sink/encode/line_encoder.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <utility>
 
@@ -8,6 +9,9 @@
 
 namespace fifomux {
 namespace {
+
+// The queue is cut and bounded after this many points.
+constexpr std::size_t kPointsPerCommit = 64;
 
 /// Copies in whole steps, with no branch on the size of a short text. That much must be readable
 /// after the text, and writable after its copy.
@@ -114,15 +118,18 @@ SeriesText LineEncoder::whole_text(const Point& point) {
 /// Writes points from the start of `points` for as long as their quantity has been seen to give an
 /// ordinary line and their kept text is all that it needs. Returns how many.
 template <bool HasSuffixes>
-std::size_t LineEncoder::write_run_with(std::span<const Point> points, Buffer& out) const {
-  char* const start = out.room(0);
-  const auto [count, end] =
-      run_hot([points, start, limit = out.data() + out.capacity(), texts = texts_->reader(),
-               after_value = after_value(), kinds = std::span(line_kinds_)](auto /*cpu*/) {
+std::size_t LineEncoder::write_run_with(std::span<const Point> points, Records& out) const {
+  std::array<std::uint32_t, kPointsPerCommit> ends;
+  Buffer& buffer = out.buffer();
+  const auto [count, end] = run_hot(
+      [points, base = buffer.data(), start = buffer.room(0),
+       limit = buffer.data() + buffer.capacity(), first_end = ends.data(), texts = texts_->reader(),
+       after_value = after_value(), kinds = std::span(line_kinds_)](auto /*cpu*/) {
         // Another thread may have been the last to read the buffer.
         constexpr std::size_t kFetchedAhead = 512;
         const Point* point = points.data();
         char* at = start;
+        std::uint32_t* next_end = first_end;
         for (const LineKind* kind = kinds.data(); point != points.data() + points.size(); ++point) {
           if (point->quantity != kind->quantity) {
             if (!HasSuffixes) break;
@@ -140,37 +147,51 @@ std::size_t LineEncoder::write_run_with(std::span<const Point> points, Buffer& o
           __builtin_prefetch(at + kFetchedAhead, 1);
           at = HasSuffixes ? write_name(text, suffix, at) : write_name(text, at);
           at = write_rest(text, point->value, after_value, at);
+          *next_end++ = static_cast<std::uint32_t>(at - base);
         }
         return std::pair(static_cast<std::size_t>(point - points.data()), at);
       });
-  out.extend_to(end);
+  buffer.extend_to(end);
+  out.add_written(std::span(ends).first(count), {});
   return count;
 }
 
-std::size_t LineEncoder::write_run(std::span<const Point> points, Buffer& out) const {
+std::size_t LineEncoder::write_run(std::span<const Point> points, Records& out) const {
   if (line_kinds_.empty()) return 0;
   const bool has_suffixes = line_kinds_.size() > 1 || !line_kinds_[0].suffix.view().empty();
   return has_suffixes ? write_run_with<true>(points, out) : write_run_with<false>(points, out);
 }
 
-LineEncoder::Written LineEncoder::write(const ClosedWindow& window, std::span<const Point> points,
-                                        Buffer& out) {
-  Written written;
+void LineEncoder::write_lines(const ClosedWindow& window, std::span<const Point> points,
+                              Records& out) {
   while (!points.empty()) {
     const Point& point = points.front();
     const bool is_wanted = route_point(point, window);
     const std::size_t count = is_wanted ? write_run(points, out) : 0;
     points = points.subspan(std::max<std::size_t>(count, 1));
-    written.lines += count;
     if (count > 0 || !is_wanted) continue;
     if (const Point* merged = texts_->has_twin(point.series) ? next_twin() : &point) {
       const SeriesText text = whole_text(point);
-      char* const at = write_name(text, out.room(text.size() + room_for({}, after_value())));
-      out.extend_to(write_rest(text, merged->value, after_value(), at));
-      ++written.lines;
+      Buffer& buffer = out.buffer();
+      char* const at = write_name(text, buffer.room(text.size() + room_for({}, after_value())));
+      buffer.extend_to(write_rest(text, merged->value, after_value(), at));
+      out.end_record({});
     }
   }
-  return written;
+}
+
+void LineEncoder::send(const ClosedWindow& window, std::span<const Point> points) {
+  while (!points.empty()) {
+    const auto some = points.first(std::min(points.size(), kPointsPerCommit));
+    points = points.subspan(some.size());
+    write_lines(window, some, out_.tail());
+    out_.commit();
+  }
+  // Together, because over HTTP each change of kind can cost a request.
+  for (const Point& point : std::exchange(distributions_, {})) {
+    write_distribution(window, point, out_.tail());
+    out_.commit();
+  }
 }
 
 /// Returns whether the point gives an ordinary line, and if so adds its kind to line_kinds_. A
@@ -196,16 +217,10 @@ const Point* LineEncoder::next_twin() {
   return merged ? &*merged : nullptr;
 }
 
-LineEncoder::Written LineEncoder::write_distributions(const ClosedWindow& window,
-                                                      std::span<const Point> points, Buffer& out) {
-  std::string lines;
-  for (const Point& point : points) {
-    if (!format_->write_distribution(window, point, names_.text_of(*texts_, point.series), lines)) {
-      ledger_.refuse(Drop::kTooLarge, 1);
-    }
+void LineEncoder::write_distribution(const ClosedWindow& window, const Point& point, Records& out) {
+  if (!format_->write_distribution(window, point, names_.text_of(*texts_, point.series), out)) {
+    ledger_.refuse(Drop::kTooLarge, 1);
   }
-  out.append(lines);
-  return {static_cast<std::size_t>(std::ranges::count(lines, '\n')), true};
 }
 
 void LineEncoder::end_window() {

@@ -10,39 +10,27 @@
 #include <vector>
 
 #include "metric/hash.hpp"
-#include "sink/buffer.hpp"
 #include "sink/encode/line_format.hpp"
 #include "sink/encode/series_names.hpp"
 #include "sink/ledger.hpp"
+#include "sink/point_receiver.hpp"
+#include "sink/records.hpp"
 
 namespace fifomux {
 
-/// Writes points as lines, by copying the text of their series around their values. It takes the
-/// steps of a window in the order that Sink describes.
-class LineEncoder {
+/// Writes points as lines, a record each, by copying the text of their series around their values.
+class LineEncoder final : public PointReceiver {
  public:
-  struct Written {
-    std::size_t lines = 0;
-    bool are_unrepeatable = false;
-  };
-
   /// Points that cannot be sent are counted in `ledger`.
-  LineEncoder(std::unique_ptr<LineFormat> format, Ledger& ledger)
-      : format_(std::move(format)), ledger_(ledger), names_(*format_, ledger.name()) {}
+  LineEncoder(std::unique_ptr<LineFormat> format, RecordReceiver& out, Ledger& ledger)
+      : format_(std::move(format)), out_(out), ledger_(ledger), names_(*format_, ledger.name()) {}
 
-  std::size_t introduce(const ClosedWindow& window, std::span<const SeriesId> series);
-
-  [[nodiscard]] bool has_twins() const { return texts_->has_twins(); }
-  void merge_twins(const ClosedWindow& window, std::span<const Point> points);
-
-  /// Keeps back distributions.
-  Written write(const ClosedWindow& window, std::span<const Point> points, Buffer& out);
-  std::vector<Point> take_distributions() { return std::exchange(distributions_, {}); }
-  Written write_distributions(const ClosedWindow& window, std::span<const Point> points,
-                              Buffer& out);
-  void end_window();
-
-  void forget(const ClosedWindow& window, std::span<const SeriesId> series);
+  std::size_t introduce(const ClosedWindow& window, std::span<const SeriesId> series) override;
+  [[nodiscard]] bool has_twins() const override { return texts_->has_twins(); }
+  void merge_twins(const ClosedWindow& window, std::span<const Point> points) override;
+  void send(const ClosedWindow& window, std::span<const Point> points) override;
+  void end_window() override;
+  void forget(const ClosedWindow& window, std::span<const SeriesId> series) override;
 
  private:
   /// A quantity whose points are one line each, all with the same suffix.
@@ -53,13 +41,16 @@ class LineEncoder {
 
   [[nodiscard]] std::string_view after_value() const { return after_value_.view(); }
   template <bool HasSuffixes>
-  std::size_t write_run_with(std::span<const Point> points, Buffer& out) const;
-  std::size_t write_run(std::span<const Point> points, Buffer& out) const;
+  std::size_t write_run_with(std::span<const Point> points, Records& out) const;
+  std::size_t write_run(std::span<const Point> points, Records& out) const;
+  void write_lines(const ClosedWindow& window, std::span<const Point> points, Records& out);
+  void write_distribution(const ClosedWindow& window, const Point& point, Records& out);
   bool route_point(const Point& point, const ClosedWindow& window);
   const Point* next_twin();
   SeriesText whole_text(const Point& point);
 
   std::unique_ptr<LineFormat> format_;
+  RecordReceiver& out_;
   Ledger& ledger_;
   SeriesNames names_;
 

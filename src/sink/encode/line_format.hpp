@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "metric/point.hpp"
+#include "sink/records.hpp"
 
 namespace fifomux {
 
@@ -79,7 +80,7 @@ class LineFormat {
 
   /// For a format that takes kDistribution. Returns false if the receiver could not hold it.
   virtual bool write_distribution(const ClosedWindow& /*window*/, const Point& /*point*/,
-                                  const SeriesText& /*text*/, std::string& /*out*/) const {
+                                  const SeriesText& /*text*/, Records& /*out*/) const {
     return false;
   }
 };

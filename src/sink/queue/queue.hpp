@@ -1,0 +1,145 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "sink/ledger.hpp"
+#include "sink/queue/chunk.hpp"
+
+namespace fifomux {
+
+/// A sink's records, from its encoder to its transport, oldest first and in bounded memory. It does
+/// no I/O and has no clock.
+///
+///     kept        settled       written       offered
+///     | history   | in the kernel | in the transport | waiting ... | tail
+///
+/// A record is counted in the ledger once, when it is first settled. The history is what `resend`
+/// repeats after a break. One that must not be repeated is passed over once it may have been sent.
+class Queue {
+ public:
+  struct Limits {
+    Bytes memory = UINT64_MAX;  // of what has not been written; past it, the oldest are dropped
+    Bytes chunk = 0;
+  };
+
+  Queue(Ledger& ledger, Limits limits) : ledger_(ledger), limits_(limits) {}
+
+  void set_limits(Limits limits) { limits_ = limits; }
+  [[nodiscard]] const Limits& limits() const { return limits_; }
+  void set_resend(Duration window) { resend_ = window; }
+
+  // For the encoder.
+
+  Records& tail(Instant now);
+  /// Returns true when enough has gathered to be worth sending before the turn ends.
+  bool commit();
+
+  // For the transport. Each `end` is that of a slice, or of a part of one.
+
+  /// The next records, to the end of the chunk in which `enough` is reached. They are not dropped
+  /// while the transport has them.
+  std::vector<Slice> offer(Bytes enough);
+  /// The kernel has them, and will go on sending them if we are killed.
+  void wrote(RecordNumber end);
+  /// The receiver has them, or they are `lost`.
+  void settle(RecordNumber end, std::optional<Drop> lost, Instant now);
+  /// The receiver has taken less than a record.
+  void note_progress(Instant now) { last_progress_ = now; }
+  /// What is not settled will be offered again. Up to `maybe_sent`, it may have arrived already.
+  void take_back(RecordNumber maybe_sent = 0);
+  /// So will the history. Call it with nothing on offer.
+  void repeat_history(Instant now);
+  /// The receiver is trusted to read what it was sent.
+  void forget_history();
+  void expire_history(Instant now);
+
+  // For the spooler.
+
+  [[nodiscard]] const std::deque<Chunk>& chunks() const { return chunks_; }
+  /// The first that ends after `number`.
+  [[nodiscard]] std::deque<Chunk>::const_iterator chunk_from(RecordNumber number) const;
+  /// Nothing is offered from now until restore().
+  void await_restore() { awaits_restore_ = true; }
+  /// Puts chunks that are on disk before all others, and gives them their numbers.
+  void restore(std::span<Chunk> earlier);
+  /// The chunks before `end` are the spooler's: they grow no more, and the limit does not drop
+  /// them. Those with records that must not be repeated wait for clear().
+  void hand_over(RecordNumber end);
+  void clear(RecordNumber end) { cleared_ = std::max(cleared_, end); }
+  /// Lets such records be passed over instead, up to `end`.
+  void forfeit(RecordNumber end);
+  /// The chunk at which the last offer stopped, if that was for want of clear() or of load().
+  [[nodiscard]] const Chunk* awaited() const;
+  /// Frees its memory, unless it will soon be needed.
+  void unload(RecordNumber first);
+  /// Any records that are missing are counted as damaged.
+  void load(RecordNumber first, std::shared_ptr<Records> records);
+  /// The chunks that begin in this range. The transport must have none of them.
+  void drop(RecordNumber first, RecordNumber end, Drop why);
+
+  [[nodiscard]] RecordNumber settled() const { return settled_; }
+  [[nodiscard]] RecordNumber offered() const { return offered_; }
+  [[nodiscard]] RecordNumber maybe_sent() const { return std::max(offered_, maybe_sent_); }
+  [[nodiscard]] RecordNumber handed_over() const { return handed_over_; }
+  /// Where a successor would have to begin, if we were killed now.
+  [[nodiscard]] RecordNumber resume_at() const {
+    return resend_ != Duration::zero() ? kept_ : written_;
+  }
+
+  [[nodiscard]] bool has_waiting() const {
+    return awaits_restore_ || (!chunks_.empty() && chunks_.back().end() > settled_);
+  }
+  [[nodiscard]] bool has_unoffered() const {
+    return !awaits_restore_ && !chunks_.empty() && chunks_.back().end() > offered_;
+  }
+  /// Of the chunks that have not been written.
+  [[nodiscard]] Bytes waiting_memory() const { return memory_ - written_memory_; }
+  /// Or when the wait began, if that is later.
+  [[nodiscard]] Instant last_progress() const { return last_progress_; }
+  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+
+ private:
+  // Restored records are numbered below this.
+  static constexpr RecordNumber kFirstNumber = RecordNumber{1} << 62;
+
+  [[nodiscard]] std::size_t index_from(RecordNumber number) const;
+  [[nodiscard]] bool is_ready(const Chunk& chunk) const;
+  [[nodiscard]] Slice slice_at(const Chunk& chunk, RecordNumber number) const;
+  [[nodiscard]] bool must_pass_over(const Slice& slice) const;
+  std::shared_ptr<Records> fresh_records();
+  void set_memory(Chunk& chunk);
+  void move_written(RecordNumber to);
+  void count(RecordNumber end, std::optional<Drop> lost, Instant now);
+  void settle_passed_over();
+  void erase(std::size_t index, Drop why);
+
+  Ledger& ledger_;
+  Limits limits_;
+  Duration resend_{};
+  std::deque<Chunk> chunks_;
+  std::vector<std::shared_ptr<Records>> spares_;
+  Bytes last_chunk_size_ = 0;
+  Bytes memory_ = 0;
+  Bytes written_memory_ = 0;
+  Instant last_progress_;
+  bool awaits_restore_ = false;
+
+  // Each of these marks the end of the records that are so.
+  RecordNumber kept_ = 0;
+  RecordNumber settled_ = 0;
+  RecordNumber written_ = 0;
+  RecordNumber offered_ = 0;
+  RecordNumber asked_for_ = 0;
+  RecordNumber counted_ = 0;     // settled at any time
+  RecordNumber maybe_sent_ = 0;  // at any time, but for what is on offer now
+  RecordNumber handed_over_ = 0;
+  RecordNumber cleared_ = 0;
+  RecordNumber sealed_ = kFirstNumber;
+  RecordNumber end_ = kFirstNumber;
+};
+
+}  // namespace fifomux

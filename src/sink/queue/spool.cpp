@@ -1,0 +1,203 @@
+#include "sink/queue/spool.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "metric/name.hpp"
+#include "os/fifo.hpp"
+
+namespace fifomux {
+namespace {
+
+constexpr std::size_t kHexDigits = 16;
+constexpr int kPrivate = O_CLOEXEC | O_NOFOLLOW;
+
+}  // namespace
+
+Fd lock_spool_directory(const std::string& path) {
+  if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) return {};
+  Fd directory(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!directory || !try_lock(directory.get())) return {};
+  return directory;
+}
+
+std::string spool_name(std::string_view sink_name) {
+  std::string name;
+  for (const char c : sink_name) {
+    if (c != '/') name += is_segment_char(c) || c == '.' || c == '+' ? c : '_';
+  }
+  shorten(name, 0, kMaxSegment);
+  return name;
+}
+
+std::string Spool::path_of(Segment segment) const {
+  return fmt::format("{}/{:016x}.v{}", directory_, segment.number,
+                     static_cast<int>(segment.version));
+}
+
+std::optional<Spool::Cursor> Spool::read_cursor() const {
+  const Fd file(::open((directory_ + "/cursor").c_str(), O_RDONLY | kPrivate));
+  if (!file) return Cursor{};
+  std::string bytes;
+  if (!read_all(file.get(), bytes) || bytes.empty()) return std::nullopt;
+  std::string_view rest = bytes;
+  const auto line = spool::take_record(rest, spool::Version::k1);
+  if (!line || line->bytes.size() != 4 * (kHexDigits + 1)) return std::nullopt;
+  const auto field = [&](std::size_t index) {
+    return spool::read_hex(line->bytes.substr(index * (kHexDigits + 1), kHexDigits)).value_or(0);
+  };
+  return Cursor{{field(0), field(1)}, {field(2), field(3)}};
+}
+
+void Spool::recover_segment(Segment segment, Bytes extent_size, Recovery& found) {
+  std::string bytes;
+  const Fd file(::open(path_of(segment).c_str(), O_RDONLY | kPrivate));
+  if (!file || !read_all(file.get(), bytes)) {
+    // It stays on the disk, for a run that can read it.
+    found.error = fmt::format("cannot read {}: {}", path_of(segment), error_text());
+    return;
+  }
+  segments_.push_back(segment);
+  for (std::string_view rest = bytes; !rest.empty();) {
+    const Position at{segment.number, bytes.size() - rest.size()};
+    const auto record = spool::take_record(rest, segment.version);
+    if (at < found.cursor.delivered) continue;
+    if (!record) {
+      ++found.damaged;
+      continue;
+    }
+    if (at < found.cursor.offered && record->kind.repeat == Repeat::kNever) {
+      found.in_doubt += record->kind.points;
+      continue;
+    }
+    if (found.extents.empty() || found.extents.back().end() != at ||
+        found.extents.back().size >= extent_size) {
+      found.extents.push_back({.start = at, .version = segment.version});
+    }
+    Extent& extent = found.extents.back();
+    extent.size += record->bytes.size() + spool::overhead(segment.version);
+    ++extent.records;
+    extent.points += record->kind.points;
+  }
+}
+
+Spool::Recovery Spool::recover(Bytes extent_size) {
+  Recovery found;
+  std::vector<Segment> segments;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(directory_, error), end; entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    const auto number =
+        name.size() > kHexDigits ? spool::read_hex(name.substr(0, kHexDigits)) : std::nullopt;
+    if (!number) continue;
+    end_.segment = std::max(end_.segment, *number);
+    const std::string ending = name.substr(kHexDigits);
+    if (ending == ".v1" || ending == ".v2") {
+      segments.push_back({*number, ending == ".v1" ? spool::Version::k1 : spool::Version::k2});
+    } else {
+      found.error =
+          fmt::format("{} is in a newer format, and is left alone", entry->path().string());
+    }
+  }
+  if (error && error != std::errc::no_such_file_or_directory) {
+    found.error = fmt::format("cannot read {}: {}", directory_, error.message());
+  }
+  std::ranges::sort(segments, {}, &Segment::number);
+  // With a damaged cursor, everything is sent again that can safely be.
+  found.cursor = read_cursor().value_or(Cursor{{}, {end_.segment + 1, 0}});
+  for (const Segment segment : segments) recover_segment(segment, extent_size, found);
+  end_.segment =
+      std::max({end_.segment, found.cursor.delivered.segment, found.cursor.offered.segment});
+  if (found.extents.empty()) clear();
+  return found;
+}
+
+bool Spool::start_segment() {
+  sync();
+  if (::mkdir(directory_.c_str(), 0700) != 0 && errno != EEXIST) return false;
+  // The cursor gets its place on the disk while there is room.
+  if (segments_.empty() && !checkpoint({})) return false;
+  end_ = {end_.segment + 1, 0};
+  tail_ = Fd(::open(path_of({end_.segment}).c_str(),
+                    O_WRONLY | O_APPEND | O_CREAT | O_EXCL | kPrivate, 0600));
+  if (!tail_) return false;
+  segments_.push_back({end_.segment});
+  const Fd directory(::open(directory_.c_str(), O_RDONLY | O_CLOEXEC));
+  ::fsync(directory.get());
+  return true;
+}
+
+std::optional<Spool::Extent> Spool::append(const Records& records, Bytes segment_size,
+                                           Cursor* cursor) {
+  if ((!tail_ || end_.offset >= segment_size) && !start_segment()) return std::nullopt;
+  std::string stored;
+  for (Records::Index index = 0; index < records.count(); ++index) {
+    spool::append_record(stored, records.bytes(index, index + 1), records.run_of(index).kind);
+  }
+  const Extent extent{end_, stored.size(), records.count(), records.points()};
+  if (cursor != nullptr) {
+    if (!checkpoint({cursor->delivered, extent.end()})) return std::nullopt;
+    cursor->offered = extent.end();
+  }
+  if (!write_all(tail_.get(), stored)) {
+    // What was written stays in memory too, and must not be found twice.
+    const int error = errno;
+    if (::ftruncate(tail_.get(), static_cast<off_t>(end_.offset)) != 0 || end_.offset > 0) {
+      tail_.reset();
+    }
+    errno = error;
+    return std::nullopt;
+  }
+  end_ = extent.end();
+  return extent;
+}
+
+void Spool::sync() {
+  if (tail_) ::fsync(tail_.get());
+}
+
+std::shared_ptr<Records> Spool::load(const Extent& extent) const {
+  std::string bytes(extent.size, '\0');
+  const Fd file(
+      ::open(path_of({extent.start.segment, extent.version}).c_str(), O_RDONLY | kPrivate));
+  if (!file && (errno == EMFILE || errno == ENFILE)) return nullptr;
+  const ssize_t size =
+      ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(extent.start.offset));
+  bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  auto records = std::make_shared<Records>(bytes.size());
+  for (std::string_view rest = bytes; !rest.empty();) {
+    const auto record = spool::take_record(rest, extent.version);
+    if (record) records->add(record->bytes, record->kind);
+  }
+  return records;
+}
+
+void Spool::remove_segments_before(std::uint64_t number) {
+  while (!segments_.empty() && segments_.front().number < number) {
+    ::unlink(path_of(segments_.front()).c_str());
+    segments_.erase(segments_.begin());
+  }
+}
+
+bool Spool::checkpoint(const Cursor& cursor) {
+  std::string record;
+  spool::append_line(
+      record, fmt::format("{:016x} {:016x} {:016x} {:016x}\n", cursor.delivered.segment,
+                          cursor.delivered.offset, cursor.offered.segment, cursor.offered.offset));
+  const Fd file(::open((directory_ + "/cursor").c_str(), O_WRONLY | O_CREAT | kPrivate, 0600));
+  return file && write_all(file.get(), record) && ::fsync(file.get()) == 0;
+}
+
+void Spool::clear() {
+  tail_.reset();
+  remove_segments_before(UINT64_MAX);
+  ::unlink((directory_ + "/cursor").c_str());
+  ::rmdir(directory_.c_str());
+}
+
+}  // namespace fifomux

@@ -1,0 +1,112 @@
+#include "sink/queue/spool_format.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/crc.hpp>
+#include <boost/endian/buffers.hpp>
+#include <charconv>
+#include <cstring>
+#include <iterator>
+
+namespace fifomux::spool {
+namespace {
+
+constexpr char kMark = '\x1e';
+constexpr std::uint32_t kNeverRepeated = std::uint32_t{1} << 31;
+
+struct Header {
+  char mark;
+  boost::endian::little_uint32_buf_t checksum;  // of all that follows it in the record
+  boost::endian::little_uint32_buf_t size;
+  boost::endian::little_uint32_buf_t points;  // and kNeverRepeated
+};
+static_assert(sizeof(Header) == overhead(Version::k2));
+constexpr std::size_t kChecksumEnd = offsetof(Header, size);
+
+std::uint32_t checksum_of(std::string_view bytes) {
+  boost::crc_32_type checksum;
+  checksum.process_bytes(bytes.data(), bytes.size());
+  return checksum.checksum();
+}
+
+/// Nothing unless the record that it describes would end within `stored`.
+std::optional<Header> header_of(std::string_view stored) {
+  Header header{};
+  if (stored.size() < sizeof header) return std::nullopt;
+  std::memcpy(&header, stored.data(), sizeof header);
+  const std::uint32_t size = header.size.value();
+  return size > 0 && size <= stored.size() - sizeof header ? std::optional(header) : std::nullopt;
+}
+
+std::optional<StoredRecord> first_record(std::string_view stored) {
+  const auto header = header_of(stored);
+  if (!header || header->mark != kMark) return std::nullopt;
+  const std::string_view whole = stored.substr(0, sizeof *header + header->size.value());
+  if (checksum_of(whole.substr(kChecksumEnd)) != header->checksum.value()) return std::nullopt;
+  const std::uint32_t points = header->points.value();
+  return StoredRecord{
+      whole.substr(sizeof *header),
+      {points & ~kNeverRepeated, points >= kNeverRepeated ? Repeat::kNever : Repeat::kHarmless}};
+}
+
+/// Up to the next good record, or to where the header says if a mark stands there. A wrong size
+/// must not take good records with it.
+std::size_t size_of_damage(std::string_view stored) {
+  const auto header = header_of(stored);
+  const std::size_t claimed = header ? sizeof *header + header->size.value() : 0;
+  std::size_t next = stored.find(kMark, 1);
+  while (next < stored.size() && next != claimed && !first_record(stored.substr(next))) {
+    next = stored.find(kMark, next + 1);
+  }
+  return std::min(next, stored.size());
+}
+
+/// A line has a mark at one end and a newline at the other, so losing either does no harm to its
+/// neighbours.
+std::optional<StoredRecord> take_line(std::string_view& stored) {
+  const auto is_line = [](std::string_view record) {
+    constexpr Bytes kStart = overhead(Version::k1);
+    return record.size() > kStart && record[0] == kMark && record.back() == '\n' &&
+           read_hex(record.substr(1, 8)) == checksum_of(record.substr(kStart));
+  };
+  const std::string_view marked = stored.substr(0, stored.find(kMark, 1));
+  const std::string_view record = marked.substr(0, marked.find('\n') + 1);
+  stored.remove_prefix(is_line(record) ? record.size() : marked.size());
+  if (!is_line(record)) return std::nullopt;
+  const std::string_view line = record.substr(overhead(Version::k1));
+  // Of the lines that version 1 stored, only Wavefront's distributions must not be repeated.
+  return StoredRecord{line, {1, line.starts_with('!') ? Repeat::kNever : Repeat::kHarmless}};
+}
+
+}  // namespace
+
+void append_record(std::string& out, std::string_view bytes, Records::Kind kind) {
+  Header header{.mark = kMark};
+  header.size = static_cast<std::uint32_t>(bytes.size());
+  header.points = kind.points | (kind.repeat == Repeat::kNever ? kNeverRepeated : 0);
+  const std::size_t start = out.size();
+  out.append(reinterpret_cast<const char*>(&header), sizeof header).append(bytes);
+  header.checksum = checksum_of(std::string_view(out).substr(start + kChecksumEnd));
+  std::memcpy(&out[start], &header, sizeof header);
+}
+
+void append_line(std::string& out, std::string_view line) {
+  fmt::format_to(std::back_inserter(out), "{}{:08x} {}", kMark, checksum_of(line), line);
+}
+
+std::optional<StoredRecord> take_record(std::string_view& stored, Version version) {
+  if (version == Version::k1) return take_line(stored);
+  const auto record = first_record(stored);
+  stored.remove_prefix(record ? sizeof(Header) + record->bytes.size() : size_of_damage(stored));
+  return record;
+}
+
+std::optional<std::uint64_t> read_hex(std::string_view text) {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, 16);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+}  // namespace fifomux::spool

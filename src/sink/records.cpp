@@ -1,0 +1,38 @@
+#include "sink/records.hpp"
+
+namespace fifomux {
+
+Records::Records(Bytes room) { bytes_.room(room); }
+
+void Records::add(std::string_view bytes, Kind kind) {
+  bytes_.append(bytes);
+  end_record(kind);
+}
+
+void Records::end_record(Kind kind) {
+  const auto end = static_cast<std::uint32_t>(bytes_.size());
+  add_written({&end, 1}, kind);
+}
+
+void Records::add_written(std::span<const std::uint32_t> ends, Kind kind) {
+  if (ends.empty()) return;
+  if (runs_.empty() || runs_.back().kind != kind) runs_.push_back({count(), kind});
+  ends_.insert(ends_.end(), ends.begin(), ends.end());
+  runs_.back().end = count();
+  points_ += static_cast<std::uint32_t>(ends.size()) * kind.points;
+  has_unrepeatable_ |= kind.repeat == Repeat::kNever;
+}
+
+void Records::clear() {
+  bytes_.clear();
+  ends_.clear();
+  runs_.clear();
+  points_ = 0;
+  has_unrepeatable_ = false;
+}
+
+Bytes Records::memory() const {
+  return sizeof *this + size() + ends_.size() * sizeof(std::uint32_t) + runs_.size() * sizeof(Run);
+}
+
+}  // namespace fifomux

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "metric/units.hpp"
+#include "sink/buffer.hpp"
+
+namespace fifomux {
+
+/// Whether a record may reach its receiver twice. One that the receiver would add up may not.
+enum class Repeat : bool { kNever, kHarmless };
+
+/// Records, end to end. A record is the least that can be sent, dropped or repeated: one line of a
+/// text format, or one message of a binary one. Only its encoder knows what the bytes mean.
+class Records {
+ public:
+  using Index = std::uint32_t;
+
+  struct Kind {
+    std::uint32_t points = 1;  // in each record
+    Repeat repeat = Repeat::kHarmless;
+
+    bool operator==(const Kind&) const = default;
+  };
+  /// Neighbours of one kind.
+  struct Run {
+    Index end;
+    Kind kind;
+  };
+
+  /// With room for so many bytes.
+  explicit Records(Bytes room = 0);
+
+  void add(std::string_view bytes, Kind kind);
+  /// For writing in place. What is appended belongs to no record until one of the next two.
+  Buffer& buffer() { return bytes_; }
+  void end_record(Kind kind);
+  /// `ends` has the offset in buffer() at which each record ends.
+  void add_written(std::span<const std::uint32_t> ends, Kind kind);
+  void clear();
+
+  [[nodiscard]] Index count() const { return static_cast<Index>(ends_.size()); }
+  [[nodiscard]] std::uint32_t points() const { return points_; }
+  [[nodiscard]] bool has_unrepeatable() const { return has_unrepeatable_; }
+  [[nodiscard]] Bytes size() const { return start_of(count()); }
+  [[nodiscard]] Bytes memory() const;
+
+  [[nodiscard]] Bytes start_of(Index record) const { return record == 0 ? 0 : ends_[record - 1]; }
+  [[nodiscard]] std::string_view bytes(Index first, Index end) const {
+    return bytes_.view().substr(start_of(first), start_of(end) - start_of(first));
+  }
+  /// How many records lie wholly before this offset.
+  [[nodiscard]] Index count_before(Bytes offset) const {
+    return static_cast<Index>(std::ranges::upper_bound(ends_, offset) - ends_.begin());
+  }
+  [[nodiscard]] const Run& run_of(Index record) const {
+    return *std::ranges::upper_bound(runs_, record, {}, &Run::end);
+  }
+
+ private:
+  Buffer bytes_;
+  std::vector<std::uint32_t> ends_;
+  std::vector<Run> runs_;
+  std::uint32_t points_ = 0;
+  bool has_unrepeatable_ = false;
+};
+
+/// Takes what an encoder makes.
+class RecordReceiver {
+ public:
+  virtual ~RecordReceiver() = default;
+
+  /// Records are added here, a few at a time, and then committed.
+  virtual Records& tail() = 0;
+  virtual void commit() = 0;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "sink/transport/http_client.hpp"
+#include "sink/transport/transport.hpp"
+
+namespace fifomux {
+
+/// What some statuses mean in one protocol.
+struct HttpRule {
+  enum class Verdict : std::uint8_t {
+    kTaken,
+    kTooLarge,  // the batch is split, and a record that is too large alone is rejected
+    kRejected,  // and would be again
+    kBarred,    // the same, and the sink shows as down, since all of its kind would be
+    kRetry,
+    kUnknown,  // it may have been taken, so only what may be repeated is retried
+  };
+
+  long first_status;
+  long last_status;
+  Verdict verdict;
+  std::string_view meaning;
+  std::optional<Repeat> only;
+};
+
+struct HttpSettings {
+  HttpClient::Settings client;
+  std::string url;
+  std::string url_for_unrepeatable;  // they are posted apart
+  /// The first that fits decides. If none does, the batch is retried.
+  std::span<const HttpRule> rules;
+  Duration timeout{};
+};
+
+/// Throws SettingError if libcurl is missing.
+TransportMaker http_transport(HttpSettings settings);
+
+}  // namespace fifomux

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "metric/units.hpp"
+#include "os/loop.hpp"
+#include "sink/records.hpp"
+
+namespace fifomux {
+
+/// Posts bodies, one at a time, by libcurl's multi interface inside the loop.
+class HttpClient {
+ public:
+  enum class Compression : std::uint8_t { kNone, kGzip };
+
+  struct Settings {
+    std::vector<std::string> headers;
+    Compression compression = Compression::kNone;
+    std::string token;  // for a bearer; empty for none
+    std::string ca_file;
+    Duration max_age{};
+  };
+  struct Request {
+    const std::string& url;
+    std::string_view body;
+    Repeat repeat;
+    Duration connect_timeout;
+    Duration timeout;
+  };
+  struct Reply {
+    long status = 0;    // 0 if there was no final answer
+    std::string error;  // then, why not
+    bool timed_out = false;
+    bool may_have_sent = false;
+    Duration retry_after{};
+    std::string body_start;  // without the token, which a careless server may quote
+  };
+
+  /// Throws SettingError if libcurl is missing.
+  static void require_library();
+
+  HttpClient(Loop& loop, std::function<void(const Reply&)> callback);
+  ~HttpClient();
+
+  void post(const Settings& settings, const Request& request);
+  /// Whether the last request has got as far as the receiver, and not just to a proxy.
+  [[nodiscard]] bool may_have_sent() const;
+  void cancel();
+
+ private:
+  class Transfer;
+
+  std::unique_ptr<Transfer> transfer_;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,252 @@
+#include "sink/transport/tcp.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "os/socket.hpp"
+#include "os/worker.hpp"
+#include "sink/transport/tcp_stream.hpp"
+
+namespace fifomux {
+namespace {
+
+using namespace std::chrono_literals;
+
+// An address that does not answer must leave time for the next one.
+constexpr Duration kLongestConnect = 3s;
+// A connection that lasted this long was a success, whatever ended it.
+constexpr Duration kSteady = 2s;
+constexpr Duration kLongestGoodbye = 1s;
+// No event tells of an acknowledgement, nor of a little room in the kernel.
+constexpr Duration kSoonestLook = 10ms;
+constexpr Duration kLatestLook = 200ms;
+constexpr Bytes kOfferedAtOnce = 64 * kKiB;
+constexpr int kMostOffersPerPump = 32;
+
+/// One connection, made again whenever it ends. A peer that is alive is waited for, however slow:
+/// carbon stops reading as a matter of course when its cache is full.
+class TcpTransport final : public Transport {
+ public:
+  TcpTransport(Loop& loop, Queue& queue, Ledger& ledger)
+      : Transport(loop, queue, ledger),
+        resolver_(loop),
+        watch_(loop, [this](short revents) { on_ready(revents); }),
+        timer_(loop, [this] { on_timer(); }) {}
+
+  void configure(const TcpSettings& settings) {
+    settings_ = settings;
+    queue_.set_resend(settings.resend);
+    if (state_ == State::kConnected) timer_.set(loop_.now());
+  }
+
+  void pump() override {
+    if (state_ == State::kOff) return look_up();
+    const bool has_more = queue_.has_unoffered() && !is_old();
+    if (state_ == State::kConnected && has_more && !stream_->has_unwritten()) write();
+  }
+
+  void hang_up() override {
+    if (state_ >= State::kConnected) leave();
+    watch_.stop();
+    timer_.stop();
+    socket_.reset();
+    state_ = State::kOff;
+  }
+
+  [[nodiscard]] bool has_live_peer() const override {
+    return state_ >= State::kConnected || link_.state == Link::State::kUp;
+  }
+
+ private:
+  enum class State : std::uint8_t {
+    kOff,
+    kWaiting,
+    kLookingUp,
+    kConnecting,
+    kConnected,
+    kClosing,
+  };
+
+  void look_up() {
+    state_ = State::kLookingUp;
+    timer_.set_after(settings_.timeout);
+    resolver_.run([this, endpoint = settings_.endpoint]() -> Worker::Report {
+      return [this, found = resolve(endpoint.host, endpoint.port)] {
+        if (state_ != State::kLookingUp) return;
+        addresses_.assign(found.addresses.rbegin(), found.addresses.rend());
+        connect_next("cannot resolve the name: " + found.error);
+      };
+    });
+  }
+
+  void connect_next(std::string error) {
+    for (watch_.stop(); !addresses_.empty();) {
+      socket_ = start_connecting(addresses_.back());
+      addresses_.pop_back();
+      if (socket_) {
+        state_ = State::kConnecting;
+        watch_.set(socket_.get(), POLLOUT);
+        return timer_.set_after(addresses_.empty() ? settings_.timeout : kLongestConnect);
+      }
+      error = "cannot connect: " + error_text();
+    }
+    try_later(std::move(error));
+  }
+
+  void try_later(std::string error) {
+    queue_.repeat_history(loop_.now());
+    watch_.stop();
+    socket_.reset();
+    state_ = State::kWaiting;
+    went_down(std::move(error));
+    timer_.set_after(back_off());
+  }
+
+  void connected() {
+    if (const int error = socket_error(socket_.get())) {
+      return connect_next("cannot connect: " + error_text(error));
+    }
+    state_ = State::kConnected;
+    connected_at_ = moved_at_ = loop_.now();
+    stream_.emplace(socket_.get(), queue_, settings_.preamble);
+    went_up();
+    // However soon it is old, a connection carries what has waited for it.
+    write(Offers::kEvenIfOld);
+  }
+
+  [[nodiscard]] bool resends() const { return settings_.resend != Duration::zero(); }
+  [[nodiscard]] bool is_old() const { return loop_.now() >= connected_at_ + settings_.max_age; }
+
+  /// What the peer may or may not have is repeated under `resend`, and otherwise counted as lost.
+  void end_stream(RecordNumber maybe_sent) {
+    if (!resends() && maybe_sent > queue_.settled()) {
+      queue_.settle(maybe_sent, Drop::kUnconfirmed, queue_.last_progress());
+    }
+    queue_.take_back(maybe_sent);
+    stream_.reset();
+  }
+
+  void broke(const std::string& error) {
+    end_stream(stream_->abort(loop_.now()));
+    if (loop_.now() - connected_at_ > kSteady) reset_back_off();
+    try_later("connection lost: " + error);
+  }
+
+  /// A peer that has acknowledged everything is trusted to read it.
+  void leave() {
+    stream_->settle_acknowledged(loop_.now());
+    const bool was_idle = stream_->is_idle();
+    end_stream(stream_->leave_to_kernel());
+    was_idle ? queue_.forget_history() : queue_.repeat_history(loop_.now());
+  }
+
+  /// Receivers say nothing, so anything but silence is the end of the connection.
+  bool peer_is_there() {
+    std::array<char, 4096> ignored;
+    const ssize_t size = ::read(socket_.get(), ignored.data(), ignored.size());
+    if (size > 0 || (size < 0 && would_block())) return true;
+    if (size == 0 && state_ == State::kClosing) {
+      // A peer that answers our close with its own has read everything.
+      queue_.forget_history();
+      renew();
+    } else {
+      broke(size == 0 ? "the receiver closed it" : error_text());
+    }
+    return false;
+  }
+
+  enum class Offers : bool { kUnlessOld, kEvenIfOld };
+
+  void write(Offers offers = Offers::kUnlessOld) {
+    // The first send() after the peer has gone succeeds, and is lost.
+    if (!peer_is_there()) return;
+    if (stream_->is_idle()) moved_at_ = loop_.now();
+    bool has_more = offers == Offers::kEvenIfOld || !is_old();
+    for (int count = 0; count < kMostOffersPerPump; ++count) {
+      if (has_more && !stream_->has_unwritten()) has_more = stream_->take_offer(kOfferedAtOnce);
+      if (!stream_->has_unwritten()) break;
+      if (!stream_->write()) return broke(error_text());
+      if (stream_->has_unwritten()) break;
+    }
+    if (stream_->settle_acknowledged(loop_.now())) {
+      moved_at_ = loop_.now();
+      went_up();
+    }
+    watch_.set(socket_.get(), has_more || stream_->has_unwritten() ? POLLIN | POLLOUT : POLLIN);
+    const auto silence = std::chrono::ceil<Duration>(loop_.now() - moved_at_);
+    timer_.set_no_later_than(stream_->is_idle()
+                                 ? connected_at_ + settings_.max_age
+                                 : loop_.now() + std::clamp(silence, kSoonestLook, kLatestLook));
+  }
+
+  void look_at_peer() {
+    write();
+    if (state_ != State::kConnected) return;
+    if (stream_->is_idle()) return is_old() ? say_goodbye() : void();
+    const auto silence = loop_.now() - moved_at_;
+    if (silence < settings_.timeout) return;
+    if (has_fallen_silent(socket_.get(), settings_.timeout)) {
+      return broke("the receiver's host has not answered for " + duration_text(settings_.timeout));
+    }
+    stalled(settings_.timeout);
+    // It may be stuck for good, and its name may have moved.
+    if (resends() && silence >= settings_.max_age) {
+      leave();
+      try_later("connection given up: the receiver took nothing for " +
+                duration_text(std::max(settings_.max_age, settings_.timeout)));
+    }
+  }
+
+  void say_goodbye() {
+    ::shutdown(socket_.get(), SHUT_WR);
+    state_ = State::kClosing;
+    watch_.set(socket_.get(), POLLIN);
+    timer_.set_after(kLongestGoodbye);
+  }
+
+  void renew() {
+    stream_.reset();
+    watch_.stop();
+    socket_.reset();
+    reset_back_off();
+    look_up();
+  }
+
+  void on_ready(short revents) {
+    if (state_ == State::kConnecting) return connected();
+    if ((revents & POLLOUT) != 0) return write();
+    peer_is_there();
+  }
+
+  void on_timer() {
+    switch (state_) {
+      case State::kOff: return;
+      case State::kWaiting: return look_up();
+      case State::kLookingUp: return went_down("the name lookup does not answer");
+      case State::kConnecting: return connect_next("cannot connect: timed out");
+      case State::kConnected: return look_at_peer();
+      // Its kernel has everything. The history stays, in case it dies before it has read that.
+      case State::kClosing: return renew();
+    }
+  }
+
+  TcpSettings settings_;
+  Worker resolver_;
+  std::vector<Address> addresses_;  // still to try, the next one last
+  Fd socket_;
+  std::optional<TcpStream> stream_;  // while connected or closing
+  Watch watch_;
+  Timer timer_;
+  State state_ = State::kOff;
+  Instant connected_at_;
+  Instant moved_at_;  // when the peer last took anything, or had nothing to take
+};
+
+}  // namespace
+
+TransportMaker tcp_transport(TcpSettings settings) {
+  return maker_of<TcpTransport>(std::move(settings));
+}
+
+}  // namespace fifomux

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string_view>
+
+#include "sink/queue/queue.hpp"
+
+namespace fifomux {
+
+/// The records on their way through one connection. It settles them when the peer's kernel has
+/// acknowledged them, or where the system does not tell that, when they are written.
+class TcpStream {
+ public:
+  using Preamble = std::string_view (*)(std::string_view first_bytes);
+
+  TcpStream(int socket, Queue& queue, Preamble preamble)
+      : socket_(socket), queue_(queue), preamble_(preamble) {}
+
+  /// Returns whether the queue had any.
+  bool take_offer(Bytes enough);
+  /// As much as the kernel takes. Returns false, with errno set, if the connection has broken.
+  bool write();
+  /// Returns whether the peer has taken anything since the last call.
+  bool settle_acknowledged(Instant now);
+
+  // These two come last, before the socket is closed. They return the end of the records that may
+  // reach the peer.
+
+  /// Has the kernel discard what it has not yet transmitted.
+  RecordNumber abort(Instant now);
+  /// Finishes a torn record, since some receivers would store its start as a wrong number.
+  RecordNumber leave_to_kernel();
+
+  [[nodiscard]] bool has_unwritten() const { return !unwritten_.empty(); }
+  [[nodiscard]] bool is_idle() const { return unwritten_.empty() && unacknowledged_.empty(); }
+
+ private:
+  void note_written(Bytes size);
+  /// The size of the start of `unacknowledged_` that is not among the last `size` bytes written.
+  [[nodiscard]] Bytes before_last(Bytes size) const;
+
+  int socket_;
+  Queue& queue_;
+  Preamble preamble_;  // until the first write
+  SliceList unacknowledged_;
+  SliceList unwritten_;
+  Bytes torn_ = 0;  // the part of its first record that has been written
+  Bytes written_ = 0;
+  Bytes acknowledged_ = 0;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <random>
+#include <string>
+
+#include "os/loop.hpp"
+#include "sink/link.hpp"
+#include "sink/queue/queue.hpp"
+
+namespace fifomux {
+
+/// Carries the records in a queue to a receiver. It knows nothing of what they say.
+class Transport {
+ public:
+  Transport(Loop& loop, Queue& queue, Ledger& ledger)
+      : loop_(loop), queue_(queue), ledger_(ledger) {}
+  virtual ~Transport() = default;
+
+  /// Sends what can be sent without waiting. The first call, and the first after hang_up(), begins
+  /// to connect.
+  virtual void pump() = 0;
+  /// Lets go of the receiver, and gives back to the queue what that has not taken.
+  virtual void hang_up() = 0;
+
+  [[nodiscard]] const Link& link() const { return link_; }
+  [[nodiscard]] virtual bool has_live_peer() const { return false; }
+
+ protected:
+  // These log an outage and its end, rather than each attempt.
+  void went_up();
+  void went_down(std::string error);
+  void stalled(Duration timeout);
+
+  /// How long to wait before the next attempt: longer each time, and never in step with others.
+  Duration back_off();
+  void reset_back_off() { failures_ = 0; }
+
+  Loop& loop_;
+  Queue& queue_;
+  Ledger& ledger_;
+  Link link_;
+
+ private:
+  void fail(Link link, const char* plan);
+
+  unsigned failures_ = 0;
+  log::Tally outages_;
+  bool outage_logged_ = false;
+  std::minstd_rand random_{std::random_device{}()};
+};
+
+struct TransportMaker {
+  std::function<std::unique_ptr<Transport>(Loop&, Queue&, Ledger&)> open;
+  /// For one that the same kind of maker opened, to the same receiver.
+  std::function<void(Transport&)> retune;
+};
+
+/// For a transport that takes its settings through configure().
+template <typename Kind, typename Settings>
+TransportMaker maker_of(Settings settings) {
+  const auto retune = [settings = std::move(settings)](Transport& transport) {
+    static_cast<Kind&>(transport).configure(settings);
+  };
+  const auto open = [retune](Loop& loop, Queue& queue, Ledger& ledger) {
+    auto transport = std::make_unique<Kind>(loop, queue, ledger);
+    retune(*transport);
+    return transport;
+  };
+  return {open, retune};
+}
+
+}  // namespace fifomux
