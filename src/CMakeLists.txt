@@ -97,8 +97,11 @@ if(FIFOMUX_OPTIONAL_LIBRARIES)
 endif()
 list(JOIN features " " features)
 message(STATUS "Optional features (of json regex http prometheus top): ${features}")
-# The tests also need to know whether acknowledgements can be seen.
+# The tests also need to know whether acknowledgements can be seen, and memory measured.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND FIFOMUX_LINUX_SHORTCUTS)
   string(APPEND features " linux")
+endif()
+if(NOT FIFOMUX_SANITIZE)
+  string(APPEND features " malloc")
 endif()
 set(FIFOMUX_FEATURES "${features}" PARENT_SCOPE)

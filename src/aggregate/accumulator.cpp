@@ -176,6 +176,8 @@ Duration Accumulator::lifetime() const {
 }
 
 void Accumulator::send_window(Timestamp time, Sweep sweep) {
+  // The sinks must hear of every series that is forgotten here.
+  const auto whole = MemoryScope::lenient();
   Window next(window_.size());  // one window is mostly like the last
   window_.finish_samples();
   if (is_ranked()) keep_top(top_, window_, *catalog_, series_);
@@ -293,6 +295,7 @@ void Accumulator::keep_clear_of(const TakenSeconds& taken) {
 }
 
 void Accumulator::release_series() {
+  const auto whole = MemoryScope::lenient();
   window_is_open_ = false;
   waits_for_.reset();
   forgotten_until_ = taken_.last();

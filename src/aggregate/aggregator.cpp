@@ -28,10 +28,10 @@ std::string legal_name(std::string_view text) {
 }  // namespace
 
 Aggregator::Aggregator(const WindowSettings& settings, Origin origin, WindowReceiver& receiver,
-                       std::shared_ptr<Quota> zone_quota)
+                       Quota quota)
     : context_{settings,
                std::make_shared<SeriesCatalog::Input>(
-                   SeriesCatalog::Input{std::move(origin), Quota(std::move(zone_quota))}),
+                   SeriesCatalog::Input{std::move(origin), std::move(quota)}),
                receiver} {
   context_.quota().set_limits(settings.max_series,
                               std::max(settings.max_keys, settings.max_series));
@@ -103,7 +103,8 @@ Aggregation* Aggregator::find(const AggregationName& aggregation) const {
   return found != nullptr ? found : find_as(legal_name(name_of(aggregation)));
 }
 
-Aggregation* Aggregator::find_or_make(const AggregationName& aggregation) {
+/// If there is no room for it, its `rows` are counted as discarded.
+Aggregation* Aggregator::find_or_make(const AggregationName& aggregation, std::size_t rows) {
   const Table* table = aggregation.table;
   // Most inputs have only one.
   if (!aggregations_.empty() && aggregations_.front().sums().name() == name_of(aggregation) &&
@@ -111,11 +112,15 @@ Aggregation* Aggregator::find_or_make(const AggregationName& aggregation) {
     return &aggregations_.front();
   }
   if (Aggregation* found = find(aggregation)) return found;
-  const std::string name = legal_name(name_of(aggregation));
-  if (aggregations_.size() >= context_.settings.max_aggregations && !remove_idle_aggregation()) {
+  if (!aggregations_.empty() && context_.is_short_of_memory()) {
+    context_.warn_of_memory(rows);
     return nullptr;
   }
-  return &make(name, table);
+  if (aggregations_.size() >= context_.settings.max_aggregations && !remove_idle_aggregation()) {
+    context_.receiver.warn(Warning::kOverAggregations, rows);
+    return nullptr;
+  }
+  return &make(legal_name(name_of(aggregation)), table);
 }
 
 Aggregation& Aggregator::make(const std::string& name, const Table* table) {
@@ -221,11 +226,8 @@ void Aggregator::start_interval() {
 }
 
 Aggregation* Aggregator::open(const AggregationName& aggregation, std::size_t rows) {
-  Aggregation* found = find_or_make(aggregation);
-  if (found == nullptr) {
-    context_.receiver.warn(Warning::kOverAggregations, rows);
-    return nullptr;
-  }
+  Aggregation* found = find_or_make(aggregation, rows);
+  if (found == nullptr) return nullptr;
   rows_arriving_ = true;
   if (found->sums().block() == Accumulator::Block::kClosed) ++context_.blocks;
   if (found->open_block()) {

@@ -21,7 +21,7 @@ class Aggregator final : public BlockReceiver {
  public:
   /// `settings` must outlive it.
   Aggregator(const WindowSettings& settings, Origin origin, WindowReceiver& receiver,
-             std::shared_ptr<Quota> zone_quota = {});
+             Quota quota = Quota());
 
   /// Sets the time at which the next rows arrive, and sends the windows that are due. See Arrivals
   /// for `doubt`.
@@ -78,7 +78,7 @@ class Aggregator final : public BlockReceiver {
   [[nodiscard]] std::string_view name_of(const AggregationName& aggregation) const;
   [[nodiscard]] Aggregation* find(const AggregationName& aggregation) const;
   Aggregation& make(const std::string& name, const Table* table);
-  Aggregation* find_or_make(const AggregationName& aggregation);
+  Aggregation* find_or_make(const AggregationName& aggregation, std::size_t rows);
   [[nodiscard]] bool is_rival(const Aggregation& other, const AggregationName& aggregation) const;
   HeldBlock* hold(const AggregationName& aggregation);
   void release_held();

@@ -16,8 +16,11 @@ enum class Warning : std::uint8_t {
   kOverMaxSeries,
   kOverKeys,
   kOverZoneSeries,
+  kOverMemory,
+  kOverZoneMemory,
   kOverAggregations,
   kOverBuckets,
+  kReset,
   kFall,
   kNegativeCounts,
   kSameSecond,
@@ -59,6 +62,14 @@ struct AggregateContext {
     return std::chrono::floor<std::chrono::seconds>(now.wall);
   }
   [[nodiscard]] Quota& quota() const { return input->quota; }
+  /// Then nothing new is taken on.
+  [[nodiscard]] bool is_short_of_memory() const {
+    return quota().memory().pressure() >= Pressure::kTight;
+  }
+  void warn_of_memory(std::uint64_t rows) const {
+    receiver.warn(
+        quota().memory().zone_is_tighter() ? Warning::kOverZoneMemory : Warning::kOverMemory, rows);
+  }
   [[nodiscard]] const std::vector<std::string>& key_tags(const Table* table) const {
     return table != nullptr && table->key_tags ? *table->key_tags : settings.key_tags;
   }

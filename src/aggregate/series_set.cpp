@@ -23,6 +23,13 @@ Quota::Cost cost_of(Key key, Role role) {
 
 }  // namespace
 
+SeriesSet::~SeriesSet() {
+  for (SeriesId id = 0; id < table_.id_limit(); ++id) {
+    if (table_[id].state != Series::State::kLive) continue;
+    context_.quota().refund(cost_of(table_.key(id), table_[id].role));
+  }
+}
+
 bool SeriesSet::is_legal(Key key) const {
   for (std::size_t position = 0; const std::string_view part : key.parts()) {
     const bool is_segment =
@@ -49,9 +56,11 @@ bool SeriesSet::has(Key key, MeasureId measure) const {
 }
 
 SeriesId SeriesSet::insert(const HashedKey& key, MeasureId measure, Role role) {
-  context_.quota().charge(cost_of(key.key, role));
+  const Quota::Cost cost = cost_of(key.key, role);
+  const SeriesId id = table_.insert(key, measure, role);
+  context_.quota().charge(cost);
   ++new_in_window_;
-  return table_.insert(key, measure, role);
+  return id;
 }
 
 SeriesId SeriesSet::made_up(Key key, MeasureId measure, Role role) {
@@ -72,14 +81,22 @@ SeriesId SeriesSet::other_stacks(MeasureId measure) {
 
 void SeriesSet::note_no_room() { short_of_room_ = window_overflowed_ = context_.keys_lost = true; }
 
+/// Once short, it stays so for the window. Otherwise a key that there was no memory to remember
+/// could have part of its sum in _other, and the rest under its name.
+bool SeriesSet::has_memory(std::uint32_t window) {
+  if (context_.is_short_of_memory()) last_window_without_memory_ = window;
+  return last_window_without_memory_ != window;
+}
+
 /// Returns none if the name is new and there is no room for it.
-SeriesId SeriesSet::series_named(const HashedKey& name, MeasureId measure) {
+SeriesId SeriesSet::series_named(const HashedKey& name, MeasureId measure, bool has_memory) {
   const SeriesId id = table_.find(name, measure);
   if (id != kNoSeries && table_[id].role == Role::kSeries) return id;
   Quota& quota = context_.quota();
   const Quota::Cost cost = cost_of(name.key, Role::kSeries);
   // A row with no key has no key to replace by _other, so only a zone's limit stops it.
-  if (name.key.empty() ? !quota.zone_allows(cost) : !quota.allows(cost)) return kNoSeries;
+  if (name.key.empty() ? !quota.zone_allows(cost) : !has_memory || !quota.allows(cost))
+    return kNoSeries;
   if (id == kNoSeries) return insert(name, measure, Role::kSeries);
   quota.refund(cost_of(name.key, Role::kCapped));
   quota.charge(cost);
@@ -89,24 +106,25 @@ SeriesId SeriesSet::series_named(const HashedKey& name, MeasureId measure) {
 }
 
 /// Finds room for a key that is new, or that is `id` and was capped in an earlier window.
-Place SeriesSet::admit(SeriesId id, const HashedKey& key, MeasureId measure) {
+Place SeriesSet::admit(SeriesId id, const HashedKey& key, MeasureId measure, bool has_memory) {
   const bool is_own_name = is_legal(key.key);
   const KeyBuilder legal = is_own_name ? KeyBuilder() : legal_name(key.key);
   const HashedKey name = is_own_name ? key : HashedKey(legal.key());
-  Place place{id, series_named(name, measure)};
+  Place place{id, series_named(name, measure, has_memory)};
   if (place.series != kNoSeries && is_own_name) return {place.series, place.series};
 
   const Quota& quota = context_.quota();
   const Role role = place.series == kNoSeries ? Role::kCapped : Role::kAlias;
   if (role == Role::kCapped) {
     note_no_room();
-    if (quota.is_in_zone() && (name.key.empty() || quota.allows_by_itself({.series = 1}))) {
+    if (quota.is_in_zone() &&
+        (name.key.empty() || (has_memory && quota.allows_by_itself({.series = 1})))) {
       context_.receiver.warn(Warning::kOverZoneSeries, 1);
       return Place::none();
     }
     place.series = other(name.key.part_count(), measure);
   }
-  if (place.key == kNoSeries && quota.allows(cost_of(key.key, role))) {
+  if (place.key == kNoSeries && has_memory && quota.allows(cost_of(key.key, role))) {
     place.key = insert(key, measure, role);
   }
   if (place.key == kNoSeries) {
@@ -123,12 +141,14 @@ Place SeriesSet::place_one(const HashedKey& key, MeasureId measure, std::uint32_
   // A key stays in _other for the rest of a window, even if room comes free.
   const bool stays =
       id != kNoSeries && (table_[id].role != Role::kCapped || table_[id].last_window == window);
-  const Place place = stays ? Place{id, table_[id].target} : admit(id, key, measure);
+  const Place place =
+      stays ? Place{id, table_[id].target} : admit(id, key, measure, has_memory(window));
   if (place.series == kNoSeries) return place;
   if (place.key != kNoSeries) table_[place.key].last_window = window;
   if (table_[place.series].role == Role::kOther) {
     note_no_room();
-    context_.receiver.warn(Warning::kOverMaxSeries, 1);
+    has_memory(window) ? context_.receiver.warn(Warning::kOverMaxSeries, 1)
+                       : context_.warn_of_memory(1);
   }
   return place;
 }
@@ -167,9 +187,9 @@ std::vector<SeriesId> SeriesSet::forget_before(std::uint32_t window) {
   for (SeriesId id = 0; id < table_.id_limit(); ++id) {
     const Series& series = table_[id];
     if (series.state != Series::State::kLive || series.last_window >= window) continue;
-    context_.quota().refund(cost_of(table_.key(id), series.role));
     stale.push_back(id);
   }
+  for (const SeriesId id : stale) context_.quota().refund(cost_of(table_.key(id), table_[id].role));
   table_.forget(stale);
   size_when_swept_ = table_.live_count();
   return stale;

@@ -19,7 +19,7 @@ class SeriesSet {
       : context_(context), catalog_(catalog), table_(catalog.table) {}
   SeriesSet(const SeriesSet&) = delete;
   SeriesSet& operator=(const SeriesSet&) = delete;
-  ~SeriesSet() { forget_all(); }
+  ~SeriesSet();
 
   /// Finds or makes the place of each key for each measure, row by row, and marks them as seen in
   /// `window`. A measure that is none gets empty places.
@@ -45,13 +45,14 @@ class SeriesSet {
 
  private:
   Place place_one(const HashedKey& key, MeasureId measure, std::uint32_t window);
-  Place admit(SeriesId id, const HashedKey& key, MeasureId measure);
-  SeriesId series_named(const HashedKey& name, MeasureId measure);
+  Place admit(SeriesId id, const HashedKey& key, MeasureId measure, bool has_memory);
+  SeriesId series_named(const HashedKey& name, MeasureId measure, bool has_memory);
   SeriesId made_up(Key key, MeasureId measure, Series::Role role);
   SeriesId insert(const HashedKey& key, MeasureId measure, Series::Role role);
   [[nodiscard]] bool is_legal(Key key) const;
   [[nodiscard]] KeyBuilder legal_name(Key key) const;
   void note_no_room();
+  bool has_memory(std::uint32_t window);
   std::vector<SeriesId> forget_before(std::uint32_t window);
 
   AggregateContext& context_;
@@ -59,6 +60,7 @@ class SeriesSet {
   SeriesTable& table_;
   bool short_of_room_ = false;
   bool window_overflowed_ = false;
+  std::uint32_t last_window_without_memory_ = 0;  // of this process, and so not saved
   std::size_t size_when_swept_ = 0;
   std::size_t new_in_window_ = 0;
 };

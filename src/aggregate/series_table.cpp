@@ -137,22 +137,37 @@ void SeriesTable::add_to_index(SeriesId id) {
   index_[at] = id;
 }
 
-void SeriesTable::rebuild_index() {
+void SeriesTable::rebuild_index(std::size_t series) {
   index_ = std::vector<SeriesId>();  // first, so that two are never held at once
-  index_.resize(std::bit_ceil(index_size_for(live_)), kNoSeries);
+  index_.resize(std::bit_ceil(index_size_for(series)), kNoSeries);
   for (SeriesId id = 0; id < id_limit(); ++id) {
     if (series_[id].state == Series::State::kLive) add_to_index(id);
   }
 }
 
 SeriesId SeriesTable::insert(const HashedKey& key, MeasureId measure, Series::Role role) {
-  if (free_.empty()) {
-    free_.push_back(id_limit());
-    series_.emplace_back();
-    last_sent_.emplace_back();
+  // The series stays free until all that can fail is done.
+  if (index_size_for(live_ + 1) > index_.size()) rebuild_index(live_ + 1);
+  if (free_count_ == 0) {
+    last_sent_.resize(series_.size() + 1);
+    series_.emplace_back().state = Series::State::kFree;
+    ++free_count_;
+    free_.push_back(id_limit() - 1);
   }
+  if (free_.empty()) list_free_ids();
   const SeriesId id = free_.back();
+  if (key.key.size() > Series::kKeyHeld || !digests_.empty()) {
+    if (digests_.empty()) digests_.reserve(series_.size());
+    for (std::size_t next = digests_.size(); next < series_.size(); ++next) {
+      digests_.push_back({{series_[next].key_start[0], series_[next].key_start[1]}});
+    }
+    digests_[id] = key.digest;
+  }
+  if (!key.key.is_short()) long_keys_[id] = key.key.bytes();
+
   free_.pop_back();
+  --free_count_;
+  ++live_;
   series_[id] = Series{.key_start = {key.digest.words[0], key.digest.words[1]},
                        .key_size = held_size(key.key),
                        .measure = measure,
@@ -160,14 +175,7 @@ SeriesId SeriesTable::insert(const HashedKey& key, MeasureId measure, Series::Ro
                        .target = id};
   series_[id].parts = std::min(key.key.part_count(), Series::kMostParts) & Series::kMostParts;
   last_sent_[id] = 0;
-  if (key.key.size() > Series::kKeyHeld || !digests_.empty()) {
-    for (std::size_t next = digests_.size(); next < series_.size(); ++next) {
-      digests_.push_back({{series_[next].key_start[0], series_[next].key_start[1]}});
-    }
-    digests_[id] = key.digest;
-  }
-  if (!key.key.is_short()) long_keys_[id] = key.key.bytes();
-  index_size_for(++live_) > index_.size() ? rebuild_index() : add_to_index(id);
+  add_to_index(id);
   return id;
 }
 
@@ -175,7 +183,7 @@ void SeriesTable::forget(std::span<const SeriesId> ids) {
   if (ids.empty()) return;
   for (const SeriesId id : ids) series_[id].state = Series::State::kForgotten;
   live_ -= ids.size();
-  rebuild_index();
+  rebuild_index(live_);
 }
 
 void SeriesTable::free(std::span<const SeriesId> ids) {
@@ -187,14 +195,15 @@ void SeriesTable::free(std::span<const SeriesId> ids) {
   // Low ids are used first, so that the end of the table empties and its memory can be returned.
   std::size_t size = series_.size();
   while (size > 0 && series_[size - 1].state == Series::State::kFree) --size;
+  free_count_ = free_count_ + ids.size() - (series_.size() - size);
+  free_ = std::vector<SeriesId>();
   shrink(series_, size);
   shrink(last_sent_, size);
   shrink(digests_, size);
-  list_free_ids();
 }
 
 void SeriesTable::list_free_ids() {
-  free_ = std::vector<SeriesId>();
+  free_.reserve(free_count_);
   for (SeriesId id = id_limit(); id-- > 0;) {
     if (series_[id].state == Series::State::kFree) free_.push_back(id);
   }
@@ -219,7 +228,7 @@ void SeriesTable::persist(Archive& archive) {
   }
   if (!is_loading) return;
   if (!digests_.empty()) digests_.resize(series_.size());
-  list_free_ids();
+  free_count_ = series_.size() - live_;
 }
 
 }  // namespace fifomux

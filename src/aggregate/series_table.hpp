@@ -81,6 +81,7 @@ class SeriesTable {
   SeriesId insert(const HashedKey& key, MeasureId measure, Series::Role role);
   /// They are no longer found, but keep their ids and names until free().
   void forget(std::span<const SeriesId> ids);
+  /// It cannot fail for want of memory, as a destructor calls it.
   void free(std::span<const SeriesId> ids);
 
   Series& operator[](SeriesId id) { return series_[id]; }
@@ -93,9 +94,7 @@ class SeriesTable {
   /// All ids are below this.
   [[nodiscard]] SeriesId id_limit() const { return static_cast<SeriesId>(series_.size()); }
   [[nodiscard]] std::size_t live_count() const { return live_; }
-  [[nodiscard]] std::size_t forgotten_count() const {
-    return series_.size() - live_ - free_.size();
-  }
+  [[nodiscard]] std::size_t forgotten_count() const { return series_.size() - live_ - free_count_; }
   /// Only the live series, which keep their ids. It loads only into an empty table.
   void persist(Archive& archive);
 
@@ -107,7 +106,7 @@ class SeriesTable {
   std::size_t find_short_keys(std::span<const HashedKey> keys, MeasureId measure,
                               std::uint32_t window, Place* places, std::size_t stride);
   void add_to_index(SeriesId id);
-  void rebuild_index();
+  void rebuild_index(std::size_t series);
   void list_free_ids();
 
   std::vector<Series> series_;
@@ -117,7 +116,8 @@ class SeriesTable {
   std::unordered_map<SeriesId, std::string> long_keys_;  // that no digest holds either
 
   std::vector<SeriesId> index_ = std::vector<SeriesId>(1, kNoSeries);
-  std::vector<SeriesId> free_;  // the lowest last
+  std::vector<SeriesId> free_;  // the lowest last; listed only when one is needed
+  std::size_t free_count_ = 0;
   std::size_t live_ = 0;
 };
 

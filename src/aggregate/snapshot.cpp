@@ -154,7 +154,8 @@ void Snapshot::add_stack_point(Window::Slot slot, std::vector<Point>& points) co
                      .value = contents_.window.sum(slot).times(is_scaled ? measure.scale : 1)});
 }
 
-void Snapshot::make_points(std::size_t first, std::size_t count, std::vector<Point>& points) const {
+std::size_t Snapshot::make_points(std::size_t first, std::size_t count, std::vector<Point>& points,
+                                  std::size_t enough) const {
   const auto end = static_cast<Window::Slot>(first + count);
   const Window::Slot end_of_series = std::min(end, contents_.first_stack);
   auto slot = static_cast<Window::Slot>(first);
@@ -162,6 +163,7 @@ void Snapshot::make_points(std::size_t first, std::size_t count, std::vector<Poi
     const Measure& measure = catalog_->measure_of(series()[slot]);
     if (measure.type != Measure::Type::kNumber) {
       add_histogram_points(slot++, measure, points);
+      if (points.size() >= enough) return slot - first;
       continue;
     }
     Window::Slot next = catalog_->measures.size() == 1 ? end_of_series : slot + 1;
@@ -169,6 +171,7 @@ void Snapshot::make_points(std::size_t first, std::size_t count, std::vector<Poi
     add_number_points(std::exchange(slot, next), next, measure, points);
   }
   for (; slot < end; ++slot) add_stack_point(slot, points);
+  return count;
 }
 
 Bytes Snapshot::memory() const {

@@ -35,7 +35,8 @@ class Snapshot final : public ClosedWindow {
   [[nodiscard]] std::span<const SeriesId> series() const override {
     return contents_.window.series();
   }
-  void make_points(std::size_t first, std::size_t count, std::vector<Point>& points) const override;
+  std::size_t make_points(std::size_t first, std::size_t count, std::vector<Point>& points,
+                          std::size_t enough) const override;
   [[nodiscard]] std::span<const SeriesId> forgotten() const override { return contents_.forgotten; }
   [[nodiscard]] bool has_stacks() const override {
     return contents_.first_stack < contents_.window.size();

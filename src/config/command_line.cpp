@@ -115,6 +115,10 @@ void CommandLine::finish(Config& config) const {
   for (const auto& change : config.changes) {
     if (change->set_daemon) change->set_daemon(config.daemon);
   }
+  if (const auto grown = grown_default(config.changes, "limits.zone_memory", "limits.zone_series",
+                                       config.daemon.zone_series)) {
+    config.changes.emplace_back(grown)->set_daemon(config.daemon);
+  }
   if (!paths_.empty()) config.inputs.clear();
   for (const std::string& path : paths_) config.inputs.push_back({path});
   check_rules(config);

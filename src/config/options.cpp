@@ -145,12 +145,14 @@ std::vector<Option> make_table() {
     {"limits.keys", "", "N", "400000", "", kInput, sets(&In::max_keys, read_count)},
     {"limits.aggregations", "", "N", "1000", "", kInput, sets(&In::max_aggregations, read_count)},
     {"limits.buckets", "", "N", "4096", "", kInput, sets(&In::max_buckets, read_count)},
+    {"limits.memory", "", "SIZE", "1GiB", "", kInput, sets(&In::memory, read_size)},
     {"limits.queue", "", "SIZE", "64MiB", "", kDaemon, sets(&Daemon::queue_limit, read_size)},
     {"limits.spool", "", "SIZE", "1GiB", "", kDaemon, sets(&Daemon::spool_limit, read_size)},
     {"limits.zones", "", "N", "1000", "", kDaemon, sets(&Daemon::zones, read_count)},
     {"limits.zone_fifos", "", "N", "1000", "", kDaemon, sets(&Daemon::zone_fifos, read_count)},
     {"limits.zone_entries", "", "N", "10000", "", kDaemon, sets(&Daemon::zone_entries, read_count)},
     {"limits.zone_series", "", "N", "200000", "", kDaemon, sets(&Daemon::zone_series, read_count)},
+    {"limits.zone_memory", "", "SIZE", "256MiB", "", kDaemon, sets(&Daemon::zone_memory, read_size)},
     {"limits.zone_rate", "", "SIZE", "32MiB", "", kDaemon, sets(&Daemon::zone_rate, read_size)},
 
     {"check", "check", "", "", "print the settings in force, touch no sink, exit",
@@ -185,6 +187,18 @@ std::shared_ptr<const Change> make_change(const Option& option, const Value& val
     throw SettingError(change.place + ": " + error.what());
   }
   return std::make_shared<const Change>(std::move(change));
+}
+
+std::shared_ptr<const Change> grown_default(const Changes& changes, std::string_view key,
+                                            std::string_view count_key, std::size_t count) {
+  const Option& option = *find_option(key);
+  const std::size_t usual_count = parse_positive(find_option(count_key)->default_text);
+  const auto is_given = [&](const auto& change) {
+    return change->option == &option && !change->is_default();
+  };
+  if (count <= usual_count || std::ranges::any_of(changes, is_given)) return nullptr;
+  const Bytes mebibytes = parse_size(option.default_text) / kMiB * count / usual_count;
+  return make_change(option, Value::of(size_text(mebibytes * kMiB)), "default");
 }
 
 void check_together(const Changes& changes) {

@@ -40,6 +40,11 @@ const Option* find_option(std::string_view key);
 std::shared_ptr<const Change> make_change(const Option& option, const Value& value,
                                           std::string place);
 
+/// The default of the size `key`, grown in proportion if `count_key` has been raised to `count`.
+/// None if it has not, or if `changes` give the size.
+std::shared_ptr<const Change> grown_default(const Changes& changes, std::string_view key,
+                                            std::string_view count_key, std::size_t count);
+
 /// Throws SettingError if the changes, which are from one place, contradict each other.
 void check_together(const Changes& changes);
 

@@ -147,12 +147,20 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
     }
   }
   add_steps(steps, entry.changes);
-  const InputSettings settings = apply(steps);
+  InputSettings settings = apply(steps);
+  Changes changes;
+  for (const Step& step : steps) changes.push_back(step.change);
+  if (const auto grown =
+          grown_default(changes, "limits.memory", "max_series", settings.max_series)) {
+    grown->set_input(settings);
+    steps.push_back({{}, grown});
+  }
 
   ResolvedInput input{
       {.origin = {settings.source, settings.prefix, path_of(settings), settings.tags},
        .parse = static_cast<const ParseSettings&>(settings),
        .window = window_settings(settings, steps),
+       .memory = settings.memory,
        .explain = settings.explain,
        .receivers = receivers_of(config),
        .has_local_sink = !std::ranges::all_of(config.daemon.sinks, &SinkPlan::over_network)}};

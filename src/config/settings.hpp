@@ -24,6 +24,7 @@ struct InputSettings : ParseSettings, WindowSettings, ArithmeticRule {
   std::string name;
   std::vector<Tag> tags;
   std::string zone_tag;
+  Bytes memory = 0;
   bool explain = false;
 };
 
@@ -49,6 +50,7 @@ struct DaemonSettings : QueueSettings {
   std::size_t zone_fifos = 0;
   std::size_t zone_entries = 0;
   std::size_t zone_series = 0;
+  Bytes zone_memory = 0;
   Bytes zone_rate = 0;  // a second
 };
 

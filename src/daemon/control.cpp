@@ -47,7 +47,7 @@ void for_each_point(const ClosedWindow& window, Visit visit) {
   SeriesName name;
   for (std::size_t index = 0; index < window.series().size(); ++index) {
     points.clear();
-    window.make_points(index, 1, points);
+    window.make_points(index, 1, points, SIZE_MAX);
     catalog->describe(window.series()[index], name);
     for (const Point& point : points) visit(point, name);
   }

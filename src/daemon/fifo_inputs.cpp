@@ -61,7 +61,7 @@ void FifoInputs::configure(const Config& config, const InputPaths& paths) {
   paths_ = &paths;
   settings_changed_ = true;
   for (const auto& [name, zone] : zones_) {
-    zone->set_limits(config.daemon.zone_series, config.daemon.zone_rate);
+    zone->set_limits(config.daemon.zone_series, config.daemon.zone_memory, config.daemon.zone_rate);
   }
 }
 
@@ -196,7 +196,8 @@ std::unique_ptr<Stream> FifoInputs::make_stream(const std::string& path,
   std::shared_ptr<Zone> zone;
   if (!zone_name.empty()) {
     zone = zones_.try_emplace(zone_name, std::make_shared<Zone>()).first->second;
-    zone->set_limits(config_->daemon.zone_series, config_->daemon.zone_rate);
+    zone->set_limits(config_->daemon.zone_series, config_->daemon.zone_memory,
+                     config_->daemon.zone_rate);
   }
   return std::make_unique<Stream>(
       shared_, Pipeline::Identity{InputKind::kFifo, path, std::move(zone)}, std::move(settings));
@@ -261,7 +262,10 @@ bool FifoInputs::after_turn() {
     waiting_settings_.erase(id);
     fifos_.erase(fifo);
   }
-  std::erase_if(zones_, [](const auto& entry) { return entry.second.use_count() == 1; });
+  // A zone must not be rid of what the sinks hold for it by removing its FIFOs.
+  std::erase_if(zones_, [](const auto& entry) {
+    return entry.second.use_count() == 1 && !entry.second->memory().account.is_in_use();
+  });
   return true;
 }
 

@@ -42,12 +42,13 @@ class OwnCounts final : public SeriesCatalog,
   }
   [[nodiscard]] Timestamp time() const override { return time_; }
   [[nodiscard]] std::span<const SeriesId> series() const override { return ids_; }
-  void make_points(std::size_t first, std::size_t count,
-                   std::vector<Point>& points) const override {
+  std::size_t make_points(std::size_t first, std::size_t count, std::vector<Point>& points,
+                          std::size_t /*enough*/) const override {
     for (const SeriesId id : series().subspan(first, count)) {
       points.push_back(
           {.series = id, .quantity = counts_[id].quantity, .value = Number(counts_[id].value)});
     }
+    return count;
   }
   [[nodiscard]] std::span<const SeriesId> forgotten() const override { return ids_; }
   [[nodiscard]] bool has_stacks() const override { return false; }

@@ -91,10 +91,10 @@ void Sinks::send(const std::shared_ptr<const ClosedWindow>& window, Audience aud
     const bool is_active = entry.phase == Entry::Phase::kActive;
     const bool was_empty = entry.windows.empty();
     entry.windows.push(window, is_active ? WindowQueue::Points::kSend : WindowQueue::Points::kSkip);
-    if (was_empty) entry.windows.send_if_small(entry.sink->receiver(), points_);
+    if (was_empty) entry.windows.send_if_small();
     // Where windows close faster than slices can send them, the reading has to wait after all.
     while (entry.windows.backlog() > 2 * longest_backlog()) {
-      entry.windows.step(entry.sink->receiver(), points_);
+      step(entry);
     }
   }
 }
@@ -115,12 +115,23 @@ Instant Sinks::paces_windows_until(const Entry& entry) const {
                                               : gives_up_at(entry, *delivery);
 }
 
+void Sinks::step(Entry& entry) {
+  // A zone that outruns a working sink loses its own points, and does not push out the others'.
+  if (entry.windows.backlog() > longest_backlog()) {
+    const auto delivery = entry.sink->delivery();
+    if (delivery && delivery->is_congested && !delivery->has_spool_room) {
+      entry.windows.drop_if_zone_is_over(longest_backlog() / 2);
+    }
+  }
+  entry.windows.step();
+}
+
 void Sinks::send_slice(Entry& entry) {
   if (entry.windows.empty()) return;
   const Instant end = std::chrono::steady_clock::now() + kSlice;
   while (!entry.windows.empty() && loop_.now() >= paces_windows_until(entry) &&
          std::chrono::steady_clock::now() < end) {
-    entry.windows.step(entry.sink->receiver(), points_);
+    step(entry);
   }
 }
 

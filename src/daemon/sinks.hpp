@@ -65,7 +65,7 @@ class Sinks {
     std::unique_ptr<Sink> sink;
     Phase phase = Phase::kActive;
     Instant phase_began;
-    WindowQueue windows;
+    WindowQueue windows{sink->receiver(), sink->ledger()};
   };
 
   void open_spool(const std::optional<Account>& account);
@@ -73,6 +73,7 @@ class Sinks {
   [[nodiscard]] Instant drains_until(const Entry& entry) const;
   [[nodiscard]] Instant paces_windows_until(const Entry& entry) const;
   [[nodiscard]] Bytes longest_backlog() const;
+  void step(Entry& entry);
   void send_slice(Entry& entry);
   bool advance_shutdown(Entry& entry);
 
@@ -81,7 +82,6 @@ class Sinks {
   Fd spool_lock_;
   Drain drain_;
   std::list<Entry> sinks_;
-  std::vector<Point> points_;  // scratch space
   Timer wake_;
   std::optional<Ending> ending_;
   bool lossless_ = false;

@@ -38,6 +38,10 @@ std::string age_text(const Pipeline& pipeline, Instant now) {
   return age < 7200 ? fmt::format("{}m ago", age / 60) : fmt::format("{}h ago", age / 3600);
 }
 
+std::string memory_text(Bytes size) {
+  return size < 10 * kMiB ? fmt::format("{}K", size / kKiB) : fmt::format("{}M", size / kMiB);
+}
+
 /// The columns from `first_number` up to the last but one are numbers, and are set to the right.
 std::string lay_out(const std::vector<std::vector<std::string>>& table, std::size_t first_number) {
   std::vector<std::size_t> widths(table.front().size());
@@ -115,7 +119,8 @@ bool Status::healthy() const {
 }
 
 Status::Table Status::input_table() const {
-  Table table{{"INPUT", "SOURCE", "FORMAT", "ROWS/S", "SERIES", "SKIPPED", "DROPS", "LAST BLOCK"}};
+  Table table{{"INPUT", "SOURCE", "FORMAT", "ROWS/S", "SERIES", "SKIPPED", "DROPS", "MEMORY",
+               "LAST BLOCK"}};
   for (const auto& [name, zone, stream] : streams_) {
     table.push_back(
         {log::printable(name), log::printable(stream->pipeline().origin().source),
@@ -124,6 +129,7 @@ Status::Table Status::input_table() const {
          std::to_string(stream->pipeline().series()),
          std::to_string(skipped_lines(stream->pipeline().health())),
          std::to_string(stream->pipeline().health().tracer_drops()),
+         memory_text(stream->pipeline().memory()),
          stream->pipeline().refusal().empty() ? age_text(stream->pipeline(), now_) : "not sent"});
   }
   return table;
@@ -176,6 +182,7 @@ std::string Status::input_json(const NamedStream& input) const {
       .count("blocks", pipeline.blocks())
       .raw("rows_per_second", fmt::format("{:.1f}", pipeline.rows_per_second(now_)))
       .count("series", pipeline.series())
+      .count("memory_bytes", pipeline.memory())
       .count("skipped", skipped_lines(health))
       .counts("skipped_by_reason", health.skips())
       .raw("last_skipped", skip ? JsonObject()

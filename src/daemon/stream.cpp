@@ -88,18 +88,26 @@ void Stream::follow_stranger(WallTime stopped, bool has_backlog) {
 }
 
 void Stream::send(std::shared_ptr<const ClosedWindow> window, Audience audience) {
+  const auto shared = MemoryScope::uncharged();
   shared_.sinks.send(window, audience);
   if (audience == Audience::kLocalSinks) return;
   for (Tap* tap : taps_) tap->sent(*window);
 }
 
+void Stream::log(log::Level level, std::string_view message) {
+  const auto shared = MemoryScope::uncharged();
+  log::write(level, message);
+}
+
 void Stream::explained(const Line& line, std::string_view meaning) {
+  const auto shared = MemoryScope::uncharged();
   const std::string text = explanation(line, meaning);
   if (pipeline_.settings().explain) log::write_line(pipeline_.origin().path + ':' + text);
   for (Tap* tap : taps_) tap->explained(text);
 }
 
 void Stream::previewed(const ClosedWindow& block) {
+  const auto shared = MemoryScope::uncharged();
   for (Tap* tap : taps_) tap->previewed(block);
 }
 

@@ -54,7 +54,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
 
  private:
   void send(std::shared_ptr<const ClosedWindow> window, Audience audience) override;
-  void log(log::Level level, std::string_view message) override { log::write(level, message); }
+  void log(log::Level level, std::string_view message) override;
   void explained(const Line& line, std::string_view meaning) override;
   void previewed(const ClosedWindow& block) override;
 

@@ -150,9 +150,9 @@ class ClosedWindow {
   /// In order of first appearance.
   [[nodiscard]] virtual std::span<const SeriesId> series() const = 0;
   /// Appends the points of `count` of the series, from the one at `first`. They last as long as
-  /// the window.
-  virtual void make_points(std::size_t first, std::size_t count,
-                           std::vector<Point>& points) const = 0;
+  /// the window. It may stop early once there are `enough`, and returns how many series it did.
+  virtual std::size_t make_points(std::size_t first, std::size_t count, std::vector<Point>& points,
+                                  std::size_t enough) const = 0;
   /// The series that will not appear after this window.
   [[nodiscard]] virtual std::span<const SeriesId> forgotten() const = 0;
   /// The rows were keyed by stacks, so kStack points repeat the sums in finer parts.

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "metric/memory.hpp"
 #include "metric/units.hpp"
 
 namespace fifomux {
@@ -17,7 +18,8 @@ class Quota {
   };
 
   /// What is charged to this quota is also charged to its `parent`, the zone's.
-  explicit Quota(std::shared_ptr<Quota> parent = {}) : parent_(std::move(parent)) {}
+  explicit Quota(std::shared_ptr<Quota> parent = {}, const MemoryAccount& memory = {})
+      : parent_(std::move(parent)), memory_(memory) {}
 
   void set_limits(std::size_t series, std::size_t keys) {
     limit_ = {series, keys, series * kTextPerSeries};
@@ -30,6 +32,8 @@ class Quota {
   }
   [[nodiscard]] bool zone_allows(Cost cost) const { return !parent_ || parent_->allows(cost); }
   [[nodiscard]] bool is_in_zone() const { return parent_ != nullptr; }
+  [[nodiscard]] const std::shared_ptr<Quota>& zone() const { return parent_; }
+  [[nodiscard]] const MemoryAccount& memory() const { return memory_; }
   [[nodiscard]] const Cost& used() const { return used_; }
 
   void charge(Cost cost) {
@@ -42,6 +46,7 @@ class Quota {
   static constexpr Bytes kTextPerSeries = 512;
 
   std::shared_ptr<Quota> parent_;
+  MemoryAccount memory_;
   Cost limit_;
   Cost used_;
 };

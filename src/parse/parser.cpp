@@ -9,6 +9,15 @@
 
 namespace fifomux {
 
+void ParseScratch::trim() {
+  constexpr Bytes kWorthKeeping = 256 * kKiB;
+  for (std::string* text : {&lines, &clean_lines}) {
+    if (text->capacity() <= kWorthKeeping) continue;
+    std::string().swap(*text);
+    json.release();
+  }
+}
+
 Parser::Parser(ParseSettings settings, ParseScratch& scratch, ParseReport& report,
                BlockReceiver& receiver)
     : settings_(std::move(settings)),

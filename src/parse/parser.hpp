@@ -19,6 +19,9 @@ namespace fifomux {
 
 /// Buffers that a parser needs only while it is being fed, so that all inputs can share them.
 struct ParseScratch {
+  /// Gives back what a very long line took, which is charged to that line's input.
+  void trim();
+
   std::string lines;
   std::string clean_lines;
   RowScanner scanner;
@@ -60,6 +63,7 @@ class Parser {
   /// The little that a parser with other settings can use: the header that the next rows will stand
   /// under, in whole lines, and then the start of the next line.
   [[nodiscard]] std::string bookmark() const;
+  [[nodiscard]] std::string header_bookmark() const { return tables_.save(); }
   /// Ends all else, as the next bytes will go to another parser.
   void leave_at_bookmark();
   void go_on_from(std::string_view bookmark);

@@ -1,5 +1,6 @@
 #include "parse/pattern.hpp"
 
+#include "metric/memory.hpp"
 #include "metric/units.hpp"
 
 #ifdef FIFOMUX_HAVE_RE2
@@ -33,6 +34,8 @@ Pattern::Pattern(std::string text)
 }
 
 bool Pattern::found_in(std::string_view line) const {
+  // Its cache is shared, and has a limit of its own.
+  const auto shared = MemoryScope::uncharged();
   return RE2::PartialMatch({line.data(), line.size()}, *compiled_);
 }
 

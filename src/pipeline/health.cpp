@@ -21,11 +21,22 @@ constexpr std::array<WarningText, kWarningKinds> kWarningTexts{{
     {"zone_series",
      "{} rows so far were discarded, as its zone has too many series; raise limits.zone_series",
      false},
+    {"memory",
+     "{} rows so far went to _other or were discarded, for want of memory; raise limits.memory",
+     false},
+    {"zone_memory",
+     "{} rows so far went to _other or were discarded, as its zone is short of memory; raise "
+     "limits.zone_memory",
+     false},
     {"aggregations",
      "{} rows so far were discarded, as it has too many aggregations; raise limits.aggregations",
      false},
     {"buckets",
      "{} histograms so far were discarded, as they have too many buckets; raise limits.buckets",
+     false},
+    {"reset",
+     "it ran out of memory and was reset, which loses its open windows and its baselines ({} so "
+     "far); raise limits.memory or limits.zone_memory, or shorten its windows",
      false},
     {"fall",
      "{} running totals so far fell, and gave no point; that is normal when the tracer restarts, "

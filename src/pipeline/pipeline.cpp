@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <new>
 #include <utility>
 
 #include "pipeline/backlog.hpp"
@@ -33,13 +34,41 @@ Pipeline::Pipeline(Identity identity, PipelineSettings settings, ParseScratch& s
       settings_(for_kind(std::move(settings), identity_.kind)),
       scratch_(scratch),
       output_(output),
+      guard_(identity_.zone ? &identity_.zone->memory() : nullptr,
+             [this](Moment time) { reset(time); }),
       health_(identity_.path, output),
       now_(now),
       flow_(now.steady),
       last_block_(now.steady),
       rate_(now.steady) {
+  guard_.account().set_limit(settings_.memory);
+  const MemoryScope scope = charged();
   start_aggregator();
   start_parser();
+}
+
+template <typename Work>
+void Pipeline::guarded(MemoryScope::Limit limit, Work work) {
+  try {
+    const MemoryScope scope(guard_.account(), limit);
+    work();
+  } catch (const std::bad_alloc&) {
+    reset(now_);
+  }
+  scratch_.trim();
+}
+
+/// Throws away all but the header, without a look at what may have been left half changed.
+void Pipeline::reset(Moment now) {
+  const MemoryScope scope = charged();
+  now_ = now;
+  const std::string header = parser_->header_bookmark();
+  start_parser();
+  release_series();
+  start_aggregator();
+  parser_->go_on_from(header);
+  parser_->lose_bytes(ends_inside_line_);
+  warn(Warning::kReset, 1);
 }
 
 template <typename Call>
@@ -57,9 +86,10 @@ void Pipeline::connect_aggregators() {
 /// With `saved`, it goes on with the series and the baselines of the one before.
 void Pipeline::start_aggregator(Archive* saved) {
   const std::unique_ptr<Aggregator> earlier = std::exchange(
-      aggregator_, std::make_unique<Aggregator>(
-                       settings_.window, settings_.origin, static_cast<WindowReceiver&>(*this),
-                       identity_.zone ? identity_.zone->quota() : nullptr));
+      aggregator_,
+      std::make_unique<Aggregator>(
+          settings_.window, settings_.origin, static_cast<WindowReceiver&>(*this),
+          Quota(identity_.zone ? identity_.zone->quota() : nullptr, guard_.account())));
   aggregator_->advance(now_);
   if (saved != nullptr) aggregator_->persist(*saved);
   if (earlier) aggregator_->follow(*earlier);
@@ -88,6 +118,7 @@ void Pipeline::start_parser() {
 void Pipeline::configure(PipelineSettings settings, Moment now) {
   settings = for_kind(std::move(settings), identity_.kind);
   // These need no new window.
+  guard_.account().set_limit(settings_.memory = settings.memory);
   settings_.explain = settings.explain;
   settings_.receivers = settings.receivers;
   if (settings.window.live) settings_.window.same_second = settings.window.same_second;
@@ -100,10 +131,11 @@ void Pipeline::configure(PipelineSettings settings, Moment now) {
     next_settings_ = std::make_unique<PipelineSettings>(std::move(settings));
     return health_.settings_wait();
   }
-  apply(std::move(settings), now);
+  guarded(MemoryScope::Limit::kLenient, [&] { apply(std::move(settings), now); });
 }
 
 void Pipeline::apply_next_settings() {
+  const MemoryScope scope = charged();
   set_time(now_);
   if (!is_put_off()) apply(*std::exchange(next_settings_, nullptr), now_);
 }
@@ -146,6 +178,7 @@ void Pipeline::refuse(std::string reason, Moment now) {
 }
 
 void Pipeline::set_watching(Watching watching) {
+  const MemoryScope scope = charged();
   watching_ = watching;
   set_explaining(settings_.explain || watching.explanations);
   if (!watching.previews) {
@@ -165,8 +198,10 @@ void Pipeline::set_time(Moment time, Duration doubt) {
 }
 
 void Pipeline::flush(Moment now) {
-  set_time(now_ = now);
-  each_aggregator(std::mem_fn(&Aggregator::flush));
+  guarded(MemoryScope::Limit::kLenient, [&] {
+    set_time(now_ = now);
+    each_aggregator(std::mem_fn(&Aggregator::flush));
+  });
 }
 
 void Pipeline::release_series() {
@@ -176,7 +211,7 @@ void Pipeline::release_series() {
 
 void Pipeline::discard(std::string_view bytes, std::string_view why) {
   health_.discarded(bytes.size(), why, now_.steady);
-  parser_->lose_bytes(!bytes.ends_with('\n'));
+  guarded(MemoryScope::Limit::kLenient, [&] { parser_->lose_bytes(!bytes.ends_with('\n')); });
 }
 
 void Pipeline::prefetch() const {
@@ -189,7 +224,19 @@ void Pipeline::receive(std::string_view bytes, Moment now) {
   prefetch();
   now_ = now;
   bytes_ += bytes.size();
+  const bool has_room = !refusal_.empty() || guard_.has_room(now);
+  ends_inside_line_ = !bytes.ends_with('\n');
   if (!refusal_.empty()) return discard(bytes, refusal_);
+  if (!has_room) {
+    return discard(bytes, guard_.account().zone_is_tighter()
+                              ? "its zone's memory is full; raise limits.zone_memory"
+                              : "its memory is full; raise limits.memory");
+  }
+  guarded(MemoryScope::Limit::kEnforced, [&] { parse(bytes); });
+}
+
+void Pipeline::parse(std::string_view bytes) {
+  const Moment now = now_;
   rate_.observe(rows(), now.steady);
   if (flow_.begin_read(bytes.size(), now.steady) && silence_counts()) parser_->long_silence();
 
@@ -265,13 +312,16 @@ void Pipeline::settle() {
 }
 
 void Pipeline::end_of_writer() {
-  // A pipe's writer may have been killed in mid-line, but many a file is saved with no last
-  // newline.
-  if (identity_.kind == InputKind::kFile && !parser_->unfinished_line().empty()) {
-    parser_->feed("\n");
-  }
-  flow_.end_of_writer(aggregator_->block_count());
-  parser_->finish();
+  ends_inside_line_ = false;
+  guarded(MemoryScope::Limit::kLenient, [&] {
+    // A pipe's writer may have been killed in mid-line, but many a file is saved with no last
+    // newline.
+    if (identity_.kind == InputKind::kFile && !parser_->unfinished_line().empty()) {
+      parser_->feed("\n");
+    }
+    flow_.end_of_writer(aggregator_->block_count());
+    parser_->finish();
+  });
   health_.report_skips(rows() > 0, {});
   note_new_blocks();
 }
@@ -279,16 +329,18 @@ void Pipeline::end_of_writer() {
 void Pipeline::advance(Moment now) {
   prefetch();
   now_ = now;
-  // Before the aggregator's clock moves on: a row that was held belongs to the time when it came.
-  while (now.steady >= end_of_flow()) {
-    if (flow_.state() == Flow::State::kArriving) {
-      fall_silent();
-    } else {
-      settle();
+  guarded(MemoryScope::Limit::kLenient, [&] {
+    // Before the aggregator's clock moves on: a row that was held belongs to the time when it came.
+    while (now.steady >= end_of_flow()) {
+      if (flow_.state() == Flow::State::kArriving) {
+        fall_silent();
+      } else {
+        settle();
+      }
     }
-  }
-  set_time(now);
-  if (next_settings_) apply_next_settings();
+    set_time(now);
+    if (next_settings_) apply_next_settings();
+  });
   note_new_blocks();
 }
 
@@ -366,6 +418,7 @@ Pipeline::Label Pipeline::label_of(std::string_view saved) {
 
 /// Takes on the settings that it was saved under too. Returns when that was.
 Moment Pipeline::load(std::string_view saved) {
+  const MemoryScope scope = charged();
   Archive archive(kStateFormat, saved);
   std::string path;
   Moment time;
@@ -374,6 +427,7 @@ Moment Pipeline::load(std::string_view saved) {
   start_parser();
   persist(archive);
   inherited_blocks_ = aggregator_->block_count();
+  ends_inside_line_ = parser_->is_inside_line() || parser_->is_passing_over_line();
   return time;
 }
 
@@ -416,7 +470,9 @@ std::optional<std::string> Pipeline::bookmark() const {
 }
 
 void Pipeline::go_on_from(const std::optional<std::string>& bookmark) {
+  const MemoryScope scope = charged();
   bookmark ? parser_->go_on_from(*bookmark) : parser_->lose_bytes(true);
+  ends_inside_line_ = parser_->is_inside_line() || parser_->is_passing_over_line();
 }
 
 void Pipeline::count_line_lost_in_crash() {

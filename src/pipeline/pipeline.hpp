@@ -10,6 +10,7 @@
 #include "pipeline/block_tee.hpp"
 #include "pipeline/flow.hpp"
 #include "pipeline/health.hpp"
+#include "pipeline/memory_guard.hpp"
 #include "pipeline/output.hpp"
 #include "pipeline/rate_meter.hpp"
 #include "pipeline/settings.hpp"
@@ -117,6 +118,7 @@ class Pipeline final : private ParseReport, private WindowReceiver {
     return aggregator_->block_count() - inherited_blocks_;
   }
   [[nodiscard]] std::size_t series() const { return aggregator_->series_count(); }
+  [[nodiscard]] Bytes memory() const { return guard_.account().used(); }
   [[nodiscard]] double rows_per_second(Instant now) const { return rate_.per_second(rows(), now); }
   /// When the last block came, or if none has, when the input was opened.
   [[nodiscard]] Instant last_block() const { return last_block_; }
@@ -136,6 +138,14 @@ class Pipeline final : private ParseReport, private WindowReceiver {
     health_.warn(warning, count, now_.steady);
   }
   void table_named(std::string_view name) override { health_.table_named(name); }
+
+  [[nodiscard]] MemoryScope charged() const {
+    return {guard_.account(), MemoryScope::Limit::kLenient};
+  }
+  template <typename Work>
+  void guarded(MemoryScope::Limit limit, Work work);
+  void reset(Moment now);
+  void parse(std::string_view bytes);
 
   void persist(Archive& archive);
   Moment load(std::string_view saved);
@@ -165,6 +175,7 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   std::unique_ptr<PipelineSettings> next_settings_;  // which wait for the end of a window
   ParseScratch& scratch_;
   PipelineOutput& output_;
+  MemoryGuard guard_;
   Health health_;
   std::string refusal_;
   Watching watching_;
@@ -178,6 +189,7 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   Moment now_;
   std::optional<Timestamp> last_printed_;
   Flow flow_;
+  bool ends_inside_line_ = false;  // the bytes so far
   bool held_up_ = false;
   bool closed_ = false;
 

@@ -10,6 +10,7 @@ struct PipelineSettings {
   Origin origin;
   ParseSettings parse;
   WindowSettings window;
+  Bytes memory = kGiB;
   bool explain = false;  // to the log
   std::vector<std::string>
       receivers;                // the names of the network sinks, or if there is none, of all

@@ -7,19 +7,22 @@
 
 #include "metric/quota.hpp"
 #include "metric/units.hpp"
+#include "pipeline/memory_guard.hpp"
 
 namespace fifomux {
 
 /// The limits that the inputs of one zone share.
 class Zone {
  public:
-  void set_limits(std::size_t series, Bytes per_second) {
+  void set_limits(std::size_t series, Bytes memory, Bytes per_second) {
     constexpr std::size_t kKeysPerSeries = 4;
     quota_->set_limits(series, series * kKeysPerSeries);
+    memory_.account.set_limit(memory);
     rate_ = static_cast<double>(per_second);
   }
 
   [[nodiscard]] const std::shared_ptr<Quota>& quota() const { return quota_; }
+  [[nodiscard]] MemoryGuard::Group& memory() { return memory_; }
 
   /// How many of `wanted` bytes may be parsed now. A second's worth can be saved up.
   std::size_t allow(std::size_t wanted, Instant now) {
@@ -32,6 +35,7 @@ class Zone {
 
  private:
   std::shared_ptr<Quota> quota_ = std::make_shared<Quota>();
+  MemoryGuard::Group memory_;
   double rate_ = 0;
   double credit_ = 0;
   Instant refilled_;

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
 #include <memory>
-#include <new>
 #include <string_view>
 #include <tuple>
 #include <utility>
+
+#include "metric/memory.hpp"
 
 namespace fifomux {
 
@@ -45,15 +44,14 @@ class Buffer {
 
  private:
   struct Free {
-    void operator()(char* bytes) const { std::free(bytes); }
+    void operator()(char* bytes) const { ::operator delete(bytes); }
   };
   using Storage = std::unique_ptr<char, Free>;
 
-  /// With realloc(), which need not hold a large buffer twice.
+  /// With reallocate(), which need not hold a large buffer twice.
   [[gnu::noinline]] void grow(std::size_t needed) {
     const std::size_t capacity = std::max(needed, capacity_ * 2);
-    void* larger = std::realloc(data_.get(), capacity);
-    if (larger == nullptr) throw std::bad_alloc();
+    void* larger = reallocate(data_.get(), capacity);
     std::ignore = data_.release();
     data_.reset(static_cast<char*>(larger));
     capacity_ = capacity;

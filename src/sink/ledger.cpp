@@ -14,6 +14,9 @@ constexpr std::array<DropText, kDropReasons> kDropTexts{{
     {"spool_full", "the spool is full; raise limits.spool"},
     {"rejected", "the receiver refuses them; see its log"},
     {"closed", "the reader of the output has gone, or its disk is full"},
+    {"memory",
+     "there was no memory for them; raise limits.zone_memory or limits.memory, or if those have "
+     "room, the limits of the process"},
     {"given_up", "the sink took nothing for the time of --drain; raise that, or use --spool"},
     {"spool_damaged", "their records in the spool are torn or corrupt; check the disk"},
     {"in_doubt", "they are distributions that may have arrived, and a repeat would count twice"},

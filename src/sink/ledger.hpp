@@ -17,6 +17,7 @@ enum class Drop : std::uint8_t {
   kSpoolFull,
   kRejected,
   kClosed,
+  kNoMemory,
   kGivenUp,
   // The rest do not fail a run: an earlier one lost these,
   kSpoolDamaged,

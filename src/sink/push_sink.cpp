@@ -93,9 +93,13 @@ class PushSink final : public Sink, private RecordReceiver {
   }
 
  private:
-  Records& tail() override { return queue_.tail(loop_.now()); }
+  Records& tail() override {
+    const auto shared = MemoryScope::uncharged();
+    return queue_.tail(loop_.now());
+  }
 
   void commit() override {
+    const auto shared = MemoryScope::uncharged();
     if (queue_.commit()) flush();
   }
 

@@ -2,7 +2,12 @@
 
 namespace fifomux {
 
-Records::Records(Bytes room) { bytes_.room(room); }
+// A queue has a limit of its own, so its records are charged to no input. A buffer stays with the
+// account of its first byte.
+Records::Records(Bytes room) {
+  const auto shared = MemoryScope::uncharged();
+  bytes_.room(std::max<Bytes>(room, 1));
+}
 
 void Records::add(std::string_view bytes, Kind kind) {
   bytes_.append(bytes);
@@ -16,8 +21,16 @@ void Records::end_record(Kind kind) {
 
 void Records::add_written(std::span<const std::uint32_t> ends, Kind kind) {
   if (ends.empty()) return;
-  if (runs_.empty() || runs_.back().kind != kind) runs_.push_back({count(), kind});
-  ends_.insert(ends_.end(), ends.begin(), ends.end());
+  const auto shared = MemoryScope::uncharged();
+  const Bytes before = size();
+  try {
+    if (runs_.empty() || runs_.back().kind != kind) runs_.push_back({count(), kind});
+    ends_.insert(ends_.end(), ends.begin(), ends.end());
+  } catch (...) {
+    // They must not become the start of the next record.
+    bytes_.extend_to(bytes_.data() + before);
+    throw;
+  }
   runs_.back().end = count();
   points_ += static_cast<std::uint32_t>(ends.size()) * kind.points;
   has_unrepeatable_ |= kind.repeat == Repeat::kNever;

@@ -74,7 +74,20 @@ class RecordReceiver {
  public:
   virtual ~RecordReceiver() = default;
 
-  /// Records are added here, a few at a time, and then committed.
+  /// Has `write` add a few records. Those that it has added count, even if it then throws.
+  template <typename Write>
+  void add(Write write) {
+    Records& records = tail();
+    try {
+      write(records);
+    } catch (...) {
+      commit();
+      throw;
+    }
+    commit();
+  }
+
+ private:
   virtual Records& tail() = 0;
   virtual void commit() = 0;
 };

@@ -120,6 +120,7 @@ class Driver final : private PipelineOutput {
   }
   void previewed(const ClosedWindow& block) override { describe(block, previews); }
   void send(std::shared_ptr<const ClosedWindow> window, Audience /*audience*/) override {
+    const auto ours = MemoryScope::uncharged();
     const std::size_t before = points_.size();
     describe(*window, points_);
     times.insert(times.end(), points_.size() - before,
@@ -129,7 +130,7 @@ class Driver final : private PipelineOutput {
 
   static void describe(const ClosedWindow& window, Strings& texts) {
     std::vector<Point> points;
-    window.make_points(0, window.series().size(), points);
+    window.make_points(0, window.series().size(), points, SIZE_MAX);
     SeriesName series;
     for (const Point& point : points) {
       if (point.quantity->statistic.kind == Statistic::Kind::kHistogram) continue;

@@ -26,7 +26,7 @@ class Encoding final : private RecordReceiver {
 
   /// The records of one step, with T for their time, and marked if they must not be repeated.
   Strings step_whole() {
-    queue.step(encoder, points_);
+    queue.step();
     Strings found;
     for (Records::Index index = 0; index < records_.count(); ++index) {
       std::string& record = found.emplace_back(records_.bytes(index, index + 1));
@@ -61,13 +61,12 @@ class Encoding final : private RecordReceiver {
 
   Records records_;
   Windows closed_;
-  std::vector<Point> points_;
 
  public:
   Ledger ledger{"test"};
   Driver input;
   LineEncoder encoder;
-  WindowQueue queue;
+  WindowQueue queue{encoder, ledger};
 };
 
 }  // namespace fifomux::test

@@ -24,7 +24,7 @@ class Scraped {
     input_.feed(text).wait(100ms);
     for (const auto& window : std::exchange(windows_, {})) {
       std::vector<Point> points;
-      window->make_points(0, window->series().size(), points);
+      window->make_points(0, window->series().size(), points, SIZE_MAX);
       exposition_.add(*window, points, input_.now.steady);
       exposition_.end_window(input_.now.steady);
       exposition_.forget(window->catalog(), window->forgotten());

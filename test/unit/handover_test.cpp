@@ -237,7 +237,7 @@ TEST_CASE("a state that is damaged, or of a later release, is dropped with a war
 
 TEST_CASE("a loaded state is charged to its zone") {
   const auto zone = std::make_shared<Zone>();
-  zone->set_limits(10, kMiB);
+  zone->set_limits(10, kGiB, kMiB);
   Driver input;
   const std::string saved = input.tick("\na 1\nb 1\n").pipeline.save(input.now);
   {

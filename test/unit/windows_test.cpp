@@ -107,7 +107,7 @@ TEST_CASE("at the cap, who gets room does not depend on how the text is cut") {
 
 TEST_CASE("a zone's series are shared by its inputs, and given back") {
   const auto zone = std::make_shared<Zone>();
-  zone->set_limits(3, kMiB);
+  zone->set_limits(3, kGiB, kMiB);
   Driver second(input_from({}), zone);
   {
     Driver first(input_from({}), zone);

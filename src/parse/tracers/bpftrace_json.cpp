@@ -242,6 +242,7 @@ void JsonReader::read(const Line& line, ReadContext& context, JsonStream& stream
     append_legal(repaired, json, [](Character c) { return c.code != Character::kInvalid; });
     parsed = parser.parse(repaired);
   }
+  if (parsed.error() == simdjson::MEMALLOC) throw std::bad_alloc();
   Element document;
   std::string_view type;
   if (std::move(parsed).get(document) != simdjson::SUCCESS ||
@@ -291,5 +292,7 @@ void JsonReader::read(const Line& line, ReadContext& context, JsonStream& /*stre
 
 JsonReader::JsonReader() = default;
 JsonReader::~JsonReader() = default;
+
+void JsonReader::release() { buffers_.reset(); }
 
 }  // namespace fifomux::bpftrace

@@ -31,6 +31,7 @@ class JsonReader {
   ~JsonReader();
 
   void read(const Line& line, ReadContext& context, JsonStream& stream);
+  void release();
 
  private:
   struct Buffers;

@@ -184,13 +184,11 @@ void LineEncoder::send(const ClosedWindow& window, std::span<const Point> points
   while (!points.empty()) {
     const auto some = points.first(std::min(points.size(), kPointsPerCommit));
     points = points.subspan(some.size());
-    write_lines(window, some, out_.tail());
-    out_.commit();
+    out_.add([&](Records& out) { write_lines(window, some, out); });
   }
   // Together, because over HTTP each change of kind can cost a request.
   for (const Point& point : std::exchange(distributions_, {})) {
-    write_distribution(window, point, out_.tail());
-    out_.commit();
+    out_.add([&](Records& out) { write_distribution(window, point, out); });
   }
 }
 
@@ -224,7 +222,9 @@ void LineEncoder::write_distribution(const ClosedWindow& window, const Point& po
 }
 
 void LineEncoder::end_window() {
-  if (std::exchange(next_twin_, 0) > 0) {
+  distributions_.clear();
+  if (!twins_.empty()) {
+    next_twin_ = 0;
     twins_.clear();
     first_twins_ = decltype(first_twins_)();
   }

@@ -166,7 +166,9 @@ void SeriesNames::forget(TextCache& texts, std::span<const SeriesId> series) {
     if (is_compared && describe(texts, id)) {
       for (const std::uint64_t name : hash_names(texts, text_of(texts, id))) {
         const auto owner = owners_of(name).find(name);
-        if (--owner->second.count == 0) owners_of(name).erase(owner);
+        // It is missing if there was no memory to claim it.
+        if (owner != owners_of(name).end() && --owner->second.count == 0)
+          owners_of(name).erase(owner);
       }
     }
     texts.remove(id);

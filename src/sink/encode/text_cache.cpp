@@ -26,7 +26,10 @@ void TextCache::add(SeriesId id, const RenderedSeries* text, unsigned underscore
       text == nullptr ? 0 : text->name.size() + text->before_value.size() + text->ending.size();
   Quota& quota = catalog_->input().quota;
   const bool is_kept = text != nullptr && size <= UINT16_MAX && records_.size() < kNone / 2 &&
-                       quota.allows({.text = size});
+                       quota.allows({.text = size}) && quota.memory().pressure() < Pressure::kHigh;
+  // First what can fail.
+  if (id >= places_.size()) places_.resize(id + 1, kNone);
+  records_.room(sizeof header + (is_kept ? size : 0) + SeriesText::kPadding);
   if (is_kept) {
     header.name_size = static_cast<std::uint16_t>(text->name.size());
     header.before_value_size = static_cast<std::uint16_t>(text->before_value.size());
@@ -36,10 +39,8 @@ void TextCache::add(SeriesId id, const RenderedSeries* text, unsigned underscore
     text_bytes_ += size;
   }
 
-  if (id >= places_.size()) places_.resize(id + 1, kNone);
   places_[id] = static_cast<std::uint32_t>(records_.size());
   ++count_;
-  records_.room(sizeof header + header.text_size() + SeriesText::kPadding);
   records_.append({reinterpret_cast<const char*>(&header), sizeof header});
   if (!is_kept) return;
   records_.append(text->name);

@@ -93,6 +93,24 @@ const Exposition::Family* Exposition::rival_of(const std::string& name, Type typ
   return nullptr;
 }
 
+/// Counts the point as dropped if it has not.
+bool Exposition::has_room_for_series(const Quota& quota) {
+  const std::size_t free = max_series_ - std::min(series_, max_series_);
+  const auto share = shares_.find(quota.zone());
+  // A zone may have no more than it leaves to the others, and the last tenth is the host's.
+  const std::size_t kept_free =
+      quota.is_in_zone() ? max_series_ / 10 + (share != shares_.end() ? share->second : 0) : 0;
+  if (free <= kept_free) {
+    ledger_.refuse(Drop::kTooManySeries, 1,
+                   quota.is_in_zone() ? "a zone has used up its share" : "");
+    return false;
+  }
+  // Series outlive their keys here, and must not use up the memory that the other sinks need.
+  if (quota.memory().pressure() < Pressure::kHigh) return true;
+  ledger_.refuse(Drop::kNoMemory, 1);
+  return false;
+}
+
 /// Counts the point as dropped if it finds none.
 std::shared_ptr<Exposition::Sample> Exposition::find_sample(const SeriesCatalog& catalog,
                                                             const std::string& labels,
@@ -115,12 +133,16 @@ std::shared_ptr<Exposition::Sample> Exposition::find_sample(const SeriesCatalog&
   const std::uint64_t owner = combine_hashes(hash(dotted), hash(input + '/'));
   auto entry = family.samples.lower_bound(labels);
   if (entry == family.samples.end() || entry->first != labels) {
-    if (series_ >= max_series_) {
-      ledger_.refuse(Drop::kTooManySeries, 1);
+    const Quota& quota = catalog.input().quota;
+    if (!has_room_for_series(quota)) {
+      if (family.samples.empty()) families_.erase(name);
       return nullptr;
     }
-    ++series_;
+    auto* share = quota.is_in_zone() ? &*shares_.try_emplace(quota.zone()).first : nullptr;
     entry = family.samples.emplace_hint(entry, labels, std::make_shared<Sample>());
+    ++series_;
+    entry->second->share = share;
+    if (share != nullptr) ++share->second;
     entry->second->shows_zero = start_ == Start::kZero && has_been_scraped_ && type != Type::kGauge;
   }
   Sample& sample = *entry->second;
@@ -197,6 +219,10 @@ void Exposition::add(const ClosedWindow& window, std::span<const Point> points, 
       ledger_.refuse(Drop::kNegative, 1);
       continue;
     }
+    if (catalog->input().quota.memory().pressure() == Pressure::kOver) {
+      ledger_.refuse(Drop::kNoMemory, 1);
+      continue;
+    }
     if (point.series >= known.by_id.size()) known.by_id.resize(point.series + 1);
     std::vector<Target>& targets = known.by_id[point.series];
     auto target = std::ranges::find(targets, point.quantity, &Target::quantity);
@@ -242,6 +268,7 @@ void Exposition::forget(const Catalog& catalog, std::span<const SeriesId> series
 
 /// Whether a gauge's key has stopped appearing, or its whole aggregation has.
 bool Exposition::Sample::is_stale(Instant now) const {
+  if (!sender) return true;  // there was no memory for its first point
   const bool is_missing = round + 1 < sender->ended_round ||
                           (round < sender->ended_round && now - sender->ended >= kLongestRound);
   return is_missing || std::chrono::floor<Duration>(now - updated) > lasts;
@@ -252,6 +279,7 @@ void Exposition::expire(Instant before, Instant now) {
     series_ -= std::erase_if(family.samples, [&, type = family.type](const auto& entry) {
       Sample& sample = *entry.second;
       if (sample.updated < before || (type == Type::kGauge && sample.is_stale(now))) {
+        if (sample.share != nullptr) --sample.share->second;
         sample = {.expired = true};
       }
       return sample.expired;
@@ -259,6 +287,7 @@ void Exposition::expire(Instant before, Instant now) {
     std::erase_if(family.bounds, [](const auto& entry) { return entry.second.expired(); });
   }
   std::erase_if(families_, [](const auto& entry) { return entry.second.samples.empty(); });
+  std::erase_if(shares_, [](const auto& entry) { return entry.second == 0; });
 }
 
 void Exposition::write_histogram(const std::string& name, const std::string& labels,

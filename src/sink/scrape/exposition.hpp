@@ -56,6 +56,8 @@ class Exposition {
     Instant ended;  // the first window of that one
     bool has_series = true;
   };
+  /// How many series each zone has.
+  using Shares = std::map<std::shared_ptr<const Quota>, std::size_t>;
   struct Sample {
     [[nodiscard]] bool is_stale(Instant now) const;
 
@@ -63,6 +65,7 @@ class Exposition {
     Histogram histogram;
     double scale = 1;
     std::shared_ptr<SharedBounds> bounds;
+    Shares::value_type* share = nullptr;  // none for the host
     std::uint64_t owner = 0;  // a hash of its input, and of its name before that was made legal
     // Of its last point.
     std::shared_ptr<const Sender> sender;
@@ -98,6 +101,7 @@ class Exposition {
   [[nodiscard]] const Family* rival_of(const std::string& name, Type type) const;
   std::shared_ptr<Sample> find_sample(const SeriesCatalog& catalog, const std::string& labels,
                                       const Quantity& quantity, Type type);
+  bool has_room_for_series(const Quota& quota);
   static void share_bounds(Family& family, Sample& sample, const Origin& origin,
                            const Quantity& quantity);
   bool update(Sample& sample, const Point& point, Type type);
@@ -109,6 +113,7 @@ class Exposition {
   Start start_;
   bool has_been_scraped_ = false;
   std::size_t series_ = 0;
+  Shares shares_;
   std::map<std::string, Family> families_;
   std::unordered_map<Catalog, Targets> targets_;
   std::uint64_t window_ = 1;

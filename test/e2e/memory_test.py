@@ -1,0 +1,157 @@
+"""No zone can take more than its memory, or change a point of the host.
+
+    memory_test.py                                       a short run, with a small limit
+    memory_test.py --long [--seed N] [--zone-memory MIB] each kind alone and in mixes, with a summary
+"""
+
+import argparse
+import os
+import pathlib
+import random
+import resource
+import select
+import subprocess
+import sys
+import time
+
+import harness
+import hostile_zone
+import servers
+from harness import wait_for
+
+MIB = 1 << 20
+
+
+def kib_of(daemon, field):
+    status = pathlib.Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return int(status.partition(f"{field}:")[2].split()[0])
+
+
+def capped(size):
+    return lambda: resource.setrlimit(resource.RLIMIT_AS, (size, size))
+
+
+class Test(harness.Test):
+    def setUp(self):
+        super().setUp()
+        self.need_linux()
+        self.need_feature("malloc")
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+class HostileZones(Test):
+    seed, zone_memory, is_long = 1, 32 * MIB, False
+
+    def attack(self, kinds, fifos, seconds, chance, scraped):
+        """Returns by how much the daemon grew."""
+        top = self.dir / f"in{len(os.listdir(self.dir))}"
+        paths = [self.fifo(top / "zone" / f"{chance.choice(list(hostile_zone.RULES))}.{n}") for n in range(fifos)]
+        host_fifo, port = self.fifo(top / "host"), harness.free_port()
+        config = self.config(
+            sinks=["stdout"] + [f"prometheus://127.0.0.1:{port}"] * scraped,
+            source="db7",
+            rules=[{"match": f"{name}.*", **rule} for name, rule in hostile_zone.RULES.items() if rule],
+            limits={"zone_memory": self.zone_memory},
+        )
+        # Only the host's points are kept, or this process would be the one to run out.
+        with open(top / ".points", "w") as kept:
+            keep = self.spawn("grep", "-F", " source=db7", stdin=subprocess.PIPE, stdout=kept)
+        with keep.stdin:
+            daemon = self.start("-c", config, top, stdout=keep.stdin, preexec_fn=capped(1024 * MIB))
+        before = kib_of(daemon, "VmRSS")
+
+        host, ticks = self.writer(host_fifo), 0
+        writers = {writer.fd: writer for writer in map(self.writer, paths)}
+        texts = {fd: kinds[index % len(kinds)](chance) for index, fd in enumerate(writers)}
+        unwritten = dict.fromkeys(writers, b"")
+        ready = select.poll()
+        for fd in writers:
+            os.set_blocking(fd, False)
+            ready.register(fd, select.POLLOUT)
+        began = time.monotonic()
+        while (elapsed := time.monotonic() - began) < seconds:
+            events = ready.poll(100)
+            for fd, _ in chance.sample(events, min(len(events), 10)):
+                unwritten[fd] = unwritten[fd] or memoryview(next(texts[fd]).encode())
+                unwritten[fd] = unwritten[fd][os.write(fd, unwritten[fd]) :]
+            if elapsed * 5 > ticks:
+                ticks += 1
+                host.write(harness.block({f"new{ticks}": ticks, "all": 1}))
+
+        expected = {"host.all": ticks, **{f"host.new{tick}": tick for tick in range(1, ticks + 1)}}
+        if scraped:
+            wait_for(lambda: f'"new{ticks}"}} {ticks}\n' in servers.get(port, "/metrics")[1], "the host's last key")
+        growth = (kib_of(daemon, "VmHWM") - before) * 1024
+        self.assertIn(daemon.stop(), (0, 1), daemon.log.text()[-2000:])
+        keep.wait(harness.DEADLINE)
+        self.assertEqual(harness.totals(map(harness.parse_point, (top / ".points").read_text().splitlines())), expected)
+        for writer in writers.values():
+            writer.close()
+        return growth, bool(daemon.log.matching("memory"))
+
+    def test_growth_is_bounded_and_the_host_is_unharmed(self):
+        chance = random.Random(self.seed)
+        kinds = hostile_zone.KINDS
+        runs = [([hostile_zone.names], 200), ([hostile_zone.buckets], 20), (kinds, 60)]
+        if self.is_long:
+            runs = [([kind], chance.choice((30, 1000))) for kind in kinds] + [(kinds, 1000), (kinds, 24)]
+            runs += [(chance.sample(kinds, 3), chance.choice((3, 100, 1000))) for _ in range(4)]
+        limited = 0
+        for some, fifos in runs:
+            title = "+".join(kind.__name__ for kind in some) if len(some) < len(kinds) else "all"
+            scraped = "prometheus" in harness.FEATURES and chance.random() < 0.5
+            with self.subTest(kinds=title, fifos=fifos, scraped=scraped):
+                growth, was_limited = self.attack(some, fifos, 20 if self.is_long else 2, chance, scraped)
+                limited += was_limited
+                if self.is_long:
+                    notes = " scraped" * scraped + " limited" * was_limited
+                    print(f"\n{growth / self.zone_memory:5.2f} x zone_memory: {title}, {fifos} FIFOs{notes}", end="")
+                self.assertLessEqual(growth, 1.5 * self.zone_memory)
+        self.assertGreater(limited, 0, "no run came near the limit")
+
+
+class Exhaustion(Test):
+    def test_an_input_for_which_the_system_has_no_memory_is_reset(self):
+        config = self.config(control=self.dir / "control", limits={"line": "1GiB", "memory": "100GiB"})
+        daemon = self.start("-c", config, self.fifo("greedy"), self.fifo("modest"))
+        room = kib_of(daemon, "VmSize") * 1024 + 200 * MIB
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_AS, (room, room))
+        greedy = self.writer(self.dir / "greedy")
+        greedy.write(b"x" * 20 * MIB)
+        memory = {each["name"]: each["memory_bytes"] for each in self.status(self.dir / "control")["inputs"]}
+        self.assertTrue(memory["modest"] < MIB and 19 * MIB < memory["greedy"] < 64 * MIB, memory)
+        for _ in range(15):
+            greedy.write(b"x" * 20 * MIB)
+        daemon.log.wait_for_line("greedy", "was reset")
+        greedy.write(" 5\n" + harness.block({"a": 1}))
+        self.write(self.dir / "modest", harness.block({"a": 2}))
+        daemon.out.wait_for_totals({"greedy.a": 1, "modest.a": 2})
+        self.assertEqual(daemon.stop(), 0)
+
+
+class PrometheusShares(harness.Test):
+    def test_zones_with_short_lived_keys_leave_room_for_others(self):
+        self.need_feature("prometheus")
+        port, names = harness.free_port(), ("z1/a", "z2/a", "a")
+        fifos = [self.fifo(f"in/{name}") for name in names]
+        url = f"prometheus://127.0.0.1:{port}?series=1000"
+        daemon = self.start("--source", "db7", "-s", url, "-s", "stdout", self.dir / "in")
+        for fifo, blocks in zip(fifos, (30, 30, 1)):
+            before = len(daemon.out.lines)
+            self.write(fifo, "".join(harness.block({f"k{n}_{key}": 1 for key in range(100)}) for n in range(blocks)))
+            wait_for(lambda: len(daemon.out.lines) == before + blocks * 100, "the points")
+        text = servers.get(port, "/metrics")[1]
+        self.assertEqual([text.count(f'source="{source}"') for source in ("z1", "z2", "db7")], [450, 225, 100])
+        daemon.log.wait_for_line("a zone has used up its share")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--long", action="store_true")
+    parser.add_argument("--seed", type=int, default=HostileZones.seed)
+    parser.add_argument("--zone-memory", type=int, metavar="MIB")
+    options, sys.argv[1:] = parser.parse_known_args()
+    HostileZones.seed, HostileZones.is_long = options.seed, options.long
+    HostileZones.zone_memory = (options.zone_memory or (256 if options.long else 32)) * MIB
+    harness.main()

@@ -1,0 +1,164 @@
+#include "metric/memory.hpp"
+
+#include <filesystem>
+#include <fstream>
+
+#include "unit/catch.hpp"
+#include "unit/encoding.hpp"
+#include "unit/layouts.hpp"
+
+namespace fifomux::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string distinct_rows(int first, int count) {
+  std::string text = "\n";
+  for (int key = first; key < first + count; ++key) text += row(key, 1);
+  return text + '\n';
+}
+
+std::int64_t total_of(const Strings& points) {
+  std::int64_t total = 0;
+  for (const std::string& point : points) total += std::stoll(point.substr(point.rfind(' ')));
+  return total;
+}
+
+std::shared_ptr<Zone> zone_with(Bytes memory) {
+  auto zone = std::make_shared<Zone>();
+  zone->set_limits(1'000'000, memory, kGiB);
+  return zone;
+}
+
+}  // namespace
+
+TEST_CASE("a block is charged to the account in force and its zone, for as long as it lives") {
+  const MemoryAccount zone = MemoryAccount::open();
+  std::vector<char> block;
+  Buffer buffer;
+  {
+    const MemoryAccount input = MemoryAccount::open(zone);
+    {
+      const MemoryScope scope(input, MemoryScope::Limit::kEnforced);
+      block.resize(kMiB);
+      buffer.room(1);
+    }
+    buffer.room(2 * kMiB);
+    const std::vector<char> uncharged(kMiB);
+    CHECK(input.used() / kKiB == 3 * kKiB);
+  }
+  CHECK(zone.used() / kKiB == 3 * kKiB);
+  block = std::vector<char>();
+  buffer = Buffer();
+  CHECK(!zone.is_in_use());
+}
+
+TEST_CASE("only where the limit is enforced does an allocation far past it fail") {
+  MemoryAccount zone = MemoryAccount::open();
+  zone.set_limit(kMiB);
+  const MemoryAccount input = MemoryAccount::open(zone);
+  const auto take = [&](Bytes size, MemoryScope::Limit limit) {
+    const MemoryScope scope(input, limit);
+    return std::string(size, 'x');
+  };
+  CHECK_THROWS_AS(take(2 * kMiB, MemoryScope::Limit::kEnforced), std::bad_alloc);
+  CHECK(input.pressure() == Pressure::kNone);
+  const std::string most = take(kMiB, MemoryScope::Limit::kEnforced);
+  CHECK(input.pressure() == Pressure::kFull);
+  const std::string more = take(kMiB, MemoryScope::Limit::kLenient);
+  CHECK(input.pressure() == Pressure::kOver);
+  CHECK(input.own_pressure() == Pressure::kNone);
+}
+
+TEST_CASE("short of memory, new keys go to _other, and the total is kept") {
+  Driver input("{limits: {memory: 2MiB}, interval: 1m}");
+  for (int first = 0; first < 60'000; first += 500) input.feed(distinct_rows(first, 500));
+  CHECK(input.pipeline.memory() < 2 * kMiB);
+  const Strings points = input.finish();
+  CHECK(total_of(points) == 60'000);
+  CHECK(points.back() == fmt::format("_other {}", input.warnings("memory")));
+  CHECK(input.times_logged("raise limits.memory") > 0);
+}
+
+TEST_CASE("in a zone that is short of memory, new maps are discarded and counted") {
+  const auto zone = zone_with(256 * kKiB);
+  Driver input(input_from(""), zone);
+  for (int map = 0; map < 900; ++map) input.feed(fmt::format("@m{}: 1\n", map));
+  CHECK(zone->memory().account.used() < 256 * kKiB);
+  const Strings points = input.finish();
+  CHECK(input.warnings("zone_memory") > 0);
+  CHECK(total_of(points) + static_cast<std::int64_t>(input.warnings("zone_memory")) == 900);
+}
+
+TEST_CASE("a full zone has its bytes discarded, and then its largest input reset") {
+  const auto zone = zone_with(kMiB);
+  Driver hog(input_from(""), zone);
+  Driver modest(input_from(""), zone);
+  hog.feed(std::string(kMiB - 100, 'x'));
+  const std::string text = distinct_rows(0, 1);
+  CHECK(modest.tick(text).take().empty());
+  CHECK(modest.pipeline.health().discarded_bytes() == text.size());
+  modest.wait(5s);
+  CHECK(modest.tick(text).take() == Strings{"0 1"});
+  CHECK(modest.warnings("reset") == 0);
+  CHECK(hog.warnings("reset") == 1);
+  // The end of its long line is no row.
+  CHECK(hog.tick("x 5\n" + text).take() == Strings{"0 1"});
+}
+
+TEST_CASE("an input that is reset keeps its header") {
+  Driver input("{limits: {memory: 256KiB}}");
+  const Strings before = input.tick("COMM  READS WRITES\nsshd      1      2\n").take();
+  input.feed(std::string(kMiB / 2, 'x')).feed("\n");
+  REQUIRE(input.warnings("reset") == 1);
+  CHECK(input.tick("sshd      1      2\n").take() == before);
+}
+
+TEST_CASE("wherever an allocation fails, the input goes on, and its zone gets everything back") {
+  namespace fs = std::filesystem;
+  std::vector<fs::path> paths;
+  for (const auto& file : fs::recursive_directory_iterator(FIFOMUX_SOURCE_DIR "/test/golden")) {
+    if (file.path().extension() == ".txt") paths.push_back(file.path());
+  }
+  std::uint64_t resets = 0;
+  for (const fs::path& path : paths) {
+    std::ifstream file(path, std::ios::binary);
+    const std::string text(std::istreambuf_iterator<char>(file), {});
+    // What is made on first use, and shared, must not be charged to the zone below.
+    Driver().feed(text).finish();
+    for (const char* yaml : {"", "{cumulative: true, top: 2, stat: [sum, p50], chunks: 2}"}) {
+      PipelineSettings settings = input_from(yaml);
+      for (Bytes room = 100; room < 100 * kKiB; room += room / 8) {
+        CAPTURE(path, yaml, room);
+        const auto zone = zone_with(kGiB);
+        {
+          Driver input(settings, zone);
+          zone->set_limits(1'000'000, zone->memory().account.used() + room, kGiB);
+          input.tick(text);
+          resets += input.warnings("reset");
+          zone->set_limits(1'000'000, kGiB, kGiB);
+          input.pipeline.end_of_writer();
+          input.tick("@after: 1\n\n").tick("@after: 3\n\n");
+          REQUIRE(std::ranges::any_of(input.finish(), [](const std::string& point) {
+            return point.starts_with("after ");
+          }));
+        }
+        REQUIRE(zone->quota()->used().series == 0);
+        REQUIRE(!zone->memory().account.is_in_use());
+      }
+    }
+  }
+  CHECK(resets > 100);
+}
+
+TEST_CASE("the limits on memory grow with those on series, unless they are given") {
+  CHECK(input_from("").memory == kGiB);
+  CHECK(input_from("max_series: 10").memory == kGiB);
+  CHECK(input_from("rules: [{match: x, max_series: 250000}]").memory == 2560 * kMiB);
+  CHECK(input_from("{max_series: 250000, limits: {memory: 1GiB}}").memory == kGiB);
+  CHECK(config_from("").daemon.zone_memory == 256 * kMiB);
+  CHECK(config_from("limits: {zone_series: 800000}").daemon.zone_memory == kGiB);
+  CHECK(config_from("limits: {zone_series: 800000, zone_memory: 1MiB}").daemon.zone_memory == kMiB);
+}
+
+}  // namespace fifomux::test
