@@ -6,23 +6,28 @@ Linux only. FIFOMUX_BUILD names the build directory.
 
 import argparse
 import collections
+import gzip
+import http.server
 import json
 import os
 import pathlib
 import statistics
 import sys
 import tempfile
+import threading
 import time
 from typing import BinaryIO, NamedTuple
 
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "e2e"))
 import harness  # noqa: E402
+import servers  # noqa: E402
 
 KINDS = ("plain", "total", "window", "top", "histogram")
 FIFOS_PER_KIND = 4
 ROWS = 100
 PASSING_FIFOS = 10
-CYCLE = 60  # seconds; Graphite is down for a sixth of each
+CYCLE = 60  # seconds; Graphite and HTTP are down for a sixth of each
+SCRAPE_EVERY = 5
 MOST_GROWTH_KIB = 1024  # the heap wanders by half of this; a few bytes kept for each key would pass it
 
 
@@ -40,6 +45,31 @@ class Counter(harness.Receiver):
     def gather(self, stream: BinaryIO) -> None:
         while data := stream.read1(1 << 16):
             self.count += data.count(b"\n")
+
+
+class HttpHandler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    server: "HttpCounter"
+
+    def do_POST(self) -> None:
+        lines = gzip.decompress(self.rfile.read(int(self.headers["Content-Length"]))).count(b"\n")
+        is_up = self.server.is_up
+        self.server.count += lines * is_up
+        self.send_response(202 if is_up else 503)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+class HttpCounter(http.server.ThreadingHTTPServer):
+    count = 0
+    is_up = True
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), HttpHandler)
+        threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
 def sample(daemon: harness.Daemon) -> Sample:
@@ -74,10 +104,15 @@ def write_once(path: pathlib.Path, text: str) -> None:
         writer.write(text)
 
 
-def start_daemon(scratch: pathlib.Path, wavefront: Counter, graphite: Counter) -> harness.Daemon:
+def scrape(port: int) -> str:
+    status, text = servers.get(port, "/metrics")
+    return text if status == 200 else ""
+
+
+def start_daemon(scratch: pathlib.Path, sinks: list[str]) -> harness.Daemon:
     settings = {
         "inputs": [str(scratch / "in")],
-        "sinks": [f"wavefront://{wavefront.address}?max_age=40s", f"graphite://{graphite.address}"],
+        "sinks": sinks,
         "spool": str(scratch / "spool"),
         "hold": "1s",
         "self_metrics": "10s",
@@ -89,7 +124,7 @@ def start_daemon(scratch: pathlib.Path, wavefront: Counter, graphite: Counter) -
         ],
     }
     (scratch / "fifomux.yaml").write_text(json.dumps(settings))
-    daemon = harness.Daemon(["-c", scratch / "fifomux.yaml"], env={**os.environ, "RUNTIME_DIRECTORY": str(scratch)})
+    daemon = harness.Daemon(["-c", scratch / "fifomux.yaml"], env={"RUNTIME_DIRECTORY": str(scratch)})
     daemon.log.wait_for_line("sending to")
     return daemon
 
@@ -101,7 +136,10 @@ def soak(scratch: pathlib.Path, seconds: int) -> list[Sample]:
     for path in steady:
         os.mkfifo(path)
     wavefront, graphite = Counter().listen(), Counter().listen()
-    daemon = start_daemon(scratch, wavefront, graphite)
+    posted, scrape_port = HttpCounter(), harness.free_port()
+    sinks = [f"wavefront://{wavefront.address}?max_age=40s", f"graphite://{graphite.address}"]
+    sinks += [f"wavefront+http://127.0.0.1:{posted.server_port}", f"prometheus://127.0.0.1:{scrape_port}?expire=1m"]
+    daemon = start_daemon(scratch, sinks)
     passing: collections.deque[pathlib.Path] = collections.deque()
     samples = []
     began = time.monotonic()
@@ -119,8 +157,12 @@ def soak(scratch: pathlib.Path, seconds: int) -> list[Sample]:
                 passing.popleft().parent.rmdir()
             if second % CYCLE == CYCLE // 2:
                 graphite.close()
+                posted.is_up = False
             elif second % CYCLE == CYCLE // 2 + CYCLE // 6:
                 graphite = Counter(port=graphite.port).listen()
+                posted.is_up = True
+            if second % SCRAPE_EVERY == 0 and f'key="key{second * ROWS // 2}"' not in scrape(scrape_port):
+                sys.exit(f"a scrape lacks the newest keys:\n{daemon.log.text()}")
             time.sleep(max(0.0, began + second - time.monotonic()))
             samples.append(sample(daemon))
             if second % CYCLE == 0:
@@ -128,7 +170,8 @@ def soak(scratch: pathlib.Path, seconds: int) -> list[Sample]:
                 print(f"{second:6} {kib:13} {own:12} {held:10} {wavefront.count:10}", flush=True)
     finally:
         status = daemon.stop()
-    if status != 0 or daemon.log.matching("dropped") or wavefront.count < seconds * ROWS * FIFOS_PER_KIND:
+    fewest = min(wavefront.count, posted.count)
+    if status != 0 or daemon.log.matching("dropped") or fewest < seconds * ROWS * FIFOS_PER_KIND:
         sys.exit(f"the daemon did not deliver (exit status {status}):\n{daemon.log.text()}")
     return samples
 

@@ -28,8 +28,11 @@ class Account:
     """What one sink's receiver has seen."""
 
     def __init__(self, scheme, rows):
+        """`scheme` may have a query."""
         self.scheme, self.rows = scheme, rows
-        self.is_graphite = scheme == "graphite"
+        self.name = None  # as the daemon gives it
+        self.is_graphite = scheme.startswith("graphite")
+        self.may_repeat = scheme != "graphite"
         self.arrivals = {}  # the time of each row's latest
         self.newest = {}  # by FIFO
         self.destroyed_at = {}
@@ -60,7 +63,7 @@ class Account:
         if row in self.arrivals:
             self.repeats += 1
             was_in_doubt = self.arrivals[row] > self.spooled_at_kill.pop(row, float("inf")) - self.moment
-            if row.is_distribution or (self.is_graphite and not was_in_doubt):
+            if row.is_distribution or not (self.may_repeat or was_in_doubt):
                 self.errors.append(f"repeated: {row}")
         elif row.number < self.newest.get(row.fifo, 0) and not (row.is_distribution and "http" in self.scheme):
             self.errors.append(f"out of order: {row}")
@@ -73,11 +76,14 @@ class Account:
     def found_after_kill(self, lines, killed_at):
         self.spooled_at_kill.update((self.read(line), killed_at) for line in lines)
 
+    def had_no_spool(self, life):
+        return life.ended - life.disk_full_at < DISK_RETRY + self.moment
+
     def lost_to_kill(self, row, life):
         """For a row after which nothing that this run read from its FIFO survived."""
         if not life.killed or row in self.spooled_at_kill:
             return False
-        if life.ended - life.disk_full_at < DISK_RETRY + self.moment:
+        if self.had_no_spool(life):
             return True
         age = life.ended - max(row.seen_at or row.written_at, life.began, self.destroyed_at.get(row, 0))
         if age <= self.moment:
@@ -99,7 +105,7 @@ class Account:
             if row in self.arrivals:
                 survivors.add(index)
                 fate = "arrived"
-            elif row in self.destroyed_at and (self.is_graphite or row.is_distribution):
+            elif row in self.destroyed_at and (not self.may_repeat or row.is_distribution):
                 fate = "written to a connection that broke"
             elif row in self.torn:
                 fate = "torn record"
@@ -122,22 +128,25 @@ class Account:
             if tracer.is_distribution and self.is_graphite:
                 continue
             for row, index, fate in self.fates(tracer, lives):
-                fates[fate or "counted as dropped"] += 1
-                if not fate:
+                if fate:
+                    fates[fate] += 1
+                else:
                     missing[index].append(row)
 
         # A distribution can fall into doubt in a later run than the one that read it.
-        in_doubt = sum(life.drops[self.scheme]["in_doubt"] for life in lives)
+        in_doubt = sum(life.drops[self.name]["in_doubt"] for life in lives)
         for index, rows in sorted(missing.items()):
-            drops = lives[index].drops[self.scheme]
-            unconfirmed = min(drops["unconfirmed"], sum(row in self.destroyed_at for row in rows))
-            counted = drops["queue_full"] + drops["given_up"] + unconfirmed
-            doubtful = min(in_doubt, sum(row.is_distribution for row in rows), max(0, len(rows) - counted))
+            drops = lives[index].drops[self.name]
+            unrepeated = min(drops["unrepeated"], sum(row in self.destroyed_at for row in rows))
+            unspooled = min(len(rows), drops["given_up"] + unrepeated) if self.had_no_spool(lives[index]) else 0
+            doubtful = min(in_doubt, sum(row.is_distribution for row in rows), len(rows) - unspooled)
             in_doubt -= doubtful
-            if len(rows) > counted + doubtful:
+            fates["counted, at an exit while the disk was full"] += unspooled
+            fates["a distribution that was counted as in doubt"] += doubtful
+            if len(rows) > unspooled + doubtful:
                 rows.sort(key=lambda row: row.written_at)
                 self.errors.append(
                     f"run {index} lost {len(rows)} points ({sum(row in self.destroyed_at for row in rows)} in resets) "
                     f"and counted {dict(drops)}; from {rows[0]} to {rows[-1]}"
                 )
-        return fates
+        return +fates

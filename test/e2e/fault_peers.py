@@ -15,6 +15,7 @@ import harness
 
 F_SETPIPE_SZ = 1031
 SMALLEST_PIPE = 16 * 1024  # that of illumos
+SLOW_READ, SLOW_READ_EVERY = 500, 0.05  # half of what the tracers bring about
 
 
 @dataclasses.dataclass(eq=False)
@@ -92,10 +93,12 @@ class Connection:
         self.data = b""
         self.ended = False
 
-    def read(self):
+    def read(self, most=None):
         try:
-            while data := self.socket.recv(1 << 16):
+            while data := self.socket.recv(most or 1 << 16):
                 self.data += data
+                if most:
+                    return
         except BlockingIOError:
             return
         except ConnectionError:
@@ -114,6 +117,8 @@ class Server:
         self.account = account
         self.connections = []
         self.stalled = False
+        self.slow = False
+        self.next_slow_read = 0
         # Keeps the port from other programs while nothing listens on it.
         self.reservation = self.bound_socket(0)
         self.port = self.reservation.getsockname()[1]
@@ -136,24 +141,31 @@ class Server:
 
     def sockets(self):
         """Those to wait on."""
-        if self.stalled or not self.listener:
+        if self.stalled or self.slow or not self.listener:
             return []
         return [self.listener] + [each.socket for each in self.connections if not each.ended]
 
-    def read(self):
+    def read(self, most=None):
         try:
             while True:
                 self.connections.append(Connection(self.listener.accept()[0]))
         except BlockingIOError:
             pass
         for connection in self.connections:
-            connection.read()
+            connection.read(most)
+
+    def read_at_own_pace(self):
+        """Returns whether it did."""
+        if self.stalled or not self.listener or (self.slow and time.monotonic() < self.next_slow_read):
+            return False
+        self.next_slow_read = time.monotonic() + SLOW_READ_EVERY
+        self.read(SLOW_READ if self.slow else None)
+        return True
 
     def pump(self):
         """Takes the connections in order, so that the order of arrival is the order of writing."""
-        if self.stalled or not self.listener:
+        if not self.read_at_own_pace():
             return
-        self.read()
         while self.connections:
             self.take(self.connections[0])
             if not self.connections[0].ended:
@@ -204,9 +216,8 @@ class LineServer(Server):
 class HttpServer(Server):
     def pump(self):
         # libcurl leaves one connection idle while it uses another.
-        if self.stalled or not self.listener:
+        if not self.read_at_own_pace():
             return
-        self.read()
         for connection in list(self.connections):
             self.take(connection)
             if connection.ended:

@@ -1,13 +1,14 @@
 """Feeds numbered points from 50 FIFOs through seeded, overlapping faults, and accounts for each one.
 
     fault_test.py                            a short run
-    fault_test.py --faults 1000 [--seed N]   a long one, with a summary
+    fault_test.py --faults 5000 [--seed N]   a long one, with a summary
 
 The seed fixes the kinds and lengths of the faults; how they interleave is up to the machine.
 """
 
 import argparse
 import collections
+import gc
 import os
 import random
 import re
@@ -27,12 +28,13 @@ FIFOS = 50
 HISTOGRAM_FIFOS = 2
 TICK = 0.2
 BURST = 50  # rows for each FIFO: together, more than a stalled connection holds
+TIMEOUT = 0.4
 FULL_DISK = 256  # bytes in a file: room for the cursor, and for the start of a write
 DROP_REASONS = {
     "the queue is full": "queue_full",
     "took nothing": "given_up",
     "may have arrived": "in_doubt",
-    "connection that broke": "unconfirmed",
+    "had acknowledged": "unconfirmed",
 }
 
 
@@ -49,17 +51,19 @@ class Faults(harness.Test):
         self.shim = Shim(self)
         self.rows, self.lives, self.done = {}, [], collections.Counter()
         self.running = self.disk_is_full = self.ending = False
+        self.resting = set()  # the tracers that print nothing for now
         self.random = random.Random(self.seed)
         self.witness = Account("stdout", self.rows)
-        kinds = {"wavefront": LineServer, "graphite": LineServer}
+        kinds = {"wavefront": LineServer, "graphite": LineServer, "graphite?resend=true": LineServer}
         if "http" in harness.FEATURES:
             kinds["wavefront+http"] = HttpServer
         self.servers = [kind(Account(scheme, self.rows)) for scheme, kind in kinds.items()]
         for server in self.servers:
             self.addCleanup(server.close)
             server.account.moment = self.moment
-            server.url = f"{server.account.scheme}://{HOST}:{server.port}?max_age=3s"
-            server.url += "&timeout=1s" if isinstance(server, HttpServer) else ""
+            scheme, _, query = server.account.scheme.partition("?")
+            server.account.name = f"{scheme}://{HOST}:{server.port}"
+            server.url = f"{server.account.name}?max_age=3s&timeout={TIMEOUT * 1000:.0f}ms&{query}".rstrip("&")
             server.spool = spool_files.directory_of(self.dir / "spool", server.url)
 
         paths = [self.fifo(f"in/{'h' if number < HISTOGRAM_FIFOS else 'p'}{number}") for number in range(FIFOS)]
@@ -71,7 +75,6 @@ class Faults(harness.Test):
             control=self.dir / "control",
             hold="60s",
             drain="300ms",
-            limits={"queue": "128KiB"},
             rules=[{"match": "h*", "stat": ["distribution"]}],
         )
         self.launch()
@@ -108,7 +111,7 @@ class Faults(harness.Test):
 
     def sinks(self):
         sinks = self.status(self.dir / "control")["sinks"]
-        return {sink["name"].partition(":")[0]: sink for sink in sinks}
+        return {sink["name"]: sink for sink in sinks}
 
     def record_end(self, drops, killed):
         life = self.lives[-1]
@@ -117,7 +120,7 @@ class Faults(harness.Test):
         self.read_witness()
 
     def kill(self):
-        drops = {scheme: collections.Counter(sink["dropped_by_reason"]) for scheme, sink in self.sinks().items()}
+        drops = {name: collections.Counter(sink["dropped_by_reason"]) for name, sink in self.sinks().items()}
         self.running = False
         self.lives[-1].ended = time.time()
         self.assertEqual(self.daemon.stop(signal.SIGKILL), -signal.SIGKILL, self.daemon.log.text())
@@ -133,8 +136,10 @@ class Faults(harness.Test):
         status = self.daemon.wait()
         log = self.daemon.log.text()
         drops = collections.defaultdict(collections.Counter)
-        for scheme, count, why in re.findall(r"([\w+]+)\S*: (\d+) points? dropped so far: (.*)", log):
-            drops[scheme][next((name for text, name in DROP_REASONS.items() if text in why), why)] = int(count)
+        for sink, count, why in re.findall(r"(\S+): (\d+) points? dropped so far: (.*)", log):
+            drops[sink][next((name for text, name in DROP_REASONS.items() if text in why), why)] = int(count)
+        for sink, count in re.findall(r"(\S+): resend could not repeat (\d+) point", log):
+            drops[sink]["unrepeated"] = int(count)
         failed = any(each["queue_full"] + each["given_up"] for each in drops.values())
         self.assertEqual(status, int(failed), log)
         self.record_end(drops, killed=False)
@@ -154,17 +159,31 @@ class Faults(harness.Test):
 
     # The faults.
 
-    def stall(self, server, chance, longest):
-        server.stalled = True
-        if chance.random() < 0.3:
+    def perhaps_burst(self, chance):
+        if chance.random() < 0.15:
             yield lambda: self.running
+            yield from self.reads_on()
             self.feed(BURST)
-        yield chance.uniform(0.1, longest)
+
+    def stall(self, server, chance, longest, shortest=0.1):
+        server.stalled = True
+        yield from self.perhaps_burst(chance)
+        yield chance.uniform(shortest, longest)
         yield from self.reads_on()
 
     def stalled_reads(self, chance, server):
-        yield from self.stall(server, chance, 1.5)
+        yield from self.stall(server, chance, TIMEOUT)
         server.stalled = False
+
+    def paused_receiver(self, chance, server):
+        yield from self.stall(server, chance, 2.5 * TIMEOUT, shortest=TIMEOUT)
+        server.stalled = False
+
+    def slow_receiver(self, chance, server):
+        server.slow = True
+        yield from self.perhaps_burst(chance)
+        yield chance.uniform(0.5, 2.5 * TIMEOUT)
+        server.slow = False
 
     def reset_connection(self, chance, server):
         yield from self.stall(server, chance, 0.5)
@@ -173,7 +192,7 @@ class Faults(harness.Test):
     def killed_receiver(self, chance, server):
         yield from self.stall(server, chance, 0.2)
         yield from self.cut(server, random.Random(chance.random()), keep_listening=False)
-        yield chance.uniform(0.1, 1.2)
+        yield chance.uniform(0.1, 1.0)
         yield from self.reads_on()
         server.listen()
 
@@ -198,6 +217,36 @@ class Faults(harness.Test):
     def restarted_daemon(self, chance):
         yield from self.stop()
         yield from self.come_back(chance)
+
+    def restart_in_a_histogram(self, chance):
+        self.resting = {tracer for tracer in self.tracers if tracer.is_distribution}
+        for tracer in self.resting:
+            tracer.print_block(1)
+            tracer.flush(keep=chance.randrange(72, 270))  # from its heading to its last count
+        yield from self.reads_on()
+        yield from self.restarted_daemon(chance)
+        for tracer in self.resting:
+            tracer.flush()
+        self.resting = set()
+        yield from self.reads_on()
+
+    def killed_holder(self, chance):
+        """While the daemon runs, or has just left. No tracer can print until the next one has come."""
+        is_early = chance.random() < 0.5
+        if is_early:
+            os.kill(self.holder, signal.SIGKILL)
+            yield lambda: self.daemon.log.matching("the holder is gone")
+            yield chance.uniform(0.1, 0.5)
+        self.resting = set(self.tracers)
+        for tracer in self.tracers:
+            tracer.flush()
+        yield from self.reads_on()
+        yield from self.stop()
+        if not is_early:
+            os.kill(self.holder, signal.SIGKILL)
+            yield lambda: not harness.is_running(self.holder)
+        yield from self.come_back(chance)
+        self.resting = set()
 
     def killed_daemon(self, chance):
         self.kill()
@@ -231,6 +280,8 @@ class Faults(harness.Test):
 
     def feed(self, count):
         for tracer in self.tracers:
+            if tracer in self.resting:
+                continue
             tracer.print_block(1 if tracer.is_distribution else count)
             tears = not tracer.is_distribution and self.random.random() < 0.3
             tracer.flush(keep=self.random.randrange(32) if tears else 0)
@@ -292,11 +343,13 @@ class Faults(harness.Test):
 
     def test_every_point_is_accounted_for(self):
         began = time.monotonic()
-        of_receivers = [self.stalled_reads, self.reset_connection, self.killed_receiver]
-        lanes = {server.account.scheme: (of_receivers, 1.2, server) for server in self.servers}
+        of_receivers = [self.stalled_reads, self.paused_receiver, self.slow_receiver]
+        of_receivers += [self.reset_connection, self.killed_receiver]
+        lanes = {server.account.scheme: (of_receivers, 0.4, server) for server in self.servers}
         lanes["lookup"] = [self.hung_lookup], 8.0
         lanes["disk"] = [self.full_disk], 10.0
-        lanes["daemon"] = [self.restarted_daemon, self.killed_daemon, self.torn_spool], 5.0
+        of_daemon = [self.restarted_daemon, self.restart_in_a_histogram, self.killed_holder]
+        lanes["daemon"] = of_daemon + [self.killed_daemon, self.torn_spool], 4.0
         self.unfinished_lanes = set(lanes)
         self.drive([self.referee()] + [self.lane(name, *lane) for name, lane in lanes.items()], feeding=True)
         self.drive([self.wind_down()], feeding=False)
@@ -325,4 +378,5 @@ if __name__ == "__main__":
     Faults.seed = options.seed
     if options.faults:
         Faults.least_faults, Faults.moment = options.faults, 1.0
+        gc.disable()  # with millions of rows, a collection would take longer than that second
     harness.main()

@@ -52,7 +52,7 @@ class HostileZones(Test):
             sinks=["stdout"] + [f"prometheus://127.0.0.1:{port}"] * scraped,
             source="db7",
             rules=[{"match": f"{name}.*", **rule} for name, rule in hostile_zone.RULES.items() if rule],
-            limits={"zone_memory": self.zone_memory},
+            limits={"zone_memory": self.zone_memory, "zone_rate": "4GiB"},  # which would hold most of them back
         )
         # Only the host's points are kept, or this process would be the one to run out.
         with open(top / ".points", "w") as kept:
@@ -95,7 +95,7 @@ class HostileZones(Test):
         kinds = hostile_zone.KINDS
         runs = [([hostile_zone.names], 200), ([hostile_zone.buckets], 20), (kinds, 60)]
         if self.is_long:
-            runs = [([kind], chance.choice((30, 1000))) for kind in kinds] + [(kinds, 1000), (kinds, 24)]
+            runs = [([kind], 1000) for kind in kinds] + [(kinds, 1000), (kinds, 24)]
             runs += [(chance.sample(kinds, 3), chance.choice((3, 100, 1000))) for _ in range(4)]
         limited = 0
         for some, fifos in runs:
