@@ -113,7 +113,10 @@ bool Aggregation::open_block() {
 }
 
 bool Aggregation::can_keep_total(Place place) {
-  if (place.key == kNoSeries) context_.receiver.warn(Warning::kOverKeys, 1);
+  // A row that there was no memory for has been counted already.
+  if (place.key == kNoSeries && !context_.is_short_of_memory()) {
+    context_.receiver.warn(Warning::kOverKeys, 1);
+  }
   return place.key != kNoSeries;
 }
 

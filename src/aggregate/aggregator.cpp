@@ -73,6 +73,8 @@ void Aggregator::prefetch() const {
 }
 
 bool Aggregator::remove_idle_aggregation() {
+  // The search is long, and would otherwise be made for every row that finds no room.
+  if (std::exchange(none_idle_at_, context_.now.steady) == context_.now.steady) return false;
   const auto oldest = std::ranges::min_element(
       aggregations_, {}, [](const Aggregation& each) { return each.sums().last_block(); });
   Accumulator& sums = oldest->sums();
@@ -84,6 +86,7 @@ bool Aggregator::remove_idle_aggregation() {
   std::erase_if(by_name_, [&](const auto& entry) { return entry.second == &*oldest; });
   if (const auto id = oldest->table_id(); id && !sums.name().empty()) named_tables_.erase(*id);
   aggregations_.erase(oldest);
+  none_idle_at_.reset();
   return true;
 }
 

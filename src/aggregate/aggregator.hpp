@@ -109,6 +109,7 @@ class Aggregator final : public BlockReceiver {
   std::optional<Timestamp> input_time_;
   std::optional<WallTime> input_time_ends_;  // by our own clock, if it does not move on before
   Instant next_idle_check_;
+  std::optional<Instant> none_idle_at_;
 };
 
 }  // namespace fifomux

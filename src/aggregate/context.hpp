@@ -21,6 +21,7 @@ enum class Warning : std::uint8_t {
   kOverAggregations,
   kOverBuckets,
   kReset,
+  kReleased,
   kFall,
   kNegativeCounts,
   kSameSecond,

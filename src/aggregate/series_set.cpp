@@ -95,8 +95,9 @@ SeriesId SeriesSet::series_named(const HashedKey& name, MeasureId measure, bool 
   Quota& quota = context_.quota();
   const Quota::Cost cost = cost_of(name.key, Role::kSeries);
   // A row with no key has no key to replace by _other, so only a zone's limit stops it.
-  if (name.key.empty() ? !quota.zone_allows(cost) : !has_memory || !quota.allows(cost))
+  if (name.key.empty() ? !quota.zone_allows(cost) : !has_memory || !quota.allows(cost)) {
     return kNoSeries;
+  }
   if (id == kNoSeries) return insert(name, measure, Role::kSeries);
   quota.refund(cost_of(name.key, Role::kCapped));
   quota.charge(cost);

@@ -31,7 +31,7 @@ struct InputSettings : ParseSettings, WindowSettings, ArithmeticRule {
 /// How long to wait for a sink that takes nothing.
 struct Drain {
   Duration usual{};
-  Duration for_paused_receiver{};  // of a file, with no spool: nothing else is waiting for us
+  Duration for_paused_receiver{};  // of a file, when no service manager is waiting for us
 };
 
 struct DaemonSettings : QueueSettings {

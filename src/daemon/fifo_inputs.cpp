@@ -12,6 +12,7 @@ namespace fifomux {
 namespace {
 
 constexpr std::chrono::milliseconds kSettingsSlice{30};
+constexpr std::chrono::milliseconds kClosingSlice{20};
 
 void report_unread(FifoInputs::Report& report, const FifoLocation& location) {
   report.needs_retry = true;
@@ -54,7 +55,9 @@ FifoInputs::FifoInputs(Stream::Shared& shared, Holder& holder, const Config& con
       config_(&config),
       paths_(&paths),
       descriptor_limit_(raise_descriptor_limit()),
-      settings_timer_(shared.loop, [this] { apply_waiting_settings(); }) {}
+      settings_timer_(shared.loop, [this] { apply_waiting_settings(); }),
+      closing_timer_(shared.loop, [] {}),
+      rota_(shared.loop) {}
 
 void FifoInputs::configure(const Config& config, const InputPaths& paths) {
   config_ = &config;
@@ -205,6 +208,7 @@ std::unique_ptr<Stream> FifoInputs::make_stream(const std::string& path,
 
 void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, Fd fd) {
   fifo.reader.emplace(shared_.loop, place, std::move(fd), fifo);
+  fifo.reader->take_turns(rota_, fifo.zone);
   const bool has_backlog = fifo.reader->has_backlog();
   const auto [note, state, mid_line] = holder_.hold(place);
   fifo.reader->report_to(mid_line);
@@ -253,7 +257,13 @@ void FifoInputs::drain_replaced() {
 bool FifoInputs::after_turn() {
   drain_replaced();
   if (finished_.empty()) return false;
+  const Instant end = std::chrono::steady_clock::now() + kClosingSlice;
   for (const FileId id : std::exchange(finished_, {})) {
+    if (std::chrono::steady_clock::now() >= end) {
+      finished_.push_back(id);
+      closing_timer_.set(shared_.loop.now());
+      continue;
+    }
     const auto fifo = fifos_.find(id);
     if (fifo == fifos_.end() || !fifo->second.reader->is_retired()) continue;
     fifo->second.stream->close();

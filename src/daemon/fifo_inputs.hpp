@@ -52,6 +52,7 @@ class FifoInputs {
   struct Fifo final : ByteReceiver {
     void receive(std::string_view bytes) override { stream->receive(bytes); }
     void end_of_writer() override { stream->end_of_writer(); }
+    void set_held_up(bool held_up) override { stream->set_held_up(held_up); }
 
     std::string entry;
     std::string zone;
@@ -82,6 +83,8 @@ class FifoInputs {
   std::map<FileId, PipelineSettings> waiting_settings_;
   Instant slice_began_;
   Timer settings_timer_;
+  Timer closing_timer_;
+  ReadRota rota_;
 
   std::map<std::string, std::shared_ptr<Zone>> zones_;
   std::map<FileId, Fifo> fifos_;

@@ -105,8 +105,9 @@ Bytes Sinks::longest_backlog() const { return std::max(queue_.queue_limit, kLeas
 /// the queue spools or drops them.
 Instant Sinks::paces_windows_until(const Entry& entry) const {
   const auto delivery = entry.sink->delivery();
-  if (!delivery || !delivery->is_congested || entry.windows.backlog() > longest_backlog())
+  if (!delivery || !delivery->is_congested || entry.windows.backlog() > longest_backlog()) {
     return {};
+  }
   if (lossless_) return gives_up_at(entry, *delivery);
   // Points are safer in a spool than in their window.
   if (delivery->has_spool_room) return {};
@@ -141,7 +142,9 @@ Instant Sinks::gives_up_at(const Entry& entry, const Delivery& delivery) const {
   const bool is_filter = entry.phase == Entry::Phase::kActive || ending_ == Ending::kEndOfInput;
   if (!is_filter) return std::max(delivery.last_progress, entry.phase_began) + drain_.usual;
   if (!entry.plan.over_network) return Instant::max();
-  const bool is_worth_waiting = delivery.has_live_peer && !delivery.can_spool;
+  // A slow peer's window opens only now and then, so it can seem to take nothing.
+  const bool is_worth_waiting =
+      delivery.has_live_peer && !(delivery.can_spool && entry.sink->link().is_failing());
   return delivery.last_progress + (is_worth_waiting ? drain_.for_paused_receiver : drain_.usual);
 }
 

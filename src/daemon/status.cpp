@@ -139,6 +139,7 @@ std::string Status::input_rows() const {
   std::string text;
   for (auto& row : input_table()) {
     if (row.back() == kNeverText) row.back() = "no data";
+    row.erase(row.end() - 2);  // the memory, for which a screen of 80 columns has no room
     text += fmt::format("{}\n", fmt::join(row, "\t"));
   }
   return text;

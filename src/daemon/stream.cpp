@@ -96,7 +96,13 @@ void Stream::send(std::shared_ptr<const ClosedWindow> window, Audience audience)
 
 void Stream::log(log::Level level, std::string_view message) {
   const auto shared = MemoryScope::uncharged();
-  log::write(level, message);
+  Zone* zone = level == log::Level::kDebug ? nullptr : pipeline_.zone();
+  if (zone == nullptr || zone->may_warn(shared_.loop.now())) return log::write(level, message);
+  if (!zone->unlogged().add(1, shared_.loop.now())) return;
+  log::warning(
+      "{}: its zone has too many warnings, and some are not logged ({} so far); fifomuxctl status "
+      "--json has the counts",
+      pipeline_.path(), zone->unlogged().total());
 }
 
 void Stream::explained(const Line& line, std::string_view meaning) {

@@ -32,7 +32,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   void receive(std::string_view bytes) override;
   void end_of_writer() override;
   void advance();
-  void set_held_up(bool held_up);
+  void set_held_up(bool held_up) override;
   void close();
   void flush() { pipeline_.flush(now()); }
 

@@ -77,8 +77,20 @@ FifoReader::Outcome FifoReader::read() {
 }
 
 void FifoReader::on_ready(short revents) {
+  if (rota_ == nullptr || zone_->empty() || !rota_->must_wait(*this, *zone_)) {
+    return serve((revents & POLLHUP) != 0);
+  }
+  watch_.stop();
+  receiver_.set_held_up(true);
+}
+
+void FifoReader::take_turn() {
+  receiver_.set_held_up(false);
+  serve(/*hung_up=*/true);  // as it may have, meanwhile
+}
+
+void FifoReader::serve(bool hung_up) {
   // The next writer would hide a hang-up, so it is confirmed at once. macOS never reports one.
-  const bool hung_up = (revents & POLLHUP) != 0;
   Outcome outcome = read();
   if (outcome == Outcome::kSome && (hung_up || hang_up_unsure_ || !reopening_clears_hangup())) {
     outcome = read();

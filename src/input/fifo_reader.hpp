@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "input/read_rota.hpp"
 #include "input/reader.hpp"
 #include "os/fifo.hpp"
 #include "os/loop.hpp"
@@ -31,10 +32,10 @@ using MidLineFlag = std::atomic<bool>;
 /// Once the last writer has left, poll() reports a hang-up on every call. Where it helps, the FIFO
 /// is opened afresh; elsewhere we hold a write end ourselves, but only until data comes, so that
 /// the next writer's leaving is seen too. Failing both, the FIFO is read on a timer.
-class FifoReader {
+class FifoReader final : private ReadRota::Reader {
  public:
   FifoReader(Loop& loop, FifoPlace place, Fd fd, ByteReceiver& receiver);
-  ~FifoReader();
+  ~FifoReader() override;
 
   /// Whether bytes are waiting.
   [[nodiscard]] bool has_backlog() const;
@@ -46,6 +47,11 @@ class FifoReader {
   void check_for_writer();
 
   void report_to(MidLineFlag* flag) { mid_line_ = flag; }
+  /// It waits its turn whenever `zone`, which must outlive it, is not empty.
+  void take_turns(ReadRota& rota, const std::string& zone) {
+    rota_ = &rota;
+    zone_ = &zone;
+  }
   void move_to(FifoPlace place);
   /// The FIFO has lost its name. `finished` is called once it has no writer and no data.
   void retire(std::function<void()> finished);
@@ -56,6 +62,8 @@ class FifoReader {
 
   Outcome read();
   void on_ready(short revents);
+  void take_turn() override;
+  void serve(bool hung_up);
   void note_size(std::size_t size);
   void await_writer();
 
@@ -68,6 +76,8 @@ class FifoReader {
   Timer retry_;
   std::function<void()> finished_;
   MidLineFlag* mid_line_ = nullptr;
+  ReadRota* rota_ = nullptr;
+  const std::string* zone_ = nullptr;
   Instant busy_until_;
   bool has_writer_ = false;
   /// A writer may have come and gone while the FIFO was being opened, which poll() never tells.

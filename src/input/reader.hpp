@@ -15,6 +15,8 @@ class ByteReceiver {
   virtual void receive(std::string_view bytes) = 0;
   /// The writer has left, or the file has ended.
   virtual void end_of_writer() = 0;
+  /// While the reading is held up, silence means nothing.
+  virtual void set_held_up(bool held_up) = 0;
 };
 
 /// An input's share of one pass of the loop. It empties an enlarged pipe, since every read of a

@@ -68,13 +68,17 @@ void refund(Account* account, Bytes cost) {
   release(account, cost);
 }
 
+bool is_over_limit(const Account* account, Bytes more) {
+  return limit_in_force == MemoryScope::Limit::kEnforced &&
+         joint_pressure(account, more) == Pressure::kOver;
+}
+
 /// Returns nothing if the limit or the system forbids it.
 template <typename Allocate>
 void* obtain(Account* account, Bytes cost, Allocate allocate) {
-  const bool is_enforced = limit_in_force == MemoryScope::Limit::kEnforced;
-  if (is_enforced && joint_pressure(account, cost) == Pressure::kOver) return nullptr;
+  if (is_over_limit(account, cost)) return nullptr;
   void* memory = allocate();
-  if (memory == nullptr && !is_enforced) [[unlikely]] {
+  if (memory == nullptr && limit_in_force == MemoryScope::Limit::kLenient) [[unlikely]] {
     if (account != nullptr) account->was_exhausted = true;
     std::free(memory_reserve.exchange(nullptr));
     memory = allocate();
@@ -161,6 +165,13 @@ MemoryScope::~MemoryScope() {
   account_in_force = outer_account_;
   limit_in_force = outer_limit_;
 }
+
+MemoryCharge::MemoryCharge(Bytes size) : account_(account_in_force), size_(size) {
+  if (is_over_limit(account_, size)) throw std::bad_alloc();
+  charge(account_, size);
+}
+
+MemoryCharge::~MemoryCharge() { refund(account_, size_); }
 
 void* reallocate(void* block, std::size_t size) {
   if (block == nullptr) return ::operator new(size);

@@ -84,6 +84,20 @@ class MemoryScope {
   Limit outer_limit_;
 };
 
+/// Charges the account in force for memory that is not its own blocks, as long as it lasts.
+class MemoryCharge {
+ public:
+  /// Throws std::bad_alloc where an allocation of that size would.
+  explicit MemoryCharge(Bytes size);
+  MemoryCharge(const MemoryCharge&) = delete;
+  MemoryCharge& operator=(const MemoryCharge&) = delete;
+  ~MemoryCharge();
+
+ private:
+  MemoryAccount::State* account_;
+  Bytes size_;
+};
+
 /// As realloc(), for a block of operator new, which stays with its account. Throws std::bad_alloc.
 void* reallocate(void* block, std::size_t size);
 

@@ -140,16 +140,28 @@ bool has_fallen_silent(int fd, std::chrono::milliseconds time) {
   return info.tcpi_last_ack_recv >= time.count() && (ignores_data || info.tcpi_probes > 2);
 }
 
-void make_room_to_send(int fd) { set_option(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, INT32_MAX); }
-
 #else
 
 std::size_t unacknowledged_bytes(int /*fd*/) { return 0; }
 std::size_t untransmitted_bytes(int /*fd*/) { return 0; }
 bool has_fallen_silent(int /*fd*/, std::chrono::milliseconds /*time*/) { return false; }
-void make_room_to_send(int fd) { set_option(fd, SOL_SOCKET, SO_SNDBUF, 2 * kMostUntransmitted); }
 
 #endif
+
+std::size_t make_room_to_send(int fd) {
+#ifdef FIFOMUX_LINUX_SHORTCUTS
+  set_option(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, INT32_MAX);
+#else
+  // Some systems refuse a size above their limit, rather than cut it.
+  for (const int times : {2, 8, 32}) {
+    set_option(fd, SOL_SOCKET, SO_SNDBUF, times * kMostUntransmitted);
+  }
+#endif
+  int size = 0;
+  socklen_t length = sizeof size;
+  ::getsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, &length);
+  return static_cast<std::size_t>(size);
+}
 
 void reset_on_close(int fd) {
   const linger at_once{.l_onoff = 1, .l_linger = 0};

@@ -49,8 +49,8 @@ std::size_t untransmitted_bytes(int fd);
 /// keeps its window closed has not.
 bool has_fallen_silent(int fd, std::chrono::milliseconds time);
 
-/// Lets the kernel take a little more than it would.
-void make_room_to_send(int fd);
+/// Lets the kernel take as much as it will. Returns the size of its buffer.
+std::size_t make_room_to_send(int fd);
 /// Has close() discard what is still to be sent.
 void reset_on_close(int fd);
 

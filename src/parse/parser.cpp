@@ -12,10 +12,10 @@ namespace fifomux {
 void ParseScratch::trim() {
   constexpr Bytes kWorthKeeping = 256 * kKiB;
   for (std::string* text : {&lines, &clean_lines}) {
-    if (text->capacity() <= kWorthKeeping) continue;
-    std::string().swap(*text);
-    json.release();
+    if (text->capacity() > kWorthKeeping) std::string().swap(*text);
   }
+  json.trim(kWorthKeeping);
+  if (scanner.memory() > 4 * kWorthKeeping) scanner = RowScanner();
 }
 
 Parser::Parser(ParseSettings settings, ParseScratch& scratch, ParseReport& report,

@@ -70,6 +70,12 @@ class RowScanner {
     return line.fields.empty() ? Key() : read(line).rows.keys[0].key;
   }
 
+  [[nodiscard]] Bytes memory() const {
+    return (fields_.capacity() + gathered_fields_.capacity()) * sizeof(FieldPlace) +
+           integers_.capacity() * sizeof(std::int64_t) + numbers_.capacity() * sizeof(Number) +
+           gathered_text_.capacity() + padded_line_.capacity() + joined_keys_.capacity();
+  }
+
  private:
   /// The fields of `rows` lines, and the `size` bytes that they lie in.
   struct Grid {

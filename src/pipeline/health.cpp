@@ -38,6 +38,10 @@ constexpr std::array<WarningText, kWarningKinds> kWarningTexts{{
      "it ran out of memory and was reset, which loses its open windows and its baselines ({} so "
      "far); raise limits.memory or limits.zone_memory, or shorten its windows",
      false},
+    {"released",
+     "it was idle while its zone was short of memory, and gave up its baselines and any half-read "
+     "entry ({} so far); raise limits.zone_memory",
+     false},
     {"fall",
      "{} running totals so far fell, and gave no point; that is normal when the tracer restarts, "
      "but if the script clears its aggregation, remove --cumulative",

@@ -1,57 +1,67 @@
 #include "pipeline/memory_guard.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 #include <vector>
 
 namespace fifomux {
-namespace {
 
-constexpr std::chrono::seconds kLongestFull{5};
-
-/// Returns true each time that the account has been full for too long.
-bool is_stuck(const MemoryAccount& account, std::optional<Instant>& full_since, Instant now) {
-  if (account.own_pressure() < Pressure::kFull) {
-    full_since.reset();
+bool MemoryGuard::Patience::runs_out(bool is_pressed, Instant now) {
+  constexpr std::chrono::seconds kLongest{5};
+  if (!is_pressed) {
+    since_.reset();
     return false;
   }
-  if (!full_since) full_since = now;
-  if (now - *full_since < kLongestFull) return false;
-  full_since = now;
+  if (!since_) since_ = now;
+  if (now - *since_ < kLongest) return false;
+  since_ = now;
   return true;
 }
 
-}  // namespace
-
-MemoryGuard::MemoryGuard(Group* zone, std::function<void(Moment)> reset)
+MemoryGuard::MemoryGuard(Group* zone, Input& input)
     : zone_(zone),
-      account_(MemoryAccount::open(zone != nullptr ? zone->account : MemoryAccount())),
-      reset_(std::move(reset)) {
+      input_(input),
+      account_(MemoryAccount::open(zone != nullptr ? zone->account : MemoryAccount())) {
   if (zone != nullptr) zone->members.push_back(*this);
 }
 
-void MemoryGuard::reset(Moment now) {
-  if (std::exchange(has_parsed_, false)) reset_(now);
-}
-
-/// The largest go first, since the one that asks may have next to nothing.
-void MemoryGuard::relieve_zone(Moment now) {
+/// Offers the largest inputs to `free`, since the one that asks may have next to nothing.
+template <typename Free>
+void MemoryGuard::relieve_zone(Free free) {
   std::vector<std::pair<Bytes, MemoryGuard*>> holders;
   for (MemoryGuard& each : zone_->members) holders.emplace_back(each.account_.used(), &each);
   std::ranges::sort(holders, std::greater());
   // The sinks let go of their part only later, so the account cannot yet say when it is enough.
-  const Bytes wanted = zone_->account.used() / 2;
+  const Bytes wanted = zone_->account.used() / 4;
   Bytes freed = 0;
-  for (auto holder = holders.begin(); holder != holders.end() && freed < wanted; ++holder) {
-    freed += holder->first;
-    holder->second->reset(now);
+  for (const auto& [used, guard] : holders) {
+    if (freed >= wanted || used < wanted / holders.size()) return;
+    if (!guard->has_parsed_ || !free(guard->input_)) continue;
+    guard->has_parsed_ = false;
+    freed += used;
   }
 }
 
 bool MemoryGuard::has_room(Moment now) {
-  if (account_.take_exhaustion() || is_stuck(account_, full_since_, now.steady)) reset(now);
-  if (zone_ != nullptr && is_stuck(zone_->account, zone_->full_since, now.steady)) {
-    relieve_zone(now);
+  const bool is_stuck =
+      while_full_.runs_out(account_.own_pressure() >= Pressure::kFull, now.steady);
+  if ((account_.take_exhaustion() || is_stuck) && std::exchange(has_parsed_, false)) {
+    input_.reset(now);
+  }
+  if (zone_ != nullptr) {
+    const auto is_stuck_at = [&](Pressure level, Patience& patience) {
+      return patience.runs_out(zone_->account.pressure() >= level, now.steady);
+    };
+    if (is_stuck_at(Pressure::kTight, zone_->while_tight)) {
+      relieve_zone([&](Input& other) { return &other != &input_ && other.release_if_idle(now); });
+    }
+    if (is_stuck_at(Pressure::kFull, zone_->while_full)) {
+      relieve_zone([&](Input& any) {
+        any.reset(now);
+        return true;
+      });
+    }
   }
   const bool has_room = account_.pressure() < Pressure::kFull;
   has_parsed_ |= has_room;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <boost/intrusive/list.hpp>
-#include <functional>
 #include <optional>
 
 #include "metric/memory.hpp"
@@ -11,18 +10,40 @@ namespace fifomux {
 
 /// Decides what happens to an input whose memory, or whose zone's, is full. Its bytes are discarded
 /// at first, since windows that close or are sent may make room. If that goes on, inputs are reset.
+/// In a zone that is only short, the idle ones give up what they hold.
 class MemoryGuard : public boost::intrusive::list_base_hook<
                         boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
  public:
+  class Input {
+   public:
+    virtual ~Input() = default;
+
+    /// Lets go of all that it holds.
+    virtual void reset(Moment now) = 0;
+    /// The same after sending its windows, if it is idle. Returns whether it was.
+    virtual bool release_if_idle(Moment now) = 0;
+  };
+
+  /// Times for how long an account has been under some pressure.
+  class Patience {
+   public:
+    /// Returns true each time that it has been so for too long.
+    bool runs_out(bool is_pressed, Instant now);
+
+   private:
+    std::optional<Instant> since_;
+  };
+
   /// What the guards of one zone share.
   struct Group {
     MemoryAccount account = MemoryAccount::open();
     boost::intrusive::list<MemoryGuard, boost::intrusive::constant_time_size<false>> members;
-    std::optional<Instant> full_since;
+    Patience while_tight;
+    Patience while_full;
   };
 
-  /// `zone`, if there is one, must outlive it. `reset` makes its input let go of all that it holds.
-  MemoryGuard(Group* zone, std::function<void(Moment)> reset);
+  /// `zone`, if there is one, must outlive it.
+  MemoryGuard(Group* zone, Input& input);
 
   /// Whether the input may parse more now. It may first reset that, or others of its zone.
   bool has_room(Moment now);
@@ -31,14 +52,14 @@ class MemoryGuard : public boost::intrusive::list_base_hook<
   [[nodiscard]] const MemoryAccount& account() const { return account_; }
 
  private:
-  void reset(Moment now);
-  void relieve_zone(Moment now);
+  template <typename Free>
+  void relieve_zone(Free free);
 
   Group* zone_;
+  Input& input_;
   MemoryAccount account_;
-  std::function<void(Moment)> reset_;
-  std::optional<Instant> full_since_;
-  bool has_parsed_ = false;  // since its last reset; if not, another would free nothing
+  Patience while_full_;
+  bool has_parsed_ = false;  // since it last let go; if not, to do so again would free nothing
 };
 
 }  // namespace fifomux

@@ -34,8 +34,7 @@ Pipeline::Pipeline(Identity identity, PipelineSettings settings, ParseScratch& s
       settings_(for_kind(std::move(settings), identity_.kind)),
       scratch_(scratch),
       output_(output),
-      guard_(identity_.zone ? &identity_.zone->memory() : nullptr,
-             [this](Moment time) { reset(time); }),
+      guard_(identity_.zone ? &identity_.zone->memory() : nullptr, *this),
       health_(identity_.path, output),
       now_(now),
       flow_(now.steady),
@@ -59,16 +58,29 @@ void Pipeline::guarded(MemoryScope::Limit limit, Work work) {
 }
 
 /// Throws away all but the header, without a look at what may have been left half changed.
-void Pipeline::reset(Moment now) {
+void Pipeline::start_afresh() {
   const MemoryScope scope = charged();
-  now_ = now;
   const std::string header = parser_->header_bookmark();
   start_parser();
   release_series();
   start_aggregator();
   parser_->go_on_from(header);
-  parser_->lose_bytes(ends_inside_line_);
+  if (ending_ != Ending::kWriterLeft) parser_->lose_bytes(ending_ == Ending::kInsideLine);
+}
+
+void Pipeline::reset(Moment now) {
+  now_ = now;
+  start_afresh();
   warn(Warning::kReset, 1);
+}
+
+bool Pipeline::release_if_idle(Moment now) {
+  const auto silence = now.steady - flow_.last_bytes();
+  if (held_up_ || silence < (ending_ == Ending::kWriterLeft ? 5s : 60s)) return false;
+  flush(now);
+  start_afresh();
+  warn(Warning::kReleased, 1);
+  return true;
 }
 
 template <typename Call>
@@ -98,7 +110,7 @@ void Pipeline::start_aggregator(Archive* saved) {
     WindowSettings window = settings_.window;
     window.same_second = SameSecond::kShare;
     printout_ = std::make_unique<SideAggregator>(
-        std::move(window), settings_.origin,
+        std::move(window), settings_.origin, guard_.account(),
         [this](auto closed) { output_.send(std::move(closed), Audience::kLocalSinks); });
     printout_->aggregator().advance(now_);
   }
@@ -142,7 +154,10 @@ void Pipeline::apply_next_settings() {
 
 void Pipeline::apply(PipelineSettings settings, Moment now) {
   const bool keeps_parser = settings.parse == settings_.parse;
-  if (keeps_parser && !printout_ && settings.window.has_same_series_as(settings_.window)) {
+  // To carry the series over takes as much memory again.
+  const bool has_room = guard_.account().pressure() == Pressure::kNone;
+  if (keeps_parser && has_room && !printout_ &&
+      settings.window.has_same_series_as(settings_.window)) {
     return change_windows(std::move(settings), now);
   }
   const auto place = bookmark();
@@ -184,9 +199,9 @@ void Pipeline::set_watching(Watching watching) {
   if (!watching.previews) {
     preview_.reset();
   } else if (!preview_) {
-    preview_ =
-        std::make_unique<SideAggregator>(preview_settings(settings_.window), settings_.origin,
-                                         [this](const auto& block) { output_.previewed(*block); });
+    preview_ = std::make_unique<SideAggregator>(
+        preview_settings(settings_.window), settings_.origin, guard_.account(),
+        [this](const auto& block) { output_.previewed(*block); });
     preview_->aggregator().joined_midway();
     preview_->aggregator().advance(now_);
   }
@@ -225,7 +240,7 @@ void Pipeline::receive(std::string_view bytes, Moment now) {
   now_ = now;
   bytes_ += bytes.size();
   const bool has_room = !refusal_.empty() || guard_.has_room(now);
-  ends_inside_line_ = !bytes.ends_with('\n');
+  ending_ = bytes.ends_with('\n') ? Ending::kAtLineEnd : Ending::kInsideLine;
   if (!refusal_.empty()) return discard(bytes, refusal_);
   if (!has_room) {
     return discard(bytes, guard_.account().zone_is_tighter()
@@ -312,7 +327,7 @@ void Pipeline::settle() {
 }
 
 void Pipeline::end_of_writer() {
-  ends_inside_line_ = false;
+  ending_ = Ending::kWriterLeft;
   guarded(MemoryScope::Limit::kLenient, [&] {
     // A pipe's writer may have been killed in mid-line, but many a file is saved with no last
     // newline.
@@ -427,7 +442,7 @@ Moment Pipeline::load(std::string_view saved) {
   start_parser();
   persist(archive);
   inherited_blocks_ = aggregator_->block_count();
-  ends_inside_line_ = parser_->is_inside_line() || parser_->is_passing_over_line();
+  take_ending_from_parser();
   return time;
 }
 
@@ -442,8 +457,9 @@ bool Pipeline::take_over(std::string_view saved, bool has_backlog) {
   Moment stopped;
   try {
     stopped = load(saved);
-  } catch (const std::runtime_error& error) {
-    health_.state_dropped(error.what());
+  } catch (const std::exception& error) {
+    const bool is_too_large = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+    health_.state_dropped(is_too_large ? "is too large for the memory" : error.what());
     const TakenSeconds taken = aggregator_->taken();
     aggregator_.reset();
     settings_ = wanted;
@@ -472,7 +488,12 @@ std::optional<std::string> Pipeline::bookmark() const {
 void Pipeline::go_on_from(const std::optional<std::string>& bookmark) {
   const MemoryScope scope = charged();
   bookmark ? parser_->go_on_from(*bookmark) : parser_->lose_bytes(true);
-  ends_inside_line_ = parser_->is_inside_line() || parser_->is_passing_over_line();
+  take_ending_from_parser();
+}
+
+void Pipeline::take_ending_from_parser() {
+  const bool is_inside = parser_->is_inside_line() || parser_->is_passing_over_line();
+  ending_ = is_inside ? Ending::kInsideLine : Ending::kAtLineEnd;
 }
 
 void Pipeline::count_line_lost_in_crash() {

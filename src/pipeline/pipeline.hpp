@@ -28,7 +28,7 @@ enum class InputKind : std::uint8_t {
 /// One input's whole way from bytes to closed windows: its parser, its aggregator, and the rules
 /// for what silence means. It does no I/O and has no clock. The daemon, the unit tests and the
 /// fuzzer all run this class.
-class Pipeline final : private ParseReport, private WindowReceiver {
+class Pipeline final : private ParseReport, private WindowReceiver, private MemoryGuard::Input {
  public:
   /// What an input keeps for life.
   struct Identity {
@@ -106,6 +106,7 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   void set_watching(Watching watching);
 
   [[nodiscard]] const std::string& path() const { return identity_.path; }
+  [[nodiscard]] Zone* zone() const { return identity_.zone.get(); }
   [[nodiscard]] const PipelineSettings& settings() const { return settings_; }
   [[nodiscard]] const Origin& origin() const { return settings_.origin; }
   [[nodiscard]] const std::string& refusal() const { return refusal_; }
@@ -144,7 +145,10 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   }
   template <typename Work>
   void guarded(MemoryScope::Limit limit, Work work);
-  void reset(Moment now);
+  void reset(Moment now) override;
+  bool release_if_idle(Moment now) override;
+  void start_afresh();
+  void take_ending_from_parser();
   void parse(std::string_view bytes);
 
   void persist(Archive& archive);
@@ -189,7 +193,9 @@ class Pipeline final : private ParseReport, private WindowReceiver {
   Moment now_;
   std::optional<Timestamp> last_printed_;
   Flow flow_;
-  bool ends_inside_line_ = false;  // the bytes so far
+  /// Where the bytes so far have ended.
+  enum class Ending : std::uint8_t { kWriterLeft, kAtLineEnd, kInsideLine };
+  Ending ending_ = Ending::kWriterLeft;
   bool held_up_ = false;
   bool closed_ = false;
 

@@ -13,10 +13,11 @@ class SideAggregator final : private WindowReceiver {
  public:
   using Send = std::function<void(std::shared_ptr<const ClosedWindow>)>;
 
-  SideAggregator(WindowSettings settings, const Origin& origin, Send send)
+  SideAggregator(WindowSettings settings, const Origin& origin, const MemoryAccount& memory,
+                 Send send)
       : send_(std::move(send)),
         settings_(std::move(settings)),
-        aggregator_(settings_, origin, *this) {}
+        aggregator_(settings_, origin, *this, Quota({}, memory)) {}
 
   Aggregator& aggregator() { return aggregator_; }
 

@@ -7,6 +7,7 @@
 
 #include "metric/quota.hpp"
 #include "metric/units.hpp"
+#include "os/log.hpp"
 #include "pipeline/memory_guard.hpp"
 
 namespace fifomux {
@@ -33,12 +34,26 @@ class Zone {
     return allowed;
   }
 
+  /// Whether another warning of its inputs may be logged. Each limits its own, but they can be
+  /// many.
+  bool may_warn(Instant now) {
+    constexpr auto kGap = std::chrono::seconds(1);
+    constexpr int kBurst = 200;
+    warned_until_ = std::max(warned_until_, now - kBurst * kGap);
+    if (warned_until_ + kGap > now) return false;
+    warned_until_ += kGap;
+    return true;
+  }
+  log::Tally& unlogged() { return unlogged_; }
+
  private:
   std::shared_ptr<Quota> quota_ = std::make_shared<Quota>();
   MemoryGuard::Group memory_;
   double rate_ = 0;
   double credit_ = 0;
   Instant refilled_;
+  Instant warned_until_ = Instant::min();
+  log::Tally unlogged_;
 };
 
 }  // namespace fifomux

@@ -5,35 +5,38 @@ namespace {
 
 struct DropText {
   std::string_view name;
+  /// Not if an earlier run lost them, they may well have arrived, or the fault is the input's.
+  bool fails_run;
   std::string_view why;
 };
 
 // In the order of Drop.
 constexpr std::array<DropText, kDropReasons> kDropTexts{{
-    {"queue_full", "the queue is full; raise limits.queue, or use --spool"},
-    {"spool_full", "the spool is full; raise limits.spool"},
-    {"rejected", "the receiver refuses them; see its log"},
-    {"closed", "the reader of the output has gone, or its disk is full"},
-    {"memory",
-     "there was no memory for them; raise limits.zone_memory or limits.memory, or if those have "
-     "room, the limits of the process"},
-    {"given_up", "the sink took nothing for the time of --drain; raise that, or use --spool"},
-    {"spool_damaged", "their records in the spool are torn or corrupt; check the disk"},
-    {"in_doubt", "they are distributions that may have arrived, and a repeat would count twice"},
-    {"unconfirmed",
-     "their connection ended before the receiver had acknowledged them, so they may not have "
-     "arrived; ?resend=true repeats such points"},
-    {"twin",
+    {"queue_full", true, "the queue is full; raise limits.queue, or use --spool"},
+    {"spool_full", true, "the spool is full; raise limits.spool"},
+    {"rejected", true, "the receiver refuses them"},
+    {"closed", true, "the reader of the output has gone, or its disk is full"},
+    {"given_up", true, "the sink took nothing for the time of --drain; raise that, or use --spool"},
+    {"spool_damaged", false, "their records in the spool are torn or corrupt; check the disk"},
+    {"in_doubt", false,
+     "they are distributions that may have arrived, and a repeat would count twice"},
+    {"unconfirmed", false,
+     "the receiver had not acknowledged them when the connection broke, so they may not have "
+     "arrived; ?resend=true would send them again"},
+    {"zone_backlog", false,
+     "a zone makes them faster than the sink takes them; lower limits.zone_rate, or use --top"},
+    {"memory", false, "there was no memory for them; raise limits.zone_memory or limits.memory"},
+    {"twin", false,
      "two keys get the same name here, and this statistic cannot be added up; make the keys part "
      "of the path, not tags"},
-    {"too_large",
+    {"too_large", false,
      "a distribution's counts or values are beyond what Wavefront takes; use a shorter window, or "
-     "a "
-     "smaller scale"},
-    {"negative",
+     "a smaller scale"},
+    {"too_long", false, "their labels together are too long; print shorter keys"},
+    {"negative", false,
      "a counter or a bucket cannot fall; use --stat last for values that can be negative"},
-    {"name_taken", "another metric has that name in Prometheus; rename one of them"},
-    {"too_many_series", "the sink holds too many series; raise ?series=, or use --top"},
+    {"name_taken", false, "another metric has that name in Prometheus; rename one of them"},
+    {"too_many_series", false, "the sink holds too many series; raise ?series=, or use --top"},
 }};
 
 }  // namespace
@@ -62,7 +65,7 @@ void Ledger::log_drops(Drop why) const {
 
 void Ledger::drop(Drop why, std::uint64_t points) {
   dropped_ += points;
-  failed_ |= points > 0 && why <= Drop::kGivenUp;
+  failed_ |= points > 0 && kDropTexts[static_cast<std::size_t>(why)].fails_run;
   if (drops_[static_cast<std::size_t>(why)].add(points, std::chrono::steady_clock::now())) {
     log_drops(why);
   }
@@ -83,6 +86,14 @@ void Ledger::log_missed_repeats() const {
 
 void Ledger::miss_repeats(std::uint64_t points) {
   if (missed_repeats_.add(points, std::chrono::steady_clock::now())) log_missed_repeats();
+}
+
+void Ledger::left_to_kernel(std::uint64_t points) const {
+  if (points == 0) return;
+  log::warning(
+      "{}: the receiver has yet to take {}, which the kernel goes on sending; unless it reads "
+      "within some minutes, that is lost",
+      name_, points_text(points));
 }
 
 void Ledger::log_totals() const {

@@ -17,16 +17,15 @@ enum class Drop : std::uint8_t {
   kSpoolFull,
   kRejected,
   kClosed,
-  kNoMemory,
   kGivenUp,
-  // The rest do not fail a run: an earlier one lost these,
   kSpoolDamaged,
-  // these may well have arrived,
   kInDoubt,
   kUnconfirmed,
-  // and these are faults of the numbers, not of their delivery.
+  kZoneBacklog,
+  kNoMemory,
   kTwin,
   kTooLarge,
+  kTooLong,
   kNegative,
   kNameTaken,
   kTooManySeries,
@@ -53,6 +52,8 @@ class Ledger {
   void refuse(Drop why, std::uint64_t points, std::string example = {});
   /// For points that count as sent, and that `resend` was to repeat.
   void miss_repeats(std::uint64_t points);
+  /// For points that count as sent, though their connection was closed before they had gone.
+  void left_to_kernel(std::uint64_t points) const;
   /// Logs the totals that the limited rate has held back.
   void log_totals() const;
 

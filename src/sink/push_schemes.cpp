@@ -106,25 +106,25 @@ std::function<TransportMaker()> take_http(SinkUrl& url, HttpSettings protocol,
   };
 }
 
-SinkPlan plan_graphite_over(SinkUrl& url, const std::string& name,
+SinkPlan plan_graphite_over(SinkUrl& url, const std::string& name, Reach reach,
                             std::function<TransportMaker()> transport) {
   const bool tagged = parse_switch(url.take("tags").value_or("false"));
   const GraphiteTags tags = tagged ? GraphiteTags::kAsTags : GraphiteTags::kAsSegments;
-  return plan_push_sink(name + (tagged ? "?tags=true" : ""),
+  return plan_push_sink(name + (tagged ? "?tags=true" : ""), reach,
                         lines_of([tags] { return graphite_format(tags); }), std::move(transport));
 }
 
 }  // namespace
 
 SinkPlan plan_wavefront_stdout(SinkUrl& url) {
-  return plan_push_sink(url.scheme(), lines_of(wavefront_format), stdout_transport);
+  return plan_push_sink(url.scheme(), Reach::kLocal, lines_of(wavefront_format), stdout_transport);
 }
 
 SinkPlan plan_wavefront(SinkUrl& url) {
   TcpSettings settings = take_tcp(url, "2878", "true");
   settings.preamble = avoid_http_detection;
-  return plan_push_sink("wavefront://" + settings.endpoint.text(), lines_of(wavefront_format),
-                        [settings] { return tcp_transport(settings); });
+  return plan_push_sink("wavefront://" + settings.endpoint.text(), Reach::kNetwork,
+                        lines_of(wavefront_format), [settings] { return tcp_transport(settings); });
 }
 
 SinkPlan plan_wavefront_http(SinkUrl& url) {
@@ -136,27 +136,28 @@ SinkPlan plan_wavefront_http(SinkUrl& url) {
                               .url = address + "/report?f=wavefront",
                               .url_for_unrepeatable = address + "/report?f=histogram",
                               .rules = kWavefrontRules};
-  return plan_push_sink("wavefront+" + address, lines_of(wavefront_format),
+  return plan_push_sink("wavefront+" + address, Reach::kNetwork, lines_of(wavefront_format),
                         take_http(url, protocol, "WAVEFRONT_TOKEN"));
 }
 
 SinkPlan plan_graphite_stdout(SinkUrl& url) {
-  return plan_graphite_over(url, url.scheme(), stdout_transport);
+  return plan_graphite_over(url, url.scheme(), Reach::kLocal, stdout_transport);
 }
 
 SinkPlan plan_graphite(SinkUrl& url) {
   // No resend by default, because VictoriaMetrics and carbon's aggregator would count a repeat.
   const TcpSettings settings = take_tcp(url, "2003", "false");
-  return plan_graphite_over(url, "graphite://" + settings.endpoint.text(),
+  return plan_graphite_over(url, "graphite://" + settings.endpoint.text(), Reach::kNetwork,
                             [settings] { return tcp_transport(settings); });
 }
 
 SinkPlan plan_json(SinkUrl& url) {
-  return plan_push_sink(url.scheme(), lines_of(json_format), stdout_transport);
+  return plan_push_sink(url.scheme(), Reach::kLocal, lines_of(json_format), stdout_transport);
 }
 
 SinkPlan plan_folded(SinkUrl& url) {
-  SinkPlan plan = plan_push_sink(url.scheme(), lines_of(folded_format), stdout_transport);
+  SinkPlan plan =
+      plan_push_sink(url.scheme(), Reach::kLocal, lines_of(folded_format), stdout_transport);
   plan.takes_stacks = true;
   return plan;
 }

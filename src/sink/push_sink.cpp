@@ -62,7 +62,7 @@ class PushSink final : public Sink, private RecordReceiver {
 
   void close() override {
     is_open_ = false;
-    transport_->hang_up();
+    transport_->hang_up(can_spool() ? Transport::Rest::kKept : Transport::Rest::kLost);
     if (spooler_) spooler_->close();
     flush();
   }
@@ -130,9 +130,9 @@ class PushSink final : public Sink, private RecordReceiver {
 
 }  // namespace
 
-SinkPlan plan_push_sink(std::string name, MakeEncoder encoder,
+SinkPlan plan_push_sink(std::string name, Reach reach, MakeEncoder encoder,
                         std::function<TransportMaker()> transport) {
-  const bool over_network = !name.starts_with("stdout");
+  const bool over_network = reach == Reach::kNetwork;
   const auto prepare = [=, encoder = std::move(encoder), prepare_transport = std::move(transport)] {
     const TransportMaker maker = prepare_transport();
     return SinkMaker{[=](Loop& loop, const QueueSettings& queue) {

@@ -58,6 +58,11 @@ std::size_t WindowQueue::hand_over(const Waiting& first, std::span<const SeriesI
 
 void WindowQueue::step() {
   Waiting& first = waiting_.front();
+  // These are the stages in which a sink's memory grows.
+  if (first.stage < Stage::kSend &&
+      first.catalog->input().quota.memory().pressure() == Pressure::kOver) {
+    lose_rest(Drop::kNoMemory);
+  }
   const auto all =
       first.stage == Stage::kForget ? first.window->forgotten() : first.window->series();
   const auto some = all.subspan(first.done, std::min(all.size() - first.done, kSeriesInStep));
@@ -80,7 +85,7 @@ void WindowQueue::lose_rest(Drop why) {
 
 void WindowQueue::drop_if_zone_is_over(Bytes limit) {
   const auto zone = zone_backlogs_.find(zone_of(*waiting_.front().catalog));
-  if (zone != zone_backlogs_.end() && zone->second > limit) lose_rest(Drop::kQueueFull);
+  if (zone != zone_backlogs_.end() && zone->second > limit) lose_rest(Drop::kZoneBacklog);
 }
 
 void WindowQueue::end_stage() {

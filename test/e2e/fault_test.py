@@ -34,7 +34,7 @@ DROP_REASONS = {
     "the queue is full": "queue_full",
     "took nothing": "given_up",
     "may have arrived": "in_doubt",
-    "had acknowledged": "unconfirmed",
+    "had not acknowledged": "unconfirmed",
 }
 
 

@@ -36,6 +36,18 @@ def growing_buckets(chance):
             yield "".join(f"@[{key}]:\n{body}\n" for key in range(first, first + (400 if size == 2 else 4)))
 
 
+def wide_keys(chance):
+    body = "".join(f"[{label}, {label + 1}) 1 |@|\n" for label in range(4000))
+    for key in itertools.count():
+        yield f"@[{', '.join(['p' * 100] * chance.choice((200, 2000)))}, {key}]:\n{body}\n"
+
+
+def mixed_keys(chance):
+    """Keys of two shapes, whose names the sinks have to compare."""
+    for start in itertools.count(0, 20_000):
+        yield "@[a, b]: 1\n" + "".join(f"@[{start + number}]: 1\n" for number in range(20_000)) + "\n"
+
+
 def stacks(chance):
     frames = "".join(f"              lib`function{depth}+0x10\n" for depth in range(chance.choice((20, 2000))))
     for start in itertools.count(0, 10):
@@ -81,13 +93,14 @@ def long_json(chance):
 
 
 KINDS = [names, keys, long_keys, buckets, growing_buckets, stacks, endless_stack]
-KINDS += [samples, events, tables, long_lines, long_json]
+KINDS += [wide_keys, mixed_keys, samples, events, tables, long_lines, long_json]
 
 # Each FIFO has one of these in its name, since what is kept depends on the settings.
 RULES = {
     "plain": {},
     "total": {"cumulative": True},
     "window": {"interval": "1h", "stat": ["sum", "p99"]},
+    "stats": {"interval": "1s", "stat": ["sum", "rate", "min", "max", "mean", "last", "p50", "p99"]},
     "top": {"top": 10, "chunks": 50},
     "buckets": {"stat": ["count", "buckets", "distribution"]},
 }

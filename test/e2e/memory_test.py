@@ -5,14 +5,18 @@
 """
 
 import argparse
+import fcntl
 import os
 import pathlib
 import random
 import resource
 import select
+import signal
 import subprocess
 import sys
+import termios
 import time
+import urllib.request
 
 import harness
 import hostile_zone
@@ -25,6 +29,16 @@ MIB = 1 << 20
 def kib_of(daemon, field):
     status = pathlib.Path(f"/proc/{daemon.process.pid}/status").read_text()
     return int(status.partition(f"{field}:")[2].split()[0])
+
+
+def scrape_has(port, text):
+    """It may be too large to keep."""
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}/metrics") as body:
+        return any(line.endswith(text.encode()) for line in body)
+
+
+def has_unread(writer):
+    return fcntl.ioctl(writer.fd, termios.FIONREAD, bytes(4)) != bytes(4)
 
 
 def capped(size):
@@ -81,9 +95,9 @@ class HostileZones(Test):
 
         expected = {"host.all": ticks, **{f"host.new{tick}": tick for tick in range(1, ticks + 1)}}
         if scraped:
-            wait_for(lambda: f'"new{ticks}"}} {ticks}\n' in servers.get(port, "/metrics")[1], "the host's last key")
+            wait_for(lambda: scrape_has(port, f'"new{ticks}"}} {ticks}\n'), "the host's last key")
         growth = (kib_of(daemon, "VmHWM") - before) * 1024
-        self.assertIn(daemon.stop(), (0, 1), daemon.log.text()[-2000:])
+        self.assertEqual(daemon.stop(), 0, daemon.log.text()[-2000:])
         keep.wait(harness.DEADLINE)
         self.assertEqual(harness.totals(map(harness.parse_point, (top / ".points").read_text().splitlines())), expected)
         for writer in writers.values():
@@ -130,6 +144,23 @@ class Exhaustion(Test):
         self.assertEqual(daemon.stop(), 0)
 
 
+class BusyZones(Test):
+    def test_the_host_is_read_before_a_zone_has_been_worked_through(self):
+        fifos, host = [self.fifo(f"in/zone/{number}") for number in range(300)], self.fifo("in/host")
+        daemon = self.start(self.dir / "in", stdout=subprocess.DEVNULL)
+        writers, host = list(map(self.writer, fifos)), self.writer(host)
+        daemon.process.send_signal(signal.SIGSTOP)
+        for writer in writers:
+            writer.write("".join(f"@m{number}[a]: 1\n" for number in range(4000)))
+        daemon.process.send_signal(signal.SIGCONT)
+        wait_for(lambda: not all(map(has_unread, writers)), "the zone to be read")
+        host.write(harness.block({"a": 1}))
+        wait_for(lambda: not has_unread(host), "the host to be read")
+        self.assertTrue(any(map(has_unread, writers)))
+        wait_for(lambda: not any(map(has_unread, writers)), "the rest of the zone")
+        daemon.log.wait_for_line("its zone has too many warnings")
+
+
 class PrometheusShares(harness.Test):
     def test_zones_with_short_lived_keys_leave_room_for_others(self):
         self.need_feature("prometheus")
@@ -144,6 +175,15 @@ class PrometheusShares(harness.Test):
         text = servers.get(port, "/metrics")[1]
         self.assertEqual([text.count(f'source="{source}"') for source in ("z1", "z2", "db7")], [450, 225, 100])
         daemon.log.wait_for_line("a zone has used up its share")
+
+    def test_a_zone_cannot_take_a_name_from_the_host(self):
+        self.need_feature("prometheus")
+        port, zone, host = harness.free_port(), self.fifo("in/z/calls_total"), self.fifo("in/calls")
+        self.start("--source", "db7", "-s", f"prometheus://127.0.0.1:{port}", self.dir / "in")
+        self.write(zone, "\n" + harness.quantize({1: 0, 2: 5, 4: 0}))
+        wait_for(lambda: "calls_total histogram" in servers.get(port, "/metrics")[1], "the zone's series")
+        self.write(host, harness.block({"a": 3}))
+        wait_for(lambda: 'calls_total{source="db7",key="a"} 3' in servers.get(port, "/metrics")[1], "the host's")
 
 
 if __name__ == "__main__":

@@ -137,16 +137,27 @@ class Files(Test):
 
 
 class GivingUp(Test):
-    def test_an_exit_counts_what_it_leaves_and_tears_no_line(self):
+    def give_up_on_a_pause(self, scheme, points, status):
+        """Returns the log, and how many points arrive afterwards."""
         receiver = self.paced(paused=True)
-        arguments = "-s", f"graphite://{receiver.address}", "-v", "--drain", "300ms", "-"
-        log = self.run_program(*arguments, text=numbered(range(POINTS)), status=1).stderr
+        arguments = "-s", f"{scheme}://{receiver.address}", "--drain", "300ms", "-"
+        log = self.run_program(*arguments, text=numbered(range(points)), status=status).stderr
         receiver.reading.set()
         wait_for(lambda: receiver.tails, "the end of the connection")
         self.assertEqual(receiver.tails, [b""])
-        arrived = len(receiver.lines)
-        self.assert_each_once(receiver, arrived)
-        self.assertIn(f"{POINTS - arrived} points dropped so far: the sink took nothing", log)
+        self.assert_each_once(receiver, len(receiver.lines))
+        return log, len(receiver.lines)
+
+    def test_an_exit_counts_what_it_leaves_and_tears_no_line(self):
+        log, arrived = self.give_up_on_a_pause("graphite", 60_000, status=1)
+        self.assertIn(f"{60_000 - arrived} points dropped so far: the sink took nothing", log)
+
+    def test_an_exit_leaves_what_it_can_to_the_kernel(self):
+        self.need_acknowledgements()
+        for scheme in ("graphite", "wavefront"):
+            log, arrived = self.give_up_on_a_pause(scheme, 4000, status=0)
+            self.assertEqual(arrived, 4000)
+            self.assertIn("which the kernel goes on sending", log)
 
     def test_a_restart_during_a_pause_loses_and_repeats_nothing(self):
         receiver = self.paced(paused=True)
@@ -202,6 +213,16 @@ class GivingUp(Test):
 
     def test_under_resend_a_connection_that_is_stuck_for_max_age_is_replaced(self):
         self.first_connection_fails("timeout=200ms&max_age=3s").wait_for_line("given up")
+
+    def test_but_not_while_it_has_distributions_that_could_not_be_repeated(self):
+        self.need_acknowledgements()
+        receiver = self.paced(paused=True)
+        self.serve(f"wavefront://{receiver.address}?timeout=100ms&max_age=2s", "--stat", "distribution")
+        self.write(self.dir / "in", "\n" + "".join(harness.quantize({1: 5}, f"{PADDING}{n}") for n in range(2000)))
+        self.wait_for_sink(state="down")
+        time.sleep(2.5)  # the pause
+        receiver.reading.set()
+        self.wait_for_sink(sent=2000, dropped=0)
 
     def test_a_host_that_has_gone_silent_is_given_up_after_the_timeout(self):
         self.need_acknowledgements()

@@ -103,7 +103,21 @@ TEST_CASE("a full zone has its bytes discarded, and then its largest input reset
   CHECK(modest.warnings("reset") == 0);
   CHECK(hog.warnings("reset") == 1);
   // The end of its long line is no row.
+  hog.now = modest.now;
   CHECK(hog.tick("x 5\n" + text).take() == Strings{"0 1"});
+}
+
+TEST_CASE("a zone that is short of memory gets back that of inputs whose writers have left") {
+  const auto zone = zone_with(kMiB);
+  Driver hog(input_from("chunks: 100"), zone);
+  Driver modest(input_from(""), zone);
+  for (int map = 0; map < 1000; ++map) hog.feed(fmt::format("@m{}[a]: 1\n", map));
+  hog.pipeline.end_of_writer();
+  CHECK(modest.tick(distinct_rows(0, 1)).take() == Strings{"_other 1"});
+  modest.wait(5s);
+  CHECK(modest.tick(distinct_rows(0, 1)).take() == Strings{"0 1"});
+  CHECK(hog.warnings("released") == 1);
+  CHECK(!hog.take().empty());
 }
 
 TEST_CASE("an input that is reset keeps its header") {

@@ -166,8 +166,9 @@ TEST_CASE("a change to any byte of a segment costs one record") {
       damaged[at] = byte;
       std::vector<std::string> found;
       for (std::string_view rest = damaged; !rest.empty();) {
-        if (const auto record = spool::take_record(rest, version))
+        if (const auto record = spool::take_record(rest, version)) {
           found.emplace_back(record->bytes);
+        }
       }
       std::vector<std::string> expected = written;
       expected.erase(expected.begin() + static_cast<std::ptrdiff_t>(owners[at]));

@@ -11,8 +11,9 @@ constexpr const char* kAwkward = "a b,C:\\,1\nk,say \"x;y\",-2.5\n";
 
 std::string linear_histogram(const std::vector<std::pair<std::string, std::int64_t>>& buckets) {
   std::string text = "\n           value  ------------- Distribution ------------- count    \n";
-  for (const auto& [label, count] : buckets)
+  for (const auto& [label, count] : buckets) {
     text += fmt::format("{:>16} |{:40} {}\n", label, "", count);
+  }
   return text + '\n';
 }
 

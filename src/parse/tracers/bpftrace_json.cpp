@@ -7,9 +7,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <charconv>
 #include <utility>
 
+#include "metric/memory.hpp"
 #include "parse/histogram_builder.hpp"
 #include "parse/infer_layout.hpp"
 #include "parse/tracers/bpftrace.hpp"
@@ -211,6 +213,20 @@ class MapReader {
   std::vector<Number> values_;  // of those keys
 };
 
+/// simdjson makes room for the worst text of that size, and touches only about this much of it.
+Bytes memory_to_parse(std::string_view json) {
+  constexpr Bytes kShort = 64 * kKiB;
+  constexpr Bytes kPerSign = 24;
+  if (json.size() < kShort) return 0;
+  const auto is_sign = [](char c) { return c == ',' || c == ':' || c == '[' || c == '{'; };
+  return 2 * json.size() + kPerSign * static_cast<Bytes>(std::ranges::count_if(json, is_sign));
+}
+
+Result parse_uncharged(simdjson::dom::parser& parser, std::string_view json) {
+  const auto shared = MemoryScope::uncharged();
+  return parser.parse(json.data(), json.size());
+}
+
 }  // namespace
 
 struct JsonReader::Buffers {
@@ -220,6 +236,7 @@ struct JsonReader::Buffers {
 };
 
 void JsonReader::read(const Line& line, ReadContext& context, JsonStream& stream) {
+  longest_line_ = std::max<Bytes>(longest_line_, line.text.size());
   if (!buffers_) buffers_ = std::make_unique<Buffers>();
   auto& [parser, decoded, repaired] = *buffers_;
   ParseReport& report = context.report;
@@ -233,14 +250,15 @@ void JsonReader::read(const Line& line, ReadContext& context, JsonStream& stream
   }
   const bool is_histogram = contains(json.substr(0, 20), "\"hist\"");
   if (is_histogram && stream.may_be_hexadecimal) return context.out.skip(line, Skip::kHexJson);
-  Result parsed = parser.parse(json.data(), json.size());
+  const MemoryCharge charge(memory_to_parse(json));
+  Result parsed = parse_uncharged(parser, json);
   // We may have joined after the escape. Then 1a gives it away, though 64 would not have.
   stream.may_be_hexadecimal |= is_histogram && parsed.error() == simdjson::NUMBER_ERROR;
   if (parsed.error() == simdjson::UTF8_ERROR) {
     // One process name cut in mid-character must not cost the whole map.
     repaired.clear();
     append_legal(repaired, json, [](Character c) { return c.code != Character::kInvalid; });
-    parsed = parser.parse(repaired);
+    parsed = parse_uncharged(parser, repaired);
   }
   if (parsed.error() == simdjson::MEMALLOC) throw std::bad_alloc();
   Element document;
@@ -293,6 +311,10 @@ void JsonReader::read(const Line& line, ReadContext& context, JsonStream& /*stre
 JsonReader::JsonReader() = default;
 JsonReader::~JsonReader() = default;
 
-void JsonReader::release() { buffers_.reset(); }
+void JsonReader::trim(Bytes longest) {
+  if (longest_line_ <= longest) return;
+  longest_line_ = 0;
+  buffers_.reset();
+}
 
 }  // namespace fifomux::bpftrace

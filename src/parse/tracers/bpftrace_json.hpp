@@ -31,12 +31,14 @@ class JsonReader {
   ~JsonReader();
 
   void read(const Line& line, ReadContext& context, JsonStream& stream);
-  void release();
+  /// Gives back the buffers, if a longer line has made them grow.
+  void trim(Bytes longest);
 
  private:
   struct Buffers;
 
   std::unique_ptr<Buffers> buffers_;
+  Bytes longest_line_ = 0;
 };
 
 }  // namespace fifomux::bpftrace

@@ -159,16 +159,23 @@ std::size_t SeriesNames::introduce(TextCache& texts, std::span<const SeriesId> s
   return series.size();
 }
 
+void SeriesNames::release_name(std::uint64_t name) {
+  Owners& owners = owners_of(name);
+  const auto owner = owners.find(name);
+  // It is missing if there was no memory to claim it.
+  if (owner == owners.end() || --owner->second.count > 0) return;
+  owners.erase(owner);
+  // Its buckets are charged to the input that last made it grow.
+  if (owners.bucket_count() > 8 * owners.size() + 64) owners.rehash(0);
+}
+
 void SeriesNames::forget(TextCache& texts, std::span<const SeriesId> series) {
   const bool is_compared = input_of(texts).is_compared;
   for (const SeriesId id : series) {
     if (!texts.knows(id)) continue;
     if (is_compared && describe(texts, id)) {
       for (const std::uint64_t name : hash_names(texts, text_of(texts, id))) {
-        const auto owner = owners_of(name).find(name);
-        // It is missing if there was no memory to claim it.
-        if (owner != owners_of(name).end() && --owner->second.count == 0)
-          owners_of(name).erase(owner);
+        release_name(name);
       }
     }
     texts.remove(id);

@@ -71,6 +71,7 @@ class SeriesNames {
   void add_compared(TextCache& texts, SeriesId id);
   const std::vector<std::uint64_t>& hash_names(const TextCache& texts, const SeriesText& text);
   void claim_names(TextCache& texts, SeriesId id, std::span<const std::uint64_t> names);
+  void release_name(std::uint64_t name);
   Owners& owners_of(std::uint64_t name) { return owners_[name >> 56]; }
 
   const LineFormat& format_;

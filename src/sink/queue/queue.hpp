@@ -128,17 +128,19 @@ class Queue {
   Instant last_progress_;
   bool awaits_restore_ = false;
 
-  // Each of these marks the end of the records that are so.
+  // The marks of the picture above, which are always in this order.
   RecordNumber kept_ = 0;
   RecordNumber settled_ = 0;
   RecordNumber written_ = 0;
   RecordNumber offered_ = 0;
-  RecordNumber asked_for_ = 0;
-  RecordNumber counted_ = 0;     // settled at any time
-  RecordNumber maybe_sent_ = 0;  // at any time, but for what is on offer now
+  // Those go back at a break, and these two do not. settled_ <= counted_ <= maybe_sent_.
+  RecordNumber counted_ = 0;     // the end of what is in the ledger
+  RecordNumber maybe_sent_ = 0;  // and of what the receiver may have, beside what is on offer
+  // The ends of what the spooler has taken, and has cleared, and of what the transport asked for.
   RecordNumber handed_over_ = 0;
   RecordNumber cleared_ = 0;
-  RecordNumber sealed_ = kFirstNumber;
+  RecordNumber asked_for_ = 0;
+  RecordNumber sealed_ = kFirstNumber;  // a chunk that begins before this grows no more
   RecordNumber end_ = kFirstNumber;
 };
 

@@ -15,6 +15,8 @@ namespace fifomux {
 namespace {
 
 constexpr std::size_t kLongestLabel = 1024;
+// Of one series. A key may have any number of parts, and every line of a histogram repeats them.
+constexpr std::size_t kLongestLabels = 24 * kLongestLabel;
 // The blocks of one tick are read within this time, and their windows have all come within that.
 constexpr std::chrono::milliseconds kSameRound{5};
 constexpr std::chrono::milliseconds kLongestRound{500};
@@ -79,18 +81,18 @@ std::optional<Exposition::Type> Exposition::type_of(const Quantity& quantity) {
 
 /// The family that keeps one of this type from having this name. A histogram's lines have names of
 /// their own, which no other family may take.
-const Exposition::Family* Exposition::rival_of(const std::string& name, Type type) const {
+Exposition::Families::iterator Exposition::rival_of(const std::string& name, Type type) {
   if (const auto same = families_.find(name); same != families_.end()) {
-    return same->second.type == type ? nullptr : &same->second;
+    return same->second.type == type ? families_.end() : same;
   }
   for (const std::string_view ending : kHistogramEndings) {
     const auto line = families_.find(name + std::string(ending));
-    if (type == Type::kHistogram && line != families_.end()) return &line->second;
+    if (type == Type::kHistogram && line != families_.end()) return line;
     if (!name.ends_with(ending)) continue;
     const auto stem = families_.find(name.substr(0, name.size() - ending.size()));
-    if (stem != families_.end() && stem->second.type == Type::kHistogram) return &stem->second;
+    if (stem != families_.end() && stem->second.type == Type::kHistogram) return stem;
   }
-  return nullptr;
+  return families_.end();
 }
 
 /// Counts the point as dropped if it has not.
@@ -124,16 +126,25 @@ std::shared_ptr<Exposition::Sample> Exposition::find_sample(const SeriesCatalog&
                ? fmt::format("the inputs {} and {} both need the name {}", other.input, input, name)
                : fmt::format("{} and {} both need the name {}", other.help, dotted, name);
   };
-  if (const Family* rival = rival_of(name, type)) {
-    ledger_.refuse(Drop::kNameTaken, 1, clash_with(*rival));
+  if (labels.size() > kLongestLabels) {
+    ledger_.refuse(Drop::kTooLong, 1, input);
     return nullptr;
+  }
+  const Quota& quota = catalog.input().quota;
+  for (auto rival = rival_of(name, type); rival != families_.end(); rival = rival_of(name, type)) {
+    if (quota.is_in_zone() || rival->second.is_of_host) {
+      ledger_.refuse(Drop::kNameTaken, 1, clash_with(rival->second));
+      return nullptr;
+    }
+    // No zone keeps a name from the host by taking it first.
+    for (const auto& entry : rival->second.samples) retire(*entry.second);
+    families_.erase(rival);
   }
 
   Family& family = families_.try_emplace(name, Family{type, dotted, input}).first->second;
   const std::uint64_t owner = combine_hashes(hash(dotted), hash(input + '/'));
   auto entry = family.samples.lower_bound(labels);
   if (entry == family.samples.end() || entry->first != labels) {
-    const Quota& quota = catalog.input().quota;
     if (!has_room_for_series(quota)) {
       if (family.samples.empty()) families_.erase(name);
       return nullptr;
@@ -145,6 +156,7 @@ std::shared_ptr<Exposition::Sample> Exposition::find_sample(const SeriesCatalog&
     if (share != nullptr) ++share->second;
     entry->second->shows_zero = start_ == Start::kZero && has_been_scraped_ && type != Type::kGauge;
   }
+  family.is_of_host |= !quota.is_in_zone();
   Sample& sample = *entry->second;
   if (sample.owner != owner && sample.sender && sample.sender->has_series) {
     ledger_.refuse(Drop::kNameTaken, 1, clash_with(family));
@@ -274,13 +286,19 @@ bool Exposition::Sample::is_stale(Instant now) const {
   return is_missing || std::chrono::floor<Duration>(now - updated) > lasts;
 }
 
+/// Its family must then let go of it.
+void Exposition::retire(Sample& sample) {
+  --series_;
+  if (sample.share != nullptr) --sample.share->second;
+  sample = {.expired = true};
+}
+
 void Exposition::expire(Instant before, Instant now) {
   for (auto& [name, family] : families_) {
-    series_ -= std::erase_if(family.samples, [&, type = family.type](const auto& entry) {
+    std::erase_if(family.samples, [&, type = family.type](const auto& entry) {
       Sample& sample = *entry.second;
       if (sample.updated < before || (type == Type::kGauge && sample.is_stale(now))) {
-        if (sample.share != nullptr) --sample.share->second;
-        sample = {.expired = true};
+        retire(sample);
       }
       return sample.expired;
     });
@@ -290,13 +308,13 @@ void Exposition::expire(Instant before, Instant now) {
   std::erase_if(shares_, [](const auto& entry) { return entry.second == 0; });
 }
 
-void Exposition::write_histogram(const std::string& name, const std::string& labels,
-                                 const Sample& sample, std::string& out) {
+void Exposition::read_histogram(const std::string& name, const std::string& labels,
+                                const Sample& sample, Progress& progress) {
   const Histogram none;
   const Histogram& histogram = sample.shows_zero ? none : sample.histogram;
   const auto text_of = [&](std::int64_t bound) { return Number(bound).times(sample.scale).text(); };
   const std::span<const std::int64_t> bounds = sample.bounds->bounds();
-  const std::string start = fmt::format("{}_bucket{{{},le=\"", name, labels);
+  progress.bucket_start = fmt::format("{}_bucket{{{},le=\"", name, labels);
   auto bucket = histogram.buckets().begin();
   Int128 total = 0;
   std::string next = bounds.empty() ? "" : text_of(bounds.front());
@@ -311,19 +329,30 @@ void Exposition::write_histogram(const std::string& name, const std::string& lab
                                        static_cast<double>(bounds[index + 1]))) {
       continue;
     }
-    fmt::format_to(std::back_inserter(out), "{}{}\"}} {}\n", start, le, total);
+    progress.bucket_ends.push_back(fmt::format("{}\"}} {}\n", le, total));
   }
-  fmt::format_to(std::back_inserter(out), "{0}+Inf\"}} {3}\n{1}_count{{{2}}} {3}\n", start, name,
-                 labels, histogram.count());
+  progress.bucket_ends.push_back(fmt::format("+Inf\"}} {}\n", histogram.count()));
+  progress.ending = fmt::format("{}_count{{{}}} {}\n", name, labels, histogram.count());
   if (const Number* sum = sample.histogram.sum()) {
-    fmt::format_to(std::back_inserter(out), "{}_sum{{{}}} {}\n", name, labels,
+    fmt::format_to(std::back_inserter(progress.ending), "{}_sum{{{}}} {}\n", name, labels,
                    sample.shows_zero ? "0" : sum->text());
   }
+}
+
+/// Returns whether that was enough.
+bool Exposition::write_buckets(Progress& progress, std::size_t enough, std::string& out) {
+  for (; !progress.bucket_ends.empty(); progress.bucket_ends.pop_front()) {
+    if (out.size() >= enough) return true;
+    out.append(progress.bucket_start).append(progress.bucket_ends.front());
+  }
+  out += std::exchange(progress.ending, {});
+  return out.size() >= enough;
 }
 
 bool Exposition::write(Progress& progress, std::size_t enough, Instant now, std::string& out) {
   constexpr std::array<std::string_view, 3> kTypeNames{"counter", "gauge", "histogram"};
   has_been_scraped_ |= progress.is_stored;
+  if (write_buckets(progress, enough, out)) return true;
   for (auto entry = families_.lower_bound(progress.family); entry != families_.end(); ++entry) {
     const auto& [name, family] = *entry;
     if (name != progress.family) progress = {progress.is_stored, name, std::nullopt};
@@ -338,13 +367,13 @@ bool Exposition::write(Progress& progress, std::size_t enough, Instant now, std:
                        name, family.help, kTypeNames[static_cast<std::size_t>(family.type)]);
       }
       if (family.type == Type::kHistogram) {
-        write_histogram(name, labels, *sample, out);
+        read_histogram(name, labels, *sample, progress);
       } else {
         fmt::format_to(std::back_inserter(out), "{}{{{}}} {}\n", name, labels,
                        sample->shows_zero ? "0" : sample->value.text());
       }
       if (progress.is_stored) sample->shows_zero = false;
-      if (out.size() >= enough) {
+      if (write_buckets(progress, enough, out)) {
         progress.labels = labels;
         return true;
       }

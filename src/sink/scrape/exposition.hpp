@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -41,6 +42,10 @@ class Exposition {
     bool is_stored = true;  // unlike the answer to HEAD
     std::string family;
     std::optional<std::string> labels;
+    /// Of a histogram that was read at one moment, and may be far too long to write at once.
+    std::string bucket_start;
+    std::deque<std::string> bucket_ends;
+    std::string ending;
   };
   /// Appends about `enough` bytes. Returns false once there is no more.
   bool write(Progress& progress, std::size_t enough, Instant now, std::string& out);
@@ -81,6 +86,7 @@ class Exposition {
     std::string help;
     std::string input;
     bool has_warned = false;
+    bool is_of_host = false;  // some input outside the zones has had a series in it
     std::map<std::string, std::shared_ptr<Sample>> samples;  // by labels
     /// By a hash of the input and its scale, so that no zone has a say in the bounds of another.
     std::map<std::uint64_t, std::weak_ptr<SharedBounds>> bounds;
@@ -98,15 +104,18 @@ class Exposition {
   };
 
   static std::optional<Type> type_of(const Quantity& quantity);
-  [[nodiscard]] const Family* rival_of(const std::string& name, Type type) const;
+  using Families = std::map<std::string, Family>;
+  Families::iterator rival_of(const std::string& name, Type type);
   std::shared_ptr<Sample> find_sample(const SeriesCatalog& catalog, const std::string& labels,
                                       const Quantity& quantity, Type type);
   bool has_room_for_series(const Quota& quota);
   static void share_bounds(Family& family, Sample& sample, const Origin& origin,
                            const Quantity& quantity);
   bool update(Sample& sample, const Point& point, Type type);
-  static void write_histogram(const std::string& name, const std::string& labels,
-                              const Sample& sample, std::string& out);
+  static void read_histogram(const std::string& name, const std::string& labels,
+                             const Sample& sample, Progress& progress);
+  static bool write_buckets(Progress& progress, std::size_t enough, std::string& out);
+  void retire(Sample& sample);
 
   Ledger& ledger_;
   std::size_t max_series_;
@@ -114,7 +123,7 @@ class Exposition {
   bool has_been_scraped_ = false;
   std::size_t series_ = 0;
   Shares shares_;
-  std::map<std::string, Family> families_;
+  Families families_;
   std::unordered_map<Catalog, Targets> targets_;
   std::uint64_t window_ = 1;
   std::shared_ptr<Sender> sender_;  // of that window, once it has begun

@@ -35,13 +35,19 @@ class HttpTransport final : public Transport {
     if (!stretch_.empty()) post();
   }
 
-  void hang_up() override {
+  void hang_up(Rest rest) override {
     if (posted_ && posted_->repeat == Repeat::kNever && client_.may_have_sent()) {
       resolve(Fate::kDone, Drop::kInDoubt);
     }
     client_.cancel();
     posted_.reset();
     timer_.stop();
+    // Otherwise the parts that were taken would count as lost with those before them.
+    for (Part& part : stretch_) {
+      if (rest == Rest::kLost && part.fate != Fate::kDone) {
+        part = {part.slice, Fate::kDone, Drop::kGivenUp};
+      }
+    }
     settle_front();
     give_back();
   }
@@ -155,14 +161,20 @@ class HttpTransport final : public Transport {
       case Verdict::kTooLarge:
         request.records > 1 ? void(batch_limit_ = request.size / 2) : reject(reply);
         break;
-      case Verdict::kBarred: went_down(explain(reply, rule)); [[fallthrough]];
-      case Verdict::kRejected: reject(reply); break;
+      case Verdict::kRejected:
+      case Verdict::kBarred:
+        rule.verdict == Verdict::kBarred ? went_down(explain(reply, rule)) : went_up();
+        reject(reply);
+        break;
       case Verdict::kUnknown:
         if (request.repeat == Repeat::kNever) resolve(Fate::kDone, Drop::kInDoubt);
         [[fallthrough]];
       case Verdict::kRetry:
-        reply.timed_out&& reply.may_have_sent ? stalled(settings_.timeout)
-                                              : went_down(explain(reply, rule));
+        if (reply.timed_out && reply.may_have_sent) {
+          stalled(settings_.timeout);
+        } else {
+          went_down(explain(reply, rule));
+        }
         timer_.set_after(std::max(back_off(), reply.retry_after));
     }
     resolve(Fate::kWaiting);

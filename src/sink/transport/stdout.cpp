@@ -50,7 +50,7 @@ class StdoutTransport final : public Transport {
   }
 
   /// A write cannot be called back.
-  void hang_up() override {}
+  void hang_up(Rest /*rest*/) override {}
 
  private:
   static constexpr Bytes kMostAtOnce = 32 * kMiB;

@@ -46,8 +46,8 @@ class TcpTransport final : public Transport {
     if (state_ == State::kConnected && has_more && !stream_->has_unwritten()) write();
   }
 
-  void hang_up() override {
-    if (state_ >= State::kConnected) leave();
+  void hang_up(Rest rest) override {
+    if (state_ >= State::kConnected) leave(rest);
     watch_.stop();
     timer_.stop();
     socket_.reset();
@@ -118,27 +118,34 @@ class TcpTransport final : public Transport {
   [[nodiscard]] bool resends() const { return settings_.resend != Duration::zero(); }
   [[nodiscard]] bool is_old() const { return loop_.now() >= connected_at_ + settings_.max_age; }
 
-  /// What the peer may or may not have is repeated under `resend`, and otherwise counted as lost.
   void end_stream(RecordNumber maybe_sent) {
-    if (!resends() && maybe_sent > queue_.settled()) {
-      queue_.settle(maybe_sent, Drop::kUnconfirmed, queue_.last_progress());
-    }
     queue_.take_back(maybe_sent);
     stream_.reset();
   }
 
   void broke(const std::string& error) {
-    end_stream(stream_->abort(loop_.now()));
+    const RecordNumber maybe_sent = stream_->abort(loop_.now());
+    if (!resends() && maybe_sent > queue_.settled()) {
+      queue_.settle(maybe_sent, Drop::kUnconfirmed, queue_.last_progress());
+    }
+    end_stream(maybe_sent);
     if (loop_.now() - connected_at_ > kSteady) reset_back_off();
     try_later("connection lost: " + error);
   }
 
-  /// A peer that has acknowledged everything is trusted to read it.
-  void leave() {
+  /// The kernel goes on sending what it has. A peer that has not stalled is trusted to read that.
+  void leave(Rest rest) {
     stream_->settle_acknowledged(loop_.now());
-    const bool was_idle = stream_->is_idle();
-    end_stream(stream_->leave_to_kernel());
-    was_idle ? queue_.forget_history() : queue_.repeat_history(loop_.now());
+    if (rest == Rest::kLost && state_ == State::kConnected) stream_->fill_kernel();
+    const RecordNumber written = stream_->leave_to_kernel();
+    const bool repeats = resends() && rest == Rest::kKept && link_.state == Link::State::kStalled;
+    if (!repeats && written > queue_.settled()) {
+      const std::uint64_t before = ledger_.sent();
+      queue_.settle(written, std::nullopt, loop_.now());
+      ledger_.left_to_kernel(ledger_.sent() - before);
+    }
+    end_stream(written);
+    repeats ? queue_.repeat_history(loop_.now()) : queue_.forget_history();
   }
 
   /// Receivers say nothing, so anything but silence is the end of the connection.
@@ -191,8 +198,8 @@ class TcpTransport final : public Transport {
     }
     stalled(settings_.timeout);
     // It may be stuck for good, and its name may have moved.
-    if (resends() && silence >= settings_.max_age) {
-      leave();
+    if (resends() && silence >= settings_.max_age && !stream_->has_unrepeatable()) {
+      leave(Rest::kKept);
       try_later("connection given up: the receiver took nothing for " +
                 duration_text(std::max(settings_.max_age, settings_.timeout)));
     }

@@ -63,6 +63,18 @@ bool TcpStream::settle_acknowledged(Instant now) {
   return true;
 }
 
+bool TcpStream::has_unrepeatable() const {
+  return std::ranges::count(unacknowledged_.slices(), Repeat::kNever, &Slice::repeat) > 0;
+}
+
+void TcpStream::fill_kernel() {
+  // Only half, since the kernel counts its own overhead, and a line must not be torn at the end.
+  const Bytes room = make_room_to_send(socket_);
+  for (const Bytes end = acknowledged_ + room / 2; written_ < end;) {
+    if ((!has_unwritten() && !take_offer(1)) || !write() || has_unwritten()) return;
+  }
+}
+
 RecordNumber TcpStream::abort(Instant now) {
   settle_acknowledged(now);
   const Bytes untransmitted = untransmitted_bytes(socket_);

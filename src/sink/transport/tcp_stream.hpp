@@ -22,6 +22,9 @@ class TcpStream {
   /// Returns whether the peer has taken anything since the last call.
   bool settle_acknowledged(Instant now);
 
+  /// Writes all of the queue that the kernel can be made to take.
+  void fill_kernel();
+
   // These two come last, before the socket is closed. They return the end of the records that may
   // reach the peer.
 
@@ -31,6 +34,7 @@ class TcpStream {
   RecordNumber leave_to_kernel();
 
   [[nodiscard]] bool has_unwritten() const { return !unwritten_.empty(); }
+  [[nodiscard]] bool has_unrepeatable() const;
   [[nodiscard]] bool is_idle() const { return unwritten_.empty() && unacknowledged_.empty(); }
 
  private:

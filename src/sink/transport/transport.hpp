@@ -22,8 +22,10 @@ class Transport {
   /// Sends what can be sent without waiting. The first call, and the first after hang_up(), begins
   /// to connect.
   virtual void pump() = 0;
-  /// Lets go of the receiver, and gives back to the queue what that has not taken.
-  virtual void hang_up() = 0;
+  /// What will become of the records that the receiver has not taken.
+  enum class Rest : bool { kLost, kKept };
+  /// Lets go of the receiver, and gives those back to the queue.
+  virtual void hang_up(Rest rest) = 0;
 
   [[nodiscard]] const Link& link() const { return link_; }
   [[nodiscard]] virtual bool has_live_peer() const { return false; }

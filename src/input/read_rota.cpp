@@ -1,0 +1,35 @@
+#include "input/read_rota.hpp"
+
+namespace fifomux {
+namespace {
+
+// A turn can take twice this: once for those that need not wait, and once for those that did.
+constexpr std::chrono::milliseconds kZonesSlice{20};
+
+}  // namespace
+
+bool ReadRota::must_wait(Reader& reader, const std::string& zone) {
+  if (reader.is_linked()) return true;
+  if (!waiting_.contains(zone) && std::chrono::steady_clock::now() - loop_.now() < kZonesSlice) {
+    return false;
+  }
+  waiting_[zone].push_back(reader);
+  timer_.set_no_later_than(loop_.now());
+  return true;
+}
+
+void ReadRota::serve() {
+  const Instant end = std::chrono::steady_clock::now() + kZonesSlice;
+  while (!waiting_.empty() && std::chrono::steady_clock::now() < end) {
+    auto zone = waiting_.upper_bound(last_served_);
+    if (zone == waiting_.end()) zone = waiting_.begin();
+    last_served_ = zone->first;
+    Reader* reader = zone->second.empty() ? nullptr : &zone->second.front();
+    if (reader != nullptr) reader->unlink();
+    if (zone->second.empty()) waiting_.erase(zone);
+    if (reader != nullptr) reader->take_turn();
+  }
+  if (!waiting_.empty()) timer_.set(loop_.now());
+}
+
+}  // namespace fifomux

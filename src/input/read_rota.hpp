@@ -1,0 +1,40 @@
+#pragma once
+
+#include <boost/intrusive/list.hpp>
+#include <chrono>
+#include <map>
+#include <string>
+
+#include "os/loop.hpp"
+
+namespace fifomux {
+
+/// Keeps the zones' FIFOs from making a turn of the loop long, and so from holding up the host's.
+/// Those that are ready when a turn has used its time wait, and are read in later turns, a zone at
+/// a time.
+class ReadRota {
+ public:
+  /// It leaves the rota when it is destroyed.
+  class Reader : public boost::intrusive::list_base_hook<
+                     boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+   public:
+    virtual ~Reader() = default;
+    virtual void take_turn() = 0;
+  };
+
+  explicit ReadRota(Loop& loop) : loop_(loop), timer_(loop, [this] { serve(); }) {}
+
+  /// Returns false if it need not wait.
+  bool must_wait(Reader& reader, const std::string& zone);
+
+ private:
+  void serve();
+
+  Loop& loop_;
+  Timer timer_;
+  std::map<std::string, boost::intrusive::list<Reader, boost::intrusive::constant_time_size<false>>>
+      waiting_;
+  std::string last_served_;
+};
+
+}  // namespace fifomux
