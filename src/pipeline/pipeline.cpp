@@ -1,7 +1,6 @@
 #include "pipeline/pipeline.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <new>
 #include <utility>
 
@@ -36,11 +35,14 @@ Pipeline::Pipeline(Identity identity, PipelineSettings settings, ParseScratch& s
       output_(output),
       guard_(identity_.zone ? &identity_.zone->memory() : nullptr, *this),
       health_(identity_.path, output),
+      aggregators_(settings_, *this, output,
+                   Quota(identity_.zone ? identity_.zone->quota() : nullptr, guard_.account())),
       now_(now),
       flow_(now.steady),
       last_block_(now.steady),
       rate_(now.steady) {
   guard_.account().set_limit(settings_.memory);
+  set_explaining(settings_.explain);
   const MemoryScope scope = charged();
   start_aggregator();
   start_parser();
@@ -83,48 +85,10 @@ bool Pipeline::release_if_idle(Moment now) {
   return true;
 }
 
-template <typename Call>
-void Pipeline::each_aggregator(Call call) {
-  call(*aggregator_);
-  if (printout_) call(printout_->aggregator());
-  if (preview_) call(preview_->aggregator());
-}
-
-void Pipeline::connect_aggregators() {
-  tee_.receivers.clear();
-  each_aggregator([&](Aggregator& each) { tee_.receivers.push_back(&each); });
-}
-
-/// With `saved`, it goes on with the series and the baselines of the one before.
-void Pipeline::start_aggregator(Archive* saved) {
-  const std::unique_ptr<Aggregator> earlier = std::exchange(
-      aggregator_,
-      std::make_unique<Aggregator>(
-          settings_.window, settings_.origin, static_cast<WindowReceiver&>(*this),
-          Quota(identity_.zone ? identity_.zone->quota() : nullptr, guard_.account())));
-  aggregator_->advance(now_);
-  if (saved != nullptr) aggregator_->persist(*saved);
-  if (earlier) aggregator_->follow(*earlier);
-  printout_.reset();
-  if (settings_.has_local_sink && settings_.window.same_second != SameSecond::kShare) {
-    WindowSettings window = settings_.window;
-    window.same_second = SameSecond::kShare;
-    printout_ = std::make_unique<SideAggregator>(
-        std::move(window), settings_.origin, guard_.account(),
-        [this](auto closed) { output_.send(std::move(closed), Audience::kLocalSinks); });
-    printout_->aggregator().advance(now_);
-  }
-  preview_.reset();
-  set_watching(watching_);
-  const bool has_begun = bytes_ > 0 || aggregator_->block_count() > 0;
-  if (has_begun && saved == nullptr) joined_midway();
-  if (has_begun && printout_) printout_->aggregator().joined_midway();
-}
-
 void Pipeline::start_parser() {
   if (parser_) rows_of_earlier_parsers_ = rows();
-  parser_ =
-      std::make_unique<Parser>(settings_.parse, scratch_, static_cast<ParseReport&>(*this), tee_);
+  parser_ = std::make_unique<Parser>(settings_.parse, scratch_, static_cast<ParseReport&>(*this),
+                                     aggregators_.blocks());
 }
 
 void Pipeline::configure(PipelineSettings settings, Moment now) {
@@ -134,7 +98,7 @@ void Pipeline::configure(PipelineSettings settings, Moment now) {
   settings_.explain = settings.explain;
   settings_.receivers = settings.receivers;
   if (settings.window.live) settings_.window.same_second = settings.window.same_second;
-  set_watching(watching_);
+  set_explaining(settings_.explain || wants_explanations_);
   next_settings_.reset();
   if (settings == settings_) return;
   set_time(now_ = now);
@@ -156,7 +120,7 @@ void Pipeline::apply(PipelineSettings settings, Moment now) {
   const bool keeps_parser = settings.parse == settings_.parse;
   // To carry the series over takes as much memory again.
   const bool has_room = guard_.account().pressure() == Pressure::kNone;
-  if (keeps_parser && has_room && !printout_ &&
+  if (keeps_parser && has_room && !aggregators_.has_printout() &&
       settings.window.has_same_series_as(settings_.window)) {
     return change_windows(std::move(settings), now);
   }
@@ -174,9 +138,9 @@ void Pipeline::apply(PipelineSettings settings, Moment now) {
 /// Keeps the baselines, and a block that is half read.
 void Pipeline::change_windows(PipelineSettings settings, Moment now) {
   set_time(now_ = now);
-  aggregator_->cut_windows();
+  aggregator().cut_windows();
   Archive saving(kStateFormat);
-  aggregator_->persist(saving);
+  aggregator().persist(saving);
   release_series();
   settings_ = std::move(settings);
   const std::string saved = saving.take();
@@ -194,34 +158,16 @@ void Pipeline::refuse(std::string reason, Moment now) {
 
 void Pipeline::set_watching(Watching watching) {
   const MemoryScope scope = charged();
-  watching_ = watching;
-  set_explaining(settings_.explain || watching.explanations);
-  if (!watching.previews) {
-    preview_.reset();
-  } else if (!preview_) {
-    preview_ = std::make_unique<SideAggregator>(
-        preview_settings(settings_.window), settings_.origin, guard_.account(),
-        [this](const auto& block) { output_.previewed(*block); });
-    preview_->aggregator().joined_midway();
-    preview_->aggregator().advance(now_);
-  }
-  connect_aggregators();
-}
-
-void Pipeline::set_time(Moment time, Duration doubt) {
-  each_aggregator([=](Aggregator& each) { each.advance(time, doubt); });
+  wants_explanations_ = watching.explanations;
+  set_explaining(settings_.explain || wants_explanations_);
+  aggregators_.set_previewing(watching.previews, now_);
 }
 
 void Pipeline::flush(Moment now) {
   guarded(MemoryScope::Limit::kLenient, [&] {
     set_time(now_ = now);
-    each_aggregator(std::mem_fn(&Aggregator::flush));
+    aggregators_.flush();
   });
-}
-
-void Pipeline::release_series() {
-  aggregator_->release_series();
-  if (printout_) printout_->aggregator().release_series();
 }
 
 void Pipeline::discard(std::string_view bytes, std::string_view why) {
@@ -232,7 +178,7 @@ void Pipeline::discard(std::string_view bytes, std::string_view why) {
 void Pipeline::prefetch() const {
   prefetch_whole(*parser_);
   prefetch_whole(*this);
-  aggregator_->prefetch();
+  aggregator().prefetch();
 }
 
 void Pipeline::receive(std::string_view bytes, Moment now) {
@@ -262,7 +208,7 @@ void Pipeline::parse(std::string_view bytes) {
       settings_.window.clock == Clock::kNow) {
     feed_backlog(bytes.substr(0, allowed));
   } else {
-    flow_.end_read(now.steady, aggregator_->block_count());
+    flow_.end_read(now.steady, aggregator().block_count());
     if (next_settings_) apply_next_settings();
     set_time(now);
     parser_->feed(bytes.substr(0, allowed));
@@ -280,8 +226,8 @@ void Pipeline::parse(std::string_view bytes) {
 
 /// Gives each tick the time at which it was most likely printed.
 void Pipeline::feed_backlog(std::string_view bytes) {
-  Backlog backlog(*aggregator_, flow_.last_tick() - kLongestTick);
-  tee_.receivers = {&backlog};
+  Backlog backlog(aggregator(), flow_.last_tick() - kLongestTick);
+  aggregators_.divert(backlog);
   parser_->feed(bytes);
   // Unless the pipe or a buffer was full, a silence has followed these lines already.
   const bool is_whole = bytes.ends_with('\n') && !BufferingHint::is_full_buffer(bytes.size());
@@ -289,14 +235,14 @@ void Pipeline::feed_backlog(std::string_view bytes) {
     parser_->pass_over_burst();
     parser_->pause();
   }
-  connect_aggregators();
+  aggregators_.connect();
 
   const auto times = flow_.end_backlog({backlog.ticks(), backlog.blocks()}, now_.steady,
-                                       aggregator_->block_count());
+                                       aggregator().block_count());
   if (!times) set_time(now_);
-  backlog.replay(tee_, [&](std::size_t tick) {
+  backlog.replay(aggregators_.blocks(), [&](std::size_t tick) {
     if (!times) return;
-    const Instant time = std::max(times->of(tick), aggregator_->time().steady);
+    const Instant time = std::max(times->of(tick), aggregator().time().steady);
     set_time({now_.wall - std::chrono::ceil<Duration>(now_.steady - time), time}, times->doubt);
   });
   set_time(now_);
@@ -307,7 +253,7 @@ Instant Pipeline::end_of_flow() const {
 }
 
 void Pipeline::fall_silent() {
-  flow_.stall(parser_->is_inside_line(), aggregator_->block_count());
+  flow_.stall(parser_->is_inside_line(), aggregator().block_count());
   if (flow_.is_buffered()) {
     advise(Advice::kBuffering,
            "its tool buffers what it prints, so points come late and their times are estimates; "
@@ -334,7 +280,7 @@ void Pipeline::end_of_writer() {
     if (identity_.kind == InputKind::kFile && !parser_->unfinished_line().empty()) {
       parser_->feed("\n");
     }
-    flow_.end_of_writer(aggregator_->block_count());
+    flow_.end_of_writer(aggregator().block_count());
     parser_->finish();
   });
   health_.report_skips(rows() > 0, {});
@@ -365,7 +311,7 @@ void Pipeline::note_new_blocks() {
 
 std::optional<Instant> Pipeline::next_deadline(Moment now) const {
   Instant next = end_of_flow();
-  if (const auto due = aggregator_->deadline()) {
+  if (const auto due = aggregator().deadline()) {
     next = std::min<Instant>(next, now.steady + std::min(*due - now.wall, kLongestWait));
   }
   return closed_ || next == Instant::max() ? std::nullopt : std::optional(next);
@@ -385,7 +331,7 @@ void Pipeline::close(Moment now) {
 
 void Pipeline::follow_stranger(Moment stopped, bool has_backlog) {
   const Timestamp second = std::chrono::floor<std::chrono::seconds>(stopped.wall);
-  TakenSeconds taken = aggregator_->taken();
+  TakenSeconds taken = aggregator().taken();
   if (taken.last() < second) taken.take(second, second);
   keep_clear_of(taken);
   if (!has_backlog) return;
@@ -404,18 +350,18 @@ bool Pipeline::keeps_clear_of_predecessor() const {
 }
 
 std::optional<TakenSeconds> Pipeline::taken_seconds() const {
-  return keeps_clear_of_predecessor() ? std::optional(aggregator_->taken()) : std::nullopt;
+  return keeps_clear_of_predecessor() ? std::optional(aggregator().taken()) : std::nullopt;
 }
 
 void Pipeline::keep_clear_of(const TakenSeconds& taken) {
   if (!keeps_clear_of_predecessor()) return;
-  aggregator_->keep_clear_of(taken);
-  const auto length = aggregator_->taken().window_length();
+  aggregator().keep_clear_of(taken);
+  const auto length = aggregator().taken().window_length();
   const auto lead = std::chrono::floor<std::chrono::seconds>(taken.last() - now_.wall);
   if (length > 0s && lead > 2 * length) health_.times_used_up(lead);
 }
 
-void Pipeline::persist(Archive& archive) { archive(*parser_, *aggregator_, last_printed_, flow_); }
+void Pipeline::persist(Archive& archive) { archive(*parser_, aggregator(), last_printed_, flow_); }
 
 std::string Pipeline::save(Moment now) {
   Archive archive(kStateFormat);
@@ -441,7 +387,7 @@ Moment Pipeline::load(std::string_view saved) {
   start_aggregator();
   start_parser();
   persist(archive);
-  inherited_blocks_ = aggregator_->block_count();
+  inherited_blocks_ = aggregator().block_count();
   take_ending_from_parser();
   return time;
 }
@@ -460,8 +406,8 @@ bool Pipeline::take_over(std::string_view saved, bool has_backlog) {
   } catch (const std::exception& error) {
     const bool is_too_large = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
     health_.state_dropped(is_too_large ? "is too large for the memory" : error.what());
-    const TakenSeconds taken = aggregator_->taken();
-    aggregator_.reset();
+    const TakenSeconds taken = aggregator().taken();
+    aggregators_.discard();
     settings_ = wanted;
     start_aggregator();
     start_parser();
@@ -516,7 +462,7 @@ void Pipeline::tracer_said(const Line& line, const Diagnostic& diagnostic) {
     case Diagnostic::Kind::kError:
       return explain(line, "the tracer's error: the numbers may be low");
     case Diagnostic::Kind::kDrops:
-      tee_.miss_rows();
+      aggregators_.blocks().miss_rows();
       return explain(line, "the tracer dropped records: the numbers are low");
   }
 }
@@ -524,7 +470,7 @@ void Pipeline::tracer_said(const Line& line, const Diagnostic& diagnostic) {
 void Pipeline::time_printed(const TimeLine& time) {
   if (settings_.window.clock != Clock::kInput) return;
   last_printed_ = time.resolve(std::chrono::floor<std::chrono::seconds>(now_.wall), last_printed_);
-  aggregator_->time_printed(*last_printed_);
+  aggregator().time_printed(*last_printed_);
 }
 
 void Pipeline::explained(const Line& line, std::string_view meaning) {
@@ -532,7 +478,8 @@ void Pipeline::explained(const Line& line, std::string_view meaning) {
 }
 
 void Pipeline::send(std::shared_ptr<const ClosedWindow> window) {
-  output_.send(std::move(window), printout_ ? Audience::kNetworkSinks : Audience::kAllSinks);
+  output_.send(std::move(window),
+               aggregators_.has_printout() ? Audience::kNetworkSinks : Audience::kAllSinks);
 }
 
 }  // namespace fifomux

@@ -5,16 +5,14 @@
 #include <optional>
 #include <string>
 
-#include "aggregate/aggregator.hpp"
 #include "parse/parser.hpp"
-#include "pipeline/block_tee.hpp"
+#include "pipeline/aggregators.hpp"
 #include "pipeline/flow.hpp"
 #include "pipeline/health.hpp"
 #include "pipeline/memory_guard.hpp"
 #include "pipeline/output.hpp"
 #include "pipeline/rate_meter.hpp"
 #include "pipeline/settings.hpp"
-#include "pipeline/side_aggregator.hpp"
 #include "pipeline/zone.hpp"
 
 namespace fifomux {
@@ -57,19 +55,19 @@ class Pipeline final : private ParseReport, private WindowReceiver, private Memo
   /// Sends everything, for good.
   void close(Moment now);
   /// Tells the output that no series of this input will come again.
-  void release_series();
+  void release_series() { aggregators_.release_series(); }
 
   /// Sends the open windows now.
   void flush(Moment now);
   /// See Aggregator. Cutting them too would put their times further into the future.
-  [[nodiscard]] bool is_put_off() const { return aggregator_->is_put_off(); }
+  [[nodiscard]] bool is_put_off() const { return aggregator().is_put_off(); }
 
   /// The whole state, from which a successor goes on as if nothing had happened.
   std::string save(Moment now);
   /// Closes without sending what was saved.
   void leave_to_successor();
   [[nodiscard]] bool has_unsent() const {
-    return aggregator_->has_open_window() || parser_->is_holding() || parser_->is_inside_entry();
+    return aggregator().has_open_window() || parser_->is_holding() || parser_->is_inside_entry();
   }
   /// Before any bytes. Returns false, with a warning, if the state cannot be used. Under changed
   /// settings it is as if a reload had followed.
@@ -84,7 +82,7 @@ class Pipeline final : private ParseReport, private WindowReceiver, private Memo
   void close_saved(std::string_view saved);
 
   /// Bytes were waiting before we came.
-  void joined_midway() { aggregator_->joined_midway(); }
+  void joined_midway() { aggregator().joined_midway(); }
   /// The last reader `stopped` then, and has left no state. Call it before any bytes.
   void follow_stranger(Moment stopped, bool has_backlog);
   /// See Parser. There is none amid a line that is being passed over.
@@ -116,9 +114,9 @@ class Pipeline final : private ParseReport, private WindowReceiver, private Memo
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   [[nodiscard]] std::uint64_t rows() const { return rows_of_earlier_parsers_ + parser_->rows(); }
   [[nodiscard]] std::uint64_t blocks() const {
-    return aggregator_->block_count() - inherited_blocks_;
+    return aggregator().block_count() - inherited_blocks_;
   }
-  [[nodiscard]] std::size_t series() const { return aggregator_->series_count(); }
+  [[nodiscard]] std::size_t series() const { return aggregator().series_count(); }
   [[nodiscard]] Bytes memory() const { return guard_.account().used(); }
   [[nodiscard]] double rows_per_second(Instant now) const { return rate_.per_second(rows(), now); }
   /// When the last block came, or if none has, when the input was opened.
@@ -153,15 +151,13 @@ class Pipeline final : private ParseReport, private WindowReceiver, private Memo
 
   void persist(Archive& archive);
   Moment load(std::string_view saved);
-  void start_aggregator(Archive* saved = nullptr);
+  [[nodiscard]] Aggregator& aggregator() const { return aggregators_.main(); }
+  void start_aggregator(Archive* saved = nullptr) { aggregators_.start(now_, bytes_ > 0, saved); }
   void start_parser();
   void apply(PipelineSettings settings, Moment now);
   void apply_next_settings();
   void change_windows(PipelineSettings settings, Moment now);
-  template <typename Call>
-  void each_aggregator(Call call);
-  void connect_aggregators();
-  void set_time(Moment time, Duration doubt = {});
+  void set_time(Moment time, Duration doubt = {}) { aggregators_.advance(time, doubt); }
   void prefetch() const;
   [[nodiscard]] bool silence_counts() const {
     return identity_.kind != InputKind::kFile && !held_up_;
@@ -182,12 +178,9 @@ class Pipeline final : private ParseReport, private WindowReceiver, private Memo
   MemoryGuard guard_;
   Health health_;
   std::string refusal_;
-  Watching watching_;
+  bool wants_explanations_ = false;
 
-  BlockTee tee_;
-  std::unique_ptr<Aggregator> aggregator_;
-  std::unique_ptr<SideAggregator> printout_;  // a file's windows as they are, beside merged ones
-  std::unique_ptr<SideAggregator> preview_;
+  Aggregators aggregators_;
   std::unique_ptr<Parser> parser_;
 
   Moment now_;

@@ -1,0 +1,65 @@
+#include "pipeline/aggregators.hpp"
+
+#include <functional>
+#include <utility>
+
+namespace fifomux {
+
+template <typename Call>
+void Aggregators::each(Call call) {
+  call(*main_);
+  if (printout_) call(printout_->aggregator());
+  if (preview_) call(preview_->aggregator());
+}
+
+void Aggregators::connect() {
+  tee_.receivers.clear();
+  each([&](Aggregator& aggregator) { tee_.receivers.push_back(&aggregator); });
+}
+
+void Aggregators::start(Moment now, bool has_had_bytes, Archive* saved) {
+  const std::unique_ptr<Aggregator> earlier = std::exchange(
+      main_, std::make_unique<Aggregator>(settings_.window, settings_.origin, receiver_, quota_));
+  main_->advance(now);
+  if (saved != nullptr) main_->persist(*saved);
+  if (earlier) main_->follow(*earlier);
+  printout_.reset();
+  if (settings_.has_local_sink && settings_.window.same_second != SameSecond::kShare) {
+    WindowSettings window = settings_.window;
+    window.same_second = SameSecond::kShare;
+    printout_ = std::make_unique<SideAggregator>(
+        std::move(window), settings_.origin, quota_.memory(),
+        [this](auto closed) { output_.send(std::move(closed), Audience::kLocalSinks); });
+    printout_->aggregator().advance(now);
+  }
+  set_previewing(std::exchange(preview_, nullptr) != nullptr, now);
+  const bool has_begun = has_had_bytes || main_->block_count() > 0;
+  if (has_begun && saved == nullptr) main_->joined_midway();
+  if (has_begun && printout_) printout_->aggregator().joined_midway();
+}
+
+void Aggregators::set_previewing(bool on, Moment now) {
+  if (!on) {
+    preview_.reset();
+  } else if (!preview_) {
+    preview_ = std::make_unique<SideAggregator>(
+        preview_settings(settings_.window), settings_.origin, quota_.memory(),
+        [this](const auto& block) { output_.previewed(*block); });
+    preview_->aggregator().joined_midway();
+    preview_->aggregator().advance(now);
+  }
+  connect();
+}
+
+void Aggregators::advance(Moment time, Duration doubt) {
+  each([=](Aggregator& aggregator) { aggregator.advance(time, doubt); });
+}
+
+void Aggregators::flush() { each(std::mem_fn(&Aggregator::flush)); }
+
+void Aggregators::release_series() {
+  main_->release_series();
+  if (printout_) printout_->aggregator().release_series();
+}
+
+}  // namespace fifomux
