@@ -24,6 +24,7 @@ using namespace std::chrono_literals;
 
 // How long a stop with no holder waits for the rest of a histogram or a stack that is half read.
 constexpr auto kLongestEntry = 250ms;
+constexpr auto kTrimEvery = 10s;
 
 Config load_config(const CommandLine& command_line) {
   Config config = command_line.load();
@@ -94,7 +95,8 @@ class Daemon {
         duration_timer_(loop_, [this] { ask_to_stop(); }),
         stop_timer_(loop_, [this] { stop_when_safe(); }),
         self_metrics_timer_(
-            loop_, [this] { send_own_counts(); }, Pace::kBatched) {
+            loop_, [this] { send_own_counts(); }, Pace::kBatched),
+        trim_timer_(loop_, [this] { trim_heap(); }) {
     if (!settings().control.empty()) {
       control_.emplace(loop_, settings().control, account_, inputs_, sinks_,
                        [this] { return reload(); });
@@ -103,6 +105,7 @@ class Daemon {
     check_spool_access(settings());
     apply_settings();
     inputs_.start();
+    trim_timer_.set_after(kTrimEvery);
     if (settings().duration != Duration::zero()) duration_timer_.set_after(settings().duration);
     log::info("{}", summary());
   }
@@ -160,6 +163,12 @@ class Daemon {
     sinks_.set_lossless(!setup_->paths.has_fifos());
     sinks_.after_turn();
     schedule_own_counts();
+  }
+
+  /// Otherwise the daemon would stay as large as it has ever been, and creep as keys come and go.
+  void trim_heap() {
+    return_free_memory();
+    trim_timer_.set_after(kTrimEvery);
   }
 
   void schedule_own_counts() {
@@ -285,6 +294,7 @@ class Daemon {
   Timer duration_timer_;
   Timer stop_timer_;
   Timer self_metrics_timer_;
+  Timer trim_timer_;
   Phase phase_ = Phase::kRunning;
   Instant stop_deadline_;
   bool signalled_ = false;

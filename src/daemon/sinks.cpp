@@ -16,6 +16,8 @@ constexpr std::chrono::seconds kLongestSave{10};
 constexpr std::chrono::milliseconds kSlice{2};
 // A sink that has taken nothing for this long no longer sets the pace.
 constexpr std::chrono::seconds kLongestStall{5};
+// For how long one window of a zone may keep the host's from a sink.
+constexpr std::chrono::seconds kLongestForZone{10};
 constexpr Bytes kLeastBacklog = 16 * kMiB;
 
 }  // namespace
@@ -94,6 +96,8 @@ void Sinks::send(const std::shared_ptr<const ClosedWindow>& window, Audience aud
     if (was_empty) entry.windows.send_if_small();
     // Where windows close faster than slices can send them, the reading has to wait after all.
     while (entry.windows.backlog() > 2 * longest_backlog()) {
+      // But not for one zone.
+      if (entry.windows.zone_backlog() > longest_backlog()) entry.windows.drop_if_of_zone();
       step(entry);
     }
   }
@@ -110,21 +114,32 @@ Instant Sinks::paces_windows_until(const Entry& entry) const {
   }
   if (lossless_) return gives_up_at(entry, *delivery);
   // Points are safer in a spool than in their window.
-  if (delivery->has_spool_room) return {};
+  if (delivery->has_spool_room()) return {};
   if (entry.sink->link().is_failing()) return {};
+  // Behind a slow receiver, the rest of a zone's window had better be queued than dropped.
+  if (entry.windows.holds_up_host() && delivery->has_room) return {};
   return entry.phase == Entry::Phase::kActive ? delivery->last_progress + kLongestStall
                                               : gives_up_at(entry, *delivery);
 }
 
+/// Hands over a step of a window, unless that is of a zone which has to give way.
 void Sinks::step(Entry& entry) {
+  WindowQueue& windows = entry.windows;
+  if (!windows.holds_up_host()) {
+    entry.host_held_up_since.reset();
+  } else if (!entry.host_held_up_since) {
+    entry.host_held_up_since = loop_.now();
+  } else if (loop_.now() - *entry.host_held_up_since > kLongestForZone) {
+    windows.drop_if_of_zone();
+  }
   // A zone that outruns a working sink loses its own points, and does not push out the others'.
-  if (entry.windows.backlog() > longest_backlog()) {
+  if (windows.backlog() > longest_backlog() && windows.zone_backlog() > longest_backlog() / 2) {
     const auto delivery = entry.sink->delivery();
-    if (delivery && delivery->is_congested && !delivery->has_spool_room) {
-      entry.windows.drop_if_zone_is_over(longest_backlog() / 2);
+    if (delivery && delivery->is_congested && !delivery->has_spool_room()) {
+      windows.drop_if_of_zone();
     }
   }
-  entry.windows.step();
+  windows.step();
 }
 
 void Sinks::send_slice(Entry& entry) {

@@ -65,6 +65,7 @@ class Sinks {
     std::unique_ptr<Sink> sink;
     Phase phase = Phase::kActive;
     Instant phase_began;
+    std::optional<Instant> host_held_up_since;
     WindowQueue windows{sink->receiver(), sink->ledger()};
   };
 

@@ -16,6 +16,10 @@
 #include <sys/prctl.h>
 #endif
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace fifomux {
 namespace {
 
@@ -85,6 +89,12 @@ void leave_parent(int kept, [[maybe_unused]] const char* process_name) {
   [[maybe_unused]] const int moved = ::chdir("/");
 #ifdef FIFOMUX_LINUX_SHORTCUTS
   ::prctl(PR_SET_NAME, process_name);
+#endif
+}
+
+void return_free_memory() {
+#ifdef __GLIBC__
+  ::malloc_trim(0);
 #endif
 }
 

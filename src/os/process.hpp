@@ -33,4 +33,7 @@ void reserve_standard_descriptors();
 /// For a forked child: leaves the terminal, and lets go of every inherited descriptor but `kept`.
 void leave_parent(int kept, const char* process_name);
 
+/// Gives the free pages amid the heap back to the system, where malloc() does not by itself.
+void return_free_memory();
+
 }  // namespace fifomux

@@ -85,7 +85,7 @@ class PushSink final : public Sink, private RecordReceiver {
         .has_waiting = queue_.has_waiting(),
         .is_congested = queue_.waiting_memory() > std::min(kCongested, queue_limit_ / 2),
         .can_spool = can_spool(),
-        .has_spool_room = can_spool() && queue_.waiting_memory() <= memory_limit() / 2,
+        .has_room = queue_.waiting_memory() <= memory_limit() / 2,
         .is_safe = !is_recovering && (can_spool() || ledger_.queued() == 0),
         .has_live_peer = transport_->has_live_peer(),
         .last_progress = queue_.last_progress(),

@@ -22,12 +22,14 @@ struct QueueSettings {
 
 /// How a sink that pushes is keeping up.
 struct Delivery {
+  [[nodiscard]] bool has_spool_room() const { return can_spool && has_room; }
+
   bool has_waiting = false;
   bool is_congested = false;  // what can wait elsewhere should
   bool can_spool = false;
-  bool has_spool_room = false;  // in the memory where points wait for the disk
-  bool is_safe = false;         // to close it now would lose nothing
-  bool has_live_peer = false;   // however slow
+  bool has_room = false;       // its memory is at most half full
+  bool is_safe = false;        // to close it now would lose nothing
+  bool has_live_peer = false;  // however slow
   Instant last_progress;
   Bytes spooled = 0;
 };

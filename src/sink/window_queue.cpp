@@ -9,10 +9,10 @@ namespace {
 
 // The points of this many series stay in the cache on their way to the sink.
 constexpr std::size_t kSeriesInStep = 256;
-constexpr std::size_t kPointsInStep = 16 * kSeriesInStep;
+constexpr std::size_t kPointsMadeAtOnce = 16 * kSeriesInStep;
+// The buckets of one series can be thousands of points, and each repeats a name of any length.
+constexpr std::size_t kPointsInStep = kSeriesInStep;
 constexpr std::size_t kSmallWindow = 1024;
-
-const Quota* zone_of(const SeriesCatalog& catalog) { return catalog.input().quota.zone().get(); }
 
 /// Not those that only repeat a sum in another form, for the sinks that want that.
 bool is_counted(const Point& point) {
@@ -25,93 +25,125 @@ bool is_counted(const Point& point) {
 void WindowQueue::push(std::shared_ptr<const ClosedWindow> window, Points points) {
   const bool has_points = points == Points::kSend && !window->series().empty();
   if (!has_points && window->forgotten().empty()) return;
-  std::shared_ptr<const SeriesCatalog> catalog = window->catalog();
-  const Bytes memory = empty() ? 0 : window->memory();
-  backlog_ += memory;
-  if (memory > 0 && zone_of(*catalog) != nullptr) zone_backlogs_[zone_of(*catalog)] += memory;
+  Waiting waiting{.catalog = window->catalog(),
+                  .memory = empty() ? 0 : window->memory(),
+                  .stage = has_points ? Stage::kIntroduce : Stage::kForget};
+  waiting.window = std::move(window);
+  if (empty()) {
+    current_ = std::move(waiting);
+    return;
+  }
+  backlog_ += waiting.memory;
+  if (waiting.zone() != nullptr) zone_backlogs_[waiting.zone()] += waiting.memory;
   // A zone can queue very many, so even this is charged to it.
-  const MemoryScope scope(catalog->input().quota.memory(), MemoryScope::Limit::kLenient);
-  waiting_.push_back({std::move(window), std::move(catalog), memory,
-                      has_points ? Stage::kIntroduce : Stage::kForget});
+  const MemoryScope scope(waiting.quota().memory(), MemoryScope::Limit::kLenient);
+  (waiting.zone() != nullptr ? of_zones_ : of_host_).push_back(std::move(waiting));
 }
 
-/// Returns how many of the series it has dealt with.
-std::size_t WindowQueue::hand_over(const Waiting& first, std::span<const SeriesId> some) {
-  const ClosedWindow& window = *first.window;
-  if (first.stage == Stage::kIntroduce) return sink_.introduce(window, some);
-  if (first.stage == Stage::kForget) {
-    sink_.forget(window, some);
-    return some.size();
+std::span<const SeriesId> WindowQueue::series_left() const {
+  const ClosedWindow& window = *current_->window;
+  return (current_->stage == Stage::kForget ? window.forgotten() : window.series())
+      .subspan(current_->done);
+}
+
+void WindowQueue::hand_over_series() {
+  const auto some = series_left().first(std::min(series_left().size(), kSeriesInStep));
+  if (current_->stage == Stage::kIntroduce) {
+    current_->done += sink_.introduce(*current_->window, some);
+    return;
   }
-  points_.clear();
-  {
+  current_->done += some.size();
+  sink_.forget(*current_->window, some);
+}
+
+void WindowQueue::hand_over_points() {
+  const ClosedWindow& window = *current_->window;
+  if (points_left_.empty()) {
     const auto shared = MemoryScope::uncharged();
-    some = some.first(window.make_points(first.done, some.size(), points_, kPointsInStep));
+    points_.clear();
+    current_->done += window.make_points(
+        current_->done, std::min(series_left().size(), kSeriesInStep), points_, kPointsMadeAtOnce);
+    points_left_ = points_;
   }
-  if (first.lost) {
-    ledger_.refuse(*first.lost, std::ranges::count_if(points_, is_counted));
+  const auto some =
+      points_left_.first(std::min(points_left_.size(), current_->lost ? SIZE_MAX : kPointsInStep));
+  points_left_ = points_left_.subspan(some.size());
+  if (current_->lost) {
+    ledger_.refuse(*current_->lost, std::ranges::count_if(some, is_counted));
   } else {
-    first.stage == Stage::kSend ? sink_.send(window, points_) : sink_.merge_twins(window, points_);
+    current_->stage == Stage::kSend ? sink_.send(window, some) : sink_.merge_twins(window, some);
   }
-  return some.size();
 }
 
 void WindowQueue::step() {
-  Waiting& first = waiting_.front();
+  const MemoryAccount& account = current_->quota().memory();
   // These are the stages in which a sink's memory grows.
-  if (first.stage < Stage::kSend &&
-      first.catalog->input().quota.memory().pressure() == Pressure::kOver) {
+  if (current_->stage < Stage::kSend && account.pressure() == Pressure::kOver) {
     lose_rest(Drop::kNoMemory);
   }
-  const auto all =
-      first.stage == Stage::kForget ? first.window->forgotten() : first.window->series();
-  const auto some = all.subspan(first.done, std::min(all.size() - first.done, kSeriesInStep));
   try {
-    const MemoryScope scope(first.catalog->input().quota.memory(), MemoryScope::Limit::kLenient);
-    first.done += hand_over(first, some);
+    const MemoryScope scope(account, MemoryScope::Limit::kLenient);
+    const bool is_of_series =
+        current_->stage == Stage::kIntroduce || current_->stage == Stage::kForget;
+    is_of_series ? hand_over_series() : hand_over_points();
   } catch (const std::bad_alloc&) {
-    if (first.stage != Stage::kForget && !first.lost) return lose_rest(Drop::kNoMemory);
-    first.done += some.size();
+    // With no memory even to count its points.
+    if (current_->lost && current_->stage == Stage::kSend) current_->done += series_left().size();
+    lose_rest(Drop::kNoMemory);
   }
-  if (first.done == all.size()) end_stage();
+  if (series_left().empty() && points_left_.empty()) end_stage();
 }
 
 void WindowQueue::lose_rest(Drop why) {
-  Waiting& first = waiting_.front();
-  if (first.stage == Stage::kForget || first.lost) return;
-  if (std::exchange(first.stage, Stage::kSend) != Stage::kSend) first.done = 0;
-  first.lost = why;
+  if (current_->stage == Stage::kForget || current_->lost) return;
+  current_->lost = why;
+  if (std::exchange(current_->stage, Stage::kSend) == Stage::kSend) return;
+  current_->done = 0;
+  points_left_ = {};
 }
 
-void WindowQueue::drop_if_zone_is_over(Bytes limit) {
-  const auto zone = zone_backlogs_.find(zone_of(*waiting_.front().catalog));
-  if (zone != zone_backlogs_.end() && zone->second > limit) lose_rest(Drop::kZoneBacklog);
+void WindowQueue::drop_if_of_zone() {
+  if (current_->zone() != nullptr) lose_rest(Drop::kZoneBacklog);
 }
+
+Bytes WindowQueue::zone_backlog() const {
+  const auto zone = zone_backlogs_.find(current_->zone());
+  return zone != zone_backlogs_.end() ? zone->second : 0;
+}
+
+bool WindowQueue::holds_up_host() const { return !of_host_.empty() && current_->zone() != nullptr; }
 
 void WindowQueue::end_stage() {
-  Waiting& first = waiting_.front();
-  first.done = 0;
-  if (first.stage < Stage::kSend) {
-    const bool has_twins = first.stage == Stage::kIntroduce && sink_.has_twins();
-    first.stage = has_twins ? Stage::kMergeTwins : Stage::kSend;
+  Stage& stage = current_->stage;
+  current_->done = 0;
+  if (stage < Stage::kSend) {
+    stage = stage == Stage::kIntroduce && sink_.has_twins() ? Stage::kMergeTwins : Stage::kSend;
     return;
   }
-  if (std::exchange(first.stage, Stage::kForget) == Stage::kSend) {
+  if (std::exchange(stage, Stage::kForget) == Stage::kSend) {
     sink_.end_window();
-    if (!first.window->forgotten().empty()) return;
+    if (!current_->window->forgotten().empty()) return;
   }
-  waiting_.pop_front();
-  if (empty()) return;
-  const Bytes memory = std::exchange(waiting_.front().memory, 0);
-  backlog_ -= memory;
-  const auto zone = zone_backlogs_.find(zone_of(*waiting_.front().catalog));
-  if (zone != zone_backlogs_.end() && (zone->second -= memory) == 0) zone_backlogs_.erase(zone);
+  take_next();
+}
+
+void WindowQueue::take_next() {
+  current_.reset();
+  std::deque<Waiting>& next = of_host_.empty() ? of_zones_ : of_host_;
+  if (next.empty()) return;
+  current_ = std::move(next.front());
+  next.pop_front();
+  backlog_ -= current_->memory;
+  const auto zone = zone_backlogs_.find(current_->zone());
+  if (zone != zone_backlogs_.end() && (zone->second -= current_->memory) == 0) {
+    zone_backlogs_.erase(zone);
+  }
 }
 
 void WindowQueue::send_if_small() {
-  if (waiting_.size() != 1 || waiting_.front().window->series().size() > kSmallWindow) return;
+  if (empty() || backlog_ > 0 || current_->window->series().size() > kSmallWindow) return;
   // Even a small one can have many series to forget, or to compare its own with.
-  constexpr std::size_t kMostSteps = 3 * kSmallWindow / kSeriesInStep;
+  constexpr std::size_t kMostSteps = 4 * kSmallWindow / kSeriesInStep;
   for (std::size_t steps = 0; steps < kMostSteps && !empty(); ++steps) step();
 }
 

@@ -13,8 +13,9 @@
 
 namespace fifomux {
 
-/// The closed windows that one sink has yet to take, oldest first. It hands them over in steps that
-/// are each short, however large the window. What the sink keeps of them is charged to their input.
+/// The closed windows that one sink has yet to take: the host's before those of zones, and
+/// otherwise oldest first. It hands them over one at a time, in steps that are each short, however
+/// large the window. What the sink keeps of them is charged to their input.
 class WindowQueue {
  public:
   enum class Points : bool { kSkip, kSend };
@@ -26,17 +27,24 @@ class WindowQueue {
   void step();
   /// Hands over the window that was just pushed, if it is alone and so small that no FIFO notices.
   void send_if_small();
-  /// If the first window is of a zone with more than this waiting, its points are dropped.
-  void drop_if_zone_is_over(Bytes limit);
+  /// Drops the points that are left of the window in hand, if that is a zone's.
+  void drop_if_of_zone();
 
-  [[nodiscard]] bool empty() const { return waiting_.empty(); }
-  /// The memory of the windows that wait behind the first.
+  [[nodiscard]] bool empty() const { return !current_; }
+  /// The memory of the windows that wait behind the one in hand.
   [[nodiscard]] Bytes backlog() const { return backlog_; }
+  /// The part of that which is of the same zone as that one.
+  [[nodiscard]] Bytes zone_backlog() const;
+  /// Whether that one is a zone's, and one of the host waits for it.
+  [[nodiscard]] bool holds_up_host() const;
 
  private:
   enum class Stage : std::uint8_t { kIntroduce, kMergeTwins, kSend, kForget };
 
   struct Waiting {
+    [[nodiscard]] const Quota& quota() const { return catalog->input().quota; }
+    [[nodiscard]] const Quota* zone() const { return quota().zone().get(); }
+
     std::shared_ptr<const ClosedWindow> window;
     std::shared_ptr<const SeriesCatalog> catalog;
     Bytes memory;  // as counted in backlog_
@@ -45,14 +53,20 @@ class WindowQueue {
     std::optional<Drop> lost;
   };
 
-  std::size_t hand_over(const Waiting& first, std::span<const SeriesId> some);
+  [[nodiscard]] std::span<const SeriesId> series_left() const;
+  void hand_over_series();
+  void hand_over_points();
   void lose_rest(Drop why);
   void end_stage();
+  void take_next();
 
   PointReceiver& sink_;
   Ledger& ledger_;
-  std::deque<Waiting> waiting_;
-  std::vector<Point> points_;  // of a step
+  std::optional<Waiting> current_;
+  std::deque<Waiting> of_host_;
+  std::deque<Waiting> of_zones_;
+  std::vector<Point> points_;
+  std::span<const Point> points_left_;  // of the series that count as done
   Bytes backlog_ = 0;
   std::map<const Quota*, Bytes> zone_backlogs_;
 };

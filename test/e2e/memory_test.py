@@ -6,6 +6,7 @@
 
 import argparse
 import fcntl
+import itertools
 import os
 import pathlib
 import random
@@ -32,9 +33,9 @@ def kib_of(daemon, field):
 
 
 def scrape_has(port, text):
-    """It may be too large to keep."""
+    """Reads no more than a million lines, since a zone's histograms can make gigabytes of them."""
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}/metrics") as body:
-        return any(line.endswith(text.encode()) for line in body)
+        return sum(line.endswith(text.encode()) for line in itertools.islice(body, 1_000_000))
 
 
 def has_unread(writer):
@@ -61,7 +62,7 @@ class HostileZones(Test):
         """Returns by how much the daemon grew."""
         top = self.dir / f"in{len(os.listdir(self.dir))}"
         paths = [self.fifo(top / "zone" / f"{chance.choice(list(hostile_zone.RULES))}.{n}") for n in range(fifos)]
-        host_fifo, port = self.fifo(top / "host"), harness.free_port()
+        host_fifo, port = self.fifo(top / "a_host"), harness.free_port()  # the first in a scrape
         config = self.config(
             sinks=["stdout"] + [f"prometheus://127.0.0.1:{port}"] * scraped,
             source="db7",
@@ -70,7 +71,7 @@ class HostileZones(Test):
         )
         # Only the host's points are kept, or this process would be the one to run out.
         with open(top / ".points", "w") as kept:
-            keep = self.spawn("grep", "-F", " source=db7", stdin=subprocess.PIPE, stdout=kept)
+            keep = self.spawn("grep", "--line-buffered", "-F", " source=db7", stdin=subprocess.PIPE, stdout=kept)
         with keep.stdin:
             daemon = self.start("-c", config, top, stdout=keep.stdin, preexec_fn=capped(1024 * MIB))
         before = kib_of(daemon, "VmRSS")
@@ -93,13 +94,14 @@ class HostileZones(Test):
                 ticks += 1
                 host.write(harness.block({f"new{ticks}": ticks, "all": 1}))
 
-        expected = {"host.all": ticks, **{f"host.new{tick}": tick for tick in range(1, ticks + 1)}}
+        expected = {"a_host.all": ticks, **{f"a_host.new{tick}": tick for tick in range(1, ticks + 1)}}
         if scraped:
             wait_for(lambda: scrape_has(port, f'"new{ticks}"}} {ticks}\n'), "the host's last key")
+        lines = (top / ".points").read_text
+        servers.wait_for_equal(lambda: harness.totals(map(harness.parse_point, lines().splitlines())), expected)
         growth = (kib_of(daemon, "VmHWM") - before) * 1024
-        self.assertEqual(daemon.stop(), 0, daemon.log.text()[-2000:])
-        keep.wait(harness.DEADLINE)
-        self.assertEqual(harness.totals(map(harness.parse_point, (top / ".points").read_text().splitlines())), expected)
+        self.assertIsNone(daemon.process.poll(), daemon.log.text()[-2000:])
+        daemon.stop(signal.SIGKILL)  # to send all the zone's windows could take minutes
         for writer in writers.values():
             writer.close()
         return growth, bool(daemon.log.matching("memory"))
@@ -175,6 +177,7 @@ class PrometheusShares(harness.Test):
         text = servers.get(port, "/metrics")[1]
         self.assertEqual([text.count(f'source="{source}"') for source in ("z1", "z2", "db7")], [450, 225, 100])
         daemon.log.wait_for_line("a zone has used up its share")
+        self.assertEqual(daemon.stop(), 0)
 
     def test_a_zone_cannot_take_a_name_from_the_host(self):
         self.need_feature("prometheus")

@@ -120,6 +120,22 @@ TEST_CASE("a zone that is short of memory gets back that of inputs whose writers
   CHECK(!hog.take().empty());
 }
 
+TEST_CASE("the host's windows go before those of zones, whose rest can be dropped and counted") {
+  Encoding host("");
+  Driver zone(input_from("name: z"), zone_with(kGiB));
+  Windows windows;
+  zone.windows = &windows;
+  zone.tick(distinct_rows(0, 1000)).tick(distinct_rows(0, 1));
+  for (const auto& window : windows) host.queue.push(window, WindowQueue::Points::kSend);
+  std::size_t sent = 0;
+  while (sent == 0) sent = host.step().size();
+  CHECK(!host.queue.holds_up_host());
+  CHECK(host.tick(distinct_rows(7, 1)).queue.holds_up_host());
+  host.queue.drop_if_of_zone();
+  CHECK(host.lines() == Strings{"x.7 1", "z.0 1"});
+  CHECK(host.ledger.dropped(Drop::kZoneBacklog) == 1000 - sent);
+}
+
 TEST_CASE("an input that is reset keeps its header") {
   Driver input("{limits: {memory: 256KiB}}");
   const Strings before = input.tick("COMM  READS WRITES\nsshd      1      2\n").take();
