@@ -10,6 +10,7 @@
 #include "fuzz/targets.hpp"
 #include "unit/catch.hpp"
 #include "unit/driver.hpp"
+#include "unit/files.hpp"
 #include "unit/layouts.hpp"
 #include "unit/random_table.hpp"
 
@@ -17,11 +18,6 @@ namespace fifomux::test {
 namespace {
 
 using namespace std::chrono_literals;
-
-std::string contents_of(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 /// Something of every kind that fifomux reads.
 Strings all_kinds_of_text() {

@@ -1,10 +1,10 @@
 #include "metric/memory.hpp"
 
 #include <filesystem>
-#include <fstream>
 
 #include "unit/catch.hpp"
 #include "unit/encoding.hpp"
+#include "unit/files.hpp"
 #include "unit/layouts.hpp"
 
 namespace fifomux::test {
@@ -152,8 +152,7 @@ TEST_CASE("wherever an allocation fails, the input goes on, and its zone gets ev
   }
   std::uint64_t resets = 0;
   for (const fs::path& path : paths) {
-    std::ifstream file(path, std::ios::binary);
-    const std::string text(std::istreambuf_iterator<char>(file), {});
+    const std::string text = contents_of(path);
     // What is made on first use, and shared, must not be charged to the zone below.
     Driver().feed(text).finish();
     for (const char* yaml : {"", "{cumulative: true, top: 2, stat: [sum, p50], chunks: 2}"}) {

@@ -1,6 +1,5 @@
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <map>
 #include <random>
 #include <set>
@@ -8,6 +7,7 @@
 #include "metric/text.hpp"
 #include "sink/queue/spooler.hpp"
 #include "unit/catch.hpp"
+#include "unit/files.hpp"
 #include "unit/queued.hpp"
 
 namespace fifomux::test {
@@ -63,11 +63,6 @@ struct Spooled : Queued {
   Worker::Job job;
   Spooler spooler;
 };
-
-std::string bytes_of(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator(file), {}};
-}
 
 }  // namespace
 
@@ -183,7 +178,7 @@ TEST_CASE("the spools of every version open whole, and new records follow theirs
       fs::path(FIFOMUX_SOURCE_DIR) / "test/fixtures" / GENERATE("spool-v1", "spool-v2");
   const SpoolDirectory directory;
   fs::copy(fixture / "sink", directory.path());
-  const std::string expected = bytes_of(fixture / "expected.txt") + "new;";
+  const std::string expected = contents_of(fixture / "expected.txt") + "new;";
   std::string found;
   // Each run delivers a little, so that the next begins amid a segment.
   for (int runs = 0; found.size() < expected.size() && runs < 100; ++runs) {

@@ -140,8 +140,9 @@ std::size_t LineEncoder::write_run_with(std::span<const Point> points, Records& 
           const std::string_view suffix = HasSuffixes ? kind->suffix.view() : "";
           const SeriesText text = texts.text_of(point->series);
           if (suffix.size() >= text.suffix_limit ||
-              text.size() + room_for(suffix, after_value) > static_cast<std::size_t>(limit - at)) {
-            [[unlikely]] { break; }
+              text.size() + room_for(suffix, after_value) > static_cast<std::size_t>(limit - at))
+              [[unlikely]] {
+            break;
           }
           __builtin_prefetch(at + kFetchedAhead, 1);
           at = HasSuffixes ? write_name(text, suffix, at) : write_name(text, at);

@@ -100,7 +100,6 @@ class Queue {
   [[nodiscard]] Bytes waiting_memory() const { return memory_ - written_memory_; }
   /// Or when the wait began, if that is later.
   [[nodiscard]] Instant last_progress() const { return last_progress_; }
-  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
 
  private:
   // Restored records are numbered below this.
