@@ -2,7 +2,7 @@
 file(GLOB library_sources CONFIGURE_DEPENDS
   metric/*.cpp os/*.cpp parse/*.cpp parse/table/*.cpp parse/tracers/*.cpp aggregate/*.cpp
   pipeline/*.cpp input/*.cpp sink/*.cpp sink/encode/*.cpp sink/queue/*.cpp sink/transport/*.cpp
-  sink/scrape/*.cpp config/*.cpp daemon/*.cpp)
+  sink/scrape/*.cpp config/*.cpp daemon/*.cpp run/*.cpp)
 add_library(fifomux_core STATIC ${library_sources} cli/connection.cpp cli/history.cpp cli/views.cpp)
 target_include_directories(fifomux_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fifomux_core PUBLIC FIFOMUX_VERSION="${PROJECT_VERSION}")
@@ -33,7 +33,8 @@ endif()
 add_executable(fifomux cli/fifomux.cpp)
 add_executable(dtrace2wf cli/dtrace2wf.cpp)
 add_executable(fifomuxctl cli/fifomuxctl.cpp cli/top.cpp)
-set(programs fifomux dtrace2wf fifomuxctl)
+add_executable(fifomux-run cli/fifomux-run.cpp)
+set(programs fifomux dtrace2wf fifomuxctl fifomux-run)
 target_compile_definitions(fifomuxctl PRIVATE FIFOMUX_CONTROL_SOCKET="/var/run/fifomux-state/control")
 foreach(program IN LISTS programs)
   target_link_libraries(${program} PRIVATE fifomux_core)

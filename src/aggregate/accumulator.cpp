@@ -188,7 +188,7 @@ void Accumulator::send_window(Timestamp time, Sweep sweep) {
                               .quotients = {window_, *catalog_},
                               .time = time,
                               .span = last_span_,
-                              .freshness = {arrivals_.last_block(), lifetime()}};
+                              .freshness = {arrivals_.last_block() + context_.lag, lifetime()}};
   stamp_series(time);  // after the quotients, which need the slots that this clears
   if (const auto stacks = std::move(stacks_)) {
     for (Window::Slot slot = 0; slot < stacks->size(); ++slot) {

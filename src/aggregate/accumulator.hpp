@@ -39,6 +39,7 @@ class Accumulator {
   /// Closes the window if this block fills it.
   void pause_block();
   void end_block();
+  void miss_blocks() { arrivals_.miss_blocks(); }
 
   /// See SeriesSet.
   void place(std::span<const HashedKey> keys, std::span<const std::optional<MeasureId>> measures,

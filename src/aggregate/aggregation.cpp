@@ -76,7 +76,8 @@ Measure Aggregation::make_measure(ValueName name, Measure::Type type,
 std::optional<MeasureId> Aggregation::known_measure(ValueName name, Measure::Type type) const {
   const auto& measures = catalog_.measures;
   const auto found = std::ranges::find_if(measures, [&](const Measure& each) {
-    return each.type == type && each.name == name.text && each.is_level == name.is_level();
+    return each.type == type && each.name == name.text && each.is_level == name.is_level() &&
+           each.is_mean == (name.kind == ValueName::Kind::kMean);
   });
   if (found == measures.end()) return std::nullopt;
   return static_cast<MeasureId>(found - measures.begin());
@@ -84,8 +85,7 @@ std::optional<MeasureId> Aggregation::known_measure(ValueName name, Measure::Typ
 
 MeasureId Aggregation::add_measure(const Source& source) {
   const auto row = views_of(source.row);
-  return sums_.add_measure(
-      make_measure({source.name.text, source.name.kind}, source.type, {row.data(), row.size()}));
+  return sums_.add_measure(make_measure(source.name.view(), source.type, {row.data(), row.size()}));
 }
 
 /// Nothing if its values are not needed, or there is no room for another measure.
@@ -98,7 +98,7 @@ std::optional<MeasureId> Aggregation::find_measure(ValueName name, Measure::Type
     return std::nullopt;
   }
   if (!known) {
-    sources_.push_back({{std::string(name.text), name.kind}, type});
+    sources_.push_back({StoredValueName::of(name), type});
     if (name.kind == ValueName::Kind::kMean) sources_.back().row = copies_of(row);
   }
   const MeasureId id = known ? *known : add_measure(sources_.back());

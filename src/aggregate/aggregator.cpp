@@ -132,6 +132,17 @@ Aggregation& Aggregator::make(const std::string& name, const Table* table) {
   return made;
 }
 
+bool Aggregator::has_name(const std::string& glob) const {
+  const auto matches = [&](const auto& each) { return glob_matches(glob, each.name); };
+  return std::ranges::any_of(context_.settings.ratios, matches) ||
+         std::ranges::any_of(aggregations_, [&](const Aggregation& each) {
+           return glob_matches(glob, each.sums().name()) ||
+                  std::ranges::any_of(each.sums().catalog().measures, [&](const Measure& measure) {
+                    return !measure.name.empty() && matches(measure);
+                  });
+         });
+}
+
 bool Aggregator::is_in_block(const AggregationName& aggregation) const {
   const Aggregation* found = find(aggregation);
   return found != nullptr && found->sums().block() != Accumulator::Block::kClosed;
@@ -220,6 +231,8 @@ void Aggregator::release_idle_series() {
 
 void Aggregator::release_series() { each_accumulator(std::mem_fn(&Accumulator::release_series)); }
 
+void Aggregator::miss_ticks() { each_accumulator(std::mem_fn(&Accumulator::miss_blocks)); }
+
 void Aggregator::start_interval() {
   const Duration interval = context_.settings.interval;
   WallTime end((context_.now.wall.time_since_epoch() / interval + 1) * interval);
@@ -286,6 +299,10 @@ bool Aggregator::is_taken(WallTime time) const {
   const bool is_own =
       last_interval_end_ && time <= *last_interval_end_ && *last_interval_end_ - time <= kSmallStep;
   return (is_own && !follows_input()) || context_.inherited.has(floor<seconds>(time));
+}
+
+WallTime Aggregator::earliest_time() const {
+  return follows_input() ? WallTime() : last_interval_end_.value_or(WallTime());
 }
 
 /// A block that straddles the end is waited for, so that one tick is not split between windows.

@@ -27,6 +27,10 @@ class Aggregator final : public BlockReceiver {
   /// for `doubt`.
   void advance(Moment now, Duration doubt = {});
   [[nodiscard]] Moment time() const { return context_.now; }
+  /// That time is this far behind the one by which the sinks let gauges go.
+  void set_lag(Duration lag) { context_.lag = lag; }
+  /// Rows with an earlier time would belong to a window that has gone.
+  [[nodiscard]] WallTime earliest_time() const;
   /// The time that the tracer printed. Under `--clock input` it replaces the other.
   void time_printed(Timestamp time);
   /// When advance() has a window to send. It should also be called now and then without, so
@@ -52,11 +56,15 @@ class Aggregator final : public BlockReceiver {
   [[nodiscard]] const TakenSeconds& taken() const { return context_.taken; }
   /// The first block may have begun before we were listening.
   void joined_midway() { context_.first_block_whole = false; }
+  /// Whole ticks have been lost, over which no rate may be measured.
+  void miss_ticks();
   /// Fetches into the cache what the next block will most likely need.
   void prefetch() const;
   [[nodiscard]] std::size_t series_count() const { return context_.quota().used().series; }
   [[nodiscard]] std::uint64_t block_count() const { return context_.blocks; }
 
+  /// Whether some aggregation, value or ratio has a name that matches.
+  [[nodiscard]] bool has_name(const std::string& glob) const;
   /// Whether its block is open, or paused.
   [[nodiscard]] bool is_in_block(const AggregationName& aggregation) const;
   /// Whether others have had a block since then, and it has not.

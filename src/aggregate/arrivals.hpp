@@ -17,6 +17,8 @@ class Arrivals {
   void note_block(Instant time, Duration doubt);
   /// The last block lies partly in the next window, so that neither has a span.
   void split_block();
+  /// Blocks have been lost, so the open window has no span.
+  void miss_blocks() { window_.reset(); }
   /// Returns the time between the last blocks of this window and the one before, if that is known.
   std::optional<Instant::duration> close_window();
 

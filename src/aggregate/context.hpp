@@ -25,6 +25,7 @@ enum class Warning : std::uint8_t {
   kFall,
   kNegativeCounts,
   kSameSecond,
+  kUndeclared,
   kLooksCumulative,
   kLooksLikeEvents,
 };
@@ -48,6 +49,7 @@ struct AggregateContext {
   WindowReceiver& receiver;
   Moment now;
   Duration doubt{};                   // of `now`; see Arrivals
+  Duration lag{};                     // by which `now` is behind the daemon's own clock
   TakenSeconds taken;                 // by any window so far
   TakenSeconds inherited;             // by those of a predecessor, whose series are not known
   std::optional<Timestamp> next_due;  // of the windows that wait for their second

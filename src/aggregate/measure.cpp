@@ -55,7 +55,7 @@ Measure::Measure(ValueName value_name, Type of_type, const Arithmetic& arithmeti
       merge(merge_of(value_name.kind)),
       cumulative(arithmetic.cumulative && merge == Samples::Merge::kSum && !is_of_events() &&
                  value_name.kind != ValueName::Kind::kEvents),
-      is_sent(!arithmetic.drop),
+      is_sent(value_name.is_sent && !arithmetic.drop),
       scale(arithmetic.scale) {
   if (!is_sent) return;
   // The differences of running totals add up, whatever the heading suggested.

@@ -99,7 +99,7 @@ class ConfigReader {
   }
 
   [[nodiscard]] Rule read_rule(const Value& value) const {
-    Rule rule;
+    Rule rule{.place = line_of(value)};
     const bool is_narrow = std::ranges::count(members(value), "aggregation", &Value::key) > 0;
     for (const Value& member : members(value)) {
       if (member.key == "match") {

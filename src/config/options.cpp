@@ -97,6 +97,10 @@ std::vector<Option> make_table() {
     {"clock", "clock", "now|input", "now", "stamp points on arrival, or from time lines",
      kInput, sets(&In::clock, read_clock)},
 
+    {"follow", "follow", "", "false", "read regular files as they grow",
+     kInput, sets(&In::follow, read_switch)},
+    {"stale_after", "stale-after", "DUR", "", "an input with no block for DUR is unhealthy",
+     kInput, sets(&In::stale_after, read_duration)},
     {"format", "format", "NAME", "auto", "auto, dtrace2wf, dtrace, bpftrace or bcc",
      kInput, sets(&In::format, read_format)},
     {"columns", "columns", "LIST", "",

@@ -127,6 +127,12 @@ std::vector<std::string> receivers_of(const Config& config) {
   return names;
 }
 
+bool rule_applies(const Rule& rule, std::string_view name, std::string_view zone) {
+  const bool in_zone =
+      !rule.zone || (zone.empty() ? rule.zone->empty() : glob_matches(*rule.zone, zone));
+  return in_zone && (!rule.match || glob_matches(*rule.match, name));
+}
+
 ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
                             std::string_view file_name, const std::string& zone) {
   std::vector<Step> steps;
@@ -140,11 +146,7 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
 
   steps.resize(top_level);
   for (const Rule& rule : config.rules) {
-    const bool in_zone =
-        !rule.zone || (zone.empty() ? rule.zone->empty() : glob_matches(*rule.zone, zone));
-    if (in_zone && (!rule.match || glob_matches(*rule.match, path))) {
-      add_steps(steps, rule.changes, rule.aggregation);
-    }
+    if (rule_applies(rule, path, zone)) add_steps(steps, rule.changes, rule.aggregation);
   }
   add_steps(steps, entry.changes);
   InputSettings settings = apply(steps);
@@ -161,7 +163,9 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
        .parse = static_cast<const ParseSettings&>(settings),
        .window = window_settings(settings, steps),
        .memory = settings.memory,
+       .stale_after = settings.stale_after,
        .explain = settings.explain,
+       .matched_name = path,
        .receivers = receivers_of(config),
        .has_local_sink = !std::ranges::all_of(config.daemon.sinks, &SinkPlan::over_network)}};
   if (std::ranges::any_of(config.daemon.sinks, &SinkPlan::over_network)) {
@@ -171,6 +175,7 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
   }
   input.parse.reports_row_times = input.window.clock == Clock::kInput;
   input.fault = fault_in(settings);
+  input.follow = settings.follow;
   if (!zone.empty() && settings.zone_tag.empty()) input.origin.source = zone;
   if (!zone.empty() && !settings.zone_tag.empty()) {
     input.origin.tags.push_back({settings.zone_tag, zone});

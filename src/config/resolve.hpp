@@ -14,7 +14,11 @@ struct ResolvedInput : PipelineSettings {
   std::string text;
   /// Why they cannot be used, if that is so.
   std::string fault;
+  bool follow = false;
 };
+
+/// Whether its `match` and its `zone` fit an input with this metric path.
+bool rule_applies(const Rule& rule, std::string_view name, std::string_view zone);
 
 /// Lays the rules that match, and then `entry`, over the top level. `zone` is empty for the host.
 ResolvedInput resolve_input(const Config& config, const InputEntry& entry,

@@ -25,6 +25,8 @@ struct InputSettings : ParseSettings, WindowSettings, ArithmeticRule {
   std::vector<Tag> tags;
   std::string zone_tag;
   Bytes memory = 0;
+  Duration stale_after{};
+  bool follow = false;
   bool explain = false;
 };
 
@@ -70,6 +72,7 @@ using Changes = std::vector<std::shared_ptr<const Change>>;
 
 /// Absent globs match everything.
 struct Rule {
+  std::string place;
   std::optional<std::string> match;
   std::optional<std::string> zone;
   std::optional<std::string> aggregation;

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "config/resolve.hpp"
+#include "daemon/runner_notes.hpp"
 
 namespace fifomux {
 namespace {
@@ -23,10 +24,10 @@ bool has_replaced_fifo(const HandoverNotes::StateFile& state, const std::string&
   return HandoverNotes::name_of_state(FileId::of(status), state.holder) != state.name;
 }
 
-void send_state(const std::string& state, Stream::Shared& shared) {
+void send_state(const std::string& state, Stream::Shared& shared, const NotesDirectory& notes) {
   const std::string path = Pipeline::label_of(state).path;
   log::info("{}: sending what an earlier daemon left", path);
-  Stream(shared, {InputKind::kFifo, path}, {}).close_saved(state);
+  Stream(shared, {InputKind::kFifo, path}, {}).close_saved(state, notes);
 }
 
 }  // namespace
@@ -39,6 +40,7 @@ void send_abandoned(const HandoverNotes& notes, Stream::Shared& shared, const Co
         "a sink did not take all the open windows that an earlier daemon left to its "
         "holder; use --spool");
   }
+  runner_notes::remove_old(directory, std::chrono::floor<Duration>(shared.loop.wall_time()));
   const std::vector<std::string> receivers = receivers_of(config);
   for (const HandoverNotes::StateFile& state : notes.states()) {
     const auto file = directory.read(state.name);
@@ -49,7 +51,7 @@ void send_abandoned(const HandoverNotes& notes, Stream::Shared& shared, const Co
       if (has_holder && !has_replaced_fifo(state, label.path)) continue;
       // Whoever removes it has it.
       if (std::ranges::find_first_of(label.receivers, receivers) != label.receivers.end()) {
-        if (directory.remove(state.name)) send_state(file->bytes, shared);
+        if (directory.remove(state.name)) send_state(file->bytes, shared, directory);
       } else if (shared.loop.wall_time() - file->written > kLongestKept &&
                  directory.remove(state.name)) {
         log::warning("{}: the open window that an earlier daemon left for other sinks is dropped",
@@ -79,7 +81,8 @@ void send_last_windows(const HandoverNotes& notes, DaemonSettings settings,
     if (!file) continue;
     try {
       Pipeline::label_of(file->bytes);
-      if (directory.remove(name)) send_state(taken[name] = std::move(file->bytes), shared);
+      if (!directory.remove(name)) continue;
+      send_state(taken[name] = std::move(file->bytes), shared, directory);
     } catch (const std::runtime_error&) {
       // The next daemon warns of it.
     }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/resolve.hpp"
+#include "config/unused_rules.hpp"
 #include "daemon/admission.hpp"
 #include "daemon/found_fifos.hpp"
 #include "input/diagnose.hpp"
@@ -30,7 +31,8 @@ class Checker {
       : config_(config),
         listings_(listings),
         limits_(fifo_limits(config.daemon, descriptor_limit)),
-        usage_{.descriptors = listings.size()} {}
+        usage_{.descriptors = listings.size()},
+        rules_(config.rules) {}
 
   void file(const InputEntry& entry) {
     input(admission::State::kFile, entry, entry.path, nullptr, "read to its end");
@@ -62,6 +64,10 @@ class Checker {
     }
   }
 
+  void warn_of_unused_rules() const {
+    for (const std::string& warning : rules_.warnings()) log::warning("{}", warning);
+  }
+
  private:
   /// `location` is none unless a scan found the input.
   void input(admission::State state, const InputEntry& entry, const std::string& path,
@@ -70,6 +76,8 @@ class Checker {
     const ResolvedInput settings = resolve_input(config_, entry, file_name_of(path), zone);
     print_indented(log::printable(fmt::format("{}:  # {}", path, kind)), "");
     print_indented(settings.text, "  ");
+
+    rules_.see_input(settings.matched_name, zone);
 
     const std::string key = admission::claim_key_of(settings.origin, zone);
     const std::string objection = admission::objection_to(settings.origin, settings.fault);
@@ -96,6 +104,7 @@ class Checker {
   const Listings& listings_;
   admission::Limits limits_;
   admission::Usage usage_;
+  UnusedRules rules_;
   std::set<std::string> warned_;
   bool out_of_descriptors_ = false;
 };
@@ -137,6 +146,7 @@ void check_configuration(const Config& config, const std::optional<Account>& acc
     checker.before_rules(*paths.entry(path), "watched directory");
   }
   checker.found_fifos(paths);
+  checker.warn_of_unused_rules();
 }
 
 }  // namespace fifomux

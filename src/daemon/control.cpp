@@ -199,7 +199,7 @@ class Control::Client final : public Tap {
 };
 
 Control::Control(Loop& loop, std::string path, const std::optional<Account>& account,
-                 const Inputs& inputs, const Sinks& sinks, std::function<std::string()> reload)
+                 Inputs& inputs, const Sinks& sinks, std::function<std::string()> reload)
     : loop_(loop),
       path_(std::move(path)),
       inputs_(inputs),
@@ -254,6 +254,7 @@ void Control::serve(Client& client, std::string_view request) {
   if (command != "status" && command != "json" && command != "inputs") {
     return client.answer("error unknown request\n");
   }
+  inputs_.look_for_writers();
   const Status status(inputs_, sinks_, loop_.now());
   client.answer(status.healthy() ? "ok\n" : "unhealthy\n");
   client.answer(command == "status" ? status.tables()

@@ -23,7 +23,7 @@ namespace fifomux {
 class Control {
  public:
   /// `reload` returns why it failed, if it did. Throws std::runtime_error.
-  Control(Loop& loop, std::string path, const std::optional<Account>& account, const Inputs& inputs,
+  Control(Loop& loop, std::string path, const std::optional<Account>& account, Inputs& inputs,
           const Sinks& sinks, std::function<std::string()> reload);
   ~Control();
 
@@ -36,7 +36,7 @@ class Control {
 
   Loop& loop_;
   std::string path_;
-  const Inputs& inputs_;
+  Inputs& inputs_;
   const Sinks& sinks_;
   std::function<std::string()> reload_;
   std::list<std::unique_ptr<Client>> clients_;

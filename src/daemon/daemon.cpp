@@ -179,6 +179,7 @@ class Daemon {
 
   void send_own_counts() {
     if (settings().self_metrics != Duration::zero()) {
+      if (phase_ != Phase::kDraining) inputs_.look_for_writers();
       send_self_metrics(setup_->config, inputs_, sinks_, loop_);
     }
     schedule_own_counts();

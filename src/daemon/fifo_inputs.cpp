@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "config/resolve.hpp"
+#include "daemon/runner_notes.hpp"
 #include "input/diagnose.hpp"
 
 namespace fifomux {
@@ -210,7 +211,9 @@ void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, Fd fd) {
   fifo.reader.emplace(shared_.loop, place, std::move(fd), fifo);
   fifo.reader->take_turns(rota_, fifo.zone);
   const bool has_backlog = fifo.reader->has_backlog();
-  const auto [note, state, mid_line] = holder_.hold(place);
+  auto [note, state, mid_line] = holder_.hold(place);
+  auto runners = runner_notes::take(holder_.notes().directory(), fifo.stream->pipeline().path());
+  if (!note) state = std::move(runners);
   fifo.reader->report_to(mid_line);
   const bool has_state = state && fifo.stream->take_over(*state, has_backlog);
   if (has_backlog && !has_state) fifo.stream->joined_midway();
@@ -220,7 +223,7 @@ void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, Fd fd) {
     fifo.stream->go_on_from(is_clean ? std::optional(note->unfinished) : std::nullopt);
     if (!is_clean) fifo.stream->count_line_lost_in_crash();
   }
-  if (note) fifo.reader->check_for_writer();
+  if (note || has_state) fifo.reader->check_for_writer();
   log::debug("{}: reading", fifo.stream->pipeline().path());
 }
 
@@ -283,13 +286,22 @@ void FifoInputs::expire_series() {
   for (auto& [id, fifo] : fifos_) fifo.stream->advance();
 }
 
-/// Returns whether a successor gets its state.
+void FifoInputs::look_for_writers() {
+  for (auto& [id, fifo] : fifos_) fifo.reader->look_for_writer();
+}
+
+/// Returns whether a successor gets its open windows.
 bool FifoInputs::hand_over(FileId id, Fifo& fifo) {
   Stream& stream = *fifo.stream;
   const bool has_writer = fifo.reader->drain();
   const bool is_retired = fifo.reader->is_retired();
   if (is_retired) holder_.release(id);
   if (is_retired || !holder_.hand_over(id, stream.pipeline().bookmark().value_or(""))) {
+    if (!is_retired && stream.pipeline().has_runner() && stream.pipeline().refusal().empty()) {
+      runner_notes::leave(holder_.notes().directory(), stream.pipeline().path(),
+                          stream.flush_and_leave());
+      return false;
+    }
     // Closing would take what there is of a histogram for all of it.
     if (stream.pipeline().is_inside_entry()) stream.leave_at_bookmark();
     return false;

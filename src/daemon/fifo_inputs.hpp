@@ -40,6 +40,7 @@ class FifoInputs {
   bool after_turn();
   /// Lets the streams of silent FIFOs forget their old series.
   void expire_series();
+  void look_for_writers();
   /// Reads what is in the pipes. Then it leaves each stream's state with the holder, or else sends
   /// its open windows. Returns how many have left something unsent.
   std::size_t close_streams();
@@ -51,6 +52,7 @@ class FifoInputs {
  private:
   struct Fifo final : ByteReceiver {
     void receive(std::string_view bytes) override { stream->receive(bytes); }
+    void writer_seen() override { stream->writer_seen(); }
     void end_of_writer() override { stream->end_of_writer(); }
     void set_held_up(bool held_up) override { stream->set_held_up(held_up); }
 

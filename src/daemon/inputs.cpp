@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "config/unused_rules.hpp"
 #include "daemon/abandoned.hpp"
 
 namespace fifomux {
@@ -112,6 +113,17 @@ std::size_t Inputs::close(const std::function<void()>& before_destroying) {
 
 bool Inputs::all_ended() const {
   return !paths_->has_fifos() && fifos_.size() == 0 && files_.all_ended();
+}
+
+std::vector<std::string> Inputs::unused_rules() const {
+  UnusedRules rules(config_->rules);
+  for (const NamedStream& input : streams()) {
+    const Pipeline& pipeline = input.stream->pipeline();
+    rules.see_input(pipeline.settings().matched_name, input.zone, [&](const std::string& glob) {
+      return pipeline.blocks() == 0 || pipeline.has_name(glob);
+    });
+  }
+  return rules.warnings();
 }
 
 std::vector<NamedStream> Inputs::streams() const {

@@ -32,6 +32,8 @@ class Inputs {
 
   /// Called after each turn of the loop.
   void after_turn();
+  /// Called before the inputs' health is read.
+  void look_for_writers() { fifos_.look_for_writers(); }
   /// Called last before each turn.
   void keep_pace_with_sinks() { files_.keep_pace_with_sinks(); }
   /// Closes and destroys the streams. Returns how many have left an open window to a successor.
@@ -42,6 +44,8 @@ class Inputs {
   [[nodiscard]] bool failed() const { return failed_; }
   [[nodiscard]] std::size_t fifo_count() const { return fifos_.size(); }
   [[nodiscard]] std::vector<NamedStream> streams() const;
+  /// A warning for each rule that matches nothing now.
+  [[nodiscard]] std::vector<std::string> unused_rules() const;
   /// Some FIFO outside the zones cannot be opened.
   [[nodiscard]] bool host_fifo_unread() const { return host_fifo_unread_; }
   /// What keeps some FIFO from being read now.

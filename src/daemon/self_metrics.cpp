@@ -85,7 +85,13 @@ void add_input(OwnCounts& counts, const Pipeline& pipeline, Instant now) {
   counts.total("tracer_drops", health.tracer_drops());
   counts.total("tracer_errors", health.tracer_errors());
   counts.level("seconds_since_block",
-               static_cast<std::uint64_t>((now - pipeline.last_block()) / std::chrono::seconds(1)));
+               static_cast<std::uint64_t>((now - pipeline.liveness().last_block()) /
+                                          std::chrono::seconds(1)));
+  counts.level("up", pipeline.liveness().is_up(now) ? 1 : 0);
+  if (pipeline.has_runner() || pipeline.liveness().failures() > 0) {
+    counts.total("tracer_failures", pipeline.liveness().failures());
+    counts.total("lost_ticks", health.lost_ticks());
+  }
   for (const auto& [reason, count] : health.skips()) counts.total("skipped", count, reason);
   for (const auto& [reason, count] : health.warnings()) counts.total("warnings", count, reason);
   if (health.discarded_bytes() > 0) counts.total("discarded_bytes", health.discarded_bytes());

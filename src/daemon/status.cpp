@@ -33,9 +33,34 @@ std::uint64_t skipped_lines(const Health& health) {
 std::string age_text(const Pipeline& pipeline, Instant now) {
   if (pipeline.bytes() == 0) return kNeverText;
   if (pipeline.blocks() == 0) return "no row yet";
-  const auto age = (now - pipeline.last_block()) / std::chrono::seconds(1);
+  const auto age = (now - pipeline.liveness().last_block()) / std::chrono::seconds(1);
   if (age < 120) return fmt::format("{}s ago", age);
   return age < 7200 ? fmt::format("{}m ago", age / 60) : fmt::format("{}h ago", age / 3600);
+}
+
+const char* writer_name(Liveness::Writer writer) {
+  switch (writer) {
+    case Liveness::Writer::kNone: return "none";
+    case Liveness::Writer::kPresent: return "present";
+    case Liveness::Writer::kRunning: return "running";
+    case Liveness::Writer::kEnded: return "ended";
+    case Liveness::Writer::kUnknown: break;
+  }
+  return "unknown";
+}
+
+/// The worst that can be said of it, in a word.
+const char* state_text(const Liveness& liveness, Instant now) {
+  if (liveness.is_failing(now)) return "failed";
+  if (liveness.is_stale(now)) return "stale";
+  if (liveness.writer() == Liveness::Writer::kNone) return "closed";
+  return liveness.writer() == Liveness::Writer::kEnded ? "ended" : "up";
+}
+
+bool is_healthy(const Pipeline& pipeline, Instant now) {
+  const bool yields_no_rows = pipeline.health().yields_no_rows() && pipeline.rows() == 0;
+  return !yields_no_rows && !pipeline.liveness().is_failing(now) &&
+         !pipeline.liveness().is_stale(now);
 }
 
 std::string memory_text(Bytes size) {
@@ -75,6 +100,9 @@ class JsonObject {
   JsonObject& text_or_null(std::string_view name, std::string_view value) {
     return value.empty() ? raw(name, "null") : text(name, value);
   }
+  JsonObject& flag(std::string_view name, bool value) {
+    return raw(name, value ? "true" : "false");
+  }
   JsonObject& count(std::string_view name, std::uint64_t value) {
     return raw(name, std::to_string(value));
   }
@@ -110,21 +138,20 @@ std::string sink_json(const Sink& sink) {
 bool Status::healthy() const {
   const auto is_down = [](const Sink* sink) { return sink->link().is_failing(); };
   // A zone is not trusted, so it cannot make the host look ill.
-  const auto yields_no_rows = [](const NamedStream& input) {
-    return input.zone.empty() && input.stream->pipeline().health().yields_no_rows() &&
-           input.stream->pipeline().rows() == 0;
+  const auto is_ill = [this](const NamedStream& input) {
+    return input.zone.empty() && !is_healthy(input.stream->pipeline(), now_);
   };
   return !inputs_.host_fifo_unread() && std::ranges::none_of(sinks_, is_down) &&
-         std::ranges::none_of(streams_, yields_no_rows);
+         std::ranges::none_of(streams_, is_ill);
 }
 
 Status::Table Status::input_table() const {
-  Table table{{"INPUT", "SOURCE", "FORMAT", "ROWS/S", "SERIES", "SKIPPED", "DROPS", "MEMORY",
-               "LAST BLOCK"}};
+  Table table{{"INPUT", "SOURCE", "FORMAT", "STATE", "ROWS/S", "SERIES", "SKIPPED", "DROPS",
+               "MEMORY", "LAST BLOCK"}};
   for (const auto& [name, zone, stream] : streams_) {
     table.push_back(
         {log::printable(name), log::printable(stream->pipeline().origin().source),
-         format_name(stream->pipeline().format()),
+         format_name(stream->pipeline().format()), state_text(stream->pipeline().liveness(), now_),
          fmt::format("{:.1f}", stream->pipeline().rows_per_second(now_)),
          std::to_string(stream->pipeline().series()),
          std::to_string(skipped_lines(stream->pipeline().health())),
@@ -139,7 +166,9 @@ std::string Status::input_rows() const {
   std::string text;
   for (auto& row : input_table()) {
     if (row.back() == kNeverText) row.back() = "no data";
-    row.erase(row.end() - 2);  // the memory, for which a screen of 80 columns has no room
+    // A screen of 80 columns has no room for the memory, nor for both the format and the state.
+    row.erase(row.end() - 2);
+    row.erase(row.begin() + 2);
     text += fmt::format("{}\n", fmt::join(row, "\t"));
   }
   return text;
@@ -155,22 +184,33 @@ std::string Status::tables() const {
   }
   std::string remarks;
   for (const NamedStream& input : streams_) {
-    if (const auto skip = input.stream->pipeline().health().last_skip()) {
+    const Pipeline& pipeline = input.stream->pipeline();
+    if (const std::string end = pipeline.liveness().last_end(); !end.empty()) {
+      remarks += log::printable(fmt::format("{}: its last tracer {}", input.name, end)) + '\n';
+    }
+    if (const std::uint64_t ticks = pipeline.health().lost_ticks(); ticks > 0) {
+      remarks += log::printable(fmt::format("{}: ticks that its fifomux-run has dropped: {}",
+                                            input.name, ticks)) +
+                 '\n';
+    }
+    if (const auto skip = pipeline.health().last_skip()) {
       remarks += log::printable(fmt::format("{}: last skipped {}: {}", input.name,
                                             log::excerpt(skip->line), reason_for(skip->why).why)) +
                  '\n';
     }
   }
   for (const std::string& problem : inputs_.problems()) remarks += log::printable(problem) + '\n';
-  return lay_out(input_table(), 3) + '\n' + lay_out(sinks, 2) +
+  for (const std::string& rule : inputs_.unused_rules()) remarks += log::printable(rule) + '\n';
+  return lay_out(input_table(), 4) + '\n' + lay_out(sinks, 2) +
          (remarks.empty() ? "" : '\n' + remarks);
 }
 
 std::string Status::input_json(const NamedStream& input) const {
   const Pipeline& pipeline = input.stream->pipeline();
   const Health& health = pipeline.health();
+  const Liveness& liveness = pipeline.liveness();
   const auto skip = health.last_skip();
-  const std::chrono::duration<double> age = now_ - pipeline.last_block();
+  const std::chrono::duration<double> age = now_ - liveness.last_block();
   return JsonObject()
       .text("name", input.name)
       .text("path", pipeline.path())
@@ -178,6 +218,13 @@ std::string Status::input_json(const NamedStream& input) const {
       .text_or_null("zone", input.zone)
       .text("format", format_name(pipeline.format()))
       .text_or_null("not_sent", pipeline.refusal())
+      .flag("healthy", is_healthy(pipeline, now_))
+      .flag("up", liveness.is_up(now_))
+      .flag("stale", liveness.is_stale(now_))
+      .text("writer", writer_name(liveness.writer()))
+      .text_or_null("last_end", liveness.last_end())
+      .count("tracer_failures", liveness.failures())
+      .count("lost_ticks", health.lost_ticks())
       .count("bytes", pipeline.bytes())
       .count("rows", pipeline.rows())
       .count("blocks", pipeline.blocks())
@@ -209,14 +256,17 @@ std::string Status::json() const {
   for (const std::string& problem : inputs_.problems()) {
     append_json(problems.emplace_back(), problem);
   }
+  std::vector<std::string> rules;
+  for (const std::string& rule : inputs_.unused_rules()) append_json(rules.emplace_back(), rule);
   const auto array = [](const std::vector<std::string>& items) {
     return fmt::format("[{}]", fmt::join(items, ","));
   };
   return JsonObject()
-             .raw("healthy", healthy() ? "true" : "false")
+             .flag("healthy", healthy())
              .raw("inputs", array(inputs))
              .raw("sinks", array(sinks))
              .raw("problems", array(problems))
+             .raw("unused_rules", array(rules))
              .str() +
          '\n';
 }

@@ -13,7 +13,8 @@ class Status {
   Status(const Inputs& inputs, const Sinks& sinks, Instant now)
       : streams_(inputs.streams()), inputs_(inputs), sinks_(sinks.active()), now_(now) {}
 
-  /// No sink is down, and no input of the host is unreadable or gets data that yields no row.
+  /// No sink is down, and no input of the host is unreadable, failing or stale, or gets data that
+  /// yields no row.
   [[nodiscard]] bool healthy() const;
   [[nodiscard]] std::string tables() const;
   [[nodiscard]] std::string json() const;

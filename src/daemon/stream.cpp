@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "daemon/runner_notes.hpp"
+
 namespace fifomux {
 namespace {
 
@@ -23,6 +25,7 @@ Stream::Stream(Shared& shared, Pipeline::Identity identity, PipelineSettings set
       timer_(
           shared.loop, [this] { advance(); }, Pace::kBatched) {
   shared_.taken.tell(pipeline_);
+  set_timer();
 }
 
 Stream::~Stream() {
@@ -49,7 +52,7 @@ void Stream::receive(std::string_view bytes) {
 }
 
 void Stream::end_of_writer() {
-  pipeline_.end_of_writer();
+  pipeline_.end_of_writer(now());
   set_timer();
 }
 
@@ -76,8 +79,18 @@ bool Stream::take_over(std::string_view saved, bool has_backlog) {
   return took;
 }
 
-void Stream::close_saved(std::string_view saved) {
-  pipeline_.close_saved(saved);
+std::string Stream::flush_and_leave(Moment time) {
+  pipeline_.flush(time);
+  std::string state = pipeline_.save(time);
+  pipeline_.leave_to_successor();
+  return state;
+}
+
+void Stream::close_saved(std::string_view saved, const NotesDirectory& notes) {
+  const Moment stopped = pipeline_.load(saved);
+  if (pipeline_.has_runner())
+    runner_notes::leave(notes, pipeline_.path(), flush_and_leave(stopped));
+  pipeline_.close(stopped);
   close();
 }
 

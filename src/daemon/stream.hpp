@@ -30,6 +30,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   void configure(PipelineSettings settings);
   void refuse(std::string reason) { pipeline_.refuse(std::move(reason), now()); }
   void receive(std::string_view bytes) override;
+  void writer_seen() override { pipeline_.writer_seen(); }
   void end_of_writer() override;
   void advance();
   void set_held_up(bool held_up) override;
@@ -39,7 +40,10 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   std::string save() { return pipeline_.save(now()); }
   void leave_to_successor() { pipeline_.leave_to_successor(); }
   bool take_over(std::string_view saved, bool has_backlog);
-  void close_saved(std::string_view saved);
+  /// Sends the open windows, and returns the rest of the state, for a successor that may not come.
+  std::string flush_and_leave() { return flush_and_leave(now()); }
+  /// Sends all that was saved, as its own stream would have if it had closed then.
+  void close_saved(std::string_view saved, const NotesDirectory& notes);
 
   void joined_midway() { pipeline_.joined_midway(); }
   void follow_stranger(WallTime stopped, bool has_backlog);
@@ -59,6 +63,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   void previewed(const ClosedWindow& block) override;
 
   [[nodiscard]] Moment now() const;
+  std::string flush_and_leave(Moment time);
   void set_timer();
   void taps_changed();
 

@@ -64,7 +64,11 @@ FifoReader::Outcome FifoReader::read() {
   if (mid_line_ != nullptr) {
     *mid_line_ = bytes ? !bytes->empty() && !bytes->ends_with('\n') : was_mid_line;
   }
-  if (!bytes && would_block()) return Outcome::kNone;
+  if (!bytes && would_block()) {
+    has_writer_ |= !own_writer_;
+    if (has_writer_) receiver_.writer_seen();
+    return Outcome::kNone;
+  }
   if (!bytes || bytes->empty()) {
     if (std::exchange(has_writer_, false)) receiver_.end_of_writer();
     return Outcome::kHungUp;
@@ -126,6 +130,12 @@ bool FifoReader::drain() {
 void FifoReader::check_for_writer() {
   has_writer_ = true;
   retry_.set(loop_.now());
+}
+
+void FifoReader::look_for_writer() {
+  if (has_writer_ || is_linked() || is_retired()) return;
+  const bool had_own_writer = static_cast<bool>(std::exchange(own_writer_, {}));
+  if (read() == Outcome::kHungUp && had_own_writer) await_writer();
 }
 
 void FifoReader::move_to(FifoPlace place) {

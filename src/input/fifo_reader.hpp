@@ -46,6 +46,9 @@ class FifoReader final : private ReadRota::Reader {
   /// An earlier reader left a line unfinished, whose writer may have gone in the meantime.
   void check_for_writer();
 
+  /// Finds out about a writer that has not written, of which poll() tells nothing.
+  void look_for_writer();
+
   void report_to(MidLineFlag* flag) { mid_line_ = flag; }
   /// It waits its turn whenever `zone`, which must outlive it, is not empty.
   void take_turns(ReadRota& rota, const std::string& zone) {

@@ -13,6 +13,8 @@ class ByteReceiver {
 
   /// The bytes are in the buffer that all inputs share, and are gone after the call.
   virtual void receive(std::string_view bytes) = 0;
+  /// A FIFO has a writer, which may not have written yet.
+  virtual void writer_seen() = 0;
   /// The writer has left, or the file has ended.
   virtual void end_of_writer() = 0;
   /// While the reading is held up, silence means nothing.

@@ -54,25 +54,31 @@ struct ValueName {
 
   std::string_view text;
   Kind kind = Kind::kAmount;
+  bool is_sent = true;  // or else it only serves to work out another
 };
 
 /// A copy of one.
 struct StoredValueName {
-  void persist(auto& archive) { archive(text, kind); }
+  void persist(auto& archive) { archive(text, kind, is_sent); }
+  static StoredValueName of(ValueName name) {
+    return {std::string(name.text), name.kind, name.is_sent};
+  }
+  [[nodiscard]] ValueName view() const { return {text, kind, is_sent}; }
 
   std::string text;
   ValueName::Kind kind;
+  bool is_sent;
 };
 using StoredValueNames = boost::container::small_vector<StoredValueName, 1>;
 
 inline StoredValueNames copies_of(std::span<const ValueName> names) {
   StoredValueNames copies;
-  for (const ValueName name : names) copies.push_back({std::string(name.text), name.kind});
+  for (const ValueName name : names) copies.push_back(StoredValueName::of(name));
   return copies;
 }
 inline boost::container::small_vector<ValueName, 4> views_of(const StoredValueNames& names) {
   boost::container::small_vector<ValueName, 4> views;
-  for (const StoredValueName& name : names) views.push_back({name.text, name.kind});
+  for (const StoredValueName& name : names) views.push_back(name.view());
   return views;
 }
 

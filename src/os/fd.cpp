@@ -23,6 +23,8 @@ void set_nonblocking(int fd) {
   ::fcntl(fd, F_SETFD, FD_CLOEXEC);
 }
 
+void set_blocking(int fd) { ::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) & ~O_NONBLOCK); }
+
 bool write_all(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(fd, bytes.data(), bytes.size());

@@ -50,6 +50,7 @@ inline bool would_block() { return errno == EAGAIN || errno == EWOULDBLOCK || er
 
 /// Also sets close-on-exec.
 void set_nonblocking(int fd);
+void set_blocking(int fd);
 
 /// Blocks for as long as it takes. On failure, returns false with errno set.
 bool write_all(int fd, std::string_view bytes);

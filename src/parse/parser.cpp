@@ -277,6 +277,12 @@ void Parser::long_silence() {
   }
 }
 
+void Parser::end_block() {
+  tables_.interrupt();
+  finish_entries();
+  context_.out.tick_line();
+}
+
 void Parser::finish_entries() {
   end_entry_in_doubt();
   if (open_entry_) std::exchange(open_entry_, nullptr)->finish();

@@ -46,9 +46,13 @@ class Parser {
   void pass_over_burst() { context_.out.pass_over_burst(); }
   /// The bytes about to be fed follow a silence as long as a tick.
   void long_silence();
+  /// A mark says that the next line begins another block.
+  void end_block();
   /// The writer has left, or the input has ended.
   void finish();
 
+  /// The rest of a histogram or a stack that is half read will never come.
+  void abandon_entries();
   /// Some bytes will never be fed. If they ended `inside_line`, the rest of that is passed over.
   void lose_bytes(bool inside_line);
   [[nodiscard]] std::string_view unfinished_line() const { return cutter_.unfinished(); }
@@ -102,7 +106,6 @@ class Parser {
   void skip_whole(const Line& line);
   void end_text();
   void finish_entries();
-  void abandon_entries();
   void expect_torn_entry();
   std::string take_unfinished_line();
 

@@ -45,6 +45,10 @@ Reason reason_for(Skip skip) {
               "with --ignore"};
     case Skip::kIdentifier:
       return {"identifier", "its number is a PID, a port or a year; pass over it with --ignore"};
+    case Skip::kBadMark:
+      return {"mark",
+              "it is a mark that is damaged, or of a later fifomux-run; upgrade fifomux on this "
+              "host"};
     case Skip::kTimeSeries:
       return {"tseries",
               "a tseries() repeats its old values whenever it is printed; print the value itself "

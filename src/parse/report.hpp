@@ -31,8 +31,9 @@ enum class Skip : std::uint8_t {
   kTimeSeries,
   kHexJson,
   kBadJson,
+  kBadMark,
 };
-inline constexpr std::size_t kSkipReasons = static_cast<std::size_t>(Skip::kBadJson) + 1;
+inline constexpr std::size_t kSkipReasons = static_cast<std::size_t>(Skip::kBadMark) + 1;
 
 /// One reason for a loss, in words.
 struct Reason {
@@ -49,6 +50,7 @@ enum class Advice : std::uint8_t {
   kUnreadColumn,
   kSummedLevel,
   kBuffering,
+  kWrongClock,
 };
 
 /// Takes all that a parser has to tell, other than rows.

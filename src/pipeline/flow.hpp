@@ -42,6 +42,7 @@ class Flow {
   /// The time until `now` was no silence.
   void excuse_silence(Instant now) { last_bytes_ = last_tick_ = now; }
   void set_unread_since(Instant time) { unread_since_ = time; }
+  void forget_unread() { unread_since_.reset(); }
 
   [[nodiscard]] Instant last_bytes() const { return last_bytes_; }
   /// The same, but of a backlog it is when the last tick was printed.

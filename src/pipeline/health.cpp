@@ -54,6 +54,10 @@ constexpr std::array<WarningText, kWarningKinds> kWarningTexts{{
      "its times run ahead, since a receiver keeps one point a second and its windows have come "
      "faster; 5 minutes ahead they overwrite each other, so if this goes on, raise --chunks",
      true},
+    {"undeclared",
+     "{} rows so far were discarded, as the mark that tells what they are was lost; if that goes "
+     "on, see what else it has lost",
+     false},
     {"looks_cumulative",
      "its values only ever grow, so they look like running totals, and their sums mean nothing; "
      "use --cumulative, or clear the aggregation in the script",
@@ -104,7 +108,8 @@ bool Health::skipped(const Line& line, Skip why, Instant now) {
 
 void Health::set_example(const Line& line, Skip why, std::string_view reason) {
   problems().examples[static_cast<std::size_t>(why)] =
-      fmt::format("line {}, {}: {}", line.number, log::excerpt(line.text), reason);
+      fmt::format("{}{}: {}", line.number == 0 ? "" : fmt::format("line {}, ", line.number),
+                  log::excerpt(line.text), reason);
 }
 
 void Health::report_skips(bool has_rows, std::string_view unfinished_line) {
@@ -163,6 +168,17 @@ void Health::discarded(std::uint64_t bytes, std::string_view why, Instant now) {
   }
 }
 
+void Health::ticks_lost(const mark::Lost& lost, Instant now) {
+  problems().lost_lines += static_cast<std::uint64_t>(lost.lines);
+  if (problems_->lost_ticks.add(static_cast<std::uint64_t>(lost.ticks), now)) log_lost_ticks();
+}
+
+void Health::log_lost_ticks() const {
+  say("its fifomux-run has dropped {} {} so far, of {} lines, as nothing read them in time; raise "
+      "its --buffer",
+      lost_ticks(), lost_ticks() == 1 ? "tick" : "ticks", problems_->lost_lines);
+}
+
 void Health::advise(Advice advice, std::string_view text) {
   const unsigned bit = 1U << static_cast<unsigned>(advice);
   if ((std::exchange(advised_, advised_ | bit) & bit) == 0) say("{}", text);
@@ -211,6 +227,7 @@ void Health::report_totals(bool has_rows) {
   if (problems_->drops.behind() || problems_->errors.behind()) {
     say("the tracer reported {} drops and {} errors in all", tracer_drops(), tracer_errors());
   }
+  if (problems_->lost_ticks.behind()) log_lost_ticks();
   if (problems_->discards.behind()) {
     say("{} bytes discarded in all", discarded_bytes());
   }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "aggregate/context.hpp"
+#include "metric/mark.hpp"
 #include "os/log.hpp"
 #include "parse/report.hpp"
 #include "pipeline/output.hpp"
@@ -28,6 +29,7 @@ class Health {
   void warn(Warning warning, std::uint64_t count, Instant now);
   /// Bytes that were read and not parsed.
   void discarded(std::uint64_t bytes, std::string_view why, Instant now);
+  void ticks_lost(const mark::Lost& lost, Instant now);
   void advise(Advice advice, std::string_view text);
   void table_named(std::string_view name);
   void settings_wait();
@@ -63,6 +65,9 @@ class Health {
   [[nodiscard]] std::uint64_t discarded_bytes() const {
     return problems_ ? problems_->discards.total() : 0;
   }
+  [[nodiscard]] std::uint64_t lost_ticks() const {
+    return problems_ ? problems_->lost_ticks.total() : 0;
+  }
   [[nodiscard]] bool yields_no_rows() const { return yields_no_rows_; }
 
  private:
@@ -77,10 +82,13 @@ class Health {
     log::Tally drops;
     log::Tally errors;
     log::Tally discards;
+    log::Tally lost_ticks;
+    std::uint64_t lost_lines = 0;
   };
 
   Problems& problems();
   void log_warning(Warning warning) const;
+  void log_lost_ticks() const;
   template <typename... Args>
   void say(fmt::format_string<Args...> format, Args&&... args) const {
     output_.log(log::Level::kWarning,

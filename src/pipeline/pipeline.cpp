@@ -25,6 +25,13 @@ PipelineSettings for_kind(PipelineSettings settings, InputKind kind) {
   return settings;
 }
 
+/// How late an input's bytes can come with nothing amiss.
+Duration usual_delay(InputKind kind) {
+  if (kind == InputKind::kFile) return Duration::max();
+  // NFS may show a file's old size for this long.
+  return kind == InputKind::kFollowed ? 1min : 0min;
+}
+
 }  // namespace
 
 Pipeline::Pipeline(Identity identity, PipelineSettings settings, ParseScratch& scratch,
@@ -35,13 +42,20 @@ Pipeline::Pipeline(Identity identity, PipelineSettings settings, ParseScratch& s
       output_(output),
       guard_(identity_.zone ? &identity_.zone->memory() : nullptr, *this),
       health_(identity_.path, output),
+      liveness_(
+          identity_.path, output,
+          identity_.kind == InputKind::kFifo ? Liveness::Writer::kNone : Liveness::Writer::kUnknown,
+          now.steady),
       aggregators_(settings_, *this, output,
                    Quota(identity_.zone ? identity_.zone->quota() : nullptr, guard_.account())),
+      declared_(settings_.window, aggregators_.blocks(), *this),
+      clock_(usual_delay(identity_.kind)),
+      marks_({*this, *this, clock_, declared_, liveness_, health_}),
       now_(now),
       flow_(now.steady),
-      last_block_(now.steady),
       rate_(now.steady) {
   guard_.account().set_limit(settings_.memory);
+  liveness_.set_stale_after(settings_.stale_after);
   set_explaining(settings_.explain);
   const MemoryScope scope = charged();
   start_aggregator();
@@ -63,6 +77,7 @@ void Pipeline::guarded(MemoryScope::Limit limit, Work work) {
 void Pipeline::start_afresh() {
   const MemoryScope scope = charged();
   const std::string header = parser_->header_bookmark();
+  declared_.forget_totals(false);
   start_parser();
   release_series();
   start_aggregator();
@@ -77,7 +92,7 @@ void Pipeline::reset(Moment now) {
 }
 
 bool Pipeline::release_if_idle(Moment now) {
-  const auto silence = now.steady - flow_.last_bytes();
+  const auto silence = clock_.time(now).steady - flow_.last_bytes();
   if (held_up_ || silence < (ending_ == Ending::kWriterLeft ? 5s : 60s)) return false;
   flush(now);
   start_afresh();
@@ -88,20 +103,22 @@ bool Pipeline::release_if_idle(Moment now) {
 void Pipeline::start_parser() {
   if (parser_) rows_of_earlier_parsers_ = rows();
   parser_ = std::make_unique<Parser>(settings_.parse, scratch_, static_cast<ParseReport&>(*this),
-                                     aggregators_.blocks());
+                                     declared_);
 }
 
 void Pipeline::configure(PipelineSettings settings, Moment now) {
   settings = for_kind(std::move(settings), identity_.kind);
   // These need no new window.
   guard_.account().set_limit(settings_.memory = settings.memory);
+  liveness_.set_stale_after(settings_.stale_after = settings.stale_after);
+  settings_.matched_name = settings.matched_name;
   settings_.explain = settings.explain;
   settings_.receivers = settings.receivers;
   if (settings.window.live) settings_.window.same_second = settings.window.same_second;
   set_explaining(settings_.explain || wants_explanations_);
   next_settings_.reset();
   if (settings == settings_) return;
-  set_time(now_ = now);
+  set_time(now);
   // Each further cut would put the times another window into the future.
   if (is_put_off() && settings.origin == settings_.origin) {
     next_settings_ = std::make_unique<PipelineSettings>(std::move(settings));
@@ -137,7 +154,7 @@ void Pipeline::apply(PipelineSettings settings, Moment now) {
 
 /// Keeps the baselines, and a block that is half read.
 void Pipeline::change_windows(PipelineSettings settings, Moment now) {
-  set_time(now_ = now);
+  set_time(now);
   aggregator().cut_windows();
   Archive saving(kStateFormat);
   aggregator().persist(saving);
@@ -151,6 +168,7 @@ void Pipeline::change_windows(PipelineSettings settings, Moment now) {
 void Pipeline::refuse(std::string reason, Moment now) {
   if (refusal_.empty() && !reason.empty()) {
     parser_->lose_bytes(!parser_->unfinished_line().empty() || parser_->is_passing_over_line());
+    marks_.lose_bytes();
     flush(now);
   }
   refusal_ = std::move(reason);
@@ -160,19 +178,28 @@ void Pipeline::set_watching(Watching watching) {
   const MemoryScope scope = charged();
   wants_explanations_ = watching.explanations;
   set_explaining(settings_.explain || wants_explanations_);
-  aggregators_.set_previewing(watching.previews, now_);
+  aggregators_.set_previewing(watching.previews, time());
 }
 
 void Pipeline::flush(Moment now) {
   guarded(MemoryScope::Limit::kLenient, [&] {
-    set_time(now_ = now);
+    set_time(now);
     aggregators_.flush();
   });
 }
 
 void Pipeline::discard(std::string_view bytes, std::string_view why) {
   health_.discarded(bytes.size(), why, now_.steady);
-  guarded(MemoryScope::Limit::kLenient, [&] { parser_->lose_bytes(!bytes.ends_with('\n')); });
+  guarded(MemoryScope::Limit::kLenient, [&] {
+    parser_->lose_bytes(!bytes.ends_with('\n'));
+    marks_.lose_bytes();
+  });
+}
+
+void Pipeline::set_time(Moment now) {
+  now_ = now;
+  aggregator().set_lag(clock_.lag());
+  aggregators_.advance(time());
 }
 
 void Pipeline::prefetch() const {
@@ -185,6 +212,7 @@ void Pipeline::receive(std::string_view bytes, Moment now) {
   prefetch();
   now_ = now;
   bytes_ += bytes.size();
+  liveness_.writer_seen();
   const bool has_room = !refusal_.empty() || guard_.has_room(now);
   ending_ = bytes.ends_with('\n') ? Ending::kAtLineEnd : Ending::kInsideLine;
   if (!refusal_.empty()) return discard(bytes, refusal_);
@@ -197,31 +225,41 @@ void Pipeline::receive(std::string_view bytes, Moment now) {
 }
 
 void Pipeline::parse(std::string_view bytes) {
-  const Moment now = now_;
-  rate_.observe(rows(), now.steady);
-  if (flow_.begin_read(bytes.size(), now.steady) && silence_counts()) parser_->long_silence();
-
+  rate_.observe(rows(), now_.steady);
   Zone* zone = identity_.zone.get();
   const std::size_t allowed =
-      zone != nullptr ? zone->allow(bytes.size(), now.steady) : bytes.size();
-  if (flow_.may_have_waited(now.steady) && silence_counts() &&
-      settings_.window.clock == Clock::kNow) {
-    feed_backlog(bytes.substr(0, allowed));
-  } else {
-    flow_.end_read(now.steady, aggregator().block_count());
-    if (next_settings_) apply_next_settings();
-    set_time(now);
-    parser_->feed(bytes.substr(0, allowed));
-  }
+      zone != nullptr ? zone->allow(bytes.size(), now_.steady) : bytes.size();
+  marks_.read(bytes.substr(0, allowed), now_);
   if (allowed < bytes.size()) {
     discard(bytes.substr(allowed), "its zone writes too fast; raise limits.zone_rate");
   }
+  note_new_blocks();
+}
+
+void Pipeline::read_text(std::string_view bytes) {
+  const Instant printed = time().steady;
+  const bool is_timed = clock_.is_marked() || silence_counts();
+  if (flow_.begin_read(bytes.size(), printed) && is_timed) parser_->long_silence();
+  if (!clock_.is_marked() && flow_.may_have_waited(printed) && silence_counts() &&
+      settings_.window.clock == Clock::kNow) {
+    feed_backlog(bytes);
+  } else {
+    flow_.end_read(printed, aggregator().block_count());
+    if (next_settings_) apply_next_settings();
+    set_time(now_);
+    parser_->feed(bytes);
+  }
   // Events and skipped lines may never let up.
-  if (flow_.take_long_burst(now.steady)) {
+  if (flow_.take_long_burst(printed)) {
     if (parser_->is_among_events() && identity_.kind != InputKind::kFile) parser_->pause();
     health_.report_skips(rows() > 0, {});
   }
-  note_new_blocks();
+}
+
+void Pipeline::pass_printed_silence() {
+  flow_.forget_unread();
+  end_silent_blocks();
+  set_time(now_);
 }
 
 /// Gives each tick the time at which it was most likely printed.
@@ -242,14 +280,11 @@ void Pipeline::feed_backlog(std::string_view bytes) {
   if (!times) set_time(now_);
   backlog.replay(aggregators_.blocks(), [&](std::size_t tick) {
     if (!times) return;
-    const Instant time = std::max(times->of(tick), aggregator().time().steady);
-    set_time({now_.wall - std::chrono::ceil<Duration>(now_.steady - time), time}, times->doubt);
+    const Instant printed = std::max(times->of(tick), aggregator().time().steady);
+    aggregators_.advance({now_.wall - std::chrono::ceil<Duration>(now_.steady - printed), printed},
+                         times->doubt);
   });
   set_time(now_);
-}
-
-Instant Pipeline::end_of_flow() const {
-  return silence_counts() ? flow_.end_of_state(settings_.window.settle) : Instant::max();
 }
 
 void Pipeline::fall_silent() {
@@ -268,65 +303,84 @@ void Pipeline::fall_silent() {
 void Pipeline::settle() {
   flow_.settle();
   parser_->pause();
-  const bool is_stuck = now_.steady - last_block_ >= 1s;
+  const bool is_stuck = now_.steady - liveness_.last_block() >= 1s;
   health_.report_skips(rows() > 0, is_stuck && refusal_.empty() ? parser_->unfinished_line() : "");
 }
 
-void Pipeline::end_of_writer() {
-  ending_ = Ending::kWriterLeft;
-  guarded(MemoryScope::Limit::kLenient, [&] {
-    // A pipe's writer may have been killed in mid-line, but many a file is saved with no last
-    // newline.
-    if (identity_.kind == InputKind::kFile && !parser_->unfinished_line().empty()) {
-      parser_->feed("\n");
-    }
-    flow_.end_of_writer(aggregator().block_count());
-    parser_->finish();
-  });
+void Pipeline::end_silent_blocks() {
+  while (time().steady >= flow_.end_of_state(settings_.window.settle)) {
+    flow_.state() == Flow::State::kArriving ? fall_silent() : settle();
+  }
+}
+
+void Pipeline::end_of_text() {
+  // A pipe's writer may have been killed in mid-line, but many a file is saved with no last
+  // newline.
+  if (identity_.kind == InputKind::kFile && !parser_->unfinished_line().empty()) {
+    parser_->feed("\n");
+  }
+  flow_.end_of_writer(aggregator().block_count());
+  parser_->finish();
   health_.report_skips(rows() > 0, {});
   note_new_blocks();
+}
+
+void Pipeline::end_of_writer(Moment now) {
+  ending_ = Ending::kWriterLeft;
+  guarded(MemoryScope::Limit::kLenient, [&] { marks_.end_of_writer(); });
+  if (identity_.kind == InputKind::kFifo) liveness_.writer_left(now.steady);
 }
 
 void Pipeline::advance(Moment now) {
   prefetch();
   now_ = now;
   guarded(MemoryScope::Limit::kLenient, [&] {
+    if (!held_up_) clock_.pass_silence(now.steady);
     // Before the aggregator's clock moves on: a row that was held belongs to the time when it came.
-    while (now.steady >= end_of_flow()) {
-      if (flow_.state() == Flow::State::kArriving) {
-        fall_silent();
-      } else {
-        settle();
-      }
-    }
+    if (silence_counts()) end_silent_blocks();
     set_time(now);
     if (next_settings_) apply_next_settings();
   });
   note_new_blocks();
+  liveness_.advance(now.steady);
 }
 
 void Pipeline::note_new_blocks() {
-  if (std::exchange(blocks_noted_, blocks()) != blocks()) last_block_ = flow_.last_bytes();
+  if (std::exchange(blocks_noted_, blocks()) == blocks()) return;
+  liveness_.block_came(clock_.last_bytes());
 }
 
 std::optional<Instant> Pipeline::next_deadline(Moment now) const {
-  Instant next = end_of_flow();
+  Instant next = std::min(liveness_.deadline(), held_up_ ? Instant::max() : clock_.deadline());
+  if (const Instant end = flow_.end_of_state(settings_.window.settle);
+      silence_counts() && end != Instant::max()) {
+    next = std::min(next, end + clock_.lag());
+  }
   if (const auto due = aggregator().deadline()) {
-    next = std::min<Instant>(next, now.steady + std::min(*due - now.wall, kLongestWait));
+    const Duration wait = std::min(*due - clock_.time(now).wall, kLongestWait);
+    next = std::min<Instant>(next, now.steady + wait);
   }
   return closed_ || next == Instant::max() ? std::nullopt : std::optional(next);
 }
 
 void Pipeline::set_held_up(bool held_up, Moment now) {
-  if (std::exchange(held_up_, held_up) && !held_up) flow_.excuse_silence(now.steady);
+  if (!std::exchange(held_up_, held_up) || held_up) return;
+  clock_.excuse_silence(now.steady);
+  if (!clock_.is_marked()) flow_.excuse_silence(now.steady);
 }
 
 void Pipeline::close(Moment now) {
   if (std::exchange(closed_, true)) return;
   parser_->finish();
+  declared_.end_aggregation();
   flush(now);
   note_new_blocks();
   health_.report_totals(rows() > 0);
+}
+
+void Pipeline::joined_midway() {
+  aggregator().joined_midway();
+  marks_.joined_midway();
 }
 
 void Pipeline::follow_stranger(Moment stopped, bool has_backlog) {
@@ -335,7 +389,7 @@ void Pipeline::follow_stranger(Moment stopped, bool has_backlog) {
   if (taken.last() < second) taken.take(second, second);
   keep_clear_of(taken);
   if (!has_backlog) return;
-  set_time(stopped);
+  aggregators_.advance(stopped);
   flow_.excuse_silence(stopped.steady);
   flow_.set_unread_since(stopped.steady);
 }
@@ -361,7 +415,9 @@ void Pipeline::keep_clear_of(const TakenSeconds& taken) {
   if (length > 0s && lead > 2 * length) health_.times_used_up(lead);
 }
 
-void Pipeline::persist(Archive& archive) { archive(*parser_, aggregator(), last_printed_, flow_); }
+void Pipeline::persist(Archive& archive) {
+  archive(*parser_, aggregator(), last_printed_, flow_, clock_, declared_, marks_);
+}
 
 std::string Pipeline::save(Moment now) {
   Archive archive(kStateFormat);
@@ -377,7 +433,6 @@ Pipeline::Label Pipeline::label_of(std::string_view saved) {
   return label;
 }
 
-/// Takes on the settings that it was saved under too. Returns when that was.
 Moment Pipeline::load(std::string_view saved) {
   const MemoryScope scope = charged();
   Archive archive(kStateFormat, saved);
@@ -409,6 +464,8 @@ bool Pipeline::take_over(std::string_view saved, bool has_backlog) {
     const TakenSeconds taken = aggregator().taken();
     aggregators_.discard();
     settings_ = wanted;
+    declared_.forget_totals(false);
+    clock_ = PrintedClock(usual_delay(identity_.kind));
     start_aggregator();
     start_parser();
     keep_clear_of(taken);
@@ -421,11 +478,11 @@ bool Pipeline::take_over(std::string_view saved, bool has_backlog) {
   }
   configure(wanted, stopped);
   now_ = now;
-  if (has_backlog) flow_.set_unread_since(stopped.steady);
+  if (!has_backlog) return true;
+  flow_.set_unread_since(stopped.steady);
+  clock_.excuse_silence(now.steady);
   return true;
 }
-
-void Pipeline::close_saved(std::string_view saved) { close(load(saved)); }
 
 std::optional<std::string> Pipeline::bookmark() const {
   return parser_->is_passing_over_line() ? std::nullopt : std::optional(parser_->bookmark());
@@ -467,9 +524,17 @@ void Pipeline::tracer_said(const Line& line, const Diagnostic& diagnostic) {
   }
 }
 
-void Pipeline::time_printed(const TimeLine& time) {
+void Pipeline::advise(Advice advice, std::string_view text) {
+  if (advice == Advice::kSummedLevel && !settings_.window.sums_ticks_by_default()) return;
+  // A declared aggregation is printed by itself.
+  if (advice == Advice::kJoinedValue && declared_.is_in_aggregation()) return;
+  health_.advise(advice, text);
+}
+
+void Pipeline::time_printed(const TimeLine& line) {
   if (settings_.window.clock != Clock::kInput) return;
-  last_printed_ = time.resolve(std::chrono::floor<std::chrono::seconds>(now_.wall), last_printed_);
+  last_printed_ =
+      line.resolve(std::chrono::floor<std::chrono::seconds>(time().wall), last_printed_);
   aggregator().time_printed(*last_printed_);
 }
 

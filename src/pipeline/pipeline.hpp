@@ -9,6 +9,7 @@
 #include "pipeline/aggregators.hpp"
 #include "pipeline/flow.hpp"
 #include "pipeline/health.hpp"
+#include "pipeline/mark_reader.hpp"
 #include "pipeline/memory_guard.hpp"
 #include "pipeline/output.hpp"
 #include "pipeline/rate_meter.hpp"
@@ -21,12 +22,16 @@ enum class InputKind : std::uint8_t {
   kFifo,
   kPipe,  // ends, but is written as time goes by
   kFile,
+  kFollowed,  // a file that is read as it grows
 };
 
 /// One input's whole way from bytes to closed windows: its parser, its aggregator, and the rules
 /// for what silence means. It does no I/O and has no clock. The daemon, the unit tests and the
 /// fuzzer all run this class.
-class Pipeline final : private ParseReport, private WindowReceiver, private MemoryGuard::Input {
+class Pipeline final : private ParseReport,
+                       private WindowReceiver,
+                       private MemoryGuard::Input,
+                       private MarkReader::Input {
  public:
   /// What an input keeps for life.
   struct Identity {
@@ -45,7 +50,9 @@ class Pipeline final : private ParseReport, private WindowReceiver, private Memo
   void refuse(std::string reason, Moment now);
 
   void receive(std::string_view bytes, Moment now);
-  void end_of_writer();
+  /// A writer has the FIFO open, though it may not have written.
+  void writer_seen() { liveness_.writer_seen(); }
+  void end_of_writer(Moment now);
   /// Does what time calls for. Call it at next_deadline(), and now and then besides, so that an
   /// input that has fallen silent lets go of its series.
   void advance(Moment now);
@@ -78,11 +85,11 @@ class Pipeline final : private ParseReport, private WindowReceiver, private Memo
   };
   // These two throw std::runtime_error.
   static Label label_of(std::string_view saved);
-  /// Sends all that was saved, as its own pipeline would have if it had closed then.
-  void close_saved(std::string_view saved);
+  /// Becomes the pipeline that was saved, settings and all. Returns when that was.
+  Moment load(std::string_view saved);
 
   /// Bytes were waiting before we came.
-  void joined_midway() { aggregator().joined_midway(); }
+  void joined_midway();
   /// The last reader `stopped` then, and has left no state. Call it before any bytes.
   void follow_stranger(Moment stopped, bool has_backlog);
   /// See Parser. There is none amid a line that is being passed over.
@@ -109,6 +116,10 @@ class Pipeline final : private ParseReport, private WindowReceiver, private Memo
   [[nodiscard]] const Origin& origin() const { return settings_.origin; }
   [[nodiscard]] const std::string& refusal() const { return refusal_; }
   [[nodiscard]] const Health& health() const { return health_; }
+  [[nodiscard]] const Liveness& liveness() const { return liveness_; }
+  /// Its writer is a fifomux-run, which outlives the daemon.
+  [[nodiscard]] bool has_runner() const { return marks_.has_runner(); }
+  [[nodiscard]] bool has_name(const std::string& glob) const { return aggregator().has_name(glob); }
   [[nodiscard]] bool is_inside_entry() const { return parser_->is_inside_entry(); }
   [[nodiscard]] Format format() const { return parser_->format(); }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
@@ -119,24 +130,24 @@ class Pipeline final : private ParseReport, private WindowReceiver, private Memo
   [[nodiscard]] std::size_t series() const { return aggregator().series_count(); }
   [[nodiscard]] Bytes memory() const { return guard_.account().used(); }
   [[nodiscard]] double rows_per_second(Instant now) const { return rate_.per_second(rows(), now); }
-  /// When the last block came, or if none has, when the input was opened.
-  [[nodiscard]] Instant last_block() const { return last_block_; }
 
  private:
   void skipped(const Line& line, Skip why) override;
   void tracer_said(const Line& line, const Diagnostic& diagnostic) override;
-  void time_printed(const TimeLine& time) override;
-  void advise(Advice advice, std::string_view text) override {
-    if (advice != Advice::kSummedLevel || settings_.window.sums_ticks_by_default()) {
-      health_.advise(advice, text);
-    }
-  }
+  void time_printed(const TimeLine& line) override;
+  void advise(Advice advice, std::string_view text) override;
   void explained(const Line& line, std::string_view meaning) override;
   void send(std::shared_ptr<const ClosedWindow> window) override;
   void warn(Warning warning, std::uint64_t count) override {
     health_.warn(warning, count, now_.steady);
   }
   void table_named(std::string_view name) override { health_.table_named(name); }
+
+  void read_text(std::string_view bytes) override;
+  void pass_printed_silence() override;
+  void end_of_text() override;
+  [[nodiscard]] Aggregator& aggregator() const override { return aggregators_.main(); }
+  [[nodiscard]] Parser& parser() const override { return *parser_; }
 
   [[nodiscard]] MemoryScope charged() const {
     return {guard_.account(), MemoryScope::Limit::kLenient};
@@ -150,14 +161,14 @@ class Pipeline final : private ParseReport, private WindowReceiver, private Memo
   void parse(std::string_view bytes);
 
   void persist(Archive& archive);
-  Moment load(std::string_view saved);
-  [[nodiscard]] Aggregator& aggregator() const { return aggregators_.main(); }
-  void start_aggregator(Archive* saved = nullptr) { aggregators_.start(now_, bytes_ > 0, saved); }
+  void start_aggregator(Archive* saved = nullptr) { aggregators_.start(time(), bytes_ > 0, saved); }
   void start_parser();
   void apply(PipelineSettings settings, Moment now);
   void apply_next_settings();
   void change_windows(PipelineSettings settings, Moment now);
-  void set_time(Moment time, Duration doubt = {}) { aggregators_.advance(time, doubt); }
+  /// When what is being read was printed.
+  [[nodiscard]] Moment time() const { return clock_.time(now_); }
+  void set_time(Moment now);
   void prefetch() const;
   [[nodiscard]] bool silence_counts() const {
     return identity_.kind != InputKind::kFile && !held_up_;
@@ -165,8 +176,8 @@ class Pipeline final : private ParseReport, private WindowReceiver, private Memo
   [[nodiscard]] bool keeps_clear_of_predecessor() const;
   void discard(std::string_view bytes, std::string_view why);
   void feed_backlog(std::string_view bytes);
-  [[nodiscard]] Instant end_of_flow() const;
   void fall_silent();
+  void end_silent_blocks();
   void settle();
   void note_new_blocks();
 
@@ -177,11 +188,15 @@ class Pipeline final : private ParseReport, private WindowReceiver, private Memo
   PipelineOutput& output_;
   MemoryGuard guard_;
   Health health_;
+  Liveness liveness_;
   std::string refusal_;
   bool wants_explanations_ = false;
 
   Aggregators aggregators_;
+  DeclaredBlocks declared_;
   std::unique_ptr<Parser> parser_;
+  PrintedClock clock_;
+  MarkReader marks_;
 
   Moment now_;
   std::optional<Timestamp> last_printed_;
@@ -196,7 +211,6 @@ class Pipeline final : private ParseReport, private WindowReceiver, private Memo
   std::uint64_t rows_of_earlier_parsers_ = 0;
   std::uint64_t inherited_blocks_ = 0;
   std::uint64_t blocks_noted_ = 0;
-  Instant last_block_;
   RateMeter rate_;
 };
 

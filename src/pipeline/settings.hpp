@@ -11,7 +11,9 @@ struct PipelineSettings {
   ParseSettings parse;
   WindowSettings window;
   Bytes memory = kGiB;
-  bool explain = false;  // to the log
+  Duration stale_after{};    // zero for never
+  bool explain = false;      // to the log
+  std::string matched_name;  // by which its rules were chosen
   std::vector<std::string>
       receivers;                // the names of the network sinks, or if there is none, of all
   bool has_local_sink = false;  // one that does not send over the network

@@ -76,7 +76,7 @@ class Driver final : private PipelineOutput {
   /// The points since the last call, each as "name[tags] value" without the input's own path.
   Strings take() { return std::exchange(points_, {}); }
   Strings finish() {
-    pipeline.end_of_writer();
+    pipeline.end_of_writer(now);
     pipeline.close(now);
     return take();
   }
@@ -113,7 +113,7 @@ class Driver final : private PipelineOutput {
 
  private:
   void log(log::Level /*level*/, std::string_view message) override {
-    logged.emplace_back(message);
+    if (message != "x: its writer has left") logged.emplace_back(message);
   }
   void explained(const Line& line, std::string_view meaning) override {
     if (line.number != 0) explanations.push_back(fmt::format("{} {}", line.number, meaning));

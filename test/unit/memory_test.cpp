@@ -112,7 +112,7 @@ TEST_CASE("a zone that is short of memory gets back that of inputs whose writers
   Driver hog(input_from("chunks: 100"), zone);
   Driver modest(input_from(""), zone);
   for (int map = 0; map < 1000; ++map) hog.feed(fmt::format("@m{}[a]: 1\n", map));
-  hog.pipeline.end_of_writer();
+  hog.pipeline.end_of_writer(hog.now);
   CHECK(modest.tick(distinct_rows(0, 1)).take() == Strings{"_other 1"});
   modest.wait(5s);
   CHECK(modest.tick(distinct_rows(0, 1)).take() == Strings{"0 1"});
@@ -166,7 +166,7 @@ TEST_CASE("wherever an allocation fails, the input goes on, and its zone gets ev
           input.tick(text);
           resets += input.warnings("reset");
           zone->set_limits(1'000'000, kGiB, kGiB);
-          input.pipeline.end_of_writer();
+          input.pipeline.end_of_writer(input.now);
           input.tick("@after: 1\n\n").tick("@after: 3\n\n");
           REQUIRE(std::ranges::any_of(input.finish(), [](const std::string& point) {
             return point.starts_with("after ");

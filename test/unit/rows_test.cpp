@@ -164,7 +164,7 @@ TEST_CASE("empty blocks do not count") {
 
 TEST_CASE("a departed writer's torn line is not glued to the next writer's first") {
   Driver input;
-  input.feed("  a  1\n  b  2").pipeline.end_of_writer();
+  input.feed("  a  1\n  b  2").pipeline.end_of_writer(input.now);
   CHECK(input.feed("3\n").finish() == Strings{"a 1", "3"});
 }
 

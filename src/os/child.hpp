@@ -1,0 +1,51 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/fd.hpp"
+
+namespace fifomux {
+
+/// The path at which execvp() would find a program.
+std::optional<std::string> find_program(const std::string& name);
+
+/// Runs one command at a time, in a session of its own, and sees that nothing of it is left: even
+/// if this process is killed, and on Linux even what has left that session.
+class Child {
+ public:
+  /// Forks, so it must come before any thread. Throws std::system_error.
+  Child();
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  /// Throws std::system_error.
+  void start(const std::vector<std::string>& command, int output, int errors);
+  /// 0 if none has been started since kill_all().
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  void signal_leader(int number) const;
+  void signal_group(int number) const;
+
+  struct Exit {
+    int status = 0;
+    int signal = 0;  // that killed it, or 0
+  };
+  /// Call it after SIGCHLD. The group can still be signalled afterwards.
+  std::optional<Exit> check();
+  void kill_all();
+
+ private:
+  void tell_guard() const;
+
+  std::vector<pid_t> inherited_;  // from a shell that became us by exec
+  pid_t pid_ = 0;
+  pid_t guard_ = 0;  // which ends the group if we are gone
+  Fd to_guard_;
+};
+
+}  // namespace fifomux

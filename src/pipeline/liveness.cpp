@@ -1,0 +1,96 @@
+#include "pipeline/liveness.hpp"
+
+#include <utility>
+
+namespace fifomux {
+namespace {
+
+// A tracer that has run this long has got past what makes it fail at every start.
+constexpr std::chrono::seconds kSoundAfter{10};
+
+}  // namespace
+
+void Liveness::say(log::Level level, std::string_view text) const {
+  output_.log(level, fmt::format("{}: {}", path_, text));
+}
+
+void Liveness::writer_seen() {
+  if (writer_ == Writer::kNone) writer_ = Writer::kPresent;
+}
+
+void Liveness::writer_left(Instant now) {
+  const Writer was = std::exchange(writer_, Writer::kNone);
+  if (was == Writer::kRunning) {
+    has_vanished_ = true;
+    fail(now);
+  } else if (was == Writer::kPresent && changes_.add(1, now)) {
+    say(log::Level::kInfo, "its writer has left");
+  }
+}
+
+void Liveness::tracer_started(const mark::Start& start, Instant now) {
+  writer_ = Writer::kRunning;
+  started_ = now;
+  const bool is_news = has_failed_ && !failures_.behind();
+  say(is_news ? log::Level::kInfo : log::Level::kDebug,
+      fmt::format("its tracer has started, as process {}", start.pid));
+}
+
+void Liveness::tracer_ended(const mark::End& end, Instant now) {
+  if (end.cause == mark::End::Cause::kRenewal) return;
+  writer_ = Writer::kEnded;
+  end_ = end;
+  has_vanished_ = has_failed_ = false;
+  if (end.is_failure()) return fail(now);
+  if (changes_.add(1, now)) say(log::Level::kInfo, "its tracer " + last_end());
+}
+
+void Liveness::fail(Instant now) {
+  has_failed_ = true;
+  if (!failures_.add(1, now)) return;
+  say(log::Level::kWarning,
+      fmt::format("its tracer {} ({} so far); see the log of its fifomux-run", last_end(),
+                  failures() == 1 ? "1 failure" : fmt::format("{} failures", failures())));
+}
+
+std::string Liveness::last_end() const {
+  if (has_vanished_) return "went with its fifomux-run, which was killed";
+  if (!end_) return {};
+  return end_->cause == mark::End::Cause::kStop ? "was stopped" : end_->text();
+}
+
+void Liveness::block_came(Instant now) {
+  last_block_ = now;
+  if (writer_ != Writer::kEnded && writer_ != Writer::kNone) has_failed_ = false;
+  if (std::exchange(is_logged_as_stale_, false) && !stalls_.behind()) {
+    say(log::Level::kInfo, "it prints again");
+  }
+}
+
+Instant Liveness::deadline() const {
+  const bool is_watched = stale_after_ > Duration::zero() && !is_logged_as_stale_;
+  return is_watched ? last_block_ + stale_after_ : Instant::max();
+}
+
+void Liveness::advance(Instant now) {
+  if (now < deadline()) return;
+  is_logged_as_stale_ = true;
+  if (!stalls_.add(1, now)) return;
+  say(log::Level::kWarning,
+      fmt::format("it is stale, with no block for {}; look at its tracer, or raise --stale-after",
+                  duration_text(stale_after_)));
+}
+
+bool Liveness::is_stale(Instant now) const {
+  return stale_after_ > Duration::zero() && now - last_block_ >= stale_after_;
+}
+
+bool Liveness::is_up(Instant now) const {
+  return writer_ != Writer::kNone && writer_ != Writer::kEnded && !is_stale(now);
+}
+
+bool Liveness::is_failing(Instant now) const {
+  return has_failed_ && (writer_ != Writer::kRunning || now - started_ < kSoundAfter);
+}
+
+}  // namespace fifomux

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "metric/mark.hpp"
+#include "os/log.hpp"
+#include "pipeline/output.hpp"
+
+namespace fifomux {
+
+/// Whether one input has a writer, how its last tracer ended, and whether it still prints. It logs
+/// the changes, at a limited rate.
+class Liveness {
+ public:
+  enum class Writer : std::uint8_t {
+    kUnknown,  // of a file, which does not tell
+    kNone,
+    kPresent,
+    kRunning,  // a tracer under fifomux-run
+    kEnded,    // and that has gone, though fifomux-run may not have
+  };
+
+  /// `path` must outlive it.
+  Liveness(const std::string& path, PipelineOutput& output, Writer writer, Instant now)
+      : path_(path), output_(output), writer_(writer), last_block_(now) {}
+
+  // What the reader of a FIFO sees.
+  void writer_seen();
+  void writer_left(Instant now);
+  // What the marks say.
+  void tracer_seen() { writer_ = Writer::kRunning; }
+  void tracer_started(const mark::Start& start, Instant now);
+  void tracer_ended(const mark::End& end, Instant now);
+
+  void block_came(Instant now);
+  /// Zero for never.
+  void set_stale_after(Duration time) { stale_after_ = time; }
+  /// Logs it if the input has become stale.
+  void advance(Instant now);
+  [[nodiscard]] Instant deadline() const;
+
+  [[nodiscard]] Writer writer() const { return writer_; }
+  [[nodiscard]] bool is_stale(Instant now) const;
+  /// It has a writer, as far as is known, and is not stale.
+  [[nodiscard]] bool is_up(Instant now) const;
+  /// Its tracer has failed, and no other has yet shown that it works.
+  [[nodiscard]] bool is_failing(Instant now) const;
+  /// How the last tracer ended, unless it was only renewed; or nothing.
+  [[nodiscard]] std::string last_end() const;
+  [[nodiscard]] std::uint64_t failures() const { return failures_.total(); }
+  /// When the last block came, or if none has, when the input was opened.
+  [[nodiscard]] Instant last_block() const { return last_block_; }
+
+ private:
+  void fail(Instant now);
+  void say(log::Level level, std::string_view text) const;
+
+  const std::string& path_;
+  PipelineOutput& output_;
+  Writer writer_;
+  bool has_failed_ = false;
+  bool has_vanished_ = false;  // fifomux-run itself, with no last mark
+  bool is_logged_as_stale_ = false;
+  std::optional<mark::End> end_;
+  Duration stale_after_{};
+  Instant last_block_;
+  Instant started_;
+  log::Tally failures_;
+  log::Tally changes_;  // that are no failures
+  log::Tally stalls_;
+};
+
+}  // namespace fifomux

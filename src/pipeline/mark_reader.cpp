@@ -1,0 +1,148 @@
+#include "pipeline/mark_reader.hpp"
+
+#include <utility>
+
+namespace fifomux {
+namespace {
+
+using Use = DeclaredBlocks::Use;
+
+/// Whether the first mark in `bytes` is one that only comes amid declared aggregations.
+bool begin_amid_tick(std::string_view bytes) {
+  const std::size_t start = bytes.find(mark::kOpening);
+  if (start == kNowhere) return false;
+  bytes.remove_prefix(start);
+  const auto first = mark::read(take_until(bytes, '\n'));
+  return first && (std::holds_alternative<mark::Aggregation>(*first) ||
+                   std::holds_alternative<mark::Tick>(*first));
+}
+
+}  // namespace
+
+void MarkReader::read(std::string_view bytes, Moment now) {
+  now_ = now;
+  if (std::exchange(may_be_in_tick_, false) && begin_amid_tick(bytes)) {
+    parts_.declared.set_use(Use::kNothing);
+  }
+  std::string buffer;
+  while (const auto cut = cutter_.next(bytes, buffer)) {
+    if (cut->is_mark) {
+      read_mark(cut->text);
+    } else {
+      parts_.clock.go_on(now, parts_.input.aggregator().earliest_time());
+      parts_.input.read_text(cut->text);
+    }
+  }
+}
+
+void MarkReader::read_mark(std::string_view line) {
+  auto mark = mark::read(line);
+  const Line shown{line.substr(1), 0};
+  if (!mark) {
+    parts_.report.skipped(shown, Skip::kBadMark);
+    parts_.input.parser().end_block();
+    parts_.declared.end_aggregation();
+    // It may have been the one that says what follows.
+    return parts_.declared.set_use(Use::kNothing);
+  }
+  // Marks stand between lines, so the writer of such a one was killed.
+  Parser& parser = parts_.input.parser();
+  const std::string_view torn = parser.unfinished_line();
+  if (!torn.empty()) parts_.report.skipped({torn, 0}, Skip::kUnfinished);
+  if (!torn.empty() || parser.is_passing_over_line()) parser.lose_bytes(false);
+  std::visit([this](auto& each) { this->obey(each); }, *mark);
+  parts_.report.explain(shown, "mark");
+}
+
+void MarkReader::obey(const mark::Time& time) {
+  // No buffer keeps anything this long, and no receiver would take it.
+  constexpr std::chrono::days kOldest{7};
+  const bool is_credible = now_.wall - time.at < kOldest;
+  if (!is_credible) {
+    parts_.health.advise(Advice::kWrongClock,
+                         "its marks are more than a week old, so its points get the time of their "
+                         "arrival; set the clock where its fifomux-run is");
+  }
+  if (run_ != time.run) {
+    if (run_) end_tracer();
+    parts_.declared.forget_totals(false);
+    run_ = time.run;
+  }
+  if (parts_.declared.use() == Use::kNothing) parts_.declared.set_use(Use::kPoints);
+  parts_.liveness.tracer_seen();
+  parts_.clock.set(is_credible ? time.at : now_.wall, now_,
+                   parts_.input.aggregator().earliest_time());
+  parts_.input.pass_printed_silence();
+}
+
+void MarkReader::obey(const mark::Start& start) {
+  if (parts_.declared.use() != Use::kBaseline) {
+    parts_.input.end_of_text();
+    parts_.liveness.tracer_started(start, now_.steady);
+  }
+  parts_.declared.forget_totals(true);
+  parts_.declared.set_use(Use::kPoints);
+}
+
+void MarkReader::end_tracer() {
+  parts_.input.end_of_text();
+  parts_.declared.end_aggregation();
+}
+
+void MarkReader::obey(const mark::End& end) {
+  if (end.is_torn) parts_.report.skipped({"(the tracer's last line)", 0}, Skip::kUnfinished);
+  // What it has printed of a histogram may not be all of it.
+  if (end.is_torn || end.signal != 0) parts_.input.parser().abandon_entries();
+  end_tracer();
+  parts_.clock.unmark();
+  parts_.liveness.tracer_ended(end, now_.steady);
+}
+
+void MarkReader::obey(const mark::Lost& lost) {
+  parts_.input.parser().lose_bytes(false);
+  parts_.declared.lose_place();
+  parts_.input.aggregator().miss_ticks();
+  parts_.health.ticks_lost(lost, now_.steady);
+}
+
+void MarkReader::obey(mark::Aggregation& aggregation) {
+  parts_.input.parser().end_block();
+  parts_.declared.begin_aggregation(std::move(aggregation));
+}
+
+void MarkReader::obey(const mark::Tick& /*tick*/) {
+  parts_.input.parser().end_block();
+  parts_.declared.end_aggregation();
+  parts_.declared.end_tick();
+  parts_.declared.set_use(Use::kPoints);
+}
+
+void MarkReader::obey(const mark::Baseline& /*baseline*/) {
+  parts_.input.parser().end_block();
+  parts_.declared.end_aggregation();
+  parts_.declared.set_use(Use::kBaseline);
+}
+
+void MarkReader::obey(const mark::Message& message) {
+  if (const auto diagnostic = find_diagnostic(message.text)) {
+    parts_.report.tracer_said({message.text, 0}, *diagnostic);
+  }
+}
+
+void MarkReader::lose_bytes() {
+  cutter_.take_unfinished();
+  parts_.declared.lose_place();
+}
+
+void MarkReader::end_of_writer() {
+  if (const std::string text = cutter_.take_unfinished(); !text.empty()) {
+    parts_.input.read_text(text);
+  }
+  end_tracer();
+  parts_.declared.forget_totals(false);
+  parts_.declared.set_use(Use::kPoints);
+  parts_.clock.unmark();
+  run_.reset();
+}
+
+}  // namespace fifomux

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "aggregate/aggregator.hpp"
+#include "parse/mark_cutter.hpp"
+#include "parse/parser.hpp"
+#include "pipeline/declared_blocks.hpp"
+#include "pipeline/health.hpp"
+#include "pipeline/liveness.hpp"
+#include "pipeline/printed_clock.hpp"
+
+namespace fifomux {
+
+/// Does what the marks among one input's bytes say, and passes on the rest.
+class MarkReader {
+ public:
+  class Input {
+   public:
+    virtual ~Input() = default;
+
+    virtual void read_text(std::string_view bytes) = 0;
+    /// The clock has moved on, and nothing was printed meanwhile.
+    virtual void pass_printed_silence() = 0;
+    virtual void end_of_text() = 0;
+    [[nodiscard]] virtual Aggregator& aggregator() const = 0;
+    [[nodiscard]] virtual Parser& parser() const = 0;
+  };
+  /// All must outlive it.
+  struct Parts {
+    Input& input;
+    ParseReport& report;
+    PrintedClock& clock;
+    DeclaredBlocks& declared;
+    Liveness& liveness;
+    Health& health;
+  };
+
+  explicit MarkReader(Parts parts) : parts_(parts) {}
+
+  void read(std::string_view bytes, Moment now);
+  /// The first bytes may be the rest of a tick whose marks we have missed.
+  void joined_midway() { may_be_in_tick_ = !run_; }
+  void lose_bytes();
+  void end_of_writer();
+
+  /// Whether fifomux-run is at the other end.
+  [[nodiscard]] bool has_runner() const { return run_.has_value(); }
+  void persist(auto& archive) { archive(cutter_, run_, may_be_in_tick_); }
+
+ private:
+  void read_mark(std::string_view line);
+  void obey(const mark::Time& time);
+  void obey(const mark::Start& start);
+  void obey(const mark::End& end);
+  void obey(const mark::Lost& lost);
+  void obey(mark::Aggregation& aggregation);
+  void obey(const mark::Tick& tick);
+  void obey(const mark::Baseline& baseline);
+  void obey(const mark::Message& message);
+  void obey(const mark::Unknown& /*unknown*/) {}
+  void end_tracer();
+
+  Parts parts_;
+  MarkCutter cutter_;
+  Moment now_;
+  std::optional<std::int64_t> run_;
+  bool may_be_in_tick_ = false;
+};
+
+}  // namespace fifomux

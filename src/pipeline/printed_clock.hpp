@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+
+#include "metric/units.hpp"
+
+namespace fifomux {
+
+/// The time at which the bytes that are being read were printed. It is the daemon's own, unless
+/// marks say that they have waited: then it runs behind by as much.
+class PrintedClock {
+ public:
+  /// After a silence it catches up, until it is no more than `usual_delay` behind.
+  explicit PrintedClock(Duration usual_delay) : usual_delay_(usual_delay) {}
+
+  [[nodiscard]] Moment time(Moment now) const { return {now.wall - lag_, now.steady - lag_}; }
+  [[nodiscard]] Duration lag() const { return lag_; }
+  /// When the last bytes came, by the daemon's clock.
+  [[nodiscard]] Instant last_bytes() const { return last_bytes_; }
+  /// Whether the last bytes had their time from a mark.
+  [[nodiscard]] bool is_marked() const { return is_marked_; }
+
+  // These two take the `earliest` time that the open windows can still have.
+
+  /// The bytes that follow were `printed` then.
+  void set(WallTime printed, Moment now, WallTime earliest);
+  /// More bytes have come, which are of the last mark's time however long they took.
+  void go_on(Moment now, WallTime earliest);
+  /// The bytes that follow are as old as they look, unless they bring a mark.
+  void unmark() { is_marked_ = false; }
+
+  /// Nothing has come since the last bytes, though it could have.
+  void pass_silence(Instant now);
+  /// When that is due, if it matters.
+  [[nodiscard]] Instant deadline() const;
+  /// The time until `now` was no silence.
+  void excuse_silence(Instant now) { last_bytes_ = last_mark_ = now; }
+
+  void persist(auto& archive) { archive(lag_, printed_, is_marked_, last_bytes_, last_mark_); }
+
+ private:
+  Duration usual_delay_;
+  Duration lag_{};
+  std::optional<Instant> printed_;  // by the last mark
+  bool is_marked_ = false;
+  // When these came.
+  Instant last_bytes_;
+  Instant last_mark_;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+
+#include "run/settings.hpp"
+
+namespace fifomux::run {
+
+/// Where the output goes. Its methods block, so they run beside the loop.
+class Outlet {
+ public:
+  struct Result {
+    std::size_t written = 0;
+    int error = 0;  // why that is not all
+  };
+
+  virtual ~Outlet() = default;
+
+  /// Comes before the first write, and after one that has failed. Returns why it cannot be written
+  /// to yet, or 0. ENXIO means only that nobody reads it.
+  virtual int connect() = 0;
+  virtual Result write(std::string_view lines) = 0;
+};
+
+/// Makes the FIFO or the file, if there is none. Throws SettingError.
+std::shared_ptr<Outlet> make_outlet(const OutletSettings& settings);
+
+}  // namespace fifomux::run

@@ -1,0 +1,64 @@
+#include "run/sender.hpp"
+
+#include "os/fd.hpp"
+
+namespace fifomux::run {
+
+Sender::Sender(Loop& loop, const OutletSettings& settings, TickBuffer& buffer)
+    : loop_(loop),
+      path_(settings.path),
+      buffer_(buffer),
+      outlet_(make_outlet(settings)),
+      worker_(loop),
+      retry_(loop, [this] { connect(); }) {
+  connect();
+}
+
+void Sender::connect() {
+  worker_.run([this, outlet = outlet_]() -> Worker::Report {
+    return [this, error = outlet->connect()] {
+      if (error != 0) return failed(error);
+      state_ = State::kIdle;
+      send();
+    };
+  });
+}
+
+void Sender::send() {
+  const auto dropped = static_cast<std::uint64_t>(buffer_.dropped_ticks());
+  if (drops_.add(dropped - drops_.total(), loop_.now())) {
+    log::warning(
+        "{}: it is not read in time, and the oldest ticks are dropped ({} so far); see that "
+        "fifomux runs, or raise --buffer",
+        path_, dropped);
+  }
+  if (state_ != State::kIdle || buffer_.empty()) return;
+  state_ = State::kWriting;
+  worker_.run([this, outlet = outlet_, bytes = buffer_.lend()]() -> Worker::Report {
+    return [this, result = outlet->write(bytes)] { written(result); };
+  });
+}
+
+void Sender::written(Outlet::Result result) {
+  buffer_.settle(result.written);
+  if (result.written > 0) last_progress_ = loop_.now();
+  if (result.error == ENXIO) buffer_.change_reader();
+  if (result.error != 0) return failed(result.error);
+  state_ = State::kIdle;
+  send();
+}
+
+void Sender::failed(int error) {
+  if (path_ == "-") {
+    state_ = State::kBroken;
+    return log::error("standard output: {}", error_text(error));
+  }
+  if (error != ENXIO && errors_.add(1, loop_.now())) {
+    log::warning("{}: cannot be written to: {}; the output waits until that is mended", path_,
+                 error_text(error));
+  }
+  state_ = State::kConnecting;
+  retry_.set_after(std::chrono::milliseconds(100));
+}
+
+}  // namespace fifomux::run

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "os/log.hpp"
+#include "os/worker.hpp"
+#include "run/outlet.hpp"
+#include "run/tick_buffer.hpp"
+
+namespace fifomux::run {
+
+/// Moves the ticks from the buffer to the outlet, whenever that takes them.
+class Sender {
+ public:
+  /// Throws SettingError.
+  Sender(Loop& loop, const OutletSettings& settings, TickBuffer& buffer);
+
+  /// Call it when the buffer may have more.
+  void send();
+
+  /// Standard output has been closed, which is for good.
+  [[nodiscard]] bool is_broken() const { return state_ == State::kBroken; }
+  [[nodiscard]] Instant last_progress() const { return last_progress_; }
+
+ private:
+  enum class State : unsigned char { kConnecting, kIdle, kWriting, kBroken };
+
+  void connect();
+  void written(Outlet::Result result);
+  void failed(int error);
+
+  Loop& loop_;
+  std::string path_;
+  TickBuffer& buffer_;
+  std::shared_ptr<Outlet> outlet_;
+  Worker worker_;
+  Timer retry_;
+  State state_ = State::kConnecting;
+  Instant last_progress_;
+  log::Tally errors_;
+  log::Tally drops_;
+};
+
+}  // namespace fifomux::run

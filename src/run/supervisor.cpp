@@ -1,0 +1,191 @@
+#include "run/supervisor.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+#include "os/signals.hpp"
+#include "run/sender.hpp"
+#include "run/tracer.hpp"
+
+namespace fifomux::run {
+namespace {
+
+using namespace std::chrono_literals;
+using Cause = mark::End::Cause;
+
+constexpr Duration kFirstDelay = 500ms;
+constexpr Duration kLongestDelay = 1min;
+// A tracer that ran this long was not failing at every start.
+constexpr Duration kSteadyRun = 10s;
+// A service manager is waiting.
+constexpr Duration kLongestDrainAtStop = 5s;
+constexpr int kSignalled = 128;
+
+class Supervisor {
+ public:
+  Supervisor(const Settings& settings, const Plan& plan)
+      : settings_(settings),
+        plan_(plan),
+        signals_(loop_, {SIGCHLD, SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2},
+                 [this](int number) { on_signal(number); }),
+        buffer_(settings.buffer),
+        marker_(plan.cues, settings.buffer, buffer_),
+        sender_(loop_, settings.outlet, buffer_),
+        start_timer_(loop_, [this] { restart(); }),
+        period_timer_(loop_, [this] { renew(); }),
+        drain_timer_(loop_, [] {}) {}
+
+  int run() {
+    try {
+      start();
+    } catch (const std::system_error& error) {
+      throw SettingError(fmt::format("{}; check the command", error.what()));
+    }
+    log::stop_blocking();
+    for (;;) {
+      if (tracer_) look_after_tracer();
+      sender_.send();
+      if (!tracer_ && !start_timer_.active() && has_drained()) break;
+      loop_.turn();
+    }
+    if (sender_.is_broken()) return 1;
+    if (buffer_.unsent_lines() == 0) return status_;
+    log::error("{}: nothing has read the last {} lines; see that fifomux runs, or raise --drain",
+               settings_.outlet.path, buffer_.unsent_lines());
+    return status_ != 0 ? status_ : 1;
+  }
+
+ private:
+  [[nodiscard]] const std::string& name() const { return settings_.command.front(); }
+
+  void start() {
+    started_ = loop_.now();
+    tracer_.emplace(loop_, child_, marker_, plan_.command, settings_.merges_errors);
+    if (plan_.interrupt_every == Duration::zero()) return;
+    // So that the time which it takes to end and to start does not add up.
+    period_ends_ += plan_.interrupt_every;
+    if (period_ends_ < started_ + plan_.interrupt_every / 2) {
+      period_ends_ = started_ + plan_.interrupt_every;
+    }
+    period_ends_ = std::min(period_ends_, started_ + plan_.interrupt_every);
+    period_timer_.set(period_ends_);
+  }
+
+  void restart() {
+    try {
+      start();
+    } catch (const std::system_error& error) {
+      back_off(error.what());
+    }
+  }
+
+  void back_off(std::string_view why) {
+    if (loop_.now() - started_ >= kSteadyRun) delay_ = kFirstDelay;
+    log::warning("{}; it is started again in {}", why, duration_text(delay_));
+    start_timer_.set_after(std::exchange(delay_, std::min(2 * delay_, kLongestDelay)));
+  }
+
+  void renew() {
+    if (tracer_ && !tracer_->is_ending()) tracer_->ask_to_end(SIGINT, Cause::kRenewal);
+  }
+
+  void look_after_tracer() {
+    if (!tracer_) return;
+    if (sender_.is_broken() && !is_stopping_) stop(SIGTERM);
+    if (const auto end = tracer_->end()) return after_end(*end);
+    const auto& overgrown = marker_.overgrown();
+    if (!overgrown || tracer_->is_ending()) return;
+    if (overgrowths_.add(1, loop_.now())) {
+      log::warning(
+          "@{} has nearly too many keys, so the tracer is started again ({} so far), which leaves "
+          "a gap; use --clear",
+          *overgrown, overgrowths_.total());
+    }
+    renew();
+  }
+
+  void after_end(const mark::End& end) {
+    if (!tracer_) return;
+    if (end.is_failure()) {
+      for (const std::string& line : tracer_->last_lines()) log::info("{} said: {}", name(), line);
+    }
+    if (end.cause == Cause::kRenewal && end.signal != 0 && !tracer_->has_printed() &&
+        silent_runs_.add(1, loop_.now())) {
+      log::warning("{} printed nothing when it was interrupted; if it is slow to start, raise --every",
+                   name());
+    }
+    tracer_.reset();
+    period_timer_.stop();
+    ended_ = loop_.now();
+    if (end.cause == Cause::kRenewal && !is_stopping_) return restart();
+    if (settings_.once) status_ = static_cast<int>(end.signal != 0 ? kSignalled + end.signal : end.status);
+    if (is_stopping_) return;
+    const std::string what = fmt::format("{} {}", name(), end.text());
+    if (!settings_.once) return back_off(what);
+    if (end.is_failure()) log::warning("{}", what);
+  }
+
+  void stop(int signal) {
+    start_timer_.stop();
+    ended_ = loop_.now();
+    is_hurried_ = std::exchange(is_stopping_, true);
+    // A tool that has to be interrupted prints for that signal alone.
+    if (plan_.interrupt_every != Duration::zero() && signal == SIGTERM) signal = SIGINT;
+    if (tracer_) tracer_->ask_to_end(is_hurried_ ? SIGKILL : signal, Cause::kStop);
+  }
+
+  void on_signal(int number) {
+    if (number == SIGCHLD) {
+      if (tracer_) tracer_->check();
+    } else if (number == SIGTERM || number == SIGINT || number == SIGQUIT) {
+      stop(number);
+    } else {
+      child_.signal_leader(number);
+    }
+  }
+
+  /// Whether there is no more to wait for.
+  bool has_drained() {
+    if (buffer_.empty() || sender_.is_broken()) return true;
+    Duration patience = settings_.drain;
+    if (is_stopping_) patience = std::min(patience, kLongestDrainAtStop);
+    if (is_hurried_ || buffer_.unsent_lines() == 0) patience = std::min<Duration>(patience, 500ms);
+    const Instant deadline = std::max(ended_, sender_.last_progress()) + patience;
+    drain_timer_.set(deadline);
+    return loop_.now() >= deadline;
+  }
+
+  const Settings& settings_;
+  const Plan& plan_;
+  Child child_;  // first, as it forks
+  Loop loop_;
+  Signals signals_;
+  TickBuffer buffer_;
+  Marker marker_;
+  Sender sender_;
+  std::optional<Tracer> tracer_;
+  Timer start_timer_;
+  Timer period_timer_;
+  Timer drain_timer_;
+
+  Instant started_;
+  Instant period_ends_;
+  Instant ended_;
+  Duration delay_ = kFirstDelay;
+  bool is_stopping_ = false;
+  bool is_hurried_ = false;  // by a second signal
+  int status_ = 0;
+  log::Tally overgrowths_;
+  log::Tally silent_runs_;
+};
+
+}  // namespace
+
+int supervise(const Settings& settings, const Plan& plan) {
+  return Supervisor(settings, plan).run();
+}
+
+}  // namespace fifomux::run

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+
+#include "metric/mark.hpp"
+
+namespace fifomux::run {
+
+/// What a tracer has printed and nobody has read yet. When that is too much, it drops whole ticks,
+/// oldest first, and leaves a mark in their place. No I/O and no clock.
+class TickBuffer {
+ public:
+  enum class Kind : std::uint8_t {
+    kLines,
+    kTotals,  // declared aggregations
+    kStart,
+    kEnd,
+    kMarks,    // with no data
+    kNotices,  // its own, of losses and baselines
+  };
+
+  explicit TickBuffer(Bytes limit) : limit_(limit) {}
+
+  void begin_tick(Kind kind);
+  /// To the last tick. `lines` of it are the tracer's.
+  void append(std::string_view text, std::size_t lines = 0);
+  /// Of what never got here.
+  void add_loss(mark::Lost lost);
+  [[nodiscard]] Bytes size_of_last() const { return ticks_.empty() ? 0 : ticks_.back().text.size(); }
+
+  /// The next bytes to write, if any. They are not dropped before settle() tells how many went.
+  std::string lend();
+  void settle(std::size_t written);
+  /// The next reader may not know from where the running totals go on.
+  void change_reader() { owes_baseline_ = true; }
+
+  [[nodiscard]] bool empty() const { return size_ == sent_; }
+  [[nodiscard]] std::size_t unsent_lines() const;
+  [[nodiscard]] std::int64_t dropped_ticks() const { return dropped_ticks_; }
+
+ private:
+  struct Tick {
+    Kind kind;
+    std::string text;
+    std::size_t lines = 0;
+    mark::Lost lost;  // just before it
+    std::string baseline;  // the last of those that were lost
+  };
+
+  void make_room();
+  void pop_sent();
+  void put_notices_first();
+  static void note_baseline(Tick& gone, std::string& baseline);
+
+  Bytes limit_;
+  std::deque<Tick> ticks_;
+  Bytes size_ = 0;
+  Bytes sent_ = 0;        // of the first
+  std::size_t lent_ = 0;  // ticks
+  std::string baseline_;  // the last of those that were sent
+  bool owes_baseline_ = false;
+  std::int64_t dropped_ticks_ = 0;
+};
+
+}  // namespace fifomux::run
