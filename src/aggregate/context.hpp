@@ -26,6 +26,7 @@ enum class Warning : std::uint8_t {
   kNegativeCounts,
   kSameSecond,
   kUndeclared,
+  kTruncated,
   kLooksCumulative,
   kLooksLikeEvents,
 };

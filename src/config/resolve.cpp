@@ -205,6 +205,32 @@ std::string daemon_settings_text(const Config& config) {
   return text;
 }
 
+bool may_follow(const Config& config) {
+  const auto follows = [](const auto& owner) {
+    return std::ranges::any_of(owner.changes, [](const auto& change) {
+      InputSettings settings;
+      if (change->option->key == "follow") change->set_input(settings);
+      return settings.follow;
+    });
+  };
+  return follows(config) || std::ranges::any_of(config.rules, follows) ||
+         std::ranges::any_of(config.inputs, follows);
+}
+
+std::string follow_settings_text(const Config& config, const InputEntry& entry) {
+  std::string text = entry.path;
+  const auto add = [&](const Changes& changes, const Rule& rule) {
+    for (const auto& change : changes) {
+      if (change->option->key != "follow") continue;
+      text += fmt::format("\n{} {} {}", rule.match.value_or("*"), rule.zone.value_or("-"), change->text);
+    }
+  };
+  add(config.changes, {});
+  for (const Rule& rule : config.rules) add(rule.changes, rule);
+  add(entry.changes, {});
+  return text;
+}
+
 void check_rules(const Config& config) {
   const auto check = [&](const Changes& changes) {
     std::vector<Step> steps;

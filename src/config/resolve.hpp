@@ -30,6 +30,11 @@ ResolvedInput resolve_top_level(const Config& config, const InputEntry& entry = 
 /// The settings that are not an input's, as lines of YAML.
 std::string daemon_settings_text(const Config& config);
 
+/// Whether any setting turns `follow` on.
+bool may_follow(const Config& config);
+/// All that bears on which files of `entry` are followed.
+std::string follow_settings_text(const Config& config, const InputEntry& entry);
+
 /// Throws SettingError if the top level, or a rule or an input with it, cannot be used.
 void check_rules(const Config& config);
 

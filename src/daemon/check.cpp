@@ -35,11 +35,11 @@ class Checker {
         rules_(config.rules) {}
 
   void file(const InputEntry& entry) {
-    input(admission::State::kFile, entry, entry.path, nullptr, "read to its end");
+    input(admission::State::kFile, entry, entry.path, nullptr, std::nullopt, "read to its end");
   }
 
   void fifo_to_create(const InputEntry& entry) {
-    input(admission::State::kNew, entry, entry.path, nullptr, "FIFO, to be created");
+    input(admission::State::kNew, entry, entry.path, nullptr, std::nullopt, "FIFO, to be created");
   }
 
   void before_rules(const InputEntry& entry, std::string_view kind) const {
@@ -59,7 +59,23 @@ class Checker {
       for (; choice != choices.end(); ++choice) {
         const FifoLocation& location = found.locations[*choice->name];
         if (location.listing != listing.get()) break;
-        input(choice->state, *location.entry, found.names[*choice->name].path, &location, "FIFO");
+        const std::string& path = found.names[*choice->name].path;
+        input(choice->state, *location.entry, path, listing.get(), fifo_problem(path, location.place()), "FIFO");
+      }
+    }
+  }
+
+  void found_files(const InputPaths& paths) {
+    for (const auto& listing : listings_) {
+      for (const Listing::File& file : listing->files) {
+        const InputEntry& entry = *paths.entry(listing->root.empty() ? file.name : listing->root);
+        const std::string path = listing->path_of(file.name);
+        if (!resolve_input(config_, entry, file_name_of(path), listing->zone).follow) {
+          log::warning("{}", not_a_fifo(path, S_IFREG));
+          continue;
+        }
+        input(admission::State::kNew, entry, path, listing.get(), std::nullopt, "followed file");
+        if (::access(path.c_str(), R_OK) != 0) log::warning("{}", cannot_open(path, errno));
       }
     }
   }
@@ -69,10 +85,10 @@ class Checker {
   }
 
  private:
-  /// `location` is none unless a scan found the input.
+  /// `listing` is none unless a scan found the input.
   void input(admission::State state, const InputEntry& entry, const std::string& path,
-             const FifoLocation* location, std::string_view kind) {
-    const std::string zone = location != nullptr ? location->listing->zone : "";
+             const Listing* listing, const std::optional<std::string>& problem, std::string_view kind) {
+    const std::string zone = listing != nullptr ? listing->zone : "";
     const ResolvedInput settings = resolve_input(config_, entry, file_name_of(path), zone);
     print_indented(log::printable(fmt::format("{}:  # {}", path, kind)), "");
     print_indented(settings.text, "  ");
@@ -81,7 +97,6 @@ class Checker {
 
     const std::string key = admission::claim_key_of(settings.origin, zone);
     const std::string objection = admission::objection_to(settings.origin, settings.fault);
-    const auto problem = location != nullptr ? fifo_problem(path, location->place()) : std::nullopt;
     const admission::Candidate candidate{problem ? admission::State::kUnreadable : state, path,
                                          zone, key, objection};
     const admission::Verdict verdict = admission::decide(candidate, usage_, limits_);
@@ -89,7 +104,7 @@ class Checker {
 
     if (verdict.refusal != admission::Refusal::kNone) {
       const std::string warning = admission::refusal_warning(
-          verdict, path, location != nullptr ? location->listing->path : path);
+          verdict, path, listing != nullptr ? listing->path : path);
       // All the FIFOs over a zone's limit share one warning.
       if (warned_.insert(warning).second) log::warning("{}", warning);
     }
@@ -146,6 +161,7 @@ void check_configuration(const Config& config, const std::optional<Account>& acc
     checker.before_rules(*paths.entry(path), "watched directory");
   }
   checker.found_fifos(paths);
+  checker.found_files(paths);
   checker.warn_of_unused_rules();
 }
 

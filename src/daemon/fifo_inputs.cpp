@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds kClosingSlice{20};
 
 void report_unread(FifoInputs::Report& report, const FifoLocation& location) {
   report.needs_retry = true;
-  report.host_fifo_unread |= location.listing->zone.empty();
+  report.host_input_unread |= location.listing->zone.empty();
 }
 
 void report_open_error(FifoInputs::Report& report, const std::string& path,
@@ -49,24 +49,21 @@ Fd open_and_lock(const std::string& path, const FifoLocation& location,
 
 }  // namespace
 
-FifoInputs::FifoInputs(Stream::Shared& shared, Holder& holder, const Config& config,
+FifoInputs::FifoInputs(Stream::Shared& shared, Zones& zones, Holder& holder, const Config& config,
                        const InputPaths& paths)
     : shared_(shared),
+      zones_(zones),
       holder_(holder),
       config_(&config),
       paths_(&paths),
       descriptor_limit_(raise_descriptor_limit()),
       settings_timer_(shared.loop, [this] { apply_waiting_settings(); }),
-      closing_timer_(shared.loop, [] {}),
-      rota_(shared.loop) {}
+      closing_timer_(shared.loop, [] {}) {}
 
 void FifoInputs::configure(const Config& config, const InputPaths& paths) {
   config_ = &config;
   paths_ = &paths;
   settings_changed_ = true;
-  for (const auto& [name, zone] : zones_) {
-    zone->set_limits(config.daemon.zone_series, config.daemon.zone_memory, config.daemon.zone_rate);
-  }
 }
 
 std::vector<admission::OpenFifo> FifoInputs::open_fifos() const {
@@ -84,7 +81,7 @@ std::vector<admission::OpenFifo> FifoInputs::open_fifos() const {
 }
 
 FifoInputs::Report FifoInputs::reconcile(const Listings& listings, bool listings_are_stale,
-                                         admission::Usage usage) {
+                                         admission::Usage& usage) {
   using admission::State;
   const bool settings_changed = std::exchange(settings_changed_, false);
   slice_began_ = std::chrono::steady_clock::now();
@@ -197,19 +194,13 @@ void FifoInputs::apply_waiting_settings() {
 std::unique_ptr<Stream> FifoInputs::make_stream(const std::string& path,
                                                 const std::string& zone_name,
                                                 PipelineSettings settings) {
-  std::shared_ptr<Zone> zone;
-  if (!zone_name.empty()) {
-    zone = zones_.try_emplace(zone_name, std::make_shared<Zone>()).first->second;
-    zone->set_limits(config_->daemon.zone_series, config_->daemon.zone_memory,
-                     config_->daemon.zone_rate);
-  }
   return std::make_unique<Stream>(
-      shared_, Pipeline::Identity{InputKind::kFifo, path, std::move(zone)}, std::move(settings));
+      shared_, Pipeline::Identity{InputKind::kFifo, path, zones_.named(zone_name)}, std::move(settings));
 }
 
 void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, Fd fd) {
   fifo.reader.emplace(shared_.loop, place, std::move(fd), fifo);
-  fifo.reader->take_turns(rota_, fifo.zone);
+  fifo.reader->take_turns(zones_.rota(), fifo.zone);
   const bool has_backlog = fifo.reader->has_backlog();
   auto [note, state, mid_line] = holder_.hold(place);
   auto runners = runner_notes::take(holder_.notes().directory(), fifo.stream->pipeline().path());
@@ -275,10 +266,7 @@ bool FifoInputs::after_turn() {
     waiting_settings_.erase(id);
     fifos_.erase(fifo);
   }
-  // A zone must not be rid of what the sinks hold for it by removing its FIFOs.
-  std::erase_if(zones_, [](const auto& entry) {
-    return entry.second.use_count() == 1 && !entry.second->memory().account.is_in_use();
-  });
+  zones_.forget_unused();
   return true;
 }
 
@@ -331,9 +319,7 @@ std::size_t FifoInputs::close_streams() {
 
 void FifoInputs::append_streams(std::vector<NamedStream>& streams) const {
   for (const auto& [id, fifo] : fifos_) {
-    const std::string& path = fifo.stream->pipeline().origin().path;
-    streams.push_back(
-        {fifo.zone.empty() ? path : fifo.zone + '/' + path, fifo.zone, fifo.stream.get()});
+    streams.push_back(NamedStream::of(*fifo.stream, fifo.zone));
   }
 }
 

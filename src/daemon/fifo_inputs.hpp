@@ -11,8 +11,10 @@
 #include "daemon/admission.hpp"
 #include "daemon/found_fifos.hpp"
 #include "daemon/input_paths.hpp"
+#include "daemon/input_report.hpp"
 #include "daemon/named_stream.hpp"
 #include "daemon/stream.hpp"
+#include "daemon/zones.hpp"
 #include "input/fifo_reader.hpp"
 #include "input/holder.hpp"
 
@@ -21,21 +23,15 @@ namespace fifomux {
 /// The open FIFOs. Asks admission what to do with each one, and does it.
 class FifoInputs {
  public:
-  /// What a reconcile() could not do.
-  struct Report {
-    std::set<std::string> problems;
-    bool out_of_descriptors = false;
-    bool needs_retry = false;
-    bool host_fifo_unread = false;
-  };
+  using Report = InputReport;
 
-  FifoInputs(Stream::Shared& shared, Holder& holder, const Config& config, const InputPaths& paths);
+  FifoInputs(Stream::Shared& shared, Zones& zones, Holder& holder, const Config& config, const InputPaths& paths);
 
   /// The arguments replace those given before, and take effect at the next reconcile().
   void configure(const Config& config, const InputPaths& paths);
   /// Brings the open FIFOs in step with `listings`. `usage` is what the files have taken. Stale
   /// listings date from before a reload, so a FIFO that they lack is not yet taken as removed.
-  Report reconcile(const Listings& listings, bool listings_are_stale, admission::Usage usage);
+  Report reconcile(const Listings& listings, bool listings_are_stale, admission::Usage& usage);
   /// Returns whether it closed any FIFO.
   bool after_turn();
   /// Lets the streams of silent FIFOs forget their old series.
@@ -47,6 +43,8 @@ class FifoInputs {
   void clear() { fifos_.clear(); }
 
   [[nodiscard]] std::size_t size() const { return fifos_.size(); }
+  /// As of the last reconcile().
+  [[nodiscard]] const admission::Limits& limits() const { return limits_; }
   void append_streams(std::vector<NamedStream>& streams) const;
 
  private:
@@ -76,6 +74,7 @@ class FifoInputs {
   bool hand_over(FileId id, Fifo& fifo);
 
   Stream::Shared& shared_;
+  Zones& zones_;
   Holder& holder_;
   const Config* config_;
   const InputPaths* paths_;
@@ -86,9 +85,7 @@ class FifoInputs {
   Instant slice_began_;
   Timer settings_timer_;
   Timer closing_timer_;
-  ReadRota rota_;
 
-  std::map<std::string, std::shared_ptr<Zone>> zones_;
   std::map<FileId, Fifo> fifos_;
   std::vector<FileId> finished_;
   std::vector<admission::Replacement> replacements_;

@@ -103,7 +103,7 @@ bool FileInputs::any_failed() const {
 
 void FileInputs::append_streams(std::vector<NamedStream>& streams) const {
   for (const File& file : files_) {
-    streams.push_back({file.stream->pipeline().origin().path, {}, file.stream.get()});
+    streams.push_back(NamedStream::of(*file.stream, {}));
   }
 }
 

@@ -7,7 +7,7 @@ FoundFifos::FoundFifos(const Listings& listings, const InputPaths& paths) {
     for (const Listing::Fifo& fifo : listing->fifos) {
       const InputEntry* entry = paths.entry(listing->directory ? listing->root : fifo.name);
       if (entry == nullptr) continue;
-      names.push_back({fifo.id, listing->path_of(fifo)});
+      names.push_back({fifo.id, listing->path_of(fifo.name)});
       locations.push_back({listing.get(), &fifo, entry});
     }
   }

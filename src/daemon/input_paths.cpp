@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "config/resolve.hpp"
+#include "os/directory.hpp"
 #include "os/log.hpp"
 
 namespace fifomux {
@@ -44,10 +46,14 @@ void create_fifo(const InputEntry& entry, std::optional<gid_t> group,
 
 InputPaths::InputPaths(const Config& config, Purpose purpose, const std::optional<Account>& account,
                        const InputPaths* before)
-    : scan_{.zones = config.daemon.zones, .zone_entries = config.daemon.zone_entries} {
+    : scan_{.zones = config.daemon.zones,
+            .zone_entries = config.daemon.zone_entries,
+            .zone_files = config.daemon.zone_fifos,
+            .lists_files = may_follow(config)} {
   try {
     for (const InputEntry& entry : config.inputs) {
-      if (entries_.emplace(entry.path, &entry).second) classify(entry, purpose, account, before);
+      if (!entries_.emplace(entry.path, &entry).second) continue;
+      classify(config, entry, purpose, account, before);
     }
   } catch (const SettingError&) {
     remove_created();
@@ -59,7 +65,7 @@ void InputPaths::remove_created() const {
   for (const InputEntry* entry : created_) ::unlink(entry->path.c_str());
 }
 
-void InputPaths::classify(const InputEntry& entry, Purpose purpose,
+void InputPaths::classify(const Config& config, const InputEntry& entry, Purpose purpose,
                           const std::optional<Account>& account, const InputPaths* before) {
   const auto complain = [&](const std::string& problem) {
     const std::string text = place_and_path(entry) + ": " + problem;
@@ -73,8 +79,16 @@ void InputPaths::classify(const InputEntry& entry, Purpose purpose,
   }
 
   struct stat status {};
-  const int error = ::stat(entry.path.c_str(), &status) == 0 ? 0 : errno;
   const bool was_there = before != nullptr && before->entry(entry.path) != nullptr;
+  const bool follows =
+      scan_.lists_files && resolve_input(config, entry, file_name_of(entry.path), {}).follow;
+  int error = ETIMEDOUT;
+  if (!scan_.lists_files) {
+    error = ::stat(entry.path.c_str(), &status) == 0 ? 0 : errno;
+  } else if (!was_there || entry.create) {
+    // It may be on a share that hangs, and a reload runs in the loop.
+    error = stat_in_time(entry.path, status).value_or(ETIMEDOUT);
+  }
   const auto was = [&](std::vector<std::string> ScanSettings::*list) {
     return was_there && (error != 0 || S_ISREG(status.st_mode)) &&
            std::ranges::count(before->scan_.*list, entry.path) > 0;
@@ -84,10 +98,16 @@ void InputPaths::classify(const InputEntry& entry, Purpose purpose,
     create_fifo(entry, group, account);
     created_.push_back(&entry);
     scan_.fifos.push_back(entry.path);
+  } else if (error == ETIMEDOUT &&
+             (!was_there || (was(&ScanSettings::directories) && was(&ScanSettings::fifos)))) {
+    // The scans will tell which it is.
+    scan_.directories.push_back(entry.path);
+    scan_.fifos.push_back(entry.path);
   } else if (S_ISDIR(status.st_mode) || was(&ScanSettings::directories)) {
     scan_.directories.push_back(entry.path);
   } else if (S_ISFIFO(status.st_mode) || (error == 0 && entry.create) ||
-             was(&ScanSettings::fifos)) {
+             was(&ScanSettings::fifos) ||
+             (follows && (S_ISREG(status.st_mode) || error == ENOENT))) {
     scan_.fifos.push_back(entry.path);
   } else if (error == 0 || was_there) {
     files_.push_back(&entry);

@@ -25,6 +25,7 @@ class InputPaths {
              const InputPaths* before = nullptr);
 
   [[nodiscard]] const ScanSettings& scan() const { return scan_; }
+  /// Or followed files, which never end either.
   [[nodiscard]] bool has_fifos() const {
     return !scan_.fifos.empty() || !scan_.directories.empty();
   }
@@ -40,7 +41,7 @@ class InputPaths {
   [[nodiscard]] const InputEntry* entry(const std::string& path) const;
 
  private:
-  void classify(const InputEntry& entry, Purpose purpose, const std::optional<Account>& account,
+  void classify(const Config& config, const InputEntry& entry, Purpose purpose, const std::optional<Account>& account,
                 const InputPaths* before);
 
   ScanSettings scan_;

@@ -23,8 +23,10 @@ Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
       config_(&config),
       paths_(&paths),
       shared_{loop, sinks, TakenNotes(holder.notes().directory(), loop.this_second())},
-      fifos_(shared_, holder, config, paths),
+      zones_(loop, config.daemon),
+ fifos_(shared_, zones_, holder, config, paths),
       files_(shared_, config, paths),
+      followed_(shared_, zones_, config, paths, [this] { retry_timer_.set_no_later_than(loop_.now() + kRetryOpen); }),
       retry_timer_(
           loop, [this] { retry(); }, Pace::kBatched),
       expiry_timer_(
@@ -57,7 +59,9 @@ void Inputs::configure(const Config& config, const InputPaths& paths,
   listings_are_stale_ = paths.has_fifos();
   config_ = &config;
   paths_ = &paths;
+  zones_.configure(config.daemon);
   fifos_.configure(config, paths);
+  followed_.configure(config, paths);
   files_.configure(config, paths);
   reconcile();
 }
@@ -71,8 +75,10 @@ std::unique_ptr<Discovery> Inputs::discover(std::shared_ptr<Scanner> scanner) {
 }
 
 void Inputs::reconcile() {
-  FifoInputs::Report report = fifos_.reconcile(listings_, listings_are_stale_, files_.usage());
-  host_fifo_unread_ = report.host_fifo_unread;
+  admission::Usage usage = files_.usage();
+  InputReport report = fifos_.reconcile(listings_, listings_are_stale_, usage);
+  followed_.reconcile(listings_, fifos_.limits(), usage, report);
+  host_input_unread_ = report.host_input_unread;
   if (report.needs_retry) retry_timer_.set_after(kRetryOpen);
   problems_.update(std::move(report.problems), loop_.now());
 }
@@ -85,6 +91,7 @@ void Inputs::retry() {
 
 void Inputs::expire_series() {
   fifos_.expire_series();
+  followed_.expire_series();
   if (paths_->has_fifos()) send_abandoned(holder_.notes(), shared_, *config_);
   shared_.taken.forget_past(loop_.this_second());
   expiry_timer_.set_after(kExpireSeriesEvery);
@@ -103,11 +110,13 @@ std::size_t Inputs::close(const std::function<void()>& before_destroying) {
   holder_watch_.stop();
   const std::size_t unsent = fifos_.close_streams();
   files_.close_streams();
+  followed_.close_streams();
   shared_.taken.save(loop_.this_second());
   before_destroying();
   failed_ = files_.any_failed();
   fifos_.clear();
   files_.clear();
+  followed_.clear();
   return unsent;
 }
 
@@ -130,6 +139,7 @@ std::vector<NamedStream> Inputs::streams() const {
   std::vector<NamedStream> named;
   files_.append_streams(named);
   fifos_.append_streams(named);
+  followed_.append_streams(named);
   // Of two with one name, the one that is sent comes first.
   std::ranges::sort(named, {}, [](const NamedStream& each) {
     return std::tie(each.name, each.stream->pipeline().refusal());

@@ -8,6 +8,7 @@
 
 #include "daemon/fifo_inputs.hpp"
 #include "daemon/file_inputs.hpp"
+#include "daemon/followed_inputs.hpp"
 #include "daemon/input_paths.hpp"
 #include "daemon/named_stream.hpp"
 #include "daemon/problem_log.hpp"
@@ -46,8 +47,8 @@ class Inputs {
   [[nodiscard]] std::vector<NamedStream> streams() const;
   /// A warning for each rule that matches nothing now.
   [[nodiscard]] std::vector<std::string> unused_rules() const;
-  /// Some FIFO outside the zones cannot be opened.
-  [[nodiscard]] bool host_fifo_unread() const { return host_fifo_unread_; }
+  /// Some FIFO or followed file outside the zones cannot be read.
+  [[nodiscard]] bool host_input_unread() const { return host_input_unread_; }
   /// What keeps some FIFO from being read now.
   [[nodiscard]] const std::set<std::string>& problems() const { return problems_.current(); }
 
@@ -66,10 +67,12 @@ class Inputs {
   bool listings_are_stale_ = false;  // from before a reload
   std::unique_ptr<Discovery> discovery_;
   Stream::Shared shared_;
+  Zones zones_;
   FifoInputs fifos_;  // before the files, since it raises the limit on descriptors
   FileInputs files_;
+  FollowedInputs followed_;
   ProblemLog problems_;
-  bool host_fifo_unread_ = false;
+  bool host_input_unread_ = false;
   bool failed_ = false;
   Timer retry_timer_;
   Timer expiry_timer_;

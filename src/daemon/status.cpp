@@ -141,7 +141,7 @@ bool Status::healthy() const {
   const auto is_ill = [this](const NamedStream& input) {
     return input.zone.empty() && !is_healthy(input.stream->pipeline(), now_);
   };
-  return !inputs_.host_fifo_unread() && std::ranges::none_of(sinks_, is_down) &&
+  return !inputs_.host_input_unread() && std::ranges::none_of(sinks_, is_down) &&
          std::ranges::none_of(streams_, is_ill);
 }
 

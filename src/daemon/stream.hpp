@@ -32,6 +32,8 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   void receive(std::string_view bytes) override;
   void writer_seen() override { pipeline_.writer_seen(); }
   void end_of_writer() override;
+  void lose_bytes(bool inside_line) { pipeline_.lose_bytes(inside_line); }
+  void count_truncation() { pipeline_.count_truncation(); }
   void advance();
   void set_held_up(bool held_up) override;
   void close();

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "metric/units.hpp"
@@ -16,6 +17,8 @@ namespace fifomux {
 class NotesDirectory {
  public:
   explicit NotesDirectory(uid_t user);
+  /// Or in another place.
+  NotesDirectory(uid_t user, std::string path) : user_(user), path_(std::move(path)) {}
 
   [[nodiscard]] const std::string& path() const { return path_; }
   /// Makes the directory. Returns whether it can be used.

@@ -1,49 +1,19 @@
 #pragma once
 
 #include <chrono>
-#include <cstddef>
-#include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "os/fifo.hpp"
+#include "input/lister.hpp"
+#include "os/thread_pool.hpp"
 
 namespace fifomux {
 
-struct ScanSettings {
-  std::vector<std::string> fifos;        // named by the operator
-  std::vector<std::string> directories;  // watched, each with its zones
-  std::size_t zones = 1000;              // in one directory
-  std::size_t zone_entries = 10'000;
-};
-
-/// The FIFOs in one directory, or those that the operator named in one.
-struct Listing {
-  struct Fifo {
-    std::string name;
-    FileId id;
-
-    bool operator==(const Fifo&) const = default;
-  };
-
-  std::shared_ptr<const Fd> directory;  // none for named FIFOs, whose names are whole paths
-  std::string root;                     // the watched directory, as the operator wrote it
-  std::string zone;
-  std::string path;
-  std::vector<Fifo> fifos;
-  std::vector<std::string> problems;  // each with its path and its remedy
-
-  [[nodiscard]] std::string path_of(const Fifo& fifo) const {
-    return directory ? path + '/' + fifo.name : fifo.name;
-  }
-};
-
-/// In order of their claim to a FIFO that has several names.
-using Listings = std::vector<std::shared_ptr<const Listing>>;
-
-/// Finds FIFOs. It blocks, and a zone decides for how long, so it runs beside the loop.
+/// Finds FIFOs and files. A zone decides how long that takes, so it runs beside the loop. A
+/// directory that does not answer keeps its last listing, and holds up no other.
 class Scanner {
  public:
   /// With `earlier` listings, a FIFO that a limit would now hide is still found.
@@ -54,28 +24,28 @@ class Scanner {
   [[nodiscard]] const Listings& listings() const { return listings_; }
 
  private:
-  struct Known {
-    std::shared_ptr<const Listing> listing;
-    std::vector<std::string> subdirectories;
-    FileId id;
-    FileId listed_id;
-    std::int64_t changed = 0;
-    bool settled = false;  // a further change would give it another time
-    bool seen = false;
+  struct Round;
+  struct Task;
+  struct Directory {
+    std::shared_ptr<Task> task;
+    Lister::Result result;
+    std::chrono::steady_clock::time_point asked;
+    bool is_busy = false;
+    bool is_said_to_hang = false;
+    bool is_seen = false;
   };
 
-  Known* if_stale(const std::string& key, const struct stat& status);
-  void scan_named(const std::string& parent, const std::vector<std::string>& paths);
-  void scan_root(const std::string& root);
-  void refresh(Listing listing, int parent, const std::string& name);
-  void read_directory(Known& known, Listing listing) const;
-  static void publish(Known& known, Listing listing);
+  Directory& ask(const std::string& key, const Listing& blank, std::function<void(Lister&)> list);
+  void await_answers();
+  void collect(Directory& directory) const;
 
-  ScanSettings settings_;
+  std::shared_ptr<const ScanSettings> settings_;
   std::map<std::string, std::vector<std::string>> named_;  // by parent directory
-  std::map<std::string, Known> known_;
+  std::map<std::string, Directory> directories_;
+  std::shared_ptr<Round> round_;
+  bool is_first_ = true;
   Listings listings_;
-  Listings next_;
+  ThreadPool pool_;
 };
 
 }  // namespace fifomux

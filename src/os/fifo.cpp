@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <algorithm>
+
 #if defined(__linux__)
 #include <sys/vfs.h>
 #elif defined(__sun)
@@ -15,10 +17,10 @@
 namespace fifomux {
 namespace {
 
-Fd if_same_fifo(Fd fd, FileId id) {
+Fd if_same(Fd fd, mode_t type, FileId id) {
   struct stat status {};
   if (!fd || ::fstat(fd.get(), &status) != 0) return {};
-  if (S_ISFIFO(status.st_mode) && FileId::of(status) == id) return fd;
+  if ((status.st_mode & S_IFMT) == type && FileId::of(status) == id) return fd;
   errno = ESTALE;
   return {};
 }
@@ -46,22 +48,66 @@ std::string file_system_name(const std::string& path) {
 #endif
 }
 
-}  // namespace
-
-Fd open_fifo(int directory, const std::string& name, Links links, FileId id, int access) {
+Fd open_checked(int directory, const std::string& name, Links links, mode_t type, FileId id, int access) {
   const int no_follow = links == Links::kRefuse ? O_NOFOLLOW : 0;
   const int flags = access | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 #ifdef FIFOMUX_LINUX_SHORTCUTS
   // O_PATH pins the file without opening it, so a device swapped in is never touched.
   const Fd pinned =
-      if_same_fifo(Fd(::openat(directory, name.c_str(), O_PATH | O_CLOEXEC | no_follow)), id);
+      if_same(Fd(::openat(directory, name.c_str(), O_PATH | O_CLOEXEC | no_follow)), type, id);
   if (!pinned) return {};
   Fd fd(::open(("/proc/self/fd/" + std::to_string(pinned.get())).c_str(), flags));
   // Otherwise every read may write an access time to the disk. Only the owner and root may ask.
   if (fd) ::fcntl(fd.get(), F_SETFL, O_NONBLOCK | O_NOATIME);
   if (fd || errno != ENOENT) return fd;  // ENOENT: /proc is not mounted
 #endif
-  return if_same_fifo(Fd(::openat(directory, name.c_str(), flags | no_follow)), id);
+  return if_same(Fd(::openat(directory, name.c_str(), flags | no_follow)), type, id);
+}
+
+std::int64_t nanoseconds_of(const timespec& time) {
+  return std::int64_t{std::clamp<time_t>(time.tv_sec, 0, 9'000'000'000)} * 1'000'000'000 + time.tv_nsec;
+}
+
+}  // namespace
+
+FileStamp FileStamp::of(const struct stat& status) {
+#ifdef __APPLE__
+  const timespec& time = status.st_mtimespec;
+#else
+  const timespec& time = status.st_mtim;
+#endif
+  return {FileId::of(status), static_cast<std::uint64_t>(status.st_size), nanoseconds_of(time)};
+}
+
+Fd open_fifo(int directory, const std::string& name, Links links, FileId id, int access) {
+  return open_checked(directory, name, links, S_IFIFO, id, access);
+}
+
+Fd open_regular(int directory, const std::string& name, Links links, FileId id) {
+  return open_checked(directory, name, links, S_IFREG, id, O_RDONLY);
+}
+
+Fd open_to_search(const std::string& path) {
+#if defined(O_SEARCH)
+  constexpr int kAccess = O_SEARCH;
+#elif defined(FIFOMUX_LINUX_SHORTCUTS)
+  constexpr int kAccess = O_PATH;
+#else
+  constexpr int kAccess = O_RDONLY;
+#endif
+  return Fd(::open(path.c_str(), kAccess | O_DIRECTORY | O_CLOEXEC));
+}
+
+std::uint64_t start_of_data([[maybe_unused]] int fd, std::uint64_t offset) {
+#ifdef SEEK_DATA
+  struct stat status {};
+  if (::fstat(fd, &status) != 0) return offset;
+  const off_t data = ::lseek(fd, static_cast<off_t>(offset), SEEK_DATA);
+  if (data >= 0) return static_cast<std::uint64_t>(data);
+  // The hole goes to the end, as that was before the call.
+  if (errno == ENXIO) return std::max(offset, static_cast<std::uint64_t>(status.st_size));
+#endif
+  return offset;
 }
 
 bool reopening_clears_hangup() {
@@ -104,7 +150,7 @@ std::int64_t change_time(const struct stat& status) {
 #else
   const timespec& time = status.st_ctim;
 #endif
-  return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
+  return nanoseconds_of(time);
 }
 
 }  // namespace fifomux

@@ -9,7 +9,7 @@
 
 #include "os/fd.hpp"
 
-// What differs between systems about FIFOs and the directories that hold them.
+// What differs between systems about FIFOs, files, and the directories that hold them.
 
 namespace fifomux {
 
@@ -23,11 +23,29 @@ struct FileId {
   auto operator<=>(const FileId&) const = default;
 };
 
+/// What stat() says of a regular file's content.
+struct FileStamp {
+  static FileStamp of(const struct stat& status);
+  bool operator==(const FileStamp&) const = default;
+  void persist(auto& archive) { archive(id.inode, size, modified); }
+
+  FileId id;
+  std::uint64_t size = 0;
+  std::int64_t modified = 0;  // in nanoseconds since the epoch
+};
+
 enum class Links : std::uint8_t { kRefuse, kFollow };
 
 /// Opens `name` in `directory`, non-blocking, if it is still the FIFO `id`; fails with ESTALE if
 /// it is anything else. `access` is O_RDONLY or O_WRONLY.
 Fd open_fifo(int directory, const std::string& name, Links links, FileId id, int access);
+
+/// The same for reading a regular file.
+Fd open_regular(int directory, const std::string& name, Links links, FileId id);
+/// A directory, even one that may not be read, where the system allows that.
+Fd open_to_search(const std::string& path);
+/// The end of the hole at `offset`, if the system knows of one there; or else `offset`.
+std::uint64_t start_of_data(int fd, std::uint64_t offset);
 
 /// Whether a newly opened descriptor forgets that the last writer hung up.
 bool reopening_clears_hangup();

@@ -11,6 +11,15 @@
 namespace fifomux {
 
 struct Worker::Shared {
+  void do_job(Job job) {
+    Report report = std::exchange(job, nullptr)();
+    std::unique_lock lock(mutex);
+    const bool first = reports.empty();
+    reports.push_back(std::move(report));
+    lock.unlock();
+    if (first) write_all(bell.write_end.get(), "!");
+  }
+
   std::mutex mutex;
   std::condition_variable wake;
   std::deque<Job> jobs;
@@ -19,15 +28,21 @@ struct Worker::Shared {
   Pipe bell;
 };
 
-Worker::Worker(Loop& loop)
-    : shared_(std::make_shared<Shared>()), thread_(serve, shared_), watch_(loop, [this](short) {
+Worker::Worker(Loop& loop, Order order)
+    : shared_(std::make_shared<Shared>()), watch_(loop, [this](short) {
         std::array<char, 256> rings;
         if (::read(shared_->bell.read_end.get(), rings.data(), rings.size()) > 0) collect();
       }) {
+  if (order == Order::kAny) {
+    pool_ = std::make_unique<ThreadPool>();
+  } else {
+    thread_ = std::thread(serve, shared_);
+  }
   watch_.set(shared_->bell.read_end.get(), POLLIN);
 }
 
 Worker::~Worker() {
+  if (pool_) return;
   {
     const std::lock_guard lock(shared_->mutex);
     shared_->closed = true;
@@ -42,6 +57,9 @@ Worker::~Worker() {
 
 void Worker::run(Job job) {
   ++outstanding_;
+  if (pool_) {
+    return pool_->run([shared = shared_, own = std::move(job)]() mutable { shared->do_job(std::move(own)); });
+  }
   {
     const std::lock_guard lock(shared_->mutex);
     shared_->jobs.push_back(std::move(job));
@@ -57,12 +75,7 @@ void Worker::serve(const std::shared_ptr<Shared>& shared) {
     Job job = std::move(shared->jobs.front());
     shared->jobs.pop_front();
     lock.unlock();
-    Report report = std::exchange(job, nullptr)();
-    lock.lock();
-    const bool first = shared->reports.empty();
-    shared->reports.push_back(std::move(report));
-    lock.unlock();
-    if (first) write_all(shared->bell.write_end.get(), "!");
+    shared->do_job(std::move(job));
   }
 }
 

@@ -5,10 +5,11 @@
 #include <thread>
 
 #include "os/loop.hpp"
+#include "os/thread_pool.hpp"
 
 namespace fifomux {
 
-/// A thread for what must block. Jobs run in order, and each reports back through the loop.
+/// A thread for what must block. Each job reports back through the loop.
 class Worker {
  public:
   using Report = std::function<void()>;
@@ -16,7 +17,12 @@ class Worker {
   /// report that it returns runs in the loop, unless the worker is gone by then.
   using Job = std::function<Report()>;
 
-  explicit Worker(Loop& loop);
+  enum class Order : bool {
+    kStrict,
+    kAny,  // see ThreadPool
+  };
+
+  explicit Worker(Loop& loop, Order order = Order::kStrict);
   /// Does not wait for a job: it may be stuck for good.
   ~Worker();
 
@@ -33,6 +39,7 @@ class Worker {
 
   std::shared_ptr<Shared> shared_;
   std::thread thread_;
+  std::unique_ptr<ThreadPool> pool_;  // in its place
   Watch watch_;
   std::size_t outstanding_ = 0;
 };

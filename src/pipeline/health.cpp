@@ -58,6 +58,10 @@ constexpr std::array<WarningText, kWarningKinds> kWarningTexts{{
      "{} rows so far were discarded, as the mark that tells what they are was lost; if that goes "
      "on, see what else it has lost",
      false},
+    {"truncated",
+     "it was truncated or replaced, and no copy was found ({} so far), so its last rows may be "
+     "lost; rotate it by renaming, and compress only older ones",
+     false},
     {"looks_cumulative",
      "its values only ever grow, so they look like running totals, and their sums mean nothing; "
      "use --cumulative, or clear the aggregation in the script",

@@ -196,6 +196,15 @@ void Pipeline::discard(std::string_view bytes, std::string_view why) {
   });
 }
 
+void Pipeline::lose_bytes(bool inside_line) {
+  guarded(MemoryScope::Limit::kLenient, [&] {
+    const std::string_view torn = parser_->unfinished_line();
+    if (!torn.empty()) skipped({torn, 0}, Skip::kUnfinished);
+    parser_->lose_bytes(inside_line);
+    marks_.lose_bytes();
+  });
+}
+
 void Pipeline::set_time(Moment now) {
   now_ = now;
   aggregator().set_lag(clock_.lag());

@@ -53,6 +53,9 @@ class Pipeline final : private ParseReport,
   /// A writer has the FIFO open, though it may not have written.
   void writer_seen() { liveness_.writer_seen(); }
   void end_of_writer(Moment now);
+  /// Some bytes will never come. If they ended `inside_line`, the rest of that is passed over.
+  void lose_bytes(bool inside_line);
+  void count_truncation() { warn(Warning::kTruncated, 1); }
   /// Does what time calls for. Call it at next_deadline(), and now and then besides, so that an
   /// input that has fallen silent lets go of its series.
   void advance(Moment now);

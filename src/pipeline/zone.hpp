@@ -34,6 +34,13 @@ class Zone {
     return allowed;
   }
 
+  /// The same for what can wait, which leaves half for what cannot.
+  std::size_t reserve(std::size_t wanted, Instant now) {
+    allow(0, now);
+    return allow(std::min(wanted, static_cast<std::size_t>(credit_ / 2)), now);
+  }
+  void give_back(std::size_t reserved) { credit_ += static_cast<double>(reserved); }
+
   /// Whether another warning of its inputs may be logged. Each limits its own, but they can be
   /// many.
   bool may_warn(Instant now) {

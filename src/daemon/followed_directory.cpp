@@ -1,0 +1,158 @@
+#include "daemon/followed_directory.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "daemon/input_paths.hpp"
+#include "input/diagnose.hpp"
+
+namespace fifomux {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kLookEvery = 100ms;
+constexpr auto kIdleLookEvery = 400ms;
+constexpr auto kQuietAfter = 1min;
+
+void deliver(const Follower::Look& look, Stream& stream) {
+  using Kind = Follower::Event::Kind;
+  if (look.cost > 0 || !look.has_more) stream.set_held_up(false);
+  for (const Follower::Event& event : look.events) {
+    if (event.kind == Kind::kBytes) stream.receive(event.bytes);
+    if (event.kind == Kind::kTruncated) stream.count_truncation();
+    if (event.kind != Kind::kBytes) stream.lose_bytes(event.kind == Kind::kMidLine);
+  }
+  if (look.has_more) stream.set_held_up(true);
+}
+
+}  // namespace
+
+FollowedDirectory::FollowedDirectory(Shared& shared, std::shared_ptr<Zone> zone)
+    : shared_(shared),
+      zone_(std::move(zone)),
+      self_(std::make_shared<FollowedDirectory*>(this)),
+      timer_(shared.loop, [this] { look(); }) {}
+
+FollowedDirectory::~FollowedDirectory() {
+  for (auto& [name, file] : files_) discard(std::move(file.follower));
+  discard(std::move(round_));
+}
+
+/// Even a close() can hang.
+void FollowedDirectory::discard(std::shared_ptr<void> owner) const {
+  shared_.worker.run([last = std::move(owner)] { return Worker::Report(); });
+}
+
+void FollowedDirectory::add(const std::string& name, std::unique_ptr<Stream> stream,
+                            FollowPosition position, bool resumes_line) {
+  auto follower = std::make_shared<Follower>(file_name_of(name), position, resumes_line);
+  last_bytes_ = shared_.loop.now();
+  files_.emplace(name, File{std::move(stream), std::move(follower), std::move(position), last_bytes_});
+  if (!round_) timer_.set(last_bytes_);
+}
+
+void FollowedDirectory::remove(const std::string& name) {
+  const auto file = files_.find(name);
+  if (file == files_.end()) return;
+  file->second.stream->close();
+  shared_.worker.run([positions = shared_.positions, path = listing_->path_of(name)] {
+    positions->remove(path);
+    return Worker::Report();
+  });
+  discard(std::move(file->second.follower));
+  files_.erase(file);
+}
+
+void FollowedDirectory::look() {
+  // The timer also runs while a round does.
+  if (round_) return set_problems({not_answering(listing_->path)});
+  const Bytes budget = zone_ ? zone_->reserve(kReadSize, shared_.loop.now()) : kReadSize;
+  round_ = std::make_shared<FollowRound>(
+      FollowRound{listing_, shared_.positions, shared_.zone_entries, budget});
+  for (const auto& [name, file] : files_) round_->files.push_back({name, file.follower, file.is_saved});
+  // So that no file can keep all the budget for itself.
+  std::ranges::rotate(round_->files, std::ranges::upper_bound(round_->files, last_served_, {},
+                                                              &FollowRound::File::name));
+  timer_.set_after(kHungAfter);
+  shared_.worker.run([round = round_, self = std::weak_ptr(self_)]() -> Worker::Report {
+    round->run();
+    return [self] {
+      if (const auto directory = self.lock()) (*directory)->answered();
+    };
+  });
+}
+
+void FollowedDirectory::answered() {
+  timer_.stop();
+  if (!zone_ || round_->cost == 0 || !shared_.rota.must_wait(*this, listing_->zone)) take_turn();
+}
+
+void FollowedDirectory::take_turn() {
+  const Instant now = shared_.loop.now();
+  const std::shared_ptr<FollowRound> round = std::move(round_);
+  Bytes size = 0;
+  std::set<std::string> problems;
+  for (const FollowRound::File& each : round->files) {
+    for (const Follower::Event& event : each.look.events) size += event.bytes.size();
+  }
+  // The streams will pay for the bytes themselves.
+  if (zone_) zone_->give_back(round->budget - std::min(round->budget, round->cost - size));
+
+  bool has_more = false;
+  for (FollowRound::File& each : round->files) {
+    const auto found = files_.find(each.name);
+    if (found == files_.end() || found->second.follower != each.follower) {
+      discard(std::move(each.follower));
+      continue;
+    }
+    File& file = found->second;
+    deliver(each.look, *file.stream);
+    has_more |= each.look.has_more;
+    const std::string& path = file.stream->pipeline().path();
+    if (each.look.error != 0) problems.insert(cannot_open(path, each.look.error));
+    if (each.save_error != 0) problems.insert(cannot_save_position(path, each.save_error));
+    if (each.position) {
+      file.position = std::move(*each.position);
+      file.is_saved = each.save_error == 0;
+    }
+    if (each.look.cost > 0) {
+      last_bytes_ = file.last_bytes = now;
+      last_served_ = each.name;
+    }
+    const bool was_quiet = std::exchange(file.is_said_quiet, is_quiet(each.name));
+    if (file.is_said_quiet && !was_quiet) shared_.changed();
+  }
+  set_problems(std::move(problems));
+  if (has_more) return timer_.set_after(round->budget < kReadSize ? 10ms : 0ms);
+  timer_.set_after(now - last_bytes_ < kQuietAfter ? kLookEvery : kIdleLookEvery);
+}
+
+void FollowedDirectory::set_problems(std::set<std::string> problems) {
+  if (std::exchange(problems_, std::move(problems)) != problems_) shared_.changed();
+}
+
+void FollowedDirectory::close_streams() {
+  for (auto& [name, file] : files_) {
+    const std::string& path = file.stream->pipeline().path();
+    if (shared_.positions->is_kept()) {
+      const int error = shared_.positions->save_last(path, {file.position, file.stream->flush_and_leave()});
+      if (error != 0) log::warning("{}", cannot_save_position(path, error));
+    } else if (file.stream->pipeline().is_inside_entry()) {
+      file.stream->leave_at_bookmark();
+    }
+    file.stream->close();
+  }
+}
+
+Stream* FollowedDirectory::stream(const std::string& name) const {
+  const auto file = files_.find(name);
+  return file != files_.end() ? file->second.stream.get() : nullptr;
+}
+
+bool FollowedDirectory::is_quiet(const std::string& name) const {
+  const auto file = files_.find(name);
+  return file == files_.end() || shared_.loop.now() - file->second.last_bytes >= kQuietAfter;
+}
+
+}  // namespace fifomux

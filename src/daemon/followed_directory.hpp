@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "daemon/stream.hpp"
+#include "input/follow_round.hpp"
+#include "input/read_rota.hpp"
+#include "os/worker.hpp"
+
+namespace fifomux {
+
+/// Looks at the followed files of one directory, beside the loop, and gives their streams what is
+/// new. A directory that hangs thus costs one thread, and nothing else.
+class FollowedDirectory final : private ReadRota::Reader {
+ public:
+  /// What all directories have in common.
+  struct Shared {
+    Shared(Loop& own_loop, ReadRota& own_rota, const std::string& spool, std::function<void()> on_change)
+        : loop(own_loop), rota(own_rota), worker(own_loop, Worker::Order::kAny), positions(std::make_shared<PositionStore>(spool)), changed(std::move(on_change)) {}
+
+    Loop& loop;
+    ReadRota& rota;
+    Worker worker;
+    std::shared_ptr<PositionStore> positions;
+    std::size_t zone_entries = 0;
+    std::function<void()> changed;  // its problems have, or a file has gone
+  };
+
+  FollowedDirectory(Shared& shared, std::shared_ptr<Zone> zone);
+  ~FollowedDirectory() override;
+
+  void set_listing(std::shared_ptr<const Listing> listing) { listing_ = std::move(listing); }
+  /// `name` is as in the listing. See Follower for `resumes_line`.
+  void add(const std::string& name, std::unique_ptr<Stream> stream, FollowPosition position,
+           bool resumes_line);
+  /// Sends its open windows, and forgets its position.
+  void remove(const std::string& name);
+  /// Sends all open windows, and saves the rest for a successor.
+  void close_streams();
+
+  [[nodiscard]] Stream* stream(const std::string& name) const;
+  /// Whether it has been silent for so long that a writer of a deleted file has likely gone.
+  [[nodiscard]] bool is_quiet(const std::string& name) const;
+  [[nodiscard]] bool empty() const { return files_.empty(); }
+  [[nodiscard]] const std::set<std::string>& problems() const { return problems_; }
+
+ private:
+  struct File {
+    std::unique_ptr<Stream> stream;
+    std::shared_ptr<Follower> follower;  // the round's while there is one
+    FollowPosition position;             // of what the stream has had
+    Instant last_bytes;
+    bool is_saved = false;
+    bool is_said_quiet = false;
+  };
+
+
+  void look();
+  void answered();
+  void take_turn() override;
+  void set_problems(std::set<std::string> problems);
+  void discard(std::shared_ptr<void> owner) const;
+
+  Shared& shared_;
+  std::shared_ptr<Zone> zone_;
+  std::shared_ptr<const Listing> listing_;
+  std::map<std::string, File> files_;
+  std::shared_ptr<FollowRound> round_;  // that is under way
+  std::shared_ptr<FollowedDirectory*> self_;  // for a report that may come too late
+  std::string last_served_;
+  Instant last_bytes_;
+  std::set<std::string> problems_;
+  Timer timer_;
+};
+
+}  // namespace fifomux

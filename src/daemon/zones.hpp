@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "config/settings.hpp"
+#include "input/read_rota.hpp"
+#include "pipeline/zone.hpp"
+
+namespace fifomux {
+
+/// The zones that have inputs, whether FIFOs or files.
+class Zones {
+ public:
+  Zones(Loop& loop, const DaemonSettings& settings) : settings_(&settings), rota_(loop) {}
+
+  /// `settings` replaces those given before, and must last as long.
+  void configure(const DaemonSettings& settings) {
+    settings_ = &settings;
+    for (const auto& [name, zone] : zones_) set_limits(*zone);
+  }
+
+  /// None for the host, whose name is empty.
+  std::shared_ptr<Zone> named(const std::string& name) {
+    if (name.empty()) return nullptr;
+    std::shared_ptr<Zone>& zone = zones_[name];
+    if (!zone) set_limits(*(zone = std::make_shared<Zone>()));
+    return zone;
+  }
+
+  /// A zone must not be rid of what the sinks hold for it by removing its inputs.
+  void forget_unused() {
+    std::erase_if(zones_, [](const auto& entry) {
+      return entry.second.use_count() == 1 && !entry.second->memory().account.is_in_use();
+    });
+  }
+
+  [[nodiscard]] ReadRota& rota() { return rota_; }
+
+ private:
+  void set_limits(Zone& zone) const {
+    zone.set_limits(settings_->zone_series, settings_->zone_memory, settings_->zone_rate);
+  }
+
+  const DaemonSettings* settings_;
+  std::map<std::string, std::shared_ptr<Zone>> zones_;
+  ReadRota rota_;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "os/fifo.hpp"
+
+namespace fifomux {
+
+/// No more are shown of one directory.
+inline constexpr std::size_t kMostProblems = 10;
+/// A file system that takes this long is said to hang.
+inline constexpr std::chrono::seconds kHungAfter{5};
+
+struct ScanSettings {
+  std::vector<std::string> fifos;        // named by the operator, or files to follow
+  std::vector<std::string> directories;  // watched, each with its zones
+  std::size_t zones = 1000;              // in one directory
+  std::size_t zone_entries = 10'000;
+  std::size_t zone_files = 1000;
+  bool lists_files = false;  // since some may be followed
+};
+
+/// The FIFOs and the files in one directory, or those that the operator named in one.
+struct Listing {
+  struct Fifo {
+    std::string name;
+    FileId id;
+
+    bool operator==(const Fifo&) const = default;
+  };
+  /// As it was when the listing last changed.
+  struct File {
+    std::string name;
+    FileStamp stamp;
+
+    bool operator==(const File& other) const { return name == other.name; }
+  };
+
+  std::shared_ptr<const Fd> directory;  // none for named ones, whose names are whole paths
+  FileId id;                            // of that
+  std::string root;                     // the watched directory, as the operator wrote it
+  std::string zone;
+  std::string path;
+  std::vector<Fifo> fifos;
+  std::vector<File> files;
+  std::vector<std::string> problems;  // each with its path and its remedy
+  bool is_first = false;              // it shows what was there when the scanning began
+
+  [[nodiscard]] std::string path_of(const std::string& name) const {
+    return directory ? path + '/' + name : name;
+  }
+};
+
+/// In order of their claim to a FIFO that has several names.
+using Listings = std::vector<std::shared_ptr<const Listing>>;
+
+}  // namespace fifomux

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace fifomux {
+
+struct DirectoryEntry {
+  std::string name;
+  bool is_directory = false;  // as far as the system tells without a stat()
+
+  auto operator<=>(const DirectoryEntry&) const = default;
+};
+
+/// Up to `most` entries and one more, so that the caller can tell if there were too many. Throws
+/// std::system_error.
+std::vector<DirectoryEntry> read_directory(int directory, std::size_t most);
+
+/// Nothing if its file system does not answer within a second, and else 0 or an errno.
+std::optional<int> stat_in_time(const std::string& path, struct stat& status);
+
+}  // namespace fifomux
