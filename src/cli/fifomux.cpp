@@ -12,8 +12,7 @@ Sinks: stdout, stdout:graphite, stdout:json, stdout:folded,
   wavefront://HOST[:2878], wavefront+http://HOST[:2878], wavefront+https://HOST,
   graphite://HOST[:2003][?tags=true], prometheus://ADDRESS:PORT)",
                                  .examples = R"(  # Every FIFO in a directory, to a Wavefront proxy
-  mkfifo /run/fifomux/intr.cpu
-  ./intr.d > /run/fifomux/intr.cpu &
+  fifomux-run /run/fifomux/intr.cpu ./intr.d &
   fifomux --sink wavefront://proxy /run/fifomux
 
   # Running totals as rates, to Graphite every 10 seconds

@@ -48,7 +48,8 @@ void FollowedDirectory::add(const std::string& name, std::unique_ptr<Stream> str
                             FollowPosition position, bool resumes_line) {
   auto follower = std::make_shared<Follower>(file_name_of(name), position, resumes_line);
   last_bytes_ = shared_.loop.now();
-  files_.emplace(name, File{std::move(stream), std::move(follower), std::move(position), last_bytes_});
+  files_.emplace(name,
+                 File{std::move(stream), std::move(follower), std::move(position), last_bytes_});
   if (!round_) timer_.set(last_bytes_);
 }
 
@@ -70,7 +71,8 @@ void FollowedDirectory::look() {
   const Bytes budget = zone_ ? zone_->reserve(kReadSize, shared_.loop.now()) : kReadSize;
   round_ = std::make_shared<FollowRound>(
       FollowRound{listing_, shared_.positions, shared_.zone_entries, budget});
-  for (const auto& [name, file] : files_) round_->files.push_back({name, file.follower, file.is_saved});
+  for (const auto& [name, file] : files_)
+    round_->files.push_back({name, file.follower, file.is_saved});
   // So that no file can keep all the budget for itself.
   std::ranges::rotate(round_->files, std::ranges::upper_bound(round_->files, last_served_, {},
                                                               &FollowRound::File::name));
@@ -116,15 +118,14 @@ void FollowedDirectory::take_turn() {
       file.position = std::move(*each.position);
       file.is_saved = each.save_error == 0;
     }
-    if (each.look.cost > 0) {
-      last_bytes_ = file.last_bytes = now;
-      last_served_ = each.name;
-    }
+    if (each.look.cost > 0) last_bytes_ = file.last_bytes = now;
     const bool was_quiet = std::exchange(file.is_said_quiet, is_quiet(each.name));
     if (file.is_said_quiet && !was_quiet) shared_.changed();
   }
   set_problems(std::move(problems));
-  if (has_more) return timer_.set_after(round->budget < kReadSize ? 10ms : 0ms);
+  last_served_ = round->last_served;
+  if (has_more && round->cost >= round->budget)
+    return timer_.set_after(round->budget < kReadSize ? 10ms : 0ms);
   timer_.set_after(now - last_bytes_ < kQuietAfter ? kLookEvery : kIdleLookEvery);
 }
 
@@ -136,7 +137,8 @@ void FollowedDirectory::close_streams() {
   for (auto& [name, file] : files_) {
     const std::string& path = file.stream->pipeline().path();
     if (shared_.positions->is_kept()) {
-      const int error = shared_.positions->save_last(path, {file.position, file.stream->flush_and_leave()});
+      const int error =
+          shared_.positions->save_last(path, {file.position, file.stream->flush_and_leave()});
       if (error != 0) log::warning("{}", cannot_save_position(path, error));
     } else if (file.stream->pipeline().is_inside_entry()) {
       file.stream->leave_at_bookmark();

@@ -34,13 +34,14 @@ struct FileCursor {
   [[nodiscard]] bool begins_like(int fd) const;
   [[nodiscard]] bool is_inside_line() const { return !tail.empty() && tail.back() != '\n'; }
 
-  void persist(auto& archive) { archive(inode, offset, head_offset, head, tail); }
+  void persist(auto& archive) { archive(inode, offset, head_offset, head, tail, is_in_copy); }
 
   std::uint64_t inode = 0;  // a device's number may not outlast a mount
   Bytes offset = 0;
   Bytes head_offset = 0;
   std::string head;
   std::string tail;
+  bool is_in_copy = false;  // so the next file goes on where this ends, even in mid-line
 };
 
 }  // namespace fifomux

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <system_error>
 #include <tuple>
+#include <utility>
 
 #include "input/rotation.hpp"
 #include "os/directory.hpp"
@@ -20,21 +21,27 @@ std::optional<FileShelf::Entry> FileShelf::find(const std::string& name) const {
   return Entry{name, FileStamp::of(status), status.st_nlink > 1};
 }
 
-std::vector<FileShelf::Entry> FileShelf::rotations_of(const std::string& name) {
-  if (!names_) {
-    names_.emplace();
-    try {
-      for (const DirectoryEntry& entry : read_directory(directory_, most_entries_)) {
-        const auto rotation = read_rotation(entry.name);
-        if (rotation && !rotation->is_compressed) names_->emplace(rotation->base, entry.name);
-      }
-    } catch (const std::system_error&) {
-      // A named file's directory may be one that can only be searched.
-    }
-  }
+std::vector<FileShelf::Entry> FileShelf::list_rotations(const std::string& name) {
   std::vector<Entry> found;
-  for (auto [each, end] = names_->equal_range(name); each != end; ++each) {
-    if (auto entry = find(each->second)) found.push_back(std::move(*entry));
+  try {
+    for (const DirectoryEntry& each : read_directory(directory_, most_entries_)) {
+      ++entries_read_;
+      const auto rotation = each.name.starts_with(name) ? read_rotation(each.name) : std::nullopt;
+      if (!rotation || rotation->base != name || rotation->is_compressed) continue;
+      if (auto entry = find(each.name)) found.push_back(std::move(*entry));
+    }
+  } catch (const std::system_error&) {
+    // A named file's directory may be one that can only be searched.
+  }
+  return found;
+}
+
+std::vector<FileShelf::Entry> FileShelf::rotations_of(const std::string& name) {
+  // A file that is renamed while the directory is read can be missed.
+  constexpr int kMostTries = 4;
+  std::vector<Entry> found = list_rotations(name);
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    if (const auto before = std::exchange(found, list_rotations(name)); before == found) break;
   }
   // Times are coarse, and several may have the same.
   std::ranges::sort(found, {}, [](const Entry& entry) {
@@ -49,8 +56,8 @@ Fd FileShelf::open(const Entry& entry) const {
     errno = EMLINK;
     return {};
   }
-  return open_regular(directory_, entry.name, trust_ == Trust::kNamed ? Links::kFollow : Links::kRefuse,
-                      entry.stamp.id);
+  return open_regular(directory_, entry.name,
+                      trust_ == Trust::kNamed ? Links::kFollow : Links::kRefuse, entry.stamp.id);
 }
 
 }  // namespace fifomux

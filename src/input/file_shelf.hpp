@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -20,11 +19,12 @@ class FileShelf {
     std::string name;
     FileStamp stamp;
     bool has_other_names = false;
+
+    bool operator==(const Entry&) const = default;
   };
 
-  /// `held` has the files that any follower there has open.
-  FileShelf(int directory, Trust trust, std::size_t most_entries, std::set<FileId> held)
-      : directory_(directory), trust_(trust), most_entries_(most_entries), held_(std::move(held)) {}
+  FileShelf(int directory, Trust trust, std::size_t most_entries)
+      : directory_(directory), trust_(trust), most_entries_(most_entries) {}
 
   /// Nothing unless it is a regular file.
   [[nodiscard]] std::optional<Entry> find(const std::string& name) const;
@@ -33,18 +33,22 @@ class FileShelf {
   /// Fails with errno set: to EMLINK, if a zone may have linked to what is not its own.
   [[nodiscard]] Fd open(const Entry& entry) const;
 
-  [[nodiscard]] bool is_held(FileId id) const { return held_.contains(id); }
-  void hold(FileId id) { held_.insert(id); }
-  void release(FileId id) { held_.erase(id); }
-  /// The next rotations_of() reads the directory afresh.
-  void forget_names() { names_.reset(); }
+  /// How many names it has gone through.
+  [[nodiscard]] std::size_t entries_read() const { return entries_read_; }
+  /// The follower of `name` has this file open.
+  void hold(FileId id, const std::string& name) { holders_.try_emplace(id, name); }
+  [[nodiscard]] bool is_held_by_another(FileId id, const std::string& name) const {
+    return holders_.contains(id) && holders_.at(id) != name;
+  }
 
  private:
+  std::vector<Entry> list_rotations(const std::string& name);
+
   int directory_;
   Trust trust_;
   std::size_t most_entries_;
-  std::set<FileId> held_;
-  std::optional<std::multimap<std::string, std::string>> names_;  // of rotations, by their base
+  std::map<FileId, std::string> holders_;
+  std::size_t entries_read_ = 0;
 };
 
 }  // namespace fifomux

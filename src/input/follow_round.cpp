@@ -1,29 +1,26 @@
 #include "input/follow_round.hpp"
 
-#include <fcntl.h>
-
 #include <chrono>
-#include <set>
-#include <utility>
 
 namespace fifomux {
 
 void FollowRound::run() {
   using Trust = FileShelf::Trust;
-  std::set<FileId> held;
-  for (const File& file : files) file.follower->add_held(held);
   const Fd parent = listing->directory ? Fd() : open_to_search(listing->path);
   const Trust trust = listing->root.empty()   ? Trust::kNamed
                       : listing->zone.empty() ? Trust::kWatched
                                               : Trust::kZone;
   FileShelf shelf(listing->directory ? listing->directory->get() : parent.get(), trust,
-                  trust == Trust::kZone ? most_entries : SIZE_MAX - 1, std::move(held));
+                  trust == Trust::kZone ? most_entries : SIZE_MAX - 1);
+  for (const File& file : files) file.follower->tell_held(shelf);
 
   for (File& file : files) {
-    file.look.has_more = cost >= budget;
+    // A zone must not keep us listing it for nothing.
+    file.look.has_more = cost >= budget || shelf.entries_read() > 10 * most_entries;
     if (file.look.has_more) continue;
     file.look = file.follower->look(shelf, budget - cost, std::chrono::steady_clock::now());
     cost += file.look.cost;
+    last_served = file.name;
     if (file.is_saved && file.look.cost == 0 && file.look.events.empty()) continue;
     // Before the bytes are used, so that a crash can lose rows, but not repeat them.
     file.position = file.follower->position();

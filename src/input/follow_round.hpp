@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct FollowRound {
   Bytes budget = 0;
   std::vector<File> files;  // in the order in which they get to use that
   Bytes cost = 0;
+  std::string last_served;
 };
 
 }  // namespace fifomux

@@ -10,9 +10,11 @@ namespace {
 using namespace std::chrono_literals;
 using Outcome = FileCursor::Read::Outcome;
 
-constexpr std::size_t kMostOpen = 4;
-constexpr std::size_t kMostFinished = 32;
+constexpr std::size_t kUsualFinished = 8;
+constexpr std::size_t kMostFinished = 256;
 constexpr std::size_t kKeptOfHead = 128;
+// What any step is taken to cost, so that a directory full of small files has its price.
+constexpr Bytes kLeastCost = 16 * kKiB;
 constexpr auto kLateLines = 5s;
 // NFS shows NULs where another client's bytes are still on their way.
 constexpr auto kHoleFills = 2s;
@@ -34,16 +36,16 @@ bool is_copy_of(const Fd& original, const Fd& copy) {
 
 FollowPosition Follower::position() const {
   FollowPosition position = position_;
-  if (!position.cursor && !files_.empty()) position.cursor = files_.front().cursor;
+  if (current_) position.cursor = current_->cursor;
   return position;
 }
 
-void Follower::add_held(std::set<FileId>& held) const {
-  for (const File& file : files_) held.insert(file.id);
-  if (previous_) held.insert(previous_->id);
+void Follower::tell_held(FileShelf& shelf) const {
+  if (current_) shelf.hold(current_->id, name_);
+  if (previous_) shelf.hold(previous_->id, name_);
 }
 
-std::optional<Follower::File> Follower::open(FileShelf& shelf, const FileShelf::Entry& entry) {
+std::optional<Follower::File> Follower::open(FileShelf& shelf, const Entry& entry) {
   Fd fd = shelf.open(entry);
   if (fd) return File{std::move(fd), entry.stamp.id, {.inode = entry.stamp.id.inode}};
   // These two say that it has been rotated since the stat().
@@ -56,182 +58,179 @@ void Follower::lose(Event::Kind kind, bool goes_on_in_line) {
   if (goes_on_in_line) look_.events.push_back({Event::Kind::kMidLine});
 }
 
-std::vector<FileShelf::Entry> Follower::unread_rotations(FileShelf& shelf) const {
-  std::vector<FileShelf::Entry> entries = shelf.rotations_of(name_);
-  std::erase_if(entries, [&](const FileShelf::Entry& entry) {
+std::vector<Follower::Entry> Follower::unread_rotations(FileShelf& shelf) const {
+  std::vector<Entry> entries = shelf.rotations_of(name_);
+  std::erase_if(entries, [&](const Entry& entry) {
     const FileStamp& stamp = entry.stamp;
     if (position_.cursor && position_.cursor->inode == stamp.id.inode) return false;
-    if (stamp.size == 0 || stamp.modified < position_.since || shelf.is_held(stamp.id)) return true;
+    if (stamp.size == 0 || stamp.modified < position_.since) return true;
+    if (previous_ && previous_->id == stamp.id) return true;
     return std::ranges::any_of(position_.finished, [&](const FollowPosition::Finished& old) {
       if (old.stamp.id.inode != stamp.id.inode || old.stamp.size > stamp.size) return false;
-      // It has grown since, or else its inode has been used again.
-      return old.stamp.modified == stamp.modified || old.start.begins_like(shelf.open(entry).get());
+      // It may have grown since, but so may its inode have been used again.
+      return old.stamp == stamp || old.start.begins_like(shelf.open(entry).get());
     });
   });
   return entries;
 }
 
-/// Finds the file that the cursor was in, or its copy. Returns false if that must be tried again.
-bool Follower::resume(FileShelf& shelf, const std::optional<FileShelf::Entry>& live) {
-  if (!position_.cursor) return true;
-  FileCursor& cursor = *position_.cursor;
-  if (cursor.offset == FileCursor::kEnd) {
-    if (!live) return false;
-    cursor.inode = live->stamp.id.inode;
+void Follower::finish(const Fd& file, const FileCursor& cursor) {
+  std::deque<FollowPosition::Finished>& finished = position_.finished;
+  finished.push_back(
+      {stamp_of(file),
+       {.head_offset = cursor.head_offset, .head = cursor.head.substr(0, kKeptOfHead)}});
+  // The oldest need no entry once their time tells them from all that are still to be read.
+  const auto can_forget = [&] {
+    return finished.front().stamp.modified < finished.back().stamp.modified;
+  };
+  while (finished.size() > (can_forget() ? kUsualFinished : kMostFinished)) {
+    position_.since = std::max(position_.since, finished.front().stamp.modified + 1);
+    finished.pop_front();
   }
-  shelf.forget_names();
+}
+
+/// Those that were made before the cursor's last bytes were written. Returns whether there are any.
+bool Follower::finish_short_copies(FileShelf& shelf, const FileCursor& cursor) {
+  bool has_any = false;
+  for (const Entry& entry : unread_rotations(shelf)) {
+    if (entry.stamp.size >= cursor.offset || entry.stamp.id.inode == cursor.inode) continue;
+    const Fd file = shelf.open(entry);
+    if (!cursor.begins_like(file.get())) continue;
+    finish(file, cursor);
+    has_any = true;
+  }
+  return has_any;
+}
+
+/// Finds the file that the cursor was in, or its copy. Returns false if that must be tried again.
+bool Follower::resume(FileShelf& shelf, FileCursor& cursor) {
+  const auto live = shelf.find(name_);
+  if (cursor.offset == FileCursor::kEnd && !live) return false;
+  if (cursor.offset == FileCursor::kEnd) position_.live_inode = cursor.inode = live->stamp.id.inode;
   if (position_.since == FollowPosition::kNow) {
     position_.since = 0;
-    for (const FileShelf::Entry& old : shelf.rotations_of(name_)) {
+    for (const Entry& old : shelf.rotations_of(name_)) {
       if (old.stamp.id.inode != cursor.inode) position_.since = old.stamp.modified + 1;
     }
   }
-  std::vector<FileShelf::Entry> candidates = unread_rotations(shelf);
+  std::vector<Entry> candidates = unread_rotations(shelf);
   if (live) candidates.push_back(*live);
-  std::ranges::stable_partition(candidates,
-                                [&](auto& each) { return each.stamp.id.inode == cursor.inode; });
+  const auto is_same = [&](const Entry& entry) { return entry.stamp.id.inode == cursor.inode; };
+  std::ranges::stable_partition(candidates, is_same);
 
-  bool is_found = cursor.offset == 0;
-  for (const FileShelf::Entry& entry : candidates) {
-    const bool is_same = entry.stamp.id.inode == cursor.inode;
-    const bool is_live = entry.name == name_;
+  for (const Entry& entry : candidates) {
     std::optional<File> file = open(shelf, entry);
-    if (!file && (is_same || is_live || look_.error == 0)) return false;
+    if (!file && (is_same(entry) || look_.error == 0)) return false;
     if (!file) continue;
-    if (is_same) cursor.learn_past(file->fd.get(), entry.stamp.size);
-    const bool has_all = cursor.fits(file->fd.get());
-    const bool is_like = cursor.head.empty() ? is_same : cursor.begins_like(file->fd.get());
-    // A copy lacks what was written between the copying and the truncation.
-    const bool is_short_copy = !is_same && !is_live && entry.stamp.size < cursor.offset;
-    if (!is_like || (!has_all && !is_short_copy)) continue;
-
-    is_found = true;
-    const bool has_skipped = !std::exchange(resumes_line_, true);
-    if (cursor.is_inside_line() && (has_skipped || !has_all)) lose(Event::Kind::kTorn, true);
+    if (is_same(entry)) cursor.learn_past(file->fd.get(), entry.stamp.size);
+    const bool is_like = cursor.head.empty() ? is_same(entry) : cursor.begins_like(file->fd.get());
+    if (!is_like || !cursor.fits(file->fd.get())) continue;
+    if (!resumes_line_ && cursor.is_inside_line()) lose(Event::Kind::kTorn, true);
+    cursor.is_in_copy |= !is_same(entry) && entry.name != name_;
+    cursor.inode = file->id.inode;
     file->cursor = cursor;
-    file->cursor.inode = file->id.inode;
-    file->is_copy = !is_live && live && live->stamp.id.inode == position_.live_inode;
-    if (is_live) position_.live_inode = file->id.inode;
-    shelf.hold(file->id);
-    has_all ? files_.push_front(std::move(*file)) : finish(*file);
-    break;
+    current_ = std::move(file);
+    return true;
   }
-  const bool has_same_writer = live && live->stamp.id.inode == cursor.inode;
-  if (!is_found) {
-    lose(Event::Kind::kTruncated, has_same_writer && cursor.is_inside_line());
+  const bool is_copied = finish_short_copies(shelf, cursor);
+  if (cursor.is_inside_line() || (!is_copied && cursor.offset > 0)) {
+    lose(is_copied ? Event::Kind::kTorn : Event::Kind::kTruncated,
+         cursor.is_inside_line() && live && is_same(*live));
   }
+  return true;
+}
+
+/// The oldest file that has not been read, if that is not the current one.
+std::optional<Follower::Entry> Follower::find_next(FileShelf& shelf) {
+  std::optional<Entry> live = shelf.find(name_);
+  const FileStamp stamp = live ? live->stamp : FileStamp();
+  const bool is_begun = current_ && !current_->cursor.head.empty();
+  const bool is_live = current_ && live && current_->id == stamp.id;
+  // Once a file has been read from, its tail shows a truncation. Before that, only a copy does.
+  if ((current_ && examined_ == stamp) || (is_live && is_begun)) return std::nullopt;
+
+  std::vector<Entry> unread = unread_rotations(shelf);
+  if (is_begun)
+    std::erase_if(unread, [&](const Entry& each) { return each.stamp.id == current_->id; });
+  // Then the truncation is still to come, and the copying may not be over.
+  if (live && !unread.empty() && is_copy_of(shelf.open(*live), shelf.open(unread.back())))
+    unread.pop_back();
+  // While the new file is empty, the writer may still have the old one.
+  if (live && (!current_ || stamp.size > 0 || current_->cursor.is_in_copy)) unread.push_back(*live);
+  if (!unread.empty() && (!current_ || current_->id != unread.front().stamp.id))
+    return unread.front();
+  if (is_live || unread.empty()) examined_ = stamp;
+  return std::nullopt;
+}
+
+/// Sees that the current file is the right one, if it has not been read from. Returns whether there
+/// is one.
+bool Follower::choose_file(FileShelf& shelf) {
+  if (const auto live = current_ ? std::nullopt : shelf.find(name_);
+      live && shelf.is_held_by_another(live->stamp.id, name_)) {
+    // It has been renamed to this, and is still read under its old name.
+    position_.cursor = {live->stamp.id.inode, live->stamp.size};
+    return false;
+  }
+  if (position_.cursor && !resume(shelf, *position_.cursor)) return false;
   position_.cursor.reset();
   resumes_line_ = true;
-  return true;
-}
-
-/// Opens those that came and went between two looks. Returns false if there are more.
-bool Follower::take_rotations(FileShelf& shelf, const std::optional<FileShelf::Entry>& live) {
-  const bool is_rename = !live || live->stamp.id.inode != position_.live_inode;
-  for (const FileShelf::Entry& entry : unread_rotations(shelf)) {
-    if (files_.size() >= kMostOpen) return false;
-    std::optional<File> file = open(shelf, entry);
-    if (!file && look_.error == 0) return false;
-    if (!file) continue;
-    const bool has_live = live && !files_.empty() && files_.back().id == live->stamp.id;
-    // The truncation is still to come, and the copying may not be over.
-    if (!is_rename && is_copy_of(shelf.open(*live), file->fd)) continue;
-    file->is_copy = !is_rename;
-    shelf.hold(file->id);
-    files_.insert(files_.end() - (has_live ? 1 : 0), std::move(*file));
+  if (current_ && !current_->cursor.head.empty()) return true;
+  if (const auto next = find_next(shelf)) {
+    const auto live = shelf.find(name_);
+    const bool has_same_writer = live && live->stamp.id.inode == position_.live_inode;
+    current_ = open(shelf, *next);
+    if (current_) current_->cursor.is_in_copy = next->name != name_ && has_same_writer;
+    if (current_ && next->name == name_) position_.live_inode = current_->id.inode;
   }
-  return true;
-}
-
-void Follower::find_files(FileShelf& shelf) {
-  const auto live = shelf.find(name_);
-  const auto is_ours = [&] {
-    return live && std::ranges::count(files_, live->stamp.id, &File::id) > 0;
-  };
-  if (live && !is_ours() && shelf.is_held(live->stamp.id)) {
-    // It has been renamed, and is still read under its old name.
-    if (files_.empty()) position_.cursor = {live->stamp.id.inode, live->stamp.size};
-    return;
-  }
-  if (!resume(shelf, live)) return;
-  // Once a file has been read from, its tail shows a truncation. Before that, only a copy does.
-  if (is_ours() && !files_.back().cursor.tail.empty()) return;
-  const FileStamp stamp = live ? live->stamp : FileStamp();
-  if (stamp != examined_) {
-    shelf.forget_names();
-    if (!take_rotations(shelf, live)) return;
-    examined_ = stamp;
-  }
-  if (!live || is_ours() || files_.size() > kMostOpen) return;
-  if (auto file = open(shelf, *live)) {
-    position_.live_inode = file->id.inode;
-    shelf.hold(file->id);
-    files_.push_back(std::move(*file));
-  }
-}
-
-void Follower::finish(const File& file) {
-  std::deque<FollowPosition::Finished>& finished = position_.finished;
-  std::erase_if(finished, [&](const auto& old) { return old.stamp.id.inode == file.id.inode; });
-  finished.push_back(
-      {stamp_of(file.fd),
-       {.head_offset = file.cursor.head_offset, .head = file.cursor.head.substr(0, kKeptOfHead)}});
-  if (finished.size() <= kMostFinished) return;
-  position_.since = std::max(position_.since, finished.front().stamp.modified + 1);
-  finished.pop_front();
+  return current_.has_value();
 }
 
 /// Returns whether there may be more to read now.
-bool Follower::read_first(FileShelf& shelf, Bytes budget, Instant now) {
-  constexpr Bytes kLeastRead = 16 * kKiB;
-  File& file = files_.front();
+bool Follower::read(FileShelf& shelf, File& file, Bytes budget, Instant now) {
   // Asked first: the writer had moved on before this file was seen to end.
-  const bool is_superseded =
-      files_.size() > 2 ||
-      (files_.size() == 2 && (file.is_copy || stamp_of(files_[1].fd).size > 0));
-  // The size may be stale, and only saves making room for what is not there.
   const Bytes size = stamp_of(file.fd).size;
-  const Bytes most = std::min(budget, size - std::min(size, file.cursor.offset) + kLeastRead);
-  auto [outcome, bytes] = file.cursor.read(file.fd.get(), most);
+  const Bytes unread = size - std::min(size, file.cursor.offset);
+  const bool is_superseded = unread == 0 && find_next(shelf);
+  // The size may be stale, and only saves making room for what is not there.
+  auto [outcome, bytes] = file.cursor.read(file.fd.get(), std::min(budget, unread + kLeastCost));
   if (outcome != Outcome::kHole) hole_seen_.reset();
 
   if (outcome == Outcome::kBytes) {
     file.cursor.advance(bytes);
     look_.cost += bytes.size();
     look_.events.push_back({Event::Kind::kBytes, std::move(bytes)});
-  } else if (outcome == Outcome::kHole) {
+    return true;
+  }
+  if (outcome == Outcome::kHole) {
     // At the start it is what a truncation leaves, under a writer that does not append.
     if (!hole_seen_) hole_seen_ = now;
     if (!file.cursor.tail.empty() && now - *hole_seen_ < kHoleFills) return false;
     if (file.cursor.is_inside_line()) lose(Event::Kind::kTorn, true);
-    look_.cost += std::max(file.cursor.skip_hole(file.fd.get(), budget), kLeastRead);
+    look_.cost += file.cursor.skip_hole(file.fd.get(), kLeastCost);
   } else if (outcome == Outcome::kTruncated || (outcome == Outcome::kFailed && errno == ESTALE)) {
     position_.cursor = std::move(file.cursor);
-    shelf.release(file.id);
-    files_.pop_front();
-    examined_ = {.size = FileCursor::kEnd};
-    find_files(shelf);
-    look_.cost += kLeastRead;
+    current_.reset();
   } else if (outcome == Outcome::kEnd && is_superseded) {
-    finish(file);
-    if (!file.is_copy && file.cursor.is_inside_line()) lose(Event::Kind::kTorn, false);
-    previous_.reset();
-    if (!file.is_copy && !file.cursor.is_inside_line()) previous_ = std::move(file);
-    previous_until_ = now + kLateLines;
-    files_.pop_front();
-    find_files(shelf);
-    look_.cost += kLeastRead;
+    finish(file.fd, file.cursor);
+    finish_short_copies(shelf, file.cursor);
+    const bool is_torn = !file.cursor.is_in_copy && file.cursor.is_inside_line();
+    if (is_torn) lose(Event::Kind::kTorn, false);
+    previous_ = std::exchange(current_, std::nullopt);
+    previous_until_ = is_torn ? now : now + kLateLines;
   } else {
     if (outcome == Outcome::kFailed) look_.error = errno;
     return false;
   }
+  examined_.reset();
+  look_.cost += kLeastCost;
   return true;
 }
 
 /// Of a writer that has not yet moved on to the new file, though another has.
 void Follower::read_late_lines(Bytes budget, Instant now) {
   if (previous_ && now >= previous_until_) previous_.reset();
-  if (!previous_ || files_.empty() || files_.front().cursor.is_inside_line()) return;
+  if (!previous_ || !current_ || current_->cursor.is_inside_line()) return;
   std::string lines =
       previous_->cursor.read(previous_->fd.get(), std::min(budget, 64 * kKiB)).bytes;
   lines.resize(lines.rfind('\n') + 1);
@@ -243,10 +242,11 @@ void Follower::read_late_lines(Bytes budget, Instant now) {
 }
 
 Follower::Look Follower::look(FileShelf& shelf, Bytes budget, Instant now) {
-  find_files(shelf);
   read_late_lines(budget, now);
-  const auto can_read = [&] { return !files_.empty() && !position_.cursor; };
-  while (can_read() && look_.cost < budget && read_first(shelf, budget - look_.cost, now)) continue;
+  while (look_.cost < budget && choose_file(shelf) && current_) {
+    shelf.hold(current_->id, name_);
+    if (!read(shelf, *current_, budget - look_.cost, now)) break;
+  }
   look_.has_more = look_.cost >= budget;
   return std::exchange(look_, {});
 }

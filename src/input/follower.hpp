@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -67,34 +66,36 @@ class Follower {
 
   Look look(FileShelf& shelf, Bytes budget, Instant now);
   [[nodiscard]] FollowPosition position() const;
-  void add_held(std::set<FileId>& held) const;
+  void tell_held(FileShelf& shelf) const;
 
  private:
   struct File {
     Fd fd;
     FileId id;
     FileCursor cursor;
-    bool is_copy = false;  // so the next goes on where it ends, even in mid-line
   };
+  using Entry = FileShelf::Entry;
 
-  void find_files(FileShelf& shelf);
-  bool resume(FileShelf& shelf, const std::optional<FileShelf::Entry>& live);
-  bool take_rotations(FileShelf& shelf, const std::optional<FileShelf::Entry>& live);
-  std::optional<File> open(FileShelf& shelf, const FileShelf::Entry& entry);
-  std::vector<FileShelf::Entry> unread_rotations(FileShelf& shelf) const;
-  bool read_first(FileShelf& shelf, Bytes budget, Instant now);
+  std::optional<File> open(FileShelf& shelf, const Entry& entry);
+  std::vector<Entry> unread_rotations(FileShelf& shelf) const;
+  std::optional<Entry> find_next(FileShelf& shelf);
+  bool resume(FileShelf& shelf, FileCursor& cursor);
+  bool choose_file(FileShelf& shelf);
+  bool read(FileShelf& shelf, File& file, Bytes budget, Instant now);
   void read_late_lines(Bytes budget, Instant now);
-  void finish(const File& file);
+  void finish(const Fd& file, const FileCursor& cursor);
+  bool finish_short_copies(FileShelf& shelf, const FileCursor& cursor);
   void lose(Event::Kind kind, bool goes_on_in_line);
 
   std::string name_;
   FollowPosition position_;  // its cursor is one whose file is still to be found
   bool resumes_line_;
-  std::deque<File> files_;  // in the order to read them
+  std::optional<File> current_;
   std::optional<File> previous_;  // to which its writer may yet add
   Instant previous_until_;
   std::optional<Instant> hole_seen_;
-  FileStamp examined_{.size = FileCursor::kEnd};  // the file with the name, when its rotations were last looked for
+  /// The file with the name, or an empty stamp for none, when there was last nothing to go on to.
+  std::optional<FileStamp> examined_;
   Look look_;
 };
 

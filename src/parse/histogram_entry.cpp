@@ -24,7 +24,8 @@ void advise_on_keys(const HeldLine& title, const Fields& keys, ReadContext& cont
                                       title.number, keys.size(), described));
   }
   // printa(@sum, @histogram) prints the sum just as it would a 64-bit key.
-  if (columns.empty() && keys.size() > 1 && title.row() != nullptr && title.row()->default_widths) {
+  if (columns.empty() && !context.settings.has_one_value && keys.size() > 1 &&
+      title.row() != nullptr && title.row()->default_widths) {
     std::string others;
     for (std::size_t index = 1; index < keys.size(); ++index) others += "key,";
     context.report.advise(

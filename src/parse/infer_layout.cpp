@@ -257,7 +257,7 @@ std::optional<RowOrSkip> infer_row_in_default_widths(std::string_view line,
   auto row = settings.separator ? std::nullopt : dtrace::split_row(line);
   if (!row) return std::nullopt;
   const std::size_t columns = settings.columns.size();
-  if (columns == 0 && row->is_ambiguous) return Skip::kAmbiguous;
+  if (columns == 0 && row->is_ambiguous && !settings.has_one_value) return Skip::kAmbiguous;
 
   Layout layout = columns == 0 ? keys_then_values(row->fields.size() - 1, {{}})
                                : layout_of_columns(columns, true, settings);
@@ -319,7 +319,8 @@ std::optional<CutLine> infer_end_of_stack(std::string_view line, const ParseSett
     // The stack was the first key, so a 64-bit integer here is as doubtful as anywhere.
     const bool doubtful = fields.size() > 1 && dtrace::is_lone_value(line.substr(0, 17));
     const bool certain = row && !row->is_ambiguous ? !doubtful : fields.size() == 1;
-    if (!certain && (settings.columns.empty() || !row)) return std::nullopt;
+    const bool is_described = !settings.columns.empty() || settings.has_one_value;
+    if (!certain && (!is_described || !row)) return std::nullopt;
     if (names.size() != 1) names = {{}};
   }
   Layout layout = keys_then_values(fields.size() - names.size(), names);

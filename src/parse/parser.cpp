@@ -281,6 +281,7 @@ void Parser::end_block() {
   tables_.interrupt();
   finish_entries();
   context_.out.tick_line();
+  expect_one_value(false);
 }
 
 void Parser::finish_entries() {
@@ -304,6 +305,7 @@ void Parser::finish() {
   end_text();
   tables_.restart();
   json_ = {};
+  expect_one_value(false);
   cleaner_.restart();
   context_.out.restart();
 }
@@ -357,7 +359,7 @@ void Parser::go_on_from(std::string_view bookmark) {
 
 void Parser::persist(Archive& archive) {
   archive(context_.out, cutter_, cleaner_, messages_, assembler_, tables_, in_doubt_, format_,
-          line_number_, stamp_second_, stamp_, json_, in_document_);
+          line_number_, stamp_second_, stamp_, json_, in_document_, settings_.has_one_value);
   const std::string kind = archive.pass(std::string(open_entry_ ? open_entry_->kind() : ""));
   if (kind.empty()) return;
   if (archive.is_loading()) {

@@ -48,6 +48,8 @@ class Parser {
   void long_silence();
   /// A mark says that the next line begins another block.
   void end_block();
+  /// And whether that is one aggregation, printed by itself.
+  void expect_one_value(bool on) { settings_.has_one_value = on; }
   /// The writer has left, or the input has ended.
   void finish();
 

@@ -73,6 +73,8 @@ struct ParseSettings {
   Bytes max_line = kMiB;
   /// The time at the start of a row has to be reported, as for --clock input.
   bool reports_row_times = false;
+  /// Each row has one value, its last field. A parser sets this for itself, when a mark says so.
+  bool has_one_value = false;
   /// No line is scanned by the layout of an earlier one. Tests check that this changes no result.
   bool classify_every_line = false;
 

@@ -107,6 +107,7 @@ void MarkReader::obey(const mark::Lost& lost) {
 
 void MarkReader::obey(mark::Aggregation& aggregation) {
   parts_.input.parser().end_block();
+  parts_.input.parser().expect_one_value(!aggregation.names_itself);
   parts_.declared.begin_aggregation(std::move(aggregation));
 }
 

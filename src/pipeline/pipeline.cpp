@@ -535,8 +535,6 @@ void Pipeline::tracer_said(const Line& line, const Diagnostic& diagnostic) {
 
 void Pipeline::advise(Advice advice, std::string_view text) {
   if (advice == Advice::kSummedLevel && !settings_.window.sums_ticks_by_default()) return;
-  // A declared aggregation is printed by itself.
-  if (advice == Advice::kJoinedValue && declared_.is_in_aggregation()) return;
   health_.advise(advice, text);
 }
 

@@ -37,6 +37,7 @@ class Manual(harness.Test):
         self.assertEqual(self.help_flags("dtrace2wf"), flags)
         self.assertEqual(described_flags("fifomux.1"), flags)
         self.assertEqual(described_flags("fifomuxctl.1"), self.help_flags("fifomuxctl"))
+        self.assertEqual(described_flags("fifomux-run.1"), self.help_flags("fifomux-run"))
 
     def test_the_table_and_the_page_have_the_same_keys(self):
         lines = re.findall(r"^\.(?:It )?Ic (.*)", page("fifomux.yaml.5"), re.M)

@@ -67,11 +67,15 @@ def bpftrace_runs():
     return subprocess.run(command, capture_output=True, timeout=harness.DEADLINE * 2).returncode == 0
 
 
-def bpftrace(test, script, fifo, *options):
-    """Starts a live bpftrace that prints into a FIFO. Returns a function that waits for its end."""
+def need_bpftrace(test):
     test.need_program("bpftrace")
     test.need_root()
     test.need(bpftrace_runs(), "a kernel that lets bpftrace run")
+
+
+def bpftrace(test, script, fifo, *options):
+    """Starts a live bpftrace that prints into a FIFO. Returns a function that waits for its end."""
+    need_bpftrace(test)
     with test.writer(fifo) as stream, tempfile.NamedTemporaryFile(dir=test.dir, delete=False) as errors:
         process = test.spawn("bpftrace", *options, "-e", script, stdout=stream.fd, stderr=errors)
     return lambda: test.assertEqual(process.wait(harness.DEADLINE * 2), 0, pathlib.Path(errors.name).read_text())

@@ -117,15 +117,38 @@ class Services(harness.Test):
         self.assertEqual(manifest.find(".//envvar[@name='RUNTIME_DIRECTORY']").get("value"), os.path.dirname(CONTROL))
         self.assertIn(f"export RUNTIME_DIRECTORY={os.path.dirname(CONTROL)}\n", (CONFIG / "fifomux.rc.in").read_text())
 
-    def test_tracer_unit_makes_its_fifo_and_writes_to_it(self):
-        unit = self.unit("fifomux-tracer@.service")
+    def tracer_command_lines(self, options, arguments):
+        """What each service manager would run for the script disk.io."""
+        settings = f"fifomux_tracer_disk_io_options='{options}' fifomux_tracer_disk_io_arguments='{arguments}'\n"
+        subr = self.file("rc.subr", RC_SUBR + settings + "fifomux_tracer_list=disk.io\n")
+        script = self.configured("fifomux_tracer.rc").read_text().replace("/etc/rc.subr", str(subr))
+        manifest = xml.etree.ElementTree.parse(self.configured("fifomux-tracer.xml"))
+        for text in (
+            self.unit("fifomux-tracer@.service")["ExecStart"],
+            manifest.find(".//exec_method[@name='start']").get("exec"),
+            self.output_of("sh", "-c", script, "fifomux_tracer", "start"),
+        ):
+            text = re.sub(r"\$OPTIONS|%{tracer/options}", options, text.replace("%i", "disk.io"))
+            text = re.sub(r"\$ARGUMENTS|%{tracer/arguments}", arguments, text)
+            text = re.sub("(/var)?/run/fifomux/", f"{self.dir}/fifos/", text)
+            yield text.partition(f"{harness.BUILD}/fifomux-run ")[2].split()
+
+    def test_a_tracer_gets_its_options_and_its_arguments(self):
         (self.dir / "fifos").mkdir()
-        self.file("etc/fifomux.d/disk.io", "#!/bin/sh\necho '  reads  7'\n").chmod(0o755)
+        self.file("etc/fifomux.d/disk.io", '#!/bin/sh\necho "$1  $2"\n').chmod(0o755)
         daemon = self.start(self.dir / "fifos")
+        for runs, arguments in enumerate(self.tracer_command_lines("--once", "reads 7"), 1):
+            self.run_program(*arguments, program="fifomux-run")
+            daemon.out.wait_for_totals({"disk.io.reads": 7 * runs})
+        self.assertEqual(runs, 3)
+
+    def test_tracer_unit_gives_the_metrics_of_a_plain_redirect(self):
+        (self.dir / "fifos").mkdir()
+        self.file("etc/fifomux.d/disk.io", "#!/bin/sh\necho '  reads  7'; echo retry in 5 >&2\n").chmod(0o755)
+        daemon = self.start(self.dir / "fifos")
+        arguments = next(self.tracer_command_lines("", ""))
         for runs in (1, 2):
-            for key in ("ExecStartPre", "ExecStart"):
-                command = unit[key].replace("$$", "$").replace("/run/fifomux/", f"{self.dir}/fifos/")
-                self.output_of(*shlex.split(command.replace("%i", "disk.io")))
+            self.assertIn("retry in 5", self.run_program(*arguments, program="fifomux-run").stderr)
             daemon.out.wait_for_totals({"disk.io.reads": 7 * runs})
 
     def test_systemd_accepts_the_units(self):
@@ -150,11 +173,11 @@ class Services(harness.Test):
 
     def test_manifest_is_well_formed(self):
         self.need_program("xmllint")
-        self.output_of("xmllint", "--noout", "--nonet", self.configured("fifomux.xml"))
+        self.output_of("xmllint", "--noout", "--nonet", *map(self.configured, ("fifomux.xml", "fifomux-tracer.xml")))
 
     def test_shellcheck(self):
         self.need_program("shellcheck")
-        self.output_of("shellcheck", self.configured("fifomux.rc"), CONFIG / "fifomux.bash")
+        self.output_of("shellcheck", *map(self.configured, ("fifomux.rc", "fifomux_tracer.rc")), CONFIG / "fifomux.bash")
         for method in self.manifest().iter("exec_method"):
             script = shlex.split(method.get("exec").replace("%{restarter/contract}", "1"))[-1]
             self.output_of("shellcheck", "--shell=sh", "--severity=warning", self.file("method", script))

@@ -1,0 +1,334 @@
+"""fifomux-run, with real processes, and a live bpftrace on timers."""
+
+import grp
+import json
+import os
+import pathlib
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import time
+
+import harness
+import servers
+from harness import printa, quantize, wait_for
+
+# Prints until it is stopped, and says when.
+TICKER = """
+import os, time
+print("pid", os.getpid())
+for number in range(10**6):
+    print(f"\\n  t{number}  {int(time.time() * 1000)}")
+    time.sleep(%s)
+"""
+
+# Prints what the added clause says in DTrace's layouts, from printa[name][tick], and is not quiet.
+DTRACE = r"""#!%s
+import codecs, json, re, signal, sys
+printa = json.load(open(sys.argv[0] + ".json"))
+programs = [word for before, word in zip(sys.argv, sys.argv[1:]) if before == "-n"]
+def fire(probe, tick):
+    for body in re.findall(r"(?:^|\n)" + probe + r"\s*{(.*?)}", "\n".join(programs), re.S):
+        print(f"{1:3} {4151:6} {':' + probe:>32} ", end="")
+        for text, name in re.findall(r'printf\("(.*?)"\)|printa\(@(\w*)\)', body):
+            print(codecs.decode(text, "unicode_escape") if text else printa[name][tick], end="")
+        print(flush=True)
+print("dtrace: script 'x.d' matched 3 probes\nCPU     ID                    FUNCTION:NAME")
+fire("tick-1s", 0)
+fire("tick-1s", 1)
+print()
+fire("END", 2)
+print("\n" + "".join(each[2].lstrip("\n") for each in printa.values()))
+"""
+
+
+class RunTest(harness.Test):
+    def runner(self, *arguments, **options):
+        runner = harness.Daemon(arguments, **{"program": "fifomux-run", "env": self.env, **options})
+        self.addCleanup(runner.finish)
+        return runner
+
+    def once(self, *arguments, **options):
+        return self.run_program("--once", *arguments, program="fifomux-run", **options)
+
+    def watch(self, *options):
+        (self.dir / "fifos").mkdir(exist_ok=True)
+        return self.start("--control", self.dir / "control", *options, self.dir / "fifos")
+
+    def input(self):
+        inputs = self.status(self.dir / "control")["inputs"]
+        return inputs[0] if inputs else {}
+
+    def pid_of(self, lines):
+        return int(lines.wait_for_line("pid ").split()[1])
+
+
+class Processes(RunTest):
+    def test_it_makes_the_fifo_and_merges_both_outputs(self):
+        daemon = self.watch()
+        fifo, group = self.dir / "fifos/io", grp.getgrgid(os.getegid()).gr_name
+        self.once("--group", group, fifo, "sh", "-c", "echo out 1; echo err 2 >&2; echo $LC_ALL 3; exit 4", status=4)
+        daemon.out.wait_for_totals({"io.out": 1, "io.err": 2, "io.C": 3})
+        self.assertEqual(os.stat(fifo).st_mode, 0o10640)
+        daemon.log.wait_for_line("exited with status 4")
+
+    def test_errors_can_be_kept_out_of_the_rows(self):
+        daemon = self.watch()
+        script = "echo out 1; echo retry in 5 >&2; echo Lost 7 events >&2"
+        self.assertIn("retry in 5", self.once("--stderr", "log", self.dir / "fifos/io", "sh", "-c", script).stderr)
+        wait_for(lambda: self.input().get("last_end"), "the end")
+        self.assertEqual(self.input()["tracer_drops"], 7)
+        daemon.out.wait_for_totals({"io.out": 1})
+
+    def test_stdio_and_python_hold_no_line_back(self):
+        self.need_program("stdbuf", "sed")
+        runner = self.runner("-", "sed", "s/a/b/", stdin=subprocess.PIPE)
+        runner.process.stdin.write(b"a 1\n")
+        runner.process.stdin.flush()
+        runner.out.wait_for_line("b 1")
+        self.runner("-", sys.executable, "-c", TICKER % 60).out.wait_for_line("t0")
+
+    def test_a_crash_is_reported_and_the_tracer_restarted(self):
+        self.config(self_metrics="1s")
+        daemon = self.watch("-c", self.dir / "fifomux.yaml")
+        gate = self.fifo("gate")
+        runner = self.runner(self.dir / "fifos/t", "sh", "-c", 'read word <"$0"; echo pid $$; printf 12; exec sleep 60', gate)
+        self.write(gate, "go\n")
+        first = int(daemon.out.wait_for_line("t.pid ").split()[1])
+        daemon.out.wait_for_line("fifomux.input.up 1")
+        os.kill(first, signal.SIGSEGV)
+        daemon.log.wait_for_line("was killed by signal 11")
+        runner.log.wait_for_line("was killed by signal 11", "started again")
+        self.assertIn(" failed ", self.run_program("--control", self.dir / "control", "status", program="fifomuxctl", status=1).stdout)
+        self.write(gate, "go\n")
+        wait_for(lambda: self.status(self.dir / "control")["healthy"], "health")
+        self.assertEqual((self.input()["tracer_failures"], self.input()["skipped"]), (1, 1))
+        self.assertEqual(runner.stop(), 0)
+        wait_for(lambda: self.input()["last_end"] == "was stopped", "the stop")
+        daemon.out.lines.clear()
+        daemon.out.wait_for_line("fifomux.input.up 0")
+        self.assertTrue(self.status(self.dir / "control")["healthy"])
+
+    def test_restarts_back_off(self):
+        runner = self.runner("-", "false")
+        runner.log.wait_for_line("again in 2s")
+        self.assertEqual(re.findall(r"again in (\w+)", runner.log.text()), ["500ms", "1s", "2s"])
+
+    def test_signals_are_forwarded_and_last_words_passed_on(self):
+        script = 'trap "echo hup 1" HUP; trap "echo last 2; exit" INT; echo ready; while :; do sleep 0.05; done'
+        runner = self.runner("-", "sh", "-c", script, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
+        runner.out.wait_for_line("ready")
+        runner.process.send_signal(signal.SIGHUP)
+        runner.out.wait_for_line("hup 1")
+        self.assertEqual(runner.stop(signal.SIGINT), 0)
+        self.assertIn("last 2", runner.out.lines)
+
+    def test_no_child_is_left(self):
+        self.need_linux()
+        stubborn = "trap '' TERM; sleep 600 >/dev/null 2>&1 & echo pid $!; trap - TERM; wait"
+        cases = [(stubborn, signal.SIGTERM), (stubborn, signal.SIGKILL)]
+        if "linux" in harness.FEATURES:
+            cases.append(("setsid sh -c 'echo pid $$; exec sleep 600 >&- 2>&-' & wait", signal.SIGTERM))
+        for script, number in cases:
+            runner = self.runner("-", "sh", "-c", script)
+            left = [self.pid_of(runner.out), *runner.children()]
+            runner.stop(number)
+            wait_for(lambda: not any(map(harness.is_running, left)), f"the end of {script}")
+
+    def test_any_other_command_is_interrupted_at_each_period(self):
+        daemon = self.watch()
+        tool = "import time\ntry: time.sleep(600)\nexcept KeyboardInterrupt: print('calls 7')"
+        runner = self.runner("--every", "700ms", self.dir / "fifos/t", sys.executable, "-c", tool)
+        wait_for(lambda: len(daemon.out.matching("t.calls 7")) >= 2, "two periods")
+        self.assertEqual((self.input()["up"], self.input()["tracer_failures"]), (True, 0))
+        runner.log.wait_for_line("interrupted every 700ms")
+
+    def test_a_flood_is_never_held_up_and_what_is_dropped_is_counted(self):
+        done, rows = self.dir / "done", 200_000
+        (self.dir / "fifos").mkdir()
+        script = f"seq -f 'k%.0f 1' {rows}; touch {done}"
+        runner = self.runner("--once", "--buffer", "256KiB", "--drain", "1m", self.dir / "fifos/t", "sh", "-c", script)
+        wait_for(done.exists, "the tracer")
+        daemon = self.watch("-s", "stdout:json", "--max-series", 1)
+        self.assertEqual(runner.wait(), 0)
+        self.assertEqual(daemon.stop(), 0)
+        dropped = int(re.search(r"of (\d+) lines", daemon.log.matching("has dropped")[-1])[1])
+        self.assertGreater(dropped, rows / 2)
+        self.assertEqual(sum(point.value for point in daemon.out.points()), rows - dropped)
+
+    def test_a_line_that_imitates_a_mark_is_only_a_line(self):
+        marks = self.file("marks", self.once("-", "false", status=1).stdout)
+        self.assertIn("status=1", marks.read_text())
+        daemon = self.watch()
+        self.runner(self.dir / "fifos/t", "sh", "-c", f"cat {marks}; echo after 1; exec sleep 60")
+        daemon.out.wait_for_totals({"t.after": 1})
+        state = self.input()
+        self.assertEqual((state["writer"], state["last_end"], state["skipped"]), ("running", None, 4))
+
+    def test_mistakes_name_their_remedy(self):
+        for arguments, remedy in (
+            (["-"], "--help"),
+            (["-", "no-such-tracer"], "give its path"),
+            (["--every", "often", "-", "true"], "--every: "),
+            (["-", "--once", "true"], "before the FIFO"),
+            ([self.dir / "absent/io", "true"], "check its directory"),
+            ([self.dir, "true"], "no FIFO"),
+            (["--dry-run", "-e", "1s", "-", "dtrace", "-s", self.dir / "absent.d"], "cannot read the script"),
+        ):
+            self.assertIn(remedy, self.run_program(*arguments, program="fifomux-run", status=2).stderr)
+        self.assertIn("last 1 line", self.once("--drain", "100ms", self.dir / "t", "echo", "a 1", status=1).stderr)
+
+
+class Health(RunTest):
+    def test_a_plain_writer_is_seen_to_come_and_go(self):
+        fifo = self.fifo("fifos/t")
+        daemon = self.watch()
+        for _ in range(2):
+            self.assertEqual(self.input()["writer"], "none")
+            with self.writer(fifo):
+                self.assertEqual(self.input()["writer"], "present")
+            wait_for(lambda: not self.input()["up"], "the writer to leave")
+        daemon.log.wait_for_line("its writer has left")
+        self.assertTrue(self.status(self.dir / "control")["healthy"])
+
+    def test_stale_after(self):
+        fifo = self.fifo("fifos/t")
+        daemon = self.watch("--stale-after", "1s")
+        writer = self.writer(fifo)
+        daemon.log.wait_for_line("stale", "--stale-after")
+        self.assertFalse(self.status(self.dir / "control")["healthy"])
+        wait_for(lambda: writer.write("a 1\n\n") or self.status(self.dir / "control")["healthy"], "health")
+
+    def test_a_rule_that_matches_nothing_is_named(self):
+        fifo = self.fifo("fifos/t")
+        rules = "rules:\n- {match: t, name: u}\n- {match: tt, top: 1}\n- {aggregation: us, top: 1}\n- {aggregation: ms, top: 1}"
+        config = self.file("rules.yaml", rules)
+        self.assertEqual(re.findall(r"yaml:(\d)", self.run_program("--check", "-c", config, fifo).stderr), ["3"])
+        daemon = self.watch("-c", config)
+        self.write(fifo, "@us: 1\n")
+        daemon.out.wait_for_line("u.us 1")
+        self.assertEqual([re.search(r"yaml:(\d)", text)[1] for text in self.status(self.dir / "control")["unused_rules"]], ["3", "5"])
+
+
+class Every(RunTest):
+    def check_bpftrace(self, *options):
+        servers.need_bpftrace(self)
+        text = """#!/usr/bin/env bpftrace
+            // @comment = count();
+            interval:ms:10 /@n < $1/ {
+                @start[@n] = nsecs; @n++;
+                @calls["a"] = count(); @size = hist(@n); @most = max(@n); @mean = avg(@n); @net = sum(50 - @n);
+                if (@n == $1) { exit(); }
+            }
+            END { printf("Calls: 5\\n"); print(@calls); clear(@calls); }"""
+        script = self.file("tool.bt", text)
+        script.chmod(0o755)
+        daemon = self.watch()
+        command = ["bpftrace", *options, script] if options else [script]
+        output = self.once("--every", "1s", "-", *command, 250).stdout
+        self.write(self.fifo("fifos/t"), output)
+        self.assertEqual(daemon.stop(), 0)
+        self.assertEqual(script.read_text(), text)
+
+        points = [point for point in daemon.out.points() if not point.name.startswith("t.size.p")]
+        totals = harness.totals(point for point in points if point.name not in ("t.most", "t.mean"))
+        self.assertEqual(totals, {"t.n": 250, "t.calls.a": 250, "t.size.count": 250, "t.net": 50 * 250 - 250 * 251 // 2})
+        self.assertGreaterEqual(len({point.time for point in points}), 2)
+        # One window for the whole run.
+        whole = {point.name: point.value for point in self.run_program("-n", "t", "--chunks", 99, "-", text=output).points()}
+        self.assertEqual((whole["t.most"], whole["t.mean"]), (250, 125))
+
+    def test_a_bpftrace_script_gives_exact_totals(self):
+        self.check_bpftrace()
+
+    def test_and_so_it_does_in_json(self):
+        self.need_feature("json")
+        self.check_bpftrace("-f", "json")
+
+    def test_a_map_that_is_nearly_full_is_emptied_by_a_restart(self):
+        servers.need_bpftrace(self)
+        self.env.update(BPFTRACE_MAP_KEYS_MAX="50")
+        runner = self.runner("-e", "100ms", "-", "bpftrace", "-e", "interval:ms:30 { @[nsecs] = count(); }")
+        runner.log.wait_for_line("too many keys", "--clear")
+        wait_for(lambda: len(runner.out.matching(" start pid=")) == 2, "the restart")
+
+    def test_output_in_the_layouts_of_dtrace_gives_right_points(self):
+        dtrace = self.file("dtrace", DTRACE % sys.executable)
+        dtrace.chmod(0o755)
+        script = """@[execname] = count(); @two[execname, arg0] = sum(1); @all = count(); @q[probefunc] = quantize(1);
+                    @flat = lquantize(1, 0, 9); @k[stack()] = count(); @most[cpu] = max(1); @mean[cpu] = avg(1);"""
+        frames = "\n              unix`leaf+0x1\n              unix`main+0x2\n"
+        ticks = (1, 3, 7)
+        printed = {
+            "": [printa({"Web Content": n, "worker 3": 5}) for n in ticks],
+            "two": [f"\n  {'bash':<50} {9:16} {n:16}\n" for n in ticks],
+            "all": [f"\n {n:16}\n" for n in ticks],
+            "q": ["\n" + quantize({2: 0, 4: n, 8: 0}, "read") + quantize({0: 0, 1: 2, 2: 0}, "write") for n in ticks],
+            "flat": ["\n" + quantize({"< 0": 0, 0: n, 1: 0}) for n in ticks],
+            "k": [f"\n{frames} {n:16}\n" for n in ticks],
+            "most": [printa({0: 30}), "\n", printa({0: 20})],
+            "mean": [printa({0: 30}), "\n", printa({0: 20})],
+        }
+        self.file("dtrace.json", json.dumps(printed))
+        output = self.once("-e", "1s", "-", dtrace, "-s", self.file("x.d", f"a {{ {script} }}")).stdout
+        result = self.run_program("-q", "-n", "t", "--chunks", 3, "--stat", "sum,buckets", "-", text=output)
+        sums = ["Web_Content", "two.bash.9", "all", "q.read.bucket.le_7", "flat.bucket.le_0", "k.unix_leaf"]
+        self.assertEqual(
+            {point.name[2:]: point.value for point in result.points() if point.value},
+            {**dict.fromkeys(sums, 7), "worker_3": 5, "q.write.bucket.le_1": 2, "most.0": 30, "mean.0": 25},
+        )
+        self.assertEqual(result.stderr, "")
+
+    def test_the_examples_are_left_alone_and_get_their_own_clause_back(self):
+        scripts = sorted(pathlib.Path(harness.ROOT).glob("examples/*/*.d"))
+        self.assertEqual(len(scripts), 10)
+        for path in scripts:
+            with self.subTest(path.name):
+                result = self.once("--dry-run", "-e", "10s", "-", path)
+                self.assertEqual(shlex.split(result.stdout)[2:], [str(path)])
+                self.assertIn("already prints", result.stderr)
+
+                probes, _, timer = path.read_text().partition("tick-10s")
+                bare = self.file("bare.d", probes)
+                bare.chmod(0o755)
+                words = shlex.split(self.once("--dry-run", "-e", "10s", "-", bare).stdout)
+                self.assertEqual((words[2], words[-4:-1]), ("/usr/sbin/dtrace", ["-s", str(bare), "-n"]))
+                names = re.search(r"printa\((.*)\)", timer)[1].split(", ")
+                self.assertEqual(re.findall(r"printa\((.*?)\)", words[-1]), names * 2)
+
+
+class Absence(RunTest):
+    def test_every_tick_keeps_its_second_while_the_daemon_is_away(self):
+        receiver = self.receiver()
+        first = self.watch("-s", f"graphite://{receiver.address}", "--source", "h")
+        # One that never fills a pipe, and a table whose header is printed once.
+        self.runner(self.dir / "fifos/t", sys.executable, "-c", TICKER % 0.25)
+        table = "echo 'COMM  COUNT  BYTES'; while sleep 1; do printf 'sh    1      20\\n'; echo >>$0; done"
+        other = self.runner(self.dir / "fifos/table", "sh", "-c", table, self.dir / "ticks")
+        pid = int(receiver.wait_for_line("h.t.pid").split()[1])
+        receiver.wait_for_line("h.table.bytes")
+        self.assertEqual(first.stop(), 0)
+
+        back = time.time() + 30
+        wait_for(lambda: time.time() > back, "the absence", 40)
+        second = self.watch("-s", f"graphite://{receiver.address}", "--source", "h")
+        wait_for(lambda: any(int(line.split()[2]) > back + 1 for line in receiver.matching("h.t.t")), "live ticks")
+        self.assertTrue(harness.is_running(pid))
+        self.assertEqual(other.stop(), 0)
+        self.assertEqual(second.stop(), 0)
+
+        ticks = [line.removeprefix("h.t.t").split() for line in receiver.matching("h.t.t")]
+        self.assertEqual([int(number) for number, _, _ in ticks], list(range(len(ticks))))
+        self.assertGreater(len(ticks), 100)
+        for _, printed, stored in ticks:
+            # A point has the second in which its block was seen to end, 100 ms on.
+            self.assertIn(int(stored), {int(printed) // 1000, (int(printed) + 350) // 1000})
+        self.assertEqual(len(receiver.matching("h.t.pid")), 1)
+        stored = {line.split()[2]: int(line.split()[1]) for line in receiver.matching("h.table.bytes.sh")}
+        self.assertAlmostEqual(sum(stored.values()), 20 * (self.dir / "ticks").stat().st_size, delta=20)
+
+
+if __name__ == "__main__":
+    harness.main()
