@@ -43,7 +43,7 @@ find_package(fmt REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 add_subdirectory(src)
-install(FILES man/fifomux.1 man/fifomuxctl.1 man/dtrace2wf.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES man/fifomux.1 man/fifomux-run.1 man/fifomuxctl.1 man/dtrace2wf.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES man/fifomux.yaml.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
 install(FILES man/fifomux-formats.7 DESTINATION ${CMAKE_INSTALL_MANDIR}/man7)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})

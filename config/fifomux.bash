@@ -1,4 +1,4 @@
-# Completion for fifomux, dtrace2wf and fifomuxctl. The words come from --help, so none goes stale.
+# Completion for fifomux, fifomux-run, dtrace2wf and fifomuxctl. The words come from --help, so none goes stale.
 # shellcheck shell=bash
 
 _fifomux() {
@@ -39,4 +39,4 @@ _fifomux() {
   while IFS= read -r match; do COMPREPLY+=("$match"); done < <(compgen "${choices[@]}" -- "$word")
 }
 
-complete -o filenames -F _fifomux fifomux dtrace2wf fifomuxctl
+complete -o filenames -F _fifomux fifomux fifomux-run dtrace2wf fifomuxctl
