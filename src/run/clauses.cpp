@@ -37,19 +37,19 @@ std::string period_text(Duration period, std::string_view form) {
                      is_whole ? "s" : "ms");
 }
 
+std::string cue(const Cues& cues, const auto& word) {
+  return fmt::format(R"(printf("{} {}\n");)", cues.password, word);
+}
+
 }  // namespace
 
 DClauses d_clauses(const Script& script, Timing timing, Cues& cues) {
-  // Unless the script is quiet, the probe's name stands before the first of these.
-  const auto cue = [&](const auto& word) {
-    return fmt::format(R"(printf("\n{} {}\n");)", cues.password, word);
-  };
   std::string each_tick;
   std::string at_end;
   for (const Script::Aggregation& aggregation : script.aggregations) {
     const bool clears = is_cleared(aggregation, aggregation.function == Function::kSum, timing);
     const std::string print =
-        fmt::format("{} printa(@{});", cue(cues.aggregations.size()), aggregation.name);
+        fmt::format("{} printa(@{});", cue(cues, cues.aggregations.size()), aggregation.name);
     each_tick +=
         fmt::format("  {}{}\n", print, clears ? fmt::format(" trunc(@{});", aggregation.name) : "");
     // The script's own END comes first.
@@ -58,15 +58,13 @@ DClauses d_clauses(const Script& script, Timing timing, Cues& cues) {
     cues.aggregations.push_back({aggregation.name, kind_of(aggregation.function),
                                  !clears && aggregation.function == Function::kSum});
   }
-  return {fmt::format("END {{ {} }}", cue(Cues::kExit)),
+  return {fmt::format("END {{ {} }}", cue(cues, Cues::kExit)),
           fmt::format("{0}\n{{\n{1}  {3}\n}}\nEND\n{{\n{2}  {3}\n}}",
-                      period_text(timing.every, "tick-{}{}"), each_tick, at_end, cue(Cues::kTick))};
+                      period_text(timing.every, "tick-{}{}"), each_tick, at_end,
+                      cue(cues, Cues::kTick))};
 }
 
 std::string bpftrace_program(std::string text, const Script& script, Timing timing, Cues& cues) {
-  const auto cue = [&](const auto& word) {
-    return fmt::format(R"(printf("{} {}\n");)", cues.password, word);
-  };
   std::string prints;
   std::vector<Extent> averages;
   for (const Script::Aggregation& aggregation : script.aggregations) {
@@ -75,12 +73,13 @@ std::string bpftrace_program(std::string text, const Script& script, Timing timi
     if (becomes_stats) std::ranges::copy(aggregation.calls, std::back_inserter(averages));
     const bool adds_up = aggregation.function == Function::kSum || becomes_stats;
     const bool clears = is_cleared(aggregation, adds_up, timing);
-    prints += fmt::format("  {} print(@{});{}\n", cue(cues.aggregations.size()), aggregation.name,
-                          clears ? fmt::format(" clear(@{});", aggregation.name) : "");
+    prints +=
+        fmt::format("  {} print(@{});{}\n", cue(cues, cues.aggregations.size()), aggregation.name,
+                    clears ? fmt::format(" clear(@{});", aggregation.name) : "");
     cues.aggregations.push_back(
         {aggregation.name, kind_of(aggregation.function), adds_up && !clears, true});
   }
-  prints += fmt::format("  {}\n", cue(Cues::kTick));
+  prints += fmt::format("  {}\n", cue(cues, Cues::kTick));
 
   std::ranges::sort(averages, std::greater(), &Extent::begin);
   for (const Extent call : averages) text.replace(call.begin, call.end - call.begin, "stats");
@@ -97,7 +96,8 @@ std::string bpftrace_program(std::string text, const Script& script, Timing timi
     for (std::size_t at = gone.begin; at < gone.end; ++at) text[at] = text[at] == '\n' ? '\n' : ' ';
   }
   return text + fmt::format("\n{0}\n{{\n{1}}}\nEND\n{{\n  {2}\n{1}{3}\n}}",
-                      period_text(timing.every, "interval:{1}:{0}"), prints, cue(Cues::kExit), own_end);
+                            period_text(timing.every, "interval:{1}:{0}"), prints,
+                            cue(cues, Cues::kExit), own_end);
 }
 
 }  // namespace fifomux::run

@@ -32,6 +32,11 @@ std::size_t keys_in(std::string_view line) {
   return is_bucket || (count_of(line, "]: ") > 0 && !line.ends_with("]: \n")) ? 1 : 0;
 }
 
+/// Whether the text before a cue is the tracer's own: bpftrace's JSON, or the name of our probe.
+bool is_wrapping(std::string_view text) {
+  return text.starts_with("{\"type\"") || count_of(text, ":tick-") + count_of(text, ":END ") > 0;
+}
+
 }  // namespace
 
 Marker::Marker(Cues cues, Bytes buffer_size, TickBuffer& out)
@@ -117,8 +122,7 @@ void Marker::release_lines() {
 
 void Marker::read_line(std::string_view line, Moment printed) {
   if (const std::size_t at = line.find(cues_.password + ' '); at != std::string_view::npos) {
-    // Under -f json, a cue has a line of its own.
-    if (!line.starts_with("{\"type\"")) before_cue_ += line.substr(0, at);
+    if (!is_wrapping(line.substr(0, at))) before_cue_ += line.substr(0, at);
     line.remove_prefix(at + cues_.password.size() + 1);
     return read_cue(line.substr(0, line.find_first_of("\\\n")), printed);
   }

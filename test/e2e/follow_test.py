@@ -57,7 +57,8 @@ class Follow(harness.Test):
                 daemon = self.follow(*options)
         receiver.wait_for_line("vm1.io.r9999 ")
         self.assertEqual(daemon.stop(), 0)
-        self.assertEqual(sorted(line.rsplit(" ", 1)[0] for line in receiver.lines), sorted(f"vm1.io.r{n} 1" for n in range(10_000)))
+        stored = sorted(line.rsplit(" ", 1)[0] for line in receiver.lines)
+        self.assertEqual(stored, sorted(f"vm1.io.r{n} 1" for n in range(10_000)))
 
     def test_fifomux_run_appends_and_rotates(self):
         daemon = self.follow()

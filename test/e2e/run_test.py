@@ -94,14 +94,16 @@ class Processes(RunTest):
         self.config(self_metrics="1s")
         daemon = self.watch("-c", self.dir / "fifomux.yaml")
         gate = self.fifo("gate")
-        runner = self.runner(self.dir / "fifos/t", "sh", "-c", 'read word <"$0"; echo pid $$; printf 12; exec sleep 60', gate)
+        script = 'read word <"$0"; echo pid $$; printf 12; exec sleep 60'
+        runner = self.runner(self.dir / "fifos/t", "sh", "-c", script, gate)
         self.write(gate, "go\n")
         first = int(daemon.out.wait_for_line("t.pid ").split()[1])
         daemon.out.wait_for_line("fifomux.input.up 1")
         os.kill(first, signal.SIGSEGV)
         daemon.log.wait_for_line("was killed by signal 11")
         runner.log.wait_for_line("was killed by signal 11", "started again")
-        self.assertIn(" failed ", self.run_program("--control", self.dir / "control", "status", program="fifomuxctl", status=1).stdout)
+        shown = self.run_program("--control", self.dir / "control", "status", program="fifomuxctl", status=1)
+        self.assertIn(" failed ", shown.stdout)
         self.write(gate, "go\n")
         wait_for(lambda: self.status(self.dir / "control")["healthy"], "health")
         self.assertEqual((self.input()["tracer_failures"], self.input()["skipped"]), (1, 1))
@@ -203,13 +205,14 @@ class Health(RunTest):
 
     def test_a_rule_that_matches_nothing_is_named(self):
         fifo = self.fifo("fifos/t")
-        rules = "rules:\n- {match: t, name: u}\n- {match: tt, top: 1}\n- {aggregation: us, top: 1}\n- {aggregation: ms, top: 1}"
-        config = self.file("rules.yaml", rules)
+        rules = ("match: t, name: u", "match: tt, top: 1", "aggregation: us, top: 1", "aggregation: ms, top: 1")
+        config = self.file("rules.yaml", "rules:\n" + "".join(f"- {{{rule}}}\n" for rule in rules))
         self.assertEqual(re.findall(r"yaml:(\d)", self.run_program("--check", "-c", config, fifo).stderr), ["3"])
         daemon = self.watch("-c", config)
         self.write(fifo, "@us: 1\n")
         daemon.out.wait_for_line("u.us 1")
-        self.assertEqual([re.search(r"yaml:(\d)", text)[1] for text in self.status(self.dir / "control")["unused_rules"]], ["3", "5"])
+        unused = self.status(self.dir / "control")["unused_rules"]
+        self.assertEqual(re.findall(r"yaml:(\d)", "".join(unused)), ["3", "5"])
 
 
 class Every(RunTest):
@@ -234,10 +237,11 @@ class Every(RunTest):
 
         points = [point for point in daemon.out.points() if not point.name.startswith("t.size.p")]
         totals = harness.totals(point for point in points if point.name not in ("t.most", "t.mean"))
-        self.assertEqual(totals, {"t.n": 250, "t.calls.a": 250, "t.size.count": 250, "t.net": 50 * 250 - 250 * 251 // 2})
+        net = sum(50 - n for n in range(1, 251))
+        self.assertEqual(totals, {"t.n": 250, "t.calls.a": 250, "t.size.count": 250, "t.net": net})
         self.assertGreaterEqual(len({point.time for point in points}), 2)
         # One window for the whole run.
-        whole = {point.name: point.value for point in self.run_program("-n", "t", "--chunks", 99, "-", text=output).points()}
+        whole = harness.totals(self.run_program("-n", "t", "--chunks", 99, "-", text=output).points())
         self.assertEqual((whole["t.most"], whole["t.mean"]), (250, 125))
 
     def test_a_bpftrace_script_gives_exact_totals(self):

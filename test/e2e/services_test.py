@@ -177,7 +177,8 @@ class Services(harness.Test):
 
     def test_shellcheck(self):
         self.need_program("shellcheck")
-        self.output_of("shellcheck", *map(self.configured, ("fifomux.rc", "fifomux_tracer.rc")), CONFIG / "fifomux.bash")
+        scripts = map(self.configured, ("fifomux.rc", "fifomux_tracer.rc"))
+        self.output_of("shellcheck", *scripts, CONFIG / "fifomux.bash")
         for method in self.manifest().iter("exec_method"):
             script = shlex.split(method.get("exec").replace("%{restarter/contract}", "1"))[-1]
             self.output_of("shellcheck", "--shell=sh", "--severity=warning", self.file("method", script))

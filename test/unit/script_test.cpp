@@ -78,18 +78,18 @@ TEST_CASE("DTrace gets a program on either side of its own") {
   const std::string script =
       "a { @x[$1] = count(); @m = max(1) } END { normalize(@x, 5); clear(@m) }";
   CHECK(command_for({"sudo", "/usr/sbin/dtrace", "-qn", script, "7"}) ==
-        Strings{"sudo", "/usr/sbin/dtrace", "-x", "argref", "-n",
-                R"(END { printf("\nP exit\n"); })", "-qn", script, "-n", R"(tick-10s
+        Strings{"sudo", "/usr/sbin/dtrace", "-x", "argref", "-n", R"(END { printf("P exit\n"); })",
+                "-qn", script, "-n", R"(tick-10s
 {
-  printf("\nP 0\n"); printa(@x);
-  printf("\nP 1\n"); printa(@m); trunc(@m);
-  printf("\nP tick\n");
+  printf("P 0\n"); printa(@x);
+  printf("P 1\n"); printa(@m); trunc(@m);
+  printf("P tick\n");
 }
 END
 {
   denormalize(@x);
-  printf("\nP 0\n"); printa(@x);
-  printf("\nP tick\n");
+  printf("P 0\n"); printa(@x);
+  printf("P tick\n");
 })",
                 "7"});
   const Strings fast = command_for({"dtrace", "-na{@=count()}"}, std::chrono::milliseconds(500));
