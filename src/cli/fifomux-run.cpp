@@ -16,7 +16,9 @@ int print(std::string_view text) { return write_all(STDOUT_FILENO, text) ? 0 : 1
 
 int run_command(const Settings& settings) {
   if (settings.action == Settings::Action::kHelp) return print(help());
-  if (settings.action == Settings::Action::kVersion) return print("fifomux-run " FIFOMUX_VERSION "\n");
+  if (settings.action == Settings::Action::kVersion) {
+    return print("fifomux-run " FIFOMUX_VERSION "\n");
+  }
 
   std::random_device chance;
   const Plan plan = make_plan(settings, fmt::format("fifomux-{:08x}{:08x}", chance(), chance()));

@@ -222,7 +222,8 @@ std::string follow_settings_text(const Config& config, const InputEntry& entry) 
   const auto add = [&](const Changes& changes, const Rule& rule) {
     for (const auto& change : changes) {
       if (change->option->key != "follow") continue;
-      text += fmt::format("\n{} {} {}", rule.match.value_or("*"), rule.zone.value_or("-"), change->text);
+      text += fmt::format("\n{} {} {}", rule.match.value_or("*"), rule.zone.value_or("-"),
+                          change->text);
     }
   };
   add(config.changes, {});

@@ -60,7 +60,8 @@ class Checker {
         const FifoLocation& location = found.locations[*choice->name];
         if (location.listing != listing.get()) break;
         const std::string& path = found.names[*choice->name].path;
-        input(choice->state, *location.entry, path, listing.get(), fifo_problem(path, location.place()), "FIFO");
+        input(choice->state, *location.entry, path, listing.get(),
+              fifo_problem(path, location.place()), "FIFO");
       }
     }
   }
@@ -87,7 +88,8 @@ class Checker {
  private:
   /// `listing` is none unless a scan found the input.
   void input(admission::State state, const InputEntry& entry, const std::string& path,
-             const Listing* listing, const std::optional<std::string>& problem, std::string_view kind) {
+             const Listing* listing, const std::optional<std::string>& problem,
+             std::string_view kind) {
     const std::string zone = listing != nullptr ? listing->zone : "";
     const ResolvedInput settings = resolve_input(config_, entry, file_name_of(path), zone);
     print_indented(log::printable(fmt::format("{}:  # {}", path, kind)), "");
@@ -103,8 +105,8 @@ class Checker {
     usage_.add(candidate, verdict);
 
     if (verdict.refusal != admission::Refusal::kNone) {
-      const std::string warning = admission::refusal_warning(
-          verdict, path, listing != nullptr ? listing->path : path);
+      const std::string warning =
+          admission::refusal_warning(verdict, path, listing != nullptr ? listing->path : path);
       // All the FIFOs over a zone's limit share one warning.
       if (warned_.insert(warning).second) log::warning("{}", warning);
     }

@@ -195,7 +195,8 @@ std::unique_ptr<Stream> FifoInputs::make_stream(const std::string& path,
                                                 const std::string& zone_name,
                                                 PipelineSettings settings) {
   return std::make_unique<Stream>(
-      shared_, Pipeline::Identity{InputKind::kFifo, path, zones_.named(zone_name)}, std::move(settings));
+      shared_, Pipeline::Identity{InputKind::kFifo, path, zones_.named(zone_name)},
+      std::move(settings));
 }
 
 void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, Fd fd) {

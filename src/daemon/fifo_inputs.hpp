@@ -25,7 +25,8 @@ class FifoInputs {
  public:
   using Report = InputReport;
 
-  FifoInputs(Stream::Shared& shared, Zones& zones, Holder& holder, const Config& config, const InputPaths& paths);
+  FifoInputs(Stream::Shared& shared, Zones& zones, Holder& holder, const Config& config,
+             const InputPaths& paths);
 
   /// The arguments replace those given before, and take effect at the next reconcile().
   void configure(const Config& config, const InputPaths& paths);

@@ -71,11 +71,14 @@ void FollowedDirectory::look() {
   const Bytes budget = zone_ ? zone_->reserve(kReadSize, shared_.loop.now()) : kReadSize;
   round_ = std::make_shared<FollowRound>(
       FollowRound{listing_, shared_.positions, shared_.zone_entries, budget});
-  for (const auto& [name, file] : files_)
+  for (const auto& [name, file] : files_) {
     round_->files.push_back({name, file.follower, file.is_saved});
+  }
   // So that no file can keep all the budget for itself.
-  std::ranges::rotate(round_->files, std::ranges::upper_bound(round_->files, last_served_, {},
-                                                              &FollowRound::File::name));
+  auto& files = round_->files;
+  std::rotate(files.begin(),
+              std::ranges::upper_bound(files, last_served_, {}, &FollowRound::File::name),
+              files.end());
   timer_.set_after(kHungAfter);
   shared_.worker.run([round = round_, self = std::weak_ptr(self_)]() -> Worker::Report {
     round->run();
@@ -124,8 +127,9 @@ void FollowedDirectory::take_turn() {
   }
   set_problems(std::move(problems));
   last_served_ = round->last_served;
-  if (has_more && round->cost >= round->budget)
+  if (has_more && round->cost >= round->budget) {
     return timer_.set_after(round->budget < kReadSize ? 10ms : 0ms);
+  }
   timer_.set_after(now - last_bytes_ < kQuietAfter ? kLookEvery : kIdleLookEvery);
 }
 

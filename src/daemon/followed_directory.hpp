@@ -21,8 +21,13 @@ class FollowedDirectory final : private ReadRota::Reader {
  public:
   /// What all directories have in common.
   struct Shared {
-    Shared(Loop& own_loop, ReadRota& own_rota, const std::string& spool, std::function<void()> on_change)
-        : loop(own_loop), rota(own_rota), worker(own_loop, Worker::Order::kAny), positions(std::make_shared<PositionStore>(spool)), changed(std::move(on_change)) {}
+    Shared(Loop& own_loop, ReadRota& own_rota, const std::string& spool,
+           std::function<void()> on_change)
+        : loop(own_loop),
+          rota(own_rota),
+          worker(own_loop, Worker::Order::kAny),
+          positions(std::make_shared<PositionStore>(spool)),
+          changed(std::move(on_change)) {}
 
     Loop& loop;
     ReadRota& rota;
@@ -60,7 +65,6 @@ class FollowedDirectory final : private ReadRota::Reader {
     bool is_said_quiet = false;
   };
 
-
   void look();
   void answered();
   void take_turn() override;
@@ -71,7 +75,7 @@ class FollowedDirectory final : private ReadRota::Reader {
   std::shared_ptr<Zone> zone_;
   std::shared_ptr<const Listing> listing_;
   std::map<std::string, File> files_;
-  std::shared_ptr<FollowRound> round_;  // that is under way
+  std::shared_ptr<FollowRound> round_;        // that is under way
   std::shared_ptr<FollowedDirectory*> self_;  // for a report that may come too late
   std::string last_served_;
   Instant last_bytes_;

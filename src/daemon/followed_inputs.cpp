@@ -15,7 +15,9 @@ using namespace std::chrono_literals;
 // A share's clock may be behind ours.
 constexpr auto kClockSlack = 1min;
 
-std::int64_t file_time(WallTime time) { return std::chrono::nanoseconds(time.time_since_epoch()).count(); }
+std::int64_t file_time(WallTime time) {
+  return std::chrono::nanoseconds(time.time_since_epoch()).count();
+}
 
 }  // namespace
 
@@ -81,7 +83,8 @@ void FollowedInputs::reconcile(Directory& directory, const admission::Limits& li
   // Those that are followed come first, so that no newcomer can take their place.
   std::vector<std::string> names;
   for (const auto& [name, known] : directory.files) names.push_back(name);
-  std::ranges::stable_partition(names, [&](const std::string& name) { return directory.stream(name) != nullptr; });
+  std::stable_partition(names.begin(), names.end(),
+                        [&](const std::string& name) { return directory.stream(name) != nullptr; });
   std::set<std::string> problems;
   for (const std::string& name : names) {
     const Listing::File* file = listed.contains(name) ? listed[name] : nullptr;
@@ -107,7 +110,8 @@ bool FollowedInputs::admit(Directory& directory, const std::string& name,
   Known& known = directory.files[name];
   Stream* stream = directory.stream(name);
   const InputEntry* entry = paths_->entry(known.entry);
-  const bool has_gone = listed == nullptr && (stream == nullptr || directory.followed->is_quiet(name));
+  const bool has_gone =
+      listed == nullptr && (stream == nullptr || directory.followed->is_quiet(name));
   if (entry == nullptr || has_gone) return false;
   if (!std::exchange(known.is_resolved, true)) {
     ResolvedInput settings = resolve_input(*config_, *entry, file_name_of(name), listing.zone);
@@ -144,15 +148,19 @@ FollowPosition FollowedInputs::first_position(const Directory& directory, const 
   const Beginning& beginning = beginnings_.at(follow_settings_text(*config_, entry));
   const bool is_first = directory.listing->is_first;
   // One that nobody has written to since we last looked has been there before, too.
-  const WallTime looked = is_first ? beginning.time : std::chrono::floor<Duration>(streams_.loop.wall_time());
-  if ((is_first && beginning.is_ours) || file.stamp.modified < file_time(beginning.time - kClockSlack)) {
+  const WallTime looked =
+      is_first ? beginning.time : std::chrono::floor<Duration>(streams_.loop.wall_time());
+  if ((is_first && beginning.is_ours) ||
+      file.stamp.modified < file_time(beginning.time - kClockSlack)) {
     return FollowPosition::at_end(file.stamp);
   }
   // It may have been rotated before it was found.
-  return {.since = file_time(std::max(looked - 2s, beginning.time - (beginning.is_ours ? 0s : 2s)))};
+  return {.since =
+              file_time(std::max(looked - 2s, beginning.time - (beginning.is_ours ? 0s : 2s)))};
 }
 
-void FollowedInputs::follow(Directory& directory, const Listing::File& file, const InputEntry& entry) {
+void FollowedInputs::follow(Directory& directory, const Listing::File& file,
+                            const InputEntry& entry) {
   if (!shared_) return;
   const Listing& listing = *directory.listing;
   const std::string path = listing.path_of(file.name);
@@ -175,7 +183,7 @@ void FollowedInputs::follow(Directory& directory, const Listing::File& file, con
   log::debug("{}: following", path);
 }
 
-void FollowedInputs::expire_series() {
+void FollowedInputs::expire_series() const {
   std::vector<NamedStream> streams;
   append_streams(streams);
   for (const NamedStream& each : streams) each.stream->advance();

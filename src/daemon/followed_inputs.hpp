@@ -28,7 +28,7 @@ class FollowedInputs {
   /// `usage` is what all other inputs have taken.
   void reconcile(const Listings& listings, const admission::Limits& limits, admission::Usage& usage,
                  InputReport& report);
-  void expire_series();
+  void expire_series() const;
   void close_streams();
   void clear() { directories_.clear(); }
 
@@ -64,7 +64,8 @@ class FollowedInputs {
   void reconcile(Directory& directory, const admission::Limits& limits, admission::Usage& usage,
                  InputReport& report);
   bool admit(Directory& directory, const std::string& name, const Listing::File* listed,
-             const admission::Limits& limits, admission::Usage& usage, std::set<std::string>& problems);
+             const admission::Limits& limits, admission::Usage& usage,
+             std::set<std::string>& problems);
   void follow(Directory& directory, const Listing::File& file, const InputEntry& entry);
   [[nodiscard]] FollowPosition first_position(const Directory& directory, const Listing::File& file,
                                               const InputEntry& entry) const;

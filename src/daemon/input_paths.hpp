@@ -41,8 +41,8 @@ class InputPaths {
   [[nodiscard]] const InputEntry* entry(const std::string& path) const;
 
  private:
-  void classify(const Config& config, const InputEntry& entry, Purpose purpose, const std::optional<Account>& account,
-                const InputPaths* before);
+  void classify(const Config& config, const InputEntry& entry, Purpose purpose,
+                const std::optional<Account>& account, const InputPaths* before);
 
   ScanSettings scan_;
   std::vector<const InputEntry*> files_;

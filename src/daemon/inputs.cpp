@@ -24,9 +24,10 @@ Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
       paths_(&paths),
       shared_{loop, sinks, TakenNotes(holder.notes().directory(), loop.this_second())},
       zones_(loop, config.daemon),
- fifos_(shared_, zones_, holder, config, paths),
+      fifos_(shared_, zones_, holder, config, paths),
       files_(shared_, config, paths),
-      followed_(shared_, zones_, config, paths, [this] { retry_timer_.set_no_later_than(loop_.now() + kRetryOpen); }),
+      followed_(shared_, zones_, config, paths,
+                [this] { retry_timer_.set_no_later_than(loop_.now() + kRetryOpen); }),
       retry_timer_(
           loop, [this] { retry(); }, Pace::kBatched),
       expiry_timer_(

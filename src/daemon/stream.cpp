@@ -88,8 +88,9 @@ std::string Stream::flush_and_leave(Moment time) {
 
 void Stream::close_saved(std::string_view saved, const NotesDirectory& notes) {
   const Moment stopped = pipeline_.load(saved);
-  if (pipeline_.has_runner())
+  if (pipeline_.has_runner()) {
     runner_notes::leave(notes, pipeline_.path(), flush_and_leave(stopped));
+  }
   pipeline_.close(stopped);
   close();
 }

@@ -9,7 +9,8 @@ std::string not_a_fifo(const std::string& path, mode_t mode) {
   if (S_ISREG(mode)) {
     return path +
            ": a regular file where a FIFO should be, as when the redirect comes before the mkfifo; "
-           "stop the tracer, remove the file, run mkfifo, and start the tracer again; or use --follow, to read it as it grows";
+           "stop the tracer, remove the file, run mkfifo, and start the tracer again; or use "
+           "--follow, to read it as it grows";
   }
   if (S_ISLNK(mode)) {
     return path + ": a symbolic link, which is not followed; put the FIFO itself there";
@@ -21,12 +22,14 @@ std::string not_a_fifo(const std::string& path, mode_t mode) {
 }
 
 std::string not_answering(const std::string& path) {
-  return path + ": its file system does not answer, so nothing new is read there; see to its server";
+  return path +
+         ": its file system does not answer, so nothing new is read there; see to its server";
 }
 
 std::string cannot_save_position(const std::string& path, int error) {
   return fmt::format(
-      "{}: its position cannot be saved in the spool: {}; mend that before a restart", path, error_text(error));
+      "{}: its position cannot be saved in the spool: {}; mend that before a restart", path,
+      error_text(error));
 }
 
 std::string cannot_open(const std::string& path, int error) {
@@ -50,7 +53,8 @@ std::string second_reader(const std::string& path) {
          ": another fifomux is reading it, and two would share out its bytes; stop one of them";
 }
 
-std::vector<std::string> directory_problems(const std::string& path, const struct stat& status, bool may_follow) {
+std::vector<std::string> directory_problems(const std::string& path, const struct stat& status,
+                                            bool may_follow) {
   std::vector<std::string> problems;
   if (protects_fifos(status.st_mode)) {
     problems.push_back(path +

@@ -116,7 +116,7 @@ bool Follower::resume(FileShelf& shelf, FileCursor& cursor) {
   std::vector<Entry> candidates = unread_rotations(shelf);
   if (live) candidates.push_back(*live);
   const auto is_same = [&](const Entry& entry) { return entry.stamp.id.inode == cursor.inode; };
-  std::ranges::stable_partition(candidates, is_same);
+  std::stable_partition(candidates.begin(), candidates.end(), is_same);
 
   for (const Entry& entry : candidates) {
     std::optional<File> file = open(shelf, entry);
@@ -150,15 +150,18 @@ std::optional<Follower::Entry> Follower::find_next(FileShelf& shelf) {
   if ((current_ && examined_ == stamp) || (is_live && is_begun)) return std::nullopt;
 
   std::vector<Entry> unread = unread_rotations(shelf);
-  if (is_begun)
+  if (is_begun) {
     std::erase_if(unread, [&](const Entry& each) { return each.stamp.id == current_->id; });
+  }
   // Then the truncation is still to come, and the copying may not be over.
-  if (live && !unread.empty() && is_copy_of(shelf.open(*live), shelf.open(unread.back())))
+  if (live && !unread.empty() && is_copy_of(shelf.open(*live), shelf.open(unread.back()))) {
     unread.pop_back();
+  }
   // While the new file is empty, the writer may still have the old one.
   if (live && (!current_ || stamp.size > 0 || current_->cursor.is_in_copy)) unread.push_back(*live);
-  if (!unread.empty() && (!current_ || current_->id != unread.front().stamp.id))
+  if (!unread.empty() && (!current_ || current_->id != unread.front().stamp.id)) {
     return unread.front();
+  }
   if (is_live || unread.empty()) examined_ = stamp;
   return std::nullopt;
 }

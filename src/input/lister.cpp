@@ -114,8 +114,8 @@ void Lister::add_files(Listing& listing, std::vector<Listing::File> files) {
   if (result_.listing) {
     for (const Listing::File& file : result_.listing->files) before.insert(file.name);
   }
-  std::ranges::stable_partition(listing.files,
-                                [&](auto& file) { return before.contains(file.name); });
+  std::stable_partition(listing.files.begin(), listing.files.end(),
+                        [&](auto& file) { return before.contains(file.name); });
   listing.files.resize(settings_->zone_files);
   std::ranges::sort(listing.files, {}, &Listing::File::name);
 }
@@ -137,7 +137,8 @@ void Lister::read_entries(Listing& listing) {
     }
   }
   std::ranges::sort(entries, {}, &DirectoryEntry::name);
-  entries.erase(std::ranges::unique(entries, {}, &DirectoryEntry::name).begin(), entries.end());
+  const auto is_same = [](const auto& a, const auto& b) { return a.name == b.name; };
+  entries.erase(std::unique(entries.begin(), entries.end(), is_same), entries.end());
 
   result_.subdirectories.clear();
   std::vector<Listing::File> files;

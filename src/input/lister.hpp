@@ -41,7 +41,7 @@ class Lister {
   FileId id_;
   std::int64_t read_at_ = 0;
   bool is_remote_ = false;
-  bool settled_ = false;  // a further change would give it another time
+  bool settled_ = false;           // a further change would give it another time
   std::set<std::string> rotated_;  // the files that had rotations the last time
 };
 

@@ -10,8 +10,9 @@ namespace fifomux {
 namespace {
 
 bool take_ending(std::string_view& name, std::initializer_list<std::string_view> endings) {
-  const auto* found = std::ranges::find_if(
-      endings, [&](std::string_view each) { return name.size() > each.size() && name.ends_with(each); });
+  const auto* found = std::ranges::find_if(endings, [&](std::string_view each) {
+    return name.size() > each.size() && name.ends_with(each);
+  });
   if (found != endings.end()) name.remove_suffix(found->size());
   return found != endings.end();
 }
@@ -20,13 +21,15 @@ bool take_ending(std::string_view& name, std::initializer_list<std::string_view>
 bool is_date(std::string_view text) {
   return !text.empty() && is_digit(text.front()) && is_digit(text.back()) &&
          text.find_first_not_of("0123456789-_.:T") == std::string_view::npos &&
-         std::ranges::all_of(text.substr(0, 4), is_digit) && std::ranges::count_if(text, is_digit) >= 8;
+         std::ranges::all_of(text.substr(0, 4), is_digit) &&
+         std::ranges::count_if(text, is_digit) >= 8;
 }
 
 }  // namespace
 
 std::optional<Rotation> read_rotation(std::string_view name) {
-  const bool is_compressed = take_ending(name, {".gz", ".bz2", ".xz", ".zst", ".lz4", ".zip", ".Z"});
+  const bool is_compressed =
+      take_ending(name, {".gz", ".bz2", ".xz", ".zst", ".lz4", ".zip", ".Z"});
   if (take_ending(name, {".old", ".bak", "~"})) return Rotation{name, 0, is_compressed};
   for (std::size_t at = 1; (at = name.find_first_of("-._", at)) != std::string_view::npos; ++at) {
     const std::string_view ending = name.substr(at + 1);

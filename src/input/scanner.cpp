@@ -26,7 +26,8 @@ struct Scanner::Round {
 };
 
 struct Scanner::Task {
-  Task(Lister own, Listing blank_listing) : lister(std::move(own)), blank(std::move(blank_listing)) {}
+  Task(Lister own, Listing blank_listing)
+      : lister(std::move(own)), blank(std::move(blank_listing)) {}
 
   Lister lister;  // the pool's while it runs
   const Listing blank;
@@ -126,7 +127,10 @@ bool Scanner::scan() {
     std::vector<Directory*> zones;
     for (const std::string& zone : root->result.subdirectories) {
       if (!top->directory) break;
-      const Listing blank{.root = top->root, .zone = zone, .path = top->path_of(zone), .is_first = root->result.is_first};
+      const Listing blank{.root = top->root,
+                          .zone = zone,
+                          .path = top->path_of(zone),
+                          .is_first = root->result.is_first};
       zones.push_back(&ask(key_of(top->root, zone), blank,
                            [top](Lister& lister) { lister.list(top->directory.get()); }));
     }

@@ -78,7 +78,9 @@ std::optional<std::string> find_program(const std::string& name) {
     return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
            ::access(path.c_str(), X_OK) == 0;
   };
-  if (name.find('/') != std::string::npos) return can_run(name) ? std::optional(name) : std::nullopt;
+  if (name.find('/') != std::string::npos) {
+    return can_run(name) ? std::optional(name) : std::nullopt;
+  }
   const char* path = std::getenv("PATH");
   std::istringstream directories(path != nullptr ? path : "/bin:/usr/bin");
   for (std::string directory; std::getline(directories, directory, ':');) {

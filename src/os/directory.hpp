@@ -12,8 +12,6 @@ namespace fifomux {
 struct DirectoryEntry {
   std::string name;
   bool is_directory = false;  // as far as the system tells without a stat()
-
-  auto operator<=>(const DirectoryEntry&) const = default;
 };
 
 /// Up to `most` entries and one more, so that the caller can tell if there were too many. Throws

@@ -48,7 +48,8 @@ std::string file_system_name(const std::string& path) {
 #endif
 }
 
-Fd open_checked(int directory, const std::string& name, Links links, mode_t type, FileId id, int access) {
+Fd open_checked(int directory, const std::string& name, Links links, mode_t type, FileId id,
+                int access) {
   const int no_follow = links == Links::kRefuse ? O_NOFOLLOW : 0;
   const int flags = access | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 #ifdef FIFOMUX_LINUX_SHORTCUTS
@@ -65,7 +66,8 @@ Fd open_checked(int directory, const std::string& name, Links links, mode_t type
 }
 
 std::int64_t nanoseconds_of(const timespec& time) {
-  return std::int64_t{std::clamp<time_t>(time.tv_sec, 0, 9'000'000'000)} * 1'000'000'000 + time.tv_nsec;
+  return std::int64_t{std::clamp<time_t>(time.tv_sec, 0, 9'000'000'000)} * 1'000'000'000 +
+         time.tv_nsec;
 }
 
 }  // namespace

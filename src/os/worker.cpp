@@ -58,7 +58,8 @@ Worker::~Worker() {
 void Worker::run(Job job) {
   ++outstanding_;
   if (pool_) {
-    return pool_->run([shared = shared_, own = std::move(job)]() mutable { shared->do_job(std::move(own)); });
+    return pool_->run(
+        [shared = shared_, own = std::move(job)]() mutable { shared->do_job(std::move(own)); });
   }
   {
     const std::lock_guard lock(shared_->mutex);

@@ -5,11 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "parse/parser.hpp"
 #include "pipeline/aggregators.hpp"
-#include "pipeline/flow.hpp"
 #include "pipeline/health.hpp"
-#include "pipeline/mark_reader.hpp"
+#include "pipeline/intake.hpp"
 #include "pipeline/memory_guard.hpp"
 #include "pipeline/output.hpp"
 #include "pipeline/rate_meter.hpp"
@@ -18,20 +16,10 @@
 
 namespace fifomux {
 
-enum class InputKind : std::uint8_t {
-  kFifo,
-  kPipe,  // ends, but is written as time goes by
-  kFile,
-  kFollowed,  // a file that is read as it grows
-};
-
-/// One input's whole way from bytes to closed windows: its parser, its aggregator, and the rules
-/// for what silence means. It does no I/O and has no clock. The daemon, the unit tests and the
-/// fuzzer all run this class.
-class Pipeline final : private ParseReport,
-                       private WindowReceiver,
-                       private MemoryGuard::Input,
-                       private MarkReader::Input {
+/// One input's whole way from bytes to closed windows. Its Intake and its Aggregators do the work;
+/// this keeps them within their memory, and carries them over reloads and restarts. It does no I/O
+/// and has no clock. The daemon, the unit tests and the fuzzer all run this class.
+class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
  public:
   /// What an input keeps for life.
   struct Identity {
@@ -61,7 +49,7 @@ class Pipeline final : private ParseReport,
   void advance(Moment now);
   [[nodiscard]] std::optional<Instant> next_deadline(Moment now) const;
   /// While the reading is held up, silence means nothing.
-  void set_held_up(bool held_up, Moment now);
+  void set_held_up(bool held_up, Moment now) { intake_.set_held_up(held_up, now); }
   /// Sends everything, for good.
   void close(Moment now);
   /// Tells the output that no series of this input will come again.
@@ -77,7 +65,7 @@ class Pipeline final : private ParseReport,
   /// Closes without sending what was saved.
   void leave_to_successor();
   [[nodiscard]] bool has_unsent() const {
-    return aggregator().has_open_window() || parser_->is_holding() || parser_->is_inside_entry();
+    return aggregator().has_open_window() || parser().is_holding() || parser().is_inside_entry();
   }
   /// Before any bytes. Returns false, with a warning, if the state cannot be used. Under changed
   /// settings it is as if a reload had followed.
@@ -97,7 +85,7 @@ class Pipeline final : private ParseReport,
   void follow_stranger(Moment stopped, bool has_backlog);
   /// See Parser. There is none amid a line that is being passed over.
   [[nodiscard]] std::optional<std::string> bookmark() const;
-  void leave_at_bookmark() { parser_->leave_at_bookmark(); }
+  void leave_at_bookmark() { parser().leave_at_bookmark(); }
   /// With none, it goes on from the next newline.
   void go_on_from(const std::optional<std::string>& bookmark);
   void count_line_lost_in_crash();
@@ -121,36 +109,26 @@ class Pipeline final : private ParseReport,
   [[nodiscard]] const Health& health() const { return health_; }
   [[nodiscard]] const Liveness& liveness() const { return liveness_; }
   /// Its writer is a fifomux-run, which outlives the daemon.
-  [[nodiscard]] bool has_runner() const { return marks_.has_runner(); }
+  [[nodiscard]] bool has_runner() const { return intake_.has_runner(); }
   [[nodiscard]] bool has_name(const std::string& glob) const { return aggregator().has_name(glob); }
-  [[nodiscard]] bool is_inside_entry() const { return parser_->is_inside_entry(); }
-  [[nodiscard]] Format format() const { return parser_->format(); }
+  [[nodiscard]] bool is_inside_entry() const { return parser().is_inside_entry(); }
+  [[nodiscard]] Format format() const { return parser().format(); }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
-  [[nodiscard]] std::uint64_t rows() const { return rows_of_earlier_parsers_ + parser_->rows(); }
-  [[nodiscard]] std::uint64_t blocks() const {
-    return aggregator().block_count() - inherited_blocks_;
-  }
+  [[nodiscard]] std::uint64_t rows() const { return intake_.rows(); }
+  [[nodiscard]] std::uint64_t blocks() const { return intake_.blocks(); }
   [[nodiscard]] std::size_t series() const { return aggregator().series_count(); }
   [[nodiscard]] Bytes memory() const { return guard_.account().used(); }
   [[nodiscard]] double rows_per_second(Instant now) const { return rate_.per_second(rows(), now); }
 
  private:
-  void skipped(const Line& line, Skip why) override;
-  void tracer_said(const Line& line, const Diagnostic& diagnostic) override;
-  void time_printed(const TimeLine& line) override;
-  void advise(Advice advice, std::string_view text) override;
-  void explained(const Line& line, std::string_view meaning) override;
   void send(std::shared_ptr<const ClosedWindow> window) override;
   void warn(Warning warning, std::uint64_t count) override {
     health_.warn(warning, count, now_.steady);
   }
   void table_named(std::string_view name) override { health_.table_named(name); }
 
-  void read_text(std::string_view bytes) override;
-  void pass_printed_silence() override;
-  void end_of_text() override;
-  [[nodiscard]] Aggregator& aggregator() const override { return aggregators_.main(); }
-  [[nodiscard]] Parser& parser() const override { return *parser_; }
+  [[nodiscard]] Aggregator& aggregator() const { return aggregators_.main(); }
+  [[nodiscard]] Parser& parser() const { return intake_.parser(); }
 
   [[nodiscard]] MemoryScope charged() const {
     return {guard_.account(), MemoryScope::Limit::kLenient};
@@ -160,29 +138,18 @@ class Pipeline final : private ParseReport,
   void reset(Moment now) override;
   bool release_if_idle(Moment now) override;
   void start_afresh();
-  void take_ending_from_parser();
   void parse(std::string_view bytes);
 
-  void persist(Archive& archive);
-  void start_aggregator(Archive* saved = nullptr) { aggregators_.start(time(), bytes_ > 0, saved); }
-  void start_parser();
+  void start_aggregator(Archive* saved = nullptr) {
+    aggregators_.start(intake_.time(now_), bytes_ > 0, saved);
+  }
   void apply(PipelineSettings settings, Moment now);
   void apply_next_settings();
   void change_windows(PipelineSettings settings, Moment now);
-  /// When what is being read was printed.
-  [[nodiscard]] Moment time() const { return clock_.time(now_); }
-  void set_time(Moment now);
+  void set_time(Moment now) { intake_.set_time(now_ = now); }
   void prefetch() const;
-  [[nodiscard]] bool silence_counts() const {
-    return identity_.kind != InputKind::kFile && !held_up_;
-  }
   [[nodiscard]] bool keeps_clear_of_predecessor() const;
   void discard(std::string_view bytes, std::string_view why);
-  void feed_backlog(std::string_view bytes);
-  void fall_silent();
-  void end_silent_blocks();
-  void settle();
-  void note_new_blocks();
 
   Identity identity_;
   PipelineSettings settings_;
@@ -196,24 +163,11 @@ class Pipeline final : private ParseReport,
   bool wants_explanations_ = false;
 
   Aggregators aggregators_;
-  DeclaredBlocks declared_;
-  std::unique_ptr<Parser> parser_;
-  PrintedClock clock_;
-  MarkReader marks_;
+  Intake intake_;
 
   Moment now_;
-  std::optional<Timestamp> last_printed_;
-  Flow flow_;
-  /// Where the bytes so far have ended.
-  enum class Ending : std::uint8_t { kWriterLeft, kAtLineEnd, kInsideLine };
-  Ending ending_ = Ending::kWriterLeft;
-  bool held_up_ = false;
   bool closed_ = false;
-
   std::uint64_t bytes_ = 0;
-  std::uint64_t rows_of_earlier_parsers_ = 0;
-  std::uint64_t inherited_blocks_ = 0;
-  std::uint64_t blocks_noted_ = 0;
   RateMeter rate_;
 };
 

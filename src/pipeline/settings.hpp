@@ -6,6 +6,13 @@
 
 namespace fifomux {
 
+enum class InputKind : std::uint8_t {
+  kFifo,
+  kPipe,  // ends, but is written as time goes by
+  kFile,
+  kFollowed,  // a file that is read as it grows
+};
+
 struct PipelineSettings {
   Origin origin;
   ParseSettings parse;

@@ -110,8 +110,9 @@ std::optional<Instant> Marker::deadline() const {
 
 void Marker::release_lines() {
   std::string_view lines = std::string_view(held_).substr(0, whole_size_);
-  if (cues_.aggregations.empty() && !lines.empty())
+  if (cues_.aggregations.empty() && !lines.empty()) {
     pass_lines(std::exchange(lines, {}), held_since_);
+  }
   while (!lines.empty()) {
     const std::string_view line = lines.substr(0, lines.find('\n') + 1);
     lines.remove_prefix(line.size());

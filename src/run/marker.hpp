@@ -55,7 +55,7 @@ class Marker {
   TickBuffer& out_;
 
   std::int64_t run_ = 0;
-  std::string held_;  // until it ends with a newline
+  std::string held_;            // until it ends with a newline
   std::size_t whole_size_ = 0;  // of its lines
   Moment held_since_;
   bool is_passing_over_line_ = false;

@@ -62,7 +62,8 @@ class FifoOutlet final : public Outlet {
     }
     // Under a name that the daemon passes over, until its mode is right. To open it for that under
     // its own would pass for a reader, too.
-    const std::filesystem::path draft = path.parent_path() / fmt::format(".fifomux-run.{}", ::getpid());
+    const std::filesystem::path draft =
+        path.parent_path() / fmt::format(".fifomux-run.{}", ::getpid());
     if (::mkfifo(draft.c_str(), 0600) != 0) return false;
     const Fd fifo(::open(draft.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
     struct stat status {};
@@ -89,7 +90,9 @@ class FifoOutlet final : public Outlet {
 
   Result write(std::string_view lines) override {
     struct stat status {};
-    if (::stat(settings_.path.c_str(), &status) != 0 || FileId::of(status) != id_) return {0, ENXIO};
+    if (::stat(settings_.path.c_str(), &status) != 0 || FileId::of(status) != id_) {
+      return {0, ENXIO};
+    }
     // Such a write is atomic, so a reader that leaves has had only whole lines.
     Result result = write_lines(fd_.get(), lines, PIPE_BUF);
     if (result.error == EPIPE) result.error = ENXIO;
@@ -165,9 +168,10 @@ std::shared_ptr<Outlet> make_outlet(const OutletSettings& settings) {
              fifo->make() && ::access(settings.path.c_str(), W_OK) == 0) {
     return fifo;
   }
-  throw SettingError(fmt::format(
-      "{}: cannot be made or written to: {}; check its directory, and that this user may write there",
-      settings.path, error_text()));
+  throw SettingError(
+      fmt::format("{}: cannot be made or written to: {}; check its directory, and that this user "
+                  "may write there",
+                  settings.path, error_text()));
 }
 
 }  // namespace fifomux::run

@@ -12,7 +12,7 @@ namespace fifomux::run {
 struct Plan {
   std::vector<std::string> environment;  // NAME=VALUE
   std::vector<std::string> command;
-  Cues cues;                 // with no aggregations unless a clause was added
+  Cues cues;                   // with no aggregations unless a clause was added
   Duration interrupt_every{};  // zero for never
   std::vector<std::string> notes;
 

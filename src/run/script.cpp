@@ -120,7 +120,10 @@ When when_of(std::string_view probe) {
 class Lexer {
  public:
   Lexer(std::string_view text, Script& script)
-      : text_(code_of(text)), code_(text_), script_(script), has_symbols_(mentions_symbols(code_)) {}
+      : text_(code_of(text)),
+        code_(text_),
+        script_(script),
+        has_symbols_(mentions_symbols(code_)) {}
 
   void read() {
     for (std::size_t start = 0, at = 0; (at = code_.find_first_of("{;", start)) != kNone;) {
@@ -154,7 +157,8 @@ class Lexer {
 
   /// Or the end of the head. A slash that follows a probe's colon is part of a path.
   [[nodiscard]] std::size_t start_of_predicate(Extent head) const {
-    for (std::size_t at = code_.find('/', head.begin); at < head.end; at = code_.find('/', at + 1)) {
+    for (std::size_t at = code_.find('/', head.begin); at < head.end;
+         at = code_.find('/', at + 1)) {
       const Extent probe{code_.find_last_of(" \t\r\n,};", at) + 1, at};
       if (probe.in(code_).find(':') == kNone || when_of(probe.in(code_)) != When::kEvent) return at;
     }
@@ -182,7 +186,8 @@ class Lexer {
       }
       at = comma + 1;
     }
-    for (std::size_t at = code_.find('@', head.begin); at < body.end; at = code_.find('@', at + 1)) {
+    for (std::size_t at = code_.find('@', head.begin); at < body.end;
+         at = code_.find('@', at + 1)) {
       read_use(at, when);
     }
   }
@@ -216,7 +221,8 @@ class Lexer {
     if (is_any_of(sign, {"++", "+=", "--", "-="})) {
       (sign[0] == '+' ? uses.goes_up : uses.goes_down) = true;
       const std::string_view outer = is_prefix ? before(left, left.size() - 2) : left;
-      uses.aggregation.is_read |= !outer.ends_with(';') && !outer.ends_with('{') && !outer.ends_with('}');
+      uses.aggregation.is_read |=
+          !outer.ends_with(';') && !outer.ends_with('{') && !outer.ends_with('}');
       return true;
     }
     const bool is_assigned = sign.starts_with('=') && sign != "==";

@@ -128,7 +128,9 @@ Settings read_settings(int argc, char** argv) {
 
   std::vector<std::string> words(argv + optind, argv + argc);
   if (words.size() > 1 && words[1] == "--") words.erase(words.begin() + 1);
-  if (words.size() < 2 || words[0].empty()) throw SettingError("give a FIFO and a command; see --help");
+  if (words.size() < 2 || words[0].empty()) {
+    throw SettingError("give a FIFO and a command; see --help");
+  }
   if (words[1].starts_with('-')) {
     throw SettingError(fmt::format("{}: options go before the FIFO; see --help", words[1]));
   }

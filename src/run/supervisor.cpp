@@ -54,7 +54,8 @@ class Supervisor {
     if (sender_.is_broken()) return 1;
     if (buffer_.unsent_lines() == 0) return status_;
     log::error("{}: nothing has read the last {} {}; see that fifomux runs, or raise --drain",
-               settings_.outlet.path, buffer_.unsent_lines(), buffer_.unsent_lines() == 1 ? "line" : "lines");
+               settings_.outlet.path, buffer_.unsent_lines(),
+               buffer_.unsent_lines() == 1 ? "line" : "lines");
     return status_ != 0 ? status_ : 1;
   }
 
@@ -114,14 +115,17 @@ class Supervisor {
     }
     if (end.cause == Cause::kRenewal && end.signal != 0 && !tracer_->has_printed() &&
         silent_runs_.add(1, loop_.now())) {
-      log::warning("{} printed nothing when it was interrupted; if it is slow to start, raise --every",
-                   name());
+      log::warning(
+          "{} printed nothing when it was interrupted; if it is slow to start, raise --every",
+          name());
     }
     tracer_.reset();
     period_timer_.stop();
     ended_ = loop_.now();
     if (end.cause == Cause::kRenewal && !is_stopping_) return restart();
-    if (settings_.once) status_ = static_cast<int>(end.signal != 0 ? kSignalled + end.signal : end.status);
+    if (settings_.once) {
+      status_ = static_cast<int>(end.signal != 0 ? kSignalled + end.signal : end.status);
+    }
     if (is_stopping_) return;
     const std::string what = fmt::format("{} {}", name(), end.text());
     if (!settings_.once) return back_off(what);

@@ -30,7 +30,9 @@ class TickBuffer {
   void append(std::string_view text, std::size_t lines = 0);
   /// Of what never got here.
   void add_loss(mark::Lost lost);
-  [[nodiscard]] Bytes size_of_last() const { return ticks_.empty() ? 0 : ticks_.back().text.size(); }
+  [[nodiscard]] Bytes size_of_last() const {
+    return ticks_.empty() ? 0 : ticks_.back().text.size();
+  }
 
   /// The next bytes to write, if any. They are not dropped before settle() tells how many went.
   std::string lend();
@@ -47,7 +49,7 @@ class TickBuffer {
     Kind kind;
     std::string text;
     std::size_t lines = 0;
-    mark::Lost lost;  // just before it
+    mark::Lost lost;       // just before it
     std::string baseline;  // the last of those that were lost
   };
 

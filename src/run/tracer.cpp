@@ -47,7 +47,9 @@ Tracer::Tracer(Loop& loop, Child& child, Marker& marker, const std::vector<std::
   marker.start(child.pid(), now());
 }
 
-Moment Tracer::now() const { return {std::chrono::floor<Duration>(loop_.wall_time()), loop_.now()}; }
+Moment Tracer::now() const {
+  return {std::chrono::floor<Duration>(loop_.wall_time()), loop_.now()};
+}
 
 /// Returns whether more may be waiting.
 bool Tracer::read(Output& output) {
@@ -124,7 +126,9 @@ std::vector<std::string> Tracer::last_lines() const {
   constexpr std::size_t kShown = 3;
   std::vector<std::string> lines;
   for (std::string_view rest = tail_; merges_errors_ && !rest.empty();) {
-    if (const std::string_view line = take_until(rest, '\n'); !line.empty()) lines.emplace_back(line);
+    if (const std::string_view line = take_until(rest, '\n'); !line.empty()) {
+      lines.emplace_back(line);
+    }
     if (lines.size() > kShown) lines.erase(lines.begin());
   }
   return lines;

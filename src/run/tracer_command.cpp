@@ -40,8 +40,9 @@ std::vector<std::string> interpreter_of(const std::string& name) {
   std::vector<std::string> words;
   std::istringstream rest(line.data() + 2);
   for (std::string word; rest >> word;) words.push_back(word);
-  if (std::ranges::none_of(words, [](auto& word) { return tracer_named(word).has_value(); }))
+  if (std::ranges::none_of(words, [](auto& word) { return tracer_named(word).has_value(); })) {
     return {};
+  }
   // We have split its words already, and it would split the added clause too.
   if (base_name(words[0]) == "env" && words[1] == "-S") words.erase(words.begin() + 1);
   words.push_back(*path);

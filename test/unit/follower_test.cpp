@@ -84,8 +84,9 @@ TEST_CASE("the names of rotated files") {
         "disk.io.2031-03-04_09", "disk.io.old", "disk.io~"}) {
     CHECK(read_rotation(name).value_or(Rotation()).base == "disk.io");
   }
-  for (const char* name : {"io", "io.sda1", "cpu-3", "nfs.4.ops", "tcp_80", "1"})
+  for (const char* name : {"io", "io.sda1", "cpu-3", "nfs.4.ops", "tcp_80", "1"}) {
     CHECK(!read_rotation(name));
+  }
 }
 
 TEST_CASE("every row is read once, through any mix of rotations and restarts") {

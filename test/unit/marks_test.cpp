@@ -35,8 +35,9 @@ struct Runner {
   /// A second later, what the added clause prints for these aggregations.
   Runner& tick(const Strings& printed) {
     wait(1s);
-    for (std::size_t at = 0; at < printed.size(); ++at)
+    for (std::size_t at = 0; at < printed.size(); ++at) {
       print(fmt::format("P {}\n{}", at, printed[at]));
+    }
     return print("P tick\n");
   }
   Runner& restart(mark::End end) {
@@ -46,8 +47,9 @@ struct Runner {
   }
   std::string take() {
     std::string all;
-    for (std::string bytes; !(bytes = buffer.lend()).empty(); all += bytes)
+    for (std::string bytes; !(bytes = buffer.lend()).empty(); all += bytes) {
       buffer.settle(bytes.size());
+    }
     return all;
   }
   /// The daemon has been idle until now, and reads what there is.
@@ -185,7 +187,7 @@ TEST_CASE("a full buffer drops whole ticks, oldest first, and the daemon counts 
   const bool is_declared = GENERATE(false, true);
   Runner runner(is_declared ? std::vector{running("")} : std::vector<Declared>(), 4 * kKiB);
   for (int tick = 1; tick <= 100; ++tick) {
-    const int total = is_declared ? tick : 1;
+    const std::int64_t total = is_declared ? tick : 1;
     if (is_declared) {
       runner.tick({"\n" + row("a", total) + row("b", 2 * total)});
     } else {
@@ -224,8 +226,9 @@ TEST_CASE("however the writes are cut and refused, each tick arrives whole or is
   runner.buffer.settle(0);
   const Strings points =
       daemon.sleep(runner.now.wall - daemon.now.wall).feed(runner.take()).finish();
-  for (std::size_t at = 0; at < points.size(); at += 2)
+  for (std::size_t at = 0; at < points.size(); at += 2) {
     REQUIRE("b" + points[at].substr(1) == points.at(at + 1));
+  }
   CHECK(points.size() / 2 + daemon.pipeline.health().lost_ticks() == kTicks);
   CHECK(daemon.pipeline.health().lost_ticks() > 100);
   CHECK(daemon.skips().empty());
@@ -311,7 +314,7 @@ TEST_CASE("an input with no block for long is stale, until the next") {
 
 TEST_CASE("a restart of the daemon at any byte changes no declared total") {
   Runner runner({running("c"), running("h")});
-  for (int tick = 1; tick <= 2; ++tick) {
+  for (std::int64_t tick = 1; tick <= 2; ++tick) {
     runner.tick(
         {"\n" + row("a", 5 * tick), "\n" + distribution({{"1", 0}, {"2", tick}, {"4", 0}})});
   }
