@@ -24,6 +24,7 @@ using namespace std::chrono_literals;
 
 // How long a stop with no holder waits for the rest of a histogram or a stack that is half read.
 constexpr auto kLongestEntry = 250ms;
+constexpr auto kLongestLastWords = 3s;
 constexpr auto kTrimEvery = 10s;
 
 Config load_config(const CommandLine& command_line) {
@@ -247,15 +248,18 @@ class Daemon {
   void ask_to_stop() {
     if (phase_ != Phase::kRunning) return;
     phase_ = Phase::kStopping;
-    stop_deadline_ = loop_.now() + (holder_.socket() < 0 ? kLongestEntry : 0ms);
+    asked_to_stop_ = loop_.now();
     stop_timer_.set(loop_.now());
   }
 
   void stop_when_safe() {
-    const auto is_half_read = [](const NamedStream& input) {
-      return input.stream->pipeline().is_inside_entry();
+    const auto waited = loop_.now() - asked_to_stop_;
+    const auto is_worth_waiting_for = [&](const NamedStream& input) {
+      const Pipeline& pipeline = input.stream->pipeline();
+      return (pipeline.is_inside_entry() && holder_.socket() < 0 && waited < kLongestEntry) ||
+             (pipeline.may_have_last_words() && waited < kLongestLastWords);
     };
-    if (loop_.now() < stop_deadline_ && std::ranges::any_of(inputs_.streams(), is_half_read)) {
+    if (std::ranges::any_of(inputs_.streams(), is_worth_waiting_for)) {
       return stop_timer_.set_after(10ms);
     }
     stop(Sinks::Ending::kStop);
@@ -297,7 +301,7 @@ class Daemon {
   Timer self_metrics_timer_;
   Timer trim_timer_;
   Phase phase_ = Phase::kRunning;
-  Instant stop_deadline_;
+  Instant asked_to_stop_;
   bool signalled_ = false;
 };
 

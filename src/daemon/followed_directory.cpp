@@ -53,16 +53,11 @@ void FollowedDirectory::add(const std::string& name, std::unique_ptr<Stream> str
   if (!round_) timer_.set(last_bytes_);
 }
 
-void FollowedDirectory::remove(const std::string& name) {
-  const auto file = files_.find(name);
-  if (file == files_.end()) return;
-  file->second.stream->close();
-  shared_.worker.run([positions = shared_.positions, path = listing_->path_of(name)] {
-    positions->remove(path);
-    return Worker::Report();
-  });
-  discard(std::move(file->second.follower));
-  files_.erase(file);
+FollowPosition FollowedDirectory::remove(const std::string& name) {
+  File file = std::move(files_.extract(name).mapped());
+  file.stream->close();
+  discard(std::move(file.follower));
+  return std::move(file.position);
 }
 
 void FollowedDirectory::look() {
@@ -72,7 +67,8 @@ void FollowedDirectory::look() {
   round_ = std::make_shared<FollowRound>(
       FollowRound{listing_, shared_.positions, shared_.zone_entries, budget});
   for (const auto& [name, file] : files_) {
-    round_->files.push_back({name, file.follower, file.is_saved});
+    round_->files.push_back(
+        {name, file.follower, file.saved && shared_.loop.now() - *file.saved < 24h});
   }
   // So that no file can keep all the budget for itself.
   auto& files = round_->files;
@@ -119,7 +115,7 @@ void FollowedDirectory::take_turn() {
     if (each.save_error != 0) problems.insert(cannot_save_position(path, each.save_error));
     if (each.position) {
       file.position = std::move(*each.position);
-      file.is_saved = each.save_error == 0;
+      file.saved = each.save_error == 0 ? std::optional(now) : std::nullopt;
     }
     if (each.look.cost > 0) last_bytes_ = file.last_bytes = now;
     const bool was_quiet = std::exchange(file.is_said_quiet, is_quiet(each.name));
@@ -127,10 +123,10 @@ void FollowedDirectory::take_turn() {
   }
   set_problems(std::move(problems));
   last_served_ = round->last_served;
-  if (has_more && round->cost >= round->budget) {
-    return timer_.set_after(round->budget < kReadSize ? 10ms : 0ms);
-  }
-  timer_.set_after(now - last_bytes_ < kQuietAfter ? kLookEvery : kIdleLookEvery);
+  Duration wait = now - last_bytes_ < kQuietAfter ? kLookEvery : kIdleLookEvery;
+  // A smaller budget means that the zone has used up its rate.
+  if (has_more) wait = round->budget < kReadSize ? 10ms : 0ms;
+  timer_.set_after(std::max<std::chrono::microseconds>(wait, round->rest));
 }
 
 void FollowedDirectory::set_problems(std::set<std::string> problems) {

@@ -44,8 +44,8 @@ class FollowedDirectory final : private ReadRota::Reader {
   /// `name` is as in the listing. See Follower for `resumes_line`.
   void add(const std::string& name, std::unique_ptr<Stream> stream, FollowPosition position,
            bool resumes_line);
-  /// Sends its open windows, and forgets its position.
-  void remove(const std::string& name);
+  /// Sends its open windows. Returns how far it was read.
+  FollowPosition remove(const std::string& name);
   /// Sends all open windows, and saves the rest for a successor.
   void close_streams();
 
@@ -61,7 +61,7 @@ class FollowedDirectory final : private ReadRota::Reader {
     std::shared_ptr<Follower> follower;  // the round's while there is one
     FollowPosition position;             // of what the stream has had
     Instant last_bytes;
-    bool is_saved = false;
+    std::optional<Instant> saved;  // its position
     bool is_said_quiet = false;
   };
 

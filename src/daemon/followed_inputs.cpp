@@ -42,7 +42,7 @@ void FollowedInputs::start_following() {
   const auto now = std::chrono::floor<Duration>(streams_.loop.wall_time());
   if (!shared_) {
     shared_.emplace(streams_.loop, zones_.rota(), spool_, changed_);
-    shared_->positions->remove_old(now);
+    shared_->positions->remove_old();
   }
   shared_->zone_entries = config_->daemon.zone_entries;
   for (const InputEntry& entry : config_->inputs) {
@@ -65,7 +65,9 @@ void FollowedInputs::reconcile(const Listings& listings, const admission::Limits
     directories_[key].is_listed = true;
   }
   for (auto& [key, directory] : directories_) reconcile(directory, limits, usage, report);
-  std::erase_if(directories_, [](const auto& entry) { return entry.second.files.empty(); });
+  std::erase_if(directories_, [](const auto& entry) {
+    return entry.second.files.empty() && entry.second.departed.empty();
+  });
   zones_.forget_unused();
 }
 
@@ -89,7 +91,7 @@ void FollowedInputs::reconcile(Directory& directory, const admission::Limits& li
   for (const std::string& name : names) {
     const Listing::File* file = listed.contains(name) ? listed[name] : nullptr;
     if (admit(directory, name, file, limits, usage, problems)) continue;
-    if (directory.followed) directory.followed->remove(name);
+    stop_following(directory, name, file == nullptr);
     directory.files[name].was_passed_over = true;
     if (file == nullptr) directory.files.erase(name);
   }
@@ -142,6 +144,23 @@ bool FollowedInputs::admit(Directory& directory, const std::string& name,
   return true;
 }
 
+void FollowedInputs::stop_following(Directory& directory, const std::string& name, bool has_gone) {
+  if (!shared_ || !directory.followed || directory.stream(name) == nullptr) return;
+  FollowPosition position = directory.followed->remove(name);
+  std::string forgotten = name;
+  if (has_gone) {
+    directory.departed.emplace_back(name, std::move(position));
+    if (directory.departed.size() <= config_->daemon.zone_fifos) return;
+    forgotten = std::move(directory.departed.front().first);
+    directory.departed.pop_front();
+  }
+  shared_->worker.run(
+      [positions = shared_->positions, path = directory.listing->path_of(forgotten)] {
+        positions->remove(path);
+        return Worker::Report();
+      });
+}
+
 FollowPosition FollowedInputs::first_position(const Directory& directory, const Listing::File& file,
                                               const InputEntry& entry) const {
   if (directory.files.at(file.name).was_passed_over) return FollowPosition::at_end();
@@ -171,6 +190,12 @@ void FollowedInputs::follow(Directory& directory, const Listing::File& file,
   // A position is stale once the file has been there without being followed.
   const bool may_resume = !directory.files.at(file.name).was_passed_over;
   auto saved = may_resume ? shared_->positions->load(path) : std::nullopt;
+  const auto departed =
+      std::ranges::find_if(directory.departed, [&](auto& each) { return each.first == file.name; });
+  if (departed != directory.departed.end()) {
+    if (may_resume) saved = {std::move(departed->second)};
+    directory.departed.erase(departed);
+  }
   if (!saved) saved = {first_position(directory, file, entry)};
   const auto& cursor = saved->position.cursor;
   const bool has_backlog = cursor && cursor->offset != file.stamp.size;

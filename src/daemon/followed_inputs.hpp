@@ -1,10 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "daemon/admission.hpp"
@@ -49,6 +52,8 @@ class FollowedInputs {
     std::map<std::string, Known> files;
     std::optional<FollowedDirectory> followed;
     bool is_listed = false;
+    /// The files that have gone, oldest first. Their share may only be unmounted.
+    std::list<std::pair<std::string, FollowPosition>> departed;
 
     [[nodiscard]] Stream* stream(const std::string& name) const {
       return followed ? followed->stream(name) : nullptr;
@@ -66,6 +71,7 @@ class FollowedInputs {
   bool admit(Directory& directory, const std::string& name, const Listing::File* listed,
              const admission::Limits& limits, admission::Usage& usage,
              std::set<std::string>& problems);
+  void stop_following(Directory& directory, const std::string& name, bool has_gone);
   void follow(Directory& directory, const Listing::File& file, const InputEntry& entry);
   [[nodiscard]] FollowPosition first_position(const Directory& directory, const Listing::File& file,
                                               const InputEntry& entry) const;

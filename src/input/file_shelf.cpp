@@ -21,17 +21,29 @@ std::optional<FileShelf::Entry> FileShelf::find(const std::string& name) const {
   return Entry{name, FileStamp::of(status), status.st_nlink > 1};
 }
 
-std::vector<FileShelf::Entry> FileShelf::list_rotations(const std::string& name) {
-  std::vector<Entry> found;
+void FileShelf::read_names() {
+  struct stat status {};
+  ::fstat(directory_, &status);
+  if (listed_ == change_time(status)) return;
+  listed_ = has_settled(status) ? std::optional(change_time(status)) : std::nullopt;
+  names_.clear();
   try {
     for (const DirectoryEntry& each : read_directory(directory_, most_entries_)) {
-      ++entries_read_;
-      const auto rotation = each.name.starts_with(name) ? read_rotation(each.name) : std::nullopt;
-      if (!rotation || rotation->base != name || rotation->is_compressed) continue;
-      if (auto entry = find(each.name)) found.push_back(std::move(*entry));
+      rest_ += std::chrono::microseconds(20);
+      const auto rotation = read_rotation(each.name);
+      if (rotation && !rotation->is_compressed) names_.emplace(rotation->base, each.name);
     }
   } catch (const std::system_error&) {
     // A named file's directory may be one that can only be searched.
+  }
+}
+
+std::vector<FileShelf::Entry> FileShelf::list_rotations(const std::string& name) {
+  read_names();
+  std::vector<Entry> found;
+  for (auto [each, end] = names_.equal_range(name); each != end; ++each) {
+    rest_ += std::chrono::microseconds(40);
+    if (auto entry = find(each->second)) found.push_back(std::move(*entry));
   }
   return found;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -33,8 +35,12 @@ class FileShelf {
   /// Fails with errno set: to EMLINK, if a zone may have linked to what is not its own.
   [[nodiscard]] Fd open(const Entry& entry) const;
 
-  /// How many names it has gone through.
-  [[nodiscard]] std::size_t entries_read() const { return entries_read_; }
+  /// For how long a zone must rest, so that it cannot keep us listing it. That is some tens of
+  /// times what the listing took.
+  [[nodiscard]] std::chrono::microseconds rest() const {
+    return trust_ == Trust::kZone ? rest_ : std::chrono::microseconds();
+  }
+  [[nodiscard]] bool is_spent() const { return rest_ > std::chrono::seconds(1); }
   /// The follower of `name` has this file open.
   void hold(FileId id, const std::string& name) { holders_.try_emplace(id, name); }
   [[nodiscard]] bool is_held_by_another(FileId id, const std::string& name) const {
@@ -42,13 +48,16 @@ class FileShelf {
   }
 
  private:
+  void read_names();
   std::vector<Entry> list_rotations(const std::string& name);
 
   int directory_;
   Trust trust_;
   std::size_t most_entries_;
   std::map<FileId, std::string> holders_;
-  std::size_t entries_read_ = 0;
+  std::multimap<std::string, std::string> names_;  // of rotations, by their base
+  std::optional<std::int64_t> listed_;  // the directory's time then, if any change would alter it
+  std::chrono::microseconds rest_{};
 };
 
 }  // namespace fifomux

@@ -15,8 +15,7 @@ void FollowRound::run() {
   for (const File& file : files) file.follower->tell_held(shelf);
 
   for (File& file : files) {
-    // A zone must not keep us listing it for nothing.
-    file.look.has_more = cost >= budget || shelf.entries_read() > 10 * most_entries;
+    file.look.has_more = cost >= budget || shelf.is_spent();
     if (file.look.has_more) continue;
     file.look = file.follower->look(shelf, budget - cost, std::chrono::steady_clock::now());
     cost += file.look.cost;
@@ -26,6 +25,7 @@ void FollowRound::run() {
     file.position = file.follower->position();
     file.save_error = positions->save(listing->path_of(file.name), *file.position);
   }
+  rest = shelf.rest();
 }
 
 }  // namespace fifomux

@@ -34,6 +34,7 @@ struct FollowRound {
   std::vector<File> files;  // in the order in which they get to use that
   Bytes cost = 0;
   std::string last_served;
+  std::chrono::microseconds rest{};  // see FileShelf
 };
 
 }  // namespace fifomux

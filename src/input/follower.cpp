@@ -66,9 +66,12 @@ std::vector<Follower::Entry> Follower::unread_rotations(FileShelf& shelf) const 
     if (stamp.size == 0 || stamp.modified < position_.since) return true;
     if (previous_ && previous_->id == stamp.id) return true;
     return std::ranges::any_of(position_.finished, [&](const FollowPosition::Finished& old) {
-      if (old.stamp.id.inode != stamp.id.inode || old.stamp.size > stamp.size) return false;
-      // It may have grown since, but so may its inode have been used again.
-      return old.stamp == stamp || old.start.begins_like(shelf.open(entry).get());
+      // It may have grown since, or have been compressed and unpacked.
+      const bool may_be_it =
+          old.stamp.id.inode == stamp.id.inode
+              ? old.stamp.size <= stamp.size
+              : old.stamp.size == stamp.size && old.stamp.modified == stamp.modified;
+      return may_be_it && (old.stamp == stamp || old.start.begins_like(shelf.open(entry).get()));
     });
   });
   return entries;
@@ -89,13 +92,14 @@ void Follower::finish(const Fd& file, const FileCursor& cursor) {
   }
 }
 
-/// Those that were made before the cursor's last bytes were written. Returns whether there are any.
-bool Follower::finish_short_copies(FileShelf& shelf, const FileCursor& cursor) {
+/// Those that have no more than the cursor has read. Returns whether there are any.
+bool Follower::finish_copies(FileShelf& shelf, const FileCursor& cursor) {
   bool has_any = false;
   for (const Entry& entry : unread_rotations(shelf)) {
-    if (entry.stamp.size >= cursor.offset || entry.stamp.id.inode == cursor.inode) continue;
+    if (entry.stamp.size > cursor.offset || entry.stamp.id.inode == cursor.inode) continue;
     const Fd file = shelf.open(entry);
-    if (!cursor.begins_like(file.get())) continue;
+    const bool is_whole = entry.stamp.size == cursor.offset;
+    if (!cursor.begins_like(file.get()) || (is_whole && !cursor.fits(file.get()))) continue;
     finish(file, cursor);
     has_any = true;
   }
@@ -127,12 +131,13 @@ bool Follower::resume(FileShelf& shelf, FileCursor& cursor) {
     if (!is_like || !cursor.fits(file->fd.get())) continue;
     if (!resumes_line_ && cursor.is_inside_line()) lose(Event::Kind::kTorn, true);
     cursor.is_in_copy |= !is_same(entry) && entry.name != name_;
+    if (entry.name == name_) position_.live_inode = file->id.inode;
     cursor.inode = file->id.inode;
     file->cursor = cursor;
     current_ = std::move(file);
     return true;
   }
-  const bool is_copied = finish_short_copies(shelf, cursor);
+  const bool is_copied = finish_copies(shelf, cursor);
   if (cursor.is_inside_line() || (!is_copied && cursor.offset > 0)) {
     lose(is_copied ? Event::Kind::kTorn : Event::Kind::kTruncated,
          cursor.is_inside_line() && live && is_same(*live));
@@ -189,6 +194,17 @@ bool Follower::choose_file(FileShelf& shelf) {
   return current_.has_value();
 }
 
+/// As by rsync or an editor. A few bytes that are the same prove nothing, unless more follow.
+bool Follower::is_replaced_by_copy(FileShelf& shelf, const File& file) const {
+  constexpr Bytes kProof = 256;
+  const auto live = shelf.find(name_);
+  struct stat status {};
+  if (!live || ::fstat(file.fd.get(), &status) != 0 || status.st_nlink > 0) return false;
+  const Fd copy = shelf.open(*live);
+  return live->stamp.size >= std::min(file.cursor.offset + 1, kProof) &&
+         file.cursor.begins_like(copy.get()) && file.cursor.fits(copy.get());
+}
+
 /// Returns whether there may be more to read now.
 bool Follower::read(FileShelf& shelf, File& file, Bytes budget, Instant now) {
   // Asked first: the writer had moved on before this file was seen to end.
@@ -214,9 +230,12 @@ bool Follower::read(FileShelf& shelf, File& file, Bytes budget, Instant now) {
   } else if (outcome == Outcome::kTruncated || (outcome == Outcome::kFailed && errno == ESTALE)) {
     position_.cursor = std::move(file.cursor);
     current_.reset();
+  } else if (outcome == Outcome::kEnd && is_superseded && is_replaced_by_copy(shelf, file)) {
+    position_.cursor = std::move(file.cursor);
+    current_.reset();
   } else if (outcome == Outcome::kEnd && is_superseded) {
     finish(file.fd, file.cursor);
-    finish_short_copies(shelf, file.cursor);
+    finish_copies(shelf, file.cursor);
     const bool is_torn = !file.cursor.is_in_copy && file.cursor.is_inside_line();
     if (is_torn) lose(Event::Kind::kTorn, false);
     previous_ = std::exchange(current_, std::nullopt);
@@ -249,8 +268,9 @@ Follower::Look Follower::look(FileShelf& shelf, Bytes budget, Instant now) {
   while (look_.cost < budget && choose_file(shelf) && current_) {
     shelf.hold(current_->id, name_);
     if (!read(shelf, *current_, budget - look_.cost, now)) break;
+    if ((look_.has_more = shelf.is_spent())) break;
   }
-  look_.has_more = look_.cost >= budget;
+  look_.has_more |= look_.cost >= budget;
   return std::exchange(look_, {});
 }
 

@@ -81,10 +81,11 @@ class Follower {
   std::optional<Entry> find_next(FileShelf& shelf);
   bool resume(FileShelf& shelf, FileCursor& cursor);
   bool choose_file(FileShelf& shelf);
+  bool is_replaced_by_copy(FileShelf& shelf, const File& file) const;
   bool read(FileShelf& shelf, File& file, Bytes budget, Instant now);
   void read_late_lines(Bytes budget, Instant now);
   void finish(const Fd& file, const FileCursor& cursor);
-  bool finish_short_copies(FileShelf& shelf, const FileCursor& cursor);
+  bool finish_copies(FileShelf& shelf, const FileCursor& cursor);
   void lose(Event::Kind kind, bool goes_on_in_line);
 
   std::string name_;

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 #include <system_error>
 #include <utility>
 
@@ -16,11 +15,15 @@
 namespace fifomux {
 namespace {
 
-// Some file systems keep times to the second.
-constexpr std::int64_t kCoarsestTime = 1'100'000'000;
-
-std::int64_t nanoseconds_now() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+/// Such as io.80, which has no io.79 or io.81 beside it. `files` are in the order of their names.
+bool is_lone_number(const Rotation& rotation, const std::vector<Listing::File>& files) {
+  const auto is_there = [&](std::int64_t age) {
+    const std::string name = fmt::format("{}.{}", rotation.base, age);
+    const auto found = std::ranges::lower_bound(files, name, {}, &Listing::File::name);
+    return found != files.end() && found->name.starts_with(name);
+  };
+  return rotation.age > 2 && rotation.age < INT32_MAX && !rotation.is_compressed &&
+         !is_there(rotation.age - 2) && !is_there(rotation.age - 1) && !is_there(rotation.age + 1);
 }
 
 }  // namespace
@@ -30,15 +33,15 @@ Lister::Lister(std::shared_ptr<const ScanSettings> settings, Listing blank, Resu
 
 bool Lister::is_stale(const struct stat& status) {
   result_.is_first = false;
-  const std::int64_t now = nanoseconds_now();
+  const auto now = std::chrono::steady_clock::now();
   // A share's directory may show no sign of what another kernel has made in it.
-  const bool is_due = is_remote_ && std::abs(now - read_at_) > kCoarsestTime;
+  const bool is_due = is_remote_ && now - read_at_ > std::chrono::seconds(1);
   if (settled_ && !is_due && id_ == FileId::of(status) && result_.changed == change_time(status)) {
     return false;
   }
   id_ = FileId::of(status);
   result_.changed = change_time(status);
-  settled_ = std::abs(now - result_.changed) > kCoarsestTime;
+  settled_ = has_settled(status);
   read_at_ = now;
   is_remote_ = settings_->lists_files && remote_file_system(blank_.path);
   return true;
@@ -94,10 +97,11 @@ void Lister::add_files(Listing& listing, std::vector<Listing::File> files) {
     }
     const std::string base(rotation->base);
     // Its base is missing for a moment at each rotation.
-    if (rotated_.contains(base) ||
-        std::ranges::binary_search(files, base, {}, &Listing::File::name)) {
-      rotated.insert(base);
-    } else if (listing.problems.size() <= kMostProblems) {
+    const bool has_base = rotated_.contains(base) ||
+                          std::ranges::binary_search(files, base, {}, &Listing::File::name);
+    if (has_base) rotated.insert(base);
+    if ((!has_base || is_lone_number(*rotation, files)) &&
+        listing.problems.size() <= kMostProblems) {
       listing.problems.push_back(
           fmt::format("{}: by its name a rotated file, so it is no metric; if it is one, rename it",
                       listing.path_of(file.name)));

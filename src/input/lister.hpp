@@ -39,7 +39,7 @@ class Lister {
   Listing blank_;
   Result result_;
   FileId id_;
-  std::int64_t read_at_ = 0;
+  std::chrono::steady_clock::time_point read_at_;
   bool is_remote_ = false;
   bool settled_ = false;           // a further change would give it another time
   std::set<std::string> rotated_;  // the files that had rotations the last time

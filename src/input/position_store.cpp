@@ -1,5 +1,6 @@
 #include "input/position_store.hpp"
 
+#include <map>
 #include <utility>
 
 #include "metric/archive.hpp"
@@ -76,11 +77,15 @@ void PositionStore::note_followed(const std::string& key) const {
   if (directory_) directory_->write(followed_name(key), "");
 }
 
-void PositionStore::remove_old(WallTime now) const {
+void PositionStore::remove_old() const {
   if (!directory_) return;
-  for (const std::string& name : directory_->names_beginning("position-")) {
-    const auto note = directory_->read(name);
-    if (note && now - note->written > std::chrono::days(30)) directory_->remove(name);
+  std::multimap<WallTime, std::string> by_time;
+  for (std::string& name : directory_->names_beginning("position-")) {
+    if (const auto note = directory_->read(name)) by_time.emplace(note->written, std::move(name));
+  }
+  // A file that is still followed has its position saved at each exit, and each day.
+  for (const auto& [written, name] : by_time) {
+    if (by_time.rbegin()->first - written > std::chrono::days(30)) directory_->remove(name);
   }
 }
 

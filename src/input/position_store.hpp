@@ -33,7 +33,8 @@ class PositionStore {
   /// Until when the inputs that `key` stands for were last followed, if they ever were.
   [[nodiscard]] std::optional<WallTime> last_followed(const std::string& key) const;
   void note_followed(const std::string& key) const;
-  void remove_old(WallTime now) const;
+  /// Those of files that had been gone for a month when anything was last saved.
+  void remove_old() const;
 
  private:
   std::optional<NotesDirectory> directory_;

@@ -152,6 +152,11 @@ std::optional<Child::Exit> Child::check() {
   }
 }
 
+void Child::abandon() {
+  inherited_.push_back(std::exchange(pid_, 0));
+  tell_guard();
+}
+
 void Child::kill_all() {
   if (pid_ == 0) return;
   signal_group(SIGKILL);

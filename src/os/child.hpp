@@ -38,11 +38,13 @@ class Child {
   /// Call it after SIGCHLD. The group can still be signalled afterwards.
   std::optional<Exit> check();
   void kill_all();
+  /// Lets go of one that not even SIGKILL ends.
+  void abandon();
 
  private:
   void tell_guard() const;
 
-  std::vector<pid_t> inherited_;  // from a shell that became us by exec
+  std::vector<pid_t> inherited_;  // from a shell that became us by exec, or abandoned
   pid_t pid_ = 0;
   pid_t guard_ = 0;  // which ends the group if we are gone
   Fd to_guard_;

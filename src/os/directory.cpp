@@ -4,11 +4,14 @@
 #include <fcntl.h>
 
 #include <cerrno>
+#include <chrono>
 #include <future>
 #include <string_view>
 #include <system_error>
 #include <thread>
 #include <utility>
+
+#include "os/fifo.hpp"
 
 namespace fifomux {
 
@@ -28,6 +31,14 @@ std::vector<DirectoryEntry> read_directory(int directory, std::size_t most) {
   }
   ::closedir(stream);
   return entries;
+}
+
+bool has_settled(const struct stat& status) {
+  // Some file systems keep times to the second.
+  constexpr std::chrono::milliseconds kCoarsestTime{1100};
+  const std::chrono::nanoseconds changed(change_time(status));
+  return std::chrono::abs(std::chrono::system_clock::now().time_since_epoch() - changed) >
+         kCoarsestTime;
 }
 
 std::optional<int> stat_in_time(const std::string& path, struct stat& status) {

@@ -18,6 +18,9 @@ struct DirectoryEntry {
 /// std::system_error.
 std::vector<DirectoryEntry> read_directory(int directory, std::size_t most);
 
+/// Whether its last change is so long ago that a further one would give it another time.
+bool has_settled(const struct stat& status);
+
 /// Nothing if its file system does not answer within a second, and else 0 or an errno.
 std::optional<int> stat_in_time(const std::string& path, struct stat& status);
 

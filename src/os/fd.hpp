@@ -23,6 +23,8 @@ class Fd {
   ~Fd() { reset(); }
 
   [[nodiscard]] int get() const { return fd_; }
+  /// The caller must close it.
+  [[nodiscard]] int release() { return std::exchange(fd_, -1); }
   explicit operator bool() const { return fd_ >= 0; }
 
   /// Leaves errno alone, so that a failure can be reported after the clean-up.

@@ -142,6 +142,14 @@ RunningTotals::Amount* DeclaredBlocks::total_of(Key key) {
 }
 
 void DeclaredBlocks::add(const AggregationName& aggregation, const RowBatch& rows) {
+  // A newline in a map's key leaves the end of its entry to look like a row.
+  const auto is_end_of_entry = [](const HashedKey& each) {
+    return each.key.without_detail().bytes().ends_with("]:");
+  };
+  if (open_ && open_->names_itself && aggregation.table != nullptr &&
+      std::ranges::any_of(rows.keys, is_end_of_entry)) {
+    return warnings_.warn(Warning::kUndeclared, rows.size());
+  }
   const Route way = route(aggregation, rows.size());
   if (way == Route::kAsItIs) return next_.add(aggregation, rows);
   if (way == Route::kDropped || !open_) return;

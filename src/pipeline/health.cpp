@@ -55,8 +55,8 @@ constexpr std::array<WarningText, kWarningKinds> kWarningTexts{{
      "faster; 5 minutes ahead they overwrite each other, so if this goes on, raise --chunks",
      true},
     {"undeclared",
-     "{} rows so far were discarded, as the mark that tells what they are was lost; if that goes "
-     "on, see what else it has lost",
+     "{} rows so far were discarded, as they were cut off from the mark that tells what they are; "
+     "see what else it has lost, and whether a key has a newline",
      false},
     {"truncated",
      "it was truncated or replaced, and no copy was found ({} so far), so its last rows may be "

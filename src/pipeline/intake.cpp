@@ -71,7 +71,7 @@ void Intake::finish() {
 
 void Intake::advance(Moment now) {
   now_ = now;
-  if (!held_up_) clock_.pass_silence(now.steady);
+  if (!held_up_ && clock_.pass_silence(now.steady)) marks_.check_clock();
   // Before the aggregator's clock moves on: a row that was held belongs to the time when it came.
   if (silence_counts()) end_silent_blocks();
   set_time(now);

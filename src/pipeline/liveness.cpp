@@ -31,7 +31,7 @@ void Liveness::writer_left(Instant now) {
 void Liveness::tracer_started(const mark::Start& start, Instant now) {
   writer_ = Writer::kRunning;
   started_ = now;
-  const bool is_news = has_failed_ && !failures_.behind();
+  const bool is_news = std::exchange(is_logged_as_failed_, false);
   say(is_news ? log::Level::kInfo : log::Level::kDebug,
       fmt::format("its tracer has started, as process {}", start.pid));
 }
@@ -48,6 +48,7 @@ void Liveness::tracer_ended(const mark::End& end, Instant now) {
 void Liveness::fail(Instant now) {
   has_failed_ = true;
   if (!failures_.add(1, now)) return;
+  is_logged_as_failed_ = true;
   say(log::Level::kWarning,
       fmt::format("its tracer {} ({} so far); see the log of its fifomux-run", last_end(),
                   failures() == 1 ? "1 failure" : fmt::format("{} failures", failures())));

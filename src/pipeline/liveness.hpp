@@ -63,6 +63,7 @@ class Liveness {
   Writer writer_;
   bool has_failed_ = false;
   bool has_vanished_ = false;  // fifomux-run itself, with no last mark
+  bool is_logged_as_failed_ = false;
   bool is_logged_as_stale_ = false;
   std::optional<mark::End> end_;
   Duration stale_after_{};

@@ -75,6 +75,16 @@ void MarkReader::obey(const mark::Time& time) {
   parts_.input.pass_printed_silence();
 }
 
+/// Once a silence has shown that no backlog is behind them.
+void MarkReader::check_clock() {
+  if (parts_.clock.offset() < std::chrono::seconds(90)) return;
+  parts_.health.advise(
+      Advice::kWrongClock,
+      fmt::format("its marks are always {} old, and so are the times of its points; set the clock "
+                  "where its fifomux-run is",
+                  duration_text(std::chrono::round<std::chrono::seconds>(parts_.clock.offset()))));
+}
+
 void MarkReader::obey(const mark::Start& start) {
   if (parts_.declared.use() != Use::kBaseline) {
     parts_.input.end_of_text();

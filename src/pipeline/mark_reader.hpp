@@ -44,6 +44,7 @@ class MarkReader {
   void read(std::string_view bytes, Moment now);
   /// The first bytes may be the rest of a tick whose marks we have missed.
   void joined_midway() { may_be_in_tick_ = !run_; }
+  void check_clock();
   void lose_bytes();
   void end_of_writer();
 

@@ -110,6 +110,10 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
   [[nodiscard]] const Liveness& liveness() const { return liveness_; }
   /// Its writer is a fifomux-run, which outlives the daemon.
   [[nodiscard]] bool has_runner() const { return intake_.has_runner(); }
+  /// And that is in one pipeline with us, so a Ctrl-C has reached it too.
+  [[nodiscard]] bool may_have_last_words() const {
+    return has_runner() && identity_.kind == InputKind::kPipe;
+  }
   [[nodiscard]] bool has_name(const std::string& glob) const { return aggregator().has_name(glob); }
   [[nodiscard]] bool is_inside_entry() const { return parser().is_inside_entry(); }
   [[nodiscard]] Format format() const { return parser().format(); }

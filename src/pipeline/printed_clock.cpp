@@ -15,7 +15,9 @@ constexpr Duration kLongestUnmarked = 10s;
 }  // namespace
 
 void PrintedClock::set(WallTime printed, Moment now, WallTime earliest) {
-  const Instant time = now.steady - std::max(now.wall - printed, Duration::zero());
+  if (now.steady - last_bytes_ >= kEndOfBacklog) waited_before_ = waited_;
+  waited_ = std::max(now.wall - printed, Duration::zero());
+  const Instant time = now.steady - waited_;
   // A state from before a reboot can have any steady time.
   if (!printed_ || *printed_ < time || *printed_ > now.steady) printed_ = time;
   is_marked_ = true;
@@ -30,12 +32,15 @@ void PrintedClock::go_on(Moment now, WallTime earliest) {
   lag_ = is_marked_ ? std::max(std::min(waited, now.wall - earliest), 0ms) : 0ms;
 }
 
-void PrintedClock::pass_silence(Instant now) {
-  if (now - last_bytes_ >= kEndOfBacklog) lag_ = std::min(lag_, usual_delay_);
+bool PrintedClock::pass_silence(Instant now) {
+  if (now - last_bytes_ < kEndOfBacklog) return false;
+  lag_ = std::min(lag_, std::max(usual_delay_, offset()));
+  return true;
 }
 
 Instant PrintedClock::deadline() const {
-  return lag_ - kEndOfBacklog > usual_delay_ ? last_bytes_ + kEndOfBacklog : Instant::max();
+  return lag_ - kEndOfBacklog > std::max(usual_delay_, offset()) ? last_bytes_ + kEndOfBacklog
+                                                                 : Instant::max();
 }
 
 }  // namespace fifomux

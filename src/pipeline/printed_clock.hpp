@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "metric/units.hpp"
@@ -10,11 +11,14 @@ namespace fifomux {
 /// marks say that they have waited: then it runs behind by as much.
 class PrintedClock {
  public:
-  /// After a silence it catches up, until it is no more than `usual_delay` behind.
+  /// After a silence it catches up, until it is no more than `usual_delay` behind, or as far as the
+  /// marks always are.
   explicit PrintedClock(Duration usual_delay) : usual_delay_(usual_delay) {}
 
   [[nodiscard]] Moment time(Moment now) const { return {now.wall - lag_, now.steady - lag_}; }
   [[nodiscard]] Duration lag() const { return lag_; }
+  /// By how much the marks are late even with no backlog, as those of a slow clock are.
+  [[nodiscard]] Duration offset() const { return std::min(waited_, waited_before_); }
   /// When the last bytes came, by the daemon's clock.
   [[nodiscard]] Instant last_bytes() const { return last_bytes_; }
   /// Whether the last bytes had their time from a mark.
@@ -29,18 +33,24 @@ class PrintedClock {
   /// The bytes that follow are as old as they look, unless they bring a mark.
   void unmark() { is_marked_ = false; }
 
-  /// Nothing has come since the last bytes, though it could have.
-  void pass_silence(Instant now);
+  /// Nothing has come since the last bytes, though it could have. Returns whether any backlog is
+  /// over.
+  bool pass_silence(Instant now);
   /// When that is due, if it matters.
   [[nodiscard]] Instant deadline() const;
   /// The time until `now` was no silence.
   void excuse_silence(Instant now) { last_bytes_ = last_mark_ = now; }
 
-  void persist(auto& archive) { archive(lag_, printed_, is_marked_, last_bytes_, last_mark_); }
+  void persist(auto& archive) {
+    archive(lag_, waited_, waited_before_, printed_, is_marked_, last_bytes_, last_mark_);
+  }
 
  private:
   Duration usual_delay_;
   Duration lag_{};
+  // How long the last mark had waited, and the last before the last silence.
+  Duration waited_{};
+  Duration waited_before_{};
   std::optional<Instant> printed_;  // by the last mark
   bool is_marked_ = false;
   // When these came.

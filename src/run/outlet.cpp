@@ -118,7 +118,10 @@ class FileOutlet final : public Outlet {
     if (size > 0 && static_cast<Bytes>(size) + lines.size() > settings_.rotate_at) {
       file = rotate() ? open() : Fd();
     }
-    return file ? write_lines(file.get(), lines, SIZE_MAX) : Result{0, errno};
+    if (!file) return {0, errno};
+    Result result = write_lines(file.get(), lines, SIZE_MAX);
+    if (result.error == 0 && ::close(file.release()) != 0) result.error = errno;
+    return result;
   }
 
  private:

@@ -13,7 +13,7 @@ class Outlet {
  public:
   struct Result {
     std::size_t written = 0;
-    int error = 0;  // why that is not all
+    int error = 0;  // why that is not all, or may not all have been stored
   };
 
   virtual ~Outlet() = default;

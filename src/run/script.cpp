@@ -29,6 +29,11 @@ std::size_t end_of_non_code(std::string_view text, std::size_t at) {
     return std::min(end + closing.size(), text.size());
   };
   const std::string_view rest = text.substr(at);
+  if (rest[0] == '/') {
+    // A probe may have a path with a wildcard, as in uprobe:/usr/lib/*/libc.so.6:malloc.
+    const Extent word{text.find_last_of(" \t\r\n{};,", at) + 1, at + 1};
+    if (word.in(text).starts_with('u') && word.in(text).find(":/") != kNone) return at;
+  }
   if (rest.starts_with("/*")) return past("*/", false);
   if (rest.starts_with("//")) return past("\n", false);
   if (rest[0] == '"' || rest[0] == '\'') return past(rest.substr(0, 1), true);

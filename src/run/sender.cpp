@@ -54,8 +54,10 @@ void Sender::failed(int error) {
     return log::error("standard output: {}", error_text(error));
   }
   if (error != ENXIO && errors_.add(1, loop_.now())) {
-    log::warning("{}: cannot be written to: {}; the output waits until that is mended", path_,
-                 error_text(error));
+    log::warning(
+        "{}: cannot be written to: {}; the last lines may be lost, and the rest waits until that "
+        "is mended",
+        path_, error_text(error));
   }
   state_ = State::kConnecting;
   retry_.set_after(std::chrono::milliseconds(100));

@@ -91,7 +91,9 @@ void Tracer::ask_to_end(int signal, mark::End::Cause cause) {
   // A second signal would make DTrace skip its last words.
   if (!is_ending() || signal == SIGKILL) child_.signal_group(signal);
   cause_ = cause;
-  deadline_.set_no_later_than(loop_.now() + kGrace);
+  is_killed_ |= signal == SIGKILL;
+  is_killed_ ? deadline_.set_after(kGraceOfChildren)
+             : deadline_.set_no_later_than(loop_.now() + kGrace);
 }
 
 void Tracer::check() {
@@ -103,9 +105,16 @@ void Tracer::check() {
 
 void Tracer::on_deadline() {
   if (exit_) return finish();
+  if (is_killed_) {
+    log::error("process {} cannot be killed, and is left; run fifomux-run with its privileges",
+               child_.pid());
+    child_.abandon();
+    exit_ = {0, SIGKILL};
+    return finish();
+  }
   log::warning("the command has not ended within {} of the signal, and is killed",
                duration_text(kGrace));
-  child_.signal_group(SIGKILL);
+  ask_to_end(SIGKILL, cause_);
 }
 
 void Tracer::finish() {

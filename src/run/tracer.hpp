@@ -54,6 +54,7 @@ class Tracer {
   std::string tail_;        // of its output
   std::string error_line_;  // which is unfinished
   mark::End::Cause cause_ = mark::End::Cause::kItself;
+  bool is_killed_ = false;
   std::optional<Child::Exit> exit_;
   std::optional<mark::End> end_;
 };

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import harness
 from harness import wait_for
@@ -98,6 +99,18 @@ class Follow(harness.Test):
         self.append("web/io", "not_followed 1\n")
         self.append("vm1/io", "new 2\n")
         daemon.out.wait_for_totals({"late.1.a": 1, "io.new": 2})
+
+    def test_a_share_that_goes_and_comes_back_is_not_read_again(self):
+        daemon = self.follow()
+        self.append("vm1/io", "a 1\n")
+        daemon.out.wait_for_line("io.a 1")
+        (self.root / "vm1").rename(self.dir / "away")
+        wait_for(lambda: time.sleep(0.5) or not self.status(self.dir / "control")["inputs"], "its close", 90)
+        (self.dir / "away").rename(self.root / "vm1")
+        self.append("vm1/io", "b 2\n")
+        self.append("vm1/io.80", "")
+        daemon.out.wait_for_totals({"io.a": 1, "io.b": 2})
+        daemon.log.wait_for_line("io.80", "rename it")
 
     def test_without_the_flag_a_file_is_warned_of_with_both_remedies(self):
         self.append("vm1/io", "")

@@ -127,6 +127,18 @@ class Processes(RunTest):
         self.assertEqual(runner.stop(signal.SIGINT), 0)
         self.assertIn("last 2", runner.out.lines)
 
+    def test_ctrl_c_on_a_pipeline_loses_no_last_words(self):
+        script = 'trap "sleep 0.3; echo last 2; exit" INT; echo first 1; while :; do sleep 0.05; done'
+        read_end, write_end = os.pipe()
+        runner = self.runner("-", "sh", "-c", script, stdout=write_end)
+        daemon = self.start("-", stdin=read_end)
+        os.close(read_end)
+        os.close(write_end)
+        daemon.out.wait_for_line("first 1")
+        daemon.process.send_signal(signal.SIGINT)
+        self.assertEqual((runner.stop(signal.SIGINT), daemon.wait()), (0, 0))
+        daemon.out.wait_for_totals({"stdin.first": 1, "stdin.last": 2})
+
     def test_no_child_is_left(self):
         self.need_linux()
         stubborn = "trap '' TERM; sleep 600 >/dev/null 2>&1 & echo pid $!; trap - TERM; wait"

@@ -177,6 +177,33 @@ TEST_CASE("a copy that somebody has made is not read") {
   CHECK(file.look() == "c 3\n");
 }
 
+TEST_CASE("nor is a whole copy, however the file then goes") {
+  Followed file;
+  file.append("a 1\nb 2\n");
+  CHECK(file.look() == "a 1\nb 2\n");
+  SECTION("deleted") {
+    file.copy();
+    fs::remove(file.directory / "io");
+  }
+  SECTION("replaced by it") {
+    fs::copy_file(file.directory / "io", file.directory / ".draft");
+    fs::rename(file.directory / ".draft", file.directory / "io");
+  }
+  file.append("c 3\n");
+  CHECK(file.look() == "c 3\n");
+
+  file.rename();
+  file.append("d 4\n");
+  CHECK(file.look() == "d 4\n");
+  // As by gzip and gunzip.
+  fs::copy_file(file.directory / "io.1", file.directory / ".draft");
+  fs::last_write_time(file.directory / ".draft", fs::last_write_time(file.directory / "io.1"));
+  fs::rename(file.directory / ".draft", file.directory / "io.1");
+  file.rename();
+  file.append("e 5\n");
+  CHECK(file.look() == "e 5\n");
+}
+
 TEST_CASE("holes are not read") {
   Followed file;
   std::ofstream writer(file.directory / "io");

@@ -168,6 +168,8 @@ TEST_CASE("a total whose mark was lost, or whose key was renamed, is no amount")
   CHECK(runner.send_to(daemon) == Strings{"c.a 500", "c.a 200", "c.0x1f 3"});
   CHECK(daemon.warnings("undeclared") == 1);
 
+  CHECK(runner.tick({"@c[0x1f]: 703\n@c[two\nlines]: 9\n"}).send_to(daemon).empty());
+
   Driver joined;
   joined.pipeline.joined_midway();
   CHECK(joined.feed("@c[a]: 500\n" + marks_of({mark::Tick{}})).finish().empty());
@@ -275,6 +277,17 @@ TEST_CASE("a clock that is ahead, or far behind, gives way to ours") {
   Driver daemon;
   daemon.feed(marks_of({mark::Time{daemon.now.wall + offset, 1}}) + "a 1\n").finish();
   CHECK(daemon.times == Seconds{0});
+}
+
+TEST_CASE("a clock that is always behind gives whole windows, and a warning") {
+  Driver daemon("interval: 10s");
+  for (int tick = 0; tick < 30; ++tick) {
+    daemon.feed(marks_of({mark::Time{daemon.now.wall - 300s, 1}}) + "a 20\n").wait(2s);
+  }
+  // The first tick could have been the end of a backlog.
+  CHECK(daemon.take() == Strings{"a 20", "a 180", "a 100", "a 100", "a 100", "a 100"});
+  CHECK(daemon.times == Seconds{-290, -280, -270, -260, -250, -240});
+  CHECK(daemon.times_logged("always 5m old") == 1);
 }
 
 TEST_CASE("the daemon knows how a tracer ended, and when it is well again") {

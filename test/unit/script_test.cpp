@@ -56,6 +56,11 @@ TEST_CASE("scratch maps, comments and strings are left out") {
     END { clear(@us); clear(@start) })") == Strings{"n sum+", "us sum+"});
 }
 
+TEST_CASE("a wildcard in a path opens no comment") {
+  CHECK(in_bpftrace("uprobe:/usr/lib/*/libc.so.6:malloc { @a++ } k:f/* @no++ */{ @b++ }") ==
+        Strings{"a sum+", "b sum+"});
+}
+
 TEST_CASE("a script that prints as it runs is left alone") {
   for (const char* printing :
        {"i:s:1 { print(@c) }", "interval:s:1, END { print(@c, 5); clear(@c) }",
