@@ -61,7 +61,7 @@ Measure Aggregation::make_measure(ValueName name, Measure::Type type,
                                  .dividend = name_of_kind(row, ValueName::Kind::kTotal),
                                  .divisor = name_of_kind(row, ValueName::Kind::kCount),
                                  .scale = kind == Kind::kCount ? 1 : measure.scale,
-                                 .truncates = true});  // as the tracer's own mean does
+                                 .truncates = !name.text.empty()});  // as that of stats() does
   }
   measure.is_operand = name.kind == ValueName::Kind::kCount || name.kind == ValueName::Kind::kTotal;
   for (const RatioRule& ratio : settings.ratios) {

@@ -27,6 +27,8 @@ enum class Warning : std::uint8_t {
   kSameSecond,
   kUndeclared,
   kTruncated,
+  kMissingTicks,
+  kTwoWriters,
   kLooksCumulative,
   kLooksLikeEvents,
 };

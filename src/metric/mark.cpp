@@ -40,7 +40,8 @@ std::string decoded(std::string_view word) {
 }
 
 std::string words_of(const Time& time) {
-  return fmt::format("time ms={} run={}", time.at.time_since_epoch().count(), time.run);
+  return fmt::format("time ms={} run={} tick={}", time.at.time_since_epoch().count(), time.run,
+                     time.tick);
 }
 std::string words_of(const Start& start) { return fmt::format("start pid={}", start.pid); }
 std::string words_of(const End& end) {
@@ -94,7 +95,9 @@ class Attributes {
 };
 
 Mark make_mark(std::string_view type, Attributes& has) {
-  if (type == "time") return Time{WallTime(Duration(has.number("ms"))), has.number("run")};
+  if (type == "time") {
+    return Time{WallTime(Duration(has.number("ms"))), has.number("run"), has.number("tick")};
+  }
   if (type == "start") return Start{has.number("pid")};
   if (type == "end") {
     return End{has.number("status"), has.number("signal"), has.choice<End::Cause>("cause", kCauses),

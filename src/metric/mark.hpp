@@ -19,7 +19,8 @@ inline constexpr std::size_t kLongest = 1024;
 /// When the lines that follow were printed.
 struct Time {
   WallTime at;
-  std::int64_t run = 0;  // differs for each start of a tracer
+  std::int64_t run = 0;   // grows with each start of a tracer
+  std::int64_t tick = 0;  // and this by one with each tick
 };
 
 struct Start {
@@ -63,7 +64,7 @@ struct Aggregation {
 struct Tick {};
 
 /// The Start or the tick that follows has been sent before, or was lost. It only tells from where
-/// the running totals go on.
+/// the running totals go on, or under which header the rows stand.
 struct Baseline {};
 
 /// A line of the tracer that is no data, whatever it looks like.

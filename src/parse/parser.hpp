@@ -79,6 +79,8 @@ class Parser {
     return assembler_.is_inside_entry() || (open_entry_ && open_entry_->has_last_line());
   }
   [[nodiscard]] bool is_holding() const { return assembler_.is_holding() || open_entry_; }
+  /// Since its writer came, or bytes were lost.
+  [[nodiscard]] bool has_entries() const { return context_.out.has_entries(); }
   /// Then no tick will ever end its blocks.
   [[nodiscard]] bool is_among_events() const { return context_.out.is_among_events(); }
   /// See remedy_for().

@@ -23,6 +23,7 @@ class DeclaredBlocks final : public BlockReceiver {
 
   void begin_aggregation(mark::Aggregation aggregation);
   void end_aggregation();
+  [[nodiscard]] bool is_in_aggregation() const { return open_.has_value(); }
 
   /// What the blocks that follow are good for.
   enum class Use : std::uint8_t {

@@ -62,6 +62,14 @@ constexpr std::array<WarningText, kWarningKinds> kWarningTexts{{
      "it was truncated or replaced, and no copy was found ({} so far), so its last rows may be "
      "lost; rotate it by renaming, and compress only older ones",
      false},
+    {"missing_ticks",
+     "{} ticks so far were written by its fifomux-run, and never read; if it is a file, raise "
+     "--rotate or --keep there",
+     false},
+    {"two_writers",
+     "the ticks of two fifomux-runs are mixed in it ({} times so far), so its numbers are wrong or "
+     "missing; stop one of them",
+     false},
     {"looks_cumulative",
      "its values only ever grow, so they look like running totals, and their sums mean nothing; "
      "use --cumulative, or clear the aggregation in the script",

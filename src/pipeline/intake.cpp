@@ -28,7 +28,8 @@ Intake::Intake(Parts parts, Moment now)
     : parts_(parts),
       declared_(parts.settings.window, parts.aggregators.blocks(), parts.warnings),
       clock_(usual_delay(parts.kind)),
-      marks_({*this, *this, clock_, declared_, parts.liveness, parts.health}),
+      marks_({*this, *this, clock_, declared_, parts.liveness, parts.health},
+             parts.kind == InputKind::kFollowed),
       now_(now),
       flow_(now.steady) {}
 
@@ -236,6 +237,7 @@ void Intake::take_ending_from_parser() {
 }
 
 void Intake::skipped(const Line& line, Skip why) {
+  if (is_in_baseline() && why != Skip::kBadMark) return declared_.miss_rows();
   const auto reason = [&] {
     const std::string remedy = parser_->remedy(line.text, why);
     return remedy.empty() ? std::string(reason_for(why).why) : remedy;
@@ -245,6 +247,7 @@ void Intake::skipped(const Line& line, Skip why) {
 }
 
 void Intake::tracer_said(const Line& line, const Diagnostic& diagnostic) {
+  if (is_in_baseline()) return;
   parts_.health.tracer_said(line, diagnostic, now_.steady);
   switch (diagnostic.kind) {
     case Diagnostic::Kind::kNotice: return explain(line, "the tracer's own message");
@@ -262,7 +265,7 @@ void Intake::advise(Advice advice, std::string_view text) {
 }
 
 void Intake::time_printed(const TimeLine& line) {
-  if (parts_.settings.window.clock != Clock::kInput) return;
+  if (parts_.settings.window.clock != Clock::kInput || is_in_baseline()) return;
   last_printed_ =
       line.resolve(std::chrono::floor<std::chrono::seconds>(time(now_).wall), last_printed_);
   aggregator().time_printed(*last_printed_);

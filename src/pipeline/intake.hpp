@@ -88,6 +88,10 @@ class Intake final : private ParseReport, private MarkReader::Input {
   [[nodiscard]] Aggregator& aggregator() const override { return parts_.aggregators.main(); }
 
   [[nodiscard]] bool silence_counts() const { return parts_.kind != InputKind::kFile && !held_up_; }
+  /// Such lines have been counted before.
+  [[nodiscard]] bool is_in_baseline() const {
+    return declared_.use() == DeclaredBlocks::Use::kBaseline;
+  }
   void feed_backlog(std::string_view bytes);
   void end_silent_blocks();
   void fall_silent();

@@ -28,11 +28,18 @@ void MarkReader::read(std::string_view bytes, Moment now) {
   while (const auto cut = cutter_.next(bytes, buffer)) {
     if (cut->is_mark) {
       read_mark(cut->text);
+    } else if (parts_.declared.use() == Use::kBaseline) {
+      read_baseline(cut->text);
     } else {
       parts_.clock.go_on(now, parts_.input.aggregator().earliest_time());
       parts_.input.read_text(cut->text);
     }
   }
+}
+
+/// It has no time. A parser that has read rows of this tracer may know a later header.
+void MarkReader::read_baseline(std::string_view text) {
+  if (wants_opening_ || parts_.declared.is_in_aggregation()) parts_.input.parser().feed(text);
 }
 
 void MarkReader::read_mark(std::string_view line) {
@@ -54,7 +61,29 @@ void MarkReader::read_mark(std::string_view line) {
   parts_.report.explain(shown, "mark");
 }
 
+void MarkReader::change_run(std::int64_t run) {
+  if (run < run_) parts_.health.warn(Warning::kTwoWriters, 1, now_.steady);
+  if (run_) end_tracer();
+  parts_.declared.forget_totals(false);
+  run_ = run;
+  wants_opening_ = true;
+}
+
+/// Ticks can vanish after fifomux-run has written them, as with a file that is rotated away.
+void MarkReader::check_for_gap(std::int64_t tick) {
+  const std::int64_t missing = tick - std::exchange(last_tick_, tick).value_or(tick) - 1;
+  if (missing <= 0) return;
+  parts_.health.warn(Warning::kMissingTicks, static_cast<std::uint64_t>(missing), now_.steady);
+  parts_.input.parser().lose_bytes(false);
+  parts_.declared.forget_totals(false);
+  parts_.input.aggregator().miss_ticks();
+}
+
 void MarkReader::obey(const mark::Time& time) {
+  if (run_ != time.run) change_run(time.run);
+  parts_.liveness.tracer_seen();
+  if (parts_.declared.use() == Use::kBaseline) return;
+  check_for_gap(time.tick);
   // No buffer keeps anything this long, and no receiver would take it.
   constexpr std::chrono::days kOldest{7};
   const bool is_credible = now_.wall - time.at < kOldest;
@@ -63,13 +92,7 @@ void MarkReader::obey(const mark::Time& time) {
                          "its marks are more than a week old, so its points get the time of their "
                          "arrival; set the clock where its fifomux-run is");
   }
-  if (run_ != time.run) {
-    if (run_) end_tracer();
-    parts_.declared.forget_totals(false);
-    run_ = time.run;
-  }
   if (parts_.declared.use() == Use::kNothing) parts_.declared.set_use(Use::kPoints);
-  parts_.liveness.tracer_seen();
   parts_.clock.set(is_credible ? time.at : now_.wall, now_,
                    parts_.input.aggregator().earliest_time());
   parts_.input.pass_printed_silence();
@@ -111,6 +134,7 @@ void MarkReader::obey(const mark::End& end) {
 void MarkReader::obey(const mark::Lost& lost) {
   parts_.input.parser().lose_bytes(false);
   parts_.declared.lose_place();
+  last_tick_.reset();
   parts_.input.aggregator().miss_ticks();
   parts_.health.ticks_lost(lost, now_.steady);
 }
@@ -122,6 +146,8 @@ void MarkReader::obey(mark::Aggregation& aggregation) {
 }
 
 void MarkReader::obey(const mark::Tick& /*tick*/) {
+  // A tracer's first lines may break off anywhere.
+  if (!parts_.declared.is_in_aggregation()) parts_.input.parser().abandon_entries();
   parts_.input.parser().end_block();
   parts_.declared.end_aggregation();
   parts_.declared.end_tick();
@@ -132,12 +158,18 @@ void MarkReader::obey(const mark::Baseline& /*baseline*/) {
   parts_.input.parser().end_block();
   parts_.declared.end_aggregation();
   parts_.declared.set_use(Use::kBaseline);
+  wants_opening_ = !parts_.input.parser().has_entries();
 }
 
 void MarkReader::obey(const mark::Message& message) {
   if (const auto diagnostic = find_diagnostic(message.text)) {
     parts_.report.tracer_said({message.text, 0}, *diagnostic);
   }
+}
+
+void MarkReader::joined_midway() {
+  may_be_in_tick_ = !run_;
+  if (!run_) last_tick_.reset();
 }
 
 void MarkReader::lose_bytes() {
@@ -154,6 +186,7 @@ void MarkReader::end_of_writer() {
   parts_.declared.set_use(Use::kPoints);
   parts_.clock.unmark();
   run_.reset();
+  last_tick_.reset();
 }
 
 }  // namespace fifomux

@@ -39,20 +39,27 @@ class MarkReader {
     Health& health;
   };
 
-  explicit MarkReader(Parts parts) : parts_(parts) {}
+  /// With `has_all`, the first tick that it gets should be the first that was written.
+  MarkReader(Parts parts, bool has_all)
+      : parts_(parts), last_tick_(has_all ? std::optional(-1) : std::nullopt) {}
 
   void read(std::string_view bytes, Moment now);
   /// The first bytes may be the rest of a tick whose marks we have missed.
-  void joined_midway() { may_be_in_tick_ = !run_; }
+  void joined_midway();
   void check_clock();
   void lose_bytes();
   void end_of_writer();
 
   /// Whether fifomux-run is at the other end.
   [[nodiscard]] bool has_runner() const { return run_.has_value(); }
-  void persist(auto& archive) { archive(cutter_, run_, may_be_in_tick_); }
+  void persist(auto& archive) {
+    archive(cutter_, run_, last_tick_, may_be_in_tick_, wants_opening_);
+  }
 
  private:
+  void read_baseline(std::string_view text);
+  void change_run(std::int64_t run);
+  void check_for_gap(std::int64_t tick);
   void read_mark(std::string_view line);
   void obey(const mark::Time& time);
   void obey(const mark::Start& start);
@@ -69,7 +76,9 @@ class MarkReader {
   MarkCutter cutter_;
   Moment now_;
   std::optional<std::int64_t> run_;
+  std::optional<std::int64_t> last_tick_;
   bool may_be_in_tick_ = false;
+  bool wants_opening_ = false;
 };
 
 }  // namespace fifomux

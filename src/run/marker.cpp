@@ -46,12 +46,13 @@ Marker::Marker(Cues cues, Bytes buffer_size, TickBuffer& out)
       out_(out) {}
 
 void Marker::mark_time(Moment printed) {
-  out_.append(mark::line_of(mark::Time{printed.wall, run_}));
+  out_.append(mark::line_of(mark::Time{printed.wall, run_, tick_}));
   last_time_mark_ = printed.steady;
 }
 
 void Marker::begin_tick(TickBuffer::Kind kind, Moment printed) {
   out_.begin_tick(kind);
+  ++tick_;
   mark_time(printed);
   last_lines_.reset();
 }
@@ -153,8 +154,13 @@ void Marker::add_to_totals(std::string_view line) {
   const mark::Aggregation& aggregation = cues_.aggregations[totals_->aggregation];
   ++totals_->lines;
   if (totals_->text.size() < most_held_) totals_->text += line;
+  const bool had_room = totals_->keys < cues_.most_keys;
+  if (had_room) totals_->keys += keys_in(line);
+  // In its own words, which older releases of bpftrace do not say.
+  if (had_room && totals_->keys >= cues_.most_keys) {
+    totals_->text += mark::line_of(mark::Message{"WARNING: Map full: @" + aggregation.name});
+  }
   if (!aggregation.is_running) return;
-  if (cues_.most_keys > 0) totals_->keys += keys_in(line);
   if (totals_->keys > cues_.most_keys / 10 * 9 || totals_->text.size() > most_held_ / 4) {
     overgrown_ = aggregation.name;
   }

@@ -23,6 +23,10 @@ class Marker {
   void message(std::string_view line, Moment now);
   void end(mark::End end, Moment now);
 
+  [[nodiscard]] bool has_cue(std::string_view line) const {
+    return line.find(cues_.password) != std::string_view::npos;
+  }
+
   /// Call it at deadline().
   void release_lines();
   [[nodiscard]] std::optional<Instant> deadline() const;
@@ -55,6 +59,7 @@ class Marker {
   TickBuffer& out_;
 
   std::int64_t run_ = 0;
+  std::int64_t tick_ = -1;
   std::string held_;            // until it ends with a newline
   std::size_t whole_size_ = 0;  // of its lines
   Moment held_since_;

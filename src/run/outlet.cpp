@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "metric/mark.hpp"
 #include "os/fifo.hpp"
 #include "os/log.hpp"
 
@@ -80,7 +81,12 @@ class FifoOutlet final : public Outlet {
   int connect() override {
     struct stat status {};
     if (!make() || ::stat(settings_.path.c_str(), &status) != 0) return errno;
-    id_ = FileId::of(status);
+    // The reader of a FIFO that has been removed must not take us for killed.
+    if (std::exchange(id_, FileId::of(status)) != FileId::of(status) && fd_) {
+      const std::string end = mark::line_of(mark::End{.cause = mark::End::Cause::kStop});
+      [[maybe_unused]] const ssize_t written = ::write(fd_.get(), end.data(), end.size());
+      fd_.reset();
+    }
     Fd fresh = open_fifo(AT_FDCWD, settings_.path, Links::kFollow, id_, O_WRONLY);
     if (!fresh) return errno;
     // Not closed before, or the pipe would lose what the last reader left in it.

@@ -9,6 +9,7 @@
 #include "os/signals.hpp"
 #include "run/sender.hpp"
 #include "run/tracer.hpp"
+#include "run/writer_lock.hpp"
 
 namespace fifomux::run {
 namespace {
@@ -29,6 +30,7 @@ class Supervisor {
   Supervisor(const Settings& settings, const Plan& plan)
       : settings_(settings),
         plan_(plan),
+        lock_(settings.outlet.path),
         signals_(loop_, {SIGCHLD, SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2},
                  [this](int number) { on_signal(number); }),
         buffer_(settings.buffer),
@@ -101,8 +103,8 @@ class Supervisor {
     if (!overgrown || tracer_->is_ending()) return;
     if (overgrowths_.add(1, loop_.now())) {
       log::warning(
-          "@{} has nearly too many keys, so the tracer is started again ({} so far), which leaves "
-          "a gap; use --clear",
+          "@{} is about to have too many keys, or has, so the tracer is started again ({} so far), "
+          "which leaves a gap; use --clear, and if one period fills it, a shorter one",
           *overgrown, overgrowths_.total());
     }
     renew();
@@ -128,7 +130,8 @@ class Supervisor {
     }
     if (is_stopping_) return;
     const std::string what = fmt::format("{} {}", name(), end.text());
-    if (!settings_.once) return back_off(what);
+    const bool has_done_its_turn = plan_.interrupt_every != Duration::zero() && !end.is_failure();
+    if (!settings_.once) return has_done_its_turn ? start_timer_.set(period_ends_) : back_off(what);
     if (end.is_failure()) log::warning("{}", what);
   }
 
@@ -165,6 +168,7 @@ class Supervisor {
   const Settings& settings_;
   const Plan& plan_;
   Child child_;  // first, as it forks
+  WriterLock lock_;
   Loop loop_;
   Signals signals_;
   TickBuffer buffer_;

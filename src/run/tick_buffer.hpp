@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -37,34 +38,43 @@ class TickBuffer {
   /// The next bytes to write, if any. They are not dropped before settle() tells how many went.
   std::string lend();
   void settle(std::size_t written);
-  /// The next reader may not know from where the running totals go on.
-  void change_reader() { owes_baseline_ = true; }
+  /// The next reader may know nothing of what the last has had.
+  void change_reader() { owes_past_ = true; }
 
   [[nodiscard]] bool empty() const { return size_ == sent_; }
   [[nodiscard]] std::size_t unsent_lines() const;
   [[nodiscard]] std::int64_t dropped_ticks() const { return dropped_ticks_; }
 
  private:
+  struct Tick;
+  /// What a reader needs to know of the ticks that it has not had.
+  struct Past {
+    void add(const Tick& tick);
+
+    std::string opening;  // the tracer's first lines, with any header
+    std::string totals;   // its last, or its start
+  };
   struct Tick {
     Kind kind;
     std::string text;
     std::size_t lines = 0;
-    mark::Lost lost;       // just before it
-    std::string baseline;  // the last of those that were lost
+    // If those just before it were dropped.
+    mark::Lost lost;
+    std::unique_ptr<Past> past;
   };
 
   void make_room();
+  void drop(std::size_t index);
   void pop_sent();
   void put_notices_first();
-  static void note_baseline(Tick& gone, std::string& baseline);
 
   Bytes limit_;
   std::deque<Tick> ticks_;
   Bytes size_ = 0;
   Bytes sent_ = 0;        // of the first
   std::size_t lent_ = 0;  // ticks
-  std::string baseline_;  // the last of those that were sent
-  bool owes_baseline_ = false;
+  Past past_;             // of those that were sent
+  bool owes_past_ = false;
   std::int64_t dropped_ticks_ = 0;
 };
 

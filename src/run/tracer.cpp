@@ -87,6 +87,8 @@ void Tracer::take_errors(std::string_view bytes) {
 }
 
 void Tracer::ask_to_end(int signal, mark::End::Cause cause) {
+  // If it has ended by itself, that is still the cause.
+  if (exit_ && cause_ != mark::End::Cause::kItself) cause_ = cause;
   if (exit_) return;
   // A second signal would make DTrace skip its last words.
   if (!is_ending() || signal == SIGKILL) child_.signal_group(signal);
@@ -98,9 +100,7 @@ void Tracer::ask_to_end(int signal, mark::End::Cause cause) {
 
 void Tracer::check() {
   if (exit_ || !(exit_ = child_.check())) return;
-  // Those that we have signalled along with it may be printing their own last words.
-  if (!is_ending()) deadline_.set_after(kGraceOfChildren);
-  if (!output_.pipe && !errors_.pipe) deadline_.set(loop_.now());
+  deadline_.set_after(output_.pipe || errors_.pipe ? kGraceOfChildren : 0s);
 }
 
 void Tracer::on_deadline() {
@@ -135,7 +135,8 @@ std::vector<std::string> Tracer::last_lines() const {
   constexpr std::size_t kShown = 3;
   std::vector<std::string> lines;
   for (std::string_view rest = tail_; merges_errors_ && !rest.empty();) {
-    if (const std::string_view line = take_until(rest, '\n'); !line.empty()) {
+    if (const std::string_view line = take_until(rest, '\n');
+        !line.empty() && !marker_.has_cue(line)) {
       lines.emplace_back(line);
     }
     if (lines.size() > kShown) lines.erase(lines.begin());

@@ -181,6 +181,15 @@ class Processes(RunTest):
         state = self.input()
         self.assertEqual((state["writer"], state["last_end"], state["skipped"]), ("running", None, 4))
 
+    def test_a_second_one_is_refused_and_a_removed_fifo_is_made_again(self):
+        daemon, fifo = self.watch(), self.dir / "fifos/t"
+        self.runner("-e", "200ms", fifo, "echo", "a 1")
+        daemon.out.wait_for_line("t.a 1")
+        self.assertIn("another fifomux-run", self.once(fifo, "true", status=2).stderr)
+        fifo.unlink()
+        wait_for(lambda: fifo.exists() and len(daemon.out.matching("t.a 1")) > 8, "more periods")
+        self.assertEqual(daemon.log.matching("warning"), [])
+
     def test_mistakes_name_their_remedy(self):
         for arguments, remedy in (
             (["-"], "--help"),
@@ -254,7 +263,7 @@ class Every(RunTest):
         self.assertGreaterEqual(len({point.time for point in points}), 2)
         # One window for the whole run.
         whole = harness.totals(self.run_program("-n", "t", "--chunks", 99, "-", text=output).points())
-        self.assertEqual((whole["t.most"], whole["t.mean"]), (250, 125))
+        self.assertEqual((whole["t.most"], whole["t.mean"]), (250, 125.5))
 
     def test_a_bpftrace_script_gives_exact_totals(self):
         self.check_bpftrace()

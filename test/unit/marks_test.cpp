@@ -3,6 +3,7 @@
 #include <map>
 #include <numeric>
 #include <random>
+#include <set>
 
 #include "run/marker.hpp"
 #include "unit/catch.hpp"
@@ -183,6 +184,33 @@ TEST_CASE("a reader that knows nothing goes on from the last tick that another h
   Driver second;
   CHECK(runner.send_to(second) == Strings{"c.a 2", "c.b 1"});
   CHECK(second.times == Seconds{2, 2});
+}
+
+TEST_CASE("and under the header, even if that was dropped") {
+  Runner runner({}, 4 * kKiB);
+  runner.print("Tracing...\n").wait(1s).print("COMM  COUNT  BYTES\nsh    1      20\n");
+  const bool was_read = GENERATE(false, true);
+  if (was_read) runner.take();
+  runner.buffer.change_reader();
+  for (int tick = 0; tick < (was_read ? 1 : 99); ++tick) runner.wait(1s).print("vi    3      40\n");
+  Driver daemon(input_from("chunks: 1"), nullptr, runner.now);
+  const Strings points = daemon.feed(runner.take()).wait(3s).take();
+  CHECK(std::set(points.begin(), points.end()) ==
+        std::set<std::string>{"count[vi] 3", "bytes[vi] 40"});
+  CHECK(points.size() / 2 + daemon.pipeline.health().lost_ticks() == (was_read ? 1 : 101));
+  CHECK(daemon.skips().empty());
+}
+
+TEST_CASE("ticks that vanish on the way are counted, and make no spike") {
+  Runner runner({running("c", true)});
+  Driver daemon;
+  CHECK(runner.tick({"@c: 10\n"}).send_to(daemon) == Strings{"c 10"});
+  runner.tick({"@c: 20\n"}).tick({"@c: 30\n"}).take();
+  CHECK(runner.tick({"@c: 40\n"}).tick({"@c: 50\n"}).send_to(daemon) == Strings{"c 10"});
+  CHECK(daemon.warnings("missing_ticks") == 2);
+
+  daemon.feed(marks_of({mark::Time{daemon.now.wall, 7}}));
+  CHECK(daemon.warnings("two_writers") == 1);
 }
 
 TEST_CASE("a full buffer drops whole ticks, oldest first, and the daemon counts them") {

@@ -1,0 +1,25 @@
+#include "run/writer_lock.hpp"
+
+#include <fcntl.h>
+
+#include <filesystem>
+
+#include "metric/units.hpp"
+#include "os/fifo.hpp"
+
+namespace fifomux::run {
+
+WriterLock::WriterLock(const std::string& outlet) {
+  if (outlet == "-") return;
+  const std::filesystem::path path = outlet;
+  path_ = path.parent_path() / ('.' + path.filename().string() + ".lock");
+  file_ = Fd(::open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
+  if (!file_ || try_lock(file_.get())) return;
+  throw SettingError(outlet + ": another fifomux-run writes to it; stop that, or name another");
+}
+
+WriterLock::~WriterLock() {
+  if (file_) ::unlink(path_.c_str());
+}
+
+}  // namespace fifomux::run

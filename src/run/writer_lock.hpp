@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "os/fd.hpp"
+
+namespace fifomux::run {
+
+/// Keeps a second fifomux-run away from one FIFO or file. The lock is a hidden file beside that,
+/// since the daemon locks the FIFO itself. Where none can be made, there is no lock.
+class WriterLock {
+ public:
+  /// Throws SettingError if another has it.
+  explicit WriterLock(const std::string& outlet);
+  ~WriterLock();
+
+ private:
+  std::string path_;
+  Fd file_;
+};
+
+}  // namespace fifomux::run
