@@ -213,6 +213,7 @@ bool Follower::read(FileShelf& shelf, File& file, Bytes budget, Instant now) {
   const bool is_superseded = unread == 0 && find_next(shelf);
   // The size may be stale, and only saves making room for what is not there.
   auto [outcome, bytes] = file.cursor.read(file.fd.get(), std::min(budget, unread + kLeastCost));
+  const bool is_over = outcome == Outcome::kEnd && is_superseded;
   if (outcome != Outcome::kHole) hole_seen_.reset();
 
   if (outcome == Outcome::kBytes) {
@@ -227,13 +228,11 @@ bool Follower::read(FileShelf& shelf, File& file, Bytes budget, Instant now) {
     if (!file.cursor.tail.empty() && now - *hole_seen_ < kHoleFills) return false;
     if (file.cursor.is_inside_line()) lose(Event::Kind::kTorn, true);
     look_.cost += file.cursor.skip_hole(file.fd.get(), kLeastCost);
-  } else if (outcome == Outcome::kTruncated || (outcome == Outcome::kFailed && errno == ESTALE)) {
+  } else if (outcome == Outcome::kTruncated || (outcome == Outcome::kFailed && errno == ESTALE) ||
+             (is_over && is_replaced_by_copy(shelf, file))) {
     position_.cursor = std::move(file.cursor);
     current_.reset();
-  } else if (outcome == Outcome::kEnd && is_superseded && is_replaced_by_copy(shelf, file)) {
-    position_.cursor = std::move(file.cursor);
-    current_.reset();
-  } else if (outcome == Outcome::kEnd && is_superseded) {
+  } else if (is_over) {
     finish(file.fd, file.cursor);
     finish_copies(shelf, file.cursor);
     const bool is_torn = !file.cursor.is_in_copy && file.cursor.is_inside_line();

@@ -38,7 +38,7 @@ void MarkReader::read(std::string_view bytes, Moment now) {
 }
 
 /// It has no time. A parser that has read rows of this tracer may know a later header.
-void MarkReader::read_baseline(std::string_view text) {
+void MarkReader::read_baseline(std::string_view text) const {
   if (wants_opening_ || parts_.declared.is_in_aggregation()) parts_.input.parser().feed(text);
 }
 

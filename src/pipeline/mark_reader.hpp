@@ -57,7 +57,7 @@ class MarkReader {
   }
 
  private:
-  void read_baseline(std::string_view text);
+  void read_baseline(std::string_view text) const;
   void change_run(std::int64_t run);
   void check_for_gap(std::int64_t tick);
   void read_mark(std::string_view line);

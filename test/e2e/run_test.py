@@ -334,22 +334,28 @@ class Absence(RunTest):
         other = self.runner(self.dir / "fifos/table", "sh", "-c", table, self.dir / "ticks")
         pid = int(receiver.wait_for_line("h.t.pid").split()[1])
         receiver.wait_for_line("h.table.bytes")
+        before_exit = int(time.time())
         self.assertEqual(first.stop(), 0)
+        exit_seconds = range(before_exit - 1, int(time.time()) + 1)
 
         back = time.time() + 30
         wait_for(lambda: time.time() > back, "the absence", 40)
-        second = self.watch("-s", f"graphite://{receiver.address}", "--source", "h")
+        successor = self.watch("-s", f"graphite://{receiver.address}", "--source", "h")
         wait_for(lambda: any(int(line.split()[2]) > back + 1 for line in receiver.matching("h.t.t")), "live ticks")
         self.assertTrue(harness.is_running(pid))
         self.assertEqual(other.stop(), 0)
-        self.assertEqual(second.stop(), 0)
+        self.assertEqual(successor.stop(), 0)
 
         ticks = [line.removeprefix("h.t.t").split() for line in receiver.matching("h.t.t")]
         self.assertEqual([int(number) for number, _, _ in ticks], list(range(len(ticks))))
         self.assertGreater(len(ticks), 100)
         for _, printed, stored in ticks:
-            # A point has the second in which its block was seen to end, 100 ms on.
-            self.assertIn(int(stored), {int(printed) // 1000, (int(printed) + 350) // 1000})
+            second = int(printed) // 1000
+            # The second daemon keeps clear of the last second that the first has sent.
+            if second in exit_seconds and int(stored) == second + 1:
+                continue
+            # The tracer takes its time a moment before fifomux-run does.
+            self.assertIn(int(stored), {second, (int(printed) + 100) // 1000})
         self.assertEqual(len(receiver.matching("h.t.pid")), 1)
         stored = {line.split()[2]: int(line.split()[1]) for line in receiver.matching("h.table.bytes.sh")}
         self.assertAlmostEqual(sum(stored.values()), 20 * (self.dir / "ticks").stat().st_size, delta=20)
