@@ -42,6 +42,7 @@ void Intake::start_parser() {
 void Intake::start_afresh() {
   const std::string header = parser_->header_bookmark();
   declared_.forget_totals(false);
+  marks_.lose_bytes();
   start_parser();
   parser_->go_on_from(header);
   if (ending_ != Ending::kWriterLeft) parser_->lose_bytes(ending_ == Ending::kInsideLine);

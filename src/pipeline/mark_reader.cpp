@@ -92,7 +92,10 @@ void MarkReader::obey(const mark::Time& time) {
                          "its marks are more than a week old, so its points get the time of their "
                          "arrival; set the clock where its fifomux-run is");
   }
-  if (parts_.declared.use() == Use::kNothing) parts_.declared.set_use(Use::kPoints);
+  if (parts_.declared.use() == Use::kNothing) {
+    parts_.input.parser().end_block();
+    parts_.declared.set_use(Use::kPoints);
+  }
   parts_.clock.set(is_credible ? time.at : now_.wall, now_,
                    parts_.input.aggregator().earliest_time());
   parts_.input.pass_printed_silence();
@@ -175,6 +178,8 @@ void MarkReader::joined_midway() {
 void MarkReader::lose_bytes() {
   cutter_.take_unfinished();
   parts_.declared.lose_place();
+  // Any mark may have been among them.
+  if (run_) parts_.declared.set_use(Use::kNothing);
 }
 
 void MarkReader::end_of_writer() {

@@ -176,6 +176,15 @@ TEST_CASE("a total whose mark was lost, or whose key was renamed, is no amount")
   CHECK(joined.feed("@c[a]: 500\n" + marks_of({mark::Tick{}})).finish().empty());
 }
 
+TEST_CASE("after a loss of bytes, rows count again from the next time mark") {
+  Driver daemon;
+  daemon.feed(marks_of({mark::Baseline{}, mark::Time{daemon.now.wall, 1}}))
+      .pipeline.lose_bytes(false);
+  daemon.feed("@c: 500\n" + marks_of({mark::Time{daemon.now.wall, 1, 1}}) + "a 1\n");
+  CHECK(daemon.finish() == Strings{"a 1"});
+  CHECK(daemon.warnings("undeclared") == 1);
+}
+
 TEST_CASE("a reader that knows nothing goes on from the last tick that another had") {
   Runner runner({running("c")});
   Driver first;
