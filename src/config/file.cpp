@@ -4,12 +4,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <functional>
 
 #include "config/options.hpp"
 #include "config/readers.hpp"
 #include "os/fd.hpp"
+#include "os/fifo.hpp"
 
 namespace fifomux {
 namespace {
@@ -19,13 +19,9 @@ using Scope = Option::Scope;
 mode_t read_mode(const Value& value) {
   std::string_view text = value.text();
   if (text.starts_with("0o")) text.remove_prefix(2);
-  unsigned mode = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mode, 8);
-  if (error != std::errc{} || end != text.data() + text.size() || mode > 0777) {
-    throw SettingError(
-        fmt::format("\"{}\" is not a mode; write it in octal, as in \"0620\"", value.text()));
-  }
-  return static_cast<mode_t>(mode);
+  if (const auto mode = parse_mode(text)) return *mode;
+  throw SettingError(
+      fmt::format("\"{}\" is not a mode; write it in octal, as in \"0620\"", value.text()));
 }
 
 class ConfigReader {

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include <algorithm>
+#include <charconv>
 
 #if defined(__linux__)
 #include <sys/vfs.h>
@@ -136,6 +137,13 @@ std::optional<std::string> remote_file_system(const std::string& path) {
     if (name.starts_with(remote)) return name;
   }
   return std::nullopt;
+}
+
+std::optional<mode_t> parse_mode(std::string_view text) {
+  unsigned mode = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mode, 8);
+  if (error != std::errc{} || end != text.data() + text.size() || mode > 0777) return std::nullopt;
+  return static_cast<mode_t>(mode);
 }
 
 bool protects_fifos(mode_t directory_mode) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "os/fd.hpp"
 
@@ -58,6 +59,9 @@ bool try_lock(int fd);
 
 /// The name of the file system at `path`, if it is one across which FIFOs do not connect.
 std::optional<std::string> remote_file_system(const std::string& path);
+
+/// Permissions in octal, such as 0640.
+std::optional<mode_t> parse_mode(std::string_view text);
 
 /// Whether the kernel refuses a shell's `>` on other users' FIFOs in a directory of this mode.
 bool protects_fifos(mode_t directory_mode);

@@ -4,8 +4,8 @@
 #include <getopt.h>
 
 #include <array>
-#include <charconv>
 
+#include "os/fifo.hpp"
 #include "os/process.hpp"
 
 namespace fifomux::run {
@@ -61,11 +61,7 @@ constexpr std::array kFlags{flag("every", required_argument, 'e'),
                             option{}};
 
 mode_t read_mode(std::string_view text) {
-  unsigned mode = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mode, 8);
-  if (error == std::errc{} && end == text.data() + text.size() && mode <= 0777) {
-    return static_cast<mode_t>(mode);
-  }
+  if (const auto mode = parse_mode(text)) return *mode;
   throw SettingError(fmt::format("\"{}\" is not a mode; write it in octal, as 0640", text));
 }
 
