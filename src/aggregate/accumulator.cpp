@@ -19,10 +19,10 @@ std::uint32_t second_of(Timestamp time) {
 
 }  // namespace
 
-Accumulator::Accumulator(AggregateContext& context, std::string name, std::size_t top,
-                         const std::vector<std::string>& key_tags)
+Accumulator::Accumulator(AggregateContext& context, std::shared_ptr<Catalog> catalog,
+                         std::size_t top)
     : context_(context),
-      catalog_(std::make_shared<Catalog>(context, std::move(name), key_tags)),
+      catalog_(std::move(catalog)),
       series_(context, *catalog_),
       top_(top),
       taken_(context.inherited),
@@ -30,6 +30,7 @@ Accumulator::Accumulator(AggregateContext& context, std::string name, std::size_
 
 MeasureId Accumulator::add_measure(Measure measure) {
   needs_samples_ |= measure.samples != Samples::Need::kNone || measure.is_of_events();
+  sends_zeros_ |= measure.sends_zeros;
   catalog_->measures.push_back(std::move(measure));
   return static_cast<MeasureId>(catalog_->measures.size() - 1);
 }
@@ -69,6 +70,16 @@ void Accumulator::send_rest() {
 void Accumulator::end_block() {
   pause_block();
   block_ = Block::kClosed;
+}
+
+bool Accumulator::add_empty_block(Instant time) {
+  if (!sends_zeros_ || is_reading() || catalog_->table.live_count() == 0) return false;
+  window_is_open_ = true;
+  arrivals_.note_block(time, context_.doubt);
+  const Block before = std::exchange(block_, Block::kOpen);
+  pause_block();
+  block_ = before;
+  return true;
 }
 
 template <typename Value>
@@ -128,8 +139,9 @@ void Accumulator::add_to_stack(SeriesId key, MeasureId measure, const Number& va
 
 /// Whether the window can have a time that others have had, and overwrite none of their points.
 bool Accumulator::can_share(Timestamp time) const {
-  // Under --top it may yet gain an _other, and a sink may give two values of a tag one name.
-  const bool is_unsure = time <= forgotten_until_ || is_ranked() || !catalog_->tag_names().empty();
+  // It may yet gain an _other or zeros, and a sink may give two values of a tag one name.
+  const bool is_unsure =
+      time <= forgotten_until_ || is_ranked() || sends_zeros_ || !catalog_->tag_names().empty();
   if (is_unsure && context_.settings.same_second != SameSecond::kShare) return false;
   return std::ranges::none_of(window_.series(), [&](SeriesId id) {
     return catalog_->table.last_sent()[id] >= second_of(time);
@@ -154,6 +166,14 @@ void Accumulator::stamp_series(Timestamp time) {
   }
 }
 
+/// After stamp_series(), since to be sent as 0 is not to be seen.
+void Accumulator::add_zeros(Timestamp time) {
+  for (const SeriesId id : series_.absent_from(window_number_)) {
+    window_.enter(id, catalog_->table[id]);
+    catalog_->table.last_sent()[id] = second_of(time);
+  }
+}
+
 void Accumulator::warn_of_negative_counts() const {
   const auto needs_shape = [](const Quantity& quantity) {
     return quantity.statistic.kind == Statistic::Kind::kPercentile ||
@@ -175,7 +195,7 @@ Duration Accumulator::lifetime() const {
   return std::max(by_blocks, 3 * settings.interval);
 }
 
-void Accumulator::send_window(Timestamp time, Sweep sweep) {
+void Accumulator::send_window(Timestamp time, Sweep sweep, Zeros zeros) {
   // The sinks must hear of every series that is forgotten here.
   const auto whole = MemoryScope::lenient();
   Window next(window_.size());  // one window is mostly like the last
@@ -184,12 +204,14 @@ void Accumulator::send_window(Timestamp time, Sweep sweep) {
   window_.draw_histograms(*catalog_);
   warn_of_negative_counts();
 
-  Snapshot::Contents contents{.first_stack = window_.size(),
+  Snapshot::Contents contents{.first_zero = window_.size(),
                               .quotients = {window_, *catalog_},
                               .time = time,
                               .span = last_span_,
                               .freshness = {arrivals_.last_block() + context_.lag, lifetime()}};
   stamp_series(time);  // after the quotients, which need the slots that this clears
+  if (zeros == Zeros::kYes) add_zeros(time);
+  contents.first_stack = window_.size();
   if (const auto stacks = std::move(stacks_)) {
     for (Window::Slot slot = 0; slot < stacks->size(); ++slot) {
       window_.take(*stacks, slot, catalog_->table[stacks->series()[slot]]);
@@ -209,7 +231,7 @@ void Accumulator::finish_window(Timestamp time, Sweep sweep) {
   const bool is_timed = context_.settings.live || context_.settings.clock == Clock::kInput;
   last_span_ = is_timed ? arrivals_.close_window() : std::nullopt;
   waits_for_.reset();
-  send_window(time, sweep);
+  send_window(time, sweep, sends_zeros_ ? Zeros::kYes : Zeros::kNo);
   blocks_in_window_ = 0;
   ++window_number_;
 }

@@ -29,8 +29,7 @@ class Accumulator {
   /// How far into the future a window of chunks may be put.
   static constexpr std::chrono::minutes kLongLead{5};
 
-  Accumulator(AggregateContext& context, std::string name, std::size_t top,
-              const std::vector<std::string>& key_tags);
+  Accumulator(AggregateContext& context, std::shared_ptr<Catalog> catalog, std::size_t top);
 
   MeasureId add_measure(Measure measure);
 
@@ -39,6 +38,9 @@ class Accumulator {
   /// Closes the window if this block fills it.
   void pause_block();
   void end_block();
+  /// Its input printed at `time`, and it did not. Returns whether that makes a block, as it does if
+  /// there are zeros to send.
+  bool add_empty_block(Instant time);
   void miss_blocks() { arrivals_.miss_blocks(); }
 
   /// See SeriesSet.
@@ -77,7 +79,7 @@ class Accumulator {
   [[nodiscard]] bool should_make_room_for(const Accumulator& needy, bool has_baselines) const;
 
   [[nodiscard]] Catalog& catalog() const { return *catalog_; }
-  [[nodiscard]] const std::string& name() const { return catalog_->aggregation(); }
+  [[nodiscard]] const std::string& name() const { return catalog_->printed_name(); }
   [[nodiscard]] bool is_ranked() const { return top_ > 0; }
   [[nodiscard]] Block block() const { return block_; }
   [[nodiscard]] bool is_reading() const {
@@ -85,11 +87,16 @@ class Accumulator {
   }
 
   [[nodiscard]] bool has_open_window() const { return window_is_open_; }
+  [[nodiscard]] bool has_sent_window() const { return window_number_ > 1; }
   [[nodiscard]] Instant last_block() const { return arrivals_.last_block(); }
+  /// How many blocks the whole input had printed at its last.
+  [[nodiscard]] std::uint64_t last_seen_at() const { return last_seen_at_; }
   /// All but its measures.
   void persist(Archive& archive);
 
  private:
+  enum class Zeros : bool { kNo, kYes };
+
   void send_rest();
   void wait_for(Timestamp time);
   [[nodiscard]] Timestamp due_time(Timestamp time) const;
@@ -102,10 +109,11 @@ class Accumulator {
   void add_samples(std::span<const Place> places, std::span<const Value> values,
                    std::span<const ValueName> row);
   void stamp_series(Timestamp time);
+  void add_zeros(Timestamp time);
   void warn_of_negative_counts() const;
   [[nodiscard]] std::chrono::seconds length_by_chunks() const;
   [[nodiscard]] Duration lifetime() const;
-  void send_window(Timestamp time, Sweep sweep);
+  void send_window(Timestamp time, Sweep sweep, Zeros zeros = Zeros::kNo);
 
   AggregateContext& context_;
   std::shared_ptr<Catalog> catalog_;
@@ -114,6 +122,7 @@ class Accumulator {
   Window window_;
   std::unique_ptr<Window> stacks_;  // few inputs have any
   bool needs_samples_ = false;
+  bool sends_zeros_ = false;
 
   Block block_ = Block::kClosed;
   std::uint32_t block_number_ = 0;

@@ -28,16 +28,26 @@ void pass_over_absent(std::span<Place> places, const Values& values) {
   });
 }
 
+std::shared_ptr<Catalog> catalog_of(const AggregateContext& context, const std::string& name,
+                                    const Table* table) {
+  const Naming naming = context.settings.naming(name);
+  return std::make_shared<Catalog>(context, name, naming,
+                                   KeyShape(context.key_tags(table), naming));
+}
+
 }  // namespace
 
 Aggregation::Aggregation(AggregateContext& context, const std::string& name, const Table* table,
                          std::list<Ratio>& ratios)
     : context_(context),
       table_id_(table != nullptr ? std::optional(table->id) : std::nullopt),
-      is_read_by_header_(table != nullptr && table->key_tags),
-      sums_(context, name, context.settings.arithmetic(name).top, context.key_tags(table)),
+      header_tags_(table != nullptr ? table->key_tags : std::nullopt),
+      sums_(context, catalog_of(context, name, table), context.settings.arithmetic(name).top),
       catalog_(sums_.catalog()),
       differences_(context, catalog_) {
+  if (const auto columns = context.settings.naming(name).columns) {
+    value_names_.assign(columns->values.begin(), columns->values.end());
+  }
   for (Ratio& ratio : ratios) {
     if (const auto side = ratio.side_of(name)) ratios_.push_back({&ratio, *side});
   }
@@ -50,7 +60,10 @@ Measure Aggregation::make_measure(ValueName name, Measure::Type type,
                                   std::span<const ValueName> row) const {
   using Kind = Statistic::Kind;
   const WindowSettings& settings = context_.settings;
-  Measure measure(name, type, settings.arithmetic(sums_.name(), name.text), sums_.is_ranked());
+  const Naming naming = settings.naming(sums_.name(), name.text);
+  Measure measure(name, type, settings.arithmetic(sums_.name(), name.text), naming,
+                  sums_.is_ranked());
+  measure.tags = catalog_.fixed_tags_with(naming.tags);
   if (type != Measure::Type::kNumber) return measure;
 
   for (std::size_t index = 0; measure.is_mean && index < measure.quantities.size(); ++index) {
@@ -67,7 +80,7 @@ Measure Aggregation::make_measure(ValueName name, Measure::Type type,
   for (const RatioRule& ratio : settings.ratios) {
     measure.is_operand |= name.text == ratio.of || name.text == ratio.per;
     if (name.text == ratio.of && !settings.arithmetic(sums_.name(), ratio.name).drop) {
-      measure.add_quotient(name_suffix(ratio.name), ratio.of, ratio.per, ratio.scale);
+      measure.add_ratio(ratio, ratio.name, settings.naming(sums_.name(), ratio.name));
     }
   }
   return measure;
@@ -156,7 +169,24 @@ void Aggregation::keep_running_totals(std::span<Place> places, const Values& val
   });
 }
 
-void Aggregation::add(const RowBatch& rows) {
+/// As the `columns` of its rule call a row's values, if they list as many.
+Aggregation::ValueNames Aggregation::names_by_rule(std::span<const ValueName> printed) const {
+  ValueNames names(printed.begin(), printed.end());
+  if (names.size() != value_names_.size()) return names;
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    const StoredValueName& given = value_names_[index];
+    // Those of bpftrace's stats() have meanings of their own.
+    if (names[index].kind != ValueName::Kind::kAmount && !names[index].is_level()) continue;
+    if (!given.text.empty()) names[index].text = given.text;
+    if (given.kind == ValueName::Kind::kLevel) names[index].kind = given.kind;
+  }
+  return names;
+}
+
+void Aggregation::add(const RowBatch& printed) {
+  const ValueNames names = names_by_rule(printed.names);
+  RowBatch rows = printed;
+  rows.names = {names.data(), names.size()};
   // Where room may run out, its own series and those of its ratios must ask for it in the order of
   // the text, or the result would depend on where the batch ends.
   const std::size_t most_new = rows.size() * (rows.names.size() + ratios_.size());
@@ -188,7 +218,8 @@ void Aggregation::add_batch(const RowBatch& rows) {
 }
 
 void Aggregation::add(const HashedKey& key, ValueName name, const Histogram& histogram) {
-  const Place place = sums_.place(key, find_measure(name, Measure::Type::kHistogram, {}));
+  const Place place =
+      sums_.place(key, find_measure(names_by_rule({&name, 1})[0], Measure::Type::kHistogram, {}));
   if (place.series == kNoSeries) return;
   const Measure& measure = catalog_.measure_of(place.series);
   if (!measure.cumulative) {
@@ -218,7 +249,14 @@ void Aggregation::count_in_ratios(Place place, const Number& value) {
   const SeriesId id = place.key == kNoSeries ? place.series : place.key;
   const Series& series = catalog_.table[id];
   if (series.measure != kUnnamedValue || series.is_made_up()) return;
-  const Key key = catalog_.table.key(id).without_detail();
+  Key key = catalog_.table.key(id).without_detail();
+  KeyBuilder shaped;
+  if (catalog_.shape().changes_keys()) {
+    // A series has the result already, unless it is _other.
+    const bool is_other = catalog_.table[place.series].is_made_up();
+    if (is_other) shaped = catalog_.shape().apply(key);
+    key = is_other ? shaped.key() : catalog_.table.key(place.series).without_detail();
+  }
   for (const auto& [ratio, side] : ratios_) ratio->add(side, key, value);
 }
 
@@ -232,7 +270,7 @@ void Aggregation::consider_events(const RowBatch& rows,
                      quantity.statistic.kind == Statistic::Kind::kPercentile);
            });
   };
-  if (!events_ && !is_read_by_header_ && std::ranges::any_of(measures, is_misled)) {
+  if (!events_ && !header_tags_ && std::ranges::any_of(measures, is_misled)) {
     events_ = std::make_unique<EventsHint>();
   }
   if (events_ && events_->see(rows.keys)) context_.receiver.warn(Warning::kLooksLikeEvents, 1);
@@ -264,7 +302,7 @@ void Aggregation::end_block() {
 }
 
 bool Aggregation::has_series_of(const RowBatch& rows) const {
-  return std::ranges::any_of(rows.names, [&](ValueName name) {
+  return std::ranges::any_of(names_by_rule(rows.names), [&](ValueName name) {
     const auto measure = known_measure(name, Measure::type_of(name));
     return measure && std::ranges::any_of(rows.keys, [&](const HashedKey& key) {
              return sums_.has_series(key.key, *measure);
@@ -274,7 +312,7 @@ bool Aggregation::has_series_of(const RowBatch& rows) const {
 
 bool Aggregation::has_series_of(const HashedKey& key, ValueName name,
                                 const Histogram& /*histogram*/) const {
-  const auto measure = known_measure(name, Measure::Type::kHistogram);
+  const auto measure = known_measure(names_by_rule({&name, 1})[0], Measure::Type::kHistogram);
   return measure && sums_.has_series(key.key, *measure);
 }
 
@@ -284,8 +322,7 @@ bool Aggregation::has_running_totals() const {
 
 std::optional<Table> Aggregation::table() const {
   if (!table_id_) return std::nullopt;
-  return Table{.id = *table_id_,
-               .key_tags = is_read_by_header_ ? std::optional(catalog_.key_tags()) : std::nullopt};
+  return Table{.id = *table_id_, .key_tags = header_tags_};
 }
 
 void Aggregation::persist(Archive& archive) {

@@ -24,7 +24,7 @@ class Aggregation {
 
   /// Opens a block, unless one is open or paused. Returns whether it did.
   bool open_block();
-  void add(const RowBatch& rows);
+  void add(const RowBatch& printed);
   void add(const HashedKey& key, ValueName name, const Histogram& histogram);
   void pause_block();
   void end_block();
@@ -39,6 +39,10 @@ class Aggregation {
   [[nodiscard]] std::optional<std::uint64_t> table_id() const { return table_id_; }
   [[nodiscard]] bool is_of(const Table* table) const {
     return table != nullptr ? table_id_ == table->id : !table_id_;
+  }
+  /// As its header or the input's columns give them, whatever a rule makes of that.
+  [[nodiscard]] const std::vector<std::string>& key_tags() const {
+    return header_tags_ ? *header_tags_ : context_.settings.key_tags;
   }
   [[nodiscard]] bool has_running_totals() const;
   [[nodiscard]] Accumulator& sums() { return sums_; }
@@ -64,6 +68,9 @@ class Aggregation {
     StoredValueNames row;
   };
 
+  using ValueNames = boost::container::small_vector<ValueName, 4>;
+
+  [[nodiscard]] ValueNames names_by_rule(std::span<const ValueName> printed) const;
   MeasureId add_measure(const Source& source);
   [[nodiscard]] Accumulator::Sweep sweep() const {
     return differences_.has_pending() ? Accumulator::Sweep::kNo : Accumulator::Sweep::kYes;
@@ -87,7 +94,8 @@ class Aggregation {
 
   AggregateContext& context_;
   std::optional<std::uint64_t> table_id_;
-  bool is_read_by_header_;
+  std::optional<std::vector<std::string>> header_tags_;  // as in its Table
+  std::vector<StoredValueName> value_names_;             // of its rule
   Accumulator sums_;
   Catalog& catalog_;
   std::vector<Source> sources_;  // of all measures but the first

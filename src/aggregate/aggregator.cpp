@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "aggregate/unsuited.hpp"
 #include "metric/name.hpp"
 
 namespace fifomux {
@@ -15,7 +16,6 @@ using std::chrono::seconds;
 // An aggregation that has been silent this long gives up its series, even if room is not short.
 constexpr auto kIdleAfter = 1h;
 constexpr auto kIdleCheckEvery = 5min;
-constexpr Duration kLongestBlock = 2s;
 // A table's name is settled by this many of its values, if its block is longer.
 constexpr std::size_t kMostHeld = 65536;
 
@@ -60,7 +60,8 @@ void Aggregator::keep_clear_of(const TakenSeconds& taken) {
 void Aggregator::follow(const Aggregator& earlier) {
   const bool has_same_names = earlier.context_.input->origin == context_.input->origin;
   keep_clear_of(has_same_names ? earlier.taken() : TakenSeconds());
-  if (context_.settings.interval != Duration::zero() && has_open_window()) start_interval();
+  intervals_.cut();
+  if (has_open_window()) intervals_.open(kind_of_time());
   context_.blocks = earlier.context_.blocks;
   named_tables_ = earlier.named_tables_;
 }
@@ -143,6 +144,16 @@ bool Aggregator::has_name(const std::string& glob) const {
          });
 }
 
+bool Aggregator::is_past_first_window(const ClosedWindow& window) const {
+  return std::ranges::any_of(aggregations_, [catalog = window.catalog()](const Aggregation& each) {
+    return &each.sums().catalog() == catalog.get() && each.sums().has_sent_window();
+  });
+}
+
+std::vector<std::string> Aggregator::unsuited_settings() const {
+  return find_unsuited(context_.settings, aggregations_);
+}
+
 bool Aggregator::is_in_block(const AggregationName& aggregation) const {
   const Aggregation* found = find(aggregation);
   return found != nullptr && found->sums().block() != Accumulator::Block::kClosed;
@@ -158,7 +169,7 @@ bool Aggregator::is_missing_since(const AggregationName& aggregation, Instant ti
 bool Aggregator::is_rival(const Aggregation& other, const AggregationName& aggregation) const {
   return other.table_id() && other.table_id() != aggregation.table->id &&
          other.sums().name() == aggregation.text &&
-         other.sums().catalog().key_tags() == context_.key_tags(aggregation.table);
+         other.key_tags() == context_.key_tags(aggregation.table);
 }
 
 /// Any row of a table with rivals may show that it needs its own name, and a block is not to go out
@@ -233,24 +244,17 @@ void Aggregator::release_series() { each_accumulator(std::mem_fn(&Accumulator::r
 
 void Aggregator::miss_ticks() { each_accumulator(std::mem_fn(&Accumulator::miss_blocks)); }
 
-void Aggregator::start_interval() {
-  const Duration interval = context_.settings.interval;
-  WallTime end((context_.now.wall.time_since_epoch() / interval + 1) * interval);
-  // A row that was held back until its block settled must not reopen a window that has gone.
-  while (is_taken(end)) end += interval;
-  interval_end_ = end;
-}
-
 Aggregation* Aggregator::open(const AggregationName& aggregation, std::size_t rows) {
   Aggregation* found = find_or_make(aggregation, rows);
   if (found == nullptr) return nullptr;
   rows_arriving_ = true;
+  absences_.rows_come(found->sums());
   if (found->sums().block() == Accumulator::Block::kClosed) ++context_.blocks;
   if (found->open_block()) {
     in_block_.push_back(found);
     make_room_for(*found);
   }
-  if (context_.settings.interval != Duration::zero() && !interval_end_) start_interval();
+  intervals_.open(kind_of_time());
   return found;
 }
 
@@ -294,35 +298,24 @@ void Aggregator::end_tick() {
   for (Ratio& ratio : ratios_) ratio.end_tick();
 }
 
-/// Whether a window with this time has gone. A time that is far back means that the clock was set.
-bool Aggregator::is_taken(WallTime time) const {
-  const bool is_own =
-      last_interval_end_ && time <= *last_interval_end_ && *last_interval_end_ - time <= kSmallStep;
-  return (is_own && !follows_input()) || context_.inherited.has(floor<seconds>(time));
+void Aggregator::fall_silent(bool was_at_work, Instant last_bytes) {
+  if (!follows_input()) end_printing(was_at_work, last_bytes);
+}
+
+void Aggregator::end_printing(bool was_at_work, Instant last_printed) {
+  if (absences_.end_printing(was_at_work, last_printed)) intervals_.open(kind_of_time());
 }
 
 WallTime Aggregator::earliest_time() const {
-  return follows_input() ? WallTime() : last_interval_end_.value_or(WallTime());
-}
-
-/// A block that straddles the end is waited for, so that one tick is not split between windows.
-WallTime Aggregator::end_of_wait(WallTime interval_end) const {
-  const WindowSettings& settings = context_.settings;
-  const Duration wait = std::max(settings.settle, std::min(kLongestBlock, settings.interval / 2));
-  return rows_arriving_ ? interval_end + wait : interval_end;
+  return follows_input() ? WallTime() : intervals_.last_end().value_or(WallTime());
 }
 
 void Aggregator::close_interval_if_due() {
-  if (!interval_end_) return;
-  const WallTime now = context_.now.wall;
-  const WallTime end = *interval_end_;
-  const Duration interval = context_.settings.interval;
-  const bool clock_went_back = now < end - interval - (follows_input() ? 0s : 2 * kSmallStep) &&
-                               !context_.inherited.has(context_.this_second());
-  if (now < end_of_wait(end) && !clock_went_back) return;
-  last_interval_end_ = std::exchange(interval_end_, std::nullopt);
-  for (Aggregation& aggregation : aggregations_) aggregation.close_window(floor<seconds>(end));
-  for (Ratio& ratio : ratios_) ratio.sums().close_window(floor<seconds>(end));
+  const auto end = intervals_.close_if_due(kind_of_time(), rows_arriving_);
+  if (!end) return;
+  absences_.end_tick();
+  for (Aggregation& aggregation : aggregations_) aggregation.close_window(*end);
+  for (Ratio& ratio : ratios_) ratio.sums().close_window(*end);
 }
 
 void Aggregator::send_due_windows(Timestamp now) {
@@ -355,6 +348,7 @@ void Aggregator::advance(Moment now, Duration doubt) {
 void Aggregator::time_printed(Timestamp time) {
   if (context_.settings.clock != Clock::kInput || input_time_ == time) return;
   end_blocks();
+  end_printing(follows_input(), context_.now.steady);
   // What waits was printed at the time before, which may be later than this one.
   if (context_.next_due) send_due_windows(input_time_ < time ? time : Timestamp::max());
   input_time_ = time;
@@ -366,13 +360,14 @@ void Aggregator::time_printed(Timestamp time) {
 
 std::optional<WallTime> Aggregator::deadline() const {
   if (follows_input()) return input_time_ends_;
-  if (!interval_end_) return context_.next_due;
-  return context_.next_due ? std::min<WallTime>(*context_.next_due, end_of_wait(*interval_end_))
-                           : end_of_wait(*interval_end_);
+  const std::optional<WallTime> end = intervals_.deadline(rows_arriving_);
+  if (!end) return context_.next_due;
+  return context_.next_due ? std::min<WallTime>(*context_.next_due, *end) : end;
 }
 
 void Aggregator::flush() {
   end_blocks();
+  absences_.end_tick();
   cut_windows();
 }
 
@@ -382,15 +377,16 @@ void Aggregator::cut_windows() {
   const WindowSettings& settings = context_.settings;
   Timestamp cut = context_.this_second();
   // A file that is read in no time has been no part of an interval.
-  const bool is_part = settings.live || follows_input() || last_interval_end_;
-  if (interval_end_ && is_part && settings.same_second != SameSecond::kShare) {
+  const bool is_part = settings.live || follows_input() || intervals_.last_end();
+  const std::optional<WallTime> end = intervals_.end();
+  if (end && is_part && settings.same_second != SameSecond::kShare) {
     // Any earlier time may fall into the receiver's slot for the last whole window.
-    cut = floor<seconds>(*interval_end_);
+    cut = floor<seconds>(*end);
     context_.taken.set_window_length(floor<seconds>(settings.interval));
-  } else if (interval_end_) {
+  } else if (end) {
     cut = context_.taken.first_free(cut);
   }
-  interval_end_.reset();
+  intervals_.cut();
   for (Aggregation& aggregation : aggregations_) aggregation.cut_window(cut);
   for (Ratio& ratio : ratios_) ratio.sums().cut_window(cut);
   context_.inherited = context_.taken;
@@ -411,8 +407,8 @@ bool Aggregator::has_open_window() const {
 }
 
 void Aggregator::persist(Archive& archive) {
-  archive(context_, named_tables_, held_, rows_arriving_, interval_end_, last_interval_end_,
-          input_time_, input_time_ends_, next_idle_check_);
+  archive(context_, named_tables_, held_, rows_arriving_, intervals_, absences_, input_time_,
+          input_time_ends_, next_idle_check_);
   for (Ratio& ratio : ratios_) archive(ratio);
 
   std::vector<Aggregation*> all;

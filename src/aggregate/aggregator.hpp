@@ -8,9 +8,11 @@
 #include <set>
 #include <string>
 
+#include "aggregate/absences.hpp"
 #include "aggregate/aggregation.hpp"
 #include "aggregate/context.hpp"
 #include "aggregate/held_block.hpp"
+#include "aggregate/intervals.hpp"
 #include "aggregate/ratio.hpp"
 #include "metric/blocks.hpp"
 
@@ -33,6 +35,8 @@ class Aggregator final : public BlockReceiver {
   [[nodiscard]] WallTime earliest_time() const;
   /// The time that the tracer printed. Under `--clock input` it replaces the other.
   void time_printed(Timestamp time);
+  /// The tracer has stopped printing for now. See Absences.
+  void fall_silent(bool was_at_work, Instant last_bytes);
   /// When advance() has a window to send. It should also be called now and then without, so
   /// that an input that has fallen silent lets go of its series.
   [[nodiscard]] std::optional<WallTime> deadline() const;
@@ -65,6 +69,10 @@ class Aggregator final : public BlockReceiver {
 
   /// Whether some aggregation, value or ratio has a name that matches.
   [[nodiscard]] bool has_name(const std::string& glob) const;
+  /// Whether a window that is being sent follows an earlier one of its aggregation.
+  [[nodiscard]] bool is_past_first_window(const ClosedWindow& window) const;
+  /// A warning for each setting that suits none of the aggregations so far.
+  [[nodiscard]] std::vector<std::string> unsuited_settings() const;
   /// Whether its block is open, or paused.
   [[nodiscard]] bool is_in_block(const AggregationName& aggregation) const;
   /// Whether others have had a block since then, and it has not.
@@ -94,14 +102,15 @@ class Aggregator final : public BlockReceiver {
   void make_room_for(Aggregation& aggregation);
   void release_idle_series();
 
-  void start_interval();
+  void end_printing(bool was_at_work, Instant last_printed);
   void close_interval_if_due();
-  [[nodiscard]] bool is_taken(WallTime time) const;
-  [[nodiscard]] WallTime end_of_wait(WallTime interval_end) const;
   void send_due_windows(Timestamp now);
   template <typename Call>
   void each_accumulator(Call call);
   [[nodiscard]] bool follows_input() const { return input_time_.has_value(); }
+  [[nodiscard]] Intervals::Time kind_of_time() const {
+    return follows_input() ? Intervals::Time::kPrinted : Intervals::Time::kOwn;
+  }
 
   AggregateContext context_;
   std::list<Ratio> ratios_;
@@ -112,8 +121,8 @@ class Aggregator final : public BlockReceiver {
   boost::container::small_vector<Aggregation*, 1> in_block_;
   bool rows_arriving_ = false;  // some block is neither ended nor paused
 
-  std::optional<WallTime> interval_end_;
-  std::optional<WallTime> last_interval_end_;
+  Absences absences_{context_, aggregations_};
+  Intervals intervals_{context_};
   std::optional<Timestamp> input_time_;
   std::optional<WallTime> input_time_ends_;  // by our own clock, if it does not move on before
   Instant next_idle_check_;

@@ -3,13 +3,14 @@
 namespace fifomux {
 namespace {
 
-/// A heading does not take the name of a tag that the input has already.
+/// A heading does not take the name of a tag that the input or a rule gives already.
 std::vector<std::string> tag_names_among(const std::vector<std::string>& key_tags,
-                                         const Origin& origin) {
+                                         std::vector<Tag> fixed, const std::vector<Tag>& of_rules) {
+  merge_tags(fixed, of_rules);
   std::vector<std::string> names;
   for (std::string name : key_tags) {
     if (name.empty()) continue;
-    while (std::ranges::count(origin.tags, name, &Tag::name) > 0) name += '_';
+    while (std::ranges::count(fixed, name, &Tag::name) > 0) name += '_';
     names.push_back(std::move(name));
   }
   return names;
@@ -17,11 +18,22 @@ std::vector<std::string> tag_names_among(const std::vector<std::string>& key_tag
 
 }  // namespace
 
-Catalog::Catalog(const AggregateContext& context, std::string aggregation,
-                 const std::vector<std::string>& key_tags)
-    : SeriesCatalog(context.input, std::move(aggregation),
-                    tag_names_among(key_tags, context.input->origin)),
-      key_tags_(key_tags) {}
+Catalog::Catalog(const AggregateContext& context, std::string name, const Naming& naming,
+                 KeyShape shape)
+    : SeriesCatalog(context.input, naming.name.value_or(name),
+                    tag_names_among(shape.tags(), context.input->origin.tags, naming.tags)),
+      printed_name_(std::move(name)),
+      shape_(std::move(shape)) {}
+
+std::vector<Tag> Catalog::fixed_tags_with(std::vector<Tag> of_rules) const {
+  if (of_rules.empty()) return {};
+  for (Tag& tag : of_rules) {
+    while (std::ranges::count(tag_names(), tag.name) > 0) tag.name += '_';
+  }
+  std::vector<Tag> tags = origin().tags;
+  merge_tags(tags, of_rules);
+  return tags;
+}
 
 const Quantity& Catalog::stack_quantity() {
   static const Quantity quantity{{Statistic::Kind::kStack}};
@@ -33,6 +45,7 @@ void Catalog::describe(SeriesId id, SeriesName& name) const {
   name.path.clear();
   name.tags.clear();
   name.segments = 0;
+  name.fixed_tags = measure_of(id).tags.empty() ? origin().tags : measure_of(id).tags;
   // An alias is in a window only as a whole stack.
   if (series.role != Series::Role::kSeries && series.role != Series::Role::kOther) {
     name.path = series.is_made_up() ? kOtherKey : table.key(id).folded_stack();

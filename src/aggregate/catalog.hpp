@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "aggregate/context.hpp"
+#include "aggregate/key_shape.hpp"
 #include "aggregate/measure.hpp"
 #include "aggregate/series_table.hpp"
 
@@ -14,17 +15,19 @@ namespace fifomux {
 /// The series and measures of one aggregation. Its closed windows share them, and can outlive it.
 class Catalog final : public SeriesCatalog {
  public:
-  /// `key_tags` is as in WindowSettings.
-  Catalog(const AggregateContext& context, std::string aggregation,
-          const std::vector<std::string>& key_tags);
+  /// `name` is the one that the tracer printed, and `naming` what the rules make of that.
+  Catalog(const AggregateContext& context, std::string name, const Naming& naming, KeyShape shape);
 
   void describe(SeriesId id, SeriesName& name) const override;
 
   /// Whether the part of a key at this position is a tag, and not a segment of the path.
   [[nodiscard]] bool is_tag(std::size_t position) const {
-    return position < key_tags_.size() && !key_tags_[position].empty();
+    return position < shape_.tags().size() && !shape_.tags()[position].empty();
   }
-  [[nodiscard]] const std::vector<std::string>& key_tags() const { return key_tags_; }
+  [[nodiscard]] const std::string& printed_name() const { return printed_name_; }
+  [[nodiscard]] const KeyShape& shape() const { return shape_; }
+  /// For a measure whose rules give it these.
+  [[nodiscard]] std::vector<Tag> fixed_tags_with(std::vector<Tag> of_rules) const;
   [[nodiscard]] const Measure& measure_of(SeriesId id) const { return measures[table[id].measure]; }
   /// The quantity of the sums of whole stacks.
   static const Quantity& stack_quantity();
@@ -34,7 +37,8 @@ class Catalog final : public SeriesCatalog {
   boost::container::small_vector<Measure, 1> measures;
 
  private:
-  std::vector<std::string> key_tags_;
+  std::string printed_name_;
+  KeyShape shape_;
 };
 
 }  // namespace fifomux

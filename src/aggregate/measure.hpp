@@ -34,10 +34,15 @@ struct Measure {
   }
 
   /// With `ranked`, keys may be merged into `_other` when their window closes.
-  Measure(ValueName value_name, Type of_type, const Arithmetic& arithmetic, bool ranked);
+  Measure(ValueName value_name, Type of_type, const Arithmetic& arithmetic, const Naming& naming,
+          bool ranked);
 
-  /// Adds a quantity that is `dividend` over `divisor`, times `factor`.
-  void add_quotient(std::string suffix, std::string dividend, std::string divisor, double factor);
+  /// Adds the quantity of a ratio, with `own_name` or what `naming` gives in its place.
+  void add_ratio(const RatioRule& ratio, std::string_view own_name, const Naming& naming);
+  /// Whether it could send this statistic.
+  [[nodiscard]] bool takes(Statistic statistic) const;
+  /// Whether the quantity is 0 when nothing happens.
+  [[nodiscard]] bool adds_up(const Quantity& quantity) const;
 
   [[nodiscard]] bool is_histogram() const { return type == Type::kHistogram; }
   [[nodiscard]] bool is_of_events() const { return type == Type::kEvents; }
@@ -47,19 +52,19 @@ struct Measure {
   Type type;
   bool is_level;  // as the rows call it
   bool is_mean;
+  bool counts_events;
   Samples::Merge merge;
   bool cumulative;
   bool is_sent;
   /// A quotient is worked out from it, so it is summed even if it is not sent.
   bool is_operand = false;
   Samples::Need samples = Samples::Need::kNone;
+  bool sends_zeros = false;
   double scale;
 
+  std::vector<Tag> tags;  // all its fixed ones, or none if those are the input's
   std::vector<Quantity> quantities;
   std::vector<Quotient> quotients;  // the quantities that are no statistics of its own values
 };
-
-/// ".name", or nothing for no name.
-std::string name_suffix(std::string_view name);
 
 }  // namespace fifomux

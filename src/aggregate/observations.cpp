@@ -1,6 +1,7 @@
 #include "aggregate/observations.hpp"
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <cmath>
 #include <utility>
 
@@ -134,15 +135,24 @@ double Observations::percentile(double percent) const {
   return std::clamp(value_of(found), min_, max_);
 }
 
-Histogram Observations::histogram() const {
-  std::array<std::uint64_t, kBounds.size()> counts{};
-  for (const double value : kept_) ++counts[bucket_of(bin_for(value))];
-  for_each_bin([&](int bin, std::uint64_t count) { counts[bucket_of(bin)] += count; });
+Histogram Observations::histogram(std::span<const std::int64_t> highs) const {
+  const std::span<const std::int64_t> bounds = highs.empty() ? kBounds : highs;
+  boost::container::small_vector<std::uint64_t, kBounds.size() + 1> counts(bounds.size() + 1);
+  const auto among_highs = [=](double value) {
+    const std::int64_t units = -highest_within(-value, kBoundUnit);
+    return static_cast<std::size_t>(std::ranges::lower_bound(highs, units) - highs.begin());
+  };
+  for (const double value : kept_) {
+    ++counts[highs.empty() ? bucket_of(bin_for(value)) : among_highs(value)];
+  }
+  for_each_bin([&](int bin, std::uint64_t count) {
+    counts[highs.empty() ? bucket_of(bin) : among_highs(value_of(bin))] += count;
+  });
   Histogram histogram;
   for (std::size_t index = 0; index < counts.size(); ++index) {
     if (counts[index] == 0) continue;
-    histogram.add(
-        {index == 0 ? Bucket::kNoLow : kBounds[index - 1] + 1, kBounds[index], counts[index]});
+    histogram.add({index == 0 ? Bucket::kNoLow : bounds[index - 1] + 1,
+                   index < bounds.size() ? bounds[index] : Bucket::kNoHigh, counts[index]});
   }
   return histogram;
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "metric/histogram.hpp"
@@ -28,8 +29,8 @@ class Observations {
   [[nodiscard]] double max() const { return max_; }
   [[nodiscard]] double last() const { return last_; }
   [[nodiscard]] double percentile(double percent) const;
-  /// In buckets that end at 1, 2 and 5 times a power of ten.
-  [[nodiscard]] Histogram histogram() const;
+  /// In buckets that end at `highs`, or with none at 1, 2 and 5 times a power of ten.
+  [[nodiscard]] Histogram histogram(std::span<const std::int64_t> highs = {}) const;
   [[nodiscard]] Bytes memory() const;
 
   void persist(auto& archive) { archive(count_, min_, max_, last_, kept_, pages_, first_page_); }

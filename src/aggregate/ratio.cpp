@@ -11,18 +11,26 @@ std::size_t top_of(const WindowSettings& settings, const RatioRule& rule) {
   return own > 0 ? own : settings.arithmetic(rule.of).top;
 }
 
+/// Its keys come rewritten by its sides, so it takes only the names of their parts.
+std::shared_ptr<Catalog> catalog_of(const AggregateContext& context, const RatioRule& rule) {
+  const WindowSettings& settings = context.settings;
+  const KeyShape of_dividend(settings.key_tags, settings.naming(rule.of));
+  return std::make_shared<Catalog>(context, rule.name, settings.naming(rule.name),
+                                   KeyShape(of_dividend.tags(), {}));
+}
+
 }  // namespace
 
 Ratio::Ratio(AggregateContext& context, const RatioRule& rule)
     : context_(context),
       rule_(rule),
-      sums_(context, rule.name, top_of(context.settings, rule), context.settings.key_tags) {
-  Measure dividend({rule.of}, Measure::Type::kNumber, {.drop = true}, false);
-  if (!context.settings.arithmetic(rule.name).drop) {
-    dividend.add_quotient({}, rule.of, rule.per, rule.scale);
-  }
+      sums_(context, catalog_of(context, rule), top_of(context.settings, rule)) {
+  const Naming naming = context.settings.naming(rule.name);
+  Measure dividend({rule.of}, Measure::Type::kNumber, {.drop = true}, {}, false);
+  dividend.tags = sums_.catalog().fixed_tags_with(naming.tags);
+  if (!context.settings.arithmetic(rule.name).drop) dividend.add_ratio(rule, {}, naming);
   sums_.add_measure(std::move(dividend));
-  sums_.add_measure({{rule.per}, Measure::Type::kNumber, {.drop = true}, false});
+  sums_.add_measure({{rule.per}, Measure::Type::kNumber, {.drop = true}, {}, false});
 }
 
 std::optional<Ratio::Side> Ratio::side_of(std::string_view aggregation) const {

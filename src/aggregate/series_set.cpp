@@ -30,7 +30,7 @@ SeriesSet::~SeriesSet() {
   }
 }
 
-bool SeriesSet::is_legal(Key key) const {
+bool SeriesSet::is_legal_as_it_is(Key key) const {
   for (std::size_t position = 0; const std::string_view part : key.parts()) {
     const bool is_segment =
         !part.empty() && part.size() <= kMaxSegment && std::ranges::all_of(part, is_segment_char);
@@ -51,8 +51,18 @@ KeyBuilder SeriesSet::legal_name(Key key) const {
   return name;
 }
 
+KeyBuilder SeriesSet::name_of(Key key) const {
+  const KeyShape& shape = catalog_.shape();
+  if (!shape.changes_keys()) return legal_name(key);
+  KeyBuilder name = legal_name(shape.apply(key).key());
+  if (name.key() == key) return name;
+  // A key that is spelt like this name may itself be rewritten, and must then not find it.
+  if (legal_name(shape.apply(name.key()).key()).key() != name.key()) name.set_apart();
+  return name;
+}
+
 bool SeriesSet::has(Key key, MeasureId measure) const {
-  return table_.find(HashedKey(legal_name(key).key()), measure) != kNoSeries;
+  return table_.find(HashedKey(name_of(key).key()), measure) != kNoSeries;
 }
 
 SeriesId SeriesSet::insert(const HashedKey& key, MeasureId measure, Role role) {
@@ -108,8 +118,9 @@ SeriesId SeriesSet::series_named(const HashedKey& name, MeasureId measure, bool 
 
 /// Finds room for a key that is new, or that is `id` and was capped in an earlier window.
 Place SeriesSet::admit(SeriesId id, const HashedKey& key, MeasureId measure, bool has_memory) {
-  const bool is_own_name = is_legal(key.key);
-  const KeyBuilder legal = is_own_name ? KeyBuilder() : legal_name(key.key);
+  const bool is_legal = !catalog_.shape().changes_keys() && is_legal_as_it_is(key.key);
+  const KeyBuilder legal = is_legal ? KeyBuilder() : name_of(key.key);
+  const bool is_own_name = is_legal || legal.key() == key.key;
   const HashedKey name = is_own_name ? key : HashedKey(legal.key());
   Place place{id, series_named(name, measure, has_memory)};
   if (place.series != kNoSeries && is_own_name) return {place.series, place.series};
@@ -176,14 +187,34 @@ void SeriesSet::place(std::span<const HashedKey> keys,
   }
 }
 
-std::vector<SeriesId> SeriesSet::forget_before(std::uint32_t window) {
-  // A series is seen whenever one of its aliases is.
+/// A series is seen whenever one of its aliases is.
+void SeriesSet::note_aliases_seen() {
   for (SeriesId id = 0; id < table_.id_limit(); ++id) {
     const Series& series = table_[id];
     if (series.target == id || series.state != Series::State::kLive) continue;
     std::uint32_t& last_window = table_[series.target].last_window;
     last_window = std::max(last_window, series.last_window);
   }
+}
+
+std::vector<SeriesId> SeriesSet::absent_from(std::uint32_t window) {
+  note_aliases_seen();
+  std::vector<SeriesId> absent;
+  for (SeriesId id = 0; id < table_.id_limit(); ++id) {
+    Series& series = table_[id];
+    const bool has_been_sent = series.state == Series::State::kLive && table_.last_sent()[id] > 0;
+    if (!has_been_sent || series.last_window == window || !catalog_.measure_of(id).sends_zeros) {
+      continue;
+    }
+    absent.push_back(id);
+    // There is only one with no key, so that can be remembered for good.
+    if (series.key_size == 0) series.last_window = window;
+  }
+  return absent;
+}
+
+std::vector<SeriesId> SeriesSet::forget_before(std::uint32_t window) {
+  note_aliases_seen();
   std::vector<SeriesId> stale;
   for (SeriesId id = 0; id < table_.id_limit(); ++id) {
     const Series& series = table_[id];

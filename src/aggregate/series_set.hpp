@@ -33,6 +33,8 @@ class SeriesSet {
   /// The sum of the stacks that there was no room to remember.
   SeriesId other_stacks(MeasureId measure);
 
+  /// Those that are to be sent as 0 as `window` closes.
+  std::vector<SeriesId> absent_from(std::uint32_t window);
   /// Called as `window` closes. These two return the series that were forgotten.
   std::vector<SeriesId> forget_stale(std::uint32_t window);
   std::vector<SeriesId> forget_all() { return forget_before(UINT32_MAX); }
@@ -49,7 +51,9 @@ class SeriesSet {
   SeriesId series_named(const HashedKey& name, MeasureId measure, bool has_memory);
   SeriesId made_up(Key key, MeasureId measure, Series::Role role);
   SeriesId insert(const HashedKey& key, MeasureId measure, Series::Role role);
-  [[nodiscard]] bool is_legal(Key key) const;
+  [[nodiscard]] bool is_legal_as_it_is(Key key) const;
+  [[nodiscard]] KeyBuilder name_of(Key key) const;
+  void note_aliases_seen();
   [[nodiscard]] KeyBuilder legal_name(Key key) const;
   void note_no_room();
   bool has_memory(std::uint32_t window);

@@ -4,17 +4,46 @@
 
 namespace fifomux {
 
+bool AggregationRule::matches(std::string_view aggregation, std::string_view value_name) const {
+  return !glob || glob_matches(*glob, aggregation) ||
+         (!value_name.empty() && glob_matches(*glob, value_name));
+}
+
+void merge_tags(std::vector<Tag>& tags, const std::vector<Tag>& later) {
+  for (const Tag& tag : later) {
+    const auto same = std::ranges::find(tags, tag.name, &Tag::name);
+    same != tags.end() ? void(*same = tag) : tags.push_back(tag);
+  }
+}
+
 Arithmetic WindowSettings::arithmetic(std::string_view aggregation,
                                       std::string_view value_name) const {
   Arithmetic result;
-  for (const ArithmeticRule& rule : rules) {
-    if (rule.glob && !glob_matches(*rule.glob, aggregation) &&
-        (value_name.empty() || !glob_matches(*rule.glob, value_name))) {
-      continue;
-    }
-    result = {rule.cumulative.value_or(result.cumulative), rule.drop.value_or(result.drop),
-              rule.statistics.value_or(result.statistics), rule.scale.value_or(result.scale),
-              rule.top.value_or(result.top)};
+  for (const AggregationRule& rule : rules) {
+    if (!rule.matches(aggregation, value_name)) continue;
+    result = {rule.cumulative.value_or(result.cumulative),
+              rule.drop.value_or(result.drop),
+              rule.statistics.value_or(result.statistics),
+              rule.scale.value_or(result.scale),
+              rule.top.value_or(result.top),
+              rule.zero.value_or(result.zero)};
+  }
+  return result;
+}
+
+Naming WindowSettings::naming(std::string_view aggregation, std::string_view value_name) const {
+  Naming result;
+  for (const AggregationRule& rule : rules) {
+    if (!rule.matches(aggregation, value_name)) continue;
+    // A rule that matches the aggregation renames that, and not each of its values too.
+    if (rule.rename && (value_name.empty() || !rule.matches(aggregation)))
+      result.name = rule.rename;
+    merge_tags(result.tags, rule.tags);
+    Metadata& metadata = result.metadata;
+    metadata = {rule.help.value_or(metadata.help), rule.unit.value_or(metadata.unit),
+                rule.buckets.value_or(metadata.bounds)};
+    if (rule.columns) result.columns = rule.columns;
+    if (rule.rewrites) result.rewrites = *rule.rewrites;
   }
   return result;
 }
@@ -27,9 +56,9 @@ bool WindowSettings::has_same_series_as(const WindowSettings& other) const {
                         .max_aggregations = all.max_aggregations,
                         .key_tags = all.key_tags,
                         .ratios = all.ratios};
-    for (const ArithmeticRule& rule : all.rules) {
-      if (rule.cumulative || rule.drop) {
-        some.rules.push_back({rule.glob, rule.cumulative, rule.drop});
+    for (const AggregationRule& rule : all.rules) {
+      if (rule.cumulative || rule.drop || rule.columns || rule.rewrites) {
+        some.rules.push_back({rule.glob, rule.cumulative, rule.drop, rule.columns, rule.rewrites});
       }
     }
     return some;

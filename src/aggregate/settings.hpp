@@ -1,15 +1,18 @@
 #pragma once
 
 #include <algorithm>
-
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
+#include "metric/blocks.hpp"
+#include "metric/pattern.hpp"
+#include "metric/point.hpp"
 #include "metric/statistic.hpp"
 #include "metric/units.hpp"
 
@@ -31,20 +34,65 @@ struct Arithmetic {
   std::vector<Statistic> statistics;  // those that do not suit the data are passed over
   double scale = 1;
   std::size_t top = 0;  // 0 keeps all
+  bool zero = false;
 };
 
-/// Changes the arithmetic of the aggregations and the values whose name matches.
-struct ArithmeticRule {
+/// What the parts of one aggregation's keys are for, and what its values are called.
+struct AggregationColumns {
+  /// For each part: the name of its tag, nothing for a segment, or none if it is passed over.
+  std::vector<std::optional<std::string>> keys;
+  StoredValueNames values;
+
+  bool operator==(const AggregationColumns&) const = default;
+  void persist(auto& archive) { archive(keys, values); }
+};
+
+struct Rewrite {
+  std::variant<std::size_t, std::string> column;  // a position from 1, or the name of a tag
+  Pattern match;
+  std::string to;
+
+  bool operator==(const Rewrite&) const = default;
+  void persist(auto& archive) { archive(column, match, to); }
+};
+
+/// How one aggregation, or one named value of it, is presented.
+struct Naming {
+  std::optional<std::string> name;
+  std::vector<Tag> tags;  // beside the input's, or in their place
+  Metadata metadata;
+  // Only a whole aggregation has these.
+  std::optional<AggregationColumns> columns;
+  std::vector<Rewrite> rewrites;
+};
+
+/// Changes the arithmetic and the naming of the aggregations and the values whose name matches.
+struct AggregationRule {
   std::optional<std::string> glob;  // none matches all
   std::optional<bool> cumulative;
   std::optional<bool> drop;
+  std::optional<AggregationColumns> columns;
+  std::optional<std::vector<Rewrite>> rewrites;
   std::optional<std::vector<Statistic>> statistics;
   std::optional<double> scale;
   std::optional<std::size_t> top;
+  std::optional<bool> zero;
+  std::optional<std::string> rename;
+  std::optional<std::string> help;
+  std::optional<std::string> unit;
+  std::optional<std::vector<double>> buckets;
+  std::vector<Tag> tags;
 
-  bool operator==(const ArithmeticRule&) const = default;
-  void persist(auto& archive) { archive(glob, cumulative, drop, statistics, scale, top); }
+  [[nodiscard]] bool matches(std::string_view aggregation, std::string_view value_name = {}) const;
+  bool operator==(const AggregationRule&) const = default;
+  void persist(auto& archive) {
+    archive(glob, cumulative, drop, columns, rewrites, statistics, scale, top, zero, rename, help,
+            unit, buckets, tags);
+  }
 };
+
+/// Adds tags, each in place of any that has its name.
+void merge_tags(std::vector<Tag>& tags, const std::vector<Tag>& later);
 
 struct RatioRule {
   std::string name;
@@ -74,13 +122,14 @@ struct WindowSettings {
   /// For each part of a key, the name of the tag that it becomes, or else nothing.
   std::vector<std::string> key_tags;
   std::vector<RatioRule> ratios;
-  std::vector<ArithmeticRule> rules;  // a later one outranks an earlier one
+  std::vector<AggregationRule> rules;  // a later one outranks an earlier one
 
   [[nodiscard]] Arithmetic arithmetic(std::string_view aggregation,
                                       std::string_view value_name = {}) const;
+  [[nodiscard]] Naming naming(std::string_view aggregation, std::string_view value_name = {}) const;
   /// Whether a window has several ticks, and no rule says what to make of them.
   [[nodiscard]] bool sums_ticks_by_default() const {
-    const auto chooses = [](const ArithmeticRule& rule) {
+    const auto chooses = [](const AggregationRule& rule) {
       return (rule.statistics && !rule.statistics->empty()) || rule.cumulative.value_or(false);
     };
     return (chunks > 1 || interval > Duration::zero()) && std::ranges::none_of(rules, chooses);

@@ -145,6 +145,15 @@ void Snapshot::add_number_points(Window::Slot first, Window::Slot end, const Mea
   if (has_gaps) std::erase_if(points, [](const Point& point) { return point.quantity == nullptr; });
 }
 
+void Snapshot::add_zeros(Window::Slot slot, std::vector<Point>& points) const {
+  const Measure& measure = catalog_->measure_of(series()[slot]);
+  for (const Quantity& quantity : measure.quantities) {
+    if (measure.adds_up(quantity) && (contents_.span || quantity.statistic.kind != Kind::kRate)) {
+      points.push_back({.series = series()[slot], .quantity = &quantity});
+    }
+  }
+}
+
 void Snapshot::add_stack_point(Window::Slot slot, std::vector<Point>& points) const {
   const SeriesId id = series()[slot];
   const Measure& measure = catalog_->measure_of(id);
@@ -157,7 +166,7 @@ void Snapshot::add_stack_point(Window::Slot slot, std::vector<Point>& points) co
 std::size_t Snapshot::make_points(std::size_t first, std::size_t count, std::vector<Point>& points,
                                   std::size_t enough) const {
   const auto end = static_cast<Window::Slot>(first + count);
-  const Window::Slot end_of_series = std::min(end, contents_.first_stack);
+  const Window::Slot end_of_series = std::min(end, contents_.first_zero);
   auto slot = static_cast<Window::Slot>(first);
   while (slot < end_of_series) {
     const Measure& measure = catalog_->measure_of(series()[slot]);
@@ -170,6 +179,7 @@ std::size_t Snapshot::make_points(std::size_t first, std::size_t count, std::vec
     while (next < end_of_series && &catalog_->measure_of(series()[next]) == &measure) ++next;
     add_number_points(std::exchange(slot, next), next, measure, points);
   }
+  for (; slot < std::min(end, contents_.first_stack); ++slot) add_zeros(slot, points);
   for (; slot < end; ++slot) add_stack_point(slot, points);
   return count;
 }

@@ -15,7 +15,8 @@ class Snapshot final : public ClosedWindow {
  public:
   struct Contents {
     Window window;
-    Window::Slot first_stack = 0;  // the slots from here on are the sums of whole stacks
+    Window::Slot first_zero = 0;   // the slots from here on are of series that were absent,
+    Window::Slot first_stack = 0;  // and from here on the sums of whole stacks
     Quotients quotients;
     Timestamp time;
     std::optional<std::chrono::duration<double>> span;  // over which rates are taken
@@ -48,6 +49,7 @@ class Snapshot final : public ClosedWindow {
   void with_formula(const Measure& measure, std::size_t quantity, Use use) const;
   void add_number_points(Window::Slot first, Window::Slot end, const Measure& measure,
                          std::vector<Point>& points) const;
+  void add_zeros(Window::Slot slot, std::vector<Point>& points) const;
   void add_stack_point(Window::Slot slot, std::vector<Point>& points) const;
   void add_histogram_points(Window::Slot slot, const Measure& measure,
                             std::vector<Point>& points) const;

@@ -1,6 +1,21 @@
 #include "aggregate/window.hpp"
 
 namespace fifomux {
+namespace {
+
+/// Where a rule has the buckets of its histograms end.
+std::vector<std::int64_t> highs_of(const Measure& measure) {
+  std::vector<std::int64_t> highs;
+  for (const Quantity& quantity : measure.quantities) {
+    if (!quantity.metadata) continue;
+    for (const double bound : quantity.metadata->bounds) {
+      highs.push_back(highest_within(bound, quantity.scale));
+    }
+  }
+  return highs;
+}
+
+}  // namespace
 
 void Window::take(Window& other, Slot slot, Series& series) {
   const Slot own = enter(other.series_[slot], series);
@@ -17,8 +32,9 @@ void Window::finish_samples() {
 void Window::draw_histograms(const Catalog& catalog) {
   for (Slot slot = 0; slot < observations_.size(); ++slot) {
     if (observations_[slot].count() == 0) continue;
-    histogram(slot) = observations_[slot].histogram();
-    histogram(slot).set_sum(sum(slot).times(catalog.measure_of(series_[slot]).scale));
+    const Measure& measure = catalog.measure_of(series_[slot]);
+    histogram(slot) = observations_[slot].histogram(highs_of(measure));
+    histogram(slot).set_sum(sum(slot).times(measure.scale));
   }
 }
 

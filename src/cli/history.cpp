@@ -23,11 +23,20 @@ History::Tick& History::tick_at(std::int64_t time) {
 void History::read(std::string_view line) {
   const std::vector<std::string> cells = split_cells(line);
   const bool is_bucket = cells.size() == 6 && cells[0] == "bucket";
-  if (!is_bucket && (cells.size() != 4 || cells[0] != "value")) return;
+  if (!is_bucket && (cells.size() != 4 || (cells[0] != "value" && cells[0] != "scale"))) return;
   const auto integer = [&](std::size_t index) { return parse_int64(cells[index]).value_or(0); };
   Tick& tick = tick_at(integer(1));
-  tick.values[cells[2]] += std::strtod(cells.back().c_str(), nullptr);
+  const double number = std::strtod(cells.back().c_str(), nullptr);
+  cells[0] == "scale" ? tick.scales[cells[2]] = number : tick.values[cells[2]] += number;
   if (is_bucket) tick.histograms[cells[2]].add({integer(3), integer(4), integer(5)});
+}
+
+double History::scale_of(const std::string& name) const {
+  for (auto tick = ticks_.rbegin(); tick != ticks_.rend(); ++tick) {
+    if (const auto found = tick->scales.find(name); found != tick->scales.end())
+      return found->second;
+  }
+  return 1;
 }
 
 std::vector<std::string> History::ranking(bool of_histograms) const {

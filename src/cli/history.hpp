@@ -19,6 +19,7 @@ class History {
     std::int64_t time = 0;
     std::map<std::string, double> values;  // for a histogram, its count
     std::map<std::string, Histogram> histograms;
+    std::map<std::string, double> scales;
   };
 
   /// Takes one line of the answer to `watch`; see daemon/control.hpp.
@@ -26,6 +27,8 @@ class History {
 
   /// The oldest first.
   [[nodiscard]] const std::deque<Tick>& ticks() const { return ticks_; }
+  /// Of the bounds of a histogram.
+  [[nodiscard]] double scale_of(const std::string& name) const;
   /// The series, largest first by their last few ticks.
   [[nodiscard]] std::vector<std::string> ranking(bool of_histograms) const;
 

@@ -46,10 +46,12 @@ std::string sparkline(const History& history, std::size_t width, bool unicode, V
   return line;
 }
 
-std::string bucket_label(const Bucket& bucket) {
-  if (bucket.low == Bucket::kNoLow) return "<=" + short_number(static_cast<double>(bucket.high));
-  return (bucket.high == Bucket::kNoHigh ? ">=" : "") +
-         short_number(static_cast<double>(bucket.low));
+std::string bucket_label(const Bucket& bucket, double scale) {
+  const auto text = [=](std::int64_t bound) {
+    return short_number(static_cast<double>(bound) * scale);
+  };
+  if (bucket.low == Bucket::kNoLow) return "<=" + text(bucket.high);
+  return (bucket.high == Bucket::kNoHigh ? ">=" : "") + text(bucket.low);
 }
 
 /// The buckets that ever had a count and those between, with neighbours joined to fit `height`.
@@ -88,6 +90,12 @@ const Histogram* histogram_in(const History::Tick& tick, const std::string& name
 }  // namespace
 
 std::string short_number(double value) {
+  if (constexpr double kSmall = 0.09995; value != 0 && std::abs(value) < kSmall) {
+    for (const char* suffix : {"m", "u", "n"}) {
+      if (std::abs(value *= 1000) >= 0.9995) return fmt::format("{:.3g}{}", value, suffix);
+    }
+    return "tiny";
+  }
   for (const char* suffix : {"", "k", "M", "G", "T", "P", "E"}) {
     if (std::abs(value) < 999.5) return fmt::format("{:.3g}{}", value, suffix);
     value /= 1000;
@@ -163,11 +171,15 @@ std::vector<ScreenLine> heat_map_view(const History& history, const std::string&
   }
   const auto p50 = latest->percentile(50);
   const auto p99 = latest->percentile(99);
-  const auto text = [](std::optional<double> value) { return value ? short_number(*value) : "-"; };
+  const double scale = history.scale_of(name);
+  const auto text = [=](std::optional<double> value) {
+    return value ? short_number(*value * scale) : "-";
+  };
   std::vector<ScreenLine> lines{
-      {{fitted(fmt::format("{}   count {}   p50 {}   p99 {}", name,
-                           text(static_cast<double>(latest->count())), text(p50), text(p99)),
-               canvas.width),
+      {{fitted(
+            fmt::format("{}   count {}   p50 {}   p99 {}", name,
+                        short_number(static_cast<double>(latest->count())), text(p50), text(p99)),
+            canvas.width),
         Style::kHeading}}};
 
   const std::vector<Bucket> rows = heat_rows(all, std::max<std::size_t>(less(canvas.height, 4), 1));
@@ -177,7 +189,7 @@ std::vector<ScreenLine> heat_map_view(const History& history, const std::string&
   }
   for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
     ScreenLine& line = lines.emplace_back();
-    line.push_back({fmt::format("{:>8} {}{}", bucket_label(*row), canvas.unicode ? "│" : "|",
+    line.push_back({fmt::format("{:>8} {}{}", bucket_label(*row, scale), canvas.unicode ? "│" : "|",
                                 std::string(width - columns.size(), ' '))});
     for (const Histogram* column : columns) {
       // By the square root, so that a rare slow call shows beside thousands of fast ones.

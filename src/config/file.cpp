@@ -79,7 +79,7 @@ class ConfigReader {
 
   void read_key(const Value& member, Scope widest, std::vector<std::string> known,
                 Changes& changes) const {
-    const Option* option = find_option(member.key);
+    const Option* option = find_option(member.key, widest);
     if (option == nullptr) {
       for (const Option& each : all_options()) known.emplace_back(each.key);
       throw SettingError(line_of(member) + ": " + unknown_word("key", member.key, known));

@@ -10,6 +10,7 @@ namespace {
 
 using In = InputSettings;
 using Daemon = DaemonSettings;
+using Each = AggregationRule;
 using Scope = Option::Scope;
 using Reader = std::function<void(const Value&, Change&)>;
 
@@ -18,7 +19,9 @@ template <typename Owner, typename Field, typename Read>
 Reader sets(Field Owner::*field, Read read) {
   return [=](const Value& value, Change& change) {
     const auto set = [field, result = Field(read(value))](Owner& owner) { owner.*field = result; };
-    if constexpr (std::is_base_of_v<Owner, In>) {
+    if constexpr (std::is_same_v<Owner, Each>) {
+      change.set_rule = set;
+    } else if constexpr (std::is_base_of_v<Owner, In>) {
       change.set_input = set;
     } else {
       change.set_daemon = set;
@@ -37,6 +40,10 @@ Reader adds(std::vector<Item> Owner::*field, Read read) {
       }
     };
   };
+}
+
+void adds_rule_tags(const Value& value, Change& change) {
+  change.set_rule = [tags = read_tags(value)](Each& rule) { merge_tags(rule.tags, tags); };
 }
 
 void sets_chunks(const Value& value, Change& change) {
@@ -80,7 +87,7 @@ std::vector<Option> make_table() {
     {"sinks", "sink,s", "URL", "stdout", "where points go; repeatable",
      kDaemon, sets(&Daemon::sinks, read_sinks)},
     {"source", "source", "NAME", "", "source of every point (the host name)",
-     kInput, sets(&In::source, read_source)},
+     kInput, sets(&In::source, read_printable)},
     {"prefix", "prefix", "PATH", "", "leading path of every point",
      kInput, sets(&In::prefix, read_metric_path)},
     {"tags", "tag", "K=V", "", "fixed tag of every point; repeatable",
@@ -117,17 +124,26 @@ std::vector<Option> make_table() {
      kInput, sets_sections},
 
     {"cumulative", "cumulative", "", "false", "values are running totals: take differences",
-     kAggregation, sets(&In::cumulative, read_switch)},
+     kAggregation, sets(&Each::cumulative, read_switch)},
     {"stat", "stat", "LIST", "",
      "sum, mean, min, max, last, count, rate, pNN,\nlevel (sum);\n"
      "of histograms: count, rate, pNN, buckets,\ndistribution (count,p50,p90,p99)",
-     kAggregation, sets(&In::statistics, read_statistics)},
+     kAggregation, sets(&Each::statistics, read_statistics)},
     {"top", "top", "N", "", "keep a window's N largest; the rest is _other",
-     kAggregation, sets(&In::top, read_count)},
+     kAggregation, sets(&Each::top, read_count)},
     {"max_series", "max-series", "N", "100000", "cap an input's series; the rest is _other",
      kInput, sets(&In::max_series, read_count)},
-    {"drop", "", "", "", "", kAggregation, sets(&In::drop, read_switch)},
-    {"scale", "", "FACTOR", "", "", kAggregation, sets(&In::scale, read_scale)},
+    {"drop", "", "", "", "", kAggregation, sets(&Each::drop, read_switch)},
+    {"scale", "", "FACTOR", "", "", kAggregation, sets(&Each::scale, read_scale)},
+    {"zero", "", "", "", "", kAggregation, sets(&Each::zero, read_switch)},
+    {"rename", "", "PATH", "", "", kAggregation, sets(&Each::rename, read_metric_path)},
+    {"help", "", "TEXT", "", "", kAggregation, sets(&Each::help, read_printable)},
+    {"unit", "", "TEXT", "", "", kAggregation, sets(&Each::unit, read_printable)},
+    {"rewrite", "", "LIST", "", "", kAggregation, sets(&Each::rewrites, read_rewrites)},
+    {"buckets", "", "LIST", "", "", kAggregation, sets(&Each::buckets, read_bounds)},
+    // In a rule that has an aggregation, these stand for the keys of the same names above.
+    {"columns", "", "LIST", "", "", kAggregation, sets(&Each::columns, read_aggregation_columns)},
+    {"tags", "", "K=V", "", "", kAggregation, adds_rule_tags},
     {"ratios", "", "LIST", "", "", kInput, adds(&In::ratios, read_ratios)},
     {"zone_tag", "", "NAME", "", "", kInput, sets(&In::zone_tag, read_tag_name)},
 
@@ -177,9 +193,12 @@ std::span<const Option> all_options() {
   return table;
 }
 
-const Option* find_option(std::string_view key) {
-  const auto found = std::ranges::find(all_options(), key, &Option::key);
-  return found == all_options().end() ? nullptr : &*found;
+const Option* find_option(std::string_view key, Scope widest) {
+  const Option* found = nullptr;
+  for (const Option& option : all_options()) {
+    if (option.key == key && (found == nullptr || found->scope > widest)) found = &option;
+  }
+  return found;
 }
 
 std::shared_ptr<const Change> make_change(const Option& option, const Value& value,

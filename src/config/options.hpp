@@ -34,7 +34,8 @@ struct Option {
 };
 
 std::span<const Option> all_options();
-const Option* find_option(std::string_view key);
+/// Of two with this key, the first that can be set where `widest` can.
+const Option* find_option(std::string_view key, Option::Scope widest = Option::Scope::kDaemon);
 
 /// Checks a value. Throws SettingError, naming `place`.
 std::shared_ptr<const Change> make_change(const Option& option, const Value& value,

@@ -86,6 +86,36 @@ RatioRule read_ratio(const Value& value) {
   return ratio;
 }
 
+Rewrite read_rewrite(const Value& value) {
+  Rewrite rewrite;
+  for (const Value& member : value.members()) {
+    if (member.key == "column") {
+      const std::string text = read_text(member);
+      rewrite.column = is_digit(text[0]) ? decltype(rewrite.column)(read_count(member)) : text;
+    } else if (member.key == "match") {
+      rewrite.match = read_pattern(member);
+    } else if (member.key == "to") {
+      rewrite.to = member.text();
+    } else {
+      throw SettingError(unknown_word("key", member.key, {"column", "match", "to"}));
+    }
+  }
+  for (const char* key : {"column", "match", "to"}) {
+    if (std::ranges::count(value.members(), key, &Value::key) > 0) continue;
+    refuse(
+        R"(a rewrite needs column, match and to, as in {{column: 1, match: "-[0-9]+$", to: ""}})");
+  }
+  rewrite.to = rewrite.match.checked_replacement(rewrite.to);
+  return rewrite;
+}
+
+std::optional<double> parse_real(const std::string& text) {
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  return !text.empty() && *end == '\0' && std::isfinite(number) ? std::optional(number)
+                                                                : std::nullopt;
+}
+
 template <typename Item, typename Name>
 void refuse_repeats(const std::vector<Item>& items, Name name_of) {
   for (auto item = items.begin(); item != items.end(); ++item) {
@@ -126,19 +156,18 @@ Duration read_period(const Value& value) {
 }
 
 double read_scale(const Value& value) {
-  char* end = nullptr;
-  const double scale = std::strtod(value.text().c_str(), &end);
-  if (*end != '\0' || !std::isfinite(scale) || scale <= 0) {
+  const double scale = parse_real(value.text()).value_or(0);
+  if (scale <= 0) {
     refuse("\"{}\" is not a number above zero; write 1000, 0.001 or 1e-6", value.text());
   }
   return scale;
 }
 
-std::string read_source(const Value& value) {
-  std::string source;
-  append_legal(source, read_text(value), [](Character c) { return c.is_printable(); });
-  if (source != value.text()) refuse("it holds a control character or invalid UTF-8; remove that");
-  return source;
+std::string read_printable(const Value& value) {
+  std::string text;
+  append_legal(text, read_text(value), [](Character c) { return c.is_printable(); });
+  if (text != value.text()) refuse("it holds a control character or invalid UTF-8; remove that");
+  return text;
 }
 
 std::string read_metric_path(const Value& value) {
@@ -238,6 +267,28 @@ std::optional<std::vector<HeadingRule>> read_heading_rules(const Value& value) {
   return rules;
 }
 
+AggregationColumns read_aggregation_columns(const Value& value) {
+  using Role = Column::Role;
+  const auto refuse_role = [] {
+    refuse(
+        "an aggregation is known only once its rows are read, so here a column is key, tag:NAME, "
+        "value[:NAME], level[:NAME] or _; move any other to a rule without \"aggregation\"");
+  };
+  if (read_heading_rules(value)) refuse_role();
+  AggregationColumns columns;
+  for (const auto& [role, name] : read_columns(value)) {
+    if (role == Role::kValue || role == Role::kLevel) {
+      columns.values.push_back(
+          {name, role == Role::kLevel ? ValueName::Kind::kLevel : ValueName::Kind::kAmount, true});
+    } else if (role == Role::kKey || role == Role::kTag || role == Role::kSkip) {
+      columns.keys.push_back(role == Role::kSkip ? std::nullopt : std::optional(name));
+    } else {
+      refuse_role();
+    }
+  }
+  return columns;
+}
+
 char read_separator(const Value& value) {
   if (value.text() == "\\t") return '\t';
   if (value.text().size() != 1 || value.text() == "\n") {
@@ -266,6 +317,29 @@ std::vector<Statistic> read_statistics(const Value& value) {
   for (const std::string& word : value.words()) statistics.push_back(Statistic::parse(word));
   refuse_repeats(statistics, &Statistic::name);
   return statistics;
+}
+
+std::vector<Rewrite> read_rewrites(const Value& value) {
+  std::vector<Rewrite> rewrites;
+  for (const Value& item : value.each()) rewrites.push_back(read_rewrite(item));
+  return rewrites;
+}
+
+std::vector<double> read_bounds(const Value& value) {
+  constexpr std::size_t kMostBounds = 1000;
+  std::vector<double> bounds;
+  for (const std::string& word : value.words()) {
+    const auto bound = parse_real(word);
+    if (!bound) refuse("\"{}\" is not a finite number; the last bucket needs no bound", word);
+    if (!bounds.empty() && *bound <= bounds.back()) {
+      refuse("{} is not above the bound before it; list them in rising order", word);
+    }
+    bounds.push_back(*bound);
+  }
+  if (bounds.empty() || bounds.size() > kMostBounds) {
+    refuse("it must have 1 to {} bounds, as in [0.001, 0.01, 0.1]", kMostBounds);
+  }
+  return bounds;
 }
 
 std::vector<RatioRule> read_ratios(const Value& value) {

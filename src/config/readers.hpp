@@ -20,7 +20,7 @@ Duration read_nonzero_duration(const Value& value);
 Duration read_period(const Value& value);
 double read_scale(const Value& value);
 
-std::string read_source(const Value& value);
+std::string read_printable(const Value& value);
 std::string read_metric_path(const Value& value);
 std::string read_tag_name(const Value& value);
 std::vector<Tag> read_tags(const Value& value);
@@ -31,10 +31,13 @@ Clock read_clock(const Value& value);
 std::vector<Column> read_columns(const Value& value);
 /// Nothing if the list goes by position.
 std::optional<std::vector<HeadingRule>> read_heading_rules(const Value& value);
+AggregationColumns read_aggregation_columns(const Value& value);
 char read_separator(const Value& value);
 Pattern read_pattern(const Value& value);
 std::vector<Section> read_sections(const Value& value);
 std::vector<Statistic> read_statistics(const Value& value);
+std::vector<Rewrite> read_rewrites(const Value& value);
+std::vector<double> read_bounds(const Value& value);
 std::vector<RatioRule> read_ratios(const Value& value);
 
 }  // namespace fifomux

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "aggregate/key_shape.hpp"
 #include "config/options.hpp"
 #include "metric/name.hpp"
 
@@ -20,14 +21,14 @@ struct Step {
 void add_steps(std::vector<Step>& steps, const Changes& changes,
                const std::optional<std::string>& aggregation = {}) {
   for (const auto& change : changes) {
-    if (change->set_input) steps.push_back({aggregation, change});
+    if (!change->set_daemon) steps.push_back({aggregation, change});
   }
 }
 
 InputSettings apply(const std::vector<Step>& steps) {
   InputSettings settings;
   for (const Step& step : steps) {
-    if (!step.aggregation) step.change->set_input(settings);
+    if (step.change->set_input) step.change->set_input(settings);
   }
   return settings;
 }
@@ -68,19 +69,30 @@ std::string steps_text(const std::vector<Step>& steps) {
   return text + narrow;
 }
 
-std::string fault_in(const InputSettings& settings) {
-  constexpr std::size_t kMostTags = 20;
-  if (settings.format == Format::kDtrace2wf && (!settings.columns.empty() || settings.headings ||
-                                                settings.separator || !settings.end.empty())) {
-    return "the dtrace2wf format is fixed, and takes no columns, separator or end; use --format "
-           "auto";
-  }
-  std::vector<std::string> names;
-  std::ranges::transform(settings.tags, std::back_inserter(names), &Tag::name);
+WindowSettings window_settings(const InputSettings& settings, const std::vector<Step>& steps) {
+  WindowSettings window = static_cast<const WindowSettings&>(settings);
   for (const Column& column : settings.columns) {
-    if (column.role == Column::Role::kTag) names.push_back(column.name);
+    if (column.is_key()) window.key_tags.push_back(column.name);
   }
-  if (!settings.zone_tag.empty()) names.push_back(settings.zone_tag);
+  // Neighbours with one glob make one rule, so that their order does not tell settings apart.
+  for (const auto& [glob, change] : steps) {
+    if (!change->set_rule) continue;
+    if (window.rules.empty() || window.rules.back().glob != glob) window.rules.push_back({glob});
+    change->set_rule(window.rules.back());
+  }
+  return window;
+}
+
+/// In the tags of the points that are named so.
+std::string fault_in_tags(const InputSettings& settings, const WindowSettings& window,
+                          const Naming& naming) {
+  constexpr std::size_t kMostTags = 20;
+  std::vector<Tag> fixed = settings.tags;
+  merge_tags(fixed, naming.tags);
+  std::vector<std::string> names = KeyShape(window.key_tags, naming).tags();
+  std::ranges::transform(fixed, std::back_inserter(names), &Tag::name);
+  names.push_back(settings.zone_tag);
+  std::erase(names, "");
   if (names.size() > kMostTags) return "Wavefront takes at most 20 tags on a point; remove some";
   std::set<std::string> seen;
   for (const std::string& name : names) {
@@ -96,24 +108,24 @@ std::string fault_in(const InputSettings& settings) {
   return {};
 }
 
-WindowSettings window_settings(const InputSettings& settings, const std::vector<Step>& steps) {
-  WindowSettings window = static_cast<const WindowSettings&>(settings);
-  for (const Column& column : settings.columns) {
-    if (column.is_key()) window.key_tags.push_back(column.name);
+std::string fault_in(const std::vector<Step>& steps) {
+  const InputSettings settings = apply(steps);
+  if (settings.format == Format::kDtrace2wf && (!settings.columns.empty() || settings.headings ||
+                                                settings.separator || !settings.end.empty())) {
+    return "the dtrace2wf format is fixed, and takes no columns, separator or end; use --format "
+           "auto";
   }
-
-  // Neighbours with one glob make one rule, so that their order does not tell settings apart.
-  InputSettings changed;
-  for (const auto& [glob, change] : steps) {
-    if (change->option->scope != Option::Scope::kAggregation) continue;
-    ArithmeticRule& rule = changed;
-    if (window.rules.empty() || window.rules.back().glob != glob) {
-      rule = window.rules.emplace_back(ArithmeticRule{glob});
-    }
-    change->set_input(changed);
-    window.rules.back() = rule;
+  const WindowSettings window = window_settings(settings, steps);
+  std::string fault = fault_in_tags(settings, window, {});
+  for (const AggregationRule& rule : window.rules) {
+    if (!fault.empty() || (!rule.columns && rule.tags.empty())) continue;
+    // Most globs are names, and so match themselves.
+    Naming naming = window.naming(rule.glob.value_or(""));
+    merge_tags(naming.tags, rule.tags);
+    if (rule.columns) naming.columns = rule.columns;
+    fault = fault_in_tags(settings, window, naming);
   }
-  return window;
+  return fault;
 }
 
 }  // namespace
@@ -174,7 +186,7 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
         settings.format == Format::kDtrace2wf ? SameSecond::kShift : SameSecond::kMerge;
   }
   input.parse.reports_row_times = input.window.clock == Clock::kInput;
-  input.fault = fault_in(settings);
+  input.fault = fault_in(steps);
   input.follow = settings.follow;
   if (!zone.empty() && settings.zone_tag.empty()) input.origin.source = zone;
   if (!zone.empty() && !settings.zone_tag.empty()) {
@@ -233,18 +245,18 @@ std::string follow_settings_text(const Config& config, const InputEntry& entry) 
 }
 
 void check_rules(const Config& config) {
-  const auto check = [&](const Changes& changes) {
+  const auto check = [&](const Changes& changes, const std::optional<std::string>& glob = {}) {
     std::vector<Step> steps;
     add_steps(steps, config.changes);
-    add_steps(steps, changes);
-    const std::string fault = fault_in(apply(steps));
+    add_steps(steps, changes, glob);
+    const std::string fault = fault_in(steps);
     if (fault.empty()) return;
     // The setting to blame is the one that brings the fault about.
-    while (!fault_in(apply({steps.begin(), steps.end() - 1})).empty()) steps.pop_back();
+    while (!fault_in({steps.begin(), steps.end() - 1}).empty()) steps.pop_back();
     throw SettingError(steps.back().change->place + ": " + fault);
   };
   check({});
-  for (const Rule& rule : config.rules) check(rule.changes);
+  for (const Rule& rule : config.rules) check(rule.changes, rule.aggregation);
   for (const InputEntry& entry : config.inputs) {
     if (!entry.changes.empty()) check(entry.changes);
   }

@@ -18,7 +18,7 @@
 namespace fifomux {
 
 /// What may differ from input to input.
-struct InputSettings : ParseSettings, WindowSettings, ArithmeticRule {
+struct InputSettings : ParseSettings, WindowSettings {
   std::string source;
   std::string prefix;
   std::string name;
@@ -65,6 +65,8 @@ struct Change {
   const Option* option = nullptr;
   std::string text;   // as --check shows it
   std::string place;  // "file:line: key", or "--flag"
+  // It has one of these.
+  std::function<void(AggregationRule&)> set_rule;
   std::function<void(InputSettings&)> set_input;
   std::function<void(DaemonSettings&)> set_daemon;
 };

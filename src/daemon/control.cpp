@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <utility>
 
 #include "daemon/status.hpp"
@@ -11,17 +10,6 @@
 
 namespace fifomux {
 namespace {
-
-/// The screen of `fifomuxctl top` has no fractions, so the buckets below 1 are drawn as one.
-Bucket in_whole_units(Bucket bucket, double unit) {
-  const auto per_whole = std::llround(1 / unit);
-  if (bucket.high != Bucket::kNoHigh) bucket.high /= per_whole;
-  if (bucket.low != Bucket::kNoLow) {
-    bucket.low = std::min<std::int64_t>(
-        bucket.low > 0 ? (bucket.low - 1) / per_whole + 1 : bucket.low / per_whole, bucket.high);
-  }
-  return bucket;
-}
 
 constexpr std::size_t kMostClients = 16;
 constexpr std::size_t kLongestRequest = 4096;
@@ -53,15 +41,19 @@ void for_each_point(const ClosedWindow& window, Visit visit) {
   }
 }
 
-/// The keys of a point, whether they are in its path or are tags.
+/// What the sinks call a point, less what all those of its input share.
 std::string series_text(const SeriesCatalog& catalog, const SeriesName& name, const Point& point) {
   std::string text = catalog.aggregation();
   const auto add = [&](std::string_view part) {
     if (!part.empty()) text.append(text.empty() ? "" : ".").append(part);
   };
   add(name.path);
-  for (const std::string_view tag : name.tags) add(tag.empty() ? "_" : tag);
   add(std::string_view(point.quantity->suffix).substr(point.quantity->suffix.empty() ? 0 : 1));
+  for_each_tag(catalog, name, [&](std::string_view tag, std::string_view value) {
+    if (std::ranges::count(catalog.origin().tags, Tag{std::string(tag), std::string(value)}) > 0)
+      return;
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", tag, value);
+  });
   return log::printable(text.empty() ? catalog.origin().path : text);
 }
 
@@ -116,7 +108,6 @@ class Control::Client final : public Tap {
         line += fmt::format(" {}=\"{}\"", tag, value);
       };
       for_each_tag(*catalog, name, add_tag);
-      for (const Tag& tag : origin.tags) add_tag(tag.name, tag.value);
       answer(log::printable(line) + '\n');
     });
   }
@@ -134,10 +125,9 @@ class Control::Client final : public Tap {
       if (!quantity.of_histogram) {
         return answer(fmt::format("value\t{}\t{}\n", subject, point.value.text()));
       }
-      for (const Bucket& bucket : point.histogram->buckets()) {
-        const Bucket whole = in_whole_units(bucket, quantity.bound_unit);
-        answer(
-            fmt::format("bucket\t{}\t{}\t{}\t{}\n", subject, whole.low, whole.high, whole.count));
+      answer(fmt::format("scale\t{}\t{}\n", subject, quantity.scale));
+      for (const auto& [low, high, count] : point.histogram->buckets()) {
+        answer(fmt::format("bucket\t{}\t{}\t{}\t{}\n", subject, low, high, count));
       }
     });
   }

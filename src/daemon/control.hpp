@@ -19,6 +19,7 @@ namespace fifomux {
 /// connection closes. After `watch` come lines with tabs between their fields:
 ///
 ///     value   TIME  SERIES  VALUE
+///     scale   TIME  SERIES  FACTOR             of the bounds of its buckets
 ///     bucket  TIME  SERIES  LOW  HIGH  COUNT
 class Control {
  public:

@@ -33,7 +33,9 @@ class OwnCounts final : public SeriesCatalog,
 
   void describe(SeriesId id, SeriesName& name) const override {
     const Count& count = counts_[id];
-    name = {.tags = {subjects_[count.subject]}, .quantities = {count.quantity, 1}};
+    name = {.tags = {subjects_[count.subject]},
+            .fixed_tags = origin().tags,
+            .quantities = {count.quantity, 1}};
     if (!count.reason.empty()) name.tags.push_back(count.reason);
   }
 

@@ -59,6 +59,7 @@ struct ValueName {
 
 /// A copy of one.
 struct StoredValueName {
+  bool operator==(const StoredValueName&) const = default;
   void persist(auto& archive) { archive(text, kind, is_sent); }
   static StoredValueName of(ValueName name) {
     return {std::string(name.text), name.kind, name.is_sent};

@@ -1,8 +1,17 @@
 #include "metric/histogram.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace fifomux {
+
+std::int64_t highest_within(double bound, double scale) {
+  // 0.003 over 0.001 may come out a hair below 3.
+  constexpr double kHair = 1e-14;
+  constexpr double kLargest = 0x1p62;
+  const double quotient = std::clamp(bound / scale, -kLargest, kLargest);
+  return static_cast<std::int64_t>(std::floor(quotient + std::abs(quotient) * kHair));
+}
 
 double Bucket::value_at(double share) const {
   if (low == kNoLow) return static_cast<double>(high);

@@ -26,6 +26,9 @@ struct Bucket {
   void persist(auto& archive) { archive(low, high, count); }
 };
 
+/// The greatest whole number that, times `scale`, does not pass `bound`.
+std::int64_t highest_within(double bound, double scale);
+
 /// Buckets in rising order, whichever tracer drew them.
 class Histogram {
  public:

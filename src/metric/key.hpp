@@ -122,6 +122,9 @@ class KeyBuilder {
   /// if their `fingerprint` differs.
   void add_stack(std::string_view frames, std::uint64_t fingerprint);
 
+  /// Gives it a detail that no row's key has.
+  void set_apart() { append(Key::kDetail); }
+
   /// The view lasts until the next change.
   [[nodiscard]] Key key() const { return size_ == 0 ? Key() : Key({bytes_.data(), size_}); }
   void persist(auto& archive) {

@@ -38,6 +38,13 @@ struct Origin {
   void persist(auto& archive) { archive(source, prefix, path, tags); }
 };
 
+/// What the user has said of a quantity, for the sinks that carry it.
+struct Metadata {
+  std::string help;
+  std::string unit;
+  std::vector<double> bounds;  // of a histogram, rising and scaled; none for the tracer's own
+};
+
 /// What a point measures, which is the end of its name.
 struct Quantity {
   Statistic statistic;
@@ -46,6 +53,7 @@ struct Quantity {
   double scale = 1;  // of a histogram's bounds; values are scaled already
   /// What a bound stands for in the name of its bucket, where `scale` does not apply.
   double bound_unit = 1;
+  std::shared_ptr<const Metadata> metadata;  // seldom any
 
   /// Its points are one number each, as opposed to a histogram or a stack.
   [[nodiscard]] bool is_scalar() const {
@@ -76,6 +84,7 @@ struct Point {
 struct SeriesName {
   std::string path;                    // segments joined by dots, or a folded stack
   std::vector<std::string_view> tags;  // values as the tracer wrote them, for the first tag_names
+  std::span<const Tag> fixed_tags;     // the input's, and those of its rules
   std::span<const Quantity> quantities;
   std::size_t segments = 0;  // of the path
 };
@@ -117,7 +126,7 @@ class SeriesCatalog {
 
   [[nodiscard]] Input& input() const { return *input_; }
   [[nodiscard]] const Origin& origin() const { return input_->origin; }
-  /// A segment, or empty.
+  /// As it is sent: a legal path, or empty.
   [[nodiscard]] const std::string& aggregation() const { return aggregation_; }
   [[nodiscard]] const std::vector<std::string>& tag_names() const { return tag_names_; }
 
@@ -127,6 +136,16 @@ class SeriesCatalog {
   std::vector<std::string> tag_names_;
   mutable boost::intrusive::list<Memo, boost::intrusive::constant_time_size<false>> memos_;
 };
+
+/// Calls `visit(name, value)` for each tag of a series: first those of its key, then the fixed
+/// ones.
+template <typename Visit>
+void for_each_tag(const SeriesCatalog& catalog, const SeriesName& name, Visit visit) {
+  for (std::size_t index = 0; index < name.tags.size(); ++index) {
+    visit(catalog.tag_names()[index], name.tags[index]);
+  }
+  for (const Tag& tag : name.fixed_tags) visit(tag.name, tag.value);
+}
 
 /// Which sinks a window is for. All the windows of a catalog have the same.
 enum class Audience : std::uint8_t { kAllSinks, kNetworkSinks, kLocalSinks };

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "metric/pattern.hpp"
 #include "metric/units.hpp"
-#include "parse/pattern.hpp"
 
 namespace fifomux {
 

@@ -55,6 +55,10 @@ void Aggregators::advance(Moment time, Duration doubt) {
   each([=](Aggregator& aggregator) { aggregator.advance(time, doubt); });
 }
 
+void Aggregators::fall_silent(bool was_at_work, Instant last_bytes) {
+  each([=](Aggregator& aggregator) { aggregator.fall_silent(was_at_work, last_bytes); });
+}
+
 void Aggregators::flush() { each(std::mem_fn(&Aggregator::flush)); }
 
 void Aggregators::release_series() {

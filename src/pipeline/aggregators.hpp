@@ -37,6 +37,7 @@ class Aggregators {
 
   // See Aggregator.
   void advance(Moment time, Duration doubt = {});
+  void fall_silent(bool was_at_work, Instant last_bytes);
   void flush();
   void release_series();
 

@@ -32,6 +32,7 @@ class Health {
   void ticks_lost(const mark::Lost& lost, Instant now);
   void advise(Advice advice, std::string_view text);
   void table_named(std::string_view name);
+  void unsuited(std::string_view text) const { say("{}", text); }
   void settings_wait();
   void times_used_up(Duration lead);
   // Of the state that a predecessor saved.

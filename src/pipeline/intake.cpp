@@ -105,7 +105,7 @@ bool Intake::is_idle(Moment now) const {
 }
 
 void Intake::persist(Archive& archive) {
-  archive(*parser_, aggregator(), last_printed_, flow_, clock_, declared_, marks_);
+  archive(*parser_, aggregator(), last_printed_, flow_, burst_, clock_, declared_, marks_);
   if (!archive.is_loading()) return;
   inherited_blocks_ = aggregator().block_count();
   take_ending_from_parser();
@@ -133,6 +133,7 @@ void Intake::go_on_from(const std::optional<std::string>& bookmark) {
 }
 
 void Intake::read_text(std::string_view bytes) {
+  if (burst_ == Burst::kNone) burst_ = Burst::kOrderly;
   const Instant printed = time(now_).steady;
   const bool is_timed = clock_.is_marked() || silence_counts();
   if (flow_.begin_read(bytes.size(), printed) && is_timed) parser_->long_silence();
@@ -199,8 +200,14 @@ void Intake::fall_silent() {
 void Intake::settle() {
   flow_.settle();
   parser_->pause();
+  end_burst();
   const bool is_stuck = now_.steady - parts_.liveness.last_block() >= 1s;
   parts_.health.report_skips(rows() > 0, is_stuck ? parser_->unfinished_line() : "");
+}
+
+void Intake::end_burst() {
+  const bool was_at_work = std::exchange(burst_, Burst::kNone) == Burst::kOrderly;
+  parts_.aggregators.fall_silent(was_at_work, flow_.last_bytes());
 }
 
 void Intake::end_silent_blocks() {
@@ -217,6 +224,7 @@ void Intake::end_of_text() {
   }
   flow_.end_of_writer(aggregator().block_count());
   parser_->finish();
+  end_burst();
   parts_.health.report_skips(rows() > 0, {});
   note_new_blocks();
 }
@@ -238,6 +246,7 @@ void Intake::take_ending_from_parser() {
 }
 
 void Intake::skipped(const Line& line, Skip why) {
+  burst_ = Burst::kDisorderly;
   if (is_in_baseline() && why != Skip::kBadMark) return declared_.miss_rows();
   const auto reason = [&] {
     const std::string remedy = parser_->remedy(line.text, why);
@@ -248,6 +257,7 @@ void Intake::skipped(const Line& line, Skip why) {
 }
 
 void Intake::tracer_said(const Line& line, const Diagnostic& diagnostic) {
+  burst_ = Burst::kDisorderly;
   if (is_in_baseline()) return;
   parts_.health.tracer_said(line, diagnostic, now_.steady);
   switch (diagnostic.kind) {

@@ -96,6 +96,7 @@ class Intake final : private ParseReport, private MarkReader::Input {
   void end_silent_blocks();
   void fall_silent();
   void settle();
+  void end_burst();
   void note_new_blocks();
   void take_ending_from_parser();
 
@@ -112,6 +113,9 @@ class Intake final : private ParseReport, private MarkReader::Input {
   /// Where the bytes so far have ended.
   enum class Ending : std::uint8_t { kWriterLeft, kAtLineEnd, kInsideLine };
   Ending ending_ = Ending::kWriterLeft;
+  /// What has come since the last silence. A complaint is no sign that nothing has happened.
+  enum class Burst : std::uint8_t { kNone, kOrderly, kDisorderly };
+  Burst burst_ = Burst::kNone;
   bool held_up_ = false;
 
   std::uint64_t rows_of_earlier_parsers_ = 0;

@@ -227,6 +227,7 @@ std::optional<Instant> Pipeline::next_deadline(Moment now) const {
 void Pipeline::close(Moment now) {
   if (std::exchange(closed_, true)) return;
   intake_.finish();
+  guarded(MemoryScope::Limit::kLenient, [&] { check_rules(); });
   flush(now);
   health_.report_totals(rows() > 0);
 }
@@ -340,7 +341,14 @@ void Pipeline::count_line_lost_in_crash() {
   intake_.count_torn_line("(a line that was half read at a crash)");
 }
 
+void Pipeline::check_rules() {
+  if (std::exchange(has_checked_rules_, true)) return;
+  for (const std::string& text : aggregator().unsuited_settings()) health_.unsuited(text);
+}
+
 void Pipeline::send(std::shared_ptr<const ClosedWindow> window) {
+  // By then the script has most likely printed all that it has.
+  if (!has_checked_rules_ && aggregator().is_past_first_window(*window)) check_rules();
   output_.send(std::move(window),
                aggregators_.has_printout() ? Audience::kNetworkSinks : Audience::kAllSinks);
 }

@@ -146,7 +146,9 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
 
   void start_aggregator(Archive* saved = nullptr) {
     aggregators_.start(intake_.time(now_), bytes_ > 0, saved);
+    has_checked_rules_ = false;
   }
+  void check_rules();
   void apply(PipelineSettings settings, Moment now);
   void apply_next_settings();
   void change_windows(PipelineSettings settings, Moment now);
@@ -165,6 +167,7 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
   Liveness liveness_;
   std::string refusal_;
   bool wants_explanations_ = false;
+  bool has_checked_rules_ = false;
 
   Aggregators aggregators_;
   Intake intake_;

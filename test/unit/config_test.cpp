@@ -3,18 +3,6 @@
 #include "unit/driver.hpp"
 
 namespace fifomux::test {
-namespace {
-
-std::string complaint(const std::string& yaml, const Strings& flags = {}) {
-  try {
-    config_from(yaml, flags);
-  } catch (const SettingError& error) {
-    return error.what();
-  }
-  return "none";
-}
-
-}  // namespace
 
 TEST_CASE("precedence rises from the top level to the flags, the rules and the input") {
   const Config config = config_from(R"(

@@ -21,6 +21,15 @@ inline Config config_from(const std::string& yaml, const Strings& flags = {}) {
   return CommandLine({.name = "fifomux"}, flags).load_text(yaml);
 }
 
+inline std::string complaint(const std::string& yaml, const Strings& flags = {}) {
+  try {
+    config_from(yaml, flags);
+  } catch (const SettingError& error) {
+    return error.what();
+  }
+  return "none";
+}
+
 inline ResolvedInput input_from(const std::string& yaml) {
   return resolve_input(config_from(yaml), {}, "x", {});
 }

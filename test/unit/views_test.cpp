@@ -28,6 +28,15 @@ TEST_CASE("series are shown largest first, with a glyph for each tick") {
   CHECK(lines[2] == "write          -    #");
 }
 
+TEST_CASE("a heat map is labelled in the unit that the sinks get") {
+  History history;
+  history.read("scale\t1\tio\t1e-06");
+  history.read("bucket\t1\tio\t512\t512\t100");
+  const auto lines = heat_map_view(history, "io", {60, 10, false});
+  CHECK(lines[0][0].text.starts_with("io   count 100   p50 512u   p99 512u"));
+  CHECK(lines[1][0].text.starts_with("    512u |"));
+}
+
 TEST_CASE("a heat map has the slowest bucket on top, and marks the percentiles") {
   History history;
   for (const char* line : {"bucket\t1\tio\t4\t7\t100", "bucket\t2\tio\t4\t7\t90",

@@ -17,11 +17,7 @@ class FoldedFormat final : public LineFormat {
   }
   [[nodiscard]] bool names_aggregation() const override { return false; }
 
-  [[nodiscard]] Frame frame(const Origin& origin, std::string_view aggregation) const override {
-    return {name_head(origin, aggregation)};
-  }
-
-  void render(const Frame& frame, const SeriesCatalog& /*catalog*/, const SeriesName& name,
+  void render(const std::string& head, const SeriesCatalog& /*catalog*/, const SeriesName& name,
               RenderedSeries& out) const override {
     std::string frames = name.path;
     if (name.segments > 0) std::ranges::replace(frames, '.', ';');
@@ -30,7 +26,7 @@ class FoldedFormat final : public LineFormat {
       std::ranges::replace(value, ';', '_');
       frames += (frames.empty() ? "" : ";") + value;
     }
-    append_legal(out.name, frames.empty() ? frame.head : frames,
+    append_legal(out.name, frames.empty() ? head : frames,
                  [](Character c) { return c.is_printable(); });
     out.before_value = " ";
     out.ending = "\n";

@@ -30,23 +30,21 @@ class GraphiteFormat final : public LineFormat {
  public:
   explicit GraphiteFormat(bool tagged) : tagged_(tagged) {}
 
-  [[nodiscard]] Frame frame(const Origin& origin, std::string_view aggregation) const override {
+  [[nodiscard]] std::string head(const Origin& origin,
+                                 std::string_view aggregation) const override {
     std::string source;
     if (!tagged_) append_segment(source, origin.source);
-    Frame frame{legal_path(name_head(origin, aggregation, source))};
-    for (const Tag& tag : origin.tags) append_tag(frame.fixed_tags, tag.name, tag.value);
-    return frame;
+    return legal_path(name_head(origin, aggregation, source));
   }
 
-  void render(const Frame& frame, const SeriesCatalog& catalog, const SeriesName& name,
+  void render(const std::string& head, const SeriesCatalog& catalog, const SeriesName& name,
               RenderedSeries& out) const override {
-    out.name = with_path(frame.head, name);
+    out.name = with_path(head, name);
     std::string& tags = out.before_value;
     if (tagged_) append_tag(tags, "source", catalog.origin().source);
     for_each_tag(catalog, name, [&](std::string_view tag, std::string_view value) {
       append_tag(tags, tag, value);
     });
-    tags += frame.fixed_tags;
     out.longest_name = kLongestPath - std::min(tagged_ ? 0 : tags.size(), kLongestPath);
     tags += ' ';
     out.ending = "\n";

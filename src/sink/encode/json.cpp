@@ -7,21 +7,19 @@ namespace {
 /// One object a line. Names are made of characters that need no escape.
 class JsonFormat final : public LineFormat {
  public:
-  [[nodiscard]] Frame frame(const Origin& origin, std::string_view aggregation) const override {
-    Frame frame{R"({"name":")" + name_head(origin, aggregation)};
-    for (const Tag& tag : origin.tags) append_member(frame.fixed_tags, tag.name, tag.value);
-    return frame;
+  [[nodiscard]] std::string head(const Origin& origin,
+                                 std::string_view aggregation) const override {
+    return R"({"name":")" + name_head(origin, aggregation);
   }
 
-  void render(const Frame& frame, const SeriesCatalog& catalog, const SeriesName& name,
+  void render(const std::string& head, const SeriesCatalog& catalog, const SeriesName& name,
               RenderedSeries& out) const override {
-    out.name = with_path(frame.head, name);
+    out.name = with_path(head, name);
     out.before_value = R"(","value":)";
     for_each_tag(catalog, name, [&](std::string_view tag, std::string_view value) {
       append_member(out.ending, tag, value);
     });
-    if (!out.ending.empty() && !frame.fixed_tags.empty()) out.ending += ',';
-    out.ending.append(frame.fixed_tags).append("}}\n");
+    out.ending += "}}\n";
   }
 
   [[nodiscard]] std::string after_value(const Origin& origin, Timestamp time) const override {

@@ -2,6 +2,10 @@
 
 namespace fifomux {
 
+std::string LineFormat::head(const Origin& origin, std::string_view aggregation) const {
+  return name_head(origin, aggregation);
+}
+
 std::string LineFormat::shortened(const SeriesText& text, std::string_view suffix) const {
   return std::string(text.name).append(suffix).append(text.before_value);
 }

@@ -54,12 +54,6 @@ class PaddedText {
 /// nothing of where the lines go.
 class LineFormat {
  public:
-  /// What the series of one aggregation share.
-  struct Frame {
-    std::string head;
-    std::string fixed_tags;
-  };
-
   virtual ~LineFormat() = default;
 
   [[nodiscard]] virtual bool takes(const Quantity& quantity, bool /*has_stacks*/) const {
@@ -68,9 +62,10 @@ class LineFormat {
   /// If not, the lines of different aggregations may be alike, and that is no collision.
   [[nodiscard]] virtual bool names_aggregation() const { return true; }
 
-  [[nodiscard]] virtual Frame frame(const Origin& origin, std::string_view aggregation) const = 0;
+  /// The start that the names of one aggregation share.
+  [[nodiscard]] virtual std::string head(const Origin& origin, std::string_view aggregation) const;
   /// `out` is empty.
-  virtual void render(const Frame& frame, const SeriesCatalog& catalog, const SeriesName& name,
+  virtual void render(const std::string& head, const SeriesCatalog& catalog, const SeriesName& name,
                       RenderedSeries& out) const = 0;
   /// The same for every line of a window.
   [[nodiscard]] virtual std::string after_value(const Origin& origin, Timestamp time) const = 0;
@@ -91,14 +86,6 @@ std::string name_head(const Origin& origin, std::string_view aggregation,
 /// `head[.path]`.
 std::string with_path(std::string head, const SeriesName& name);
 std::string time_text(Timestamp time);
-
-/// Calls `visit(name, value)` for each of a series' own tags.
-template <typename Visit>
-void for_each_tag(const SeriesCatalog& catalog, const SeriesName& name, Visit visit) {
-  for (std::size_t index = 0; index < name.tags.size(); ++index) {
-    visit(catalog.tag_names()[index], name.tags[index]);
-  }
-}
 
 /// What Python and Java take for a space.
 bool is_unicode_space(char32_t code);

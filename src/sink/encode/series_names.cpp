@@ -16,7 +16,7 @@ TextCache& SeriesNames::texts_of(const std::shared_ptr<const SeriesCatalog>& cat
 
 void SeriesNames::drop_if_empty(TextCache& texts) {
   if (!texts.empty()) return;
-  framed_.texts = nullptr;
+  head_.texts = nullptr;
   const auto input = inputs_.find(&texts.catalog()->input());
   if (input->second.earlier_texts == &texts) {
     input->second.earlier_texts = nullptr;
@@ -39,15 +39,14 @@ bool SeriesNames::describe(const TextCache& texts, SeriesId id) {
 
 SeriesText SeriesNames::render(const TextCache& texts, unsigned underscores) {
   const SeriesCatalog& catalog = *texts.catalog();
-  if (framed_.texts != &texts || framed_.underscores != underscores) {
-    framed_ = {
-        &texts, underscores,
-        format_.frame(catalog.origin(), catalog.aggregation() + std::string(underscores, '_'))};
+  if (head_.texts != &texts || head_.underscores != underscores) {
+    head_ = {&texts, underscores,
+             format_.head(catalog.origin(), catalog.aggregation() + std::string(underscores, '_'))};
   }
   auto& [name, before_value, ending, longest_name] = rendered_;
   for (std::string* piece : {&name, &before_value, &ending}) piece->clear();
   longest_name = SIZE_MAX;
-  format_.render(framed_.frame, catalog, name_, rendered_);
+  format_.render(head_.text, catalog, name_, rendered_);
 
   padded_.assign(name).append(before_value).append(ending).append(SeriesText::kPadding, '\0');
   const std::string_view all = padded_;

@@ -87,8 +87,8 @@ class SeriesNames {
   struct {
     const TextCache* texts = nullptr;
     unsigned underscores = 0;
-    LineFormat::Frame frame;
-  } framed_;
+    std::string text;
+  } head_;
   RenderedSeries rendered_;
   std::string padded_;
   std::vector<std::uint64_t> hashes_;

@@ -71,20 +71,14 @@ class WavefrontFormat final : public LineFormat {
     return quantity.is_scalar() || quantity.statistic.kind == Statistic::Kind::kDistribution;
   }
 
-  [[nodiscard]] Frame frame(const Origin& origin, std::string_view aggregation) const override {
-    Frame frame{name_head(origin, aggregation)};
-    for (const Tag& tag : origin.tags) append_tag(frame.fixed_tags, tag.name, tag.value);
-    return frame;
-  }
-
-  void render(const Frame& frame, const SeriesCatalog& catalog, const SeriesName& name,
+  void render(const std::string& head, const SeriesCatalog& catalog, const SeriesName& name,
               RenderedSeries& out) const override {
-    out.name = with_path(frame.head, name);
+    out.name = with_path(head, name);
     out.before_value = " ";
     for_each_tag(catalog, name, [&](std::string_view tag, std::string_view value) {
       append_tag(out.ending, tag, value);
     });
-    out.ending.append(frame.fixed_tags).append("\n");
+    out.ending += '\n';
     out.longest_name = kLongestName;
   }
 

@@ -57,7 +57,6 @@ std::string labels_of(const SeriesCatalog& catalog, SeriesId id) {
     tags.emplace_back(prometheus_name(name), value);
   };
   for_each_tag(catalog, series, add_tag);
-  for (const Tag& tag : catalog.origin().tags) add_tag(tag.name, tag.value);
   std::ranges::sort(tags);
   for (const auto& [name, value] : tags) append_label(labels, name, value);
   return labels;

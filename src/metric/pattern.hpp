@@ -15,6 +15,10 @@ class Pattern {
   explicit Pattern(std::string text);
 
   [[nodiscard]] bool found_in(std::string_view line) const;
+  /// Returns `text` as replace_in() takes it: with \1 for $1 or ${1}. Throws SettingError.
+  [[nodiscard]] std::string checked_replacement(std::string text) const;
+  /// Replaces every match.
+  void replace_in(std::string& text, const std::string& replacement) const;
   /// Texts in lower case, of which every match holds one in some case. None if there are no such.
   [[nodiscard]] std::span<const std::string> clues() const;
   [[nodiscard]] const std::string& text() const { return text_; }

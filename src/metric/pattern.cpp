@@ -1,4 +1,4 @@
-#include "parse/pattern.hpp"
+#include "metric/pattern.hpp"
 
 #include "metric/memory.hpp"
 #include "metric/units.hpp"
@@ -39,6 +39,24 @@ bool Pattern::found_in(std::string_view line) const {
   return RE2::PartialMatch({line.data(), line.size()}, *compiled_);
 }
 
+std::string Pattern::checked_replacement(std::string text) const {
+  RE2::GlobalReplace(&text, R"(\$(?:(\d)|\{(\d)\}))", R"(\\\1\2)");
+  std::string error;
+  if (compiled_->CheckRewriteString(text, &error)) return text;
+  throw SettingError(R"(it can hold \1 to \9 for the groups in parentheses, and \\ for \: )" +
+                     error);
+}
+
+void Pattern::replace_in(std::string& text, const std::string& replacement) const {
+  std::string replaced;
+  {
+    const auto shared = MemoryScope::uncharged();
+    replaced = text;
+    if (RE2::GlobalReplace(&replaced, *compiled_, replacement) == 0) return;
+  }
+  text = replaced;
+}
+
 std::span<const std::string> Pattern::clues() const { return compiled_->clues; }
 
 #else
@@ -48,6 +66,10 @@ Pattern::Pattern(std::string text) : text_(std::move(text)) {
 }
 
 bool Pattern::found_in(std::string_view /*line*/) const { return false; }
+
+std::string Pattern::checked_replacement(std::string text) const { return text; }
+
+void Pattern::replace_in(std::string& /*text*/, const std::string& /*replacement*/) const {}
 
 std::span<const std::string> Pattern::clues() const { return {}; }
 

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "aggregate/settings.hpp"
+#include "metric/key.hpp"
+
+namespace fifomux {
+
+/// What the rules make of one aggregation's keys: which parts stay, which are tags, and how they
+/// are rewritten.
+class KeyShape {
+ public:
+  /// `printed_tags` is as WindowSettings::key_tags.
+  KeyShape(std::vector<std::string> printed_tags, const Naming& naming);
+
+  /// The same, for the parts that stay.
+  [[nodiscard]] const std::vector<std::string>& tags() const { return tags_; }
+  /// Where a rewrite applies among those, from 0. Nothing if it names a tag that they lack.
+  [[nodiscard]] std::optional<std::size_t> position_of(const Rewrite& rewrite) const;
+
+  [[nodiscard]] bool changes_keys() const { return !passed_over_.empty() || !rewrites_.empty(); }
+  /// The result has no detail.
+  [[nodiscard]] KeyBuilder apply(Key key) const;
+
+ private:
+  std::vector<std::string> tags_;
+  std::vector<std::size_t> passed_over_;  // by their positions as printed
+  std::vector<Rewrite> rewrites_;
+};
+
+}  // namespace fifomux
