@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(fifomux VERSION 1.0.0 LANGUAGES C CXX
   DESCRIPTION "Turns what DTrace, bpftrace and bcc print into metrics")
 
-option(FIFOMUX_OPTIONAL_LIBRARIES "Use simdjson, RE2, libcurl, Boost.Beast and ncurses if found" ON)
+option(FIFOMUX_OPTIONAL_LIBRARIES "Use those of the README's optional libraries that are found" ON)
 option(FIFOMUX_LINUX_SHORTCUTS "On Linux, use its own calls in place of the portable ones" ON)
 option(FIFOMUX_VECTORS "Scan rows with SSE2 where there is that, in place of 64-bit words" ON)
 option(FIFOMUX_AVX2 "Also compile the hot loops for AVX2, and choose at run time" ON)

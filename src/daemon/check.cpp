@@ -149,6 +149,9 @@ void check_configuration(const Config& config, const std::optional<Account>& acc
     }
   }
   print_indented(daemon_settings_text(config), "");
+  for (const SinkPlan& sink : config.daemon.sinks) {
+    if (!sink.remark.empty()) print_indented(fmt::format("# {}: {}\n", sink.name, sink.remark), "");
+  }
 
   // The scan keeps directories open, so the limit is raised before it.
   const std::size_t descriptor_limit = raise_descriptor_limit();

@@ -1,5 +1,6 @@
 #include "daemon/self_metrics.hpp"
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <utility>
@@ -15,10 +16,11 @@ class OwnCounts final : public SeriesCatalog,
                         public ClosedWindow,
                         public std::enable_shared_from_this<OwnCounts> {
  public:
-  OwnCounts(const Origin& origin, const std::string& subject, Timestamp time)
+  OwnCounts(const Origin& origin, const std::string& subject, Timestamp time, Freshness freshness)
       : SeriesCatalog(std::make_shared<Input>(Input{origin, Quota()}), subject,
                       {subject, "reason"}),
-        time_(time) {
+        time_(time),
+        freshness_(freshness) {
     input().quota.set_limits(UINT32_MAX, 0);
   }
 
@@ -43,6 +45,7 @@ class OwnCounts final : public SeriesCatalog,
     return shared_from_this();
   }
   [[nodiscard]] Timestamp time() const override { return time_; }
+  [[nodiscard]] Freshness freshness() const override { return freshness_; }
   [[nodiscard]] std::span<const SeriesId> series() const override { return ids_; }
   std::size_t make_points(std::size_t first, std::size_t count, std::vector<Point>& points,
                           std::size_t /*enough*/) const override {
@@ -72,6 +75,7 @@ class OwnCounts final : public SeriesCatalog,
   }
 
   Timestamp time_;
+  Freshness freshness_;
   std::vector<std::string> subjects_;
   std::map<std::string_view, Quantity> quantities_;
   std::vector<Count> counts_;
@@ -121,7 +125,9 @@ void send_self_metrics(const Config& config, const Inputs& inputs, Sinks& sinks,
   });
 
   const Timestamp time = loop.this_second();
-  const auto of_inputs = std::make_shared<OwnCounts>(origin, "input", time);
+  const ClosedWindow::Freshness freshness{
+      .lasts = std::max<Duration>(3 * config.daemon.self_metrics, std::chrono::seconds(10))};
+  const auto of_inputs = std::make_shared<OwnCounts>(origin, "input", time, freshness);
   std::string_view previous;
   const std::vector<NamedStream> streams = inputs.streams();
   for (const NamedStream& input : streams) {
@@ -130,7 +136,7 @@ void send_self_metrics(const Config& config, const Inputs& inputs, Sinks& sinks,
     add_input(*of_inputs, input.stream->pipeline(), loop.now());
   }
   // All are read before any is sent, so that they add up.
-  const auto of_sinks = std::make_shared<OwnCounts>(origin, "sink", time);
+  const auto of_sinks = std::make_shared<OwnCounts>(origin, "sink", time, freshness);
   for (const Sink* sink : sinks.active()) {
     of_sinks->about(sink->ledger().name());
     add_sink(*of_sinks, *sink);

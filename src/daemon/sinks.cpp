@@ -186,6 +186,8 @@ Instant Sinks::drains_until(const Entry& entry) const {
 /// Takes a sink that is leaving a step further. Returns true once it is done.
 bool Sinks::advance_shutdown(Entry& entry) {
   if (entry.phase == Entry::Phase::kDraining) {
+    // What a file has come to is to be there for a query afterwards.
+    if (ending_ != Ending::kEndOfInput) entry.sink->end_series();
     if (const Instant limit = drains_until(entry); loop_.now() < limit) {
       if (limit != Instant::max()) wake_.set_no_later_than(limit);
       return false;

@@ -133,7 +133,9 @@ void Intake::go_on_from(const std::optional<std::string>& bookmark) {
 }
 
 void Intake::read_text(std::string_view bytes) {
-  if (burst_ == Burst::kNone) burst_ = Burst::kOrderly;
+  if (burst_ == Burst::kFirst && bytes.find_first_not_of(" \r\n") != kNowhere)
+    burst_ = Burst::kDisorderly;
+  if (burst_ <= Burst::kNone) burst_ = Burst::kOrderly;
   const Instant printed = time(now_).steady;
   const bool is_timed = clock_.is_marked() || silence_counts();
   if (flow_.begin_read(bytes.size(), printed) && is_timed) parser_->long_silence();
@@ -225,6 +227,7 @@ void Intake::end_of_text() {
   flow_.end_of_writer(aggregator().block_count());
   parser_->finish();
   end_burst();
+  burst_ = Burst::kFirst;
   parts_.health.report_skips(rows() > 0, {});
   note_new_blocks();
 }

@@ -113,9 +113,10 @@ class Intake final : private ParseReport, private MarkReader::Input {
   /// Where the bytes so far have ended.
   enum class Ending : std::uint8_t { kWriterLeft, kAtLineEnd, kInsideLine };
   Ending ending_ = Ending::kWriterLeft;
-  /// What has come since the last silence. A complaint is no sign that nothing has happened.
-  enum class Burst : std::uint8_t { kNone, kOrderly, kDisorderly };
-  Burst burst_ = Burst::kNone;
+  /// What has come since the last silence. Neither a complaint nor a new writer's greeting is a
+  /// sign that its tracer is at work.
+  enum class Burst : std::uint8_t { kFirst, kNone, kOrderly, kDisorderly };
+  Burst burst_ = Burst::kFirst;
   bool held_up_ = false;
 
   std::uint64_t rows_of_earlier_parsers_ = 0;

@@ -23,6 +23,9 @@ constexpr std::array<DropText, kDropReasons> kDropTexts{{
     {"unconfirmed", false,
      "the receiver had not acknowledged them when the connection broke, so they may not have "
      "arrived; ?resend=true would send them again"},
+    {"repeat_refused", false,
+     "they were posted again for want of an answer, and refused, most likely because they had "
+     "arrived"},
     {"zone_backlog", false,
      "a zone makes them faster than the sink takes them; lower limits.zone_rate, or use --top"},
     {"memory", false, "there was no memory for them; raise limits.zone_memory or limits.memory"},
@@ -35,7 +38,7 @@ constexpr std::array<DropText, kDropReasons> kDropTexts{{
     {"too_long", false, "their labels together are too long; print shorter keys"},
     {"negative", false,
      "a counter or a bucket cannot fall; use --stat last for values that can be negative"},
-    {"name_taken", false, "another metric has that name in Prometheus; rename one of them"},
+    {"name_taken", false, "another metric has that name in this sink; rename one of them"},
     {"too_many_series", false, "the sink holds too many series; raise ?series=, or use --top"},
 }};
 

@@ -21,6 +21,7 @@ enum class Drop : std::uint8_t {
   kSpoolDamaged,
   kInDoubt,
   kUnconfirmed,
+  kRepeatRefused,
   kZoneBacklog,
   kNoMemory,
   kTwin,
@@ -44,6 +45,11 @@ class Ledger {
   void send(std::uint64_t points) { sent_ += points; }
   /// Logs at a limited rate, with the remedy.
   void drop(Drop why, std::uint64_t points);
+  /// For points that have just been counted as sent.
+  void drop_after_all(Drop why, std::uint64_t points) {
+    sent_ -= points;
+    drop(why, points);
+  }
   /// For the log to quote with the drops of this kind.
   void set_example(Drop why, std::string example) {
     examples_[static_cast<std::size_t>(why)] = std::move(example);

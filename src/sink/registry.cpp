@@ -23,6 +23,10 @@ constexpr std::array kSchemes{
     Scheme{"wavefront+https", plan_wavefront_http},
     Scheme{"graphite", plan_graphite},
     Scheme{"prometheus", plan_prometheus},
+    Scheme{"prometheus+http", plan_remote_write},
+    Scheme{"prometheus+https", plan_remote_write},
+    Scheme{"otlp+http", plan_otlp},
+    Scheme{"otlp+https", plan_otlp},
 };
 
 }  // namespace

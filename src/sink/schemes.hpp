@@ -7,6 +7,10 @@
 
 namespace fifomux {
 
+inline constexpr Duration kDefaultTimeout = std::chrono::seconds(20);
+// Under the five idle minutes after which Wavefront's proxy hangs up.
+inline constexpr Duration kDefaultMaxAge = std::chrono::minutes(4);
+
 SinkPlan plan_wavefront_stdout(SinkUrl& url);
 SinkPlan plan_wavefront(SinkUrl& url);
 SinkPlan plan_wavefront_http(SinkUrl& url);
@@ -15,5 +19,7 @@ SinkPlan plan_graphite(SinkUrl& url);
 SinkPlan plan_json(SinkUrl& url);
 SinkPlan plan_folded(SinkUrl& url);
 SinkPlan plan_prometheus(SinkUrl& url);
+SinkPlan plan_remote_write(SinkUrl& url);
+SinkPlan plan_otlp(SinkUrl& url);
 
 }  // namespace fifomux

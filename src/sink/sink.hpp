@@ -47,6 +47,8 @@ class Sink {
   /// While its inputs can be made to wait instead, the queue may pass its limit.
   virtual void set_lossless(bool /*lossless*/) {}
 
+  /// No window will follow, and the inputs have not come to their end. It may be called again.
+  virtual void end_series() {}
   /// Lets go of the receiver, and begins to save what is queued.
   virtual void close() {}
   [[nodiscard]] virtual bool is_saving() const { return false; }
@@ -74,6 +76,7 @@ struct SinkMaker {
 struct SinkPlan {
   /// The same for every spelling and tuning of one receiver and format.
   std::string name;
+  std::string remark;  // for --check
   bool over_network = false;
   bool takes_stacks = false;
   /// Reads the files that the URL names, and loads any library. Throws SettingError.

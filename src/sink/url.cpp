@@ -23,15 +23,33 @@ SinkUrl::SinkUrl(std::string_view text) {
     parameters_[std::string(name)] = value;
   }
   // No message repeats the URL, so that a secret put there by mistake goes no further.
-  if (parameters_.contains("token") || place.find('@') != std::string_view::npos) {
+  if (parameters_.contains("token") || parameters_.contains("password") ||
+      place.find('@') != std::string_view::npos) {
     throw SettingError(
-        "a token or password in a URL would show in ps(1); use ?token_file=FILE, or set "
-        "WAVEFRONT_TOKEN");
+        "a token or password in a URL would show in ps(1); use ?token_file=FILE or "
+        "?basic_auth_file=FILE, or for Wavefront set WAVEFRONT_TOKEN");
   }
 }
 
 std::string SinkUrl::Endpoint::text() const {
   return host.find(':') == std::string::npos ? host + ":" + port : "[" + host + "]:" + port;
+}
+
+std::string SinkUrl::take_path(std::string_view otherwise) {
+  const std::size_t start = authority_ ? authority_->find('/') : std::string::npos;
+  if (!authority_ || start == std::string::npos) return std::string(otherwise);
+  const std::string path = authority_->substr(start);
+  authority_->resize(start);
+  if (!std::ranges::all_of(path, [](char c) { return c > ' ' && c <= '~' && c != '#'; })) {
+    throw SettingError("its path has a character that no URL can; write that as %XX");
+  }
+  return path == "/" ? std::string(otherwise) : path;
+}
+
+void SinkUrl::take_no_address() {
+  if (std::exchange(authority_, std::nullopt) != "") {
+    throw SettingError(fmt::format("write {0}://HOST[:PORT][/PATH], or just {0}://", scheme_));
+  }
 }
 
 SinkUrl::Endpoint SinkUrl::endpoint(std::string_view default_port) {
@@ -71,6 +89,11 @@ Duration SinkUrl::take_duration(std::string_view name, Duration otherwise) {
   const Duration duration = text ? parse_duration(*text) : otherwise;
   if (duration == Duration::zero()) throw SettingError(fmt::format("{} must be above zero", name));
   return duration;
+}
+
+std::size_t SinkUrl::take_count(std::string_view name, std::size_t otherwise) {
+  const auto text = take(name);
+  return text ? parse_positive(*text) : otherwise;
 }
 
 void SinkUrl::expect_nothing_else() const {

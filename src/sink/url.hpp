@@ -24,11 +24,19 @@ class SinkUrl {
 
     [[nodiscard]] std::string text() const;
   };
+  [[nodiscard]] bool has_host() const {
+    return authority_ && !authority_->empty() && (*authority_)[0] != '/';
+  }
+  /// Call it before endpoint(), which refuses any path but "/".
+  std::string take_path(std::string_view otherwise);
+  /// For a URL that ends at its "://".
+  void take_no_address();
   /// With no `default_port`, the URL must give one.
   Endpoint endpoint(std::string_view default_port);
 
   std::optional<std::string> take(std::string_view name);
   Duration take_duration(std::string_view name, Duration otherwise);
+  std::size_t take_count(std::string_view name, std::size_t otherwise);
 
   /// Refuses whatever no call above has asked for.
   void expect_nothing_else() const;

@@ -20,7 +20,7 @@ import unittest
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("FIFOMUX_BUILD", ROOT / "build")).resolve()
-FEATURES = os.environ.get("FIFOMUX_FEATURES", "json regex http prometheus top linux malloc").split()
+FEATURES = os.environ.get("FIFOMUX_FEATURES", "json regex http prometheus otlp remote-write top linux malloc").split()
 DEADLINE = 30.0
 SKIPPED = 77  # CTest's SKIP_RETURN_CODE
 

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 class Scraped {
  public:
   explicit Scraped(const std::string& yaml, Exposition::Start start = Exposition::Start::kValue)
-      : input_(yaml), exposition_(ledger_, 1000, start) {
+      : input_(yaml), exposition_(ledger_, {1000}, start) {
     input_.windows = &windows_;
   }
 
@@ -25,9 +25,9 @@ class Scraped {
     for (const auto& window : std::exchange(windows_, {})) {
       std::vector<Point> points;
       window->make_points(0, window->series().size(), points, SIZE_MAX);
-      exposition_.add(*window, points, input_.now.steady);
-      exposition_.end_window(input_.now.steady);
-      exposition_.forget(window->catalog(), window->forgotten());
+      exposition_.store().add(*window, points, input_.now.steady);
+      exposition_.store().end_window(input_.now.steady);
+      exposition_.store().forget(window->catalog(), window->forgotten());
     }
     input_.wait(900ms);
     return *this;

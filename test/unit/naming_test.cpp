@@ -122,6 +122,7 @@ TEST_CASE("an aggregation that is left out of a tick has zeros, and a silent inp
   CHECK(input.tick("\n\n").take() == Strings{"errors 0", "errors.rate 0"});
   CHECK(input.tick("@errors: 3\n\n").take() == Strings{"errors 3", "errors.rate 3"});
   CHECK(input.wait(30s).take().empty());
+  input.pipeline.end_of_writer(input.now);
   CHECK(input.tick("Attaching 2 probes...\n\n")
             .tick("stdin:1:1-9: ERROR: no such probe\n")
             .take()

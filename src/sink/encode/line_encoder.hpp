@@ -12,14 +12,14 @@
 #include "metric/hash.hpp"
 #include "sink/encode/line_format.hpp"
 #include "sink/encode/series_names.hpp"
+#include "sink/encoder.hpp"
 #include "sink/ledger.hpp"
-#include "sink/point_receiver.hpp"
 #include "sink/records.hpp"
 
 namespace fifomux {
 
 /// Writes points as lines, a record each, by copying the text of their series around their values.
-class LineEncoder final : public PointReceiver {
+class LineEncoder final : public Encoder {
  public:
   /// Points that cannot be sent are counted in `ledger`.
   LineEncoder(std::unique_ptr<LineFormat> format, RecordReceiver& out, Ledger& ledger)

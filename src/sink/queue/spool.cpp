@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
 #include <filesystem>
 
 #include "metric/name.hpp"
@@ -27,8 +28,8 @@ Fd lock_spool_directory(const std::string& path) {
 
 std::string spool_name(std::string_view sink_name) {
   std::string name;
-  for (const char c : sink_name) {
-    if (c != '/') name += is_segment_char(c) || c == '.' || c == '+' ? c : '_';
+  for (const char c : boost::erase_first_copy(std::string(sink_name), "//")) {
+    name += is_segment_char(c) || c == '.' || c == '+' ? c : '_';
   }
   shorten(name, 0, kMaxSegment);
   return name;

@@ -20,8 +20,9 @@ struct HttpRequest {
 
   State state = State::kIncomplete;
   std::string method;
-  std::string path;  // without the query
+  std::string path;  // without the query, or the host of an absolute form
   bool takes_chunks = false;
+  bool takes_gzip = false;
 };
 
 }  // namespace fifomux

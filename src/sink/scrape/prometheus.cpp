@@ -4,6 +4,7 @@
 #include <list>
 
 #include "os/socket.hpp"
+#include "sink/compression.hpp"
 #include "sink/schemes.hpp"
 #include "sink/scrape/exposition.hpp"
 #include "sink/scrape/http_request.hpp"
@@ -18,9 +19,8 @@ constexpr std::size_t kScrapeStep = 64 * kKiB;
 
 struct PrometheusSettings {
   SinkUrl::Endpoint endpoint;
-  Duration expire;
+  StoreSettings store;
   Duration timeout;
-  std::size_t series;
   std::size_t clients;
   Exposition::Start start;
 };
@@ -78,10 +78,12 @@ class Scrape {
     progress_.is_stored = request.method == "GET";
     more_ = status.empty() && exposition_.write(progress_, kScrapeStep, loop_.now(), body);
     chunked_ = more_ && request.takes_chunks;
+    if (status.empty() && request.takes_gzip && Gzip::is_available()) gzip_.emplace();
+    pack(body);
     out_ = fmt::format(
         "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\nConnection: "
-        "close\r\n{}\r\n",
-        status.empty() ? "200 OK" : status,
+        "close\r\n{}{}\r\n",
+        status.empty() ? "200 OK" : status, gzip_ ? "Content-Encoding: gzip\r\n" : "",
         chunked_ ? "Transfer-Encoding: chunked\r\n"
         : more_  ? ""
                  : fmt::format("Content-Length: {}\r\n", body.size()));
@@ -90,6 +92,10 @@ class Scrape {
     } else {
       add_body(body);
     }
+  }
+
+  void pack(std::string& body) {
+    if (gzip_) body = gzip_->add(body, more_ ? Gzip::Last::kNo : Gzip::Last::kYes);
   }
 
   void add_body(const std::string& body) {
@@ -105,6 +111,7 @@ class Scrape {
     if (out_.empty()) {
       std::string body;
       more_ = exposition_.write(progress_, kScrapeStep, loop_.now(), body);
+      pack(body);
       add_body(body);
     }
     const ssize_t size = ::send(socket_.get(), out_.data(), out_.size(), 0);
@@ -126,6 +133,7 @@ class Scrape {
   std::string request_;
   std::string out_;
   Exposition::Progress progress_;
+  std::optional<Gzip> gzip_;
   bool more_ = false;
   bool chunked_ = false;
 };
@@ -146,7 +154,7 @@ class PrometheusSink final : public Sink, private PointReceiver {
       : loop_(loop),
         settings_(std::move(settings)),
         ledger_(name),
-        exposition_(ledger_, settings_.series, settings_.start),
+        exposition_(ledger_, settings_.store, settings_.start),
         acceptor_(loop, listen_at(settings_.endpoint),
                   [this](Fd socket) { admit(std::move(socket)); }),
         expiry_(loop, [this] { expire(); }) {
@@ -155,8 +163,8 @@ class PrometheusSink final : public Sink, private PointReceiver {
 
   void configure(const PrometheusSettings& settings) {
     settings_ = settings;
-    exposition_.configure(settings.series, settings.start);
-    expiry_.set_no_later_than(loop_.now() + settings.expire / 4);
+    exposition_.configure(settings.store, settings.start);
+    expiry_.set_no_later_than(loop_.now() + settings.store.expire / 4);
   }
 
   PointReceiver& receiver() override { return *this; }
@@ -166,11 +174,11 @@ class PrometheusSink final : public Sink, private PointReceiver {
 
  private:
   void send(const ClosedWindow& window, std::span<const Point> points) override {
-    exposition_.add(window, points, loop_.now());
+    exposition_.store().add(window, points, loop_.now());
   }
-  void end_window() override { exposition_.end_window(loop_.now()); }
+  void end_window() override { exposition_.store().end_window(loop_.now()); }
   void forget(const ClosedWindow& window, std::span<const SeriesId> series) override {
-    exposition_.forget(window.catalog(), series);
+    exposition_.store().forget(window.catalog(), series);
   }
 
   void admit(Fd socket) {
@@ -184,8 +192,7 @@ class PrometheusSink final : public Sink, private PointReceiver {
   }
 
   void expire() {
-    exposition_.expire(loop_.now() - settings_.expire, loop_.now());
-    expiry_.set_after(settings_.expire / 4);
+    expiry_.set_after(exposition_.expire(loop_.now()) ? 1ms : settings_.store.expire / 4);
   }
 
   Loop& loop_;
@@ -197,11 +204,6 @@ class PrometheusSink final : public Sink, private PointReceiver {
   Acceptor acceptor_;
   Timer expiry_;
 };
-
-std::size_t take_count(SinkUrl& url, std::string_view name, std::size_t otherwise) {
-  const auto text = url.take(name);
-  return text ? parse_positive(*text) : otherwise;
-}
 
 Exposition::Start take_start(SinkUrl& url) {
   const std::string text = url.take("start").value_or("value");
@@ -215,12 +217,10 @@ Exposition::Start take_start(SinkUrl& url) {
 
 SinkPlan plan_prometheus(SinkUrl& url) {
   HttpRequest::require_library();
-  const PrometheusSettings settings{url.endpoint(""),
-                                    url.take_duration("expire", 15min),
+  const PrometheusSettings settings{url.endpoint(""), take_store_settings(url),
                                     url.take_duration("timeout", 30s),
-                                    take_count(url, "series", 1'000'000),
-                                    take_count(url, "clients", 16),
-                                    take_start(url)};
+
+                                    url.take_count("clients", 16), take_start(url)};
   const std::string name = "prometheus://" + settings.endpoint.text();
   const SinkMaker maker{
       [=](Loop& loop, const QueueSettings& /*queue*/) {

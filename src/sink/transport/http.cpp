@@ -4,6 +4,8 @@
 #include <list>
 #include <utility>
 
+#include "sink/transport/sieve.hpp"
+
 namespace fifomux {
 namespace {
 
@@ -39,6 +41,7 @@ class HttpTransport final : public Transport {
     if (posted_ && posted_->repeat == Repeat::kNever && client_.may_have_sent()) {
       resolve(Fate::kDone, Drop::kInDoubt);
     }
+    if (posted_ && client_.may_have_sent()) note_doubt(*posted_);
     client_.cancel();
     posted_.reset();
     timer_.stop();
@@ -71,10 +74,37 @@ class HttpTransport final : public Transport {
     Instant began;
     Bytes size = 0;
     std::size_t records = 0;
+    RecordNumber first = 0;
+    RecordNumber end = 0;
   };
 
   [[nodiscard]] Duration longest_wait() const {
     return std::max(settings_.timeout, settings_.client.max_age);
+  }
+
+  /// How many records of the slice go into a request that has `size` bytes so far.
+  [[nodiscard]] Records::Index count_to_post(const Slice& slice, const Request& request,
+                                             Bytes size) const {
+    std::uint64_t count = std::min<std::uint64_t>(slice.count_within(batch_limit_ - size),
+                                                  sieve_.most_records() - request.records);
+    if (request.first < doubt_end_)
+      count = std::min(count, doubt_end_ - std::min(slice.first_number(), doubt_end_));
+    return std::max<Records::Index>(static_cast<Records::Index>(count), size == 0 ? 1 : 0);
+  }
+
+  /// A receiver that refuses old samples also refuses those that it has, so they are posted apart.
+  void note_doubt(const Request& request) {
+    if (settings_.time_of != nullptr) doubt_end_ = std::max(doubt_end_, request.end);
+  }
+
+  [[nodiscard]] WallTime newest_posted() const {
+    WallTime newest;
+    for (const Part& part : stretch_) {
+      for (Slice rest = part.slice; part.fate == Fate::kPosted && rest.count() > 0;) {
+        newest = std::max(newest, settings_.time_of(rest.take(1).bytes()));
+      }
+    }
+    return newest;
   }
 
   void post() {
@@ -86,13 +116,14 @@ class HttpTransport final : public Transport {
     for (auto part = stretch_.begin(); part != stretch_.end() && body.size() < batch_limit_;
          ++part) {
       if (part->fate != Fate::kWaiting || part->slice.repeat() != request.repeat) continue;
-      const Records::Index count = std::max<Records::Index>(
-          part->slice.count_within(batch_limit_ - body.size()), body.empty() ? 1 : 0);
+      if (body.empty()) request.first = part->slice.first_number();
+      const Records::Index count = count_to_post(part->slice, request, body.size());
       if (count == 0) break;
       if (count < part->slice.count()) part = stretch_.insert(part, {part->slice.take(count)});
       part->fate = Fate::kPosted;
       body += part->slice.bytes();
       request.records += count;
+      request.end = part->slice.end_number();
     }
     request.size = body.size();
     // To give up on what cannot be sent again would lose it.
@@ -131,15 +162,49 @@ class HttpTransport final : public Transport {
     return found != settings_.rules.end() ? *found : HttpRule{0, 0, Verdict::kRetry};
   }
 
-  static std::string explain(const HttpClient::Reply& reply, const HttpRule& rule) {
-    if (reply.status == 0) return reply.error;
-    return fmt::format("HTTP {}{}{}", reply.status, rule.meaning.empty() ? "" : ": ", rule.meaning);
+  [[nodiscard]] Answer answer_in(const HttpClient::Reply& reply) const {
+    constexpr std::size_t kMostQuoted = 256;
+    Answer answer = settings_.read_answer != nullptr
+                        ? settings_.read_answer(reply.status, reply.body)
+                        : Answer{0, reply.status / 100 == 2 ? "" : reply.body};
+    answer.words.resize(std::min(answer.words.find_last_not_of(" \r\n") + 1, kMostQuoted));
+    return answer;
   }
 
-  void reject(const HttpClient::Reply& reply) {
-    ledger_.set_example(Drop::kRejected,
-                        fmt::format("HTTP {} {}", reply.status, log::excerpt(reply.body_start)));
-    resolve(Fate::kDone, Drop::kRejected);
+  static std::string quote(long status, const Answer& answer) {
+    return fmt::format("HTTP {} \"{}\"", status, answer.words);
+  }
+
+  static std::string explain(const HttpClient::Reply& reply, const Answer& answer,
+                             const HttpRule& rule) {
+    if (reply.status == 0) return reply.error;
+    if (!rule.meaning.empty()) return fmt::format("HTTP {}: {}", reply.status, rule.meaning);
+    return answer.words.empty() ? fmt::format("HTTP {}", reply.status)
+                                : quote(reply.status, answer);
+  }
+
+  void reject(long status, const Answer& answer, Drop why = Drop::kRejected) {
+    ledger_.set_example(why, quote(status, answer));
+    resolve(Fate::kDone, why);
+  }
+
+  void accept(long status, const Answer& answer) {
+    const std::uint64_t sent_before = ledger_.sent();
+    resolve(Fate::kDone);
+    settle_front();
+    went_up();
+    reset_back_off();
+    sieve_.taken();
+    batch_limit_ = std::min(batch_limit_ + batch_limit_ / 16 + 1, kLargestBatch);
+    // What it counts includes the readings that are no points.
+    if (const auto rejected = std::min(answer.rejected, ledger_.sent() - sent_before);
+        rejected > 0) {
+      ledger_.set_example(Drop::kRejected, quote(status, answer));
+      ledger_.drop_after_all(Drop::kRejected, rejected);
+    } else if (!answer.words.empty() && remarks_.add(1, loop_.now())) {
+      log::warning("{}: the receiver takes the points, but remarks: {}", ledger_.name(),
+                   quote(status, answer));
+    }
   }
 
   void answered(const HttpClient::Reply& reply) {
@@ -151,35 +216,44 @@ class HttpTransport final : public Transport {
       patience_ = std::clamp(2 * took, settings_.timeout, longest_wait());
     }
     const HttpRule rule = rule_for(reply, request.repeat);
+    const Answer answer = answer_in(reply);
     switch (rule.verdict) {
-      case Verdict::kTaken:
-        resolve(Fate::kDone);
-        went_up();
-        reset_back_off();
-        batch_limit_ = std::min(batch_limit_ + batch_limit_ / 16 + 1, kLargestBatch);
-        break;
+      case Verdict::kTaken: accept(reply.status, answer); break;
       case Verdict::kTooLarge:
-        request.records > 1 ? void(batch_limit_ = request.size / 2) : reject(reply);
+        request.records > 1 ? void(batch_limit_ = request.size / 2) : reject(reply.status, answer);
+        break;
+      case Verdict::kSifted:
+        went_up();
+        if (!sieve_.refused({request.first, request.records, newest_posted()})) break;
+        reject(reply.status, answer,
+               request.first < doubt_end_ ? Drop::kRepeatRefused : Drop::kRejected);
         break;
       case Verdict::kRejected:
+        went_up();
+        reject(reply.status, answer);
+        break;
       case Verdict::kBarred:
-        rule.verdict == Verdict::kBarred ? went_down(explain(reply, rule)) : went_up();
-        reject(reply);
+        went_down(explain(reply, answer, rule));
+        reject(reply.status, answer);
+        // A wrong token must not empty a spool in a moment.
+        if (!rule.only) timer_.set_after(back_off());
         break;
       case Verdict::kUnknown:
+        note_doubt(request);
         if (request.repeat == Repeat::kNever) resolve(Fate::kDone, Drop::kInDoubt);
         [[fallthrough]];
       case Verdict::kRetry:
         if (reply.timed_out && reply.may_have_sent) {
           stalled(settings_.timeout);
         } else {
-          went_down(explain(reply, rule));
+          went_down(explain(reply, answer, rule));
         }
         timer_.set_after(std::max(back_off(), reply.retry_after));
     }
     resolve(Fate::kWaiting);
     settle_front();
     if (std::ranges::count(stretch_, Fate::kDone, &Part::fate) == 0) give_back();
+    if (!queue_.has_waiting()) sieve_ = {};
   }
 
   HttpSettings settings_;
@@ -189,12 +263,16 @@ class HttpTransport final : public Transport {
   Duration patience_{};
   std::list<Part> stretch_;
   std::optional<Request> posted_;
+  Sieve sieve_;
+  RecordNumber doubt_end_ = 0;  // of what may have been taken
+  log::Tally remarks_;
 };
 
 }  // namespace
 
 TransportMaker http_transport(HttpSettings settings) {
   HttpClient::require_library();
+  require_library(settings.client.compression);
   return maker_of<HttpTransport>(std::move(settings));
 }
 

@@ -16,6 +16,7 @@ struct HttpRule {
   enum class Verdict : std::uint8_t {
     kTaken,
     kTooLarge,  // the batch is split, and a record that is too large alone is rejected
+    kSifted,    // it is refused for some of its records, which a Sieve is to find
     kRejected,  // and would be again
     kBarred,    // the same, and the sink shows as down, since all of its kind would be
     kRetry,
@@ -35,10 +36,14 @@ struct HttpSettings {
   std::string url_for_unrepeatable;  // they are posted apart
   /// The first that fits decides. If none does, the batch is retried.
   std::span<const HttpRule> rules;
+  /// With none, a body is text, and that of a success means nothing.
+  Answer (*read_answer)(long status, std::string_view body) = nullptr;
+  /// A protocol that has kSifted needs this.
+  WallTime (*time_of)(std::string_view record) = nullptr;
   Duration timeout{};
 };
 
-/// Throws SettingError if libcurl is missing.
+/// Throws SettingError if a library is missing.
 TransportMaker http_transport(HttpSettings settings);
 
 }  // namespace fifomux

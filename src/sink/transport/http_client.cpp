@@ -3,8 +3,6 @@
 #ifdef FIFOMUX_HAVE_CURL
 #include <curl/curl.h>
 #include <dlfcn.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -61,24 +59,6 @@ const Curl& curl() {
 
 const char* usual_ca_file() { return curl().version_info(CURLVERSION_NOW)->cainfo; }
 
-std::string gzip(std::string_view text) {
-  constexpr int kWindowWithGzipHeader = 15 + 16;
-  z_stream stream{};
-  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kWindowWithGzipHeader, 8,
-                   Z_DEFAULT_STRATEGY) != Z_OK) {
-    throw std::bad_alloc();
-  }
-  std::string packed(deflateBound(&stream, text.size()), '\0');
-  stream.next_in = reinterpret_cast<const Bytef*>(text.data());
-  stream.avail_in = static_cast<uInt>(text.size());
-  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
-  stream.avail_out = static_cast<uInt>(packed.size());
-  deflate(&stream, Z_FINISH);
-  packed.resize(stream.total_out);
-  deflateEnd(&stream);
-  return packed;
-}
-
 }  // namespace
 
 class HttpClient::Transfer {
@@ -114,8 +94,8 @@ class HttpClient::Transfer {
   }
 
   void post(const Settings& settings, const Request& request) {
-    body_ = settings.compression == Compression::kGzip ? gzip(request.body) : request.body;
-    token_ = settings.token;
+    body_ = compress(request.body, settings.compression);
+    secrets_ = settings.secrets;
     error_[0] = '\0';
     reply_ = {};
     set_headers(settings);
@@ -129,6 +109,9 @@ class HttpClient::Transfer {
     // libcurl repeats a request by itself if a connection that it reused turns out dead.
     set(CURLOPT_FRESH_CONNECT, request.repeat == Repeat::kNever ? 1L : 0L);
     set(CURLOPT_CAINFO, settings.ca_file.empty() ? usual_ca_file() : settings.ca_file.c_str());
+    set(CURLOPT_SSLCERT,
+        settings.certificate_file.empty() ? nullptr : settings.certificate_file.c_str());
+    set(CURLOPT_SSLKEY, settings.key_file.empty() ? nullptr : settings.key_file.c_str());
     curl().multi_add_handle(multi_, easy_);
   }
 
@@ -136,7 +119,7 @@ class HttpClient::Transfer {
   void cancel() { curl().multi_remove_handle(multi_, easy_); }
 
  private:
-  static constexpr std::size_t kBodyKept = 256;
+  static constexpr std::size_t kBodyKept = 4 * kMiB;
   static constexpr curl_off_t kLongestRetryAfter = 60;
 
   void set_headers(const Settings& settings) {
@@ -146,8 +129,8 @@ class HttpClient::Transfer {
     };
     for (const std::string& header : settings.headers) add(header);
     if (settings.compression == Compression::kGzip) add("Content-Encoding: gzip");
+    if (settings.compression == Compression::kSnappy) add("Content-Encoding: snappy");
     add("Expect:");
-    if (!token_.empty()) add("Authorization: Bearer " + token_);
     set(CURLOPT_HTTPHEADER, headers_);
   }
 
@@ -163,11 +146,10 @@ class HttpClient::Transfer {
     return value;
   }
 
-  /// Keeps enough that a token which begins in the part that is shown is there whole.
   static std::size_t on_body(char* data, std::size_t /*one*/, std::size_t size, void* user) {
     auto& self = *static_cast<Transfer*>(user);
-    std::string& kept = self.reply_.body_start;
-    kept.append(data, std::min(size, kBodyKept + self.token_.size() - kept.size()));
+    std::string& kept = self.reply_.body;
+    kept.append(data, std::min(size, kBodyKept - kept.size()));
     return size;
   }
 
@@ -208,7 +190,7 @@ class HttpClient::Transfer {
     curl().multi_socket_action(multi_, socket, events, &count);
     const CURLMsg* message = curl().multi_info_read(multi_, &count);
     if (message == nullptr || message->msg != CURLMSG_DONE) return;
-    Reply reply = reply_;
+    Reply reply{.may_have_sent = reply_.may_have_sent, .body = std::move(reply_.body)};
     // "100 Continue" is no answer, and nor is a proxy's to CONNECT.
     const long status = get<long>(CURLINFO_RESPONSE_CODE);
     reply.status = status >= 200 && reply.may_have_sent ? status : 0;
@@ -216,10 +198,10 @@ class HttpClient::Transfer {
     reply.timed_out = message->data.result == CURLE_OPERATION_TIMEDOUT;
     reply.retry_after = std::chrono::seconds(
         std::clamp<curl_off_t>(get<curl_off_t>(CURLINFO_RETRY_AFTER), 0, kLongestRetryAfter));
-    if (!token_.empty()) {
-      boost::replace_all(reply.body_start, token_, std::string(token_.size(), '*'));
+    // By as many bytes, so that a protobuf message stays whole.
+    for (const std::string& secret : secrets_) {
+      boost::replace_all(reply.body, secret, std::string(secret.size(), '*'));
     }
-    reply.body_start.resize(std::min(reply.body_start.size(), kBodyKept));
     cancel();
     callback_(reply);
   }
@@ -233,7 +215,7 @@ class HttpClient::Transfer {
   curl_slist* headers_ = nullptr;
   std::array<char, CURL_ERROR_SIZE> error_{};
   std::string body_;
-  std::string token_;
+  std::vector<std::string> secrets_;
   Reply reply_;
 };
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -9,6 +8,7 @@
 
 #include "metric/units.hpp"
 #include "os/loop.hpp"
+#include "sink/compression.hpp"
 #include "sink/records.hpp"
 
 namespace fifomux {
@@ -16,13 +16,13 @@ namespace fifomux {
 /// Posts bodies, one at a time, by libcurl's multi interface inside the loop.
 class HttpClient {
  public:
-  enum class Compression : std::uint8_t { kNone, kGzip };
-
   struct Settings {
     std::vector<std::string> headers;
     Compression compression = Compression::kNone;
-    std::string token;  // for a bearer; empty for none
+    std::vector<std::string> secrets;  // in those headers
     std::string ca_file;
+    std::string certificate_file;  // these two are the client's own
+    std::string key_file;
     Duration max_age{};
   };
   struct Request {
@@ -38,7 +38,7 @@ class HttpClient {
     bool timed_out = false;
     bool may_have_sent = false;
     Duration retry_after{};
-    std::string body_start;  // without the token, which a careless server may quote
+    std::string body;  // without the secrets, which a careless server may quote
   };
 
   /// Throws SettingError if libcurl is missing.

@@ -1,6 +1,8 @@
-#include "sink/scrape/shared_bounds.hpp"
+#include "sink/totals/shared_bounds.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdlib>
 
 namespace fifomux {
 namespace {
@@ -52,6 +54,19 @@ Bounds even_steps(const Bucket& first, const Bucket& last) {
 
 }  // namespace
 
+SharedBounds::SharedBounds(const Quantity& quantity)
+    : factor_(quantity.scale),
+      is_of_samples_(quantity.bound_unit != 1),
+      is_given_(quantity.metadata && !quantity.metadata->bounds.empty()) {
+  if (!is_given_) return;
+  BoundList given;
+  for (const double bound : quantity.metadata->bounds) {
+    given.push_back({highest_within(bound, factor_), bound, Number::real(bound).text()});
+    if (given.size() > 1 && given.back().text == given[given.size() - 2].text) given.pop_back();
+  }
+  list_ = std::make_shared<const BoundList>(std::move(given));
+}
+
 bool SharedBounds::learn(const Histogram& histogram) {
   for (const Bucket& bucket : histogram.buckets()) {
     auto known = lows_.find(bucket.high);
@@ -62,7 +77,7 @@ bool SharedBounds::learn(const Histogram& histogram) {
       continue;  // the bounds of an empty bucket may be a guess
     }
     known->second = bucket.low;
-    bounds_.clear();
+    is_out_of_date_ = true;
   }
   return true;
 }
@@ -102,21 +117,36 @@ bool SharedBounds::splits_bucket(std::int64_t bound) const {
   return above != lows_.end() && above->second <= bound;
 }
 
-std::span<const std::int64_t> SharedBounds::bounds() {
-  if (!bounds_.empty()) return bounds_;
+std::vector<std::int64_t> SharedBounds::highs() const {
+  std::vector<std::int64_t> highs;
   for (const Int128 bound : scale()) {
     const auto fitted = static_cast<std::int64_t>(bound);
-    if (fitted == bound && !splits_bucket(fitted)) bounds_.push_back(fitted);
+    if (fitted == bound && !splits_bucket(fitted)) highs.push_back(fitted);
   }
   for (const auto& [high, low] : lows_) {
-    bounds_.push_back(high);
+    highs.push_back(high);
     // Prometheus takes a bucket to begin where the one before ends.
-    if (low != Bucket::kNoLow && !splits_bucket(low - 1)) bounds_.push_back(low - 1);
+    if (low != Bucket::kNoLow && !splits_bucket(low - 1)) highs.push_back(low - 1);
   }
-  std::erase(bounds_, Bucket::kNoHigh);
-  std::ranges::sort(bounds_);
-  bounds_.erase(std::unique(bounds_.begin(), bounds_.end()), bounds_.end());
-  return bounds_;
+  std::erase(highs, Bucket::kNoHigh);
+  std::ranges::sort(highs);
+  return highs;
+}
+
+const std::shared_ptr<const BoundList>& SharedBounds::list() {
+  if (is_given_ || !is_out_of_date_) return list_;
+  BoundList bounds;
+  for (const std::int64_t high : highs()) {
+    std::string text = Number(high).times(factor_).text();
+    const double value = std::strtod(text.c_str(), nullptr);
+    if (!std::isfinite(value)) continue;
+    // Receivers read bounds as doubles, in which two huge ones can be the same.
+    if (!bounds.empty() && bounds.back().value == value) bounds.pop_back();
+    bounds.push_back({high, value, std::move(text)});
+  }
+  if (!list_ || *list_ != bounds) list_ = std::make_shared<const BoundList>(std::move(bounds));
+  is_out_of_date_ = false;
+  return list_;
 }
 
 }  // namespace fifomux

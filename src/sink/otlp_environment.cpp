@@ -1,0 +1,83 @@
+#include "sink/otlp_environment.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "sink/url.hpp"
+
+namespace fifomux {
+namespace {
+
+struct Variable {
+  std::string name;
+  std::string value;
+  bool is_for_metrics;
+};
+
+/// The one for metrics outranks the one for all signals. An empty one counts as not set.
+std::optional<Variable> find_variable(std::string_view ending) {
+  for (const bool is_for_metrics : {true, false}) {
+    const std::string name =
+        fmt::format("OTEL_EXPORTER_OTLP_{}{}", is_for_metrics ? "METRICS_" : "", ending);
+    const char* value = std::getenv(name.c_str());
+    if (value != nullptr && *value != '\0') return Variable{name, value, is_for_metrics};
+  }
+  return std::nullopt;
+}
+
+template <typename Use>
+void use_variable(std::string_view ending, Use use) {
+  const std::optional<Variable> variable = find_variable(ending);
+  if (!variable) return;
+  try {
+    use(*variable);
+  } catch (const SettingError& error) {
+    throw SettingError(variable->name + ": " + error.what());
+  }
+}
+
+std::string url_of_endpoint(const Variable& endpoint) {
+  const std::string& text = endpoint.value;
+  if ((!text.starts_with("http://") && !text.starts_with("https://")) ||
+      text.find_first_of("?@#") != std::string::npos) {
+    throw SettingError(
+        "it must be http://HOST[:PORT][/PATH] or https://, with no query and no password");
+  }
+  SinkUrl url(text);
+  std::string path = url.take_path("/");
+  if (!endpoint.is_for_metrics) path += path.ends_with('/') ? "v1/metrics" : "/v1/metrics";
+  return url.scheme() + "://" + url.endpoint(url.scheme() == "https" ? "443" : "80").text() + path;
+}
+
+}  // namespace
+
+Compression parse_otlp_compression(std::string_view text) {
+  if (text != "gzip" && text != "none") {
+    throw SettingError(fmt::format("\"{}\" is no compression; give gzip or none", text));
+  }
+  return text == "gzip" ? Compression::kGzip : Compression::kNone;
+}
+
+void follow_otlp_environment(HttpSettings& http, Credentials& credentials) {
+  http.url = "http://localhost:4318/v1/metrics";
+  http.timeout = std::chrono::seconds(10);
+  HttpClient::Settings& client = http.client;
+  client.compression = Compression::kNone;
+  use_variable("PROTOCOL", [](const Variable& each) {
+    if (each.value != "http/protobuf") throw SettingError("fifomux speaks only http/protobuf");
+  });
+  use_variable("ENDPOINT", [&](const Variable& each) { http.url = url_of_endpoint(each); });
+  use_variable("TIMEOUT",
+               [&](const Variable& each) { http.timeout = Duration(parse_positive(each.value)); });
+  use_variable("COMPRESSION", [&](const Variable& each) {
+    client.compression = parse_otlp_compression(each.value);
+  });
+  use_variable("CERTIFICATE", [&](const Variable& each) { client.ca_file = each.value; });
+  use_variable("CLIENT_CERTIFICATE",
+               [&](const Variable& each) { client.certificate_file = each.value; });
+  use_variable("CLIENT_KEY", [&](const Variable& each) { client.key_file = each.value; });
+  use_variable("HEADERS", [&](const Variable& each) { credentials.headers_variable = each.name; });
+}
+
+}  // namespace fifomux

@@ -1,0 +1,62 @@
+#include "sink/totals/dialect.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "metric/name.hpp"
+
+namespace fifomux {
+namespace {
+
+std::string prometheus_name(std::string_view text) {
+  std::string name = is_digit(text.front()) ? "_" : "";
+  for (const char c : text) name += is_letter(c) || is_digit(c) ? c : '_';
+  return name;
+}
+
+/// An empty value would mean no label, so it becomes "_" like any other that is illegal.
+std::string label_value(std::string_view text) {
+  constexpr std::size_t kLongest = 1024;
+  std::string value;
+  append_legal(value, text, [](Character c) { return c.is_printable(); });
+  shorten(value, 0, kLongest);
+  return value;
+}
+
+}  // namespace
+
+std::string Dialect::metric_name(std::string_view dotted, MetricType type) const {
+  const std::string name = prometheus_name(dotted);
+  return type == MetricType::kCounter && !name.ends_with("_total") ? name + "_total" : name;
+}
+
+std::string Dialect::label_name(std::string_view tag) const { return prometheus_name(tag); }
+
+std::span<const std::string_view> Dialect::histogram_endings() const {
+  static constexpr std::array<std::string_view, 3> kEndings{"_bucket", "_count", "_sum"};
+  return kEndings;
+}
+
+std::vector<Tag> Dialect::labels_of(const SeriesCatalog& catalog, SeriesId id) const {
+  SeriesName series;
+  catalog.describe(id, series);
+  std::vector<Tag> labels{{"source", label_value(catalog.origin().source)}};
+  for (std::string_view path = series.path; !path.empty();) {
+    labels.push_back({labels.size() == 1 ? "key" : fmt::format("key{}", labels.size()),
+                      label_value(take_until(path, '.'))});
+  }
+  const auto keys = static_cast<std::ptrdiff_t>(labels.size());
+  for_each_tag(catalog, series, [&](std::string_view tag, std::string_view value) {
+    std::string name = label_name(tag);
+    // Prometheus answers a repeated name with 500, which would be retried for ever.
+    while (std::ranges::count(labels.begin() + keys, labels.end(), name, &Tag::name) > 0)
+      name += '_';
+    labels.push_back({std::move(name), label_value(value)});
+  });
+  std::ranges::sort(labels.begin() + keys, labels.end(), {}, &Tag::name);
+  return labels;
+}
+
+}  // namespace fifomux

@@ -1,0 +1,264 @@
+// OTLP's metrics. A record is a ResourceMetrics with one metric, and some data points of that.
+
+#include "sink/totals/totals_format.hpp"
+
+#ifdef FIFOMUX_HAVE_PROTOZERO
+
+#include <algorithm>
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
+#include <vector>
+
+#include "metric/name.hpp"
+
+namespace fifomux {
+namespace {
+
+using Field = protozero::pbf_tag_type;
+using Writer = protozero::pbf_writer;
+
+// The numbers of the fields of each message.
+namespace export_request {
+constexpr Field kResources = 1;
+}
+namespace resource_metrics {
+constexpr Field kResource = 1, kScopes = 2;
+}
+namespace resource {
+constexpr Field kAttributes = 1;
+}
+namespace key_value {
+constexpr Field kKey = 1, kValue = 2, kStringOfValue = 1;
+}
+namespace scope_metrics {
+constexpr Field kScope = 1, kMetrics = 2, kNameOfScope = 1, kVersionOfScope = 2;
+}
+namespace metric {
+constexpr Field kName = 1, kDescription = 2, kUnit = 3, kGauge = 5, kSum = 7, kHistogram = 9;
+}
+namespace data {
+constexpr Field kPoints = 1, kTemporality = 2, kIsMonotonic = 3;
+}
+namespace any_point {
+constexpr Field kStart = 2, kTime = 3;
+}
+namespace number_point {
+constexpr Field kDouble = 4, kInteger = 6, kAttributes = 7, kFlags = 8;
+}
+namespace histogram_point {
+constexpr Field kCount = 4, kSum = 5, kCounts = 6, kBounds = 7, kAttributes = 9, kFlags = 10;
+}
+namespace export_response {
+constexpr Field kPartialSuccess = 1;
+}
+// Of a partial success. A google.rpc.Status has its message in the same place.
+namespace outcome {
+constexpr Field kRejected = 1, kMessage = 2;
+}
+
+constexpr std::int32_t kCumulative = 2;
+constexpr std::uint32_t kNoRecordedValue = 1;
+constexpr Bytes kLargestRecord = 8 * kKiB;
+
+void add_attribute(Writer& owner, Field field, const Tag& tag) {
+  Writer pair(owner, field);
+  pair.add_string(key_value::kKey, tag.name);
+  Writer(pair, key_value::kValue).add_string(key_value::kStringOfValue, tag.value);
+}
+
+std::uint64_t nanoseconds_of(WallTime time) {
+  return static_cast<std::uint64_t>(std::max<std::int64_t>(time.time_since_epoch().count(), 0)) *
+         1'000'000;
+}
+
+void add_number(Writer& point, const Reading& reading) {
+  const Number& value = reading.series.value;
+  if (reading.kind == Reading::Kind::kEnd) point.add_uint32(number_point::kFlags, kNoRecordedValue);
+  // The collector passes over a point with neither, whatever its flags.
+  value.fits_int64() ? point.add_sfixed64(number_point::kInteger, value.int64())
+                     : point.add_double(number_point::kDouble, value.to_double());
+}
+
+void add_buckets(Writer& point, const Reading& reading) {
+  const Histogram& histogram = reading.series.distribution->histogram;
+  if (reading.kind == Reading::Kind::kEnd)
+    point.add_uint32(histogram_point::kFlags, kNoRecordedValue);
+  point.add_fixed64(histogram_point::kCount, static_cast<std::uint64_t>(histogram.count()));
+  if (histogram.sum() != nullptr)
+    point.add_double(histogram_point::kSum, histogram.sum()->to_double());
+  {
+    protozero::packed_field_fixed64 counts(point, histogram_point::kCounts);
+    Int128 below = 0;
+    for_each_total(histogram, reading.bounds, [&](const Bound& /*bound*/, Int128 total) {
+      counts.add_element(static_cast<std::uint64_t>(total - std::exchange(below, total)));
+    });
+    counts.add_element(static_cast<std::uint64_t>(histogram.count() - below));
+  }
+  protozero::packed_field_double bounds(point, histogram_point::kBounds);
+  for (const Bound& bound : reading.bounds) bounds.add_element(bound.value);
+}
+
+/// The data points of one metric that are to be a record.
+struct PendingMetric {
+  std::string name;
+  MetricType type;
+  std::shared_ptr<const Metadata> metadata;
+  std::string data_points;
+  std::uint32_t points = 0;
+};
+
+void add_metric(Writer& scope, const PendingMetric& pending, std::string& buffer) {
+  Writer whole(scope, scope_metrics::kMetrics);
+  whole.add_string(metric::kName, pending.name);
+  if (pending.metadata) {
+    whole.add_string(metric::kDescription, pending.metadata->help);
+    whole.add_string(metric::kUnit, pending.metadata->unit);
+  }
+  Writer points(whole, pending.type == MetricType::kGauge     ? metric::kGauge
+                       : pending.type == MetricType::kCounter ? metric::kSum
+                                                              : metric::kHistogram);
+  buffer += pending.data_points;
+  if (pending.type != MetricType::kGauge) points.add_enum(data::kTemporality, kCumulative);
+  if (pending.type == MetricType::kCounter) points.add_bool(data::kIsMonotonic, true);
+}
+
+class OtlpFormat final : public TotalsFormat {
+ public:
+  [[nodiscard]] std::string metric_name(std::string_view dotted,
+                                        MetricType /*type*/) const override {
+    return legal_path(dotted);
+  }
+  [[nodiscard]] std::string label_name(std::string_view tag) const override {
+    return std::string(tag);
+  }
+  [[nodiscard]] std::span<const std::string_view> histogram_endings() const override { return {}; }
+
+  [[nodiscard]] std::string spell(std::span<const Tag> labels, MetricType type) const override {
+    std::string spelt;
+    Writer point(spelt);
+    for (const Tag& tag : labels) {
+      add_attribute(
+          point,
+          type == MetricType::kHistogram ? histogram_point::kAttributes : number_point::kAttributes,
+          tag);
+    }
+    return spelt;
+  }
+
+  [[nodiscard]] Bytes size_of(const SeriesStore::Series& series,
+                              std::size_t bounds) const override {
+    return series.labels.size() + 16 * (bounds + 3);
+  }
+
+  void add(const Reading& reading, RecordReceiver& out) override {
+    // Each point has all its bounds.
+    if (reading.kind == Reading::Kind::kEndOfBounds) return;
+    const SeriesStore::Series& series = reading.series;
+    PendingMetric& pending = pending_for(*series.family);
+    {
+      Writer points(pending.data_points);
+      Writer point(points, data::kPoints);
+      pending.data_points += series.labels;
+      if (pending.type != MetricType::kGauge) {
+        point.add_fixed64(any_point::kStart, nanoseconds_of(series.first_pushed));
+      }
+      point.add_fixed64(any_point::kTime, nanoseconds_of(reading.time));
+      series.distribution ? add_buckets(point, reading) : add_number(point, reading);
+    }
+    pending.points += reading.points;
+    if (pending.data_points.size() >= kLargestRecord) write(pending, out);
+  }
+
+  void flush(RecordReceiver& out) override {
+    for (PendingMetric& pending : pending_) write(pending, out);
+    pending_.clear();
+  }
+
+ private:
+  PendingMetric& pending_for(const SeriesStore::Family& family) {
+    const auto found = std::find_if(pending_.rbegin(), pending_.rend(), [&](const auto& each) {
+      return each.name == family.name && each.type == family.type;
+    });
+    if (found != pending_.rend()) return *found;
+    pending_.push_back({std::string(family.name), family.type, family.metadata});
+    return pending_.back();
+  }
+
+  void write(PendingMetric& pending, RecordReceiver& out) {
+    if (pending.data_points.empty()) return;
+    record_.clear();
+    {
+      Writer request(record_);
+      Writer resources(request, export_request::kResources);
+      {
+        // The source is an attribute of each point, since Prometheus makes no labels of these.
+        Writer own(resources, resource_metrics::kResource);
+        add_attribute(own, resource::kAttributes, {"service.name", "fifomux"});
+      }
+      Writer scope(resources, resource_metrics::kScopes);
+      {
+        Writer own(scope, scope_metrics::kScope);
+        own.add_string(scope_metrics::kNameOfScope, "fifomux");
+        own.add_string(scope_metrics::kVersionOfScope, FIFOMUX_VERSION);
+      }
+      add_metric(scope, pending, record_);
+    }
+    pending.data_points.clear();
+    out.add([&](Records& records) { records.add(record_, {std::exchange(pending.points, 0)}); });
+  }
+
+  std::vector<PendingMetric> pending_;
+  std::string record_;
+};
+
+Answer read_outcome(protozero::pbf_reader reader) {
+  using protozero::pbf_wire_type;
+  using protozero::tag_and_type;
+  Answer answer;
+  while (reader.next()) {
+    if (reader.tag_and_type() == tag_and_type(outcome::kRejected, pbf_wire_type::varint)) {
+      answer.rejected = static_cast<std::uint64_t>(std::max<std::int64_t>(reader.get_int64(), 0));
+    } else if (reader.tag_and_type() ==
+               tag_and_type(outcome::kMessage, pbf_wire_type::length_delimited)) {
+      answer.words = reader.get_string();
+    } else {
+      reader.skip();
+    }
+  }
+  return answer;
+}
+
+}  // namespace
+
+std::unique_ptr<TotalsFormat> otlp_format() { return std::make_unique<OtlpFormat>(); }
+
+Answer read_otlp_answer(long status, std::string_view body) {
+  const bool is_taken = status / 100 == 2;
+  protozero::pbf_reader reader(body.data(), body.size());
+  try {
+    if (!is_taken) {
+      if (Answer said = read_outcome(reader); !said.words.empty())
+        return {0, std::move(said.words)};
+    } else if (reader.next(export_response::kPartialSuccess,
+                           protozero::pbf_wire_type::length_delimited)) {
+      return read_outcome(reader.get_message());
+    }
+  } catch (const protozero::exception&) {
+    // A proxy answers in text.
+  }
+  return {0, is_taken ? "" : std::string(body)};
+}
+
+}  // namespace fifomux
+
+#else
+
+namespace fifomux {
+
+std::unique_ptr<TotalsFormat> otlp_format() { return nullptr; }
+
+Answer read_otlp_answer(long /*status*/, std::string_view /*body*/) { return {}; }
+
+}  // namespace fifomux
+
+#endif

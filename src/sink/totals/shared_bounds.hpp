@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "metric/histogram.hpp"
+#include "metric/point.hpp"
+
+namespace fifomux {
+
+/// Where a bucket ends.
+struct Bound {
+  std::int64_t high;  // as the tracer counts
+  double value;       // scaled
+  std::string text;
+
+  bool operator==(const Bound&) const = default;
+};
+/// In rising order, and all finite.
+using BoundList = std::vector<Bound>;
+
+/// Calls `take(bound, count)` with how many values lie at or below each bound.
+template <typename Take>
+void for_each_total(const Histogram& histogram, std::span<const Bound> bounds, Take take) {
+  auto bucket = histogram.buckets().begin();
+  Int128 total = 0;
+  for (const Bound& bound : bounds) {
+    for (; bucket != histogram.buckets().end() && bucket->high <= bound.high; ++bucket) {
+      total += bucket->count;
+    }
+    take(bound, total);
+  }
+}
+
+/// The upper bounds that all series of one histogram show.
+///
+/// A query adds up the buckets that have one bound, so a series that lacks a bound is missing from
+/// that sum, and the quantile is false. A tracer prints only the buckets that it has used. So
+/// unless a rule lists the bounds, the scale is told from those, and then continued in a way that
+/// every host will agree on.
+class SharedBounds {
+ public:
+  explicit SharedBounds(const Quantity& quantity);
+
+  /// Returns false if there are too many.
+  bool learn(const Histogram& histogram);
+  /// The same object for as long as they stay the same.
+  const std::shared_ptr<const BoundList>& list();
+
+ private:
+  [[nodiscard]] std::vector<Int128> scale() const;
+  [[nodiscard]] bool splits_bucket(std::int64_t bound) const;
+  [[nodiscard]] std::vector<std::int64_t> highs() const;
+
+  double factor_;
+  bool is_of_samples_;  // whose buckets have a scale of their own
+  bool is_given_;
+  std::map<std::int64_t, std::int64_t> lows_;  // of the buckets seen, by their highs
+  std::shared_ptr<const BoundList> list_;
+  bool is_out_of_date_ = true;
+};
+
+}  // namespace fifomux

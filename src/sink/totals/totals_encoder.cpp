@@ -1,0 +1,156 @@
+#include "sink/totals/totals_encoder.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace fifomux {
+namespace {
+
+using namespace std::chrono_literals;
+using Shown = SeriesStore::Series::Shown;
+
+// How long before its first point a counter is 0. With no earlier window to go by, it must lie
+// within the second before, since a predecessor may have had the start of that.
+constexpr Duration kFirstLead = 900ms;
+constexpr Duration kLongestLead = 1min;
+// What no window has brought is dated this far back, so as to come before any window that is
+// still on its way, be it in a successor.
+constexpr Duration kLag = 5s;
+// A histogram repeats its labels for each bucket.
+constexpr Bytes kLargestReading = 256 * kKiB;
+
+constexpr std::size_t kSeriesInStep = 2048;
+constexpr Bytes kBytesInStep = 64 * kKiB;
+// Some hundred times what it takes to look at one.
+constexpr std::chrono::microseconds kRestForEachSeries{20};
+
+/// By the clock of its input, which may be one that the tracer prints.
+WallTime lagging_time(const SeriesStore::Series& series, Instant now) {
+  return series.time + std::chrono::floor<std::chrono::seconds>(now - series.updated) - kLag;
+}
+
+bool has_new_bounds(const SeriesStore::Series& series) {
+  return series.distribution &&
+         series.distribution->bounds->list() != series.distribution->bounds_pushed;
+}
+
+}  // namespace
+
+TotalsEncoder::TotalsEncoder(std::unique_ptr<TotalsFormat> format, RecordReceiver& out,
+                             Ledger& ledger, Clock clock, TotalsSettings settings)
+    : format_(std::move(format)),
+      out_(out),
+      clock_(std::move(clock)),
+      store_(*format_, *this, ledger, settings.store),
+      repeat_(settings.repeat) {}
+
+void TotalsEncoder::configure(TotalsSettings settings) {
+  store_.configure(settings.store);
+  repeat_ = settings.repeat;
+}
+
+void TotalsEncoder::send(const ClosedWindow& window, std::span<const Point> points) {
+  store_.add(window, points, clock_());
+  const auto shared = MemoryScope::uncharged();
+  format_->flush(out_);
+}
+
+Bytes TotalsEncoder::size_of(const Series& series) const {
+  return format_->size_of(series,
+                          series.distribution ? series.distribution->bounds->list()->size() : 0);
+}
+
+/// increase() sees only what lies between two readings. So the old total goes first, if the series
+/// or any of its buckets is new to the receiver, or was missing from the last window.
+bool TotalsEncoder::adding(Series& series) {
+  if (series.distribution && size_of(series) > kLargestReading) return false;
+  if (series.family->type == MetricType::kGauge) return true;
+  const Timestamp earlier = series.sender->earlier_time;
+  const bool has_earlier = earlier != Timestamp() && earlier < series.time;
+  if (series.shown != Shown::kValue || has_new_bounds(series) ||
+      (has_earlier && series.last_pushed < earlier)) {
+    const Duration lead =
+        has_earlier ? std::min<Duration>(series.time - earlier, kLongestLead) : kFirstLead;
+    push(series, series.time - lead, Reading::Kind::kValue);
+  }
+  return true;
+}
+
+void TotalsEncoder::added(Series& series, std::uint32_t points) {
+  push(series, series.time, Reading::Kind::kValue, points);
+}
+
+void TotalsEncoder::push(Series& series, WallTime time, Reading::Kind kind, std::uint32_t points) {
+  const auto shared = MemoryScope::uncharged();
+  time = series.last_pushed = std::max(time, series.last_pushed + 1ms);
+  if (series.shown == Shown::kNothing) series.first_pushed = time;
+  const bool is_value = kind == Reading::Kind::kValue;
+  const Shown before = std::exchange(series.shown, is_value ? Shown::kValue : Shown::kEnd);
+  if (!series.distribution) return format_->add({series, time, kind, {}, points}, out_);
+
+  std::shared_ptr<const BoundList>& bounds = series.distribution->bounds_pushed;
+  if (is_value && has_new_bounds(series)) {
+    const auto old = std::exchange(bounds, series.distribution->bounds->list());
+    BoundList gone;
+    if (before == Shown::kValue) {
+      std::ranges::set_difference(*old, *bounds, std::back_inserter(gone), {}, &Bound::value,
+                                  &Bound::value);
+    }
+    if (!gone.empty()) format_->add({series, time, Reading::Kind::kEndOfBounds, gone, 0}, out_);
+  }
+  format_->add({series, time, kind, *bounds, points}, out_);
+}
+
+bool TotalsEncoder::has_ended(const Series& series, Instant now) const {
+  // A reload, too, takes a series from one aggregation and gives it to another.
+  return phase_ == Phase::kEnding || store_.has_expired(series, now) ||
+         (!series.sender->has_series && series.is_overdue(now));
+}
+
+/// Ends or repeats it, if that is due. Returns whether the store can let go of it.
+bool TotalsEncoder::tend(Series& series, Instant now) {
+  if (series.shown == Shown::kNothing) return true;
+  const WallTime time = lagging_time(series, now);
+  // Until then, the 0 of a new series with these labels could come before its end.
+  if (series.shown == Shown::kEnd) return time - series.last_pushed > kLongestLead;
+  if (has_ended(series, now)) {
+    const bool is_gauge = series.family->type == MetricType::kGauge;
+    push(series, is_gauge ? std::max<WallTime>(time, series.sender->time) : time,
+         Reading::Kind::kEnd);
+  } else if (time - series.last_pushed >= repeat_ && size_of(series) <= kLargestReading) {
+    push(series, time - (time - series.last_pushed) % repeat_, Reading::Kind::kValue);
+  } else {
+    return false;
+  }
+  pushed_in_step_ += size_of(series);
+  return false;
+}
+
+Instant TotalsEncoder::advance() {
+  const Instant now = clock_();
+  if (phase_ == Phase::kEnded || (phase_ == Phase::kRunning && store_.size() == 0)) {
+    return Instant::max();
+  }
+  if (now < next_step_) return next_step_;
+  std::size_t left = kSeriesInStep;
+  pushed_in_step_ = 0;
+  const bool has_more = store_.walk(cursor_, [&](Series& series) {
+    const bool is_done = tend(series, now);
+    return SeriesStore::Visit{is_done, --left == 0 || pushed_in_step_ >= kBytesInStep};
+  });
+  format_->flush(out_);
+  if (has_more) return now;
+  if (phase_ == Phase::kEnding) phase_ = Phase::kEnded;
+  const auto series = static_cast<std::int64_t>(store_.size());
+  return next_step_ = now + std::max<Instant::duration>(1s, kRestForEachSeries * series);
+}
+
+void TotalsEncoder::set_ending(bool is_ending) {
+  if (is_ending == (phase_ != Phase::kRunning)) return;
+  phase_ = is_ending ? Phase::kEnding : Phase::kRunning;
+  cursor_ = {};
+  next_step_ = {};
+}
+
+}  // namespace fifomux

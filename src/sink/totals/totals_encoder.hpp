@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "sink/encoder.hpp"
+#include "sink/totals/series_store.hpp"
+#include "sink/totals/totals_format.hpp"
+
+namespace fifomux {
+
+struct TotalsSettings {
+  StoreSettings store;
+  Duration repeat = std::chrono::seconds(30);
+};
+
+/// Pushes running totals, so that a receiver's queries answer as if it had scraped them. Beside the
+/// reading for each point, a series gets one for its start, some while it is idle, and one for its
+/// end. Each is later than the one before.
+class TotalsEncoder final : public Encoder, private SeriesStore::Listener {
+ public:
+  using Clock = std::function<Instant()>;
+
+  TotalsEncoder(std::unique_ptr<TotalsFormat> format, RecordReceiver& out, Ledger& ledger,
+                Clock clock, TotalsSettings settings);
+
+  void configure(TotalsSettings settings);
+
+  void send(const ClosedWindow& window, std::span<const Point> points) override;
+  void end_window() override { store_.end_window(clock_()); }
+  void forget(const ClosedWindow& window, std::span<const SeriesId> series) override {
+    store_.forget(window.catalog(), series);
+  }
+  Instant advance() override;
+  void set_ending(bool is_ending) override;
+  [[nodiscard]] bool has_series_to_end() const override { return phase_ == Phase::kEnding; }
+
+ private:
+  using Series = SeriesStore::Series;
+  enum class Phase : std::uint8_t { kRunning, kEnding, kEnded };
+
+  bool adding(Series& series) override;
+  void added(Series& series, std::uint32_t points) override;
+
+  [[nodiscard]] Bytes size_of(const Series& series) const;
+  [[nodiscard]] bool has_ended(const Series& series, Instant now) const;
+  bool tend(Series& series, Instant now);
+  void push(Series& series, WallTime time, Reading::Kind kind, std::uint32_t points = 0);
+
+  std::unique_ptr<TotalsFormat> format_;
+  RecordReceiver& out_;
+  Clock clock_;
+  SeriesStore store_;
+  Duration repeat_;
+  Phase phase_ = Phase::kRunning;
+  SeriesStore::Cursor cursor_;
+  Instant next_step_;
+  Bytes pushed_in_step_ = 0;
+};
+
+}  // namespace fifomux

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "sink/link.hpp"
+#include "sink/records.hpp"
+#include "sink/totals/series_store.hpp"
+
+namespace fifomux {
+
+/// What one series has come to at one time.
+struct Reading {
+  enum class Kind : std::uint8_t {
+    kValue,
+    kEnd,
+    kEndOfBounds,  // the histogram goes on without them
+  };
+
+  const SeriesStore::Series& series;
+  WallTime time;
+  Kind kind;
+  std::span<const Bound> bounds;
+  std::uint32_t points;  // 0 unless it is a window's
+};
+
+/// How one protocol makes records of readings. Records, end to end, are a request.
+class TotalsFormat : public Dialect {
+ public:
+  /// About how many bytes a reading of it takes.
+  [[nodiscard]] virtual Bytes size_of(const SeriesStore::Series& series,
+                                      std::size_t bounds) const = 0;
+  virtual void add(const Reading& reading, RecordReceiver& out) = 0;
+  /// Adds the readings that it has held back.
+  virtual void flush(RecordReceiver& /*out*/) {}
+};
+
+/// Throws SettingError if fifomux was built without protozero, which all the rest need.
+void require_protozero();
+
+std::unique_ptr<TotalsFormat> remote_write_format();
+WallTime time_of_remote_write(std::string_view record);
+
+std::unique_ptr<TotalsFormat> otlp_format();
+Answer read_otlp_answer(long status, std::string_view body);
+
+}  // namespace fifomux
