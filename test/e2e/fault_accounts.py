@@ -32,7 +32,9 @@ class Account:
         self.scheme, self.rows = scheme, rows
         self.name = None  # as the daemon gives it
         self.is_graphite = scheme.startswith("graphite")
+        self.is_wavefront = scheme.startswith("wavefront")
         self.may_repeat = scheme != "graphite"
+        self.posts_apart = scheme == "wavefront+http"  # its distributions
         self.arrivals = {}  # the time of each row's latest
         self.newest = {}  # by FIFO
         self.destroyed_at = {}
@@ -63,9 +65,9 @@ class Account:
         if row in self.arrivals:
             self.repeats += 1
             was_in_doubt = self.arrivals[row] > self.spooled_at_kill.pop(row, float("inf")) - self.moment
-            if row.is_distribution or not (self.may_repeat or was_in_doubt):
+            if (row.is_distribution and self.is_wavefront) or not (self.may_repeat or was_in_doubt):
                 self.errors.append(f"repeated: {row}")
-        elif row.number < self.newest.get(row.fifo, 0) and not (row.is_distribution and "http" in self.scheme):
+        elif row.number < self.newest.get(row.fifo, 0) and not (row.is_distribution and self.posts_apart):
             self.errors.append(f"out of order: {row}")
         self.arrivals[row] = time.time()
         self.newest[row.fifo] = max(row.number, self.newest.get(row.fifo, 0))

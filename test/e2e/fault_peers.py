@@ -12,6 +12,8 @@ import termios
 import time
 
 import harness
+import push_wire
+import spool_files
 
 F_SETPIPE_SZ = 1031
 SMALLEST_PIPE = 16 * 1024  # that of illumos
@@ -112,6 +114,10 @@ class Connection:
 
 class Server:
     """Gives `account` the lines that arrive, and those that a reset destroys."""
+
+    path = ""
+    query = ""
+    lines_in = staticmethod(spool_files.lines_in)
 
     def __init__(self, account):
         self.account = account
@@ -229,10 +235,13 @@ class HttpServer(Server):
         if not gap or len(rest) < (size := int(re.search(rb"(?i)content-length: (\d+)", head)[1])):
             return False
         connection.data = rest[size:]
-        for line in gzip.decompress(rest[:size]).decode().splitlines():
+        self.take_body(head, rest[:size])
+        return True
+
+    def take_body(self, head, body):
+        for line in self.lines_in(gzip.decompress(body)):
             assert line.startswith("!") == (b"f=histogram" in head), f"{line} in {head}"
             self.account.arrived(line)
-        return True
 
     def take(self, connection):
         try:
@@ -245,3 +254,38 @@ class HttpServer(Server):
         """Half of the time it is the answer that is lost, and not the request."""
         if random.random() < 0.5:
             self.take_request(connection)
+
+
+class TotalsServer(HttpServer):
+    """Each row is a series of its own, so its total is its value. They are given on as Wavefront's lines."""
+
+    query = "repeat=1h"
+
+    def lines_of(self, sample):
+        fifo, _, ending = sample.name.partition("_")
+        if ending == "bucket" or sample.value in (0, push_wire.END):
+            return []
+        assert sample.time % 1000 == 0 and sample.labels["source"] == "host", sample
+        name, value, stamp = f"{fifo}.{sample.labels['key']}", int(sample.value), sample.time // 1000
+        if fifo.startswith("h"):
+            return [f"!M {stamp} #{value} 2.5 {name}.distribution source=host"]
+        return [f"{name} {value} {stamp} source=host"]
+
+    def lines_in(self, data):
+        return [line for sample in self.samples_in(data) for line in self.lines_of(sample)]
+
+    def take_body(self, head, body):
+        for line in self.lines_in(self.unpack(body)):
+            self.account.arrived(line)
+
+
+class RemoteWriteServer(TotalsServer):
+    path = "/api/v1/write"
+    unpack = staticmethod(push_wire.unsnappy)
+    samples_in = staticmethod(push_wire.remote_write_samples)
+
+
+class OtlpServer(TotalsServer):
+    path = "/v1/metrics"
+    unpack = staticmethod(gzip.decompress)
+    samples_in = staticmethod(push_wire.otlp_samples)

@@ -21,7 +21,7 @@ import time
 import harness
 import spool_files
 from fault_accounts import Account, Life
-from fault_peers import HttpServer, LineServer, Tracer
+from fault_peers import HttpServer, LineServer, OtlpServer, RemoteWriteServer, Tracer
 from fault_shim import HOST, Shim
 
 FIFOS = 50
@@ -55,15 +55,21 @@ class Faults(harness.Test):
         self.random = random.Random(self.seed)
         self.witness = Account("stdout", self.rows)
         kinds = {"wavefront": LineServer, "graphite": LineServer, "graphite?resend=true": LineServer}
-        if "http" in harness.FEATURES:
-            kinds["wavefront+http"] = HttpServer
+        for feature, scheme, kind in (
+            ("http", "wavefront+http", HttpServer),
+            ("remote-write", "prometheus+http", RemoteWriteServer),
+            ("otlp", "otlp+http", OtlpServer),
+        ):
+            if feature in harness.FEATURES:
+                kinds[scheme] = kind
         self.servers = [kind(Account(scheme, self.rows)) for scheme, kind in kinds.items()]
         for server in self.servers:
             self.addCleanup(server.close)
             server.account.moment = self.moment
             scheme, _, query = server.account.scheme.partition("?")
-            server.account.name = f"{scheme}://{HOST}:{server.port}"
-            server.url = f"{server.account.name}?max_age=3s&timeout={TIMEOUT * 1000:.0f}ms&{query}".rstrip("&")
+            server.account.name = f"{scheme}://{HOST}:{server.port}{server.path}"
+            query = f"max_age=3s&timeout={TIMEOUT * 1000:.0f}ms&{query or server.query}".rstrip("&")
+            server.url = f"{server.account.name}?{query}"
             server.spool = spool_files.directory_of(self.dir / "spool", server.url)
 
         paths = [self.fifo(f"in/{'h' if number < HISTOGRAM_FIFOS else 'p'}{number}") for number in range(FIFOS)]
@@ -75,7 +81,7 @@ class Faults(harness.Test):
             control=self.dir / "control",
             hold="60s",
             drain="300ms",
-            rules=[{"match": "h*", "stat": ["distribution"]}],
+            rules=[{"match": "h*", "stat": ["distribution"], "buckets": [3]}],
         )
         self.launch()
         self.addCleanup(self.clean_up)
@@ -126,7 +132,7 @@ class Faults(harness.Test):
         self.assertEqual(self.daemon.stop(signal.SIGKILL), -signal.SIGKILL, self.daemon.log.text())
         self.record_end(drops, killed=True)
         for server in self.servers:
-            server.account.found_after_kill(spool_files.lines(server.spool), self.lives[-1].ended)
+            server.account.found_after_kill(spool_files.lines(server.spool, server.lines_in), self.lives[-1].ended)
 
     def stop(self):
         self.running = False
@@ -262,7 +268,7 @@ class Faults(harness.Test):
         share = chance.random()
         for server, path, last in tails():
             os.truncate(path, last.start + 1 + int(share * (last.end - last.start - 1)))
-            server.account.torn.add(server.account.read(last.line))
+            server.account.torn.update(map(server.account.read, server.lines_in(last.data)))
         yield from self.come_back(chance)
 
     # The run.
@@ -366,7 +372,7 @@ class Faults(harness.Test):
                 print(f"{count:10} {fate}")
             print(f"{'':10} kill -9 with a working spool cost nothing older than {account.oldest_lost_to_kill:.2f} s")
             errors += [f"{account.scheme}: {error}" for error in account.errors[:10]]
-            self.assertEqual(spool_files.lines(server.spool), [])
+            self.assertEqual(spool_files.lines(server.spool, server.lines_in), [])
         self.assertFalse(bool(errors), "\n" + "\n".join(errors))
 
 

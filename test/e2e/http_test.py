@@ -1,21 +1,15 @@
 """wavefront+http:// and wavefront+https://, against a mock on loopback."""
 
-import collections
-import gzip
-import http.server
-import ssl
 import subprocess
 import threading
 import time
 
 import harness
+import http_mock
 import servers
-
-Request = collections.namedtuple("Request", "path headers lines status")
+from http_mock import CONTINUE_AND_HANG_UP, HANG_UP
 
 POINTS, DISTRIBUTIONS = "/report?f=wavefront", "/report?f=histogram"
-HANG_UP = "hang up"  # in place of a status: the request is read, and its answer lost
-CONTINUE_AND_HANG_UP = "continue"
 TOKEN, NEW_TOKEN = "0ld-s3cr3t-t0k3n", "n3w-s3cr3t-t0k3n"
 
 
@@ -23,66 +17,20 @@ def histogram(count):
     return "\n" + harness.quantize({0: 0, 1: count, 2: 0})
 
 
-class Handler(http.server.BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_POST(self):
-        body = gzip.decompress(self.rfile.read(int(self.headers["Content-Length"]))).decode()
-        request = Request(self.path, self.headers, body.splitlines(keepends=True), None)
-        status = self.server.answer(request)
-        self.server.requests.append(request._replace(status=status))
-        if status == CONTINUE_AND_HANG_UP:
-            self.wfile.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        if status in (HANG_UP, CONTINUE_AND_HANG_UP):
-            self.close_connection = True
-            return
-        self.send_response(status)
-        if status == 429 and self.server.retry_after:
-            self.send_header("Retry-After", self.server.retry_after)
-        if 300 <= status < 400:
-            self.send_header("Location", "/elsewhere")
-        # A careless server quotes the token, which must go no further.
-        reply = b"" if status == 204 else f"you sent {self.headers['Authorization']}".encode()
-        self.send_header("Content-Length", str(len(reply)))
-        self.end_headers()
-        self.wfile.write(reply)
-
-    def do_CONNECT(self):
-        """As a proxy that refuses."""
-        self.server.requests.append(Request("CONNECT", self.headers, [], 403))
-        self.send_error(403)
-
-    def log_message(self, *_):
-        pass
+def lines_of(request):
+    return request.body.decode().splitlines(keepends=True)
 
 
-class Mock(http.server.ThreadingHTTPServer):
-    """Gives each request the status that answer(request) returns."""
-
-    def __init__(self, answer, certificate, port):
-        super().__init__(("127.0.0.1", port), Handler)
-        self.answer, self.requests, self.retry_after = answer, [], None
-        self.url = f"wavefront+http{'s' if certificate else ''}://127.0.0.1:{self.server_port}"
-        if certificate:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(certificate, certificate.with_suffix(".key"))
-            self.socket = context.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
-
-    def handle_error(self, *_):
-        """Refused handshakes are expected, and any other fault shows as a missing request."""
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
+class Mock(http_mock.Mock):
+    @property
+    def url(self):
+        return "wavefront+" + self.address
 
     def statuses(self, path=POINTS):
         return [request.status for request in list(self.requests) if request.path == path]
 
     def taken(self, path=POINTS):
-        requests = [each for each in list(self.requests) if each.path == path and each.status in range(200, 300)]
-        return [line for request in requests for line in request.lines]
+        return [line for request in self.taken_requests() if request.path == path for line in lines_of(request)]
 
     def values(self):
         """(name, value) of each point taken, in order."""
@@ -106,9 +54,7 @@ class Test(harness.Test):
         self.input, self.control = self.fifo("io"), self.dir / "control"
 
     def mock(self, answer=lambda request: 202, certificate=None, port=0):
-        mock = Mock(answer, certificate, port)
-        self.addCleanup(mock.close)
-        return mock
+        return Mock(self, answer, certificate, port)
 
     def serve(self, url, *options):
         return self.start("--source", "db7", "--control", self.control, "-s", url, *options, self.input)
@@ -135,7 +81,7 @@ class Delivery(Test):
             self.assertEqual((request.path, request.headers["Content-Encoding"]), (POINTS, "gzip"))
             self.assertEqual(request.headers["Content-Type"], "application/octet-stream")
             self.assertNotIn("Authorization", request.headers)
-            self.assertTrue(request.lines[-1].endswith("\n"))
+            self.assertTrue(lines_of(request)[-1].endswith("\n"))
 
     def test_a_window_far_larger_than_the_queue_arrives_whole(self):
         mock = self.mock()
@@ -176,7 +122,7 @@ class Delivery(Test):
                 mock = self.mock(in_turn(status, status))
                 log = self.filter(mock.url, harness.block({0: 1, 1: 2})).stderr
                 self.assertEqual([request.status for request in mock.requests], [status, status, 202])
-                self.assertEqual([request.lines for request in mock.requests], [mock.taken()] * 3)
+                self.assertEqual([lines_of(request) for request in mock.requests], [mock.taken()] * 3)
                 self.assertEqual(mock.values(), [("io.0", 1), ("io.1", 2)])
                 self.assertIn("trying again" if status == HANG_UP else f"HTTP {status}", log)
 
@@ -218,13 +164,13 @@ class Delivery(Test):
         self.assertIn("2 points dropped", result.stderr)
 
     def test_413_splits_the_batch(self):
-        mock = self.mock(lambda request: 413 if len(request.lines) > 40 else 202)
+        mock = self.mock(lambda request: 413 if len(lines_of(request)) > 40 else 202)
         self.filter(mock.url, harness.block({key: key for key in range(1000)}))
         self.assertIn(413, mock.statuses())
         self.assertEqual(mock.values(), [(f"io.{key}", key) for key in range(1000)])
 
     def test_a_line_that_is_too_large_alone_costs_only_itself(self):
-        mock = self.mock(lambda request: 413 if any(line.startswith("io.5 ") for line in request.lines) else 202)
+        mock = self.mock(lambda request: 413 if any(line.startswith("io.5 ") for line in lines_of(request)) else 202)
         log = self.filter(mock.url, harness.block({key: key for key in range(20)}), status=1).stderr
         self.assertEqual(mock.values(), [(f"io.{key}", key) for key in range(20) if key != 5])
         self.assertIn("1 point dropped", log)
@@ -244,7 +190,7 @@ class Delivery(Test):
 
 class Distributions(Test):
     def counts(self, requests):
-        return [line.split()[2] for request in requests if request.path == DISTRIBUTIONS for line in request.lines]
+        return [line.split()[2] for request in requests if request.path == DISTRIBUTIONS for line in lines_of(request)]
 
     def test_they_are_posted_apart(self):
         mock = self.mock()
@@ -314,14 +260,6 @@ class Distributions(Test):
 
 
 class Certificates(Test):
-    def certificate(self, name, subject="IP:127.0.0.1"):
-        self.need_program("openssl")
-        path = self.dir / f"{name}.pem"
-        command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes"]
-        command += ["-subj", f"/CN={name}", "-addext", f"subjectAltName={subject}"]
-        subprocess.run([*command, "-keyout", path.with_suffix(".key"), "-out", path], check=True, capture_output=True)
-        return path
-
     def check_refused(self, certificate, query=""):
         mock = self.mock(certificate=certificate)
         daemon = self.serve(mock.url + query)
@@ -331,19 +269,21 @@ class Certificates(Test):
         self.assertEqual(mock.requests, [])
 
     def test_a_self_signed_one_is_refused(self):
-        self.check_refused(self.certificate("server"))
+        self.check_refused(http_mock.make_certificate(self, "server"))
 
     def test_it_is_accepted_with_ca_file(self):
-        certificate = self.certificate("server")
+        certificate = http_mock.make_certificate(self, "server")
         mock = self.mock(certificate=certificate)
         self.filter(f"{mock.url}?ca_file={certificate}", harness.block({0: 1}))
         self.assertEqual(mock.values(), [("io.0", 1)])
 
     def test_one_from_another_authority_is_refused(self):
-        self.check_refused(self.certificate("server"), f"?ca_file={self.certificate('other')}")
+        self.check_refused(
+            http_mock.make_certificate(self, "server"), f"?ca_file={http_mock.make_certificate(self, 'other')}"
+        )
 
     def test_a_trusted_one_for_another_host_is_refused(self):
-        certificate = self.certificate("server", "DNS:other.invalid")
+        certificate = http_mock.make_certificate(self, "server", "DNS:other.invalid")
         self.check_refused(certificate, f"?ca_file={certificate}")
 
 

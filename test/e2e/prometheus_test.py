@@ -1,5 +1,6 @@
 """prometheus://, scraped by a real Prometheus, by promtool and by clients that misbehave."""
 
+import gzip
 import http.client
 import re
 import select
@@ -161,6 +162,18 @@ class Series(Test):
         self.assertEqual(re.findall("# TYPE (.*)", self.text()), ["_9p_io_ops_max gauge", "_9p_io_ops_total counter"])
         self.assertEqual(self.promtool(), (0, ""))
 
+    def test_rules_give_names_labels_help_and_buckets(self):
+        rules = [
+            {"aggregation": "by_comm", "columns": ["tag:comm"], "rename": "calls", "help": "Calls, in C:\\"},
+            {"aggregation": "usecs", "rename": "seconds", "scale": 1e-6, "stat": "count", "buckets": [0.001, 0.1]},
+        ]
+        (tracer,) = self.serve("io", rules=rules)
+        tracer.write("@by_comm[sh]: 3\n\n@usecs:\n[256, 512)  2 |@|\n[2K, 4K)  5 |@|\n\n")
+        buckets = {series("io_seconds_bucket", le=le): n for le, n in (("0.001", 2), ("0.1", 7), ("+Inf", 7))}
+        self.wait_for_scrape({series("io_calls_total", comm="sh"): 3, series("io_seconds_count"): 7, **buckets})
+        self.assertIn("# HELP io_calls_total Calls, in C:\\\\\n", self.text())
+        self.assertEqual(self.promtool(), (0, ""))
+
     def test_a_level_is_a_gauge(self):
         (tool,) = self.serve("io")
         for reads, busy in ((3, 80.5), (4, 2.25)):
@@ -319,6 +332,9 @@ class Clients(Test):
         self.wait_for_scrape({series("io_total", key="0"): 1})
         for status, request in [
             (200, b"GET /metrics?x=1 HTTP/1.0\r\n\r\n"),
+            (200, b"GET HTTP://db7:9100/metrics?x=/ HTTP/1.1\r\n\r\n"),
+            (200, b"GET /metrics HTTP/1.1\r\nAccept-Encoding: br, gzip;q=0.0\r\n\r\n"),
+            (404, b"GET http://metrics HTTP/1.1\r\n\r\n"),
             (404, b"GET / HTTP/1.1\r\n\r\n"),
             (405, b"DELETE /metrics HTTP/1.1\r\n\r\n"),
             (400, b"\x16\x03\x01 not HTTP\r\n\r\n"),
@@ -332,6 +348,19 @@ class Clients(Test):
         head, body = self.ask(b"HEAD /metrics HTTP/1.1\r\n\r\n")
         self.assertIn("Content-Type: text/plain; version=0.0.4", head)
         self.assertEqual(body, "")
+
+    def test_an_answer_of_any_length_can_be_gzipped(self):
+        self.need_feature("http")
+        (tracer,) = self.serve("io")
+        for count in (0, 1, 30000):
+            tracer.write(harness.block({key: 1 for key in range(count)}))
+            harness.wait_for(lambda: len(self.scrape()) == count, "the series")
+            connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=harness.DEADLINE)
+            self.addCleanup(connection.close)
+            connection.request("GET", "/metrics", headers={"Accept-Encoding": "zstd, GZIP;q=0.5"})
+            answer = connection.getresponse()
+            self.assertEqual(answer.headers["Content-Encoding"], "gzip")
+            self.assertEqual(gzip.decompress(answer.read()).decode(), self.text())
 
     def test_idle_clients_give_way(self):
         self.serve("io", query="?clients=4&timeout=10m")

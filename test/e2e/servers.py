@@ -189,20 +189,48 @@ class Relay(Server):
         self.launch("carbon-c-relay", "-s", "-w", "1", "-f", config)
 
 
-class VictoriaMetrics(Server):
+class QueriedServer(Server):
+    """Speaks PromQL, and takes remote-write."""
+
+    @property
+    def write_url(self):
+        return f"prometheus+http://127.0.0.1:{self.port}"
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(harness.DEADLINE)
+
+    def ask(self, expression, **more):
+        status, body = get(self.port, "/api/v1/query", query=expression, **more)
+        assert status == 200, body
+        return json.loads(body)["data"]["result"]
+
+    def query(self, expression, by="source", **more):
+        """{value of the label `by`: value}"""
+        return {each["metric"].get(by): float(each["value"][1]) for each in self.ask(expression, **more)}
+
+
+class VictoriaMetrics(QueriedServer):
     def __init__(self, test):
         super().__init__(test, "victoria-metrics")
-        graphite = harness.free_port()
-        self.url = f"graphite://127.0.0.1:{graphite}"
+        self.graphite = harness.free_port()
+        self.url = f"graphite://127.0.0.1:{self.graphite}"
+        self.start()
+
+    def start(self):
         self.launch(
             "victoria-metrics",
             f"-storageDataPath={self.dir}/data",
             f"-httpListenAddr=127.0.0.1:{self.port}",
-            f"-graphiteListenAddr=127.0.0.1:{graphite}",
+            f"-graphiteListenAddr=127.0.0.1:{self.graphite}",
             "-search.latencyOffset=0s",
             "-memory.allowedBytes=64MB",
-            ready=lambda: get(self.port, "/health")[0] == 200 and is_listening(graphite),
+            ready=lambda: get(self.port, "/health")[0] == 200 and is_listening(self.graphite),
         )
+
+    def ask(self, expression, **more):
+        get(self.port, "/internal/force_flush")
+        return super().ask(expression, nocache=1, **more)
 
     def points(self):
         """Everything stored, in order of value. Repeats are kept."""
@@ -218,23 +246,22 @@ class VictoriaMetrics(Server):
         return sorted(points, key=lambda point: point.value)
 
 
-class Prometheus(Server):
+class Prometheus(QueriedServer):
     """Scrapes some ports every second."""
 
     def __init__(self, test, *targets):
         super().__init__(test, "prometheus")
         job = {"job_name": "fifomux", "static_configs": [{"targets": [f"127.0.0.1:{port}" for port in targets]}]}
         settings = {"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}
+        self.config = self.configure("prometheus.yml", json.dumps(settings))
+        self.start()
+
+    def start(self):
         self.launch(
             "prometheus",
-            f"--config.file={self.configure('prometheus.yml', json.dumps(settings))}",
+            f"--config.file={self.config}",
+            "--web.enable-remote-write-receiver",
             f"--storage.tsdb.path={self.dir}/data",
             f"--web.listen-address=127.0.0.1:{self.port}",
             ready=lambda: get(self.port, "/-/ready")[0] == 200,
         )
-
-    def query(self, expression, by="source"):
-        """{value of the label `by`: value}"""
-        status, body = get(self.port, "/api/v1/query", query=expression)
-        assert status == 200, body
-        return {each["metric"].get(by): float(each["value"][1]) for each in json.loads(body)["data"]["result"]}

@@ -6,7 +6,7 @@ import zlib
 
 HEADER = struct.Struct("<cIII")
 
-Record = collections.namedtuple("Record", "start end line")
+Record = collections.namedtuple("Record", "start end data")
 
 
 def segments(directory):
@@ -29,15 +29,19 @@ def records(segment):
         end = start + HEADER.size + size
         is_good = end <= len(data) and zlib.crc32(data[start + 5 : end]) == checksum
         if is_good:
-            found.append(Record(start, end, data[end - size : end - 1].decode()))
+            found.append(Record(start, end, data[end - size : end]))
         start = data.find(b"\x1e", end if is_good else start + 1)
     return found
 
 
-def lines(directory):
-    return [record.line for segment in segments(directory) for record in records(segment)]
+def lines_in(data):
+    return data.decode().splitlines()
+
+
+def lines(directory, read=lines_in):
+    return [line for segment in segments(directory) for record in records(segment) for line in read(record.data)]
 
 
 def directory_of(spool, url):
     """Where a sink keeps its segments."""
-    return spool / url.partition("?")[0].replace("/", "").replace(":", "_")
+    return spool / url.partition("?")[0].replace("//", "").replace("/", "_").replace(":", "_")
