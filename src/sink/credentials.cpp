@@ -74,9 +74,9 @@ void add_header(Client& client, std::string_view name, std::string_view value,
         "{}: that header is set already, by fifomux or another setting; remove one", place));
   }
   client.headers.push_back(fmt::format("{}: {}", name, value));
-  keep_secret(client, value);
   // A receiver may quote it without its "Bearer".
-  if (boost::contains(value, " ")) keep_secret(client, value.substr(value.rfind(' ') + 1));
+  keep_secret(client,
+              boost::iequals(name, "Authorization") ? value.substr(value.find(' ') + 1) : value);
 }
 
 bool is_header(std::string_view name, std::string_view value) {

@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from typing import Optional
 
+import posting
 import readers
 import report
 import stall
@@ -203,7 +204,30 @@ def large_windows(settings: Settings) -> None:
     show("Longest wait in a FIFO while those series are scraped", "", f"{1000 * result.scraping:.0f} ms", None)
 
 
-MEASURES = {"layouts": layouts, "throughput": throughput, "size": size, "fifos": many_fifos, "stall": large_windows}
+def http_sinks(settings: Settings) -> None:
+    for title, workload in workloads.write_posted(settings.directory, settings.seed, LAYOUTS["string"]).items():
+        with using(settings, workload):
+            cpu = in_turns(
+                settings.runs,
+                wavefront=lambda: posting.post(workload, "wavefront+http"),
+                prometheus=lambda: posting.post(workload, "prometheus+http"),
+                otlp=lambda: posting.post(workload, "otlp+http"),
+            )
+        for sink in ("prometheus", "otlp"):
+            detail = f"{workload.rows / statistics.median(cpu[sink]) / 1e6:.2f}M entries per CPU-second"
+            at_least(
+                f"`{sink}+http` against `wavefront+http`, {title}", 50, 100 * times(cpu, "wavefront", sink), "%", detail
+            )
+
+
+MEASURES = {
+    "layouts": layouts,
+    "throughput": throughput,
+    "http": http_sinks,
+    "size": size,
+    "fifos": many_fifos,
+    "stall": large_windows,
+}
 
 
 def parse_options() -> argparse.Namespace:

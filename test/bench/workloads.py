@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import pathlib
 import random
+import time
 from collections.abc import Iterable, Iterator
 
 import keys
@@ -107,6 +108,29 @@ def write_histograms(directory: pathlib.Path, seed: int, count: int) -> Workload
     path = directory / f"histogram-{count}.txt"
     total = sum(save(path, itertools.cycle(histogram_block(rng, names) for _ in range(VARIANTS)), count))
     return Workload(path, count * ROWS_PER_BLOCK, total, total)
+
+
+def write_timed(path: pathlib.Path, texts: Iterable[str], count: int, rows: int, *options: str) -> Workload:
+    """Blocks of that many rows or histograms, each under the time of another second."""
+    times = (time.strftime("%Y-%m-%d %H:%M:%S UTC\n", time.gmtime(1798194000 + tick)) for tick in itertools.count())
+    save(path, ((line + text, 0) for line, text in zip(times, texts)), count)
+    return Workload(path, count * rows, 0, 0, options)
+
+
+def write_posted(directory: pathlib.Path, seed: int, layout: Layout) -> dict[str, Workload]:
+    rng = random.Random(f"{seed} posted")
+    printer = Printer(layout, rng)
+    rows = itertools.cycle(printer.block(counts(rng))[0] for _ in range(VARIANTS))
+    fresh = ("\n" + "".join(f"w{tick}-{key} 1\n" for key in range(ROWS_PER_BLOCK)) for tick in itertools.count())
+    names = keys.words(rng, 50)
+    histograms = itertools.cycle(histogram_block(rng, names)[0] for _ in range(VARIANTS))
+    tags = ("--columns", "tag:process,value", "--tag", "datacenter=lhr", "--stat", "sum,mean,max")
+    return {
+        "sums": write_timed(directory / "sums.txt", rows, 1000, ROWS_PER_BLOCK),
+        "tags and three statistics": write_timed(directory / "tags.txt", rows, 300, ROWS_PER_BLOCK, *tags),
+        "keys that are all new": write_timed(directory / "fresh.txt", fresh, 200, ROWS_PER_BLOCK),
+        "histograms": write_timed(directory / "histograms.txt", histograms, 400, len(names)),
+    }
 
 
 def write_series(directory: pathlib.Path, count: int) -> Workload:
