@@ -12,7 +12,7 @@ sinks:
   # - wavefront://proxy:2878
   # - graphite://carbon:2003
   # - prometheus://127.0.0.1:9464
-  # - prometheus+https://metrics/api/v1/write?token_file=/etc/fifomux.token
+  # - prometheus+http://victoria:8428
   # - otlp+http://collector
 
 # Without this, every block that a tracer prints is sent as it comes.

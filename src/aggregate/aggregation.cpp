@@ -249,15 +249,19 @@ void Aggregation::count_in_ratios(Place place, const Number& value) {
   const SeriesId id = place.key == kNoSeries ? place.series : place.key;
   const Series& series = catalog_.table[id];
   if (series.measure != kUnnamedValue || series.is_made_up()) return;
-  Key key = catalog_.table.key(id).without_detail();
-  KeyBuilder shaped;
-  if (catalog_.shape().changes_keys()) {
-    // A series has the result already, unless it is _other.
-    const bool is_other = catalog_.table[place.series].is_made_up();
-    if (is_other) shaped = catalog_.shape().apply(key);
-    key = is_other ? shaped.key() : catalog_.table.key(place.series).without_detail();
+  const Key key = catalog_.table.key(id).without_detail();
+  const KeyShape& shape = catalog_.shape();
+  for (const auto& [ratio, side] : ratios_) {
+    if (!shape.changes_keys()) {
+      ratio->add(side, key, value);
+    } else if (!catalog_.table[place.series].is_made_up() &&
+               shape.tags() == ratio->sums().catalog().shape().tags()) {
+      // Its series has the result already, made legal as the ratio would.
+      ratio->add(side, catalog_.table.key(place.series).without_detail(), value);
+    } else {
+      ratio->add(side, shape.apply(key).key(), value);
+    }
   }
-  for (const auto& [ratio, side] : ratios_) ratio->add(side, key, value);
 }
 
 void Aggregation::consider_events(const RowBatch& rows,

@@ -44,6 +44,9 @@ class Aggregation {
   [[nodiscard]] const std::vector<std::string>& key_tags() const {
     return header_tags_ ? *header_tags_ : context_.settings.key_tags;
   }
+  [[nodiscard]] bool has_same_columns_as(const Aggregation& other) const {
+    return catalog_.shape() == other.catalog_.shape() && value_names_ == other.value_names_;
+  }
   [[nodiscard]] bool has_running_totals() const;
   [[nodiscard]] Accumulator& sums() { return sums_; }
   [[nodiscard]] const Accumulator& sums() const { return sums_; }

@@ -58,6 +58,11 @@ void Aggregator::keep_clear_of(const TakenSeconds& taken) {
 }
 
 void Aggregator::follow(const Aggregator& earlier) {
+  // Any that there are have been loaded from those.
+  auto before = earlier.aggregations_.begin();
+  for (auto each = aggregations_.begin(); each != aggregations_.end(); ++before) {
+    each = each->has_same_columns_as(*before) ? std::next(each) : remove(each);
+  }
   const bool has_same_names = earlier.context_.input->origin == context_.input->origin;
   keep_clear_of(has_same_names ? earlier.taken() : TakenSeconds());
   intervals_.cut();
@@ -73,6 +78,16 @@ void Aggregator::prefetch() const {
   prefetch_whole(aggregations_.front().sums().catalog());
 }
 
+/// Returns the next.
+std::list<Aggregation>::iterator Aggregator::remove(std::list<Aggregation>::iterator aggregation) {
+  std::erase_if(by_name_, [&](const auto& entry) { return entry.second == &*aggregation; });
+  if (const auto open = std::ranges::find(in_block_, &*aggregation); open != in_block_.end()) {
+    in_block_.erase(open);
+    joined_midway();
+  }
+  return aggregations_.erase(aggregation);
+}
+
 bool Aggregator::remove_idle_aggregation() {
   // The search is long, and would otherwise be made for every row that finds no room.
   if (std::exchange(none_idle_at_, context_.now.steady) == context_.now.steady) return false;
@@ -84,9 +99,8 @@ bool Aggregator::remove_idle_aggregation() {
     return false;
   }
   sums.release_series();
-  std::erase_if(by_name_, [&](const auto& entry) { return entry.second == &*oldest; });
   if (const auto id = oldest->table_id(); id && !sums.name().empty()) named_tables_.erase(*id);
-  aggregations_.erase(oldest);
+  remove(oldest);
   none_idle_at_.reset();
   return true;
 }

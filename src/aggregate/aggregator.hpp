@@ -53,7 +53,8 @@ class Aggregator final : public BlockReceiver {
   /// Lets go of every series, and tells the sinks so.
   void release_series();
 
-  /// Takes over from one whose windows were cut.
+  /// Takes over from one whose windows were cut. An aggregation whose columns have changed starts
+  /// afresh.
   void follow(const Aggregator& earlier);
   /// Sends nothing with a time that a predecessor's windows may have had.
   void keep_clear_of(const TakenSeconds& taken);
@@ -98,6 +99,7 @@ class Aggregator final : public BlockReceiver {
   [[nodiscard]] bool is_rival(const Aggregation& other, const AggregationName& aggregation) const;
   HeldBlock* hold(const AggregationName& aggregation);
   void release_held();
+  std::list<Aggregation>::iterator remove(std::list<Aggregation>::iterator aggregation);
   bool remove_idle_aggregation();
   void make_room_for(Aggregation& aggregation);
   void release_idle_series();

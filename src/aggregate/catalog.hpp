@@ -24,7 +24,7 @@ class Catalog final : public SeriesCatalog {
   [[nodiscard]] bool is_tag(std::size_t position) const {
     return position < shape_.tags().size() && !shape_.tags()[position].empty();
   }
-  [[nodiscard]] const std::string& printed_name() const { return printed_name_; }
+  [[nodiscard]] const std::string& printed_name() const override { return printed_name_; }
   [[nodiscard]] const KeyShape& shape() const { return shape_; }
   /// For a measure whose rules give it these.
   [[nodiscard]] std::vector<Tag> fixed_tags_with(std::vector<Tag> of_rules) const;

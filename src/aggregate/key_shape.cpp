@@ -7,19 +7,36 @@ namespace fifomux {
 
 KeyShape::KeyShape(std::vector<std::string> printed_tags, const Naming& naming)
     : tags_(std::move(printed_tags)), rewrites_(naming.rewrites) {
-  if (!naming.columns) return;
-  tags_.clear();
-  for (std::size_t position = 0; const auto& tag : naming.columns->keys) {
-    tag ? tags_.push_back(*tag) : passed_over_.push_back(position);
-    ++position;
+  if (naming.columns) {
+    tags_.clear();
+    for (std::size_t position = 0; const auto& tag : naming.columns->keys) {
+      tag ? tags_.push_back(*tag) : passed_over_.push_back(position);
+      ++position;
+    }
+  }
+  for (Rewrite& rewrite : rewrites_) {
+    const std::optional<std::size_t> position = position_of(rewrite);
+    rewrite.column = position ? *position + 1 : SIZE_MAX;
   }
 }
 
 std::optional<std::size_t> KeyShape::position_of(const Rewrite& rewrite) const {
   if (const auto* position = std::get_if<std::size_t>(&rewrite.column)) return *position - 1;
-  const auto found = std::ranges::find(tags_, std::get<std::string>(rewrite.column));
-  if (found == tags_.end()) return std::nullopt;
-  return static_cast<std::size_t>(found - tags_.begin());
+  const auto& name = std::get<std::string>(rewrite.column);
+  // The parts that are no tags go by their names in Prometheus.
+  constexpr std::size_t kMostNamed = 9;
+  for (std::size_t position = 0, keys = 0; position < tags_.size() + kMostNamed; ++position) {
+    const bool is_tag = position < tags_.size() && !tags_[position].empty();
+    if (name == (is_tag ? tags_[position] : ++keys == 1 ? "key" : "key" + std::to_string(keys))) {
+      return position;
+    }
+  }
+  return std::nullopt;
+}
+
+std::size_t KeyShape::parts_kept(std::size_t printed) const {
+  return printed - static_cast<std::size_t>(std::ranges::lower_bound(passed_over_, printed) -
+                                            passed_over_.begin());
 }
 
 KeyBuilder KeyShape::apply(Key key) const {

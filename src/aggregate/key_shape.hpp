@@ -23,13 +23,17 @@ class KeyShape {
   [[nodiscard]] std::optional<std::size_t> position_of(const Rewrite& rewrite) const;
 
   [[nodiscard]] bool changes_keys() const { return !passed_over_.empty() || !rewrites_.empty(); }
+  /// Of a key that was printed with so many.
+  [[nodiscard]] std::size_t parts_kept(std::size_t printed) const;
   /// The result has no detail.
   [[nodiscard]] KeyBuilder apply(Key key) const;
+
+  bool operator==(const KeyShape&) const = default;
 
  private:
   std::vector<std::string> tags_;
   std::vector<std::size_t> passed_over_;  // by their positions as printed
-  std::vector<Rewrite> rewrites_;
+  std::vector<Rewrite> rewrites_;         // with positions for columns
 };
 
 }  // namespace fifomux

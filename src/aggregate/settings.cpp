@@ -36,8 +36,9 @@ Naming WindowSettings::naming(std::string_view aggregation, std::string_view val
   for (const AggregationRule& rule : rules) {
     if (!rule.matches(aggregation, value_name)) continue;
     // A rule that matches the aggregation renames that, and not each of its values too.
-    if (rule.rename && (value_name.empty() || !rule.matches(aggregation)))
+    if (rule.rename && (value_name.empty() || !rule.matches(aggregation))) {
       result.name = rule.rename;
+    }
     merge_tags(result.tags, rule.tags);
     Metadata& metadata = result.metadata;
     metadata = {rule.help.value_or(metadata.help), rule.unit.value_or(metadata.unit),
@@ -57,9 +58,12 @@ bool WindowSettings::has_same_series_as(const WindowSettings& other) const {
                         .key_tags = all.key_tags,
                         .ratios = all.ratios};
     for (const AggregationRule& rule : all.rules) {
-      if (rule.cumulative || rule.drop || rule.columns || rule.rewrites) {
-        some.rules.push_back({rule.glob, rule.cumulative, rule.drop, rule.columns, rule.rewrites});
+      AggregationRule kept{rule.glob, rule.cumulative, rule.drop};
+      // An aggregation whose keys change can start afresh by itself, but a ratio of it cannot.
+      if (!all.ratios.empty()) {
+        kept = {rule.glob, rule.cumulative, rule.drop, rule.columns, rule.rewrites};
       }
+      if (kept != AggregationRule{rule.glob}) some.rules.push_back(std::move(kept));
     }
     return some;
   };

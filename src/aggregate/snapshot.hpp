@@ -42,6 +42,9 @@ class Snapshot final : public ClosedWindow {
   [[nodiscard]] bool has_stacks() const override {
     return contents_.first_stack < contents_.window.size();
   }
+  [[nodiscard]] bool has_histograms() const override {
+    return contents_.window.find_histogram(0) != nullptr;
+  }
   [[nodiscard]] Bytes memory() const override;
 
  private:

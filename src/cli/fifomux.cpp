@@ -10,7 +10,8 @@ metric's path.
 
 Sinks: stdout, stdout:graphite, stdout:json, stdout:folded,
   wavefront://HOST[:2878], wavefront+http://HOST[:2878], wavefront+https://HOST,
-  graphite://HOST[:2003][?tags=true], prometheus://ADDRESS:PORT)",
+  graphite://HOST[:2003][?tags=true], prometheus://ADDRESS:PORT,
+  prometheus+http(s)://HOST:PORT[/PATH], otlp+http(s)://[HOST[:4318][/PATH]])",
                                  .examples = R"(  # Every FIFO in a directory, to a Wavefront proxy
   fifomux-run /run/fifomux/intr.cpu ./intr.d &
   fifomux --sink wavefront://proxy /run/fifomux

@@ -33,8 +33,9 @@ void History::read(std::string_view line) {
 
 double History::scale_of(const std::string& name) const {
   for (auto tick = ticks_.rbegin(); tick != ticks_.rend(); ++tick) {
-    if (const auto found = tick->scales.find(name); found != tick->scales.end())
+    if (const auto found = tick->scales.find(name); found != tick->scales.end()) {
       return found->second;
+    }
   }
   return 1;
 }

@@ -137,7 +137,7 @@ std::vector<Option> make_table() {
     {"scale", "", "FACTOR", "", "", kAggregation, sets(&Each::scale, read_scale)},
     {"zero", "", "", "", "", kAggregation, sets(&Each::zero, read_switch)},
     {"rename", "", "PATH", "", "", kAggregation, sets(&Each::rename, read_metric_path)},
-    {"help", "", "TEXT", "", "", kAggregation, sets(&Each::help, read_printable)},
+    {"help", "", "TEXT", "", "", kAggregation, sets(&Each::help, read_help)},
     {"unit", "", "TEXT", "", "", kAggregation, sets(&Each::unit, read_printable)},
     {"rewrite", "", "LIST", "", "", kAggregation, sets(&Each::rewrites, read_rewrites)},
     {"buckets", "", "LIST", "", "", kAggregation, sets(&Each::buckets, read_bounds)},

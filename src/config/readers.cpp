@@ -170,6 +170,13 @@ std::string read_printable(const Value& value) {
   return text;
 }
 
+std::string read_help(const Value& value) {
+  std::string text = value.text();
+  text.erase(text.find_last_not_of('\n') + 1);
+  std::ranges::replace(text, '\n', ' ');
+  return read_printable(Value::of(text));
+}
+
 std::string read_metric_path(const Value& value) {
   std::string_view text = value.text();
   if (text.ends_with('.')) text.remove_suffix(1);

@@ -21,6 +21,8 @@ Duration read_period(const Value& value);
 double read_scale(const Value& value);
 
 std::string read_printable(const Value& value);
+/// Its lines are joined.
+std::string read_help(const Value& value);
 std::string read_metric_path(const Value& value);
 std::string read_tag_name(const Value& value);
 std::vector<Tag> read_tags(const Value& value);

@@ -50,8 +50,9 @@ std::string series_text(const SeriesCatalog& catalog, const SeriesName& name, co
   add(name.path);
   add(std::string_view(point.quantity->suffix).substr(point.quantity->suffix.empty() ? 0 : 1));
   for_each_tag(catalog, name, [&](std::string_view tag, std::string_view value) {
-    if (std::ranges::count(catalog.origin().tags, Tag{std::string(tag), std::string(value)}) > 0)
+    if (std::ranges::count(catalog.origin().tags, Tag{std::string(tag), std::string(value)}) > 0) {
       return;
+    }
     text += fmt::format("{}{}={}", text.empty() ? "" : " ", tag, value);
   });
   return log::printable(text.empty() ? catalog.origin().path : text);

@@ -39,13 +39,19 @@ auto run_hot(const Loop& loop) {
   return run_on(AnyCpu{}, loop);
 }
 
+inline void prefetch_line(const void* address) {
+  __builtin_prefetch(address);
+  // GCC takes a function that only prefetches for one with no effect, and drops the calls to it.
+  asm volatile("");
+}
+
 /// Fetches all of an object into the cache at once. With thousands of inputs, each is cold whenever
 /// its turn comes, and its members would otherwise be waited for one by one.
 template <typename Object>
 void prefetch_whole(const Object& object) {
   constexpr std::size_t kCacheLine = 64;
   for (std::size_t at = 0; at < sizeof object; at += kCacheLine) {
-    __builtin_prefetch(reinterpret_cast<const char*>(&object) + at);
+    prefetch_line(reinterpret_cast<const char*>(&object) + at);
   }
 }
 

@@ -41,8 +41,10 @@ bool Pattern::found_in(std::string_view line) const {
 
 std::string Pattern::checked_replacement(std::string text) const {
   RE2::GlobalReplace(&text, R"(\$(?:(\d)|\{(\d)\}))", R"(\\\1\2)");
-  std::string error;
-  if (compiled_->CheckRewriteString(text, &error)) return text;
+  std::string error = "a group has no name here";
+  if (text.find("${") == std::string::npos && compiled_->CheckRewriteString(text, &error)) {
+    return text;
+  }
   throw SettingError(R"(it can hold \1 to \9 for the groups in parentheses, and \\ for \: )" +
                      error);
 }

@@ -128,6 +128,8 @@ class SeriesCatalog {
   [[nodiscard]] const Origin& origin() const { return input_->origin; }
   /// As it is sent: a legal path, or empty.
   [[nodiscard]] const std::string& aggregation() const { return aggregation_; }
+  /// What the tracer calls it.
+  [[nodiscard]] virtual const std::string& printed_name() const { return aggregation_; }
   [[nodiscard]] const std::vector<std::string>& tag_names() const { return tag_names_; }
 
  private:
@@ -176,6 +178,7 @@ class ClosedWindow {
   [[nodiscard]] virtual std::span<const SeriesId> forgotten() const = 0;
   /// The rows were keyed by stacks, so kStack points repeat the sums in finer parts.
   [[nodiscard]] virtual bool has_stacks() const = 0;
+  [[nodiscard]] virtual bool has_histograms() const { return false; }
   /// About how much memory it holds.
   [[nodiscard]] virtual Bytes memory() const = 0;
 };

@@ -133,8 +133,9 @@ void Intake::go_on_from(const std::optional<std::string>& bookmark) {
 }
 
 void Intake::read_text(std::string_view bytes) {
-  if (burst_ == Burst::kFirst && bytes.find_first_not_of(" \r\n") != kNowhere)
+  if (burst_ == Burst::kFirst && bytes.find_first_not_of(" \r\n") != kNowhere) {
     burst_ = Burst::kDisorderly;
+  }
   if (burst_ <= Burst::kNone) burst_ = Burst::kOrderly;
   const Instant printed = time(now_).steady;
   const bool is_timed = clock_.is_marked() || silence_counts();

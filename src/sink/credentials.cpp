@@ -111,8 +111,9 @@ void add_headers_of_file(Client& client, const std::string& path) {
     std::string_view value = line;
     if (value.empty() || value.starts_with('#')) continue;
     const std::string_view name = take_until(value, ':');
-    if (!is_header(name, trimmed(value)))
+    if (!is_header(name, trimmed(value))) {
       throw SettingError(place + ": write each header as NAME: VALUE");
+    }
     add_header(client, name, trimmed(value), place);
   }
 }

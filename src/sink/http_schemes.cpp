@@ -41,12 +41,15 @@ constexpr std::string_view kUnauthorized =
     "the credentials are missing or wrong; check token_file, basic_auth_file or headers_file, and "
     "reload";
 constexpr std::string_view kRedirected = "the receiver redirects; give the sink that address";
+constexpr std::string_view kBadSample =
+    "unless they are simply too old, check the URL's path, the clocks, and that no other daemon "
+    "has this source";
 constexpr auto kRemoteWriteRules = std::to_array<HttpRule>({
     {200, 299, Verdict::kTaken},
     {300, 399, Verdict::kRetry, kRedirected},
     // Prometheus undoes a whole request for one sample. Thanos's word for that is 409.
-    {400, 400, Verdict::kSifted},
-    {409, 409, Verdict::kSifted},
+    {400, 400, Verdict::kSifted, kBadSample},
+    {409, 409, Verdict::kSifted, kBadSample},
     {401, 401, Verdict::kBarred, kUnauthorized},
     {403, 403, Verdict::kBarred, kUnauthorized},
     {404, 404, Verdict::kBarred,
@@ -61,7 +64,7 @@ constexpr auto kRemoteWriteRules = std::to_array<HttpRule>({
 constexpr auto kOtlpRules = std::to_array<HttpRule>({
     {200, 299, Verdict::kTaken},
     {300, 399, Verdict::kBarred, kRedirected},
-    {400, 400, Verdict::kRejected},
+    {400, 400, Verdict::kRefused, kBadSample},
     {401, 401, Verdict::kBarred, kUnauthorized},
     {403, 403, Verdict::kBarred, kUnauthorized},
     {404, 404, Verdict::kBarred, "the path is wrong, or the receiver does not take OTLP"},
@@ -90,6 +93,9 @@ std::function<TransportMaker()> take_http(SinkUrl& url, HttpSettings protocol,
                                           Credentials credentials = {}) {
   credentials.token_file = url.take("token_file");
   credentials.basic_auth_file = url.take("basic_auth_file");
+  if (credentials.token_file && credentials.basic_auth_file) {
+    throw SettingError("a request has a token_file or a basic_auth_file; give only one");
+  }
   credentials.headers_file = url.take("headers_file");
   protocol.client.ca_file = url.take("ca_file").value_or(protocol.client.ca_file);
   protocol.timeout = url.take_duration("timeout", protocol.timeout);
@@ -110,7 +116,11 @@ EncoderMaker take_totals(SinkUrl& url, std::unique_ptr<TotalsFormat> (*format)()
                                 url.take_duration("repeat", TotalsSettings().repeat)};
   return {[=](const Loop& loop, RecordReceiver& out, Ledger& ledger) {
             return std::make_unique<TotalsEncoder>(
-                format(), out, ledger, [&loop] { return loop.now(); }, settings);
+                format(), out, ledger,
+                [&loop] {
+                  return Moment{std::chrono::floor<Duration>(loop.wall_time()), loop.now()};
+                },
+                settings);
           },
           [=](Encoder& encoder) { static_cast<TotalsEncoder&>(encoder).configure(settings); }};
 }
@@ -136,7 +146,7 @@ SinkPlan plan_remote_write(SinkUrl& url) {
                                          .compression = Compression::kSnappy},
                               .url = take_origin(url, "80") + path,
                               .rules = kRemoteWriteRules,
-                              .time_of = time_of_remote_write,
+                              .identify = identify_remote_write,
                               .timeout = kDefaultTimeout};
   const auto transport = take_http(url, protocol);
   SinkPlan plan = plan_push_sink("prometheus+" + protocol.url, Reach::kNetwork,
@@ -164,8 +174,9 @@ SinkPlan plan_otlp(SinkUrl& url) {
     throw SettingError(
         "otlp+https:// needs a host, or an OTEL_EXPORTER_OTLP_ENDPOINT that is https");
   }
-  if (const auto text = url.take("compression"))
+  if (const auto text = url.take("compression")) {
     protocol.client.compression = parse_otlp_compression(*text);
+  }
   const auto transport = take_http(url, protocol, credentials);
   SinkPlan plan = plan_push_sink("otlp+" + protocol.url, Reach::kNetwork,
                                  take_totals(url, otlp_format), transport);

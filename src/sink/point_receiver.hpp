@@ -17,9 +17,9 @@ class PointReceiver {
   virtual std::size_t introduce(const ClosedWindow& /*window*/, std::span<const SeriesId> series) {
     return series.size();
   }
-  /// If there may be twins, all points are shown to merge_twins() before they are sent.
-  [[nodiscard]] virtual bool has_twins() const { return false; }
-  virtual void merge_twins(const ClosedWindow& /*window*/, std::span<const Point> /*points*/) {}
+  /// Whether all its points are to be shown to survey() before any is sent.
+  [[nodiscard]] virtual bool needs_survey(const ClosedWindow& /*window*/) const { return false; }
+  virtual void survey(const ClosedWindow& /*window*/, std::span<const Point> /*points*/) {}
   virtual void send(const ClosedWindow& window, std::span<const Point> points) = 0;
   virtual void end_window() = 0;
   virtual void forget(const ClosedWindow& window, std::span<const SeriesId> series) = 0;

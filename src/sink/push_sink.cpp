@@ -116,10 +116,13 @@ class PushSink final : public Sink, private RecordReceiver {
   void advance_encoder() {
     if (loop_.now() >= next_encoder_step()) {
       last_encoder_step_ = loop_.now();
-      encoder_due_ = encoder_->advance();
+      encoder_due_ =
+          encoder_->advance(is_congested() || link().is_failing() ? Encoder::Backlog::kSome
+                                                                  : Encoder::Backlog::kNone);
     }
-    if (encoder_due_ != Instant::max())
+    if (encoder_due_ != Instant::max()) {
       wake_.set_no_later_than(std::max(encoder_due_, next_encoder_step()));
+    }
   }
 
   void pump() {

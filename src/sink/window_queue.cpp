@@ -71,7 +71,7 @@ void WindowQueue::hand_over_points() {
   if (current_->lost) {
     ledger_.refuse(*current_->lost, std::ranges::count_if(some, is_counted));
   } else {
-    current_->stage == Stage::kSend ? sink_.send(window, some) : sink_.merge_twins(window, some);
+    current_->stage == Stage::kSend ? sink_.send(window, some) : sink_.survey(window, some);
   }
 }
 
@@ -117,7 +117,8 @@ void WindowQueue::end_stage() {
   Stage& stage = current_->stage;
   current_->done = 0;
   if (stage < Stage::kSend) {
-    stage = stage == Stage::kIntroduce && sink_.has_twins() ? Stage::kMergeTwins : Stage::kSend;
+    stage = stage == Stage::kIntroduce && sink_.needs_survey(*current_->window) ? Stage::kSurvey
+                                                                                : Stage::kSend;
     return;
   }
   if (std::exchange(stage, Stage::kForget) == Stage::kSend) {

@@ -39,7 +39,7 @@ class WindowQueue {
   [[nodiscard]] bool holds_up_host() const;
 
  private:
-  enum class Stage : std::uint8_t { kIntroduce, kMergeTwins, kSend, kForget };
+  enum class Stage : std::uint8_t { kIntroduce, kSurvey, kSend, kForget };
 
   struct Waiting {
     [[nodiscard]] const Quota& quota() const { return catalog->input().quota; }

@@ -112,7 +112,7 @@ def write_histograms(directory: pathlib.Path, seed: int, count: int) -> Workload
 
 def write_timed(path: pathlib.Path, texts: Iterable[str], count: int, rows: int, *options: str) -> Workload:
     """Blocks of that many rows or histograms, each under the time of another second."""
-    times = (time.strftime("%Y-%m-%d %H:%M:%S UTC\n", time.gmtime(1798194000 + tick)) for tick in itertools.count())
+    times = (time.strftime("%Y-%m-%d %H:%M:%S UTC\n", time.gmtime(1772529300 + tick)) for tick in itertools.count())
     save(path, ((line + text, 0) for line, text in zip(times, texts)), count)
     return Workload(path, count * rows, 0, 0, options)
 

@@ -43,7 +43,8 @@ class Manual(harness.Test):
         lines = re.findall(r"^\.(?:It )?Ic (.*)", page("fifomux.yaml.5"), re.M)
         described = {word for line in lines for word in re.findall(r"\w+", line)}
         structure = {"inputs", "rules", "limits", "path", "create", "mode", "group", "match", "zone", "aggregation"}
-        self.assertEqual(described - structure - {"of", "per"}, {key.removeprefix("limits.") for key, _, _ in TABLE})
+        structure |= {"of", "per", "column", "to"}
+        self.assertEqual(described - structure, {key.removeprefix("limits.") for key, _, _ in TABLE})
 
     def test_the_pages_give_the_tables_defaults(self):
         for key, flag, default in TABLE:

@@ -21,7 +21,7 @@ if HAS_CLASSES:
     from opentelemetry.proto.metrics.v1 import metrics_pb2 as metrics
 
 SECOND = 10**9
-START = 1798194000
+START = 1772529300
 ENDED = "ended"
 
 
@@ -177,6 +177,19 @@ class Points(Test):
         for *_, last, end in found.values():
             self.assertEqual((end[:2], end[3]), (last[:2], ENDED))
             self.assertGreater(end[2], last[2])
+
+    def test_a_histogram_that_begins_again_has_a_new_start(self):
+        mock, fifo = self.mock(), self.fifo("io")
+        settings = {"inputs": [fifo], "sinks": [mock.url], "stat": "count"}
+        daemon = self.start("-c", self.config(**settings, buckets=[3]))
+        for count in (2, 4):
+            self.write(fifo, "@:\n[2, 4)  5 |@|\n\n")
+            servers.wait_for_equal(lambda: sum(map(len, decode(list(mock.requests)).values())), count)
+            self.config(**settings, buckets=[7])
+            daemon.reload()
+        (points,) = decode(mock.requests).values()
+        self.assertEqual([value[1] for *_, value in points], [[0, 0], [5, 0], [0, 0], [5, 0]])
+        self.assertEqual([start for _, start, _, _ in points], [points[0][2]] * 2 + [points[2][2]] * 2)
 
     def test_many_awkward_keys(self):
         rows = {**servers.AWKWARD, **{key: key for key in range(20000)}}

@@ -164,7 +164,7 @@ class Series(Test):
 
     def test_rules_give_names_labels_help_and_buckets(self):
         rules = [
-            {"aggregation": "by_comm", "columns": ["tag:comm"], "rename": "calls", "help": "Calls, in C:\\"},
+            {"aggregation": "by_comm", "columns": ["tag:comm"], "rename": "calls", "help": "Calls,\nin C:\\\n"},
             {"aggregation": "usecs", "rename": "seconds", "scale": 1e-6, "stat": "count", "buckets": [0.001, 0.1]},
         ]
         (tracer,) = self.serve("io", rules=rules)

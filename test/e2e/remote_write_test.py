@@ -2,6 +2,7 @@
 
 import base64
 import collections
+import re
 import time
 
 import harness
@@ -87,6 +88,29 @@ class Protocol(Test):
                 self.assertEqual(len(mock.requests), 1)
                 self.assertIn(f'1 point dropped so far: the receiver refuses them: HTTP {status} "its words"', log)
 
+    def test_series_that_are_always_refused_cost_only_themselves(self):
+        def is_bad(request):
+            return any(key % 100 == 7 for key in map(int, re.findall(rb"\x03key\x12.(\d+)", request.body)))
+
+        mock = http_mock.Mock(self, lambda request: 400 if is_bad(request) else 204)
+        rows = "".join(f"@[{key}]: 1\n" for key in range(1000))
+        text = "".join(time_line(ago) + rows for ago in range(100, 0, -5))
+        log = self.filter("prometheus+" + mock.address, text, "--clock", "input", status=1).stderr
+        self.assertIn(": 200 points dropped", log)
+        expected = {("io_total", str(key)): list(range(21)) for key in range(1000) if key % 100 != 7}
+        self.assertEqual(histories(mock.taken_requests()), expected)
+        self.assertLess(len(mock.requests), 400)
+
+    def test_a_receiver_that_refuses_everything_is_down(self):
+        mock = http_mock.Mock(self, lambda request: (400, b"unsupported path"))
+        self.serve("prometheus+" + mock.address)
+        self.write(self.input, harness.block({key: 1 for key in range(50)}))
+        expected = {"state": "down", "last_error": 'HTTP 400 "unsupported path"', "dropped": 50}
+        servers.wait_for_equal(lambda: {name: self.sink()[name] for name in expected}, expected)
+        mock.answer = lambda request: 204
+        self.write(self.input, harness.block({1: 1}))
+        servers.wait_for_equal(lambda: self.sink()["state"], "up")
+
     def test_credentials_come_from_files_and_reach_no_log(self):
         headers = self.file("headers", "# the tenant\nX-Scope-OrgID: t3nant\r\n\n")
         for parameter, text, expected in (
@@ -153,7 +177,7 @@ class RealPrometheus(Test):
         text = "".join(time_line(ago) + rows for ago in (*range(9000, 8000, -10), 60, 50))
         log = self.filter(self.url, text, "--clock", "input", status=1).stderr
         self.assertIn('50000 points dropped so far: the receiver refuses them: HTTP 400 "out of bounds"', log)
-        self.assertEqual(self.prometheus.query("sum(count_over_time(io_total[5m]))"), {None: 1000})
+        self.assertEqual(self.prometheus.query("sum(io_total offset 55s)"), {None: 101 * 500})
         self.assertEqual(self.prometheus.query("sum(io_total)"), {None: 102 * 500})
 
 

@@ -68,6 +68,7 @@ class Services(harness.Test):
 
     def test_sample_configuration_is_right_with_its_comments_in_force(self):
         self.need_feature("prometheus")
+        self.need_feature("remote-write")
         text = re.sub(r"(?m)^( *)# (?= *- |[a-z_]+:)", r"\1", (CONFIG / "fifomux.yaml").read_text())
         self.assertIn("graphite://", self.run_program("--check", "-c", self.file("all.yaml", text)).stdout)
 

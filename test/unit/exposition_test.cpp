@@ -25,7 +25,7 @@ class Scraped {
     for (const auto& window : std::exchange(windows_, {})) {
       std::vector<Point> points;
       window->make_points(0, window->series().size(), points, SIZE_MAX);
-      exposition_.store().add(*window, points, input_.now.steady);
+      exposition_.store().add(*window, points, input_.now);
       exposition_.store().end_window(input_.now.steady);
       exposition_.store().forget(window->catalog(), window->forgotten());
     }

@@ -104,8 +104,7 @@ TEST_CASE("saving and loading a pipeline at any byte changes no point") {
       "{interval: 1s, top: 2, stat: [mean, max, p90], ratios: [{name: r, of: a, per: b}]}",
       "{chunks: 3, sections: [a, b], sinks: ['stdout:folded'], limits: {line: 90}}",
       "{clock: input, sinks: [graphite://carbon], columns: header, sections: auto}",
-      "{zero: true, stat: [sum, rate], rules: [{aggregation: '*', columns: [_, tag:t], rename: "
-      "r}]}",
+      "{zero: true, stat: [sum, rate], rules: [{aggregation: '*', columns: [_, tag:t]}]}",
       "{format: dtrace2wf, sinks: [graphite://carbon]}",
   };
   const Strings texts = all_kinds_of_text();

@@ -79,7 +79,7 @@ TEST_CASE("a key is rewritten once, even if the result would match again") {
 TEST_CASE("rewrites apply in order, to a tag by its name or to a key by its position") {
   CHECK(named_lines(R"({aggregation: n, columns: [key, tag:comm], rewrite: [
                         {column: comm, match: '[0-9]+', to: N}, {column: comm, match: '(.*)/(.*)', to: '\2.$1'},
-                        {column: 1, match: '^sys_', to: ''}]})",
+                        {column: key, match: '^sys_', to: ''}]})",
                     "@n[sys_read2, kworker/0:1]: 1\n@n[read2, kworker/12:3]: 2\n") ==
         Strings{"x.n.read2 3 comm=N:N.kworker"});
 }
@@ -95,9 +95,18 @@ TEST_CASE("rewritten keys count as one series, in top and in a ratio") {
         Strings{"t.a 8", "n.a 4", "r.a 2"});
 }
 
+TEST_CASE("a ratio pairs a rewritten tag with a rewritten segment") {
+  CHECK(
+      points_of("@t[kworker/0:1]: 6\n@n[kworker/0:2]: 3\n",
+                "{ratios: [{name: r, of: t, per: n}], rewrite: [{column: 1, match: ':.*', to: ''}],"
+                " rules: [{aggregation: t, columns: [tag:comm]}]}")
+          .back() == "r[kworker/0] 2");
+}
+
 TEST_CASE("a rewrite that cannot work is refused at once") {
   CHECK(contains(complaint("rewrite: [{column: 1, match: a, to: '$1'}]"), "groups"));
   CHECK(contains(complaint("rewrite: [{column: 1, match: a}]"), "needs column, match and to"));
+  CHECK(contains(complaint("rewrite: [{column: 1, match: '(?P<n>a)', to: '${n}'}]"), "no name"));
   CHECK(contains(complaint("rewrite: [{column: 0, match: a, to: b}]"), "rewrite: "));
 }
 #endif
@@ -171,11 +180,11 @@ TEST_CASE("samples are counted into the buckets of their rule") {
 
 TEST_CASE("a setting that suits nothing in an input is warned of, once") {
   const auto [yaml, phrase] = GENERATE(Catch::Generators::table<std::string, std::string>({
-      {"stat: [sum, buckets]", "the statistic buckets is for histograms, and it has printed none"},
+      {"stat: [sum, buckets]", "the statistic buckets is for histograms, and it has had none"},
       {"buckets: [1]", "\"buckets\" is for histograms"},
       {"{zero: true, stat: max}", "\"zero\" is for sums and rates"},
       {"rules: [{aggregation: n, columns: [key, key]}]",
-       "keys have 2 parts, and \"n\" matches none"},
+       "the keys of \"n\" have 1 part, and its \"columns\" list 2"},
   }));
   Driver input(yaml);
   for (int tick = 0; tick < 3; ++tick) input.tick("@n[a]: 1\n");
@@ -186,6 +195,12 @@ TEST_CASE("a setting that suits nothing in an input is warned of, once") {
   Driver brief(yaml);
   brief.feed("@n[a]: 1\n").finish();
   CHECK(brief.times_logged(phrase) == 1);
+}
+
+TEST_CASE("and so is a ratio whose sides have keys of different lengths") {
+  Driver input("ratios: [{name: r, of: t, per: n}]");
+  input.feed("@t[a]: 6\n@n[a, 1]: 3\n").finish();
+  CHECK(input.times_logged("the ratio r gives nothing") == 1);
 }
 
 TEST_CASE("a statistic that suits a later aggregation of the tick is not") {
@@ -210,6 +225,16 @@ TEST_CASE("a rule of an aggregation is checked with the input's tags") {
       {"rename: 'a b'", "not a metric path"},
   }));
   CHECK(contains(complaint(yaml), phrase));
+}
+
+TEST_CASE(
+    "a reload that changes the columns of one aggregation keeps the baselines of the others") {
+  Driver input("cumulative: true");
+  input.tick("@a[x, 1]: 5\n@b: 5\n");
+  input.pipeline.configure(
+      input_from("{cumulative: true, rules: [{aggregation: a, columns: [key, _]}]}"), input.now);
+  CHECK(input.tick("@a[x, 1]: 6\n@b: 7\n").take() == Strings{"b 2"});
+  CHECK(input.tick("@a[x, 1]: 9\n@b: 8\n").take() == Strings{"a.x 3", "b 1"});
 }
 
 TEST_CASE("a reload that renames an aggregation keeps its baselines") {

@@ -18,8 +18,9 @@ class ReadableFormat final : public TotalsFormat {
 
   [[nodiscard]] std::string spell(std::span<const Tag> labels, MetricType /*type*/) const override {
     std::string text;
-    for (const Tag& label : labels.subspan(1))
+    for (const Tag& label : labels.subspan(1)) {
       text += fmt::format(" {}={}", label.name, label.value);
+    }
     return text;
   }
   [[nodiscard]] Bytes size_of(const SeriesStore::Series& series,
@@ -33,10 +34,12 @@ class ReadableFormat final : public TotalsFormat {
       value = Number(series.distribution->histogram.count()).text();
       for_each_total(series.distribution->histogram, reading.bounds,
                      [&](auto& bound, Int128 total) {
-                       if (reading.bounds.size() < 5)
+                       if (reading.bounds.size() < 5) {
                          value += fmt::format("/{}:{}", bound.text, total);
+                       }
                      });
     }
+    if (reading.bounds.size() > 110) value += fmt::format(" in {} buckets", reading.bounds.size());
     if (reading.kind != Reading::Kind::kValue) {
       value = reading.kind == Reading::Kind::kEnd ? "end" : "end of bounds";
     }
@@ -56,7 +59,7 @@ class Pushed final : private RecordReceiver {
       : input(yaml),
         encoder(
             std::make_unique<ReadableFormat>(readings_), *this, ledger,
-            [this] { return input.now.steady; }, settings) {
+            [this] { return input.now; }, settings) {
     input.windows = &closed_;
   }
 
@@ -69,7 +72,7 @@ class Pushed final : private RecordReceiver {
         queue_.push(std::move(window), WindowQueue::Points::kSend);
       }
       while (!queue_.empty()) queue_.step();
-      while (encoder.advance() <= input.now.steady) continue;
+      while (encoder.advance(backlog) <= input.now.steady) continue;
     }
     return std::exchange(readings_, {});
   }
@@ -83,6 +86,7 @@ class Pushed final : private RecordReceiver {
   Windows closed_;
 
  public:
+  Encoder::Backlog backlog = Encoder::Backlog::kNone;
   Ledger ledger{"test"};
   Driver input;
   TotalsEncoder encoder;
@@ -175,12 +179,46 @@ TEST_CASE("when a histogram's bounds change, the old ones end and the new ones g
   Pushed host("stat: count");
   host.tick("@us: \n" + map_buckets({{"[8, 16)", 1}}) + "\n");
   CHECK(host.tick("@us: \n" + map_buckets({{"[16, 24)", 2}}) + "\n") ==
-        Strings{"x_us end of bounds@0.001", "x_us 1@0.001", "x_us 3@1*"});
+        Strings{"x_us end of bounds@0.001", "x_us 1 in 127 buckets@0.001",
+                "x_us 3 in 127 buckets@1*"});
 }
 
 TEST_CASE("labels that Prometheus would take for one are kept apart") {
   Pushed host("rules: [{aggregation: 'n*', tags: {a.b: 1}}, {aggregation: '*m', tags: {a-b: 2}}]");
   CHECK(host.tick("@nm: 1\n").back() == "x_nm_total a_b=1 a_b_=2 1@0*");
+}
+
+TEST_CASE("the first key of a window has the bounds that its last key brings") {
+  Pushed host("stat: count");
+  const Strings readings = host.tick("@[a]: \n" + map_buckets({{"[10, 20)", 900}}) + "@[b]: \n" +
+                                     map_buckets({{"[5010, 5020)", 100}}) + "\n");
+  CHECK(readings == Strings{"x key=a 0 in 622 buckets@-0.9", "x key=a 900 in 622 buckets@0*",
+                            "x key=b 0 in 622 buckets@-0.9", "x key=b 100 in 622 buckets@0*"});
+}
+
+TEST_CASE("a window that is cut short is not dated far ahead, and nor are the repeats after it") {
+  const auto [interval, time] =
+      GENERATE(Catch::Generators::table<std::string, int>({{"6h", 1}, {"60s", 60}}));
+  Pushed host("{sinks: [graphite://carbon], interval: " + interval + "}");
+  host.tick("@: 5\n");
+  host.input.pipeline.flush(host.input.now);
+  const Strings readings = host.tick({}, 34s);
+  CHECK(readings.size() == 2);
+  CHECK(readings.back() == fmt::format("x_total 5@{}*", time));
+}
+
+TEST_CASE("no repeat waits behind points, and a counter is shown again before it grows") {
+  Pushed host({});
+  host.tick("@: 5\n");
+  host.backlog = Encoder::Backlog::kSome;
+  CHECK(host.tick({}, 199s).empty());
+  CHECK(host.tick("@: 1\n") == Strings{"x_total 5@140", "x_total 6@200*"});
+}
+
+TEST_CASE("of two aggregations that are renamed alike, the second is dropped and counted") {
+  Pushed host("{stat: max, rename: ops}");
+  CHECK(host.tick("@a: 10\n@b: 2\n") == Strings{"x_ops_max 10@0*"});
+  CHECK(host.ledger.dropped(Drop::kNameTaken) == 1);
 }
 
 }  // namespace fifomux::test

@@ -83,7 +83,7 @@ std::size_t LineEncoder::introduce(const ClosedWindow& window, std::span<const S
   return names_.introduce(*texts_, series);
 }
 
-void LineEncoder::merge_twins(const ClosedWindow& window, std::span<const Point> points) {
+void LineEncoder::survey(const ClosedWindow& window, std::span<const Point> points) {
   for (const Point& point : points) {
     // Wavefront merges distributions of one name itself.
     if (!texts_->has_twin(point.series) || !format_->takes(*point.quantity, window.has_stacks()) ||

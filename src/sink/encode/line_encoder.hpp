@@ -26,8 +26,11 @@ class LineEncoder final : public Encoder {
       : format_(std::move(format)), out_(out), ledger_(ledger), names_(*format_, ledger.name()) {}
 
   std::size_t introduce(const ClosedWindow& window, std::span<const SeriesId> series) override;
-  [[nodiscard]] bool has_twins() const override { return texts_->has_twins(); }
-  void merge_twins(const ClosedWindow& window, std::span<const Point> points) override;
+  [[nodiscard]] bool needs_survey(const ClosedWindow& /*window*/) const override {
+    return texts_->has_twins();
+  }
+  /// Merges the points of twins.
+  void survey(const ClosedWindow& window, std::span<const Point> points) override;
   void send(const ClosedWindow& window, std::span<const Point> points) override;
   void end_window() override;
   void forget(const ClosedWindow& window, std::span<const SeriesId> series) override;

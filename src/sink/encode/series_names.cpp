@@ -104,7 +104,7 @@ void SeriesNames::add_compared(TextCache& texts, SeriesId id) {
     const std::string& aggregation = catalog.aggregation();
     log::warning(
         "{}: two aggregations have a series {}, so the later one is sent as {}; give every "
-        "aggregation a name in the script",
+        "aggregation a name of its own, in the script or by rename",
         sink_name_, with_path(name_head(catalog.origin(), aggregation), name_),
         with_path(name_head(catalog.origin(), aggregation + std::string(underscores, '_')), name_));
   }

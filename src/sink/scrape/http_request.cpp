@@ -18,8 +18,9 @@ namespace {
 
 std::string path_of(std::string target) {
   target.resize(std::min(target.find('?'), target.size()));
-  if (!boost::istarts_with(target, "http://") && !boost::istarts_with(target, "https://"))
+  if (!boost::istarts_with(target, "http://") && !boost::istarts_with(target, "https://")) {
     return target;
+  }
   return target.erase(0, target.find('/', target.find("//") + 2));
 }
 

@@ -174,7 +174,8 @@ class PrometheusSink final : public Sink, private PointReceiver {
 
  private:
   void send(const ClosedWindow& window, std::span<const Point> points) override {
-    exposition_.store().add(window, points, loop_.now());
+    exposition_.store().add(window, points,
+                            {std::chrono::floor<Duration>(loop_.wall_time()), loop_.now()});
   }
   void end_window() override { exposition_.store().end_window(loop_.now()); }
   void forget(const ClosedWindow& window, std::span<const SeriesId> series) override {
@@ -217,6 +218,11 @@ Exposition::Start take_start(SinkUrl& url) {
 
 SinkPlan plan_prometheus(SinkUrl& url) {
   HttpRequest::require_library();
+  if (!url.take_path("").empty()) {
+    throw SettingError(
+        "prometheus:// is where fifomux listens, and has no path; to push, write "
+        "prometheus+http://");
+  }
   const PrometheusSettings settings{url.endpoint(""), take_store_settings(url),
                                     url.take_duration("timeout", 30s),
 

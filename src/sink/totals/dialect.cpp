@@ -51,8 +51,9 @@ std::vector<Tag> Dialect::labels_of(const SeriesCatalog& catalog, SeriesId id) c
   for_each_tag(catalog, series, [&](std::string_view tag, std::string_view value) {
     std::string name = label_name(tag);
     // Prometheus answers a repeated name with 500, which would be retried for ever.
-    while (std::ranges::count(labels.begin() + keys, labels.end(), name, &Tag::name) > 0)
+    while (std::ranges::count(labels.begin() + keys, labels.end(), name, &Tag::name) > 0) {
       name += '_';
+    }
     labels.push_back({std::move(name), label_value(value)});
   });
   std::ranges::sort(labels.begin() + keys, labels.end(), {}, &Tag::name);

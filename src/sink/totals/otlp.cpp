@@ -74,18 +74,20 @@ std::uint64_t nanoseconds_of(WallTime time) {
 void add_number(Writer& point, const Reading& reading) {
   const Number& value = reading.series.value;
   if (reading.kind == Reading::Kind::kEnd) point.add_uint32(number_point::kFlags, kNoRecordedValue);
-  // The collector passes over a point with neither, whatever its flags.
+  // Even at its end, since a point with no value is invalid.
   value.fits_int64() ? point.add_sfixed64(number_point::kInteger, value.int64())
                      : point.add_double(number_point::kDouble, value.to_double());
 }
 
 void add_buckets(Writer& point, const Reading& reading) {
   const Histogram& histogram = reading.series.distribution->histogram;
-  if (reading.kind == Reading::Kind::kEnd)
+  if (reading.kind == Reading::Kind::kEnd) {
     point.add_uint32(histogram_point::kFlags, kNoRecordedValue);
+  }
   point.add_fixed64(histogram_point::kCount, static_cast<std::uint64_t>(histogram.count()));
-  if (histogram.sum() != nullptr)
+  if (histogram.sum() != nullptr) {
     point.add_double(histogram_point::kSum, histogram.sum()->to_double());
+  }
   {
     protozero::packed_field_fixed64 counts(point, histogram_point::kCounts);
     Int128 below = 0;
@@ -237,8 +239,9 @@ Answer read_otlp_answer(long status, std::string_view body) {
   protozero::pbf_reader reader(body.data(), body.size());
   try {
     if (!is_taken) {
-      if (Answer said = read_outcome(reader); !said.words.empty())
+      if (Answer said = read_outcome(reader); !said.words.empty()) {
         return {0, std::move(said.words)};
+      }
     } else if (reader.next(export_response::kPartialSuccess,
                            protozero::pbf_wire_type::length_delimited)) {
       return read_outcome(reader.get_message());

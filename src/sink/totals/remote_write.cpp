@@ -1,4 +1,5 @@
-// Prometheus's remote-write 1.0. A record is the TimeSeries of one reading, each with one sample.
+// Prometheus's remote-write 1.0. A record has the readings of one series up to its next point,
+// as TimeSeries of one sample each.
 
 #include "sink/totals/totals_format.hpp"
 
@@ -6,8 +7,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/endian/conversion.hpp>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
+
+#include "metric/hash.hpp"
 
 namespace fifomux {
 namespace {
@@ -51,6 +55,23 @@ std::string_view take_labels_before(std::string_view& labels, std::string_view n
   return std::exchange(labels, labels.substr(size)).substr(0, size);
 }
 
+/// One label, whose value is mostly what it was the last time.
+class SpeltLabel {
+ public:
+  const std::string& of(std::string_view name, std::string_view value) {
+    if (value != value_) {
+      spelt_.clear();
+      append_label(spelt_, name, value);
+      value_ = value;
+    }
+    return spelt_;
+  }
+
+ private:
+  std::string value_;
+  std::string spelt_;
+};
+
 class RemoteWriteFormat final : public TotalsFormat {
  public:
   [[nodiscard]] std::string spell(std::span<const Tag> labels, MetricType /*type*/) const override {
@@ -68,46 +89,64 @@ class RemoteWriteFormat final : public TotalsFormat {
   }
 
   void add(const Reading& reading, RecordReceiver& out) override {
-    record_.clear();
+    if (std::exchange(series_, &reading.series) != &reading.series) flush(out);
+    begin_sample(reading.time);
     if (reading.series.distribution) {
       add_histogram(reading);
     } else {
       begin_metric(reading.series, {});
       add_series(reading, {}, reading.series.value);
     }
-    out.add([&](Records& records) { records.add(record_, {reading.points}); });
+    if (reading.points > 0) write(reading.points, out);
+  }
+
+  void flush(RecordReceiver& out) override {
+    if (!record_.empty()) write(0, out);
   }
 
  private:
+  void write(std::uint32_t points, RecordReceiver& out) {
+    std::swap(record_, written_);
+    record_.clear();
+    out.add([&](Records& records) { records.add(written_, {points}); });
+  }
+
+  /// The series of one histogram differ only in the bytes of their values.
+  void begin_sample(WallTime time) {
+    sample_.clear();
+    protozero::pbf_writer series(sample_);
+    protozero::pbf_writer point(series, time_series::kSamples);
+    point.add_int64(sample::kTime, time.time_since_epoch().count());
+    point.add_fixed64(sample::kValue, 0);
+  }
+
   void begin_metric(const SeriesStore::Series& series, std::string_view ending) {
     rest_ = series.labels;
     start_ = take_labels_before(rest_, kNameLabel);
-    append_label(start_, kNameLabel, name_.assign(series.family->name).append(ending));
+    start_ += spelt_name_.of(kNameLabel, name_.assign(series.family->name).append(ending));
     if (series.distribution) start_ += take_labels_before(rest_, kBoundLabel);
   }
 
-  void add_series(const Reading& reading, std::string_view bound, const Number& value) {
-    protozero::pbf_writer request(record_);
-    protozero::pbf_writer series(request, write_request::kSeries);
-    record_ += start_;
-    if (!bound.empty()) append_label(record_, kBoundLabel, bound);
-    record_ += rest_;
-    protozero::pbf_writer point(series, time_series::kSamples);
-    point.add_fixed64(sample::kValue, reading.kind == Reading::Kind::kValue
-                                          ? std::bit_cast<std::uint64_t>(value.to_double())
-                                          : kStalenessMarker);
-    point.add_int64(sample::kTime, reading.time.time_since_epoch().count());
+  void add_series(const Reading& reading, std::string_view bound_label, const Number& value) {
+    const bool is_value = reading.kind == Reading::Kind::kValue;
+    boost::endian::store_little_u64(
+        reinterpret_cast<unsigned char*>(&sample_[sample_.size() - sizeof(double)]),
+        is_value ? std::bit_cast<std::uint64_t>(value.to_double()) : kStalenessMarker);
+    protozero::pbf_writer(record_).add_bytes_vectored(write_request::kSeries, start_, bound_label,
+                                                      rest_, sample_);
   }
 
   void add_histogram(const Reading& reading) {
     const Histogram& histogram = reading.series.distribution->histogram;
     begin_metric(reading.series, "_bucket");
+    spelt_bounds_.resize(std::max(spelt_bounds_.size(), reading.bounds.size() + 1));
+    auto spelt = spelt_bounds_.begin();
     for_each_total(histogram, reading.bounds, [&](const Bound& bound, Int128 total) {
-      add_series(reading, bound.text, Number(total));
+      add_series(reading, spelt++->of(kBoundLabel, bound.text), Number(total));
     });
     if (reading.kind == Reading::Kind::kEndOfBounds) return;
     const Number count(histogram.count());
-    add_series(reading, "+Inf", count);
+    add_series(reading, spelt->of(kBoundLabel, "+Inf"), count);
     begin_metric(reading.series, "_count");
     add_series(reading, {}, count);
     if (histogram.sum() == nullptr) return;
@@ -115,8 +154,13 @@ class RemoteWriteFormat final : public TotalsFormat {
     add_series(reading, {}, *histogram.sum());
   }
 
+  const SeriesStore::Series* series_ = nullptr;  // of the readings in record_
   std::string record_;
+  std::string written_;
+  std::string sample_;
   std::string name_;
+  SpeltLabel spelt_name_;
+  std::vector<SpeltLabel> spelt_bounds_;
   // The labels on either side of the bound's.
   std::string start_;
   std::string_view rest_;
@@ -130,15 +174,19 @@ std::unique_ptr<TotalsFormat> remote_write_format() {
   return std::make_unique<RemoteWriteFormat>();
 }
 
-WallTime time_of_remote_write(std::string_view record) {
-  protozero::pbf_reader reader(record.data(), record.size());
+/// By its first sample, which follows its labels.
+RecordIdentity identify_remote_write(std::string_view record) {
+  using protozero::pbf_wire_type;
   try {
-    for (const auto field : {write_request::kSeries, time_series::kSamples}) {
-      if (!reader.next(field, protozero::pbf_wire_type::length_delimited)) return {};
-      reader = reader.get_message();
-    }
-    if (!reader.next(sample::kTime, protozero::pbf_wire_type::varint)) return {};
-    return WallTime(Duration(reader.get_int64()));
+    protozero::pbf_reader request(record.data(), record.size());
+    if (!request.next(write_request::kSeries, pbf_wire_type::length_delimited)) return {};
+    const protozero::data_view whole = request.get_view();
+    protozero::pbf_reader series(whole);
+    if (!series.next(time_series::kSamples, pbf_wire_type::length_delimited)) return {};
+    const std::uint64_t labels = hash({whole.data(), whole.size() - series.length()});
+    protozero::pbf_reader point = series.get_message();
+    if (!point.next(sample::kTime, pbf_wire_type::varint)) return {};
+    return {labels, WallTime(Duration(point.get_int64()))};
   } catch (const protozero::exception&) {
     return {};  // a spool can hold anything
   }
@@ -156,7 +204,7 @@ void require_protozero() {
 
 std::unique_ptr<TotalsFormat> remote_write_format() { return nullptr; }
 
-WallTime time_of_remote_write(std::string_view /*record*/) { return {}; }
+RecordIdentity identify_remote_write(std::string_view /*record*/) { return {}; }
 
 }  // namespace fifomux
 

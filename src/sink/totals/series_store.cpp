@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "metric/cpu.hpp"
 #include "metric/hash.hpp"
 #include "sink/encode/line_format.hpp"
 
@@ -17,6 +18,9 @@ constexpr Bytes kLongestLabels = 24 * kKiB;
 // The blocks of one tick are read within this time, and their windows have all come within that.
 constexpr std::chrono::milliseconds kSameRound{5};
 constexpr std::chrono::milliseconds kLongestRound{500};
+// A window that is cut short has the time at which it would have ended. A sample that is an hour
+// ahead has Prometheus 2 refuse those of every other host, and Prometheus 3 takes only ten minutes.
+constexpr std::chrono::minutes kFarthestAhead{6};
 
 std::optional<MetricType> type_of(const Quantity& quantity) {
   using Kind = Statistic::Kind;
@@ -84,6 +88,10 @@ std::shared_ptr<SeriesStore::Series> SeriesStore::find_series(const SeriesCatalo
   const std::string dotted = name_head(catalog.origin(), catalog.aggregation()) + quantity.suffix;
   const std::string name = dialect_.metric_name(dotted, type);
   const auto clash_with = [&](const Family& other) {
+    if (other.input == input && other.dotted == dotted) {
+      return fmt::format("two aggregations of {} are called {}, and have the same labels", input,
+                         name);
+    }
     return other.input != input
                ? fmt::format("the inputs {} and {} both need the name {}", other.input, input, name)
                : fmt::format("{} and {} both need the name {}", other.dotted, dotted, name);
@@ -124,7 +132,8 @@ std::shared_ptr<SeriesStore::Series> SeriesStore::find_series(const SeriesCatalo
   }
   family.is_of_host |= !quota.is_in_zone();
   Series& series = *entry->second;
-  const std::uint64_t owner = combine_hashes(hash(dotted), hash(input + '/'));
+  const std::uint64_t owner =
+      combine_hashes(hash(dotted), hash(input + '/' + catalog.printed_name()));
   if (series.owner != owner && series.sender && series.sender->has_series) {
     ledger_.refuse(Drop::kNameTaken, 1, clash_with(family));
     return nullptr;
@@ -152,6 +161,7 @@ void SeriesStore::share_bounds(Family& family, Series& series, const Origin& ori
   // What was counted on another scale, or into other buckets, cannot be added to.
   if (std::exchange(series.distribution->bounds, bounds) != bounds) {
     series.distribution->histogram.clear();
+    series.first_pushed = {};
   }
 }
 
@@ -162,6 +172,9 @@ void SeriesStore::update(Series& series, const Point& point) {
   const bool is_twin =
       std::exchange(series.window, window_) == window_ && series.family->type == MetricType::kGauge;
   if (is_twin && kind != Kind::kRate) return ledger_.refuse(Drop::kTwin, 1);
+  if (const auto all = surveyed_.extract(point.quantity)) {
+    series.distribution->bounds->learn(all.mapped());
+  }
   if (series.distribution && !series.distribution->bounds->learn(*point.histogram)) {
     return ledger_.refuse(Drop::kTooManySeries, 1);
   }
@@ -174,31 +187,60 @@ void SeriesStore::update(Series& series, const Point& point) {
   if (series.distribution) {
     Histogram& histogram = series.distribution->histogram;
     histogram.add(*point.histogram);
-    if (const Number* sum = point.histogram->sum())
+    if (const Number* sum = point.histogram->sum()) {
       histogram.set_sum(Number(*histogram.sum()) += *sum);
+    }
   } else {
     kind == Kind::kSum || is_twin ? series.value += point.value : series.value = point.value;
   }
   listener_.added(series, is_twin ? 0 : 1);
 }
 
-void SeriesStore::begin_window(const ClosedWindow& window, const Targets& known) {
+void SeriesStore::begin_window(const ClosedWindow& window, const Targets& known, WallTime now) {
   sender_ = known.sender;
   const Instant arrived = window.freshness().arrived;
   if (std::chrono::abs(arrived - sender_->arrived) >= kSameRound) {
     sender_->arrived = arrived;
     ++sender_->round;
   }
-  if (window.time() != sender_->time) {
-    sender_->earlier_time = std::exchange(sender_->time, window.time());
+  const Timestamp time = window.time() - now > kFarthestAhead
+                             ? std::chrono::floor<std::chrono::seconds>(now)
+                             : window.time();
+  if (time != sender_->time) sender_->earlier_time = std::exchange(sender_->time, time);
+}
+
+void SeriesStore::survey(std::span<const Point> points) {
+  for (const Point& point : points) {
+    if (type_of(*point.quantity) != MetricType::kHistogram) continue;
+    Histogram& all = surveyed_[point.quantity];
+    if (all.buckets().size() <= SharedBounds::kMostBuckets) all.add(*point.histogram);
   }
 }
 
-void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points, Instant now) {
+/// Compressing empties the cache, and each of these is found only by way of the one before.
+void SeriesStore::prefetch(const Targets& known, std::span<const Point> points) {
+  const auto for_each_key = [&](auto fetch) {
+    for (SeriesId last = kNoSeries; const Point& point : points) {
+      if (std::exchange(last, point.series) != point.series && last < known.by_id.size()) {
+        fetch(known.by_id[last]);
+      }
+    }
+  };
+  for_each_key([](const auto& targets) { prefetch_line(targets.data()); });
+  for_each_key([](const auto& targets) {
+    for (const Target& target : targets) prefetch_whole(*target.series);
+  });
+  for_each_key([](const auto& targets) {
+    for (const Target& target : targets) prefetch_line(target.series->labels.data());
+  });
+}
+
+void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points, Moment now) {
   const Catalog catalog = window.catalog();
   const Duration lasts = window.freshness().lasts;
   Targets& known = targets_[catalog];
-  begin_window(window, known);
+  if (sender_ != known.sender) begin_window(window, known, now.wall);
+  prefetch(known, points);
   std::vector<Tag> labels;
   SeriesId labelled = kNoSeries;
   for (const Point& point : points) {
@@ -230,7 +272,7 @@ void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points,
     if (series.sender != sender_) series.sender = sender_;
     series.round = sender_->round;
     series.time = sender_->time;
-    series.updated = now;
+    series.updated = now.steady;
     series.lasts = lasts;
     update(series, point);
   }
@@ -239,6 +281,7 @@ void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points,
 
 void SeriesStore::end_window(Instant now) {
   ++window_;
+  surveyed_.clear();
   const std::shared_ptr<Sender> sender = std::move(sender_);
   if (sender && std::exchange(sender->ended_round, sender->round) != sender->round) {
     sender->ended = now;

@@ -69,10 +69,10 @@ class SeriesStore {
     Instant updated;
     Duration lasts{};
 
-    // What its receiver has had. The store leaves these to the sink.
+    // What its receiver has had. These are the sink's.
     enum class Shown : std::uint8_t { kNothing, kZeroIsDue, kValue, kEnd };
     Shown shown = Shown::kNothing;
-    WallTime first_pushed;
+    WallTime first_pushed;  // since its total was last 0
     WallTime last_pushed;
   };
 
@@ -111,7 +111,9 @@ class SeriesStore {
 
   using Catalog = std::shared_ptr<const SeriesCatalog>;
 
-  void add(const ClosedWindow& window, std::span<const Point> points, Instant now);
+  /// Before add(), so that the first histogram of a window already has the bounds of its last.
+  void survey(std::span<const Point> points);
+  void add(const ClosedWindow& window, std::span<const Point> points, Moment now);
   void end_window(Instant now);
   void forget(const Catalog& catalog, std::span<const SeriesId> series);
   /// Whether it is a stale gauge, or has had no point for `expire`.
@@ -145,7 +147,8 @@ class SeriesStore {
   };
   using Families = std::map<std::string, Family>;
 
-  void begin_window(const ClosedWindow& window, const Targets& known);
+  void begin_window(const ClosedWindow& window, const Targets& known, WallTime now);
+  static void prefetch(const Targets& known, std::span<const Point> points);
   Families::iterator rival_of(const std::string& name, MetricType type);
   std::shared_ptr<Series> find_series(const SeriesCatalog& catalog, std::span<const Tag> labels,
                                       const Quantity& quantity, MetricType type);
@@ -165,7 +168,8 @@ class SeriesStore {
   Families families_;
   std::unordered_map<Catalog, Targets> targets_;
   std::uint64_t window_ = 1;
-  std::shared_ptr<Sender> sender_;  // of that window, once it has begun
+  std::shared_ptr<Sender> sender_;                 // of that window, once it has begun
+  std::map<const Quantity*, Histogram> surveyed_;  // all its buckets, until they are learnt
 };
 
 template <typename Visitor>

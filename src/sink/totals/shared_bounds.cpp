@@ -9,8 +9,6 @@ namespace {
 
 using Bounds = std::vector<Int128>;
 
-constexpr std::size_t kMostBuckets = 8192;
-
 bool is_power_of_two(Int128 value) { return value > 0 && (value & (value - 1)) == 0; }
 Int128 width_of(const Bucket& bucket) { return Int128{bucket.high} - bucket.low + 1; }
 

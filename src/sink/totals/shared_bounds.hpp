@@ -44,6 +44,8 @@ void for_each_total(const Histogram& histogram, std::span<const Bound> bounds, T
 /// every host will agree on.
 class SharedBounds {
  public:
+  static constexpr std::size_t kMostBuckets = 8192;
+
   explicit SharedBounds(const Quantity& quantity);
 
   /// Returns false if there are too many.

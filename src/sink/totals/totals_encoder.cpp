@@ -26,8 +26,12 @@ constexpr Bytes kBytesInStep = 64 * kKiB;
 constexpr std::chrono::microseconds kRestForEachSeries{20};
 
 /// By the clock of its input, which may be one that the tracer prints.
-WallTime lagging_time(const SeriesStore::Series& series, Instant now) {
-  return series.time + std::chrono::floor<std::chrono::seconds>(now - series.updated) - kLag;
+WallTime lagging_time(const SeriesStore::Series& series, Moment now) {
+  using std::chrono::floor;
+  using std::chrono::seconds;
+  return std::min(series.time + floor<seconds>(now.steady - series.updated),
+                  floor<seconds>(now.wall)) -
+         kLag;
 }
 
 bool has_new_bounds(const SeriesStore::Series& series) {
@@ -62,14 +66,15 @@ Bytes TotalsEncoder::size_of(const Series& series) const {
 }
 
 /// increase() sees only what lies between two readings. So the old total goes first, if the series
-/// or any of its buckets is new to the receiver, or was missing from the last window.
+/// or any of its buckets is new to the receiver, or has been missing for a while.
 bool TotalsEncoder::adding(Series& series) {
   if (series.distribution && size_of(series) > kLargestReading) return false;
   if (series.family->type == MetricType::kGauge) return true;
   const Timestamp earlier = series.sender->earlier_time;
   const bool has_earlier = earlier != Timestamp() && earlier < series.time;
   if (series.shown != Shown::kValue || has_new_bounds(series) ||
-      (has_earlier && series.last_pushed < earlier)) {
+      (has_earlier && series.last_pushed < earlier) ||
+      series.time - series.last_pushed > kLongestLead + repeat_) {
     const Duration lead =
         has_earlier ? std::min<Duration>(series.time - earlier, kLongestLead) : kFirstLead;
     push(series, series.time - lead, Reading::Kind::kValue);
@@ -84,7 +89,7 @@ void TotalsEncoder::added(Series& series, std::uint32_t points) {
 void TotalsEncoder::push(Series& series, WallTime time, Reading::Kind kind, std::uint32_t points) {
   const auto shared = MemoryScope::uncharged();
   time = series.last_pushed = std::max(time, series.last_pushed + 1ms);
-  if (series.shown == Shown::kNothing) series.first_pushed = time;
+  if (series.first_pushed == WallTime()) series.first_pushed = time;
   const bool is_value = kind == Reading::Kind::kValue;
   const Shown before = std::exchange(series.shown, is_value ? Shown::kValue : Shown::kEnd);
   if (!series.distribution) return format_->add({series, time, kind, {}, points}, out_);
@@ -109,16 +114,17 @@ bool TotalsEncoder::has_ended(const Series& series, Instant now) const {
 }
 
 /// Ends or repeats it, if that is due. Returns whether the store can let go of it.
-bool TotalsEncoder::tend(Series& series, Instant now) {
+bool TotalsEncoder::tend(Series& series, Moment now, Backlog backlog) {
   if (series.shown == Shown::kNothing) return true;
   const WallTime time = lagging_time(series, now);
   // Until then, the 0 of a new series with these labels could come before its end.
   if (series.shown == Shown::kEnd) return time - series.last_pushed > kLongestLead;
-  if (has_ended(series, now)) {
+  if (has_ended(series, now.steady)) {
     const bool is_gauge = series.family->type == MetricType::kGauge;
     push(series, is_gauge ? std::max<WallTime>(time, series.sender->time) : time,
          Reading::Kind::kEnd);
-  } else if (time - series.last_pushed >= repeat_ && size_of(series) <= kLargestReading) {
+  } else if (backlog == Backlog::kNone && time - series.last_pushed >= repeat_ &&
+             size_of(series) <= kLargestReading) {
     push(series, time - (time - series.last_pushed) % repeat_, Reading::Kind::kValue);
   } else {
     return false;
@@ -127,8 +133,9 @@ bool TotalsEncoder::tend(Series& series, Instant now) {
   return false;
 }
 
-Instant TotalsEncoder::advance() {
-  const Instant now = clock_();
+Instant TotalsEncoder::advance(Backlog backlog) {
+  const Moment moment = clock_();
+  const Instant now = moment.steady;
   if (phase_ == Phase::kEnded || (phase_ == Phase::kRunning && store_.size() == 0)) {
     return Instant::max();
   }
@@ -136,7 +143,7 @@ Instant TotalsEncoder::advance() {
   std::size_t left = kSeriesInStep;
   pushed_in_step_ = 0;
   const bool has_more = store_.walk(cursor_, [&](Series& series) {
-    const bool is_done = tend(series, now);
+    const bool is_done = tend(series, moment, backlog);
     return SeriesStore::Visit{is_done, --left == 0 || pushed_in_step_ >= kBytesInStep};
   });
   format_->flush(out_);

@@ -19,19 +19,25 @@ struct TotalsSettings {
 /// end. Each is later than the one before.
 class TotalsEncoder final : public Encoder, private SeriesStore::Listener {
  public:
-  using Clock = std::function<Instant()>;
+  using Clock = std::function<Moment()>;
 
   TotalsEncoder(std::unique_ptr<TotalsFormat> format, RecordReceiver& out, Ledger& ledger,
                 Clock clock, TotalsSettings settings);
 
   void configure(TotalsSettings settings);
 
+  [[nodiscard]] bool needs_survey(const ClosedWindow& window) const override {
+    return window.has_histograms();
+  }
+  void survey(const ClosedWindow& /*window*/, std::span<const Point> points) override {
+    store_.survey(points);
+  }
   void send(const ClosedWindow& window, std::span<const Point> points) override;
-  void end_window() override { store_.end_window(clock_()); }
+  void end_window() override { store_.end_window(clock_().steady); }
   void forget(const ClosedWindow& window, std::span<const SeriesId> series) override {
     store_.forget(window.catalog(), series);
   }
-  Instant advance() override;
+  Instant advance(Backlog backlog) override;
   void set_ending(bool is_ending) override;
   [[nodiscard]] bool has_series_to_end() const override { return phase_ == Phase::kEnding; }
 
@@ -44,7 +50,7 @@ class TotalsEncoder final : public Encoder, private SeriesStore::Listener {
 
   [[nodiscard]] Bytes size_of(const Series& series) const;
   [[nodiscard]] bool has_ended(const Series& series, Instant now) const;
-  bool tend(Series& series, Instant now);
+  bool tend(Series& series, Moment now, Backlog backlog);
   void push(Series& series, WallTime time, Reading::Kind kind, std::uint32_t points = 0);
 
   std::unique_ptr<TotalsFormat> format_;

@@ -42,7 +42,7 @@ class TotalsFormat : public Dialect {
 void require_protozero();
 
 std::unique_ptr<TotalsFormat> remote_write_format();
-WallTime time_of_remote_write(std::string_view record);
+RecordIdentity identify_remote_write(std::string_view record);
 
 std::unique_ptr<TotalsFormat> otlp_format();
 Answer read_otlp_answer(long status, std::string_view body);

@@ -1,20 +1,21 @@
 #include "sink/transport/http.hpp"
 
 #include <algorithm>
-#include <list>
+#include <array>
+#include <unordered_set>
 #include <utility>
 
 #include "sink/transport/sieve.hpp"
+#include "sink/transport/stretch.hpp"
 
 namespace fifomux {
 namespace {
 
 // Some ten thousand lines, and a few milliseconds of gzip.
 constexpr Bytes kLargestBatch = 512 * kKiB;
+constexpr std::size_t kMostSuspects = 10'000;
 
 /// Posts batches, one at a time. Records leave the queue only when they are answered.
-///
-/// A stretch of the queue is posted in parts: first what may be repeated, and then the rest.
 class HttpTransport final : public Transport {
  public:
   HttpTransport(Loop& loop, Queue& queue, Ledger& ledger)
@@ -32,27 +33,19 @@ class HttpTransport final : public Transport {
   void pump() override {
     if (posted_ || timer_.active()) return;
     if (stretch_.empty()) {
-      for (Slice& slice : queue_.offer(batch_limit_)) stretch_.push_back({std::move(slice)});
+      stretch_.take_offer(batch_limit_);
+      set_suspects_apart();
     }
     if (!stretch_.empty()) post();
   }
 
   void hang_up(Rest rest) override {
-    if (posted_ && posted_->repeat == Repeat::kNever && client_.may_have_sent()) {
-      resolve(Fate::kDone, Drop::kInDoubt);
-    }
-    if (posted_ && client_.may_have_sent()) note_doubt(*posted_);
+    if (posted_ && client_.may_have_sent()) doubt(*posted_);
     client_.cancel();
     posted_.reset();
     timer_.stop();
-    // Otherwise the parts that were taken would count as lost with those before them.
-    for (Part& part : stretch_) {
-      if (rest == Rest::kLost && part.fate != Fate::kDone) {
-        part = {part.slice, Fate::kDone, Drop::kGivenUp};
-      }
-    }
-    settle_front();
-    give_back();
+    stretch_.give_back(rest == Rest::kLost ? std::optional(Drop::kGivenUp) : std::nullopt,
+                       loop_.now());
   }
 
   [[nodiscard]] bool has_live_peer() const override {
@@ -62,95 +55,41 @@ class HttpTransport final : public Transport {
 
  private:
   using Verdict = HttpRule::Verdict;
-  enum class Fate : std::uint8_t { kWaiting, kPosted, kDone };
+  using Batch = Stretch::Batch;
+  using Lane = Stretch::Lane;
 
-  struct Part {
-    Slice slice;
-    Fate fate = Fate::kWaiting;
-    std::optional<Drop> lost;
-  };
-  struct Request {
-    Repeat repeat = Repeat::kHarmless;
-    Instant began;
-    Bytes size = 0;
-    std::size_t records = 0;
-    RecordNumber first = 0;
-    RecordNumber end = 0;
-  };
-
+  static Repeat repeat_of(const Batch& batch) {
+    return batch.lane == Lane::kUnrepeatable ? Repeat::kNever : Repeat::kHarmless;
+  }
   [[nodiscard]] Duration longest_wait() const {
     return std::max(settings_.timeout, settings_.client.max_age);
   }
-
-  /// How many records of the slice go into a request that has `size` bytes so far.
-  [[nodiscard]] Records::Index count_to_post(const Slice& slice, const Request& request,
-                                             Bytes size) const {
-    std::uint64_t count = std::min<std::uint64_t>(slice.count_within(batch_limit_ - size),
-                                                  sieve_.most_records() - request.records);
-    if (request.first < doubt_end_)
-      count = std::min(count, doubt_end_ - std::min(slice.first_number(), doubt_end_));
-    return std::max<Records::Index>(static_cast<Records::Index>(count), size == 0 ? 1 : 0);
-  }
-
-  /// A receiver that refuses old samples also refuses those that it has, so they are posted apart.
-  void note_doubt(const Request& request) {
-    if (settings_.time_of != nullptr) doubt_end_ = std::max(doubt_end_, request.end);
-  }
-
-  [[nodiscard]] WallTime newest_posted() const {
-    WallTime newest;
-    for (const Part& part : stretch_) {
-      for (Slice rest = part.slice; part.fate == Fate::kPosted && rest.count() > 0;) {
-        newest = std::max(newest, settings_.time_of(rest.take(1).bytes()));
-      }
-    }
-    return newest;
-  }
+  Sieve& sieve_of(Lane lane) { return sieves_[lane == Lane::kSuspect ? 1 : 0]; }
 
   void post() {
-    const bool has_repeatable = std::ranges::any_of(stretch_, [](const Part& part) {
-      return part.fate == Fate::kWaiting && part.slice.repeat() == Repeat::kHarmless;
-    });
-    Request request{has_repeatable ? Repeat::kHarmless : Repeat::kNever, loop_.now()};
     std::string body;
-    for (auto part = stretch_.begin(); part != stretch_.end() && body.size() < batch_limit_;
-         ++part) {
-      if (part->fate != Fate::kWaiting || part->slice.repeat() != request.repeat) continue;
-      if (body.empty()) request.first = part->slice.first_number();
-      const Records::Index count = count_to_post(part->slice, request, body.size());
-      if (count == 0) break;
-      if (count < part->slice.count()) part = stretch_.insert(part, {part->slice.take(count)});
-      part->fate = Fate::kPosted;
-      body += part->slice.bytes();
-      request.records += count;
-      request.end = part->slice.end_number();
-    }
-    request.size = body.size();
+    posted_ = stretch_.post(
+        {batch_limit_, sieve_of(stretch_.next_lane()).most_records(), doubt_end_}, body);
+    posted_at_ = loop_.now();
+    const bool can_repeat = repeat_of(*posted_) == Repeat::kHarmless;
     // To give up on what cannot be sent again would lose it.
     client_.post(settings_.client,
-                 {has_repeatable ? settings_.url : settings_.url_for_unrepeatable, body,
-                  request.repeat, settings_.timeout, has_repeatable ? patience_ : longest_wait()});
-    posted_ = request;
+                 {can_repeat ? settings_.url : settings_.url_for_unrepeatable, body,
+                  repeat_of(*posted_), settings_.timeout, can_repeat ? patience_ : longest_wait()});
     timer_.set_after(settings_.timeout);
   }
 
-  /// Of the parts that were posted.
-  void resolve(Fate fate, std::optional<Drop> lost = {}) {
-    for (Part& part : stretch_) {
-      if (part.fate == Fate::kPosted) part = {std::move(part.slice), fate, lost};
-    }
-    if (fate == Fate::kDone) queue_.note_progress(loop_.now());
+  /// For a batch that may or may not have been taken.
+  void doubt(const Batch& batch) {
+    if (repeat_of(batch) == Repeat::kNever) stretch_.finish_posted(Drop::kInDoubt, loop_.now());
+    // A receiver that refuses old samples also refuses those that it has, so they are posted apart.
+    if (settings_.identify != nullptr) doubt_end_ = std::max(doubt_end_, batch.end);
   }
 
-  void settle_front() {
-    for (; !stretch_.empty() && stretch_.front().fate == Fate::kDone; stretch_.pop_front()) {
-      queue_.settle(stretch_.front().slice.end_number(), stretch_.front().lost, loop_.now());
-    }
-  }
-
-  void give_back() {
-    stretch_.clear();
-    queue_.take_back();
+  void set_suspects_apart() {
+    if (suspects_.empty()) return;
+    stretch_.set_apart(
+        [this](auto record) { return suspects_.contains(settings_.identify(record).series); });
   }
 
   [[nodiscard]] HttpRule rule_for(const HttpClient::Reply& reply, Repeat repeat) const {
@@ -183,65 +122,81 @@ class HttpTransport final : public Transport {
                                 : quote(reply.status, answer);
   }
 
-  void reject(long status, const Answer& answer, Drop why = Drop::kRejected) {
-    ledger_.set_example(why, quote(status, answer));
-    resolve(Fate::kDone, why);
+  void remark(std::string_view what, long status, const Answer& answer) {
+    if (!remarks_.add(1, loop_.now())) return;
+    log::warning("{}: the receiver {}: {}", ledger_.name(), what, quote(status, answer));
   }
 
-  void accept(long status, const Answer& answer) {
-    const std::uint64_t sent_before = ledger_.sent();
-    resolve(Fate::kDone);
-    settle_front();
+  void reject(long status, const Answer& answer, std::string_view remedy = {},
+              Drop why = Drop::kRejected) {
+    ledger_.set_example(
+        why, fmt::format("{}{}{}", quote(status, answer), remedy.empty() ? "" : "; ", remedy));
+    if (stretch_.finish_posted(why, loop_.now()) == 0 && why == Drop::kRejected) {
+      remark("refuses the repeat or the end of a series", status, answer);
+    }
+  }
+
+  void sift(const Batch& batch, long status, const Answer& answer, std::string_view remedy) {
+    RecordIdentity newest;
+    stretch_.for_each_posted([&](std::string_view record) {
+      if (const auto each = settings_.identify(record); each.time >= newest.time) newest = each;
+    });
+    if (!sieve_of(batch.lane).refused({batch.first, batch.records, newest.time})) return;
+    const bool is_repeat = batch.first < doubt_end_;
+    is_repeat ? reject(status, answer, {}, Drop::kRepeatRefused) : reject(status, answer, remedy);
+    if (batch.records > 1 || is_repeat) return;
+    if (suspects_.size() == kMostSuspects) suspects_.clear();
+    if (suspects_.insert(newest.series).second) set_suspects_apart();
+  }
+
+  void accept(const Batch& batch, long status, const Answer& answer) {
+    if (batch.lane == Lane::kSuspect) {
+      stretch_.for_each_posted(
+          [this](auto record) { suspects_.erase(settings_.identify(record).series); });
+    }
+    const std::uint64_t points = stretch_.finish_posted(std::nullopt, loop_.now());
     went_up();
     reset_back_off();
-    sieve_.taken();
+    has_had_some_ = true;
+    sieve_of(batch.lane).taken();
     batch_limit_ = std::min(batch_limit_ + batch_limit_ / 16 + 1, kLargestBatch);
     // What it counts includes the readings that are no points.
-    if (const auto rejected = std::min(answer.rejected, ledger_.sent() - sent_before);
-        rejected > 0) {
+    if (const std::uint64_t rejected = std::min(answer.rejected, points); rejected > 0) {
       ledger_.set_example(Drop::kRejected, quote(status, answer));
       ledger_.drop_after_all(Drop::kRejected, rejected);
-    } else if (!answer.words.empty() && remarks_.add(1, loop_.now())) {
-      log::warning("{}: the receiver takes the points, but remarks: {}", ledger_.name(),
-                   quote(status, answer));
+    } else if (!answer.words.empty()) {
+      remark("takes the points, but remarks", status, answer);
     }
   }
 
   void answered(const HttpClient::Reply& reply) {
-    const Request request = *std::exchange(posted_, std::nullopt);
+    const Batch batch = *std::exchange(posted_, std::nullopt);
     timer_.stop();
     // A receiver that always needs longer than `timeout` must not get the same batch for ever.
     if (reply.may_have_sent) {
-      const auto took = std::chrono::ceil<Duration>(loop_.now() - request.began);
+      const auto took = std::chrono::ceil<Duration>(loop_.now() - posted_at_);
       patience_ = std::clamp(2 * took, settings_.timeout, longest_wait());
     }
-    const HttpRule rule = rule_for(reply, request.repeat);
+    const HttpRule rule = rule_for(reply, repeat_of(batch));
     const Answer answer = answer_in(reply);
     switch (rule.verdict) {
-      case Verdict::kTaken: accept(reply.status, answer); break;
+      case Verdict::kTaken: accept(batch, reply.status, answer); break;
       case Verdict::kTooLarge:
-        request.records > 1 ? void(batch_limit_ = request.size / 2) : reject(reply.status, answer);
+        batch.records > 1 ? void(batch_limit_ = batch.size / 2) : reject(reply.status, answer);
         break;
-      case Verdict::kSifted:
-        went_up();
-        if (!sieve_.refused({request.first, request.records, newest_posted()})) break;
-        reject(reply.status, answer,
-               request.first < doubt_end_ ? Drop::kRepeatRefused : Drop::kRejected);
-        break;
+      case Verdict::kSifted: sift(batch, reply.status, answer, rule.meaning); break;
+      case Verdict::kRefused: reject(reply.status, answer, rule.meaning); break;
       case Verdict::kRejected:
         went_up();
         reject(reply.status, answer);
         break;
       case Verdict::kBarred:
-        went_down(explain(reply, answer, rule));
+        turned_away(explain(reply, answer, rule));
         reject(reply.status, answer);
         // A wrong token must not empty a spool in a moment.
         if (!rule.only) timer_.set_after(back_off());
         break;
-      case Verdict::kUnknown:
-        note_doubt(request);
-        if (request.repeat == Repeat::kNever) resolve(Fate::kDone, Drop::kInDoubt);
-        [[fallthrough]];
+      case Verdict::kUnknown: doubt(batch); [[fallthrough]];
       case Verdict::kRetry:
         if (reply.timed_out && reply.may_have_sent) {
           stalled(settings_.timeout);
@@ -250,10 +205,13 @@ class HttpTransport final : public Transport {
         }
         timer_.set_after(std::max(back_off(), reply.retry_after));
     }
-    resolve(Fate::kWaiting);
-    settle_front();
-    if (std::ranges::count(stretch_, Fate::kDone, &Part::fate) == 0) give_back();
-    if (!queue_.has_waiting()) sieve_ = {};
+    stretch_.end_request();
+    if (queue_.has_waiting()) return;
+    sieves_ = {};
+    const bool is_refusal = rule.verdict == Verdict::kSifted || rule.verdict == Verdict::kRefused;
+    if (!std::exchange(has_had_some_, false) && is_refusal) {
+      turned_away(quote(reply.status, answer));
+    }
   }
 
   HttpSettings settings_;
@@ -261,10 +219,14 @@ class HttpTransport final : public Transport {
   Timer timer_;  // for the answer to a request, or for the rest before the next
   Bytes batch_limit_ = kLargestBatch;
   Duration patience_{};
-  std::list<Part> stretch_;
-  std::optional<Request> posted_;
-  Sieve sieve_;
+  Stretch stretch_{queue_};
+  std::optional<Batch> posted_;
+  Instant posted_at_;
+  std::array<Sieve, 2> sieves_;
+  /// The series whose last record was refused. They are posted apart, so as not to be sought again.
+  std::unordered_set<std::uint64_t> suspects_;
   RecordNumber doubt_end_ = 0;  // of what may have been taken
+  bool has_had_some_ = false;   // the receiver, since the queue was last empty
   log::Tally remarks_;
 };
 

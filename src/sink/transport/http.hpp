@@ -16,9 +16,11 @@ struct HttpRule {
   enum class Verdict : std::uint8_t {
     kTaken,
     kTooLarge,  // the batch is split, and a record that is too large alone is rejected
-    kSifted,    // it is refused for some of its records, which a Sieve is to find
-    kRejected,  // and would be again
-    kBarred,    // the same, and the sink shows as down, since all of its kind would be
+    // These would fail again. They differ in when the sink shows as down.
+    kRejected,  // never
+    kRefused,   // if the queue runs empty with nothing taken
+    kSifted,    // the same, and a Sieve is to find the records at fault
+    kBarred,    // at once, since all of its kind would fail
     kRetry,
     kUnknown,  // it may have been taken, so only what may be repeated is retried
   };
@@ -39,7 +41,7 @@ struct HttpSettings {
   /// With none, a body is text, and that of a success means nothing.
   Answer (*read_answer)(long status, std::string_view body) = nullptr;
   /// A protocol that has kSifted needs this.
-  WallTime (*time_of)(std::string_view record) = nullptr;
+  RecordIdentity (*identify)(std::string_view record) = nullptr;
   Duration timeout{};
 };
 

@@ -19,16 +19,20 @@ void Transport::fail(Link link, const char* plan) {
   constexpr std::uint64_t kAlwaysTold = 5;
   if (!outages_.add(1, loop_.now()) && outages_.total() > kAlwaysTold) return;
   outage_logged_ = true;
-  log::warning("{}: {}; queueing, and {}", ledger_.name(), link_.error, plan);
+  log::warning("{}: {}; {}", ledger_.name(), link_.error, plan);
 }
 
 void Transport::went_down(std::string error) {
-  fail({Link::State::kDown, std::move(error)}, "trying again");
+  fail({Link::State::kDown, std::move(error)}, "queueing, and trying again");
+}
+
+void Transport::turned_away(std::string error) {
+  fail({Link::State::kDown, std::move(error)}, "what it refuses is lost");
 }
 
 void Transport::stalled(Duration timeout) {
   fail({Link::State::kStalled, "the receiver has taken nothing for " + duration_text(timeout)},
-       "waiting for it");
+       "queueing, and waiting for it");
 }
 
 Duration Transport::back_off() {

@@ -34,6 +34,8 @@ class Transport {
   // These log an outage and its end, rather than each attempt.
   void went_up();
   void went_down(std::string error);
+  /// The receiver answers, but refuses all that it is sent.
+  void turned_away(std::string error);
   void stalled(Duration timeout);
 
   /// How long to wait before the next attempt: longer each time, and never in step with others.
