@@ -1,5 +1,6 @@
 """wavefront+http:// and wavefront+https://, against a mock on loopback."""
 
+import resource
 import subprocess
 import threading
 import time
@@ -152,6 +153,23 @@ class Delivery(Test):
         self.filter(mock.url, harness.block({0: 1}))
         self.assertEqual(mock.statuses(), [429, 202])
         self.assertGreaterEqual(times[1] - times[0], 2)
+
+    def test_what_is_spooled_outlasts_a_stop_amid_its_request_and_a_full_disk(self):
+        def no_room():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+        mock, options = self.mock(lambda request: 503), ("--spool", self.dir / "spool", "--drain", "100ms")
+        self.run_program("-n", "io", "-s", mock.url, *options, "-", text=harness.block({"old": 1}))
+        release = threading.Event()
+        self.addCleanup(release.set)
+        mock.answer = lambda request: release.wait() and 503
+        daemon = self.start("-s", mock.url, *options, self.input, preexec_fn=no_room)
+        self.write(self.input, harness.block({key: 1 for key in range(50)}))
+        daemon.log.wait_for_line("cannot write the spool")
+        self.assertEqual(daemon.stop(), 1)
+        mock.answer = lambda request: 202
+        self.run_program("-n", "io", "-s", mock.url, "--spool", self.dir / "spool", "-")
+        self.assertEqual(mock.values(), [("io.old", 1)])
 
     def test_the_start_of_a_400_is_logged_without_the_token(self):
         self.env["WAVEFRONT_TOKEN"] = TOKEN

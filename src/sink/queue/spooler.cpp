@@ -102,6 +102,7 @@ void Spooler::recover() {
         offered_earlier_ = found.cursor.offered;
         if (chunks.empty()) return;
         cursor_ = found.cursor;
+        if (points == 0) return;  // only the ends of series
         log::info("{}: {} {} in the spool", ledger_.name(), points_text(points),
                   points == 1 ? "waits" : "wait");
       });

@@ -82,6 +82,10 @@ std::uint64_t Stretch::finish_posted(std::optional<Drop> lost, Instant now) {
   return points;
 }
 
+bool Stretch::has_done_parts() const {
+  return std::ranges::count(parts_, Fate::kDone, &Part::fate) > 0;
+}
+
 void Stretch::settle_front(Instant now) {
   for (; !parts_.empty() && parts_.front().fate == Fate::kDone; parts_.pop_front()) {
     queue_.settle(parts_.front().slice.end_number(), parts_.front().lost, now);
@@ -92,15 +96,17 @@ void Stretch::end_request() {
   for (Part& part : parts_) {
     if (part.fate == Fate::kPosted) part.fate = Fate::kWaiting;
   }
-  if (std::ranges::count(parts_, Fate::kDone, &Part::fate) > 0) return;
+  if (has_done_parts()) return;
   parts_.clear();
   queue_.take_back();
 }
 
 void Stretch::give_back(std::optional<Drop> lost, Instant now) {
-  // Otherwise the parts that were taken would count as lost with those before them.
+  // Parts that were taken must not count as lost with those before them. Where there are none, the
+  // queue decides, since it may have the rest on disk.
+  const bool must_settle = lost && has_done_parts();
   for (Part& part : parts_) {
-    if (lost && part.fate != Fate::kDone) part = {part.slice, part.lane, Fate::kDone, lost};
+    if (must_settle && part.fate != Fate::kDone) part = {part.slice, part.lane, Fate::kDone, lost};
   }
   settle_front(now);
   parts_.clear();

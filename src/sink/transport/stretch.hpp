@@ -46,7 +46,7 @@ class Stretch {
   std::uint64_t finish_posted(std::optional<Drop> lost, Instant now);
   /// Any that are still posted wait again. Unless that would undo some, all go back to the queue.
   void end_request();
-  /// All go back to the queue, or are `lost`.
+  /// All go back to the queue. `lost` says what becomes of those that it cannot save.
   void give_back(std::optional<Drop> lost, Instant now);
 
  private:
@@ -58,6 +58,7 @@ class Stretch {
     std::optional<Drop> lost;
   };
 
+  [[nodiscard]] bool has_done_parts() const;
   void settle_front(Instant now);
 
   Queue& queue_;
