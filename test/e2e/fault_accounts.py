@@ -46,22 +46,22 @@ class Account:
         self.moment = 1.0
         self.errors = []
 
-    def read(self, line):
+    def read(self, line, now=None):
         """Returns the row that a line stands for, and fails unless the line is right in every part."""
         form = GRAPHITE if self.is_graphite else DISTRIBUTION if line.startswith("!") else PLAIN
         match = form.fullmatch(line)
         row = self.rows.get(match["name"]) if match else None
         assert row and row.written_at, f"{self.scheme}: nobody wrote {line!r}"
         if row.stamp is None:
-            row.stamp, row.seen_at = int(match["stamp"]), time.time()
+            row.stamp, row.seen_at = int(match["stamp"]), now or time.time()
             # An exit sends at once what was waiting for the next second.
             assert int(row.written_at) - 1 <= row.stamp <= row.seen_at + 1, f"{self.scheme}: {line!r} for {row}"
         found = int(match["value"]), int(match["stamp"]), form is DISTRIBUTION
         assert found == (row.value, row.stamp, row.is_distribution), f"{self.scheme}: {line!r} for {row}"
         return row
 
-    def arrived(self, line):
-        row = self.read(line)
+    def arrived(self, line, now=None):
+        row = self.read(line, now)
         if row in self.arrivals:
             self.repeats += 1
             was_in_doubt = self.arrivals[row] > self.spooled_at_kill.pop(row, float("inf")) - self.moment
@@ -69,14 +69,14 @@ class Account:
                 self.errors.append(f"repeated: {row}")
         elif row.number < self.newest.get(row.fifo, 0) and not (row.is_distribution and self.posts_apart):
             self.errors.append(f"out of order: {row}")
-        self.arrivals[row] = time.time()
+        self.arrivals[row] = now or time.time()
         self.newest[row.fifo] = max(row.number, self.newest.get(row.fifo, 0))
 
     def destroyed(self, line):
         self.destroyed_at[self.read(line)] = time.time()
 
     def found_after_kill(self, lines, killed_at):
-        self.spooled_at_kill.update((self.read(line), killed_at) for line in lines)
+        self.spooled_at_kill.update((self.read(line, killed_at), killed_at) for line in lines)
 
     def had_no_spool(self, life):
         return life.ended - life.disk_full_at < DISK_RETRY + self.moment
@@ -96,6 +96,7 @@ class Account:
         """Yields each row with the run that sent it, or should have, and its fate unless that is a counted drop."""
         ends = [life.consumed[tracer.name] for life in lives]
         crashes = {life.consumed[tracer.name]: index for index, life in enumerate(lives) if life.killed}
+        unsaved = [life.consumed[tracer.name] for life in lives if self.had_no_spool(life)]
         survivors = set()
         for row in reversed(tracer.rows):
             index = bisect.bisect_left(ends, row.end)
@@ -113,6 +114,8 @@ class Account:
                 fate = "torn record"
             elif any(row.start < crash < row.end for crash in crashes):
                 fate = "half read at kill -9"
+            elif row.is_distribution and not row.seen_at and any(row.start < end < row.end for end in unsaved):
+                fate = "a histogram half read, at an exit while the disk was full"
             elif index not in survivors and self.lost_to_kill(row, lives[index]):
                 fate = "in memory at kill -9"
             elif was_next and self.caught_in_read.setdefault(crashes[row.start], row) is row:

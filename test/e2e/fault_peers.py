@@ -1,5 +1,6 @@
 """The writers and receivers of the fault suite. One thread runs them all."""
 
+import collections
 import dataclasses
 import fcntl
 import gzip
@@ -178,6 +179,12 @@ class Server:
                 break
             self.connections.pop(0).socket.close()
 
+    def note_spool(self, killed_at):
+        self.account.found_after_kill(spool_files.lines(self.spool), killed_at)
+
+    def is_behind(self):
+        return False
+
     def is_owed_bytes(self):
         sockets = (line.split() for line in pathlib.Path("/proc/net/tcp").read_text().splitlines()[1:])
         return any(each[2] == f"0100007F:{self.port:04X}" and int(each[4][:8], 16) for each in sockets)
@@ -229,6 +236,8 @@ class HttpServer(Server):
             if connection.ended:
                 connection.socket.close()
                 self.connections.remove(connection)
+            elif connection.data:
+                break  # a killed daemon's last request is not overtaken by its successor's first
 
     def take_request(self, connection):
         head, gap, rest = connection.data.partition(b"\r\n\r\n")
@@ -261,6 +270,10 @@ class TotalsServer(HttpServer):
 
     query = "repeat=1h"
 
+    def __init__(self, account):
+        super().__init__(account)
+        self.chores = collections.deque()  # generators; to decode a backlog at once would hold up the tracers
+
     def lines_of(self, sample):
         fifo, _, ending = sample.name.partition("_")
         if ending == "bucket" or sample.value in (0, push_wire.END):
@@ -274,9 +287,27 @@ class TotalsServer(HttpServer):
     def lines_in(self, data):
         return [line for sample in self.samples_in(data) for line in self.lines_of(sample)]
 
+    def decode_later(self, messages, use):
+        samples = (sample for message in messages for sample in self.samples_in(message))
+        self.chores.append([use(line) for line in self.lines_of(sample)] for sample in samples)
+
     def take_body(self, head, body):
-        for line in self.lines_in(self.unpack(body)):
-            self.account.arrived(line)
+        now = time.time()
+        self.decode_later([self.unpack(body)], lambda line: self.account.arrived(line, now))
+
+    def note_spool(self, killed_at):
+        records = spool_files.lines(self.spool, lambda data: [data])
+        self.decode_later(records, lambda line: self.account.found_after_kill([line], killed_at))
+
+    def pump(self):
+        super().pump()
+        end = time.monotonic() + 0.01
+        while self.chores and time.monotonic() < end:
+            if next(self.chores[0], None) is None:
+                self.chores.popleft()
+
+    def is_behind(self):
+        return bool(self.chores)
 
 
 class RemoteWriteServer(TotalsServer):

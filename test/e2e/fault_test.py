@@ -132,7 +132,7 @@ class Faults(harness.Test):
         self.assertEqual(self.daemon.stop(signal.SIGKILL), -signal.SIGKILL, self.daemon.log.text())
         self.record_end(drops, killed=True)
         for server in self.servers:
-            server.account.found_after_kill(spool_files.lines(server.spool, server.lines_in), self.lives[-1].ended)
+            server.note_spool(self.lives[-1].ended)
 
     def stop(self):
         self.running = False
@@ -346,6 +346,7 @@ class Faults(harness.Test):
         for server in self.servers:
             yield lambda: not server.is_owed_bytes()
             server.pump()
+            yield lambda: not server.is_behind()
 
     def test_every_point_is_accounted_for(self):
         began = time.monotonic()

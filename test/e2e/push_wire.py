@@ -64,26 +64,22 @@ def attribute_of(message):
 
 
 def remote_write_samples(request):
-    samples = []
     for series in map(fields, fields(request)[1]):
         labels = dict(map(label_of, series[1]))
         assert list(labels) == sorted(labels) and len(labels) == len(series[1]), series[1]
         name = labels.pop("__name__")
         for sample in map(fields, series[2]):
             value = END if sample[1] == [STALENESS_MARKER] else struct.unpack("<d", sample[1][0])[0]
-            samples.append(Sample(name, labels, value, sample[2][0]))
-    return samples
+            yield Sample(name, labels, value, sample[2][0])
 
 
 def otlp_samples(request):
     """Only of sums, and of the counts of histograms. otlp_test.py has the official decoder."""
-    samples = []
-    scopes = [scope for resource in fields(request)[1] for scope in fields(resource)[2]]
+    scopes = (scope for resource in fields(request)[1] for scope in fields(resource)[2])
     for metric in (fields(metric) for scope in scopes for metric in fields(scope)[2]):
         for kind, attributes, value, flags in ((7, 7, 6, 8), (9, 9, 4, 10)):
             for point in (fields(point) for data in metric[kind] for point in fields(data)[1]):
                 labels = dict(map(attribute_of, point[attributes]))
                 number = END if point[flags] == [1] else int.from_bytes(point[value][0], "little")
                 time = int.from_bytes(point[3][0], "little") // 10**6
-                samples.append(Sample(metric[1][0].decode(), labels, number, time))
-    return samples
+                yield Sample(metric[1][0].decode(), labels, number, time)
