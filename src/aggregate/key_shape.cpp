@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "metric/name.hpp"
+
 namespace fifomux {
 
 KeyShape::KeyShape(std::vector<std::string> printed_tags, const Naming& naming)
@@ -27,9 +29,7 @@ std::optional<std::size_t> KeyShape::position_of(const Rewrite& rewrite) const {
   constexpr std::size_t kMostNamed = 9;
   for (std::size_t position = 0, keys = 0; position < tags_.size() + kMostNamed; ++position) {
     const bool is_tag = position < tags_.size() && !tags_[position].empty();
-    if (name == (is_tag ? tags_[position] : ++keys == 1 ? "key" : "key" + std::to_string(keys))) {
-      return position;
-    }
+    if (name == (is_tag ? tags_[position] : key_label(++keys))) return position;
   }
   return std::nullopt;
 }

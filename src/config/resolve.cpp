@@ -108,14 +108,12 @@ std::string fault_in_tags(const InputSettings& settings, const WindowSettings& w
   return {};
 }
 
-std::string fault_in(const std::vector<Step>& steps) {
-  const InputSettings settings = apply(steps);
+std::string fault_in(const InputSettings& settings, const WindowSettings& window) {
   if (settings.format == Format::kDtrace2wf && (!settings.columns.empty() || settings.headings ||
                                                 settings.separator || !settings.end.empty())) {
     return "the dtrace2wf format is fixed, and takes no columns, separator or end; use --format "
            "auto";
   }
-  const WindowSettings window = window_settings(settings, steps);
   std::string fault = fault_in_tags(settings, window, {});
   for (const AggregationRule& rule : window.rules) {
     if (!fault.empty() || (!rule.columns && rule.tags.empty())) continue;
@@ -126,6 +124,11 @@ std::string fault_in(const std::vector<Step>& steps) {
     fault = fault_in_tags(settings, window, naming);
   }
   return fault;
+}
+
+std::string fault_in(const std::vector<Step>& steps) {
+  const InputSettings settings = apply(steps);
+  return fault_in(settings, window_settings(settings, steps));
 }
 
 }  // namespace
@@ -186,7 +189,7 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
         settings.format == Format::kDtrace2wf ? SameSecond::kShift : SameSecond::kMerge;
   }
   input.parse.reports_row_times = input.window.clock == Clock::kInput;
-  input.fault = fault_in(steps);
+  input.fault = fault_in(settings, input.window);
   input.follow = settings.follow;
   if (!zone.empty() && settings.zone_tag.empty()) input.origin.source = zone;
   if (!zone.empty() && !settings.zone_tag.empty()) {

@@ -40,7 +40,7 @@ void send_abandoned(const HandoverNotes& notes, Stream::Shared& shared, const Co
         "a sink did not take all the open windows that an earlier daemon left to its "
         "holder; use --spool");
   }
-  runner_notes::remove_old(directory, std::chrono::floor<Duration>(shared.loop.wall_time()));
+  runner_notes::remove_old(directory, shared.loop.this_millisecond());
   const std::vector<std::string> receivers = receivers_of(config);
   for (const HandoverNotes::StateFile& state : notes.states()) {
     const auto file = directory.read(state.name);

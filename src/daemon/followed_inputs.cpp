@@ -39,7 +39,7 @@ void FollowedInputs::configure(const Config& config, const InputPaths& paths) {
 }
 
 void FollowedInputs::start_following() {
-  const auto now = std::chrono::floor<Duration>(streams_.loop.wall_time());
+  const auto now = streams_.loop.this_millisecond();
   if (!shared_) {
     shared_.emplace(streams_.loop, zones_.rota(), spool_, changed_);
     shared_->positions->remove_old();
@@ -167,8 +167,7 @@ FollowPosition FollowedInputs::first_position(const Directory& directory, const 
   const Beginning& beginning = beginnings_.at(follow_settings_text(*config_, entry));
   const bool is_first = directory.listing->is_first;
   // One that nobody has written to since we last looked has been there before, too.
-  const WallTime looked =
-      is_first ? beginning.time : std::chrono::floor<Duration>(streams_.loop.wall_time());
+  const WallTime looked = is_first ? beginning.time : streams_.loop.this_millisecond();
   if ((is_first && beginning.is_ours) ||
       file.stamp.modified < file_time(beginning.time - kClockSlack)) {
     return FollowPosition::at_end(file.stamp);

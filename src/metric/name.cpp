@@ -60,6 +60,10 @@ void append_segment(std::string& out, std::string_view text) {
   shorten(out, start, kMaxSegment);
 }
 
+std::string key_label(std::size_t number) {
+  return number == 1 ? "key" : "key" + std::to_string(number);
+}
+
 bool is_reserved_tag(std::string_view name) {
   const bool is_key_label =
       name.starts_with("key") && std::ranges::all_of(name.substr(3), is_digit);

@@ -96,6 +96,9 @@ class Loop {
   /// The time at which the current turn woke.
   [[nodiscard]] Instant now() const { return now_; }
   [[nodiscard]] std::chrono::system_clock::time_point wall_time() const { return wall_time_; }
+  [[nodiscard]] std::chrono::sys_time<std::chrono::milliseconds> this_millisecond() const {
+    return std::chrono::floor<std::chrono::milliseconds>(wall_time_);
+  }
   [[nodiscard]] std::chrono::sys_seconds this_second() const {
     return std::chrono::floor<std::chrono::seconds>(wall_time_);
   }

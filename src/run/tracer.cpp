@@ -47,9 +47,7 @@ Tracer::Tracer(Loop& loop, Child& child, Marker& marker, const std::vector<std::
   marker.start(child.pid(), now());
 }
 
-Moment Tracer::now() const {
-  return {std::chrono::floor<Duration>(loop_.wall_time()), loop_.now()};
-}
+Moment Tracer::now() const { return {loop_.this_millisecond(), loop_.now()}; }
 
 /// Returns whether more may be waiting.
 bool Tracer::read(Output& output) {

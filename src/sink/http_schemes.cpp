@@ -118,7 +118,7 @@ EncoderMaker take_totals(SinkUrl& url, std::unique_ptr<TotalsFormat> (*format)()
             return std::make_unique<TotalsEncoder>(
                 format(), out, ledger,
                 [&loop] {
-                  return Moment{std::chrono::floor<Duration>(loop.wall_time()), loop.now()};
+                  return Moment{loop.this_millisecond(), loop.now()};
                 },
                 settings);
           },

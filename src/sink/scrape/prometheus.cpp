@@ -174,8 +174,7 @@ class PrometheusSink final : public Sink, private PointReceiver {
 
  private:
   void send(const ClosedWindow& window, std::span<const Point> points) override {
-    exposition_.store().add(window, points,
-                            {std::chrono::floor<Duration>(loop_.wall_time()), loop_.now()});
+    exposition_.store().add(window, points, {loop_.this_millisecond(), loop_.now()});
   }
   void end_window() override { exposition_.store().end_window(loop_.now()); }
   void forget(const ClosedWindow& window, std::span<const SeriesId> series) override {
@@ -225,7 +224,6 @@ SinkPlan plan_prometheus(SinkUrl& url) {
   }
   const PrometheusSettings settings{url.endpoint(""), take_store_settings(url),
                                     url.take_duration("timeout", 30s),
-
                                     url.take_count("clients", 16), take_start(url)};
   const std::string name = "prometheus://" + settings.endpoint.text();
   const SinkMaker maker{

@@ -1,7 +1,5 @@
 #include "sink/totals/dialect.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
@@ -44,8 +42,7 @@ std::vector<Tag> Dialect::labels_of(const SeriesCatalog& catalog, SeriesId id) c
   catalog.describe(id, series);
   std::vector<Tag> labels{{"source", label_value(catalog.origin().source)}};
   for (std::string_view path = series.path; !path.empty();) {
-    labels.push_back({labels.size() == 1 ? "key" : fmt::format("key{}", labels.size()),
-                      label_value(take_until(path, '.'))});
+    labels.push_back({key_label(labels.size()), label_value(take_until(path, '.'))});
   }
   const auto keys = static_cast<std::ptrdiff_t>(labels.size());
   for_each_tag(catalog, series, [&](std::string_view tag, std::string_view value) {
