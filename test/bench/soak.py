@@ -19,8 +19,8 @@ import time
 from typing import BinaryIO, NamedTuple
 
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "e2e"))
-import harness  # noqa: E402
-import servers  # noqa: E402
+from support import harness  # noqa: E402
+from support import servers  # noqa: E402
 
 KINDS = ("plain", "total", "window", "top", "histogram")
 FIFOS_PER_KIND = 4

@@ -1,7 +1,6 @@
 """A live bpftrace, with made-up values, in text and in JSON."""
 
-import harness
-import servers
+from support import harness, servers
 
 MAPS = """
     @ = sum(5);

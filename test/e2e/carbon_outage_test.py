@@ -3,8 +3,7 @@
 import signal
 import time
 
-import harness
-import servers
+from support import harness, servers
 
 OUTAGE = 30
 

@@ -4,8 +4,7 @@ import signal
 import struct
 import time
 
-import harness
-import servers
+from support import harness, servers
 
 FULL = "MetricCache is full"
 SERIES = 300

@@ -14,8 +14,7 @@ import sys
 import threading
 import time
 
-import harness
-import servers
+from support import harness, servers
 
 FIFOS = 50
 RESTARTS = 30

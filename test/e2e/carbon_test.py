@@ -2,9 +2,8 @@
 
 import time
 
-import harness
-import servers
-from servers import AWKWARD, AWKWARD_SEGMENTS
+from support import harness, servers
+from support.servers import AWKWARD, AWKWARD_SEGMENTS
 
 # carbon's own traps: its separator, a leading tilde, a space that is not ASCII, and its second syntax for tags.
 AWKWARD_TAGS = {**AWKWARD, "y;source=evil": 9, "~home": 10, "no\u00a0break": 11, 'z{source="evil"}': 12, "café": 13}

@@ -4,8 +4,8 @@ import shlex
 import socket
 import subprocess
 
-import harness
-from harness import block, quantize, wait_for
+from support import harness
+from support.harness import block, quantize, wait_for
 
 
 class Controlled(harness.Test):

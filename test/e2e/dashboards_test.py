@@ -4,8 +4,7 @@ import math
 import re
 import subprocess
 
-import harness
-import servers
+from support import harness, servers
 
 EXAMPLES = harness.ROOT / "examples"
 PAGE = (EXAMPLES / "prometheus.md").read_text()
@@ -49,7 +48,7 @@ class Dashboards(harness.Test):
 
     def test_the_alerts_fire_when_they_should(self):
         self.need_program("promtool")
-        command = ["promtool", "test", "rules", harness.ROOT / "test/e2e/alerts_test.yml"]
+        command = ["promtool", "test", "rules", harness.ROOT / "test/e2e/support/alerts_test.yml"]
         result = subprocess.run(command, capture_output=True, text=True, timeout=harness.DEADLINE)
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
 

@@ -7,8 +7,8 @@ import resource
 import shutil
 import stat
 
-import harness
-from harness import block, totals, wait_for
+from support import harness
+from support.harness import block, totals, wait_for
 
 
 def by_source(point):

@@ -9,7 +9,7 @@ import shutil
 import signal
 import subprocess
 
-import harness
+from support import harness
 
 EXAMPLES = harness.ROOT / "examples"
 FOLDERS = sorted(path.parent for path in EXAMPLES.glob("*/fifomux.yaml"))

@@ -18,11 +18,10 @@ import signal
 import sys
 import time
 
-import harness
-import spool_files
-from fault_accounts import Account, Life
-from fault_peers import HttpServer, LineServer, OtlpServer, RemoteWriteServer, Tracer
-from fault_shim import HOST, Shim
+from support import harness, spool_files
+from support.fault_accounts import Account, Life
+from support.fault_peers import HttpServer, LineServer, OtlpServer, RemoteWriteServer, Tracer
+from support.fault_shim import HOST, Shim
 
 FIFOS = 50
 HISTOGRAM_FIFOS = 2

@@ -8,8 +8,8 @@ import sys
 import threading
 import time
 
-import harness
-from harness import block, printa, totals, wait_for
+from support import harness
+from support.harness import block, printa, totals, wait_for
 
 
 class Reading(harness.Test):

@@ -8,8 +8,8 @@ import subprocess
 import sys
 import time
 
-import harness
-from harness import wait_for
+from support import harness
+from support.harness import wait_for
 
 
 class Follow(harness.Test):

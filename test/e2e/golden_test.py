@@ -6,7 +6,7 @@ import re
 import shlex
 import time
 
-import harness
+from support import harness
 
 GOLDEN = harness.ROOT / "test" / "golden"
 COMMON = ("--name", "m", "--source", "db7")

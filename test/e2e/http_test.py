@@ -5,10 +5,8 @@ import subprocess
 import threading
 import time
 
-import harness
-import http_mock
-import servers
-from http_mock import CONTINUE_AND_HANG_UP, HANG_UP
+from support import harness, http_mock, servers
+from support.http_mock import CONTINUE_AND_HANG_UP, HANG_UP
 
 POINTS, DISTRIBUTIONS = "/report?f=wavefront", "/report?f=histogram"
 TOKEN, NEW_TOKEN = "0ld-s3cr3t-t0k3n", "n3w-s3cr3t-t0k3n"

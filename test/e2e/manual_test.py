@@ -4,8 +4,8 @@ import re
 import shlex
 import textwrap
 
-import harness
-from harness import ROOT
+from support import harness
+from support.harness import ROOT
 
 # Each row of the option table: its key, its flag and its default.
 TABLE = re.findall(

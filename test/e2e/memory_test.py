@@ -19,10 +19,8 @@ import termios
 import time
 import urllib.request
 
-import harness
-import hostile_zone
-import servers
-from harness import wait_for
+from support import harness, hostile_zone, servers
+from support.harness import wait_for
 
 MIB = 1 << 20
 

@@ -9,9 +9,7 @@ import os
 import sys
 import time
 
-import harness
-import http_mock
-import servers
+from support import harness, http_mock, servers
 
 if __name__ == "__main__" and (python := os.environ.pop("FIFOMUX_OTLP_PYTHON", None)):
     os.execv(python, [python, "-B", *sys.argv])

@@ -9,9 +9,8 @@ import subprocess
 import threading
 import time
 
-import harness
-import servers
-from servers import AWKWARD
+from support import harness, servers
+from support.servers import AWKWARD
 
 NAME = r"[a-zA-Z_][a-zA-Z0-9_]*"
 LABEL = rf'({NAME})="((?:[^"\\]|\\[\\"n])*)"'

@@ -4,8 +4,7 @@ import os
 import signal
 import time
 
-import harness
-import servers
+from support import harness, servers
 
 OUTAGE = 30
 TICKS = 48

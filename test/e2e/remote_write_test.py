@@ -5,11 +5,8 @@ import collections
 import re
 import time
 
-import harness
-import http_mock
-import push_wire
-import servers
-from push_wire import END
+from support import harness, http_mock, push_wire, servers
+from support.push_wire import END
 
 
 def histories(requests):

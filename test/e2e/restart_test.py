@@ -5,8 +5,8 @@ import signal
 import subprocess
 import sys
 
-import harness
-from harness import block, is_running, totals, wait_for
+from support import harness
+from support.harness import block, is_running, totals, wait_for
 
 # Prints 1 every 50 ms, and like DTrace dies of SIGPIPE. At the end of its stdin it says how many.
 TICKER = """

@@ -11,9 +11,8 @@ import subprocess
 import sys
 import time
 
-import harness
-import servers
-from harness import printa, quantize, wait_for
+from support import harness, servers
+from support.harness import printa, quantize, wait_for
 
 # Prints until it is stopped, and says when.
 TICKER = """

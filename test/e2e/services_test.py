@@ -8,7 +8,7 @@ import signal
 import subprocess
 import xml.etree.ElementTree
 
-import harness
+from support import harness
 
 CONFIG = harness.ROOT / "config"
 CONTROL = "/var/run/fifomux-state/control"

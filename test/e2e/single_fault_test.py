@@ -2,9 +2,9 @@
 
 import signal
 
-import harness
-from fault_shim import HOST, Shim
-from harness import wait_for
+from support import harness
+from support.fault_shim import HOST, Shim
+from support.harness import wait_for
 
 
 def numbered(count):

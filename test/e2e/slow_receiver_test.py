@@ -7,8 +7,8 @@ import struct
 import threading
 import time
 
-import harness
-from harness import wait_for
+from support import harness
+from support.harness import wait_for
 
 POINTS = 6000
 PADDING = "k" * 80  # so that the points are several times what the kernels hold

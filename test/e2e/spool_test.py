@@ -7,9 +7,8 @@ import shutil
 import signal
 import subprocess
 
-import harness
-import spool_files
-from harness import wait_for
+from support import harness, spool_files
+from support.harness import wait_for
 
 FIXTURES = harness.ROOT / "test/fixtures"
 MIDNIGHT = 1767225600

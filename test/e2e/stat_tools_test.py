@@ -3,7 +3,7 @@
 import collections
 import subprocess
 
-import harness
+from support import harness
 
 REPORTS = 3
 

@@ -4,8 +4,8 @@ import os
 import signal
 import time
 
-import harness
-from harness import block, wait_for
+from support import harness
+from support.harness import block, wait_for
 
 
 def stored(receiver, step=1):

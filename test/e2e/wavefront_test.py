@@ -7,9 +7,8 @@ import re
 import socket
 import time
 
-import harness
-import servers
-from servers import AWKWARD, AWKWARD_SEGMENTS
+from support import harness, servers
+from support.servers import AWKWARD, AWKWARD_SEGMENTS
 
 Distribution = collections.namedtuple("Distribution", "name centroids time source tags")
 

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "metric/name.hpp"
-#include "unit/driver.hpp"
-#include "unit/layouts.hpp"
+#include "unit/support/driver.hpp"
+#include "unit/support/layouts.hpp"
 
 namespace fifomux::test {
 namespace {

@@ -1,4 +1,0 @@
-#define CATCH_CONFIG_RUNNER
-#include "unit/catch.hpp"
-
-int main(int argc, char** argv) { return Catch::Session().run(argc, argv); }

@@ -1,0 +1,176 @@
+#include "sink/scrape/exposition.hpp"
+
+#include <map>
+
+#include "unit/support/catch.hpp"
+#include "unit/support/driver.hpp"
+#include "unit/support/layouts.hpp"
+
+namespace fifomux::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// One daemon with one input.
+class Scraped {
+ public:
+  explicit Scraped(const std::string& yaml, Exposition::Start start = Exposition::Start::kValue)
+      : input_(yaml), exposition_(ledger_, {1000}, start) {
+    input_.windows = &windows_;
+  }
+
+  /// And then a second passes.
+  Scraped& tick(std::string_view text) {
+    input_.feed(text).wait(100ms);
+    for (const auto& window : std::exchange(windows_, {})) {
+      std::vector<Point> points;
+      window->make_points(0, window->series().size(), points, SIZE_MAX);
+      exposition_.store().add(*window, points, input_.now);
+      exposition_.store().end_window(input_.now.steady);
+      exposition_.store().forget(window->catalog(), window->forgotten());
+    }
+    input_.wait(900ms);
+    return *this;
+  }
+
+  /// By name and labels, without the source.
+  std::map<std::string, double> scrape(bool is_stored = true) {
+    std::string text;
+    Exposition::Progress progress{is_stored};
+    while (exposition_.write(progress, text.size() + 100, input_.now.steady, text)) continue;
+    std::map<std::string, double> samples;
+    for (std::string_view rest = text; !rest.empty();) {
+      std::string line(take_until(rest, '\n'));
+      if (line[0] == '#') continue;
+      const std::size_t source = line.find("source=");
+      line.erase(source, line.find_first_of(",}", source) - source);
+      samples[line.substr(0, line.find(' '))] = std::stod(line.substr(line.find(' ')));
+    }
+    return samples;
+  }
+
+ private:
+  Windows windows_;
+  Driver input_;
+  Ledger ledger_{"prometheus"};
+  Exposition exposition_;
+};
+
+using Counts = std::map<double, double>;
+
+/// As `sum by (le)` would.
+void add_buckets(Scraped& host, Counts& sums) {
+  for (const auto& [series, count] : host.scrape()) {
+    const std::size_t le = series.find("le=\"");
+    if (le != kNowhere) sums[std::stod(series.substr(le + 4))] += count;
+  }
+}
+
+/// The bounds between which histogram_quantile() would look.
+std::pair<double, double> bucket_of(const Counts& sums, double quantile) {
+  const double rank = quantile * sums.rbegin()->second;
+  const auto found = std::ranges::find_if(sums, [=](auto each) { return each.second >= rank; });
+  return {found == sums.begin() ? 0 : std::prev(found)->first, found->first};
+}
+
+}  // namespace
+
+TEST_CASE("a quantile over hosts that have used different buckets lands in the right one") {
+  const auto [fast, slow, low, high] =
+      GENERATE(Catch::Generators::table<Labelled, Labelled, double, double>({
+          {{{"[2K, 4K)", 97}}, {{"[1M, 2M)", 3}}, 2047, 4095},
+          {{{"[0]", 50}, {"[1]", 1}}, {{"[1G, 2G)", 49}}, 1073741823, 2147483647},
+          {{{"[10, 20)", 60}}, {{"[870, 880)", 38}, {"[880, 890)", 2}}, 869, 879},
+          {{{"[5, 8)", 60}}, {{"[200, 203)", 40}}, 199, 202},
+          {{{"[1210, 1220)", 60}}, {{"[1250, 1260)", 40}}, 1249, 1259},
+          {{{"[8, 9)", 3}, {"[9, 10)", 4}, {"[10, 20)", 53}},
+           {{"[90000, 100000)", 38}, {"[100000, 200000)", 2}},
+           89999,
+           99999},
+      }));
+  Counts sums;
+  for (const Labelled& buckets : {fast, slow}) {
+    Scraped host({});
+    add_buckets(host.tick("@us: \n" + map_buckets(buckets)), sums);
+  }
+  CHECK(bucket_of(sums, 0.95) == std::pair(low, high));
+}
+
+TEST_CASE("the keys of one histogram have the same bounds, which a new bucket does not change") {
+  Scraped host("stat: count");
+  Counts before;
+  Counts after;
+  add_buckets(host.tick("@us[a]: \n" + map_buckets({{"[1K, 2K)", 5}})), before);
+  host.tick("@us[a]: \n" + map_buckets({{"[2, 4)", 1}}) + "@us[b]: \n" +
+            map_buckets({{"[1G, 2G)", 1}}));
+  add_buckets(host, after);
+  CHECK(after.size() == before.size());
+  CHECK(host.scrape().size() == 2 * (before.size() + 1));
+  CHECK(after.at(3) - before.at(3) == 1);
+}
+
+TEST_CASE("no bound lies inside a bucket") {
+  Scraped host({});
+  Counts sums;
+  host.tick("@n: \n" +
+            map_buckets({{"(..., 20)", 1}, {"[20, 30)", 2}, {"[30, 40)", 0}, {"[40, ...)", 4}}));
+  add_buckets(host, sums);
+  CHECK(sums == Counts{{19, 1}, {29, 3}, {39, 3}, {HUGE_VAL, 7}});
+}
+
+TEST_CASE("samples have all their bounds from the start") {
+  Counts sums;
+  for (const auto& [latency, times] : {std::pair("0.3", 19), {"700", 1}}) {
+    Scraped host("columns: [key, sample:ms]");
+    for (int time = 0; time < times; ++time) host.tick(fmt::format("a {}\n", latency));
+    add_buckets(host, sums);
+  }
+  CHECK(bucket_of(sums, 0.9) == std::pair(0.2, 0.5));
+  CHECK(bucket_of(sums, 0.99) == std::pair(500.0, 1000.0));
+}
+
+TEST_CASE("the gauges of a key go when it stops appearing, and its counter stays") {
+  Scraped host("stat: [sum, max, rate]");
+  host.tick("\na 1\nb 90\n").tick("\na 1\nb 90\n");
+  CHECK(host.scrape().at("x_rate{,key=\"b\"}") == 90);
+  CHECK(host.tick("\na 2\n").scrape() ==
+        std::map<std::string, double>{{"x_max{,key=\"a\"}", 2},
+                                      {"x_rate{,key=\"a\"}", 2},
+                                      {"x_total{,key=\"a\"}", 4},
+                                      {"x_total{,key=\"b\"}", 180}});
+  for (int second = 0; second < 9; ++second) host.tick("\n");
+  CHECK(host.scrape().size() == 4);
+  CHECK(host.tick("\n").scrape().size() == 2);
+}
+
+TEST_CASE("a gauge outlasts the blocks of other aggregations, and the rest of its own tick") {
+  Scraped host("stat: max");
+  for (int second = 0; second <= 150; ++second) {
+    host.tick(second % 50 == 0 ? "@slow: 7\n@fast: 1\n" : "@fast: 1\n");
+    REQUIRE(host.scrape().size() == 2);
+  }
+  CHECK(Scraped("stat: max").tick("\n" + row("a", 1) + "\n" + row("b", 2)).scrape().size() == 2);
+}
+
+TEST_CASE("and it outlasts intervals that are shorter than a tick") {
+  Scraped host("{stat: max, interval: 1s}");
+  for (int second = 0; second <= 100; ++second) {
+    host.tick(second % 20 == 0 ? "@slow: 7\n" : "");
+    if (second > 0) REQUIRE(host.scrape().size() == 1);
+  }
+}
+
+TEST_CASE("under start=zero, what is born after a scrape shows 0 in the next") {
+  Scraped host("stat: [sum, max]", Exposition::Start::kZero);
+  CHECK(host.tick("@n[old]: 3\n").scrape().at("x_n_total{,key=\"old\"}") == 3);
+  host.tick("@n[new]: 5\n@us: \n" + map_buckets({{"[2, 4)", 6}})).scrape(false);
+  for (const double factor : {0, 1}) {
+    const auto samples = host.scrape();
+    CHECK(samples.at("x_n_total{,key=\"new\"}") == factor * 5);
+    CHECK(samples.at("x_us_bucket{,le=\"3\"}") == factor * 6);
+    CHECK(samples.at("x_us_count{}") == factor * 6);
+    CHECK(samples.at("x_n_max{,key=\"new\"}") == 5);
+  }
+}
+
+}  // namespace fifomux::test
