@@ -6,6 +6,7 @@
 #include <boost/program_options.hpp>
 
 #include "config/file.hpp"
+#include "config/messages.hpp"
 #include "config/options.hpp"
 #include "config/resolve.hpp"
 #include "metric/text.hpp"
@@ -33,7 +34,7 @@ std::vector<po::option> split_arguments(const std::vector<std::string>& argument
     return po::command_line_parser(arguments).options(known).style(style).run().options;
   } catch (const po::unknown_option& error) {
     const std::string word = error.get_option_name();
-    throw SettingError(unknown_word("option", word.substr(0, word.find('=')), flags));
+    throw SettingError(unknown_word("option", word.substr(0, word.find('=')), flags, "--help"));
   } catch (const po::error& error) {
     throw SettingError(fmt::format("{}; see --help", error.what()));
   }

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <functional>
 
+#include "config/messages.hpp"
 #include "config/options.hpp"
 #include "config/readers.hpp"
+#include "config/yaml.hpp"
 #include "os/fd.hpp"
 #include "os/fifo.hpp"
 
@@ -16,12 +18,30 @@ namespace {
 
 using Scope = Option::Scope;
 
+constexpr Bytes kLargestFile = 4 * kMiB;
+
 mode_t read_mode(const Value& value) {
   std::string_view text = value.text();
   if (text.starts_with("0o")) text.remove_prefix(2);
   if (const auto mode = parse_mode(text)) return *mode;
   throw SettingError(
       fmt::format("\"{}\" is not a mode; write it in octal, as in \"0620\"", value.text()));
+}
+
+std::string unknown_key(const Value& member, const std::vector<std::string>& known) {
+  if (member.has_anchor) {
+    return fmt::format(
+        "unknown key \"{}\"; to keep an anchor, use a key at the top level that begins with x-",
+        member.key);
+  }
+  if (member.key.find("\xC2\xA0") != std::string::npos) {
+    return "a key has a no-break space in it; replace that with a plain one";
+  }
+  if (member.kind == Value::Kind::kNothing && member.key.find_first_of(":=") != std::string::npos) {
+    return fmt::format("\"{}\" is not a setting; write key: value, with a space after the colon",
+                       member.key);
+  }
+  return unknown_word("key", member.key, known, "fifomux.yaml(5)");
 }
 
 class ConfigReader {
@@ -35,7 +55,7 @@ class ConfigReader {
         for (const Value& item : member.each()) config.inputs.push_back(read_input(item));
       } else if (member.key == "rules") {
         for (const Value& item : member.each()) config.rules.push_back(read_rule(item));
-      } else {
+      } else if (!member.key.starts_with("x-")) {
         read_option(member, Scope::kDaemon, {"inputs", "rules"}, changes);
       }
     }
@@ -82,7 +102,7 @@ class ConfigReader {
     const Option* option = find_option(member.key, widest);
     if (option == nullptr) {
       for (const Option& each : all_options()) known.emplace_back(each.key);
-      throw SettingError(line_of(member) + ": " + unknown_word("key", member.key, known));
+      throw SettingError(line_of(member) + ": " + unknown_key(member, known));
     }
     if (option->scope > widest) {
       throw SettingError(place_of(member) +
@@ -156,10 +176,13 @@ void read_config_text(const std::string& text, const std::string& file_name, Con
 void read_config_file(const std::string& path, Config& config) {
   std::string text;
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file || !read_all(file.get(), text)) {
-    throw SettingError(fmt::format("{}: cannot read the configuration: {}", path, error_text()));
-  }
-  read_config_text(text, path, config);
+  if (file && read_all(file.get(), text, kLargestFile)) return read_config_text(text, path, config);
+  throw SettingError(
+      errno == EFBIG
+          ? fmt::format(
+                "{}: a configuration may have at most {}; check that this is the right file", path,
+                size_text(kLargestFile))
+          : fmt::format("{}: cannot read the configuration: {}", path, error_text()));
 }
 
 }  // namespace fifomux

@@ -205,6 +205,7 @@ std::shared_ptr<const Change> make_change(const Option& option, const Value& val
                                           std::string place) {
   Change change{&option, value.show(), std::move(place)};
   try {
+    Value::check_length(value.items.size());
     option.read(value, change);
   } catch (const SettingError& error) {
     throw SettingError(change.place + ": " + error.what());

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <functional>
 
+#include "config/messages.hpp"
 #include "metric/name.hpp"
 #include "metric/text.hpp"
 #include "parse/layout.hpp"
@@ -74,7 +75,7 @@ RatioRule read_ratio(const Value& value) {
     } else if (member.key == "scale") {
       ratio.scale = read_scale(member);
     } else {
-      throw SettingError(unknown_word("key", member.key, {"name", "of", "per", "scale"}));
+      throw SettingError(unknown_word("key", member.key, {"name", "of", "per", "scale"}, {}));
     }
   }
   if (ratio.name.empty() || ratio.of.empty() || ratio.per.empty()) {
@@ -97,7 +98,7 @@ Rewrite read_rewrite(const Value& value) {
     } else if (member.key == "to") {
       rewrite.to = member.text();
     } else {
-      throw SettingError(unknown_word("key", member.key, {"column", "match", "to"}));
+      throw SettingError(unknown_word("key", member.key, {"column", "match", "to"}, {}));
     }
   }
   for (const char* key : {"column", "match", "to"}) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -16,8 +15,12 @@ struct Value {
   std::string key;  // if it is a member of a map
   std::vector<Value> items;
   int line = 0;
+  bool has_anchor = false;
 
   static Value of(std::string text) { return {Kind::kText, std::move(text)}; }
+
+  /// A setting's items are compared in pairs, so there may not be very many.
+  static void check_length(std::size_t length);
 
   [[nodiscard]] const std::string& text() const;
   /// The items of a list, or else the value alone.
@@ -29,12 +32,5 @@ struct Value {
   /// On one line, as YAML.
   [[nodiscard]] std::string show() const;
 };
-
-/// Throws SettingError, naming the file and the line.
-Value read_yaml(const std::string& text, const std::string& file_name);
-
-/// `unknown KIND "word"`, with the nearest of the `known` words.
-std::string unknown_word(std::string_view kind, std::string_view word,
-                         const std::vector<std::string>& known);
 
 }  // namespace fifomux

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "config/messages.hpp"
 #include "config/resolve.hpp"
 #include "daemon/abandoned.hpp"
 #include "daemon/check.hpp"
@@ -214,8 +215,9 @@ class Daemon {
       discovery = inputs_.discovery_for(next->paths);
     } catch (const std::runtime_error& error) {
       if (next) next->paths.remove_created();
-      log::error("{}; the old configuration stays", error.what());
-      return error.what();
+      std::string reason = with_short_quotes(error.what());
+      log::error("{}; the old configuration stays", reason);
+      return reason;
     }
 
     const DaemonSettings& wanted = next->config.daemon;
@@ -331,7 +333,7 @@ ExitStatus run_program(const Program& program, const std::vector<std::string>& a
     }
     if (vet == nullptr || vet(command_line)) status = run_command_line(command_line);
   } catch (const SettingError& error) {
-    log::error("{}", error.what());
+    log::error("{}", with_short_quotes(error.what()));
     status = kUsage;
   } catch (const std::exception& error) {
     log::error("{}", error.what());

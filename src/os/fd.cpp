@@ -41,9 +41,9 @@ bool write_all(int fd, std::string_view bytes) {
   return true;
 }
 
-bool read_all(int fd, std::string& bytes) {
+bool read_all(int fd, std::string& bytes, std::size_t most) {
   std::array<char, 16384> buffer{};
-  for (;;) {
+  while (bytes.size() <= most) {
     const ssize_t size = ::read(fd, buffer.data(), buffer.size());
     if (size == 0) return true;
     if (size > 0) {
@@ -52,6 +52,8 @@ bool read_all(int fd, std::string& bytes) {
       return false;
     }
   }
+  errno = EFBIG;
+  return false;
 }
 
 }  // namespace fifomux

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -56,6 +57,7 @@ void set_blocking(int fd);
 
 /// Blocks for as long as it takes. On failure, returns false with errno set.
 bool write_all(int fd, std::string_view bytes);
-bool read_all(int fd, std::string& bytes);
+/// The same. More than `most` bytes are a failure, with EFBIG.
+bool read_all(int fd, std::string& bytes, std::size_t most = SIZE_MAX);
 
 }  // namespace fifomux

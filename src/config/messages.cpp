@@ -1,0 +1,62 @@
+#include "config/messages.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "metric/text.hpp"
+
+namespace fifomux {
+namespace {
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char from : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + ((from | 0x20) == (b[i - 1] | 0x20) ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string unknown_word(std::string_view kind, std::string_view word,
+                         const std::vector<std::string>& known, std::string_view manual) {
+  constexpr std::size_t kLongestCompared = 64;
+  constexpr std::size_t kMostListed = 5;
+  const auto distance_to = [&](const std::string& candidate) {
+    return edit_distance(word.substr(0, kLongestCompared), candidate);
+  };
+  const std::string& nearest = *std::ranges::min_element(known, {}, distance_to);
+  const std::string start = fmt::format("unknown {} \"{}\"", kind, word);
+  if (distance_to(nearest) * 2 <= nearest.size()) {
+    return fmt::format("{}; did you mean \"{}\"?", start, nearest);
+  }
+  if (known.size() <= kMostListed) return fmt::format("{}; use {}", start, fmt::join(known, ", "));
+  return fmt::format("{}; see {}", start, manual);
+}
+
+std::string with_short_quotes(std::string_view message) {
+  constexpr std::size_t kLongestQuote = 80;
+  constexpr std::size_t kLongestMessage = 600;
+  std::string out;
+  for (bool is_quoted = false; !message.empty(); is_quoted = !is_quoted) {
+    const bool has_quote = message.find('"') != std::string_view::npos;
+    const std::string_view part = take_until(message, '"');
+    const std::size_t shown = std::min(part.find('\n'), is_quoted ? kLongestQuote : part.size());
+    out.append(part.substr(0, shown)).append(shown < part.size() ? "..." : "");
+    if (has_quote) out += '"';
+  }
+  // What is quoted may have quotes of its own. The place is at the start, the remedy at the end.
+  if (out.size() > kLongestMessage) out.replace(200, out.size() - 400, "...");
+  return out;
+}
+
+}  // namespace fifomux
