@@ -1,14 +1,22 @@
 # Installs the sample configuration and this system's service files, and describes the packages.
 
-install(FILES fifomux.yaml DESTINATION ${CMAKE_INSTALL_DOCDIR})
+set(built ${CMAKE_CURRENT_BINARY_DIR})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS fifomux.yaml)
+file(READ fifomux.yaml sample)
+if(CMAKE_SYSTEM_NAME STREQUAL "SunOS")
+  string(REPLACE "# - /var/fifomux" "- /var/fifomux" sample "${sample}")
+endif()
+file(WRITE ${built}/fifomux.yaml "${sample}")
+
+install(FILES ${built}/fifomux.yaml DESTINATION ${CMAKE_INSTALL_DOCDIR})
 if(FIFOMUX_PACKAGE)
-  install(FILES fifomux.yaml DESTINATION ${CMAKE_INSTALL_FULL_SYSCONFDIR})
+  install(FILES ${built}/fifomux.yaml DESTINATION ${CMAKE_INSTALL_FULL_SYSCONFDIR})
 else()
   # Never over the operator's own, and not at all if the place is not ours to write.
   install(CODE "
     set(target \"\$ENV{DESTDIR}${CMAKE_INSTALL_FULL_SYSCONFDIR}\")
     if(NOT EXISTS \"\${target}/fifomux.yaml\" AND CMAKE_INSTALL_PREFIX STREQUAL \"${CMAKE_INSTALL_PREFIX}\")
-      file(INSTALL \"${CMAKE_CURRENT_SOURCE_DIR}/fifomux.yaml\" DESTINATION \"${CMAKE_INSTALL_FULL_SYSCONFDIR}\")
+      file(INSTALL \"${built}/fifomux.yaml\" DESTINATION \"${CMAKE_INSTALL_FULL_SYSCONFDIR}\")
     endif()")
 endif()
 
@@ -20,7 +28,6 @@ foreach(file IN ITEMS fifomux.service fifomux-tracer@.service fifomux.xml fifomu
     fifomux_tracer.rc)
   configure_file(${file}.in ${file} @ONLY)
 endforeach()
-set(built ${CMAKE_CURRENT_BINARY_DIR})
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   install(FILES ${built}/fifomux.service ${built}/fifomux-tracer@.service DESTINATION lib/systemd/system)
   install(FILES fifomux.sysusers RENAME fifomux.conf DESTINATION lib/sysusers.d)

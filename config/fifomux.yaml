@@ -6,6 +6,8 @@ inputs:
   # Each FIFO here is a metric, named after it. A FIFO in a subdirectory takes that
   # subdirectory's name as its source. On Linux this is the same place as /run/fifomux.
   - /var/run/fifomux
+  # On illumos, give zones their subdirectories here, where they last through a reboot.
+  # - /var/fifomux
 
 sinks:
   - stdout  # which is the service's log: put a receiver in its place

@@ -20,6 +20,10 @@ run_rc_command() { echo "$command $command_args"; }
 """
 
 
+def arguments_of(program, command):
+    return command.partition(f"{harness.BUILD}/{program} ")[2].partition("||")[0].split()
+
+
 class Services(harness.Test):
     def configured(self, name):
         """The file as CMake would install it."""
@@ -49,7 +53,7 @@ class Services(harness.Test):
             "smf": shlex.split(self.manifest().find(".//exec_method[@name='start']").get("exec"))[-1],
             "rc": self.output_of("sh", "-c", script, "fifomux", "start"),
         }
-        return {name: text.partition(f"{harness.BUILD}/fifomux ")[2].split() for name, text in commands.items()}
+        return {name: arguments_of("fifomux", text) for name, text in commands.items()}
 
     def moved_here(self, arguments):
         """The same arguments and sample configuration, with their places and account made ours."""
@@ -83,7 +87,6 @@ class Services(harness.Test):
                 self.assertEqual(self.run_program("--check", *self.moved_here(arguments)).stderr, "")
 
     def test_a_writer_lives_through_a_crash_under_each_command_line(self):
-        self.need_linux()
         self.env["RUNTIME_DIRECTORY"] = str(self.dir / "run/fifomux-state")
         for name, arguments in self.command_lines().items():
             with self.subTest(name):
@@ -109,6 +112,24 @@ class Services(harness.Test):
                 end_holder(successor)
                 harness.wait_for(lambda: not harness.is_running(successor), "the holder to end")
 
+    def smf_start_status(self, manifest):
+        """Runs the start method in the scratch directory, with a ctrun that only runs its command."""
+        method = xml.etree.ElementTree.parse(self.configured(manifest)).find(".//exec_method[@name='start']")
+        text = re.sub(r"%{tracer/\w+}|/usr/bin/ctrun -l child|--user fifomux", "", method.get("exec"))
+        text = re.sub(r"(?<!\S)/var/", f"{self.dir}/var/", text.replace("%i", "io"))
+        text = text.replace("chgrp fifomux", f"chgrp {os.getegid()}").replace("--hold 60s", "--duration 1ms")
+        result = subprocess.run(["sh", "-c", text], env=self.env, capture_output=True, timeout=harness.DEADLINE)
+        return result.returncode
+
+    def test_smf_does_not_restart_a_bad_configuration(self):
+        (self.dir / "var/spool").mkdir(parents=True)
+        self.file("etc/fifomux.yaml", f"inputs: [{self.dir}/var/run/fifomux, {self.dir}/var/fifomux]")
+        self.assertEqual(self.smf_start_status("fifomux.xml"), 0)
+        self.assertEqual(self.smf_start_status("fifomux-tracer.xml"), 96)  # its script is missing
+        for fault in ("intervall: 1s", f"inputs: [{self.dir}/missing]"):
+            self.file("etc/fifomux.yaml", fault)
+            self.assertEqual(self.smf_start_status("fifomux.xml"), 96)
+
     def test_the_holder_is_left_alone(self):
         unit = self.unit("fifomux.service")
         self.assertEqual((unit["KillMode"], unit["RuntimeDirectoryPreserve"]), ("process", "yes"))
@@ -132,7 +153,7 @@ class Services(harness.Test):
             text = re.sub(r"\$OPTIONS|%{tracer/options}", options, text.replace("%i", "disk.io"))
             text = re.sub(r"\$ARGUMENTS|%{tracer/arguments}", arguments, text)
             text = re.sub("(/var)?/run/fifomux/", f"{self.dir}/fifos/", text)
-            yield text.partition(f"{harness.BUILD}/fifomux-run ")[2].split()
+            yield arguments_of("fifomux-run", text)
 
     def test_a_tracer_gets_its_options_and_its_arguments(self):
         (self.dir / "fifos").mkdir()
