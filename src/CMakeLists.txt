@@ -26,7 +26,8 @@ endforeach()
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND FIFOMUX_LINUX_SHORTCUTS)
   target_compile_definitions(fifomux_core PRIVATE FIFOMUX_LINUX_SHORTCUTS)
 elseif(CMAKE_SYSTEM_NAME STREQUAL "SunOS")
-  target_compile_definitions(fifomux_core PUBLIC _XOPEN_SOURCE=700 __EXTENSIONS__)
+  # The compiler itself sets _XOPEN_SOURCE, to 600, which is enough to pass descriptors.
+  target_compile_definitions(fifomux_core PUBLIC __EXTENSIONS__)
   target_link_libraries(fifomux_core PUBLIC socket nsl)
 endif()
 

@@ -32,7 +32,7 @@ if(Catch2_FOUND)
   function(add_unit_test name filter)
     add_test(NAME unit.${name} COMMAND unit_tests --filenames-as-tags "${filter}")
     set_tests_properties(unit.${name} PROPERTIES
-      LABELS unit TIMEOUT 300 FAIL_REGULAR_EXPRESSION "No test cases matched")
+      LABELS unit TIMEOUT 300 SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "No test cases matched")
   endfunction()
   foreach(source IN LISTS unit_sources)
     cmake_path(GET source STEM file)

@@ -32,19 +32,21 @@ void report_open_error(FifoInputs::Report& report, const std::string& path,
   report.problems.insert(cannot_open(path, error));
 }
 
-/// Returns no descriptor if it fails, and reports why.
-Fd open_and_lock(const std::string& path, const FifoLocation& location,
-                 FifoInputs::Report& report) {
+/// Returns nothing if it fails, and reports why.
+std::optional<LockedFifo> open_and_lock(const std::string& path, const FifoLocation& location,
+                                        FifoInputs::Report& report) {
   const FifoPlace place = location.place();
   Fd fd = place.open(O_RDONLY);
   if (!fd) {
     report_open_error(report, path, location, errno);
-  } else if (!try_lock(fd.get())) {
-    report_unread(report, location);
-    report.problems.insert(second_reader(path));
-    fd.reset();
+    return std::nullopt;
   }
-  return fd;
+  if (auto lock = ReaderLock::take(fd.get(), place.id)) {
+    return LockedFifo{std::move(fd), std::move(*lock)};
+  }
+  report_unread(report, location);
+  report.problems.insert(second_reader(path));
+  return std::nullopt;
 }
 
 }  // namespace
@@ -134,13 +136,11 @@ void FifoInputs::admit(admission::State state, const std::string& path,
   admission::Candidate candidate{state, path, zone, key, objection};
   admission::Verdict verdict = admission::decide(candidate, usage, limits_);
 
-  Fd fd;
-  if (state == State::kNew && verdict.action != Action::kLeaveClosed) {
-    fd = open_and_lock(path, location, report);
-    if (!fd) {
-      candidate.state = State::kUnreadable;
-      verdict = admission::decide(candidate, usage, limits_);
-    }
+  const bool must_open = state == State::kNew && verdict.action != Action::kLeaveClosed;
+  auto opened = must_open ? open_and_lock(path, location, report) : std::nullopt;
+  if (must_open && !opened) {
+    candidate.state = State::kUnreadable;
+    verdict = admission::decide(candidate, usage, limits_);
   }
   usage.add(candidate, verdict);
   if (verdict.refusal != admission::Refusal::kNone) {
@@ -152,9 +152,9 @@ void FifoInputs::admit(admission::State state, const std::string& path,
   if (verdict.action == Action::kLeaveClosed) return;
 
   Fifo& fifo = fifos_[location.fifo->id];
-  if (state == State::kNew) {
+  if (opened) {
     fifo.stream = make_stream(path, zone, std::move(settings));
-    start_reading(fifo, location.place(), std::move(fd));
+    start_reading(fifo, location.place(), std::move(*opened));
   } else if (fifo.stream->pipeline().path() == path) {
     apply_settings(location.fifo->id, std::move(settings));
   } else {
@@ -199,8 +199,8 @@ std::unique_ptr<Stream> FifoInputs::make_stream(const std::string& path,
       std::move(settings));
 }
 
-void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, Fd fd) {
-  fifo.reader.emplace(shared_.loop, place, std::move(fd), fifo);
+void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, LockedFifo opened) {
+  fifo.reader.emplace(shared_.loop, place, std::move(opened), fifo);
   fifo.reader->take_turns(zones_.rota(), fifo.zone);
   const bool has_backlog = fifo.reader->has_backlog();
   auto [note, state, mid_line] = holder_.hold(place);

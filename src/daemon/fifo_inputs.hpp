@@ -69,7 +69,7 @@ class FifoInputs {
   void apply_waiting_settings();
   std::unique_ptr<Stream> make_stream(const std::string& path, const std::string& zone_name,
                                       PipelineSettings settings);
-  void start_reading(Fifo& fifo, const FifoPlace& place, Fd fd);
+  void start_reading(Fifo& fifo, const FifoPlace& place, LockedFifo opened);
   void retire(FileId id, Fifo& fifo, bool listings_are_stale);
   void drain_replaced();
   bool hand_over(FileId id, Fifo& fifo);

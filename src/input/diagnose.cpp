@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include "input/reader_lock.hpp"
+
 namespace fifomux {
 
 std::string not_a_fifo(const std::string& path, mode_t mode) {
@@ -22,8 +24,7 @@ std::string not_a_fifo(const std::string& path, mode_t mode) {
 }
 
 std::string not_answering(const std::string& path) {
-  return path +
-         ": its file system does not answer, so nothing new is read there; see to its server";
+  return path + ": its file system does not answer, so nothing new is read there; check its server";
 }
 
 std::string cannot_save_position(const std::string& path, int error) {
@@ -74,7 +75,7 @@ std::optional<std::string> fifo_problem(const std::string& path, const FifoPlace
   if (::access(path.c_str(), R_OK) != 0) return cannot_open(path, errno);
   // This succeeds only if there is a reader already.
   const Fd writer = place.open(O_WRONLY);
-  if (writer && !try_lock(writer.get())) return second_reader(path);
+  if (writer && !ReaderLock::take(writer.get(), place.id)) return second_reader(path);
   return std::nullopt;
 }
 

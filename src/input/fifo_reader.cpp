@@ -17,7 +17,6 @@ constexpr auto kBusyFor = 30s;
 constexpr std::size_t kNearlyFull = std::size_t{32} * 1024;
 constexpr int kLargePipe = 256 * 1024;
 constexpr unsigned kMostLargePipes = 64;
-constexpr auto kRetryRead = 100ms;
 
 unsigned large_pipes = 0;
 
@@ -28,14 +27,15 @@ Fd FifoPlace::open(int access) const {
                    : open_fifo(AT_FDCWD, name, Links::kFollow, id, access);
 }
 
-FifoReader::FifoReader(Loop& loop, FifoPlace place, Fd fd, ByteReceiver& receiver)
+FifoReader::FifoReader(Loop& loop, FifoPlace place, LockedFifo fifo, ByteReceiver& receiver)
     : loop_(loop),
       place_(std::move(place)),
-      fd_(std::move(fd)),
+      fd_(std::move(fifo.fd)),
+      lock_(std::move(fifo.lock)),
       receiver_(receiver),
       watch_(
           loop, [this](short revents) { on_ready(revents); }, Pace::kBatched),
-      retry_(
+      read_timer_(
           loop, [this] { on_ready(0); }, Pace::kBatched) {
   watch_.set(fd_.get(), POLLIN);
 }
@@ -57,6 +57,10 @@ void FifoReader::note_size(std::size_t size) {
   }
 }
 
+void FifoReader::watch_for_hangup() {
+  if (has_writer_ && !poll_reports_hangup()) read_timer_.set_after(kReadEvery);
+}
+
 FifoReader::Outcome FifoReader::read() {
   // Set beforehand, because we may be killed with the bytes in hand.
   const bool was_mid_line = mid_line_ != nullptr && mid_line_->exchange(true);
@@ -67,6 +71,7 @@ FifoReader::Outcome FifoReader::read() {
   if (!bytes && would_block()) {
     has_writer_ |= !own_writer_;
     if (has_writer_) receiver_.writer_seen();
+    watch_for_hangup();
     return Outcome::kNone;
   }
   if (!bytes || bytes->empty()) {
@@ -75,6 +80,7 @@ FifoReader::Outcome FifoReader::read() {
   }
   own_writer_.reset();
   has_writer_ = true;
+  watch_for_hangup();
   note_size(bytes->size());
   receiver_.receive(*bytes);
   return bytes->size() == kReadSize ? Outcome::kFull : Outcome::kSome;
@@ -94,7 +100,7 @@ void FifoReader::take_turn() {
 }
 
 void FifoReader::serve(bool hung_up) {
-  // The next writer would hide a hang-up, so it is confirmed at once. macOS never reports one.
+  // The next writer would hide a hang-up, so it is confirmed at once.
   Outcome outcome = read();
   if (outcome == Outcome::kSome && (hung_up || hang_up_unsure_ || !reopening_clears_hangup())) {
     outcome = read();
@@ -112,7 +118,7 @@ void FifoReader::await_writer() {
     fd_ = std::move(fresh);
     try_lock(fd_.get());
   } else if (own_writer_ = place_.open(O_WRONLY); !own_writer_) {
-    return retry_.set_after(kRetryRead);
+    return read_timer_.set_after(kReadEvery);
   }
   watch_.set(fd_.get(), POLLIN);
 }
@@ -129,7 +135,7 @@ bool FifoReader::drain() {
 
 void FifoReader::check_for_writer() {
   has_writer_ = true;
-  retry_.set(loop_.now());
+  read_timer_.set(loop_.now());
 }
 
 void FifoReader::look_for_writer() {
@@ -141,7 +147,7 @@ void FifoReader::look_for_writer() {
 void FifoReader::move_to(FifoPlace place) {
   place_ = std::move(place);
   // It may have given up just as it got its name back.
-  if (std::exchange(finished_, nullptr)) retry_.set(loop_.now());
+  if (std::exchange(finished_, nullptr)) read_timer_.set(loop_.now());
 }
 
 void FifoReader::retire(std::function<void()> finished) {
@@ -149,7 +155,7 @@ void FifoReader::retire(std::function<void()> finished) {
   place_.directory.reset();
   own_writer_.reset();
   hang_up_unsure_ = true;
-  retry_.set(loop_.now());
+  read_timer_.set(loop_.now());
 }
 
 }  // namespace fifomux

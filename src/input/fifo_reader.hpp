@@ -8,6 +8,7 @@
 
 #include "input/read_rota.hpp"
 #include "input/reader.hpp"
+#include "input/reader_lock.hpp"
 #include "os/fifo.hpp"
 #include "os/loop.hpp"
 
@@ -24,6 +25,12 @@ struct FifoPlace {
   [[nodiscard]] Fd open(int access) const;
 };
 
+/// A FIFO that is open for reading, by us alone.
+struct LockedFifo {
+  Fd fd;
+  ReaderLock lock;
+};
+
 /// Set while the bytes read so far may end inside a line.
 using MidLineFlag = std::atomic<bool>;
 
@@ -32,9 +39,11 @@ using MidLineFlag = std::atomic<bool>;
 /// Once the last writer has left, poll() reports a hang-up on every call. Where it helps, the FIFO
 /// is opened afresh; elsewhere we hold a write end ourselves, but only until data comes, so that
 /// the next writer's leaving is seen too. Failing both, the FIFO is read on a timer.
+///
+/// Where poll() never reports a hang-up, a FIFO that has a writer is also read on a timer.
 class FifoReader final : private ReadRota::Reader {
  public:
-  FifoReader(Loop& loop, FifoPlace place, Fd fd, ByteReceiver& receiver);
+  FifoReader(Loop& loop, FifoPlace place, LockedFifo fifo, ByteReceiver& receiver);
   ~FifoReader() override;
 
   /// Whether bytes are waiting.
@@ -69,14 +78,16 @@ class FifoReader final : private ReadRota::Reader {
   void serve(bool hung_up);
   void note_size(std::size_t size);
   void await_writer();
+  void watch_for_hangup();
 
   Loop& loop_;
   FifoPlace place_;
   Fd fd_;
+  ReaderLock lock_;
   Fd own_writer_;
   ByteReceiver& receiver_;
   Watch watch_;
-  Timer retry_;
+  Timer read_timer_;
   std::function<void()> finished_;
   MidLineFlag* mid_line_ = nullptr;
   ReadRota* rota_ = nullptr;

@@ -1,5 +1,6 @@
 #include "input/file_reader.hpp"
 
+#include "os/fifo.hpp"
 #include "os/log.hpp"
 
 namespace fifomux {
@@ -8,8 +9,15 @@ FileReader::FileReader(Loop& loop, std::string path, Fd file, ByteReceiver& rece
     : path_(std::move(path)),
       file_(std::move(file)),
       receiver_(receiver),
-      watch_(loop, [this](short) { read(); }) {
+      watch_(loop, [this](short) { read(); }),
+      end_timer_(loop, [this] { look_for_end(); }) {
   set_paused(false);
+  if (!poll_reports_hangup()) end_timer_.set_after(kReadEvery);
+}
+
+void FileReader::look_for_end() {
+  if (watch_.active() && can_read_now(file_.get())) read();
+  if (!ended()) end_timer_.set_after(kReadEvery);
 }
 
 void FileReader::set_paused(bool paused) {

@@ -20,11 +20,13 @@ class FileReader {
 
  private:
   void read();
+  void look_for_end();
 
   std::string path_;
   Fd file_;
   ByteReceiver& receiver_;
   Watch watch_;
+  Timer end_timer_;  // for a redirect from a FIFO, where poll() reports no hang-up
   bool failed_ = false;
 };
 

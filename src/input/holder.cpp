@@ -53,7 +53,8 @@ std::map<FileId, HeldFifo> hold_while_daemon_lives(int socket) {
     if (size < 0 && errno == EINTR) continue;
     if (size != sizeof message.subject) return held;
     held.erase(message.subject.fifo);
-    if (const cmsghdr* rights = CMSG_FIRSTHDR(&message.header)) {
+    // Not const, which NetBSD's CMSG_DATA() does not take.
+    if (cmsghdr* rights = CMSG_FIRSTHDR(&message.header)) {
       int fd = -1;
       std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
       held[message.subject.fifo] = {Fd(fd), message.subject.slot};

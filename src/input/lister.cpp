@@ -183,8 +183,8 @@ void Lister::list(const Fd* parent) {
   if (!is_stale(status)) return;
   Listing listing = blank_;
   try {
-    Fd fd(::openat(base, name,
-                   O_RDONLY | O_DIRECTORY | O_NONBLOCK | O_CLOEXEC | (is_zone ? O_NOFOLLOW : 0)));
+    Fd fd = open_at(base, name, is_zone ? Links::kRefuse : Links::kFollow,
+                    O_RDONLY | O_DIRECTORY | O_NONBLOCK | O_CLOEXEC);
     if (!fd) throw std::system_error(errno, std::generic_category());
     listing.directory = std::make_shared<const Fd>(std::move(fd));
     listing.problems = directory_problems(listing.path, status, settings_->lists_files);

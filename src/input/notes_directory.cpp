@@ -13,8 +13,11 @@
 
 namespace fifomux {
 
-NotesDirectory::NotesDirectory(uid_t user)
-    : user_(user), path_(fmt::format("/tmp/fifomux-{}", user)) {
+NotesDirectory NotesDirectory::of_account(uid_t user) {
+  return {user, fmt::format("/tmp/fifomux-{}", user)};
+}
+
+NotesDirectory::NotesDirectory(uid_t user) : NotesDirectory(of_account(user)) {
   // systemd may name several, with colons between them.
   const char* runtime = std::getenv("RUNTIME_DIRECTORY");
   const std::string_view directories = runtime != nullptr ? runtime : "";

@@ -19,6 +19,8 @@ class NotesDirectory {
   explicit NotesDirectory(uid_t user);
   /// Or in another place.
   NotesDirectory(uid_t user, std::string path) : user_(user), path_(std::move(path)) {}
+  /// The one in /tmp, which all of the account's daemons share.
+  static NotesDirectory of_account(uid_t user);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   /// Makes the directory. Returns whether it can be used.

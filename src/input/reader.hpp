@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string_view>
@@ -24,6 +25,9 @@ class ByteReceiver {
 /// An input's share of one pass of the loop. It empties an enlarged pipe, since every read of a
 /// full one has to wake its writer.
 inline constexpr std::size_t kReadSize = std::size_t{256} * 1024;
+
+/// How often to try a read, where poll() cannot be relied on.
+inline constexpr std::chrono::milliseconds kReadEvery{100};
 
 /// One read() into the shared buffer. Empty at the end; nothing, with errno set, on failure.
 std::optional<std::string_view> read_some(int fd);

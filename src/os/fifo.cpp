@@ -2,13 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/select.h>
 
 #include <algorithm>
 #include <charconv>
 
 #if defined(__linux__)
 #include <sys/vfs.h>
-#elif defined(__sun)
+#elif defined(__sun) || defined(__NetBSD__)
 #include <sys/statvfs.h>
 #else
 #include <sys/mount.h>
@@ -43,6 +44,9 @@ std::string file_system_name(const std::string& path) {
 #elif defined(__sun)
   struct statvfs status {};
   return ::statvfs(path.c_str(), &status) == 0 ? status.f_basetype : "";
+#elif defined(__NetBSD__)
+  struct statvfs status {};
+  return ::statvfs(path.c_str(), &status) == 0 ? status.f_fstypename : "";
 #else
   struct statfs status {};
   return ::statfs(path.c_str(), &status) == 0 ? status.f_fstypename : "";
@@ -51,19 +55,17 @@ std::string file_system_name(const std::string& path) {
 
 Fd open_checked(int directory, const std::string& name, Links links, mode_t type, FileId id,
                 int access) {
-  const int no_follow = links == Links::kRefuse ? O_NOFOLLOW : 0;
   const int flags = access | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 #ifdef FIFOMUX_LINUX_SHORTCUTS
   // O_PATH pins the file without opening it, so a device swapped in is never touched.
-  const Fd pinned =
-      if_same(Fd(::openat(directory, name.c_str(), O_PATH | O_CLOEXEC | no_follow)), type, id);
+  const Fd pinned = if_same(open_at(directory, name, links, O_PATH | O_CLOEXEC), type, id);
   if (!pinned) return {};
   Fd fd(::open(("/proc/self/fd/" + std::to_string(pinned.get())).c_str(), flags));
   // Otherwise every read may write an access time to the disk. Only the owner and root may ask.
   if (fd) ::fcntl(fd.get(), F_SETFL, O_NONBLOCK | O_NOATIME);
   if (fd || errno != ENOENT) return fd;  // ENOENT: /proc is not mounted
 #endif
-  return if_same(Fd(::openat(directory, name.c_str(), flags | no_follow)), type, id);
+  return if_same(open_at(directory, name, links, flags), type, id);
 }
 
 std::int64_t nanoseconds_of(const timespec& time) {
@@ -113,6 +115,32 @@ std::uint64_t start_of_data([[maybe_unused]] int fd, std::uint64_t offset) {
   return offset;
 }
 
+Fd open_at(int directory, const std::string& name, Links links, int flags) {
+  Fd fd(::openat(directory, name.c_str(), flags | (links == Links::kRefuse ? O_NOFOLLOW : 0)));
+  if (!fd && errno == EMLINK) errno = ELOOP;  // FreeBSD
+#ifdef EFTYPE
+  if (!fd && errno == EFTYPE) errno = ELOOP;  // NetBSD
+#endif
+  return fd;
+}
+
+bool poll_reports_hangup() {
+#if defined(FIFOMUX_LINUX_SHORTCUTS) || defined(__FreeBSD__) || defined(__sun)
+  return true;
+#else
+  return false;
+#endif
+}
+
+bool can_read_now(int fd) {
+  if (fd >= FD_SETSIZE) return false;
+  fd_set readable;
+  FD_ZERO(&readable);
+  FD_SET(fd, &readable);
+  timeval no_wait{};
+  return ::select(fd + 1, &readable, nullptr, nullptr, &no_wait) > 0;
+}
+
 bool reopening_clears_hangup() {
 #if defined(FIFOMUX_LINUX_SHORTCUTS) || defined(__FreeBSD__)
   return true;
@@ -129,7 +157,10 @@ bool enlarge_pipe([[maybe_unused]] int fd, [[maybe_unused]] int bytes) {
 #endif
 }
 
-bool try_lock(int fd) { return ::flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
+Lock lock_file(int fd) {
+  if (::flock(fd, LOCK_EX | LOCK_NB) == 0) return Lock::kOurs;
+  return errno == EWOULDBLOCK ? Lock::kAnothers : Lock::kUnsupported;
+}
 
 std::optional<std::string> remote_file_system(const std::string& path) {
   std::string name = file_system_name(path);

@@ -48,14 +48,25 @@ Fd open_to_search(const std::string& path);
 /// The end of the hole at `offset`, if the system knows of one there; or else `offset`.
 std::uint64_t start_of_data(int fd, std::uint64_t offset);
 
+/// openat(). A symbolic link that is refused gives ELOOP on every system.
+Fd open_at(int directory, const std::string& name, Links links, int flags);
+
+/// Whether poll() reports that a FIFO's last writer has left. On macOS it reports only bytes.
+bool poll_reports_hangup();
+/// Whether read() would return at once, if only to report the end. For a low descriptor that must
+/// not be made non-blocking, where poll() does not report a hang-up.
+bool can_read_now(int fd);
 /// Whether a newly opened descriptor forgets that the last writer hung up.
 bool reopening_clears_hangup();
 
 /// Asks for a larger pipe. Returns whether it was granted.
 bool enlarge_pipe(int fd, int bytes);
 
-/// False only if another process holds the lock: where FIFOs cannot be locked, nobody does.
-bool try_lock(int fd);
+enum class Lock : std::uint8_t { kOurs, kAnothers, kUnsupported };
+/// flock(), which lasts as long as the descriptor. macOS refuses it on a FIFO.
+Lock lock_file(int fd);
+/// False only if another process holds the lock.
+inline bool try_lock(int fd) { return lock_file(fd) != Lock::kAnothers; }
 
 /// The name of the file system at `path`, if it is one across which FIFOs do not connect.
 std::optional<std::string> remote_file_system(const std::string& path);

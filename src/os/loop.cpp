@@ -4,6 +4,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "os/poll.hpp"
+
 namespace fifomux {
 namespace {
 
@@ -14,18 +16,18 @@ using std::chrono::steady_clock;
 constexpr std::size_t kFewFifos = 32;
 // A rest is this many times as long as the pass before it took.
 constexpr int kRestPerCost = 400;
-// A block can wait for two rests: one before it is read, and one after it has settled. With rests
-// no longer than this, that adds less than 100 ms to the default `settle`.
+// A block can be delayed by two rests: one before it is read, and one after its `settle` has run
+// out. With rests no longer than this, the delay stays under 100 ms at the default `settle`.
 constexpr auto kLongestRest = 62ms;
 // With very many FIFOs that would leave the loop too busy, so a rest is at least this many times
-// as long as its pass, up to kUtmostRest.
+// as long as its pass, up to kLongestRestOfAll.
 constexpr int kLeastRestPerCost = 60;
-constexpr auto kUtmostRest = 150ms;
+constexpr auto kLongestRestOfAll = 150ms;
 
 std::chrono::nanoseconds rest_after(std::chrono::nanoseconds cost) {
   using Span = std::chrono::nanoseconds;
-  return std::min<Span>(cost * kRestPerCost,
-                        std::clamp<Span>(cost * kLeastRestPerCost, kLongestRest, kUtmostRest));
+  return std::min<Span>(cost * kRestPerCost, std::clamp<Span>(cost * kLeastRestPerCost,
+                                                              kLongestRest, kLongestRestOfAll));
 }
 
 }  // namespace
@@ -95,8 +97,7 @@ Instant Loop::next_timer(Pace pace) {
 int Loop::wait(std::size_t count, Instant until) {
   const auto delay = std::chrono::ceil<std::chrono::milliseconds>(
       std::clamp<std::chrono::nanoseconds>(until - steady_clock::now(), 0ns, 1h));
-  const int ready =
-      ::poll(fds_.data(), static_cast<nfds_t>(count), static_cast<int>(delay.count()));
+  const int ready = poll_all({fds_.data(), count}, delay);
   if (ready < 0 && errno != EINTR && errno != EAGAIN && errno != ENOMEM) {
     throw std::system_error(errno, std::generic_category(), "poll");
   }

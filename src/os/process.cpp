@@ -10,6 +10,7 @@
 #include <array>
 #include <cerrno>
 #include <charconv>
+#include <cstdlib>
 #include <system_error>
 
 #ifdef FIFOMUX_LINUX_SHORTCUTS
@@ -30,6 +31,16 @@ std::optional<unsigned> numeric_id(const std::string& name) {
   const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), id);
   if (error != std::errc{} || *end != '\0') return std::nullopt;
   return id;
+}
+
+void close_from(int first) {
+#if defined(__FreeBSD__) || defined(__NetBSD__) || defined(__sun) || \
+    (defined(FIFOMUX_LINUX_SHORTCUTS) && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 234)
+  ::closefrom(first);
+#else
+  const auto limit = static_cast<int>(raise_descriptor_limit());
+  for (int fd = first; fd < limit; ++fd) ::close(fd);
+#endif
 }
 
 }  // namespace
@@ -81,10 +92,8 @@ void reserve_standard_descriptors() {
 
 void leave_parent(int kept, [[maybe_unused]] const char* process_name) {
   ::setsid();
-  const auto limit = static_cast<int>(raise_descriptor_limit());
-  for (int fd = 0; fd < limit; ++fd) {
-    if (fd != kept) ::close(fd);
-  }
+  for (int fd = 0; fd < kept; ++fd) ::close(fd);
+  close_from(kept + 1);
   reserve_standard_descriptors();
   [[maybe_unused]] const int moved = ::chdir("/");
 #ifdef FIFOMUX_LINUX_SHORTCUTS

@@ -87,7 +87,7 @@ class Restarts(harness.Test):
         return daemon
 
     def check(self, step, **settings):
-        self.need_linux()
+        self.need_program("ps")
         carbon, chance = servers.Carbon(self, step), random.Random(self.seed)
         kinds = ("rows", "running_totals", "histograms", "stacks")
         fifos = [self.fifo(f"in/{kinds[number % 4]}{number}") for number in range(FIFOS)]

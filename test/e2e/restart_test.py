@@ -129,7 +129,7 @@ class Reload(harness.Test):
 class Holding(harness.Test):
     def setUp(self):
         super().setUp()
-        self.need_linux()
+        self.need_program("ps")
         self.path = self.fifo("top/a")
         self.daemons = []
 
@@ -271,7 +271,7 @@ class Holding(harness.Test):
         receiver = self.receiver(listening=False)
         arguments = ("-s", f"wavefront://{receiver.address}", "--drain", "100ms")
         first = self.leave_open_window(*arguments, time="100ms")
-        wait_for(lambda: not os.path.exists(f"/proc/{first.holder}"), "the holder to leave")
+        wait_for(lambda: not harness.exists(first.holder), "the holder to leave")
         self.hold(*arguments)
         receiver.listen().wait_for_totals({"a.x": 5})
 
@@ -292,7 +292,7 @@ class Holding(harness.Test):
         first = self.leave_open_window()
         first.log.wait_for_line("warning", "left to a successor")
         os.kill(first.holder, signal.SIGKILL)
-        wait_for(lambda: not os.path.exists(f"/proc/{first.holder}"), "the holder to end")
+        wait_for(lambda: not harness.exists(first.holder), "the holder to end")
         self.hold().out.wait_for_totals({"a.x": 5})
 
     def test_with_no_writer_the_open_window_is_sent_and_the_baseline_kept(self):

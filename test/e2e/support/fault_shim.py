@@ -1,18 +1,14 @@
 """Makes the name lookup or the disk hang, through a preloaded library."""
 
-import subprocess
+from support.preload import preload
 
 # The only name that the library knows. It stands for loopback, and no name server is asked.
 HOST = "receiver.invalid"
 
 SOURCE = r"""
-#define _GNU_SOURCE
-#include <dlfcn.h>
 #include <netdb.h>
 #include <string.h>
 #include <unistd.h>
-
-#define REAL(function) ((__typeof__(function)*)dlsym(RTLD_NEXT, #function))
 
 /* The byte tells the test that a call is caught. */
 static void hang_while_there_is(const char* flag) {
@@ -37,16 +33,9 @@ class Shim:
     """Applies to every program that the test starts from now on."""
 
     def __init__(self, test):
-        test.need_linux()
-        test.need_program("cc")
         self.flags = test.dir / "shim"
         self.flags.mkdir()
-        library = self.flags / "shim.so"
-        source = f'#define HOST "{HOST}"\n#define FLAGS "{self.flags}"\n{SOURCE}'
-        command = ["cc", "-shared", "-fPIC", "-o", library, "-xc", "-", "-ldl"]
-        subprocess.run(command, input=source, text=True, check=True)
-        test.env["LD_PRELOAD"] = str(library)
-        test.env["ASAN_OPTIONS"] = test.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+        preload(test, f'#define HOST "{HOST}"\n#define FLAGS "{self.flags}"\n{SOURCE}')
 
     def hang(self, function):
         (self.flags / function).touch()

@@ -212,8 +212,8 @@ class Daemon:
 
     def children(self):
         """The holder, if there is one."""
-        pid = self.process.pid
-        return [int(child) for child in pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+        processes = (map(int, line.split()) for line in ps("-A", "-o", "pid=", "-o", "ppid=").splitlines())
+        return [pid for pid, parent in processes if parent == self.process.pid]
 
     def finish(self):
         """Ends it in good order if it still runs, so that a sanitizer can have its say."""
@@ -228,11 +228,22 @@ class Daemon:
             self.process.kill()
 
 
-def is_running(pid):
+def ps(*arguments):
+    return subprocess.run(["ps", *arguments], capture_output=True, text=True, timeout=DEADLINE).stdout
+
+
+def exists(pid):
+    """Even as a zombie, as the daemon's own test of a holder would say."""
     try:
-        return pathlib.Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
+        os.kill(pid, 0)
+    except ProcessLookupError:
         return False
+    return True
+
+
+def is_running(pid):
+    state = "s=" if sys.platform.startswith("sunos") else "state="
+    return exists(pid) and ps("-o", state, "-p", str(pid)).strip()[:1] not in ("", "Z")
 
 
 class Test(unittest.TestCase):
