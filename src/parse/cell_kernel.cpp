@@ -4,8 +4,8 @@
 
 #include "parse/byte_masks.hpp"
 #include "parse/cell_cutters.hpp"
+#include "parse/decoration.hpp"
 #include "parse/diagnostic.hpp"
-#include "parse/heading.hpp"
 #include "parse/kernels.hpp"
 
 // Finds the words of each line under a header, 64 bytes at a time, and gives them to the cutters.

@@ -1,6 +1,7 @@
 #include "parse/classify.hpp"
 
-#include "parse/heading.hpp"
+#include "parse/decoration.hpp"
+#include "parse/header_words.hpp"
 #include "parse/table/vocabulary.hpp"
 #include "parse/text.hpp"
 

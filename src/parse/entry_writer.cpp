@@ -1,6 +1,6 @@
 #include "parse/entry_writer.hpp"
 
-#include "parse/heading.hpp"
+#include "parse/decoration.hpp"
 
 namespace fifomux {
 

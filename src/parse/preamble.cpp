@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "parse/cell.hpp"
-#include "parse/heading.hpp"
+#include "parse/header_words.hpp"
 #include "parse/table/header.hpp"
 
 namespace fifomux {

@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "parse/heading.hpp"
+#include "parse/decoration.hpp"
 #include "parse/kernels.hpp"
 #include "parse/line_masks.hpp"
 #include "parse/text.hpp"

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "parse/heading.hpp"
 #include "parse/infer_layout.hpp"
 #include "parse/kernels.hpp"
 #include "parse/table/kind.hpp"

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "parse/heading.hpp"
+#include "parse/decoration.hpp"
+#include "parse/header_words.hpp"
 #include "parse/infer_layout.hpp"
 #include "parse/table/stray_lines.hpp"
 #include "parse/tracers/dtrace.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "parse/heading.hpp"
+#include "parse/header_words.hpp"
 #include "parse/text.hpp"
 
 namespace fifomux::table {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "parse/heading.hpp"
+#include "parse/decoration.hpp"
 #include "parse/table/columns.hpp"
 
 namespace fifomux::table {

@@ -1,6 +1,7 @@
 #include "parse/tracers/dtrace2wf.hpp"
 
-#include "parse/heading.hpp"
+#include "parse/decoration.hpp"
+#include "parse/header_words.hpp"
 #include "parse/tracers/dtrace.hpp"
 
 namespace fifomux {

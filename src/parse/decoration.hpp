@@ -1,13 +1,13 @@
 #pragma once
 
-#include <span>
+#include <cstdint>
 #include <string_view>
 
 #include "metric/hash.hpp"
-#include "parse/settings.hpp"
 
-// Lines that tracers print for people. Missing one only costs a warning, unless lines are being
-// counted; taking a row for one loses it in silence. So these tests are strict.
+// Lines that tracers print for people: banners, totals and rules. Missing one only costs a warning,
+// unless lines are being counted; taking a row for one loses it in silence. So the tests are
+// strict.
 
 namespace fifomux {
 
@@ -46,15 +46,5 @@ inline bool is_load_line(std::string_view text) { return text.starts_with("loada
 
 /// Dashes or equals signs.
 bool is_rule(std::string_view line);
-
-/// The names of a table's columns, or the rule drawn under them.
-bool is_column_header(std::string_view line, std::span<const Column> columns);
-/// The same, where a line of any words could be a row. Most of them must be known.
-bool is_surely_column_header(std::string_view line, std::span<const Column> columns);
-/// The same, of a line that has turned out to be no row and no key.
-bool is_likely_column_header(std::string_view line);
-/// And so plainly that it needs no row to prove it.
-bool is_mostly_headings(std::string_view line);
-bool has_known_heading(std::string_view line);
 
 }  // namespace fifomux

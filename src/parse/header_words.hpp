@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "parse/settings.hpp"
+
+// Whether a line is a header, judged by its words alone. table/plan.hpp decides that by the row
+// under it. A row that is taken for a header is lost in silence, so these tests are strict.
+
+namespace fifomux {
+
+/// The names of a table's columns, or the rule drawn under them.
+bool is_column_header(std::string_view line, std::span<const Column> columns);
+/// The same, where a line of any words could be a row. Most of them must be known.
+bool is_surely_column_header(std::string_view line, std::span<const Column> columns);
+/// The same, of a line that has turned out to be no row and no key.
+bool is_likely_column_header(std::string_view line);
+/// And so plainly that it needs no row to prove it.
+bool is_mostly_headings(std::string_view line);
+bool has_known_heading(std::string_view line);
+
+}  // namespace fifomux
