@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "parse/column_list.hpp"
 #include "parse/infer_layout.hpp"
 #include "parse/tracers/dtrace.hpp"
 
@@ -15,8 +16,7 @@ void explain_bucket(const Line& line, ParseReport& report) {
 
 void advise_on_keys(const HeldLine& title, const Fields& keys, ReadContext& context) {
   const std::vector<Column>& columns = context.settings.columns;
-  const auto described =
-      static_cast<std::size_t>(std::ranges::find_if(columns, &Column::is_value) - columns.begin());
+  const std::size_t described = context.settings.columns_before_value();
   if (context.settings.has_column(Column::Role::kTag) && keys.size() != described) {
     context.report.advise(Advice::kKeyCount,
                           fmt::format("the histogram under line {} has {} keys for the {} tags and "

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <string_view>
 #include <variant>
 
@@ -36,8 +35,5 @@ std::optional<CutLine> infer_keys_and_values(std::string_view line, const ParseS
 std::optional<CutLine> infer_end_of_stack(std::string_view line, const ParseSettings& settings);
 /// For keys that stand apart from their value. --columns applies if it has as many.
 Layout layout_of_keys(std::size_t count, const ParseSettings& settings);
-
-/// The name of a row's value or histogram at `index`, counting from 0.
-std::string name_of_value(std::size_t index, const ParseSettings& settings);
 
 }  // namespace fifomux

@@ -84,6 +84,10 @@ struct ParseSettings {
   [[nodiscard]] std::size_t value_columns() const {
     return static_cast<std::size_t>(std::ranges::count_if(columns, &Column::is_value));
   }
+  [[nodiscard]] std::size_t columns_before_value() const {
+    return static_cast<std::size_t>(std::ranges::find_if(columns, &Column::is_value) -
+                                    columns.begin());
+  }
   [[nodiscard]] bool has_column(Column::Role role) const {
     return std::ranges::count(columns, role, &Column::role) > 0;
   }

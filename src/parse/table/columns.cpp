@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "parse/column_list.hpp"
 #include "parse/text.hpp"
 
 namespace fifomux::table {
@@ -166,9 +167,9 @@ Use use_of(const Column& column) {
     case Column::Role::kKey:
     case Column::Role::kTag: return {Role::kKey, column.name};
     case Column::Role::kName: return {Role::kName};
-    case Column::Role::kValue: return {Role::kValue, column.name};
-    case Column::Role::kLevel: return {Role::kValue, column.name, ValueKind::kLevel};
-    case Column::Role::kSample: return {Role::kValue, column.name, ValueKind::kSample};
+    case Column::Role::kValue:
+    case Column::Role::kLevel:
+    case Column::Role::kSample: return {Role::kValue, column.name, value_name_of(column).kind};
     case Column::Role::kTime: return {Role::kTime};
     case Column::Role::kSkip: break;
   }

@@ -1,0 +1,131 @@
+#include "parse/column_list.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "parse/cell.hpp"
+#include "parse/fields.hpp"
+#include "parse/text.hpp"
+
+namespace fifomux {
+namespace {
+
+using Role = Layout::Role;
+using Columns = std::span<const Column>;
+
+std::string_view spanning(std::string_view first, std::string_view last) {
+  return {first.data(), static_cast<std::size_t>(last.data() + last.size() - first.data())};
+}
+
+/// The fields, if the one at `taker` takes `more` of those after it, and a last `_` any that are
+/// then left over. Nothing unless that fits.
+std::optional<Fields> joined_at(Fields fields, std::size_t taker, std::size_t more,
+                                const Layout& layout) {
+  const auto first = fields.begin() + static_cast<std::ptrdiff_t>(taker);
+  const auto end = first + static_cast<std::ptrdiff_t>(more + 1);
+  // One number may end a name, as in "worker 3". Any other is a column that the list lacks.
+  const auto numbers = std::count_if(first + 1, end, read_local_number);
+  const std::string_view words = spanning(*first, *(end - 1));
+  const auto is_surplus = [&](std::string_view word) {
+    return read_local_number(word) && (numbers > 1 || !is_digits(word) || contains(words, "  "));
+  };
+  if (std::any_of(first + 1, end, is_surplus)) return std::nullopt;
+  *first = words;
+  fields.erase(first + 1, end);
+  fields.resize(layout.roles.size());
+  return values_are_numbers(fields, layout) ? std::optional(std::move(fields)) : std::nullopt;
+}
+
+/// How many words follow the one at `index` with one space between each, if padding then ends them.
+std::size_t words_up_to_padding(const Fields& fields, std::size_t index) {
+  for (std::size_t last = index; last + 1 < fields.size(); ++last) {
+    const char* const end = fields[last].data() + fields[last].size();
+    if (fields[last + 1].data() != end + 1 || *end != ' ') return last - index;
+  }
+  return 0;
+}
+
+}  // namespace
+
+Layout layout_of_columns(std::size_t count, bool default_widths, const ParseSettings& settings) {
+  const Columns columns = Columns(settings.columns).first(count);
+  // What is passed over before the values is a key to the tracer, so it tells rows apart.
+  const bool has_detail = !settings.rows_are_events() &&
+                          (default_widths || std::ranges::any_of(columns, &Column::is_key));
+  Layout layout{.spelling = Layout::Spelling::kLocal, .default_widths = default_widths};
+  for (const Column& column : columns) {
+    const bool is_detail = has_detail && layout.value_names.empty();
+    layout.roles.push_back(column.is_key()                      ? Role::kKey
+                           : column.is_value()                  ? Role::kValue
+                           : column.role == Column::Role::kName ? Role::kName
+                           : is_detail                          ? Role::kDetail
+                                                                : Role::kSkip);
+    if (column.is_value()) layout.value_names.push_back(value_name_of(column));
+  }
+  if (settings.rows_are_events()) {
+    layout.shape = Shape::kEvent;
+    layout.value_names.insert(layout.value_names.begin(),
+                              settings.counts_lines() ? ValueName{} : kEventCount);
+  }
+  return layout;
+}
+
+Fields split_for_columns(std::string_view line, const Layout& layout,
+                         const ParseSettings& settings) {
+  if (settings.separator) return split_at(*settings.separator, line);
+  // Padding that sets off just the right number of fields knows best where the spaces belong.
+  Fields fields = split_at_gaps(line);
+  return values_are_numbers(fields, layout) ? fields : split_words(line);
+}
+
+bool fit_to_columns(Fields& fields, const Layout& layout, const ParseSettings& settings) {
+  const Columns columns = settings.columns;
+  const bool open_ended = columns.back().role == Column::Role::kSkip;
+  if (open_ended && settings.rows_are_events() && fields.size() + 1 == columns.size() &&
+      fields.size() > 1) {
+    fields.emplace_back();
+  }
+  if (fields.size() <= columns.size()) return fields.size() == columns.size();
+
+  const std::size_t surplus = fields.size() - columns.size();
+  const auto fits = [&](std::size_t taker, std::size_t more) {
+    auto joined = joined_at(fields, taker, more, layout);
+    if (joined) fields = std::move(*joined);
+    return joined.has_value();
+  };
+  std::optional<std::size_t> last_key;
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    if (!columns[index].is_key()) continue;
+    last_key = index;
+    // Padding shows which key has blanks in it.
+    const std::size_t more = settings.separator ? 0 : words_up_to_padding(fields, index);
+    const bool is_name =
+        more > 0 &&
+        (open_ended ? more <= surplus && !is_number(fields[index + 1]) && !is_number(fields[index])
+                    : more == surplus);
+    const bool next_is_key = index + 1 < columns.size() && columns[index + 1].is_key();
+    if (is_name && !next_is_key && fits(index, more)) return true;
+  }
+  if (!open_ended) return last_key && fits(*last_key, surplus);
+  for (std::size_t more = 0; more <= (last_key ? std::min<std::size_t>(surplus, 8) : 0); ++more) {
+    if (fits(last_key.value_or(0), more)) return true;
+  }
+  return false;
+}
+
+ValueName value_name_of(const Column& column) {
+  return {column.name, column.role == Column::Role::kLevel    ? ValueName::Kind::kLevel
+                       : column.role == Column::Role::kSample ? ValueName::Kind::kSample
+                                                              : ValueName::Kind::kAmount};
+}
+
+std::string name_of_value(std::size_t index, const ParseSettings& settings) {
+  for (std::size_t seen = 0; const Column& column : settings.columns) {
+    if (column.is_value() && seen++ == index) return column.name;
+  }
+  return index == 0 ? "" : "value" + std::to_string(index + 1);
+}
+
+}  // namespace fifomux
