@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 #include <span>
 #include <utility>
 
+#include "parse/local_time.hpp"
 #include "parse/text.hpp"
 
 namespace fifomux {
@@ -180,54 +180,20 @@ void take_zone(std::string_view& text, TimeLine& time) {
   if (time.utc_offset || (time.date && is_last && std::ranges::all_of(word, is_upper))) text = rest;
 }
 
-/// `summer` is as tm_isdst.
-Timestamp local_time_on(sys_days date, seconds time_of_day, int& summer) {
-  const year_month_day civil(date);
-  const hh_mm_ss clock(time_of_day);
-  std::tm local{};
-  local.tm_year = static_cast<int>(civil.year()) - 1900;
-  local.tm_mon = static_cast<int>(static_cast<unsigned>(civil.month())) - 1;
-  local.tm_mday = static_cast<int>(static_cast<unsigned>(civil.day()));
-  local.tm_hour = static_cast<int>(clock.hours().count());
-  local.tm_min = static_cast<int>(clock.minutes().count());
-  local.tm_sec = static_cast<int>(clock.seconds().count());
-  local.tm_isdst = summer;
-  const Timestamp time(seconds(std::mktime(&local)));
-  summer = local.tm_isdst;
-  return time;
-}
-
-// A live tracer's clock may round up; that must not throw its line back a whole day.
-constexpr seconds kSkew{2};
-
-Timestamp on_day(sys_days date, const TimeLine& time, Timestamp now,
-                 std::optional<Timestamp> last) {
-  if (time.utc_offset) return date + time.time_of_day - *time.utc_offset;
-  const auto as = [&](int summer) -> std::optional<Timestamp> {
-    int found = summer;
-    const Timestamp result = local_time_on(date, time.time_of_day, found);
-    return found == summer ? std::optional(result) : std::nullopt;
-  };
-  int either = -1;
-  const Timestamp usual = local_time_on(date, time.time_of_day, either);
-  const auto other = as(either > 0 ? 0 : 1);
-  if (!other) return usual;
-  const auto [first, second] = std::minmax(usual, *other);
-  const bool is_live_in_second = second <= now + kSkew && now - second < second - first;
-  return (last ? first + (second - first) / 60 < *last : is_live_in_second) ? second : first;
-}
-
 }  // namespace
 
 Timestamp TimeLine::resolve(Timestamp now, std::optional<Timestamp> last) const {
-  const auto on = [&](sys_days day) { return on_day(day, *this, now, last); };
+  const auto on = [&](sys_days day) -> Timestamp {
+    if (utc_offset) return day + time_of_day - *utc_offset;
+    return from_local_time(day, time_of_day, now, last);
+  };
   if (date && year) return on(*year / *date);
   sys_days day = floor<days>(now) + days(1);
   if (date) {
     const std::chrono::year latest = year_month_day(day).year();
     return on((sys_days(latest / *date) <= day ? latest : latest - years(1)) / *date);
   }
-  while (on(day) > now + kSkew) day -= days(1);
+  while (on(day) > now + kClockSkew) day -= days(1);
   return on(day);
 }
 
