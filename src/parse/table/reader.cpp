@@ -8,6 +8,7 @@
 #include "parse/decoration.hpp"
 #include "parse/header_words.hpp"
 #include "parse/infer_layout.hpp"
+#include "parse/table/probe_events.hpp"
 #include "parse/table/stray_lines.hpp"
 #include "parse/tracers/dtrace.hpp"
 
@@ -262,34 +263,14 @@ bool Reader::read_text(const Line& line, std::string_view text) {
   return time && read_timed(line, *time);
 }
 
-/// What a probe prints each time that it fires, with no header, is an event of that probe.
+/// `rest` is what the script printed after the name of the probe.
 bool Reader::read_behind_probe(const Line& line, std::string_view rest) {
   if (!trim(rest).empty() && !is_banner(rest) && read_text(line, rest)) return true;
   place_ = Place::kAfterGap;
-  const auto name = dtrace::read_probe_name(line.text);
-  const std::string_view words = trim(rest);
-  if (!context_.settings.columns.empty() || name.function.empty() || words.empty() ||
-      words.ends_with(':') || words.ends_with(',')) {
-    return false;
-  }
-  const LineKind kind = classify(line.text, {}, context_.settings);
-  const auto* probe = std::get_if<line_kind::Probe>(&kind);
-  const auto* glued = probe != nullptr ? std::get_if<line_kind::Text>(&probe->glued) : nullptr;
-  if (probe == nullptr ||
-      (glued != nullptr ? std::holds_alternative<CutLine>(glued->row)
-                        : !std::holds_alternative<line_kind::Probe::Traced>(probe->glued))) {
-    return false;
-  }
-  static const TableHeader kHeader{stable_hash("probes"), "events", {{"function", "name_"}}};
-  KeyBuilder key;
-  key.add_part(name.function);
-  key.add_part(name.name);
-  const HashedKey hashed(key.key());
-  const Number one(1);
+  if (!is_probe_event(line.text, rest, context_.settings)) return false;
   assembler_.finish();
   candidate_.reset();
-  context_.out.add_rows({.shape = Shape::kEvent, .header = &kHeader},
-                        RowBatch::of(hashed, {&kEventCount, 1}, {&one, 1}), line);
+  write_probe_event(line, context_.out);
   return true;
 }
 
