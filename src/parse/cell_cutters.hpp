@@ -69,12 +69,6 @@ inline bool can_hold(const TableCells::Cell& cell, std::string_view text) {
   }
 }
 
-/// Without the b'' in which Python prints bytes.
-inline std::string_view unwrapped(std::string_view text) {
-  const bool is_wrapped = text.size() > 2 && text.back() == '\'' && text.starts_with("b'");
-  return is_wrapped ? text.substr(2, text.size() - 3) : text;
-}
-
 inline std::size_t last_of_text(const Words& words, std::size_t first,
                                 std::span<const TableCells::Cell> cells, std::size_t index,
                                 const TextExtent& extent) {
@@ -122,7 +116,7 @@ inline bool cut_in_order(const Words& words, std::span<const TableCells::Cell> c
     }
     if (last >= words.count || !can_hold(cell, words.text(first, last))) return false;
     const std::string_view text = words.text(first, last);
-    fields[index] = words.place(cell.kind == Kind::kText ? unwrapped(text) : text);
+    fields[index] = words.place(cell.kind == Kind::kText ? without_python_quotes(text) : text);
     first = last + 1;
   }
   return first == words.count;

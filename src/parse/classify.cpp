@@ -21,8 +21,7 @@ bool is_header(std::string_view line, const Hints& hints, const ParseSettings& s
   if (!settings.counts_lines()) return is_column_header(line, settings.columns);
   // Any line fits such columns. Among events, only capitals make a header: "file open" could be
   // either.
-  const bool could_be =
-      !hints.has_entries || std::ranges::none_of(line.substr(0, line.find('(', 1)), is_lower);
+  const bool could_be = !hints.has_entries || is_in_capitals(line);
   return could_be && is_surely_column_header(line, settings.columns);
 }
 
@@ -96,8 +95,7 @@ bool stands_alone(const TimeLine& time, const ParseSettings& settings) {
 LineKind classify_timed_line(std::string_view line, const TimeLine& time, const Hints& hints,
                              const ParseSettings& settings) {
   using Rest = kind::Time::Rest;
-  const bool has_words =
-      std::ranges::any_of(time.rest, [](char c) { return is_letter(c) || is_digit(c); });
+  const bool has_words = std::ranges::any_of(time.rest, is_alphanumeric);
   const Rest rest = has_words && !is_load_line(time.rest) ? Rest::kSummary : Rest::kNothing;
   if (stands_alone(time, settings)) return kind::Time{time, rest};
   RowOrSkip row = infer_row(line, hints.last_row_width, settings);

@@ -1,10 +1,10 @@
 #include "parse/header_words.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <string>
 
 #include "parse/decoration.hpp"
+#include "parse/table/header.hpp"
 #include "parse/table/vocabulary.hpp"
 #include "parse/text.hpp"
 
@@ -34,20 +34,26 @@ struct HeaderWords {
 
 HeaderWords count_header_words(std::string_view line, std::span<const Column> columns,
                                IsKnown is_known) {
-  const auto is_gap = [](char c) { return is_blank(c) || c == ',' || c == ';' || c == '"'; };
   HeaderWords words;
   while (true) {
-    take_while(line, is_gap);
-    const std::string_view word = take_while(line, std::not_fn(is_gap));
+    const std::string_view word = table::take_header_word(line);
     if (word.empty()) return words;
     if (is_number(word)) return {};
     ++words.all;
     if (is_column_name(word, columns, is_known)) ++words.known;
-    words.in_capitals &= std::ranges::none_of(word.substr(0, word.find('(', 1)), is_lower);
+    words.in_capitals &= is_in_capitals(word);
   }
 }
 
 }  // namespace
+
+bool has_column_gaps(std::string_view line) {
+  return has_inner_padding(line) || line.find_first_of(",;\t") != kNowhere;
+}
+
+bool is_in_capitals(std::string_view text) {
+  return std::ranges::none_of(text.substr(0, text.find('(', 1)), is_lower);
+}
 
 bool is_column_header(std::string_view line, std::span<const Column> columns) {
   return is_rule(line) || count_header_words(line, columns, table::is_usual_word).make_header();
@@ -70,8 +76,7 @@ bool has_known_heading(std::string_view line) {
 bool is_likely_column_header(std::string_view line) {
   const HeaderWords words = count_header_words(line, {}, table::is_known_word);
   return words.make_header() &&
-         (words.in_capitals || words.known == words.all || contains(trim(line), "  ") ||
-          line.find_first_of(",;\t") != kNowhere);
+         (words.in_capitals || words.known == words.all || has_column_gaps(line));
 }
 
 }  // namespace fifomux

@@ -10,6 +10,11 @@
 
 namespace fifomux {
 
+/// Whether padding, a tab, a comma or a semicolon parts its words.
+bool has_column_gaps(std::string_view line);
+/// Up to a unit in parentheses, as in LAT(ms).
+bool is_in_capitals(std::string_view text);
+
 /// The names of a table's columns, or the rule drawn under them.
 bool is_column_header(std::string_view line, std::span<const Column> columns);
 /// The same, where a line of any words could be a row. Most of them must be known.

@@ -16,7 +16,6 @@
 
 namespace fifomux {
 
-inline constexpr std::size_t kLinePadding = 64;
 /// Of the lines that are cut at delimiters. A longer one is classified.
 inline constexpr std::size_t kLongestScanned = 511;
 

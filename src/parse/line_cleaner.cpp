@@ -31,10 +31,15 @@ std::size_t size_of_escape(std::string_view text) {
   return text.substr(1).starts_with('[') && end != kNowhere && is_letter(text[end]) ? end + 1 : 0;
 }
 
+/// A long line keeps its CR, which counts towards limits.line.
+std::string_view without_cr(std::string_view line) {
+  if (line.ends_with('\r') && line.size() <= kLongestScanned) line.remove_suffix(1);
+  return line;
+}
+
 void append_clean(std::string& out, std::string_view line) {
   const std::size_t start = out.size();
-  // The CR of a long line counts towards limits.line.
-  if (line.ends_with('\r') && line.size() <= kLongestScanned) line.remove_suffix(1);
+  line = without_cr(line);
   for (std::size_t at = line.find(kEscape); at != kNowhere; at = line.find(kEscape)) {
     const std::size_t size = size_of_escape(line.substr(at));
     out.append(line.substr(0, size == 0 ? at + 1 : at));
@@ -93,14 +98,14 @@ LineCleaner::Clean LineCleaner::next(std::string_view& lines, std::string& buffe
   for (bool goes_on = true; goes_on && !lines.empty();) {
     std::string_view rest = lines;
     std::string_view line = take_until(rest, '\n');
+    // The journal's own notes have no stamp. Among stamped lines they become blank ones.
+    const bool is_note = line.starts_with("-- ");
     if (line.size() > settings_.max_line) {
       buffer.append(line);
     } else if (stamps_ == Stamps::kNone) {
       append_clean(buffer, line);
-    } else if (!line.starts_with("-- ") ||
-               stamps_ == Stamps::kUnknown) {  // the journal's own notes
-      const bool is_note = line.starts_with("-- ");
-      if (line.ends_with('\r') && line.size() <= kLongestScanned) line.remove_suffix(1);
+    } else if (!is_note || stamps_ == Stamps::kUnknown) {
+      line = without_cr(line);
       const auto stamp = take_stamp(line);
       if (!buffer.empty() &&
           (!stamp || !clean.stamp || stamp->time_of_day != clean.stamp->time_of_day)) {
@@ -118,8 +123,7 @@ LineCleaner::Clean LineCleaner::next(std::string_view& lines, std::string& buffe
     buffer.push_back('\n');
     lines = rest;
   }
-  buffer.append(kLinePadding, '\0');
-  clean.lines = std::string_view(buffer).substr(0, buffer.size() - kLinePadding);
+  clean.lines = add_padding(buffer);
   return clean;
 }
 

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "parse/kernels.hpp"
 #include "parse/text.hpp"
 
 namespace fifomux {
@@ -23,8 +22,8 @@ std::string LineCutter::take_unfinished() { return std::exchange(unfinished_, {}
 
 /// The unfinished line, and then `rest`.
 LineCutter::Cut LineCutter::copy_to(std::string& buffer, Cut::Kind kind, std::string_view rest) {
-  buffer.assign(take_unfinished()).append(rest).append(kLinePadding, '\0');
-  return {kind, std::string_view(buffer).substr(0, buffer.size() - kLinePadding)};
+  buffer.assign(take_unfinished()).append(rest);
+  return {kind, add_padding(buffer)};
 }
 
 std::optional<LineCutter::Cut> LineCutter::next(std::string_view& bytes, std::string& buffer) {

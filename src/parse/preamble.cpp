@@ -13,18 +13,18 @@ namespace {
 // A summary, a title, two lines of header, and blank lines between them.
 constexpr std::size_t kMostWaiting = 7;
 
-bool is_padded(std::string_view text) { return contains(trim(text), "  ") || contains(text, "--"); }
+bool is_padded(std::string_view text) { return has_inner_padding(text) || contains(text, "--"); }
 
 /// Of a table that has no rows as yet.
 bool is_surely_header(std::string_view text) {
-  return contains(trim(text), "  ") && table::may_be_header(text) &&
+  return has_inner_padding(text) && table::may_be_header(text) &&
          is_mostly_headings(table::without_leading_time(text));
 }
 
 /// A title ends in a colon or a comma, or else is worded like no row.
 bool is_worded_as_title(std::string_view text, bool is_set_off) {
   text = trim(text);
-  if (text.ends_with(',') || text.ends_with(':')) return true;
+  if (ends_like_title(text)) return true;
   return !is_padded(text) && !contains(text, "\t") && std::ranges::any_of(text, is_letter) &&
          (is_set_off || !any_word(text, read_local_number));
 }
@@ -78,7 +78,7 @@ std::string Preamble::resolve(Next next) {
       if (line.kind == Kind::kSummary || next == Next::kHeader) {
         meanings[index] = "time and summary";
       }
-      if (title.empty() && (text.ends_with(':') || text.ends_with(','))) title = text;
+      if (title.empty() && ends_like_title(text)) title = text;
       break;
     } else if (title.empty() && is_worded_as_title(text, is_set_off) &&
                (line.kind == Kind::kText || next == Next::kHeader || text.ends_with(','))) {

@@ -231,7 +231,7 @@ ScannedRows RowScanner::scan(std::string_view text, const Layout& layout, std::s
 }
 
 ScannedRows RowScanner::scan_line(std::string_view line, const Layout& layout) {
-  padded_line_.assign(line).append("\n").append(kLinePadding, '\0');
+  add_padding(padded_line_.assign(line).append("\n"));
   FieldPlace* fields = room_in(fields_, layout.roles.size());
   if (!cut_cells_of_line(padded_line_, std::get<TableCells>(layout.cut), fields)) return {};
   line_ends_[0] = static_cast<std::uint32_t>(line.size() + 1);

@@ -11,6 +11,7 @@
 #include "parse/kernels.hpp"
 #include "parse/layout.hpp"
 #include "parse/settings.hpp"
+#include "parse/text.hpp"
 
 namespace fifomux {
 

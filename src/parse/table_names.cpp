@@ -19,8 +19,6 @@ constexpr std::size_t kNewlinesBeforeDump = 3;
 // The digits of sda1 or nvme0n1 are part of a name, and those of pid4242 are not.
 constexpr std::ptrdiff_t kMostDigitsInName = 2;
 
-bool is_in_word(char c) { return is_letter(c) || is_digit(c); }
-
 /// Without what changes from tick to tick.
 std::string name_of_title(std::string_view title) {
   const std::size_t colon = title.find(':');
@@ -30,10 +28,10 @@ std::string name_of_title(std::string_view title) {
     // A word that begins with a digit, such as 0x1f or 5s, is a number.
     if (const std::string_view gap = take_while(title, std::not_fn(is_letter));
         !gap.empty() && is_digit(gap.back())) {
-      take_while(title, is_in_word);
+      take_while(title, is_alphanumeric);
       continue;
     }
-    const std::string_view whole = take_while(title, is_in_word);
+    const std::string_view whole = take_while(title, is_alphanumeric);
     const std::string_view word =
         std::ranges::count_if(whole, is_digit) <= kMostDigitsInName && !has_time
             ? whole

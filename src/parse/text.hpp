@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "metric/name.hpp"
 #include "metric/number.hpp"
+#include "metric/text.hpp"
 
-// Small steps over a line, none of which copies.
+// Lines, and small helpers that take them apart.
 
 namespace fifomux {
 
@@ -31,7 +33,17 @@ inline constexpr std::size_t kNowhere = std::string_view::npos;
 
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+/// Lines are read in whole vectors, so this many bytes must be readable after them.
+inline constexpr std::size_t kLinePadding = 64;
+
+/// Appends kLinePadding bytes, and returns what was there before them.
+inline std::string_view add_padding(std::string& lines) {
+  lines.append(kLinePadding, '\0');
+  return std::string_view(lines).substr(0, lines.size() - kLinePadding);
+}
+
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
+constexpr bool is_alphanumeric(char c) { return is_letter(c) || is_digit(c); }
 
 constexpr std::string_view trim_left(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
@@ -108,6 +120,27 @@ constexpr std::string_view take_field(std::string_view& text) {
   const std::string_view field = text.substr(0, size);
   text.remove_prefix(size);
   return field;
+}
+
+constexpr std::size_t count_words(std::string_view text) {
+  std::size_t count = 0;
+  while (!take_word(text).empty()) ++count;
+  return count;
+}
+
+/// Whether two spaces stand together between its words, as they do between columns.
+constexpr bool has_inner_padding(std::string_view text) { return contains(trim(text), "  "); }
+
+/// Whether its last character is a colon or a comma.
+constexpr bool ends_like_title(std::string_view text) {
+  text = trim_right(text);
+  return text.ends_with(':') || text.ends_with(',');
+}
+
+/// Without the b'' in which Python prints bytes.
+inline std::string_view without_python_quotes(std::string_view text) {
+  const bool is_wrapped = text.size() > 2 && text.back() == '\'' && text.starts_with("b'");
+  return is_wrapped ? text.substr(2, text.size() - 3) : text;
 }
 
 inline std::string lower_case(std::string_view text) {

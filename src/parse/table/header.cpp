@@ -30,9 +30,10 @@ Headings words_of(std::string_view line) {
   };
   Headings words;
   std::string_view rest = without_leading_time(line);
-  if (std::string_view time = trim(line.substr(0, line.size() - rest.size())); !time.empty()) {
+  if (const std::string_view time = trim(line.substr(0, line.size() - rest.size()));
+      !time.empty()) {
     words.push_back(span_of(time));
-    while (!take_word(time).empty()) ++words[0].clock_words;
+    words[0].clock_words = static_cast<std::uint8_t>(count_words(time));
   }
   while (!trim_left(rest).empty()) {
     const Heading word = span_of(take_word(rest));
@@ -177,16 +178,20 @@ std::string_view without_leading_time(std::string_view line) {
   return line.substr(static_cast<std::size_t>(time->rest.data() - line.data()));
 }
 
+std::string_view take_header_word(std::string_view& line) {
+  const auto is_gap = [](char c) { return is_blank(c) || c == ',' || c == ';' || c == '"'; };
+  take_while(line, is_gap);
+  return take_while(line, std::not_fn(is_gap));
+}
+
 bool may_be_header(std::string_view line) {
   line = without_leading_time(line);
   if (std::ranges::none_of(line, is_letter) || read_time_line(line) || contains(line, " = ") ||
       contains(line, "+0x") || contains(line, "`")) {
     return false;
   }
-  const auto is_gap = [](char c) { return is_blank(c) || c == ',' || c == ';' || c == '"'; };
   while (!line.empty()) {
-    take_while(line, is_gap);
-    if (read_local_number(take_while(line, std::not_fn(is_gap)))) return false;
+    if (read_local_number(take_header_word(line))) return false;
   }
   return true;
 }

@@ -30,6 +30,9 @@ struct Header {
   bool is_padded = false;  // so that places mean something
 };
 
+/// As take_word(), but the separators and quotes of CSV part words too.
+std::string_view take_header_word(std::string_view& line);
+
 /// Whether a line has words, and no number but perhaps a time at its start.
 bool may_be_header(std::string_view line);
 /// The line without that time, which is all that differs between two printings of it.

@@ -20,9 +20,7 @@ using CellKind = TableCells::Kind;
 /// A row, with the room after it that the cutters need.
 class TrialRow {
  public:
-  explicit TrialRow(std::string_view row) : text_(std::string(row) + '\n') {
-    text_.append(kLinePadding, '\0');
-  }
+  explicit TrialRow(std::string_view row) : text_(std::string(row) + '\n') { add_padding(text_); }
 
   [[nodiscard]] std::optional<std::vector<std::string_view>> cut(const TableCells& cells) const {
     std::vector<FieldPlace> places(cells.cells.size());
@@ -42,12 +40,6 @@ class TrialRow {
  private:
   std::string text_;
 };
-
-std::uint8_t count_words(std::string_view text) {
-  std::uint8_t count = 0;
-  while (!take_word(text).empty()) ++count;
-  return std::max<std::uint8_t>(count, 1);
-}
 
 /// What the headings alone say of the cells. A last column `may_run_on` if it is not known.
 TableCells cells_by_headings(const Header& header, bool may_run_on) {
@@ -145,7 +137,8 @@ void lay_out(Plan& plan, TableCells cells, Columns columns, bool of_events) {
     TableCells::Cell& cell = cells.cells[index];
     cell.kind =
         kind_for(cell.kind, use, columns[index].holds, index > 0 && index + 1 == columns.size());
-    cell.words = cell.kind < CellKind::kText ? count_words(columns[index].cell) : 1;
+    const std::size_t words = cell.kind < CellKind::kText ? count_words(columns[index].cell) : 1;
+    cell.words = std::max<std::uint8_t>(static_cast<std::uint8_t>(words), 1);
     cell.unit = use.unit;
     cell.mark = has_commas ? DecimalMark::kComma : DecimalMark::kUnknown;
     if (of_events && use.role == Layout::Role::kValue && use.name == "events") use.name += '_';

@@ -8,9 +8,8 @@
 namespace fifomux::table {
 
 bool is_probe_event(std::string_view line, std::string_view rest, const ParseSettings& settings) {
-  const std::string_view words = trim(rest);
   if (!settings.columns.empty() || dtrace::read_probe_name(line).function.empty() ||
-      words.empty() || words.ends_with(':') || words.ends_with(',')) {
+      trim(rest).empty() || ends_like_title(rest)) {
     return false;
   }
   const LineKind kind = classify(line, {}, settings);

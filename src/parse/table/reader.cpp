@@ -111,9 +111,9 @@ void Reader::try_candidate(std::string_view row) {
   if (--candidate_->rows_to_try == 0) candidate_.reset();
   // A stray line amid the rows is no new header, though the next row may seem to fit it.
   const std::string& text = candidate.lines.line;
-  const bool is_spaced = contains(trim(text), "  ") || text.find_first_of(",;\t") != kNowhere;
-  const bool is_likely = candidate.rows_to_try > 1 ||
-                         (is_spaced && (!candidate.is_amid_rows || has_form_of_headings(text)));
+  const bool is_likely =
+      candidate.rows_to_try > 1 ||
+      (has_column_gaps(text) && (!candidate.is_amid_rows || has_form_of_headings(text)));
   auto plan =
       is_likely || !fits(row) ? plan_under(candidate.lines, row, context_.settings) : nullptr;
   if (!plan) return;
@@ -199,12 +199,11 @@ bool Reader::read_misfit(const Line& line, std::string_view text) {
   const bool is_under_row = place == Place::kUnderRow;
   const auto time = read_time_line(text);
   const bool has_time_column = open_->layout && open_->layout->has(Layout::Role::kTime);
-  const std::string_view words = trim(text);
   const bool is_in_table = is_under_row || place == Place::kUnderHeader;
   if (is_under_row && is_of_events(*open_) && is_frame_of_event(text)) {
     context_.report.explain(line, "frame of the event above");
   } else if ((may_be_header(text) && !(is_in_table && is_bad_row(text, open_->headings))) ||
-             is_rule(text) || words.ends_with(':') || words.ends_with(',') ||
+             is_rule(text) || ends_like_title(text) ||
              (time && (!has_time_column || time->rest.empty()))) {
     return false;
   } else if (is_in_table || time) {

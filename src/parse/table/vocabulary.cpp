@@ -75,8 +75,6 @@ std::optional<Term> find_word(std::string_view word) {
 
 Sense sense_of(std::string_view word) { return find_word(word).value_or(Term{}).sense; }
 
-bool is_alphanumeric(char c) { return is_letter(c) || is_digit(c); }
-
 /// A heading, taken apart.
 struct Parts {
   std::vector<std::string_view> words;  // but for those below

@@ -36,8 +36,8 @@ bool is_divider(std::string_view text) { return text.find_first_not_of("- ") == 
 std::string_view read_frame(std::string_view text) {
   if (std::string_view rest = text; is_hex(take_word(rest)) && !rest.empty()) text = trim(rest);
   if (text.ends_with(']')) text = text.substr(0, text.rfind(" ["));
-  const bool is_quoted = text.size() > 3 && text.starts_with("b'") && text.ends_with('\'');
-  return is_quoted ? text.substr(2, text.size() - 3) : text;
+  const std::string_view name = without_python_quotes(text);
+  return name.empty() ? text : name;
 }
 
 bool is_plain_frame(std::string_view line) {

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view kComma = ", ";
 
-bool is_name_char(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
+bool is_name_char(char c) { return is_alphanumeric(c) || c == '_'; }
 
 /// A bound such as `64`, `-8` or `4K`.
 std::optional<Int128> read_bound(std::string_view text) {
