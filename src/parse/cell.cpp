@@ -141,6 +141,10 @@ std::string_view suffix_of(std::string_view text) {
   return trim_left(text.substr(text.find_last_of("0123456789") + 1));
 }
 
+bool has_time_suffix(std::string_view text) {
+  return read_unit(suffix_of(text)).value_or(Unit{}).kind == Unit::Kind::kTime;
+}
+
 std::optional<Number> read_cell(std::string_view text, Unit unit, DecimalMark mark) {
   if (mark == DecimalMark::kComma) {
     // As likely 4096, but a script may well mix the marks.

@@ -38,6 +38,8 @@ bool is_placeholder(std::string_view text);
 
 /// What follows the digits of "85us" or "12 KB".
 std::string_view suffix_of(std::string_view text);
+/// Whether that is a unit of time.
+bool has_time_suffix(std::string_view text);
 
 /// A local number, or one with a suffix, which is converted to `unit`. A placeholder gives
 /// Values::kAbsent.

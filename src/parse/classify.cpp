@@ -31,13 +31,12 @@ bool is_banner_here(std::string_view line, const Hints& hints, const ParseSettin
   const bool is_in_doubt = !settings.columns.empty() && !contains(line, "Ctrl") &&
                            !contains(line, "...") && !contains(line, " probe") &&
                            (hints.has_entries || !settings.counts_lines());
-  return !is_in_doubt || !is_row(infer_row(line, 0, settings));
+  return !is_in_doubt || !is_row_by_itself(line, settings);
 }
 
 /// Under columns that pass over the time, a footer has its name there.
 bool is_footer_here(std::string_view line, const ParseSettings& settings) {
-  return !settings.columns.empty() && settings.columns[0].role >= Column::Role::kTime &&
-         line.starts_with("Average:");
+  return settings.has_leading_time_column() && line.starts_with("Average:");
 }
 
 /// "Watching PID 4242" and "Started 4 March 2031", above the first table.

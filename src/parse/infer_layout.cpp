@@ -148,6 +148,10 @@ RowOrSkip infer_row(std::string_view line, std::size_t last_width, const ParseSe
                                   : row_by_columns(line, last_width, settings);
 }
 
+bool is_row_by_itself(std::string_view line, const ParseSettings& settings) {
+  return std::holds_alternative<CutLine>(infer_row(line, 0, settings));
+}
+
 Layout layout_of_keys(std::size_t count, const ParseSettings& settings) {
   if (count != settings.columns_before_value() || settings.rows_are_events()) {
     return keys_then_values(count, {});

@@ -21,6 +21,8 @@ RowOrSkip infer_row(std::string_view line, std::size_t last_width, const ParseSe
 /// The same, but nothing unless the line is in DTrace's default widths.
 std::optional<RowOrSkip> infer_row_in_default_widths(std::string_view line,
                                                      const ParseSettings& settings);
+/// Whether infer_row() finds a row, with no help from the lines before it.
+bool is_row_by_itself(std::string_view line, const ParseSettings& settings);
 /// Why `fields` cannot be taken for keys and then one value, if that is so.
 std::optional<Skip> doubt_about_guess(std::string_view line, const Fields& fields,
                                       const ParseSettings& settings);

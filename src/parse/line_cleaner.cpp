@@ -83,9 +83,8 @@ std::optional<TimeLine> take_stamp(std::string_view& line) {
 }  // namespace
 
 void LineCleaner::restart() {
-  const bool user_has_seen_them =
-      !settings_.columns.empty() && settings_.columns[0].role >= Column::Role::kTime;
-  stamps_ = user_has_seen_them ? Stamps::kNone : Stamps::kUnknown;
+  // The user wrote --columns for the lines as they come, so such a column is meant for the stamp.
+  stamps_ = settings_.has_leading_time_column() ? Stamps::kNone : Stamps::kUnknown;
 }
 
 LineCleaner::Clean LineCleaner::next(std::string_view& lines, std::string& buffer) {

@@ -17,7 +17,7 @@ bool Messages::read(const Line& line) {
   if (!diagnostic) return read_quotation(line);
   // A line that fits the user's columns outranks a guess.
   if (diagnostic->is_guess && !settings_.columns.empty() &&
-      std::holds_alternative<CutLine>(infer_row(line.text, 0, settings_))) {
+      is_row_by_itself(line.text, settings_)) {
     return false;
   }
   if (diagnostic->quotes_script) quoted_lines_ = 2;

@@ -122,19 +122,19 @@ std::string fault_under_header(const Texts& fields, const table::Plan& plan,
 std::string remedy_for(std::string_view line, Skip why, const ParseSettings& settings,
                        const table::Plan* plan) {
   line = dtrace::after_probe_name(line).value_or(line);
-  const bool has_plan = why == Skip::kHeader && plan != nullptr && plan->layout;
-  const Texts fields = fields_of(
-      line, has_plan ? std::get<TableCells>(plan->layout->cut).separator : settings.separator);
+  const TableCells* cells = why == Skip::kHeader && plan != nullptr ? plan->cells() : nullptr;
+  const Texts fields = fields_of(line, cells != nullptr ? cells->separator : settings.separator);
   if (fields.empty() || line.starts_with('@') || line.starts_with('{') ||
-      (!has_plan && why != Skip::kColumns && why != Skip::kNoValue && why != Skip::kAmbiguous)) {
+      (cells == nullptr && why != Skip::kColumns && why != Skip::kNoValue &&
+       why != Skip::kAmbiguous)) {
     return {};
   }
   if (const auto comma = std::ranges::find_if(fields, has_doubtful_comma); comma != fields.end()) {
     return fmt::format("the comma in {} could mark thousands or decimals{}", quoted(*comma),
                        kSetLocale);
   }
-  if (has_plan) {
-    return fault_under_header(fields, *plan, std::get<TableCells>(plan->layout->cut)) +
+  if (cells != nullptr) {
+    return fault_under_header(fields, *plan, *cells) +
            "; pass over such lines with --ignore, or describe the rows with --columns";
   }
   const std::string options = options_for(line, settings);
@@ -143,9 +143,9 @@ std::string remedy_for(std::string_view line, Skip why, const ParseSettings& set
   if (!is_numeric(fields.back())) {
     return fmt::format("it does not end in a number, but in {}{}", quoted(fields.back()), options);
   }
-  const auto doubt =
-      std::find_if(fields.begin() + 1, fields.end() - (fields.size() > 1 ? 1 : 0), is_numeric);
-  if (doubt + 1 < fields.end()) {
+  const auto last = fields.end() - 1;
+  const auto doubt = std::find_if(std::min(fields.begin() + 1, last), last, is_numeric);
+  if (doubt != last) {
     return fmt::format("field {}, {}, could be a key or a value{}", doubt - fields.begin() + 1,
                        quoted(*doubt), options);
   }

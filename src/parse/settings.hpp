@@ -91,6 +91,10 @@ struct ParseSettings {
   [[nodiscard]] bool has_column(Column::Role role) const {
     return std::ranges::count(columns, role, &Column::role) > 0;
   }
+  /// The first of --columns is `time` or `_`, so it can take a time at the start of a line.
+  [[nodiscard]] bool has_leading_time_column() const {
+    return !columns.empty() && columns[0].role >= Column::Role::kTime;
+  }
   /// With no value column, each line counts as one.
   [[nodiscard]] bool counts_lines() const { return !columns.empty() && value_columns() == 0; }
   [[nodiscard]] bool rows_are_events() const {

@@ -39,7 +39,7 @@ Use measure_in(const Observed& column, bool of_events) {
     use.name += "_pct";
   }
   if (use.unit.kind != Unit::Kind::kNone) return use;
-  if (read_unit(suffix).value_or(Unit{}).kind == Unit::Kind::kTime) {
+  if (has_time_suffix(column.cell)) {
     use.name += "_us";
     use.unit = {Unit::Kind::kTime, 1e3};
   } else if (sense == Sense::kCount || sense == Sense::kAmount || use.name.ends_with("_per_s") ||
@@ -126,10 +126,7 @@ void make_names_legal(Columns columns, std::span<Use> uses, const ParseSettings&
         (is_reserved_tag(use.name) || std::ranges::count(settings.fixed_tags, use.name) > 0)) {
       use.name += '_';
     }
-    const std::string stem = use.name;
-    for (int number = 2; !(is_tag ? tags : values).insert(use.name).second; ++number) {
-      use.name = fmt::format("{}_{}", stem, number);
-    }
+    use.name = add_unique_name(use.name, is_tag ? tags : values);
     if (is_tag && tags.size() > kMostTags) use = {Role::kDetail};
   }
 }
@@ -182,6 +179,14 @@ Use measure_of(std::string_view heading, std::string_view cell) {
   const bool is_identifier =
       sense >= Sense::kProcessId && sense <= Sense::kSmallId && !column.term.is_doubtful;
   return is_identifier ? Use{} : measure_in(column, false);
+}
+
+std::string add_unique_name(const std::string& name, std::set<std::string>& taken) {
+  std::string unique = name;
+  for (int number = 2; !taken.insert(unique).second; ++number) {
+    unique = fmt::format("{}_{}", name, number);
+  }
+  return unique;
 }
 
 }  // namespace fifomux::table

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,5 +27,8 @@ std::string advice_on(Columns columns, const ParseSettings& settings);
 Use use_of(const Column& column);
 /// Of the column that holds the measure under `heading`.
 Use measure_of(std::string_view heading, std::string_view cell);
+
+/// Adds `name` to `taken` and returns it, with `_2`, `_3` and so on after it if it was there.
+std::string add_unique_name(const std::string& name, std::set<std::string>& taken);
 
 }  // namespace fifomux::table

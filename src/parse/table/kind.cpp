@@ -8,8 +8,7 @@ bool is_keys_and_value(Columns columns, bool in_default_widths) {
   const Observed& value = columns.back();
   const Columns keys = columns.first(columns.size() - 1);
   // These suffixes belong in the name.
-  const bool has_unit = value.cell.ends_with('%') ||
-                        read_unit(suffix_of(value.cell)).value_or(Unit{}).kind == Unit::Kind::kTime;
+  const bool has_unit = value.cell.ends_with('%') || has_time_suffix(value.cell);
   if (!is_value(value) || has_unit || std::ranges::any_of(keys, &Observed::is_unreadable) ||
       has_any(keys, {Sense::kTime, Sense::kPort}) ||
       (has_any(keys, {Sense::kProcessId}) && keys.size() > 1)) {

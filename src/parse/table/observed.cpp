@@ -72,8 +72,7 @@ void check_against_number(Observed& column) {
     sense = Sense::kLevel;  // things come whole, so it is a rate or a mean
   } else if (suffix == "%" && sense < Sense::kLevel) {
     sense = look_up(column.heading.text + '%').sense;
-  } else if (sense == Sense::kUnknown &&
-             read_unit(suffix).value_or(Unit{}).kind == Unit::Kind::kTime) {
+  } else if (sense == Sense::kUnknown && has_time_suffix(column.cell)) {
     sense = Sense::kLatency;
   }
 }

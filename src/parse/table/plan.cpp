@@ -82,8 +82,7 @@ bool is_known(const Observed& column) {
 }
 
 /// A title over a row can pass for a header, and then the row's points would get other names.
-bool is_convincing(const Header& header, Columns columns, const TrialRow& row,
-                   bool is_row_by_itself) {
+bool is_convincing(const Header& header, Columns columns, const TrialRow& row, bool is_row_anyway) {
   const auto count = [&](auto test) {
     return static_cast<std::size_t>(std::ranges::count_if(columns, test));
   };
@@ -110,7 +109,7 @@ bool is_convincing(const Header& header, Columns columns, const TrialRow& row,
   // Without padding it has the form of a sentence.
   if (!header.is_padded) {
     return (!is_prose || in_capitals) &&
-           (in_capitals || known == columns.size() || !is_row_by_itself) &&
+           (in_capitals || known == columns.size() || !is_row_anyway) &&
            (known > 0 || typed * 2 > columns.size() || in_capitals);
   }
   return known > 0 || typed * 2 > columns.size() ||
@@ -252,7 +251,7 @@ std::string word_for(const Use& use) {
 }  // namespace
 
 std::string Plan::describe() const {
-  std::string text = layout && layout->shape == Shape::kEvent ? "columns of events:" : "columns:";
+  std::string text = is_of_events() ? "columns of events:" : "columns:";
   for (std::size_t index = 0; index < headings.size(); ++index) {
     text +=
         fmt::format("{} {}={}", index > 0 ? "," : "", headings[index].text, word_for(uses[index]));

@@ -30,6 +30,11 @@ struct Plan {
   Plan(const Plan&) = delete;  // the layout has views of the names
   Plan& operator=(const Plan&) = delete;
 
+  [[nodiscard]] bool is_of_events() const { return layout && layout->shape == Shape::kEvent; }
+  /// Null if it has no layout.
+  [[nodiscard]] const TableCells* cells() const {
+    return layout ? std::get_if<TableCells>(&layout->cut) : nullptr;
+  }
   /// What each column was taken for, in words.
   [[nodiscard]] std::string describe() const;
 

@@ -22,15 +22,9 @@ constexpr unsigned kRowsToTry = 8;
 // The first line of what save() gives. An upgrade reads that of the version before.
 constexpr std::string_view kSavedVersion = "header 1 ";
 
-bool is_of_events(const Plan& plan) { return plan.layout && plan.layout->shape == Shape::kEvent; }
-
 bool has_cell(const Plan& plan, TableCells::Kind kind) {
-  return plan.layout && std::ranges::count(std::get<TableCells>(plan.layout->cut).cells, kind,
-                                           &TableCells::Cell::kind) > 0;
-}
-
-bool is_row_by_itself(std::string_view text, const ParseSettings& settings) {
-  return std::holds_alternative<CutLine>(infer_row(text, 0, settings));
+  const TableCells* cells = plan.cells();
+  return cells != nullptr && std::ranges::count(cells->cells, kind, &TableCells::Cell::kind) > 0;
 }
 
 bool has_total_label(Key key) {
@@ -63,7 +57,7 @@ ScannedRows Reader::scan(std::string_view lines, std::uint64_t first_line) {
 }
 
 void Reader::write(const ScannedRows& scanned, Line lines) {
-  const bool of_events = is_of_events(*open_);
+  const bool of_events = open_->is_of_events();
   const bool minds_time =
       !scanned.times.empty() && (!of_events || context_.settings.reports_row_times);
   const auto are_alike = [&](std::size_t a, std::size_t b) {
@@ -158,7 +152,7 @@ bool Reader::read_known_header(const Line& line, std::string_view text) {
   if (known == plans_.end()) return false;
   assembler_.finish();
   // Events have no ticks, so their header only comes again to be seen.
-  if (known->get() == open_ && is_of_events(*open_) && place_ == Place::kUnderRow) {
+  if (known->get() == open_ && open_->is_of_events() && place_ == Place::kUnderRow) {
     context_.report.explain(line, "header");
     return true;
   }
@@ -182,11 +176,11 @@ bool Reader::read_row(const Line& line, std::string_view text) {
   const ScannedRows scanned = context_.scanner.scan_line(
       text, *open_->layout);  // NOLINT(bugprone-unchecked-optional-access)
   if (scanned.size() == 0) return false;
-  if (!is_of_events(*open_) && has_total_label(scanned.rows.keys[0].key)) {
+  if (!open_->is_of_events() && has_total_label(scanned.rows.keys[0].key)) {
     return pass_over_total(line);
   }
   // Each tick of a script that is not quiet begins with a probe line.
-  if (text.size() < line.text.size() && !is_of_events(*open_)) context_.out.tick_line();
+  if (text.size() < line.text.size() && !open_->is_of_events()) context_.out.tick_line();
   write(scanned, line);
   candidate_.reset();
   return true;
@@ -200,7 +194,7 @@ bool Reader::read_misfit(const Line& line, std::string_view text) {
   const auto time = read_time_line(text);
   const bool has_time_column = open_->layout && open_->layout->has(Layout::Role::kTime);
   const bool is_in_table = is_under_row || place == Place::kUnderHeader;
-  if (is_under_row && is_of_events(*open_) && is_frame_of_event(text)) {
+  if (is_under_row && open_->is_of_events() && is_frame_of_event(text)) {
     context_.report.explain(line, "frame of the event above");
   } else if ((may_be_header(text) && !(is_in_table && is_bad_row(text, open_->headings))) ||
              is_rule(text) || ends_like_title(text) ||
@@ -255,7 +249,7 @@ bool Reader::read_text(const Line& line, std::string_view text) {
     }
   }
   if (open_ != nullptr) {
-    if (is_footer(text) && !(is_of_events(*open_) && fits(text))) return pass_over_total(line);
+    if (is_footer(text) && !(open_->is_of_events() && fits(text))) return pass_over_total(line);
     if (read_row(line, text) || read_misfit(line, text)) return true;
   }
   if (is_header_like) return note_candidate(line, text, is_amid_rows);

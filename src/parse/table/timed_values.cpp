@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -28,6 +29,7 @@ std::string_view take_token(std::string_view& text) {
 /// Nothing unless all of the text is names, each marked as one, and their numbers.
 std::vector<NamedValue> read_pairs(std::string_view text) {
   std::vector<NamedValue> pairs;
+  std::set<std::string> names;
   std::string label;
   bool is_used = true;
   while (!trim(text).empty() && pairs.size() < TableCells::kMost) {
@@ -47,11 +49,7 @@ std::vector<NamedValue> read_pairs(std::string_view text) {
     }
     Use use = measure_of(heading, token);
     if (!is_marked || use.name.empty() || contains(label, "@")) return {};
-    const std::string stem = use.name;
-    const auto is_taken = [&](const NamedValue& each) { return each.use.name == use.name; };
-    for (int number = 2; std::ranges::any_of(pairs, is_taken); ++number) {
-      use.name = fmt::format("{}_{}", stem, number);
-    }
+    use.name = add_unique_name(use.name, names);
     pairs.push_back({std::move(use), *value});
     is_used = true;
   }

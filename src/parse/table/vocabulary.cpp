@@ -176,7 +176,9 @@ Sense sense_of_compound(const Parts& parts) {
   return of_first == Sense::kLabel && of_last == Sense::kProse ? of_first : Sense::kUnknown;
 }
 
+/// Removes a last parenthesis, and then "/s" or the like. Returns whether that was there.
 bool take_per_second(std::string_view& heading) {
+  if (heading.ends_with(')')) heading.remove_suffix(1);
   for (const std::string_view ending : {"/s", "/sec", "/second"}) {
     if (!heading.ends_with(ending)) continue;
     heading.remove_suffix(ending.size());
@@ -191,7 +193,6 @@ Term look_up(std::string_view heading) {
   const std::string lower = lower_case(heading);
   std::string_view text = lower;
   if (const auto term = find_word(text)) return *term;
-  if (text.ends_with(')')) text.remove_suffix(1);
   const bool is_rate = take_per_second(text);
   const Parts parts = take_apart(text);
   // Two letters are a unit by themselves only in capitals: "us" is also the user's share.
@@ -220,7 +221,6 @@ bool names_identifier(std::string_view word) {
 std::string name_of_heading(std::string_view heading) {
   const std::string lower = lower_case(heading);
   std::string_view text = lower;
-  if (text.ends_with(')')) text.remove_suffix(1);
   const bool is_rate = take_per_second(text);
   std::string name;
   const auto append = [&](std::string_view word) {

@@ -118,10 +118,7 @@ std::unique_ptr<OpenEntry> read(const Line& line, const std::optional<Line>& sec
   // Its first words are the unit, which is all that tells two histograms with no title apart.
   const std::string unit = table::name_of_heading(line.text.substr(0, line.text.find(" : ")));
   if (has_header) context.out.under_header({stable_hash(unit), unit});
-  context.out.begin_entry({.shape = Shape::kHistogram}, key.key());
-  if (section && context.report.explaining()) {
-    context.report.explain(*section, "histogram of" + describe_key(key.key()));
-  }
+  begin_histogram_entry(key.key(), section, context);
   auto buckets = std::make_unique<Buckets>(std::move(key), context);
   has_header ? context.report.explain(line, "histogram header") : void(buckets->read(line));
   return buckets;

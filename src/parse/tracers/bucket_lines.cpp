@@ -36,4 +36,11 @@ void BucketLines::finish() {
   if (!is_spoilt_) write(histogram);
 }
 
+void begin_histogram_entry(Key key, const std::optional<Line>& title, ReadContext& context) {
+  context.out.begin_entry({.shape = Shape::kHistogram}, key);
+  if (title && context.report.explaining()) {
+    context.report.explain(*title, "histogram of" + describe_key(key));
+  }
+}
+
 }  // namespace fifomux

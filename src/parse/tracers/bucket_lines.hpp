@@ -35,4 +35,7 @@ class BucketLines : public OpenEntry {
   bool is_spoilt_ = false;
 };
 
+/// Begins the entry of a histogram whose `key` was read from the `title` above it, if it has one.
+void begin_histogram_entry(Key key, const std::optional<Line>& title, ReadContext& context);
+
 }  // namespace fifomux

@@ -71,10 +71,7 @@ std::unique_ptr<OpenEntry> read(const Line& line, const std::optional<Line>& tit
   const auto keys = title ? infer_keys(title->text, context.settings) : std::nullopt;
   KeyBuilder key(keys ? context.scanner.key_of(*keys) : Key());
   if (title && !keys) key.add_part(trim(title->text));
-  context.out.begin_entry({.shape = Shape::kHistogram}, key.key());
-  if (title && context.report.explaining()) {
-    context.report.explain(*title, "histogram of" + describe_key(key.key()));
-  }
+  begin_histogram_entry(key.key(), title, context);
   context.report.explain(line, "histogram header");
   return std::make_unique<Buckets>(std::move(key), context);
 }
