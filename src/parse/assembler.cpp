@@ -138,7 +138,7 @@ void Assembler::read_probe(const Line& line, kind::Probe& probe) {
     context_.out.tick_line(is_end ? TableNames::Tick::kEndProbe : TableNames::Tick::kProbe);
   }
   report_time(probe.time);
-  const Line glued{probe.rest, line.number};
+  const Line rest{probe.rest, line.number};
   ParseReport& report = context_.report;
   std::visit(Match{[&](kind::Probe::Nothing) {
                      report.explain(line, "probe line");
@@ -146,10 +146,10 @@ void Assembler::read_probe(const Line& line, kind::Probe& probe) {
                      if (is_tick) context_.out.blank_line({});
                    },
                    [&](kind::Probe::Traced) { report.skipped(line, Skip::kTraceData); },
-                   [&](kind::Title title) { context_.out.title_line(glued, *title.section); },
+                   [&](kind::Title title) { context_.out.title_line(rest, *title.section); },
                    [&](kind::Header&) { report.explain(line, "probe line and header"); },
-                   [&](kind::Text& text) { hold(glued, text.row); }},
-             probe.glued);
+                   [&](kind::Text& text) { hold(rest, text.row); }},
+             probe.printed);
 }
 
 void Assembler::hold(const Line& line, const RowOrSkip& reading) {
@@ -216,7 +216,7 @@ void Assembler::read_blank(const Line& line) {
   if (owner) {
     state_ = AfterHistogram{std::move(*owner)};
     context_.report.explain(line, "end of histogram");
-  } else if (is_holding() && rules_.outlasts_blank(*held())) {
+  } else if (is_holding() && rules_.holds_past_blank(*held())) {
     ++held()->blanks;
   } else {
     release();
@@ -359,7 +359,7 @@ bool Assembler::read_in_stack(const Line& line) {
 }
 
 bool Assembler::pause(std::string_view unfinished) {
-  if (is_inside_entry() || (is_holding() && rules_.outlasts_pause(*held(), unfinished))) {
+  if (is_inside_entry() || (is_holding() && rules_.holds_through_pause(*held(), unfinished))) {
     return false;
   }
   release();

@@ -22,9 +22,9 @@ BlockFramer::BlockFramer(const ParseSettings& settings, ParseReport& report,
       report_(report),
       receiver_(receiver),
       sections_(settings.sections),
-      marks_ends_(settings_mark_ends()) {}
+      delimits_blocks_(settings_delimit_blocks()) {}
 
-bool BlockFramer::settings_mark_ends() const {
+bool BlockFramer::settings_delimit_blocks() const {
   return !settings_.end.empty() || settings_.format == Format::kDtrace2wf;
 }
 
@@ -35,16 +35,16 @@ void BlockFramer::restart() {
   tables_.restart();
   blanks_ = 0;
   text_seen_ = false;
-  marks_ends_ = settings_mark_ends();
+  delimits_blocks_ = settings_delimit_blocks();
 }
 
 /// Two symbols can print alike, and so can two processes' stacks. Where the stream marks the ends
 /// of its blocks, such rows are added; elsewhere a repeat is the only sign of the next tick.
 BlockFramer::Repeat BlockFramer::repeat_of(const Entry& entry, Key key) const {
   if (entry.shape == Shape::kEvent) return Repeat::kAdds;
-  if (entry.is_ticked && key.has_detail()) return Repeat::kAdds;
+  if (entry.delimits_ticks && key.has_detail()) return Repeat::kAdds;
   if (entry.header != nullptr) return Repeat::kEndsBlock;
-  if (!marks_ends_ || key.empty() || tables_.is_in_dump()) return Repeat::kEndsBlock;
+  if (!delimits_blocks_ || key.empty() || tables_.is_in_dump()) return Repeat::kEndsBlock;
   if (entry.shape != Shape::kRow) {
     return entry.default_widths && key.has_detail() ? Repeat::kAdds : Repeat::kEndsBlock;
   }
@@ -72,7 +72,7 @@ bool BlockFramer::continues_block(const Entry& entry, const HashedKey& key) {
   }
   if (seen_.add_until_repeat({&key, 1}, aggregation_hash_) == 1) return true;
   // The same key after a pause, with no separator: those seen so far were decoration.
-  marks_ends_ = settings_mark_ends();
+  delimits_blocks_ = settings_delimit_blocks();
   return false;
 }
 
@@ -94,7 +94,8 @@ void BlockFramer::select(std::string_view aggregation) {
 
 void BlockFramer::begin_block(const Entry& entry, const HashedKey& key) {
   end_block();
-  if (blanks_ > 0 && (entry.default_widths || (entry.indented && !text_seen_))) marks_ends_ = true;
+  if (blanks_ > 0 && (entry.default_widths || (entry.indented && !text_seen_)))
+    delimits_blocks_ = true;
   if (std::exchange(tick_due_, false)) sections_.start_tick();
   name_block(entry);
   header_hash_ = hash_of(entry.header);
@@ -112,11 +113,11 @@ void BlockFramer::name_block(const Entry& entry) {
   if (is_named) return select(entry.aggregation);
   if (!sections_.empty()) {
     select(sections_.name_block(newlines));
-    if (sections_.went_round()) receiver_.end_tick();
+    if (sections_.wrapped_around()) receiver_.end_tick();
     return;
   }
   select(settings_.names_all_tables ? std::string_view(table_->own_name) : "");
-  if (marks_ends_ && entry.header == nullptr) hint_.begin_block(*table_);
+  if (delimits_blocks_ && entry.header == nullptr) hint_.begin_block(*table_);
 }
 
 void BlockFramer::begin_entry(const Entry& entry, const HashedKey& key) {
@@ -142,7 +143,8 @@ void BlockFramer::add_rows(const Entry& entry, const RowBatch& rows, Line lines)
     in_block.are_events = entry.shape == Shape::kEvent;
     receiver_.add(name(), in_block);
     if (hint_.is_watching() && !rows.names.empty()) {
-      hint_.see(in_block.keys.back(), in_block.values[in_block.size() * rows.names.size() - 1]);
+      hint_.note_last_row(in_block.keys.back(),
+                          in_block.values[in_block.size() * rows.names.size() - 1]);
     }
     if (report_.explaining()) explain_rows(entry, in_block, lines);
     first += in_block.size();
@@ -171,7 +173,7 @@ void BlockFramer::add_to_entry(const HashedKey& key, ValueName value_name,
                                const Histogram& histogram) {
   state_ = State::kOpen;
   receiver_.add(name(), key, value_name, histogram);
-  if (hint_.is_watching()) hint_.see(key, Number(histogram.count()));
+  if (hint_.is_watching()) hint_.note_last_row(key, Number(histogram.count()));
 }
 
 void BlockFramer::add_to_entry(const HashedKey& key, ValueName value_name, const Number& value) {
@@ -184,7 +186,7 @@ void BlockFramer::blank_line(const Line& line) {
   const bool ends = state_ != State::kClosed && blanks_ - 1 == inner_blanks_;
   report_.explain(line, ends ? "end of block" : "blank");
   if (!ends) return;
-  marks_ends_ |= shape_ != Shape::kMap;
+  delimits_blocks_ |= shape_ != Shape::kMap;
   // Only a pause, for this could yet be the newline that opens a hex dump or a stack.
   if (state_ == State::kOpen) receiver_.pause_blocks();
   state_ = State::kPaused;
@@ -251,7 +253,7 @@ BlockFramer::Ended BlockFramer::pause() {
 BlockFramer::Ended BlockFramer::long_silence() {
   tick_due_ = true;
   tables_.expect_tick();
-  if (marks_ends_ && shape_ != Shape::kMap && blanks_ == 0) return Ended::kNothing;
+  if (delimits_blocks_ && shape_ != Shape::kMap && blanks_ == 0) return Ended::kNothing;
   end_block();
   blanks_ = 0;
   return Ended::kBlockAndBlanks;
@@ -259,7 +261,7 @@ BlockFramer::Ended BlockFramer::long_silence() {
 
 void BlockFramer::persist(Archive& archive) {
   archive(sections_, tables_, state_, shape_, aggregation_, aggregation_hash_, header_hash_, seen_,
-          inner_blanks_, blanks_, tick_due_, marks_ends_, text_seen_, entries_own_blanks_);
+          inner_blanks_, blanks_, tick_due_, delimits_blocks_, text_seen_, entries_own_blanks_);
   const auto table = archive.pass(table_ != nullptr ? std::optional(table_->id) : std::nullopt);
   table_ = table ? tables_.find(*table) : nullptr;
 }

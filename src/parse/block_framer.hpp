@@ -24,7 +24,7 @@ struct Entry {
   bool owns_blank = false;
   bool indented = false;
   const TableHeader* header = nullptr;  // by which it was read
-  bool is_ticked = false;               // something else than a repeated key marks the ticks
+  bool delimits_ticks = false;          // something else than a repeated key marks the ticks
 };
 
 /// Decides where blocks begin and end, and what they are called, for every format.
@@ -80,7 +80,7 @@ class BlockFramer {
   [[nodiscard]] AggregationName name() const { return {aggregation_, table_}; }
   void select(std::string_view aggregation);
   void explain_rows(const Entry& entry, const RowBatch& rows, Line& lines);
-  [[nodiscard]] bool settings_mark_ends() const;
+  [[nodiscard]] bool settings_delimit_blocks() const;
   void close_burst(SectionsHint::End end);
 
   const ParseSettings& settings_;
@@ -104,7 +104,7 @@ class BlockFramer {
   bool tick_due_ = false;
 
   // What the stream has shown of itself.
-  bool marks_ends_ = false;  // of its blocks
+  bool delimits_blocks_ = false;  // of its blocks
   bool text_seen_ = false;
   bool entries_own_blanks_ = false;
   SectionsHint hint_;

@@ -118,16 +118,17 @@ bool has_decimal_comma(std::string_view text) {
 std::optional<Number> read_local_number(std::string_view text) {
   if (text.ends_with('%')) text.remove_suffix(1);
   if (text.empty() || !is_digit(text.back())) return std::nullopt;
-  if (const auto plain = Number::parse(text)) return plain;
+  if (const auto number = Number::parse(text)) return number;
   const std::size_t e = text.find_first_of("eE");
   if (e == kNowhere) return contains(text, ",") ? read_with_commas(text) : std::nullopt;
   // With neither a point nor a sign, as in 12e4, it is more likely hexadecimal.
   const std::string_view digits = text.substr(0, e);
   std::string_view exponent = text.substr(e + 1);
-  const bool is_marked = take(exponent, "+") || exponent.starts_with('-') || contains(digits, ".");
+  const bool is_surely_decimal =
+      take(exponent, "+") || exponent.starts_with('-') || contains(digits, ".");
   const auto number = contains(digits, ",") ? read_with_commas(digits) : Number::parse(digits);
   const auto power = parse_int64(exponent);
-  return is_marked && number && power ? times_power_of_ten(*number, *power) : std::nullopt;
+  return is_surely_decimal && number && power ? times_power_of_ten(*number, *power) : std::nullopt;
 }
 
 bool is_placeholder(std::string_view text) {

@@ -73,7 +73,8 @@ std::optional<std::size_t> last_of_time_or_number(const Words& words, std::size_
     return last;
   }
   if (!read_local_number(words.text(first, first))) return std::nullopt;
-  const std::string_view next = words.runs_on(first) ? words.text(first + 1, first + 1) : "";
+  const std::string_view next =
+      words.has_close_neighbour(first) ? words.text(first + 1, first + 1) : "";
   return next.size() > 1 && read_unit(next) ? first + 1 : first;
 }
 

@@ -20,7 +20,7 @@ struct Words {  // NOLINT(cppcoreguidelines-pro-type-member-init): filled for ea
   [[nodiscard]] std::uint32_t start(std::size_t word) const { return edges[2 * word]; }
   [[nodiscard]] std::uint32_t end(std::size_t word) const { return edges[2 * word + 1]; }
   /// Whether there is a next word, just one space on.
-  [[nodiscard]] bool runs_on(std::size_t word) const {
+  [[nodiscard]] bool has_close_neighbour(std::size_t word) const {
     return word + 1 < count && start(word + 1) == end(word) + 1 && line[end(word)] == ' ';
   }
   [[nodiscard]] std::string_view text(std::size_t first, std::size_t last) const {
@@ -75,15 +75,15 @@ inline std::size_t last_of_text(const Words& words, std::size_t first,
   if (index == extent.cell) return first + extent.more;
   std::size_t last = first;
   if (index + 1 == cells.size()) {
-    while (words.runs_on(last)) ++last;
-  } else if (extent.by_position && words.runs_on(last)) {
-    const bool is_pushed =
-        first > 0 && words.runs_on(first - 1) && words.start(first) > cells[index].start;
+    while (words.has_close_neighbour(last)) ++last;
+  } else if (extent.by_position && words.has_close_neighbour(last)) {
+    const bool is_pushed = first > 0 && words.has_close_neighbour(first - 1) &&
+                           words.start(first) > cells[index].start;
     const std::uint32_t limit =
         cells[index + 1].start + (is_pushed ? words.start(first) - cells[index].start : 0);
-    while (words.runs_on(last) && words.end(last + 1) < limit) ++last;
+    while (words.has_close_neighbour(last) && words.end(last + 1) < limit) ++last;
     // A number that ends a name is followed by padding, unless the name fills its column.
-    if (is_digit(words.line[words.start(last)]) && words.runs_on(last) &&
+    if (is_digit(words.line[words.start(last)]) && words.has_close_neighbour(last) &&
         words.end(last) + 1 < limit) {
       return first;
     }

@@ -18,7 +18,7 @@ namespace {
 template <typename Cpu>
 bool find_words(Cpu cpu, std::size_t most, Words& words) {
   Word in_word = 0;  // at the end of the last 64 bytes
-  Word signs = 0;
+  Word colons = 0;
   std::size_t edges = 0;
   for (std::uint32_t at = 0;; at += 64) {
     const auto equal = [=, bytes = words.line + at](char byte) {
@@ -28,7 +28,7 @@ bool find_words(Cpu cpu, std::size_t most, Words& words) {
     const Word all = ~newlines & (newlines - 1);
     const Word blanks = equal(' ') | equal('\t');
     const Word text = ~blanks & all;
-    signs |= equal(':') & all & (blanks >> 1 | Word{1} << 63);
+    colons |= equal(':') & all & (blanks >> 1 | Word{1} << 63);
     for (Word found = text ^ (text << 1 | in_word); found != 0 && edges < 2 * most;
          found &= found - 1) {
       words.edges[edges++] = at + first_bit(found);
@@ -37,12 +37,12 @@ bool find_words(Cpu cpu, std::size_t most, Words& words) {
     if (newlines == 0) continue;
     words.size = at + first_bit(newlines);
     words.count = edges / 2;
-    return signs != 0;
+    return colons != 0;
   }
 }
 
 /// True of all but a few rows, which are then classified like any other line.
-bool is_plainly_row(std::string_view line, bool has_signs) {
+bool is_clearly_row(std::string_view line, bool has_colon) {
   const std::string_view text = trim_left(line);
   if (text.empty() || line.ends_with('\r')) return false;
   if (is_digit(text[0])) {
@@ -56,10 +56,10 @@ bool is_plainly_row(std::string_view line, bool has_signs) {
              trim_right(text).ends_with("- count")) {
     return false;
   }
-  if (has_signs && (contains(line, " = ") || contains(line, " -> ") || line.ends_with('n'))) {
+  if (has_colon && (contains(line, " = ") || contains(line, " -> ") || line.ends_with('n'))) {
     return false;  // as in bcc's histograms
   }
-  return !(has_signs || line.ends_with('s')) || !find_diagnostic(line);
+  return !(has_colon || line.ends_with('s')) || !find_diagnostic(line);
 }
 
 bool may_be_total(const char* text, std::span<const TableCells::Cell> cells,
@@ -90,9 +90,9 @@ std::size_t cut_cells(std::string_view text, const TableCells& cells, FieldTable
     for (std::uint32_t at = 0; row < table.most_rows && at < text.size(); ++row) {
       words.line = text.data() + at;
       words.offset = at;
-      const bool has_signs = find_words(cpu, cells.separator ? 0 : most, words);
+      const bool has_colon = find_words(cpu, cells.separator ? 0 : most, words);
       FieldPlace* fields = table.fields + row * each.size();
-      if (words.size > kLongestScanned || !is_plainly_row({words.line, words.size}, has_signs)) {
+      if (words.size > kLongestScanned || !is_clearly_row({words.line, words.size}, has_colon)) {
         break;
       }
       const bool fits =

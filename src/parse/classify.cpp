@@ -69,17 +69,17 @@ kind::Probe classify_probe(std::string_view rest, const Hints& hints,
   kind::Probe probe{read_time_line(rest), rest};
   if (trim(rest).empty() || (probe.time && probe.time->rest.empty())) return probe;
   if (const Section* section = find_section(rest, settings)) {
-    probe.glued = kind::Title{section};
+    probe.printed = kind::Title{section};
   } else if (is_column_header(rest, settings.columns) || is_banner(rest)) {
-    probe.glued = kind::Header{};
+    probe.printed = kind::Header{};
   } else {
     RowOrSkip row = infer_row(rest, hints.last_row_width, settings);
     const bool is_lone_value = is_row(row) && std::get<CutLine>(row).fields.size() == 1;
     if (settings.columns.empty() && (probe.time || dtrace::is_traced_string(rest) ||
                                      dtrace::is_traced_integers(rest) || is_lone_value)) {
-      probe.glued = kind::Probe::Traced{};
+      probe.printed = kind::Probe::Traced{};
     } else {
-      probe.glued = kind::Text{std::move(row)};
+      probe.printed = kind::Text{std::move(row)};
     }
   }
   return probe;

@@ -55,7 +55,7 @@ struct Probe {
 
   std::optional<TimeLine> time;
   std::string_view rest;
-  std::variant<Nothing, Traced, Title, Header, Text> glued;
+  std::variant<Nothing, Traced, Title, Header, Text> printed;
 };
 /// The same under -F.
 struct Flow {};

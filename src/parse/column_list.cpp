@@ -19,11 +19,11 @@ std::string_view spanning(std::string_view first, std::string_view last) {
   return {first.data(), static_cast<std::size_t>(last.data() + last.size() - first.data())};
 }
 
-/// The fields, if the one at `taker` takes `more` of those after it, and a last `_` any that are
-/// then left over. Nothing unless that fits.
-std::optional<Fields> joined_at(Fields fields, std::size_t taker, std::size_t more,
+/// The fields, if the one at `key_index` takes `more` of those after it, and a last `_` any that
+/// are then left over. Nothing unless that fits.
+std::optional<Fields> joined_at(Fields fields, std::size_t key_index, std::size_t more,
                                 const Layout& layout) {
-  const auto first = fields.begin() + static_cast<std::ptrdiff_t>(taker);
+  const auto first = fields.begin() + static_cast<std::ptrdiff_t>(key_index);
   const auto end = first + static_cast<std::ptrdiff_t>(more + 1);
   // One number may end a name, as in "worker 3". Any other is a column that the list lacks.
   const auto numbers = std::count_if(first + 1, end, read_local_number);
@@ -90,8 +90,8 @@ bool fit_to_columns(Fields& fields, const Layout& layout, const ParseSettings& s
   if (fields.size() <= columns.size()) return fields.size() == columns.size();
 
   const std::size_t surplus = fields.size() - columns.size();
-  const auto fits = [&](std::size_t taker, std::size_t more) {
-    auto joined = joined_at(fields, taker, more, layout);
+  const auto fits = [&](std::size_t key_index, std::size_t more) {
+    auto joined = joined_at(fields, key_index, more, layout);
     if (joined) fields = std::move(*joined);
     return joined.has_value();
   };

@@ -44,7 +44,7 @@ class DelimiterKernel {
       if (rows < table.most_rows) rows = cut_while_sure<WideWord<2>, 0>(table, rows);
       const std::uint32_t at = rows == 0 ? 0 : table.line_ends[rows - 1];
       if (rows == table.most_rows || at == text_.size()) return rows;
-      const unsigned size = cut_with_care(at, table.fields + rows * count_);
+      const unsigned size = cut_slowly(at, table.fields + rows * count_);
       if (size == 0) return rows;
       table.line_ends[rows++] = at + size;
     }
@@ -83,7 +83,7 @@ class DelimiterKernel {
 
   /// For a line that is long or in doubt. Returns its size with its newline, or 0 if it does not
   /// fit.
-  unsigned cut_with_care(std::uint32_t at, FieldPlace* fields) const {
+  unsigned cut_slowly(std::uint32_t at, FieldPlace* fields) const {
     if (text_[at] == '\n') return 0;
     Cutting<WideWord<(kLongestScanned + 1) / 64>> line{{}, at, fields, count_};
     if (!line.template read<Cut>(AnyCpu{}, text_.data() + at, separator_)) return 0;
@@ -102,7 +102,7 @@ class DelimiterKernel {
     if constexpr (Cut == Delimiter::kPadding) return cut_at_padding(line) ? Fit::kYes : Fit::kNo;
     if constexpr (Cut == Delimiter::kUnsigned) return cut_unsigned(line) ? Fit::kYes : Fit::kNo;
     if constexpr (Cut == Delimiter::kSeparator) {
-      return cut_at_separator(line) ? judge(line) : Fit::kNo;
+      return cut_at_separator(line) ? check_row(line) : Fit::kNo;
     }
     return cut_in_brackets(line) ? Fit::kYes : Fit::kNo;
   }
@@ -143,19 +143,19 @@ class DelimiterKernel {
     for (std::size_t index = 0; inside != 0 && index + 1 < line.count; ++index) {
       if (ends_like_number(line.fields[index])) return Fit::kInDoubt;
     }
-    return judge(line);
+    return check_row(line);
   }
 
   template <typename Mask>
   Fit cut_at_blanks(const Cutting<Mask>& line) const {
-    if (take_runs(line, line.words)) return judge(line);
+    if (take_runs(line, line.words)) return check_row(line);
     const Mask inside = one_key_takes_all_ ? spaces_inside_keys(line) : single_spaces(line);
     if (!take_runs(line, line.words | inside)) return Fit::kNo;
     // A number inside a key may be a column that the list lacks.
     for (Mask spaces = inside; spaces != 0; spaces &= spaces - 1) {
       if (line.text[first_bit(spaces) + 1] <= '9') return Fit::kInDoubt;
     }
-    return judge(line);
+    return check_row(line);
   }
 
   template <typename Mask>
@@ -167,7 +167,7 @@ class DelimiterKernel {
   template <typename Mask>
   bool cut_at_padding(const Cutting<Mask>& line) const {
     if (line.blanks != line.spaces || !take_runs(line, line.words | single_spaces(line)) ||
-        may_be_markup(line)) {
+        may_be_non_row(line)) {
       return false;
     }
     unsigned end = 0;  // of the last span
@@ -247,8 +247,8 @@ class DelimiterKernel {
 
   /// Of a line that has been cut as a formatted row. Nearly all are seen at a glance to be one.
   template <typename Mask>
-  [[nodiscard]] Fit judge(const Cutting<Mask>& line) const {
-    if (!ends_in_number_ || may_be_markup(line) ||
+  [[nodiscard]] Fit check_row(const Cutting<Mask>& line) const {
+    if (!ends_in_number_ || may_be_non_row(line) ||
         (line.text[0] == ' ' && may_be_in_default_widths(line))) {
       return Fit::kInDoubt;
     }

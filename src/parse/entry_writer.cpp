@@ -76,7 +76,7 @@ void EntryWriter::header_line(const Line& line) {
   report_.explain(line, "header");
 }
 
-void EntryWriter::excuse_header(std::uint64_t number) {
+void EntryWriter::confirm_header(std::uint64_t number) {
   if (const std::string title = preamble_.resolve_as_header(number); !title.empty()) {
     framer_.tables().title(title);
   }
@@ -118,10 +118,10 @@ void EntryWriter::skip(const Line& line, Skip why) {
 
 void EntryWriter::pause() {
   if (!preamble_.may_end_in_header()) resolve_preamble(Preamble::Next::kNothing);
-  after(framer_.pause());
+  forget_ended(framer_.pause());
 }
 
-void EntryWriter::after(BlockFramer::Ended ended) {
+void EntryWriter::forget_ended(BlockFramer::Ended ended) {
   if (ended != BlockFramer::Ended::kNothing) above_.last = Above::Last::kNoEntry;
   if (ended == BlockFramer::Ended::kBlockAndBlanks) above_.blanks = 0;
 }
@@ -129,7 +129,7 @@ void EntryWriter::after(BlockFramer::Ended ended) {
 void EntryWriter::long_silence() {
   // The stacks of the last tick say nothing about the first line of this one.
   if (above_.is_among_stacks()) above_.last = Above::Last::kOtherEntry;
-  after(framer_.long_silence());
+  forget_ended(framer_.long_silence());
 }
 
 void EntryWriter::restart() {

@@ -42,11 +42,11 @@ class EntryWriter {
 
   void blank_line(const Line& line);
   void other_line();
-  void tick_line(TableNames::Tick tick = TableNames::Tick::kPlain);
+  void tick_line(TableNames::Tick tick = TableNames::Tick::kNoProbe);
   /// A line that is known for a header by itself.
   void header_line(const Line& line);
   /// The line with this `number`, if it was skipped for now, has turned out to be a header.
-  void excuse_header(std::uint64_t number);
+  void confirm_header(std::uint64_t number);
   /// The next block stands under this header, though it is read as if it did not.
   void under_header(const TableHeader& header) { framer_.tables().header(header); }
   /// What follows the time in such a line is skipped, unless a table follows.
@@ -77,7 +77,7 @@ class EntryWriter {
  private:
   void note_entry(const Entry& entry);
   void resolve_preamble(Preamble::Next next);
-  void after(BlockFramer::Ended ended);
+  void forget_ended(BlockFramer::Ended ended);
 
   ParseReport& report_;
   Preamble preamble_;

@@ -56,7 +56,7 @@ bool is_in_capitals(std::string_view text) {
 }
 
 bool is_column_header(std::string_view line, std::span<const Column> columns) {
-  return is_rule(line) || count_header_words(line, columns, table::is_usual_word).make_header();
+  return is_rule(line) || count_header_words(line, columns, table::suggests_header).make_header();
 }
 
 bool is_surely_column_header(std::string_view line, std::span<const Column> columns) {

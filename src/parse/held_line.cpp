@@ -25,8 +25,8 @@ void HeldRow::persist(Archive& archive) {
   names = views_of(*loaded_names);
 }
 
-bool HeldLineRules::is_proven(const HeldRow& row) const {
-  return proven_key_ && proven_key_->key() == row.key.key();
+bool HeldLineRules::has_known_row_key(const HeldRow& row) const {
+  return known_row_key_ && known_row_key_->key() == row.key.key();
 }
 
 bool HeldLineRules::may_be_title(const HeldLine& held) const {
@@ -44,16 +44,17 @@ bool HeldLineRules::may_be_title(const HeldLine& held) const {
   }
   if (key_lines_look_like_rows_) return true;
   // Such as " CPU 2". Holding it delays the end of a block, so a stream earns trust.
-  return !above.is_entry() && (!proven_key_ || (is_prose(held.text) && !is_proven(*row)));
+  return !above.is_entry() &&
+         (!known_row_key_ || (is_prose(held.text) && !has_known_row_key(*row)));
 }
 
-bool HeldLineRules::outlasts_blank(const HeldLine& held) const {
+bool HeldLineRules::holds_past_blank(const HeldLine& held) const {
   // A title stands at most two blank lines above its histogram: printa()'s, and the empty key's.
   constexpr std::size_t kMostBlanksAfterTitle = 3;
   return held.blanks < kMostBlanksAfterTitle && may_be_title(held);
 }
 
-bool HeldLineRules::outlasts_pause(const HeldLine& held, std::string_view unfinished) const {
+bool HeldLineRules::holds_through_pause(const HeldLine& held, std::string_view unfinished) const {
   if (context_.out.above().is_row()) return false;
   const std::string_view start = trim_left(unfinished);
   const bool header_has_begun =
@@ -63,7 +64,7 @@ bool HeldLineRules::outlasts_pause(const HeldLine& held, std::string_view unfini
   if (header_has_begun || frame_has_begun) return true;
   const bool is_like_section = contains(held.text, " = ");  // bcc's "disk = 3"
   if (held.row() == nullptr) return is_like_section || (has_key_lines_ && may_be_title(held));
-  return key_lines_look_like_rows_ || (is_like_section && !is_proven(*held.row()));
+  return key_lines_look_like_rows_ || (is_like_section && !has_known_row_key(*held.row()));
 }
 
 bool HeldLineRules::is_title_of_histogram(const HeldLine& held) const {
@@ -94,7 +95,7 @@ bool HeldLineRules::is_empty_stack(const HeldLine& held, Next next) const {
 
 void HeldLineRules::write_rows(const Entry& entry, const RowBatch& rows, const Line& lines) {
   if (!entry.default_widths && !context_.out.above().is_entry()) {
-    proven_key_.emplace(rows.keys.front().key);
+    known_row_key_.emplace(rows.keys.front().key);
   }
   context_.out.add_rows(entry, rows, lines);
 }

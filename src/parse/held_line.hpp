@@ -54,9 +54,9 @@ class HeldLineRules {
   explicit HeldLineRules(ReadContext& context) : context_(context) {}
 
   /// Whether to go on holding it past one more blank line.
-  [[nodiscard]] bool outlasts_blank(const HeldLine& held) const;
+  [[nodiscard]] bool holds_past_blank(const HeldLine& held) const;
   /// Whether to go on holding it through a pause. `unfinished` is the start of the next line.
-  [[nodiscard]] bool outlasts_pause(const HeldLine& held, std::string_view unfinished) const;
+  [[nodiscard]] bool holds_through_pause(const HeldLine& held, std::string_view unfinished) const;
   /// Whether it is the key of the histogram whose header has come.
   [[nodiscard]] bool is_title_of_histogram(const HeldLine& held) const;
   /// Whether it has the keys of an empty stack, whose lone value has come.
@@ -75,20 +75,21 @@ class HeldLineRules {
   void learn_stack() { has_stacks_ = true; }
   [[nodiscard]] bool has_key_lines() const { return has_key_lines_; }
   void persist(auto& archive) {
-    archive(proven_key_, title_key_, has_key_lines_, key_lines_look_like_rows_, has_stacks_,
+    archive(known_row_key_, title_key_, has_key_lines_, key_lines_look_like_rows_, has_stacks_,
             has_keyless_values_);
   }
 
  private:
   [[nodiscard]] bool may_be_title(const HeldLine& held) const;
-  [[nodiscard]] bool is_proven(const HeldRow& row) const;
+  [[nodiscard]] bool has_known_row_key(const HeldRow& row) const;
   [[nodiscard]] bool is_empty_stack(const HeldLine& held, Next next) const;
   bool is_label_of_printa(const HeldLine& held, const HeldRow& row, Next next);
   void write_row(const HeldLine& held, const HeldRow& row, Next next);
 
   ReadContext& context_;
-  std::optional<KeyBuilder> proven_key_;  // of a block's first row, which turned out to be no title
-  std::optional<KeyBuilder> title_key_;   // of a title that looks like a row
+  std::optional<KeyBuilder>
+      known_row_key_;                    // of a block's first row, which turned out to be no title
+  std::optional<KeyBuilder> title_key_;  // of a title that looks like a row
   bool has_key_lines_ = false;
   bool key_lines_look_like_rows_ = false;
   bool has_stacks_ = false;

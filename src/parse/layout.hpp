@@ -115,13 +115,13 @@ struct Layout {
     kSkip,
   };
   /// Which spellings of a number are values. Where a role is a guess, the others are words.
-  enum class Spelling : std::uint8_t { kPlain, kLocal };
+  enum class Spelling : std::uint8_t { kStandard, kLocal };
 
   std::variant<Irregular, FixedWidths, Delimiters, TableCells> cut;
   PerField<Role> roles;
   /// Of the kValue fields. An event has one more before them, which counts it.
   PerField<ValueName> value_names;
-  Spelling spelling = Spelling::kPlain;
+  Spelling spelling = Spelling::kStandard;
   Shape shape = Shape::kRow;
   /// In the widths of a printa() with no format, whose newlines can be relied on.
   bool default_widths = false;

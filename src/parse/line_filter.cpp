@@ -51,7 +51,7 @@ std::size_t find_non_ascii(std::string_view text) {
 }
 
 /// The start of the first line in which `pattern` could be found, by its clues alone.
-std::size_t find_suspect(std::string_view lines, const Pattern& pattern) {
+std::size_t find_possible_match(std::string_view lines, const Pattern& pattern) {
   if (pattern.clues().empty() || pattern.clues().size() > kMostClues) return 0;
   // Other letters have cases that differ in more than a bit.
   std::size_t at = find_non_ascii(lines);
@@ -71,7 +71,7 @@ std::string_view lines_before(std::string_view lines, Seek seek, Matches matches
 
 std::string_view lines_before(std::string_view lines, const Pattern& pattern) {
   return lines_before(
-      lines, [&](std::string_view rest) { return find_suspect(rest, pattern); },
+      lines, [&](std::string_view rest) { return find_possible_match(rest, pattern); },
       [&](std::string_view line) { return pattern.found_in(line); });
 }
 

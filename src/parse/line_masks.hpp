@@ -37,7 +37,8 @@ struct LineMasks {
       } else if (Cut != Kind::kUnsigned) {
         const Word control_c =
             (equal('-') | equal('+')) & thirty_two_equal(cpu, line + at + 1, 'C');
-        set_bits(signs, thirty_two_between(cpu, line + at, ':', '@') | equal('|') | control_c, at);
+        set_bits(punctuation, thirty_two_between(cpu, line + at, ':', '@') | equal('|') | control_c,
+                 at);
       }
       if (ends != 0) break;
     }
@@ -51,7 +52,7 @@ struct LineMasks {
     digits &= all;
     colons &= all;
     parentheses &= all;
-    signs &= all;
+    punctuation &= all;
     blanks = spaces | (tabs & all);
     words = all & ~blanks;
     return true;
@@ -66,7 +67,7 @@ struct LineMasks {
   Mask digits = 0;
   Mask colons = 0;
   Mask parentheses = 0;
-  Mask signs = 0;  // any of :;<=>?@| and the dash of Ctrl-C, which few keys have
+  Mask punctuation = 0;  // any of :;<=>?@| and the dash of Ctrl-C, which few keys have
 };
 
 }  // namespace fifomux

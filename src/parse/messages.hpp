@@ -22,7 +22,7 @@ class Messages {
   [[nodiscard]] std::string_view interrupted() const { return interrupted_; }
   std::string take_interrupted() { return std::exchange(interrupted_, {}); }
   /// Whether the next line means what it would by itself.
-  [[nodiscard]] bool is_clear() const { return interrupted_.empty() && quoted_lines_ == 0; }
+  [[nodiscard]] bool is_idle() const { return interrupted_.empty() && quoted_lines_ == 0; }
 
   void persist(auto& archive) { archive(interrupted_, quoted_lines_); }
 

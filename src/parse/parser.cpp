@@ -28,7 +28,7 @@ Parser::Parser(ParseSettings settings, ParseScratch& scratch, ParseReport& repor
       cleaner_(settings_),
       messages_(settings_, report),
       assembler_(context_),
-      tables_(context_, assembler_),
+      table_reader_(context_, assembler_),
       format_(settings_.format) {}
 
 Format Parser::format() const {
@@ -41,12 +41,12 @@ void Parser::feed(std::string_view bytes) {
     if (cut->kind == LineCutter::Cut::Kind::kLines) {
       clean_and_read(cut->text);
     } else {
-      is_in_document(cut->text);
+      detect_json_document(cut->text);
       skip_whole({cut->text, ++line_number_});
     }
   }
   // The document has no newline to wait for.
-  if (!unfinished_line().empty() && is_in_document(unfinished_line())) {
+  if (!unfinished_line().empty() && detect_json_document(unfinished_line())) {
     skip_whole({cutter_.take_unfinished(), ++line_number_});
     cutter_.set_passing_over(true);
   }
@@ -83,7 +83,7 @@ void Parser::read_lines(std::string_view lines) {
 bool Parser::may_scan() const {
   // The kernels do not check limits.line. That is safe from kLongestScanned on: a longer line fits
   // only a layout of fixed widths, which was learned from a line of the same length.
-  return !open_entry_ && messages_.is_clear() && !in_document_ && !stamp_ &&
+  return !open_entry_ && messages_.is_idle() && !in_json_document_ && !stamp_ &&
          settings_.max_line >= kLongestScanned && !settings_.classify_every_line;
 }
 
@@ -96,10 +96,10 @@ std::size_t Parser::scan(std::string_view lines) {
     scanned =
         scratch_.scanner.scan(lines, dtrace::bucket_layout(), RowScanner::kMostRows, settings_);
     count = histogram->read(scanned, first_line, context_.report);
-  } else if (tables_.needs_next_line()) {
+  } else if (table_reader_.needs_next_line()) {
     return 0;
-  } else if (tables_.expects_rows()) {
-    scanned = tables_.scan(lines, first_line);
+  } else if (table_reader_.expects_rows()) {
+    scanned = table_reader_.scan(lines, first_line);
     count = scanned.size();
   } else if (assembler_.expects_rows()) {
     const auto [layout, found] = context_.layouts.scan(lines, scratch_.scanner);
@@ -121,7 +121,7 @@ std::size_t Parser::scan(std::string_view lines) {
 
 void Parser::read_line(std::string_view text) {
   Line line{text, ++line_number_};
-  if (is_in_document(text) ||
+  if (detect_json_document(text) ||
       text.size() + messages_.interrupted().size() > cutter_.limit_for(text)) {
     return skip_whole({text.substr(0, settings_.max_line), line.number});
   }
@@ -133,7 +133,7 @@ void Parser::read_line(std::string_view text) {
   while (line.text.ends_with('\r')) line.text.remove_suffix(1);
   take(line.text, kByteOrderMark);
   if (!context_.out.has_entries() && dtrace::opens_pretty_json_document(line.text)) {
-    in_document_ = true;
+    in_json_document_ = true;
     return skip_whole(line);
   }
   if (read_json(line) || messages_.read(line)) return;
@@ -157,7 +157,7 @@ bool Parser::read_json(const Line& line) {
   }
   // Rows that the script prints itself come a line of JSON each, and stay one table.
   if (!bpftrace::is_json_printf(line.text)) {
-    tables_.interrupt();
+    table_reader_.interrupt();
     finish_entries();
   }
   scratch_.json.read(line, context_, json_);
@@ -174,13 +174,13 @@ void Parser::read_text(const Line& line) {
   if (is_ignored(line) || read_in_open_entry(line)) return;
   if (stamp_ && !assembler_.is_inside_entry()) report_stamp();
   if (!settings_.end.empty() && trim(line.text) == settings_.end) {
-    tables_.interrupt();
+    table_reader_.interrupt();
     assembler_.finish();
     context_.report.explain(line, "end of tick");
     context_.out.tick_line();
-  } else if (const Tracer* tracer = find_claimant(line.text)) {
+  } else if (const Tracer* tracer = tracer_for(line.text)) {
     read_claimed(line, *tracer);
-  } else if (!tables_.read(line) && !read_timed_map(line)) {
+  } else if (!table_reader_.read(line) && !read_timed_map(line)) {
     assembler_.read(line);
   }
 }
@@ -206,20 +206,20 @@ bool Parser::read_timed_map(const Line& line) {
 }
 
 bool Parser::read_in_open_entry(const Line& line) {
-  if (in_doubt_ && open_entry_->is_inner_line(line.text)) {
-    open_entry_->spoil(in_doubt_->line());
-    in_doubt_.reset();
+  if (doubtful_line_ && open_entry_->is_inner_line(line.text)) {
+    open_entry_->discard(doubtful_line_->line());
+    doubtful_line_.reset();
   }
-  end_entry_in_doubt();
+  end_entry_at_doubtful_line();
   if (!open_entry_) return false;
   OpenEntry::Step step = open_entry_->read(line);
   if (step.is_over) open_entry_ = std::move(step.next);
-  if (!step.is_over && !step.took_line) in_doubt_ = {std::string(line.text), line.number};
-  return step.took_line || in_doubt_;
+  if (!step.is_over && !step.took_line) doubtful_line_ = {std::string(line.text), line.number};
+  return step.took_line || doubtful_line_;
 }
 
-void Parser::end_entry_in_doubt() {
-  const auto line = std::exchange(in_doubt_, std::nullopt);
+void Parser::end_entry_at_doubtful_line() {
+  const auto line = std::exchange(doubtful_line_, std::nullopt);
   if (!line) return;
   std::exchange(open_entry_, nullptr)->finish();
   read_text(line->line());
@@ -227,7 +227,7 @@ void Parser::end_entry_in_doubt() {
 
 void Parser::read_claimed(const Line& line, const Tracer& tracer) {
   if (tracer.format != Format::kAuto) format_ = tracer.format;
-  tables_.interrupt();
+  table_reader_.interrupt();
   const HeldLine* above = assembler_.line_above();
   const bool takes_above =
       above != nullptr && (tracer.claims_pair != nullptr ||
@@ -240,7 +240,7 @@ void Parser::read_claimed(const Line& line, const Tracer& tracer) {
   open_entry_ = tracer.read(line, std::nullopt, context_);
 }
 
-const Tracer* Parser::find_claimant(std::string_view line) const {
+const Tracer* Parser::tracer_for(std::string_view line) const {
   if (const Tracer* tracer = find_tracer(line, settings_)) return tracer;
   const HeldLine* above = assembler_.line_above();
   const bool may_be_pair =
@@ -249,25 +249,25 @@ const Tracer* Parser::find_claimant(std::string_view line) const {
 }
 
 /// Only a writer's first text can open the document, so that no row's key passes for it.
-bool Parser::is_in_document(std::string_view start) {
+bool Parser::detect_json_document(std::string_view start) {
   const bool is_first = !context_.out.has_entries() && settings_.format != Format::kDtrace2wf;
-  return in_document_ |=
+  return in_json_document_ |=
          is_first && dtrace::opens_json_document(start.substr(0, settings_.max_line));
 }
 
 void Parser::skip_whole(const Line& line) {
   assembler_.release();
-  context_.out.skip(line, in_document_ ? Skip::kJsonDocument : Skip::kTooLong);
+  context_.out.skip(line, in_json_document_ ? Skip::kJsonDocument : Skip::kTooLong);
   messages_.take_interrupted();
 }
 
 void Parser::pause() {
-  if (unfinished_line().empty()) end_entry_in_doubt();
+  if (unfinished_line().empty()) end_entry_at_doubtful_line();
   if (open_entry_) {
-    if (open_entry_->has_last_line() || !unfinished_line().empty()) return;
+    if (open_entry_->has_closing_line() || !unfinished_line().empty()) return;
     open_entry_->finish();
   }
-  if (unfinished_line().empty()) tables_.pause();
+  if (unfinished_line().empty()) table_reader_.pause();
   if (assembler_.pause(unfinished_line())) context_.out.pause();
 }
 
@@ -278,21 +278,21 @@ void Parser::long_silence() {
 }
 
 void Parser::end_block() {
-  tables_.interrupt();
+  table_reader_.interrupt();
   finish_entries();
   context_.out.tick_line();
   expect_one_value(false);
 }
 
 void Parser::finish_entries() {
-  end_entry_in_doubt();
+  end_entry_at_doubtful_line();
   if (open_entry_) std::exchange(open_entry_, nullptr)->finish();
   assembler_.finish();
 }
 
 /// Percentiles of a part of a histogram would be wrong, so one that was cut off is not sent.
 void Parser::abandon_entries() {
-  end_entry_in_doubt();
+  end_entry_at_doubtful_line();
   if (is_inside_entry()) {
     context_.out.skip({"(a histogram or a stack that was cut off)", line_number_},
                       Skip::kUnfinished);
@@ -303,7 +303,7 @@ void Parser::abandon_entries() {
 
 void Parser::finish() {
   end_text();
-  tables_.restart();
+  table_reader_.restart();
   json_ = {};
   expect_one_value(false);
   cleaner_.restart();
@@ -317,9 +317,9 @@ void Parser::end_text() {
   if (!trim(unfinished).empty()) {
     context_.out.skip({unfinished, line_number_ + 1}, Skip::kUnfinished);
   }
-  in_document_ = false;
+  in_json_document_ = false;
   cutter_.set_passing_over(false);
-  tables_.pause();
+  table_reader_.pause();
 }
 
 void Parser::lose_bytes(bool inside_line) {
@@ -327,7 +327,7 @@ void Parser::lose_bytes(bool inside_line) {
   take_unfinished_line();
   // The writer is the same, and so is the header that its rows stand under.
   end_text();
-  tables_.interrupt();
+  table_reader_.interrupt();
   context_.out.restart();
   context_.out.miss_rows();
   cutter_.set_passing_over(inside_line);
@@ -341,7 +341,7 @@ void Parser::expect_torn_entry() {
 }
 
 std::string Parser::bookmark() const {
-  return tables_.save().append(messages_.interrupted()).append(unfinished_line());
+  return table_reader_.bookmark().append(messages_.interrupted()).append(unfinished_line());
 }
 
 void Parser::leave_at_bookmark() {
@@ -352,14 +352,15 @@ void Parser::leave_at_bookmark() {
 
 void Parser::go_on_from(std::string_view bookmark) {
   const std::size_t start = bookmark.rfind('\n') + 1;
-  tables_.restore(bookmark.substr(0, start));
+  table_reader_.go_on_from(bookmark.substr(0, start));
   expect_torn_entry();
   feed(bookmark.substr(start));
 }
 
 void Parser::persist(Archive& archive) {
-  archive(context_.out, cutter_, cleaner_, messages_, assembler_, tables_, in_doubt_, format_,
-          line_number_, stamp_second_, stamp_, json_, in_document_, settings_.has_one_value);
+  archive(context_.out, cutter_, cleaner_, messages_, assembler_, table_reader_, doubtful_line_,
+          format_, line_number_, stamp_second_, stamp_, json_, in_json_document_,
+          settings_.has_one_value);
   const std::string kind = archive.pass(std::string(open_entry_ ? open_entry_->kind() : ""));
   if (kind.empty()) return;
   if (archive.is_loading()) {
@@ -371,7 +372,7 @@ void Parser::persist(Archive& archive) {
 }
 
 std::string Parser::remedy(std::string_view line, Skip why) const {
-  return remedy_for(line, why, settings_, tables_.plan());
+  return remedy_for(line, why, settings_, table_reader_.plan());
 }
 
 std::string Parser::take_unfinished_line() {

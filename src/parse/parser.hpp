@@ -69,14 +69,14 @@ class Parser {
   /// The little that a parser with other settings can use: the header that the next rows will stand
   /// under, in whole lines, and then the start of the next line.
   [[nodiscard]] std::string bookmark() const;
-  [[nodiscard]] std::string header_bookmark() const { return tables_.save(); }
+  [[nodiscard]] std::string header_bookmark() const { return table_reader_.bookmark(); }
   /// Ends all else, as the next bytes will go to another parser.
   void leave_at_bookmark();
   void go_on_from(std::string_view bookmark);
 
   /// Lines have been read of an entry whose last line has not.
   [[nodiscard]] bool is_inside_entry() const {
-    return assembler_.is_inside_entry() || (open_entry_ && open_entry_->has_last_line());
+    return assembler_.is_inside_entry() || (open_entry_ && open_entry_->has_closing_line());
   }
   [[nodiscard]] bool is_holding() const { return assembler_.is_holding() || open_entry_; }
   /// Since its writer came, or bytes were lost.
@@ -101,12 +101,12 @@ class Parser {
   bool read_timed_map(const Line& line);
   void report_stamp();
   bool read_in_open_entry(const Line& line);
-  void end_entry_in_doubt();
-  [[nodiscard]] const Tracer* find_claimant(std::string_view line) const;
+  void end_entry_at_doubtful_line();
+  [[nodiscard]] const Tracer* tracer_for(std::string_view line) const;
   void read_claimed(const Line& line, const Tracer& tracer);
   bool is_ignored(const Line& line);
 
-  bool is_in_document(std::string_view start);
+  bool detect_json_document(std::string_view start);
   void skip_whole(const Line& line);
   void end_text();
   void finish_entries();
@@ -120,16 +120,16 @@ class Parser {
   LineCleaner cleaner_;
   Messages messages_;
   Assembler assembler_;
-  table::Reader tables_;
+  table::Reader table_reader_;
   std::unique_ptr<OpenEntry> open_entry_;  // of another tracer than DTrace
-  std::optional<KeptLine> in_doubt_;       // whether it belongs to that, or ends it
+  std::optional<KeptLine> doubtful_line_;  // whether it belongs to that, or ends it
 
   Format format_;
   std::uint64_t line_number_ = 0;
   std::optional<std::chrono::seconds> stamp_second_;
   std::optional<TimeLine> stamp_;  // of the next line, if it is still to be reported
   bpftrace::JsonStream json_;
-  bool in_document_ = false;  // DTrace's JSON, which spoils all that its writer prints
+  bool in_json_document_ = false;  // DTrace's JSON, which spoils all that its writer prints
 };
 
 }  // namespace fifomux

@@ -15,21 +15,21 @@ namespace fifomux {
 
 /// True of every banner, time, probe line, message and line of another format.
 template <typename Mask>
-bool may_be_markup(const LineMasks<Mask>& line) {
+bool may_be_non_row(const LineMasks<Mask>& line) {
   const char first = line.text[first_bit(line.words)];
   if ((first | 0x20) == '{' || first == kByteOrderMark[0] || begins_like_banner(line.text)) {
     return true;
   }
-  if (line.signs == 0) return false;
+  if (line.punctuation == 0) return false;
   // A sign inside a word, as in kworker/0:1, can only be part of a time, or the end of a bar.
   const char* const word = line.text + first_bit(line.words);
   const bool is_address = is_digit(first) && (word[1] == '.' || word[2] == '.' || word[3] == '.');
   const bool may_be_time = !is_lower(first) && first != '/' && first != '_' && !is_address;
-  if (may_be_time || (line.signs & line.signs << 3) != 0 ||
-      (line.signs & (line.blanks << 1 | line.blanks >> 1)) != 0) {
+  if (may_be_time || (line.punctuation & line.punctuation << 3) != 0 ||
+      (line.punctuation & (line.blanks << 1 | line.blanks >> 1)) != 0) {
     return true;
   }
-  for (Mask pairs = line.signs & line.signs << 1; pairs != 0; pairs &= pairs - 1) {
+  for (Mask pairs = line.punctuation & line.punctuation << 1; pairs != 0; pairs &= pairs - 1) {
     if (line.text[first_bit(pairs)] == '|') return true;
   }
   return false;

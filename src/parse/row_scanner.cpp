@@ -29,9 +29,10 @@ auto* room_in(Buffer& buffer, std::size_t size) {
 ValueFormat format_of(std::size_t column, const Layout& layout) {
   const auto* cells = std::get_if<TableCells>(&layout.cut);
   const auto* delimiters = std::get_if<Delimiters>(&layout.cut);
-  const bool is_script = delimiters != nullptr && delimiters->kind == Delimiters::Kind::kUnsigned;
+  const bool is_dtrace2wf =
+      delimiters != nullptr && delimiters->kind == Delimiters::Kind::kUnsigned;
   return {layout.spelling, cells != nullptr ? &cells->cells[column] : nullptr,
-          is_script ? INT64_MAX : Values::kAbsent};
+          is_dtrace2wf ? INT64_MAX : Values::kAbsent};
 }
 
 [[gnu::always_inline]] inline bool read_value(std::string_view text, const ValueFormat& format,

@@ -31,7 +31,7 @@ std::string_view Sections::name_block(std::optional<std::size_t> newlines) {
     newlines_mislead_ = position != 0 && after_empty >= count && !newlines_proven_;
     if (!newlines_mislead_) position = after_empty % count;
   }
-  went_round_ = position < next_;
+  wrapped_around_ = position < next_;
   next_ = position + 1;
   return sections_[position].name;
 }

@@ -26,7 +26,7 @@ class Sections {
   [[nodiscard]] bool tick_is_complete() const { return next_ >= sections_.size(); }
 
   /// The block that was named last does not come after the one before it in a tick.
-  [[nodiscard]] bool went_round() const { return went_round_; }
+  [[nodiscard]] bool wrapped_around() const { return wrapped_around_; }
 
   /// Names the block that begins. A printa() with no format opens with a newline, even one with no
   /// rows, so for its blocks `newlines` tells how many were empty.
@@ -37,7 +37,7 @@ class Sections {
         archive.pass(titled_ != nullptr ? static_cast<std::size_t>(titled_ - sections_.data())
                                         : sections_.size());
     titled_ = titled < sections_.size() ? &sections_[titled] : nullptr;
-    archive(title_used_, next_, went_round_, newlines_proven_, newlines_mislead_);
+    archive(title_used_, next_, wrapped_around_, newlines_proven_, newlines_mislead_);
   }
 
  private:
@@ -47,7 +47,7 @@ class Sections {
   const Section* titled_ = nullptr;
   bool title_used_ = false;
   std::size_t next_ = 0;
-  bool went_round_ = false;
+  bool wrapped_around_ = false;
   bool newlines_proven_ = false;  // two blocks were seen just one newline apart
   bool newlines_mislead_ = false;
 };

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t kMostBlocksWatched = 16;
 constexpr std::ptrdiff_t kMostUnnamedInTick = 7;
-constexpr unsigned kCrowdedBurstsToWarn = 3;
+constexpr unsigned kSuspectBurstsToWarn = 3;
 
 }  // namespace
 
@@ -16,7 +16,7 @@ void SectionsHint::begin_block(const Table& table) {
   if (is_in_block_) blocks_.push_back({table.id, 0, Number()});
 }
 
-bool SectionsHint::is_crowded(End end) const {
+bool SectionsHint::has_several_aggregations(End end) const {
   return std::ranges::any_of(blocks_, [&](const Block& block) {
     const Block& first = *std::ranges::find(blocks_, block.table, &Block::table);
     if (&first == &block) return false;
@@ -29,9 +29,9 @@ bool SectionsHint::is_crowded(End end) const {
 
 bool SectionsHint::end_burst(End end) {
   if (blocks_.empty()) return false;
-  crowded_bursts_ = is_crowded(end) ? crowded_bursts_ + 1 : 0;
+  suspect_bursts_ = has_several_aggregations(end) ? suspect_bursts_ + 1 : 0;
   pass_over_burst();
-  return crowded_bursts_ == kCrowdedBurstsToWarn;
+  return suspect_bursts_ == kSuspectBurstsToWarn;
 }
 
 void SectionsHint::pass_over_burst() {

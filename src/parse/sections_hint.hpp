@@ -17,7 +17,7 @@ class SectionsHint {
   void begin_block(const Table& table);
   [[nodiscard]] bool is_watching() const { return is_in_block_; }
   /// While it is_watching().
-  void see(const HashedKey& key, const Number& value) {
+  void note_last_row(const HashedKey& key, const Number& value) {
     blocks_.back() = {blocks_.back().table, key.hash, value};
   }
   void end_block() { is_in_block_ = false; }
@@ -36,11 +36,11 @@ class SectionsHint {
     Number value;
   };
 
-  [[nodiscard]] bool is_crowded(End end) const;
+  [[nodiscard]] bool has_several_aggregations(End end) const;
 
   std::vector<Block> blocks_;  // the first few of this burst
   bool is_in_block_ = false;
-  unsigned crowded_bursts_ = 0;  // in a row
+  unsigned suspect_bursts_ = 0;  // in a row
 };
 
 }  // namespace fifomux

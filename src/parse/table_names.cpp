@@ -55,7 +55,7 @@ void TableNames::header(const TableHeader& header) {
 }
 
 void TableNames::start_tick(Tick tick) {
-  if (tick != Tick::kPlain) probe_ = tick;
+  if (tick != Tick::kNoProbe) probe_ = tick;
   title_.clear();
   is_first_of_tick_ = true;
   position_ = 0;
@@ -63,22 +63,22 @@ void TableNames::start_tick(Tick tick) {
 }
 
 void TableNames::restart() {
-  start_tick(Tick::kPlain);
+  start_tick(Tick::kNoProbe);
   header_.reset();
-  probe_ = Tick::kPlain;
+  probe_ = Tick::kNoProbe;
 }
 
-TableNames::Known* TableNames::find(const Marks& marks, const TableHeader* own) {
+TableNames::Known* TableNames::find(const Signature& signature, const TableHeader* own) {
   const auto has_same_tags = [&](const Known& known) {
     return own != nullptr ? known.table.key_tags == own->key_tags : !known.table.key_tags;
   };
   Known* best = nullptr;
   for (Known& known : tables_) {
-    const bool agrees = (marks.title.empty() || marks.title == known.marks.title) &&
-                        (marks.header == 0 || marks.header == known.marks.header) &&
-                        marks.position == known.marks.position && has_same_tags(known);
+    const bool agrees = (signature.title.empty() || signature.title == known.signature.title) &&
+                        (signature.header == 0 || signature.header == known.signature.header) &&
+                        signature.position == known.signature.position && has_same_tags(known);
     if (!agrees) continue;
-    if (known.marks == marks) return &known;
+    if (known.signature == signature) return &known;
     if (best == nullptr || (!is_first_of_tick_ && known.last_block > best->last_block)) {
       best = &known;
     }
@@ -87,15 +87,15 @@ TableNames::Known* TableNames::find(const Marks& marks, const TableHeader* own) 
 
   // END often prints the only table once more, under other blank lines or another title.
   if (probe_ == Tick::kEndProbe && tables_.size() == 1 && has_same_tags(tables_.front()) &&
-      marks.title.empty()) {
+      signature.title.empty()) {
     return &tables_.front();
   }
   // Rows with nothing above them were the rest of a tick whose start we missed.
-  const auto unmarked = std::ranges::find(tables_, Marks{}, &Known::marks);
-  if (unmarked == tables_.end() || !has_same_tags(*unmarked)) return nullptr;
-  unmarked->marks = marks;
-  if (!marks.title.empty()) unmarked->table.own_name = unused_name(marks, nullptr);
-  return &*unmarked;
+  const auto anonymous = std::ranges::find(tables_, Signature{}, &Known::signature);
+  if (anonymous == tables_.end() || !has_same_tags(*anonymous)) return nullptr;
+  anonymous->signature = signature;
+  if (!signature.title.empty()) anonymous->table.own_name = unused_name(signature, nullptr);
+  return &*anonymous;
 }
 
 const Table* TableNames::find(std::uint64_t id) const {
@@ -104,49 +104,49 @@ const Table* TableNames::find(std::uint64_t id) const {
   return found != tables_.end() ? &found->table : nullptr;
 }
 
-std::string TableNames::unused_name(const Marks& marks, const TableHeader* header) const {
+std::string TableNames::unused_name(const Signature& signature, const TableHeader* header) const {
   const auto is_unused = [&](const std::string& name) {
     return !name.empty() && std::ranges::none_of(tables_, [&](const Known& known) {
       return known.table.own_name == name;
     });
   };
-  if (is_unused(marks.title)) return marks.title;
+  if (is_unused(signature.title)) return signature.title;
   if (header != nullptr && is_unused(header->measure)) return header->measure;
   std::size_t number =
-      marks.title.empty() && marks.position > 0 ? marks.position : tables_.size() + 1;
-  while (!is_unused(marks.title + '_' + std::to_string(number))) ++number;
-  return marks.title + '_' + std::to_string(number);
+      signature.title.empty() && signature.position > 0 ? signature.position : tables_.size() + 1;
+  while (!is_unused(signature.title + '_' + std::to_string(number))) ++number;
+  return signature.title + '_' + std::to_string(number);
 }
 
-TableNames::Known& TableNames::add(const Marks& marks, const TableHeader* header,
+TableNames::Known& TableNames::add(const Signature& signature, const TableHeader* header,
                                    const TableHeader* own) {
   if (tables_.size() == kMostTables) {
     tables_.erase(std::ranges::min_element(tables_, {}, &Known::last_block));
   }
-  Table table{
-      combine_hashes(combine_hashes(stable_hash(marks.title), marks.header), marks.position),
-      unused_name(marks, header), own != nullptr ? own->key_tags : std::nullopt};
+  Table table{combine_hashes(combine_hashes(stable_hash(signature.title), signature.header),
+                             signature.position),
+              unused_name(signature, header), own != nullptr ? own->key_tags : std::nullopt};
   for (const std::string& tag : table.key_tags.value_or(std::vector<std::string>())) {
     table.id = combine_hashes(table.id, stable_hash(tag));
   }
-  // One that took over from unmarked rows still has their id.
+  // One that took over from anonymous rows still has their id.
   while (
       std::ranges::any_of(tables_, [&](const Known& each) { return each.table.id == table.id; })) {
     ++table.id;
   }
-  return tables_.emplace_back(Known{marks, std::move(table)});
+  return tables_.emplace_back(Known{signature, std::move(table)});
 }
 
 const Table& TableNames::name_block(const TableHeader* own, std::optional<std::size_t> newlines) {
-  const bool is_placed = probe_ != Tick::kPlain && newlines && own == nullptr;
-  if (is_placed) position_ += is_in_dump_ ? 1 : *newlines;
+  const bool goes_by_position = probe_ != Tick::kNoProbe && newlines && own == nullptr;
+  if (goes_by_position) position_ += is_in_dump_ ? 1 : *newlines;
   const TableHeader* header = own != nullptr ? own : header_ ? &*header_ : nullptr;
-  const Marks marks{std::exchange(title_, {}), header != nullptr ? header->hash : 0,
-                    is_placed ? position_ : 0};
-  Known* known = find(marks, own);
+  const Signature signature{std::exchange(title_, {}), header != nullptr ? header->hash : 0,
+                            goes_by_position ? position_ : 0};
+  Known* known = find(signature, own);
   if (known == nullptr) {
-    is_in_dump_ |= is_placed && *newlines >= kNewlinesBeforeDump;
-    known = &add(marks, header, own);
+    is_in_dump_ |= goes_by_position && *newlines >= kNewlinesBeforeDump;
+    known = &add(signature, header, own);
   }
   known->last_block = ++blocks_;
   header_.reset();

@@ -33,7 +33,7 @@ class TableNames {
   /// The table under the last header had no rows.
   void forget_header() { header_.reset(); }
 
-  enum class Tick : std::uint8_t { kPlain, kProbe, kEndProbe };
+  enum class Tick : std::uint8_t { kNoProbe, kProbe, kEndProbe };
   void start_tick(Tick tick);
   /// A silence suggests that a tick is over.
   void expect_tick() { is_first_of_tick_ = true; }
@@ -52,25 +52,26 @@ class TableNames {
   }
 
  private:
-  struct Marks {
+  struct Signature {
     std::string title;
     std::uint64_t header = 0;
     std::size_t position = 0;
 
-    bool operator==(const Marks&) const = default;
+    bool operator==(const Signature&) const = default;
     void persist(auto& archive) { archive(title, header, position); }
   };
   struct Known {
-    void persist(auto& archive) { archive(marks, table, last_block); }
+    void persist(auto& archive) { archive(signature, table, last_block); }
 
-    Marks marks;
+    Signature signature;
     Table table;
     std::uint64_t last_block = 0;
   };
 
-  Known* find(const Marks& marks, const TableHeader* own);
-  Known& add(const Marks& marks, const TableHeader* header, const TableHeader* own);
-  [[nodiscard]] std::string unused_name(const Marks& marks, const TableHeader* header) const;
+  Known* find(const Signature& signature, const TableHeader* own);
+  Known& add(const Signature& signature, const TableHeader* header, const TableHeader* own);
+  [[nodiscard]] std::string unused_name(const Signature& signature,
+                                        const TableHeader* header) const;
 
   std::list<Known> tables_;  // in the order they came
   std::uint64_t blocks_ = 0;
@@ -80,7 +81,7 @@ class TableNames {
   std::optional<TableHeader> header_;
   bool is_first_of_tick_ = true;
 
-  Tick probe_ = Tick::kPlain;  // the last that fired
+  Tick probe_ = Tick::kNoProbe;  // the last that fired
   std::size_t position_ = 0;
   bool is_in_dump_ = false;
 };

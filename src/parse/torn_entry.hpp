@@ -14,7 +14,7 @@ class TornEntry final : public OpenEntry {
 
   Step read(const Line& line) override;
   void finish() override {}
-  [[nodiscard]] bool has_last_line() const override { return false; }
+  [[nodiscard]] bool has_closing_line() const override { return false; }
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void persist(Archive& archive) override { archive(above_); }
 

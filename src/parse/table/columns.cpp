@@ -67,16 +67,16 @@ Use use_by_heading(Columns columns, std::size_t index, bool of_events) {
   if (sense == Sense::kLabel) return of_events && is_last && tag.name == "command" ? nothing : tag;
   if (sense == Sense::kSmallId || (sense == Sense::kFreeText && index == 0)) return tag;
   // Without them, a table of totals would have but one row.
-  const bool is_all_there_is =
-      !of_events && std::ranges::none_of(columns, [](const Observed& each) {
-        return each.term.sense == Sense::kLabel ||
-               (each.term.sense == Sense::kUnknown && each.holds == Holds::kText);
-      });
+  const bool has_no_label = !of_events && std::ranges::none_of(columns, [](const Observed& each) {
+    return each.term.sense == Sense::kLabel ||
+           (each.term.sense == Sense::kUnknown && each.holds == Holds::kText);
+  });
   // Nothing says how two numbers under an unknown heading would be merged.
-  const bool keeps_apart = index == 0 && (sense == Sense::kPassingId || sense == Sense::kUser) &&
-                           std::ranges::any_of(columns, is_unknown_number) &&
-                           !column.is_unreadable();
-  return is_all_there_is && (sense == Sense::kAddress || sense == Sense::kFreeText || keeps_apart)
+  const bool must_keep_rows_apart =
+      index == 0 && (sense == Sense::kShortLivedId || sense == Sense::kUser) &&
+      std::ranges::any_of(columns, is_unknown_number) && !column.is_unreadable();
+  return has_no_label &&
+                 (sense == Sense::kAddress || sense == Sense::kFreeText || must_keep_rows_apart)
              ? tag
              : nothing;
 }
@@ -109,7 +109,7 @@ Use use_by_rule(const Observed& column, const HeadingRule& rule, bool of_events)
 void make_names_legal(Columns columns, std::span<Use> uses, const ParseSettings& settings) {
   constexpr std::size_t kMostTags = 20;
   constexpr std::size_t kLongestName = 56;
-  const std::vector<Use> plain(uses.begin(), uses.end());
+  const std::vector<Use> original(uses.begin(), uses.end());
   std::set<std::string> tags(settings.fixed_tags.begin(), settings.fixed_tags.end());
   std::set<std::string> values;
   for (std::size_t index = 0; index < uses.size(); ++index) {
@@ -117,7 +117,7 @@ void make_names_legal(Columns columns, std::span<Use> uses, const ParseSettings&
     if (use.name.empty()) continue;
     const bool is_tag = use.role == Role::kKey;
     const std::string group = name_of_heading(columns[index].heading.group);
-    if (!group.empty() && std::ranges::count(plain, use.name, &Use::name) > 1) {
+    if (!group.empty() && std::ranges::count(original, use.name, &Use::name) > 1) {
       use.name = group + '_' + use.name;
     }
     use.name.resize(std::min(use.name.size(), kLongestName));

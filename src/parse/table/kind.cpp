@@ -30,7 +30,7 @@ bool is_keys_and_value(Columns columns, bool in_default_widths) {
   return true;
 }
 
-bool is_of_events(Columns columns, bool is_ticked) {
+bool is_of_events(Columns columns, bool is_timestamped) {
   const auto has = [&](std::initializer_list<Sense> senses) { return has_any(columns, senses); };
   // With nothing to add up, the rows can only be counted.
   if (std::ranges::none_of(columns, is_value)) return true;
@@ -38,7 +38,7 @@ bool is_of_events(Columns columns, bool is_ticked) {
   const bool has_subject = std::ranges::any_of(columns, [](const Observed& each) {
     return !is_value(each) && each.term.sense != Sense::kTime;
   });
-  if (is_ticked || !has_subject || columns[0].heading.clock_words > 0 ||
+  if (is_timestamped || !has_subject || columns[0].heading.clock_words > 0 ||
       has({Sense::kCount, Sense::kLevel, Sense::kAverage, Sense::kMinimum, Sense::kMaximum})) {
     return false;
   }

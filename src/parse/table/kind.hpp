@@ -8,7 +8,7 @@ namespace fifomux::table {
 
 /// Whether it is keys and then one value, which are named as if there were no header.
 bool is_keys_and_value(Columns columns, bool in_default_widths);
-/// Whether each row is one event. A table that `is_ticked` has the time above it.
-bool is_of_events(Columns columns, bool is_ticked);
+/// Whether each row is one event. A table that `is_timestamped` has the time above it.
+bool is_of_events(Columns columns, bool is_timestamped);
 
 }  // namespace fifomux::table

@@ -59,7 +59,7 @@ void check_against_text(Observed& column) {
                               ? is_digit(column.cell[0])
                               : sense == Sense::kUnknown && is_made_of_numbers(column.cell);
   if (is_numeric) {
-    sense = Sense::kPassingId;
+    sense = Sense::kShortLivedId;
   } else if (column.contradicts_heading && !names_its_unit(column)) {
     sense = Sense::kUnknown;
   }
@@ -85,7 +85,7 @@ void check_against_cell(Observed& column) {
   } else if (column.heading.text.empty()) {
     sense = Sense::kLabel;
   } else if (name_of_heading(column.heading.text).empty()) {
-    sense = Sense::kPassingId;  // an arrow
+    sense = Sense::kShortLivedId;  // an arrow
   } else if (sense == Sense::kProse) {
     sense = Sense::kUnknown;
   } else if (column.holds == Holds::kText) {
@@ -131,7 +131,7 @@ void check_against_neighbours(std::span<Observed> columns) {
     const bool is_among_measures =
         index > 0 && is_value(columns[index - 1]) && !has_any(columns, {Sense::kProcessId});
     const bool is_text = term.sense == Sense::kLabel || term.sense == Sense::kFreeText;
-    if (term.may_measure && (is_only_number || is_among_measures)) {
+    if (term.may_be_measure && (is_only_number || is_among_measures)) {
       term = {term.sense == Sense::kSmallId ? Sense::kAmount : Sense::kUnknown};
     } else if ((term.is_doubtful && is_abbreviated) ||
                (is_text && is_only_number && !is_placeholder(column.cell)) ||

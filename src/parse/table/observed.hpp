@@ -26,7 +26,7 @@ struct Observed {
 
   /// It is a number in a form that cannot be read, such as 0:01 or 1.2g.
   [[nodiscard]] bool is_unreadable() const {
-    return contradicts_heading && term.sense == Sense::kPassingId;
+    return contradicts_heading && term.sense == Sense::kShortLivedId;
   }
 };
 using Columns = std::span<const Observed>;

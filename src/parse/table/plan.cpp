@@ -41,8 +41,8 @@ class TrialRow {
   std::string text_;
 };
 
-/// What the headings alone say of the cells. A last column `may_run_on` if it is not known.
-TableCells cells_by_headings(const Header& header, bool may_run_on) {
+/// What the headings alone say of the cells. A last column `last_takes_rest` if it is not known.
+TableCells cells_by_headings(const Header& header, bool last_takes_rest) {
   TableCells cells{.separator = header.separator, .is_aligned = header.is_padded};
   for (const Heading& heading : header.headings) {
     const Sense sense = heading.clock_words > 0 ? Sense::kTime : look_up(heading.text).sense;
@@ -52,7 +52,7 @@ TableCells cells_by_headings(const Header& header, bool may_run_on) {
     if (sense == Sense::kProcessId || sense == Sense::kPort) kind = CellKind::kDigits;
     if (sense >= Sense::kEndpoint && sense <= Sense::kUser) kind = CellKind::kWord;
     if (is_last &&
-        (sense == Sense::kFreeText || (may_run_on && (is_text || sense == Sense::kUnknown)))) {
+        (sense == Sense::kFreeText || (last_takes_rest && (is_text || sense == Sense::kUnknown)))) {
       kind = CellKind::kRest;
     }
     cells.cells.push_back({kind, 1, heading.start, heading.end});
@@ -87,7 +87,7 @@ bool is_convincing(const Header& header, Columns columns, const TrialRow& row, b
     return static_cast<std::size_t>(std::ranges::count_if(columns, test));
   };
   const std::size_t known = count(is_known);
-  const std::size_t typed = count([](const Observed& each) {
+  const std::size_t numeric = count([](const Observed& each) {
     return each.holds != Observed::Holds::kText && !is_placeholder(each.cell);
   });
   const bool in_capitals = count([](const Observed& each) {
@@ -97,9 +97,9 @@ bool is_convincing(const Header& header, Columns columns, const TrialRow& row, b
   const std::string& last = columns.back().heading.text;
   if (last.ends_with(':') || last.ends_with(',') || last.ends_with('.')) return false;
   // The less the row differs from a line of words, the more the header must prove.
-  if (columns.size() == 1) return known == 1 && typed == 1 && in_capitals;
-  if (typed == 0) return known == columns.size() && (in_capitals || header.separator);
-  if (header.headings[0].clock_words > 0 && typed < 2) return false;
+  if (columns.size() == 1) return known == 1 && numeric == 1 && in_capitals;
+  if (numeric == 0) return known == columns.size() && (in_capitals || header.separator);
+  if (header.headings[0].clock_words > 0 && numeric < 2) return false;
   if (header.separator) return true;
   const bool is_prose =
       count([](const Observed& each) {
@@ -110,9 +110,9 @@ bool is_convincing(const Header& header, Columns columns, const TrialRow& row, b
   if (!header.is_padded) {
     return (!is_prose || in_capitals) &&
            (in_capitals || known == columns.size() || !is_row_anyway) &&
-           (known > 0 || typed * 2 > columns.size() || in_capitals);
+           (known > 0 || numeric * 2 > columns.size() || in_capitals);
   }
-  return known > 0 || typed * 2 > columns.size() ||
+  return known > 0 || numeric * 2 > columns.size() ||
          count([&](const Observed& each) { return !row.is_under(each.cell, each.heading); }) == 0;
 }
 
@@ -162,7 +162,7 @@ TableHeader identify(const Plan& plan) {
   return header;
 }
 
-void plan_keys_and_value(Plan& plan, TableCells cells, Columns columns, bool is_plain) {
+void plan_keys_and_value(Plan& plan, TableCells cells, Columns columns, bool needs_no_layout) {
   plan.uses.assign(columns.size(), {Layout::Role::kKey});
   plan.uses.back() = {Layout::Role::kValue};
   plan.header = identify(plan);
@@ -175,7 +175,7 @@ void plan_keys_and_value(Plan& plan, TableCells cells, Columns columns, bool is_
                                     "use --stat level, or --stat sum if a sum is meant",
                                     columns.back().heading.text));
   }
-  if (!is_plain) lay_out(plan, std::move(cells), columns, false);
+  if (!needs_no_layout) lay_out(plan, std::move(cells), columns, false);
 }
 
 bool has_samples(const ParseSettings& settings) {
@@ -184,10 +184,11 @@ bool has_samples(const ParseSettings& settings) {
          });
 }
 
-std::unique_ptr<Plan> plan_reading(const HeaderLines& lines, const Header& header, bool may_run_on,
-                                   std::string_view row, const ParseSettings& settings) {
+std::unique_ptr<Plan> plan_reading(const HeaderLines& lines, const Header& header,
+                                   bool last_takes_rest, std::string_view row,
+                                   const ParseSettings& settings) {
   const TrialRow trial(row);
-  TableCells cells = cells_by_headings(header, may_run_on);
+  TableCells cells = cells_by_headings(header, last_takes_rest);
   auto texts = trial.cut(cells);
   if (!texts) return nullptr;
   if (const auto by_place = cut_around_empty_cell(header, cells, *texts, trial)) texts = by_place;
@@ -195,7 +196,7 @@ std::unique_ptr<Plan> plan_reading(const HeaderLines& lines, const Header& heade
   const RowOrSkip alone = infer_row(row, 0, settings);
   const auto* by_itself = std::get_if<CutLine>(&alone);
   if (!is_convincing(header, columns, trial, by_itself != nullptr) ||
-      (may_run_on && columns.back().holds == Observed::Holds::kText &&
+      (last_takes_rest && columns.back().holds == Observed::Holds::kText &&
        read_local_number(texts->back().substr(0, texts->back().find(' '))))) {
     return nullptr;
   }
@@ -206,13 +207,13 @@ std::unique_ptr<Plan> plan_reading(const HeaderLines& lines, const Header& heade
   plan->headings = header.headings;
   plan->in_default_widths = by_itself != nullptr && by_itself->layout.default_widths;
   if (!settings.headings && is_keys_and_value(columns, plan->in_default_widths)) {
-    const bool is_plain = by_itself != nullptr && suffix_of(texts->back()).empty() &&
-                          !contains(row, "\"") &&
-                          (header.separator == settings.separator || header.separator == '\t');
-    plan_keys_and_value(*plan, std::move(cells), columns, is_plain);
+    const bool needs_no_layout =
+        by_itself != nullptr && suffix_of(texts->back()).empty() && !contains(row, "\"") &&
+        (header.separator == settings.separator || header.separator == '\t');
+    plan_keys_and_value(*plan, std::move(cells), columns, needs_no_layout);
     return plan;
   }
-  bool of_events = has_samples(settings) || is_of_events(columns, lines.is_ticked);
+  bool of_events = has_samples(settings) || is_of_events(columns, lines.is_timestamped);
   plan->uses = uses_of(columns, of_events, settings);
   if (std::ranges::count(plan->uses, Layout::Role::kValue, &Use::role) == 0 &&
       !std::exchange(of_events, true)) {
@@ -263,9 +264,9 @@ std::unique_ptr<Plan> plan_under(const HeaderLines& lines, std::string_view row,
                                  const ParseSettings& settings) {
   const std::vector<Header> readings =
       readings_of(lines.above, lines.line, row, settings.separator);
-  for (const bool may_run_on : {false, true}) {
+  for (const bool last_takes_rest : {false, true}) {
     for (const Header& header : readings) {
-      if (auto plan = plan_reading(lines, header, may_run_on, row, settings)) return plan;
+      if (auto plan = plan_reading(lines, header, last_takes_rest, row, settings)) return plan;
     }
   }
   return nullptr;

@@ -17,11 +17,11 @@ namespace fifomux::table {
 
 /// The lines that may be a table's header.
 struct HeaderLines {
-  void persist(auto& archive) { archive(above, line, is_ticked); }
+  void persist(auto& archive) { archive(above, line, is_timestamped); }
 
   std::string above;  // perhaps its upper line
   std::string line;
-  bool is_ticked = false;  // the time stood above them
+  bool is_timestamped = false;  // the time stood above them
 };
 
 /// How the rows of one table are read.

@@ -15,9 +15,9 @@ bool is_probe_event(std::string_view line, std::string_view rest, const ParseSet
   const LineKind kind = classify(line, {}, settings);
   const auto* probe = std::get_if<line_kind::Probe>(&kind);
   if (probe == nullptr) return false;
-  const auto* text = std::get_if<line_kind::Text>(&probe->glued);
+  const auto* text = std::get_if<line_kind::Text>(&probe->printed);
   return text != nullptr ? !std::holds_alternative<CutLine>(text->row)
-                         : std::holds_alternative<line_kind::Probe::Traced>(probe->glued);
+                         : std::holds_alternative<line_kind::Probe::Traced>(probe->printed);
 }
 
 void write_probe_event(const Line& line, EntryWriter& out) {

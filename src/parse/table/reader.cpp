@@ -19,8 +19,8 @@ constexpr std::size_t kMostPlans = 16;
 constexpr std::size_t kLongestHeader = 4096;
 // Under what is surely a header, a first row that is bad must not cost the others.
 constexpr unsigned kRowsToTry = 8;
-// The first line of what save() gives. An upgrade reads that of the version before.
-constexpr std::string_view kSavedVersion = "header 1 ";
+// The first line of what bookmark() gives. An upgrade reads that of the version before.
+constexpr std::string_view kBookmarkVersion = "header 1 ";
 
 bool has_cell(const Plan& plan, TableCells::Kind kind) {
   const TableCells* cells = plan.cells();
@@ -58,17 +58,17 @@ ScannedRows Reader::scan(std::string_view lines, std::uint64_t first_line) {
 
 void Reader::write(const ScannedRows& scanned, Line lines) {
   const bool of_events = open_->is_of_events();
-  const bool minds_time =
+  const bool splits_by_time =
       !scanned.times.empty() && (!of_events || context_.settings.reports_row_times);
   const auto are_alike = [&](std::size_t a, std::size_t b) {
     return scanned.name(a) == scanned.name(b) &&
-           (!minds_time || scanned.times[a] == scanned.times[b]);
+           (!splits_by_time || scanned.times[a] == scanned.times[b]);
   };
-  const bool may_differ = minds_time || !scanned.names.empty();
+  const bool may_differ = splits_by_time || !scanned.names.empty();
   for (std::size_t first = 0, end = 0; first < scanned.size(); first = end) {
     end = may_differ ? first + 1 : scanned.size();
     while (end < scanned.size() && are_alike(first, end)) ++end;
-    if (minds_time && scanned.times[first] != last_time_) {
+    if (splits_by_time && scanned.times[first] != last_time_) {
       last_time_ = scanned.times[first];
       if (!of_events) context_.out.tick_line();
       const auto time =
@@ -78,7 +78,7 @@ void Reader::write(const ScannedRows& scanned, Line lines) {
     context_.out.add_rows({.shape = of_events ? Shape::kEvent : Shape::kRow,
                            .aggregation = scanned.name(first),
                            .header = &open_->header,
-                           .is_ticked = open_->source.is_ticked || minds_time},
+                           .delimits_ticks = open_->source.is_timestamped || splits_by_time},
                           scanned.rows.slice(first, end - first),
                           {scanned.size() == 1 ? lines.text : scanned.lines(first, end - first),
                            lines.number + first});
@@ -105,14 +105,14 @@ void Reader::try_candidate(std::string_view row) {
   if (--candidate_->rows_to_try == 0) candidate_.reset();
   // A stray line amid the rows is no new header, though the next row may seem to fit it.
   const std::string& text = candidate.lines.line;
-  const bool is_likely =
-      candidate.rows_to_try > 1 ||
+  const bool is_plausible =
+      candidate.is_likely() ||
       (has_column_gaps(text) && (!candidate.is_amid_rows || has_form_of_headings(text)));
   auto plan =
-      is_likely || !fits(row) ? plan_under(candidate.lines, row, context_.settings) : nullptr;
+      is_plausible || !fits(row) ? plan_under(candidate.lines, row, context_.settings) : nullptr;
   if (!plan) return;
   assembler_.finish();
-  context_.out.excuse_header(candidate.number);
+  context_.out.confirm_header(candidate.number);
   if (context_.report.explaining()) context_.report.explain({}, plan->describe());
   if (plan->advice) context_.report.advise(plan->advice->first, plan->advice->second);
   if (plans_.size() == kMostPlans) plans_.erase(plans_.begin());
@@ -122,18 +122,19 @@ void Reader::try_candidate(std::string_view row) {
 /// Returns whether it took the line, which is then no candidate.
 bool Reader::note_candidate(const Line& line, std::string_view text, bool is_amid_rows) {
   const bool is_next = candidate_ && candidate_->number + 1 >= line.number;
-  if (is_next && candidate_->rows_to_try > 1 && is_bad_first_row(text, candidate_->lines.line)) {
+  if (is_next && candidate_->is_likely() && is_bad_first_row(text, candidate_->lines.line)) {
     assembler_.finish();
-    context_.out.excuse_header(candidate_->number);
+    context_.out.confirm_header(candidate_->number);
     context_.out.skip(line, Skip::kHeader);
     return true;
   }
   // Such a header's own time is that of a tick.
-  const bool is_ticked = is_under_time_ || without_leading_time(text).size() < text.size();
-  candidate_ = {{is_next ? std::move(candidate_->lines.line) : "", std::string(text), is_ticked},
-                line.number,
-                is_likely_column_header(text) ? kRowsToTry : 1,
-                is_amid_rows};
+  const bool is_timestamped = is_under_time_ || without_leading_time(text).size() < text.size();
+  candidate_ = {
+      {is_next ? std::move(candidate_->lines.line) : "", std::string(text), is_timestamped},
+      line.number,
+      is_likely_column_header(text) ? kRowsToTry : 1,
+      is_amid_rows};
   return false;
 }
 
@@ -187,7 +188,7 @@ bool Reader::read_row(const Line& line, std::string_view text) {
 }
 
 /// A row that fails under its header is never guessed at.
-bool Reader::read_misfit(const Line& line, std::string_view text) {
+bool Reader::read_unfitting_line(const Line& line, std::string_view text) {
   if (place_ == Place::kUnderHeader && is_rule(text)) return false;
   const Place place = std::exchange(place_, Place::kAfterGap);
   const bool is_under_row = place == Place::kUnderRow;
@@ -241,7 +242,7 @@ bool Reader::read_text(const Line& line, std::string_view text) {
       settings.columns.empty() && text.size() <= kLongestHeader && may_be_header(text);
   if (!is_only_time && !is_rule(text)) {
     if (!is_header_like ||
-        (candidate_ && candidate_->rows_to_try > 1 && !is_likely_column_header(text))) {
+        (candidate_ && candidate_->is_likely() && !is_likely_column_header(text))) {
       try_candidate(text);
     }
     if (open_ == nullptr && !settings.columns.empty()) {
@@ -250,14 +251,14 @@ bool Reader::read_text(const Line& line, std::string_view text) {
   }
   if (open_ != nullptr) {
     if (is_footer(text) && !(open_->is_of_events() && fits(text))) return pass_over_total(line);
-    if (read_row(line, text) || read_misfit(line, text)) return true;
+    if (read_row(line, text) || read_unfitting_line(line, text)) return true;
   }
   if (is_header_like) return note_candidate(line, text, is_amid_rows);
   return time && read_timed(line, *time);
 }
 
 /// `rest` is what the script printed after the name of the probe.
-bool Reader::read_behind_probe(const Line& line, std::string_view rest) {
+bool Reader::read_after_probe_name(const Line& line, std::string_view rest) {
   if (!trim(rest).empty() && !is_banner(rest) && read_text(line, rest)) return true;
   place_ = Place::kAfterGap;
   if (!is_probe_event(line.text, rest, context_.settings)) return false;
@@ -278,14 +279,15 @@ bool Reader::read(const Line& line) {
   }
   const bool is_in_entry =
       assembler_.is_inside_bars() || (assembler_.is_inside_entry() && !fits(text));
-  const bool is_markup = is_in_entry || dtrace::read_header(text) || dtrace::is_probe_header(text);
-  if (is_markup) candidate_.reset();
-  if (is_markup || is_empty || is_banner(text) || find_section(text, settings) != nullptr) {
+  const bool is_not_of_table =
+      is_in_entry || dtrace::read_header(text) || dtrace::is_probe_header(text);
+  if (is_not_of_table) candidate_.reset();
+  if (is_not_of_table || is_empty || is_banner(text) || find_section(text, settings) != nullptr) {
     place_ = Place::kAfterGap;
     return false;
   }
   const auto rest = dtrace::after_probe_name(text);
-  return rest ? read_behind_probe(line, *rest) : read_text(line, text);
+  return rest ? read_after_probe_name(line, *rest) : read_text(line, text);
 }
 
 void Reader::interrupt() {
@@ -324,21 +326,21 @@ void Reader::persist(Archive& archive) {
   }
 }
 
-std::string Reader::save() const {
-  const HeaderLines* lines = candidate_ && candidate_->rows_to_try > 1 ? &candidate_->lines
-                             : open_ != nullptr                        ? &open_->source
-                             : candidate_                              ? &candidate_->lines
-                                                                       : nullptr;
+std::string Reader::bookmark() const {
+  const HeaderLines* lines = candidate_ && candidate_->is_likely() ? &candidate_->lines
+                             : open_ != nullptr                    ? &open_->source
+                             : candidate_                          ? &candidate_->lines
+                                                                   : nullptr;
   if (lines == nullptr || lines->line.empty()) return {};
-  return fmt::format("{}{:d}\n{}\n{}\n", kSavedVersion, lines->is_ticked, lines->above,
+  return fmt::format("{}{:d}\n{}\n{}\n", kBookmarkVersion, lines->is_timestamped, lines->above,
                      lines->line);
 }
 
-void Reader::restore(std::string_view saved) {
-  if (!take(saved, kSavedVersion) || !context_.settings.columns.empty()) return;
-  const bool is_ticked = take_until(saved, '\n') == "1";
+void Reader::go_on_from(std::string_view saved) {
+  if (!take(saved, kBookmarkVersion) || !context_.settings.columns.empty()) return;
+  const bool is_timestamped = take_until(saved, '\n') == "1";
   const std::string above(take_until(saved, '\n'));
-  candidate_ = {{above, std::string(take_until(saved, '\n')), is_ticked}, 0, kRowsToTry};
+  candidate_ = {{above, std::string(take_until(saved, '\n')), is_timestamped}, 0, kRowsToTry};
 }
 
 }  // namespace fifomux::table

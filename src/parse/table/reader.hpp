@@ -42,8 +42,8 @@ class Reader {
 
   void persist(Archive& archive);
   /// Only the open table's header, which suits a reader with other settings too. It is whole lines.
-  [[nodiscard]] std::string save() const;
-  void restore(std::string_view saved);
+  [[nodiscard]] std::string bookmark() const;
+  void go_on_from(std::string_view saved);
 
   /// The table that is open, if any.
   [[nodiscard]] const Plan* plan() const { return open_; }
@@ -51,7 +51,10 @@ class Reader {
  private:
   /// Where the next line stands, if a table is open.
   enum class Place : std::uint8_t { kUnderHeader, kUnderRow, kAfterGap, kAmongOtherRows };
+  /// Lines that may be a header, until a row under them proves it.
   struct Candidate {
+    /// Only a line that is likely a header by its words gets more than one row to prove it.
+    [[nodiscard]] bool is_likely() const { return rows_to_try > 1; }
     void persist(auto& archive) { archive(lines, number, rows_to_try, is_amid_rows); }
 
     HeaderLines lines;
@@ -61,10 +64,10 @@ class Reader {
   };
 
   bool read_text(const Line& line, std::string_view text);
-  bool read_behind_probe(const Line& line, std::string_view rest);
+  bool read_after_probe_name(const Line& line, std::string_view rest);
   bool read_known_header(const Line& line, std::string_view text);
   bool read_row(const Line& line, std::string_view text);
-  bool read_misfit(const Line& line, std::string_view text);
+  bool read_unfitting_line(const Line& line, std::string_view text);
   bool read_timed(const Line& line, const TimeLine& time);
   bool pass_over_total(const Line& line);
   bool note_candidate(const Line& line, std::string_view text, bool is_amid_rows);

@@ -31,29 +31,29 @@ std::vector<NamedValue> read_pairs(std::string_view text) {
   std::vector<NamedValue> pairs;
   std::set<std::string> names;
   std::string label;
-  bool is_used = true;
+  bool label_has_value = true;
   while (!trim(text).empty() && pairs.size() < TableCells::kMost) {
     const std::string_view token = take_token(text);
     const auto value = read_local_number(token);
     if (!value) {
       if (token.empty()) continue;
-      label = (std::exchange(is_used, false) ? "" : label + ' ') + std::string(token);
+      label = (std::exchange(label_has_value, false) ? "" : label + ' ') + std::string(token);
       continue;
     }
     std::string heading = label.substr(0, label.find_last_not_of(":= ") + 1);
-    const bool is_marked = heading.size() < label.size() || token.ends_with('%');
+    const bool is_labelled = heading.size() < label.size() || token.ends_with('%');
     std::string_view rest = text;
     if (const std::string_view unit = take_token(rest); unit.size() > 1 && read_unit(unit)) {
       heading += fmt::format(" ({})", unit);
       text = rest;
     }
     Use use = measure_of(heading, token);
-    if (!is_marked || use.name.empty() || contains(label, "@")) return {};
+    if (!is_labelled || use.name.empty() || contains(label, "@")) return {};
     use.name = add_unique_name(use.name, names);
     pairs.push_back({std::move(use), *value});
-    is_used = true;
+    label_has_value = true;
   }
-  return is_used && trim(text).empty() ? pairs : std::vector<NamedValue>();
+  return label_has_value && trim(text).empty() ? pairs : std::vector<NamedValue>();
 }
 
 std::string_view after_time(const TimeLine& time) {

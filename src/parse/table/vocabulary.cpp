@@ -13,7 +13,8 @@ namespace {
 
 struct Terms {
   Sense sense;
-  std::string_view words;  // in lower case; ! marks is_usual, ? is_doubtful, and + may_measure
+  std::string_view
+      words;  // in lower case; ! marks suggests_header, ? is_doubtful, and + may_be_measure
 };
 
 // clang-format off
@@ -23,7 +24,7 @@ constexpr std::array kVocabulary = std::to_array<Terms>({
   {Sense::kProcessId, "pid! tid ppid! tpid ttid lastpid tgid lwp lwpid spid pgid wpid waker wakee"},
   {Sense::kPort,      "port lport rport sport dport fport"},
   {Sense::kEndpoint,  "laddrport raddrport"},
-  {Sense::kPassingId, "id!? year day tids sid fd fdnum skaddr sk sock mnt_ns netns pidns cgid seq from to? xid "
+  {Sense::kShortLivedId, "id!? year day tids sid fd fdnum skaddr sk sock mnt_ns netns pidns cgid seq from to? xid "
                       "sector block blkno lba offset off off_kb line lineno inode ino ptr pc "
                       "ret! rval retval return result rc exit_code flags opts backlog+ prio pri pr ni"},
   {Sense::kAddress,   "addr address laddr raddr saddr daddr faddr laddr6 raddr6 saddr6 daddr6 "
@@ -80,11 +81,11 @@ struct Parts {
   std::vector<std::string_view> words;  // but for those below
   Unit unit;
   bool is_percentage = false;
-  bool has_glued_size = false;
+  bool has_attached_size = false;
 };
 
 /// The unit in "kbmemfree" and "rxkb", whatever the rest of the word means.
-std::optional<Unit> glued_size(std::string_view word) {
+std::optional<Unit> attached_size(std::string_view word) {
   if (word.size() < 3) return std::nullopt;
   const std::string_view first = word.substr(0, 2);
   const std::string_view last = word.substr(word.size() - 2);
@@ -94,13 +95,13 @@ std::optional<Unit> glued_size(std::string_view word) {
 }
 
 /// Takes the unit off "latms" and "avgms", but not off "items".
-std::string_view without_glued_unit(std::string_view word, Unit& unit) {
+std::string_view without_attached_unit(std::string_view word, Unit& unit) {
   for (std::size_t size = 2; size + 2 <= word.size(); ++size) {
     const std::string_view stem = word.substr(0, size);
     const Sense sense = sense_of(stem);
-    const auto glued = read_unit(word.substr(size));
-    if (glued && (is_measure(sense) || sense == Sense::kTime)) {
-      unit = *glued;
+    const auto attached = read_unit(word.substr(size));
+    if (attached && (is_measure(sense) || sense == Sense::kTime)) {
+      unit = *attached;
       return stem;
     }
   }
@@ -118,10 +119,10 @@ Parts take_apart(std::string_view heading) {
     } else if (unit) {
       parts.unit = *unit;
     } else if (!word.empty() && (!is_bracketed || parts.words.empty())) {
-      parts.words.push_back(without_glued_unit(word, parts.unit));
-      if (const auto size = glued_size(parts.words.back())) {
+      parts.words.push_back(without_attached_unit(word, parts.unit));
+      if (const auto size = attached_size(parts.words.back())) {
         parts.unit = *size;
-        parts.has_glued_size = true;
+        parts.has_attached_size = true;
       }
     }
   }
@@ -164,12 +165,12 @@ Sense sense_of_compound(const Parts& parts) {
   if (is_clock && sense_of(parts.words.front()) == Sense::kTime) return Sense::kTime;
   if (parts.unit.kind == Unit::Kind::kTime || last.ends_with("time")) return Sense::kDuration;
   if (parts.unit.kind == Unit::Kind::kSize) {
-    return parts.has_glued_size ? Sense::kLevel : Sense::kSize;
+    return parts.has_attached_size ? Sense::kLevel : Sense::kSize;
   }
   if (of_last != Sense::kUnknown && of_last != Sense::kProse) return of_last;
   if (last.size() > 2 && sense_of(last.substr(1)) == Sense::kLevel) return Sense::kLevel;  // rtps
   if (last.size() > 4 && last.ends_with("id") && !last.ends_with("lid") && !last.ends_with("aid")) {
-    return Sense::kPassingId;  // but not valid or raid
+    return Sense::kShortLivedId;  // but not valid or raid
   }
   if (last.size() > 2 && last.ends_with('s') && !last.ends_with("ss")) return Sense::kAmount;
   const Sense of_first = parts.words.empty() ? Sense::kUnknown : sense_of(parts.words.front());
@@ -201,7 +202,7 @@ Term look_up(std::string_view heading) {
   return {.sense = is_rate ? Sense::kLevel : sense_of_compound(parts),
           .unit = parts.unit,
           .is_doubtful = is_doubtful,
-          .may_measure = last.may_measure};
+          .may_be_measure = last.may_be_measure};
 }
 
 bool is_known_word(std::string_view word) {
@@ -211,7 +212,9 @@ bool is_known_word(std::string_view word) {
                                     word.starts_with('%') || word.ends_with('%'));
 }
 
-bool is_usual_word(std::string_view word) { return find_word(word).value_or(Term{}).is_usual; }
+bool suggests_header(std::string_view word) {
+  return find_word(word).value_or(Term{}).suggests_header;
+}
 
 bool names_identifier(std::string_view word) {
   const Sense sense = sense_of(lower_case(word));

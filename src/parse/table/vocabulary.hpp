@@ -19,7 +19,7 @@ enum class Sense : std::uint8_t {
   kProcessId,
   kPort,
   kEndpoint,  // an address with its port
-  kPassingId,
+  kShortLivedId,
   kAddress,
   kUser,
   kFreeText,
@@ -46,15 +46,15 @@ struct Term {
   /// The heading is as often an abbreviation for some measure, as `id` is for idle.
   bool is_doubtful = false;
   /// It is so seldom a key that it shows its line to be a header, even with no row under it.
-  bool is_usual = false;
+  bool suggests_header = false;
   /// Among measures, or as the only number, it is one too: ERR is a code or a count.
-  bool may_measure = false;
+  bool may_be_measure = false;
 };
 
 Term look_up(std::string_view heading);
 /// Whether a word in lower case is, by itself, one that tools put over a column.
 bool is_known_word(std::string_view word);
-bool is_usual_word(std::string_view word);
+bool suggests_header(std::string_view word);
 /// Whether a number after it says which, and not how many.
 bool names_identifier(std::string_view word);
 

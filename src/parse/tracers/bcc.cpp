@@ -54,7 +54,7 @@ class Buckets final : public BucketLines {
 
   Buckets(KeyBuilder key, ReadContext& context) : BucketLines(context), key_(std::move(key)) {}
 
-  [[nodiscard]] bool has_last_line() const override { return false; }
+  [[nodiscard]] bool has_closing_line() const override { return false; }
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   void persist(Archive& archive) override {
     BucketLines::persist(archive);

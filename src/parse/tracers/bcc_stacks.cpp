@@ -16,17 +16,17 @@ std::size_t indent_of(std::string_view line) { return line.size() - trim_left(li
 std::optional<std::string_view> read_process(std::string_view text) {
   std::string_view rest = text;
   const std::string_view first = take_word(rest);
-  const bool is_marked = (first == "-" || first.ends_with(':')) && rest.starts_with("  ");
-  if (is_marked) text = trim(rest);
+  const bool has_prefix = (first == "-" || first.ends_with(':')) && rest.starts_with("  ");
+  if (has_prefix) text = trim(rest);
   std::string_view name = text;
   const std::string_view last = take_last_word(name);
   const bool has_pid = last.size() > 2 && contains("([", last.substr(0, 1)) &&
                        is_digits(last.substr(1, last.size() - 2)) && !name.empty();
   if (has_pid) return trim(name);
-  if (is_marked && first != "-" && std::ranges::count(text, ' ') > 1) {
+  if (has_prefix && first != "-" && std::ranges::count(text, ' ') > 1) {
     text = text.substr(0, text.find("  "));
   }
-  return is_marked && text != "-" ? std::optional(text) : std::nullopt;
+  return has_prefix && text != "-" ? std::optional(text) : std::nullopt;
 }
 
 /// It stands between the kernel's frames and the user's.
@@ -40,7 +40,7 @@ std::string_view read_frame(std::string_view text) {
   return name.empty() ? text : name;
 }
 
-bool is_plain_frame(std::string_view line) {
+bool is_like_frame(std::string_view line) {
   const std::string_view text = trim_left(line);
   if (text.empty() || is_blank(text.back()) || contains(text, "`")) return false;
   const std::string_view frame = read_frame(text);
@@ -51,9 +51,9 @@ bool is_plain_frame(std::string_view line) {
 
 bool claims_pair(std::string_view above, std::string_view line) {
   const std::size_t indent = indent_of(above);
-  if ((indent != 2 && indent != 4) || !is_plain_frame(above)) return false;
+  if ((indent != 2 && indent != 4) || !is_like_frame(above)) return false;
   return indent_of(line) == indent
-             ? is_plain_frame(line) && !is_number(trim(line.substr(line.rfind(' ') + 1)))
+             ? is_like_frame(line) && !is_number(trim(line.substr(line.rfind(' ') + 1)))
              : indent_of(line) == 2 * indent && (is_digits(trim(line)) || read_process(trim(line)));
 }
 
@@ -97,7 +97,7 @@ class Stack final : public OpenEntry {
     for (const std::string& frame : frames_) key_.add_frame(frame);
     key_.end_stack_even_if_empty();
     // Two addresses in one function print alike, so a stack can come twice in a tick.
-    context_.out.add_row({.shape = Shape::kStack, .owns_blank = true, .is_ticked = true},
+    context_.out.add_row({.shape = Shape::kStack, .owns_blank = true, .delimits_ticks = true},
                          key_.finish().key(), value, line);
   }
 

@@ -216,10 +216,11 @@ class MapReader {
 /// simdjson makes room for the worst text of that size, and touches only about this much of it.
 Bytes memory_to_parse(std::string_view json) {
   constexpr Bytes kShort = 64 * kKiB;
-  constexpr Bytes kPerSign = 24;
+  constexpr Bytes kPerToken = 24;
   if (json.size() < kShort) return 0;
-  const auto is_sign = [](char c) { return c == ',' || c == ':' || c == '[' || c == '{'; };
-  return 2 * json.size() + kPerSign * static_cast<Bytes>(std::ranges::count_if(json, is_sign));
+  const auto begins_token = [](char c) { return c == ',' || c == ':' || c == '[' || c == '{'; };
+  return 2 * json.size() +
+         kPerToken * static_cast<Bytes>(std::ranges::count_if(json, begins_token));
 }
 
 Result parse_uncharged(simdjson::dom::parser& parser, std::string_view json) {

@@ -12,9 +12,9 @@ OpenEntry::Step BucketLines::read(const Line& line) {
     finish();
     return Step::not_mine();
   }
-  const auto bucket = is_spoilt_ ? std::nullopt : read_bucket(line.text);
+  const auto bucket = is_discarded_ ? std::nullopt : read_bucket(line.text);
   if (!bucket || !builder_.add(*bucket)) {
-    spoil(line);
+    discard(line);
   } else if (context_.report.explaining()) {
     context_.report.explain(line,
                             bucket->relation == LabelledCount::Relation::kRange
@@ -26,14 +26,14 @@ OpenEntry::Step BucketLines::read(const Line& line) {
 
 bool BucketLines::is_inner_line(std::string_view line) const { return is_like_bucket(line); }
 
-void BucketLines::spoil(const Line& bad) {
-  is_spoilt_ = true;
+void BucketLines::discard(const Line& bad) {
+  is_discarded_ = true;
   context_.out.skip(bad, Skip::kStray);
 }
 
 void BucketLines::finish() {
   const Histogram histogram = builder_.take();
-  if (!is_spoilt_) write(histogram);
+  if (!is_discarded_) write(histogram);
 }
 
 void begin_histogram_entry(Key key, const std::optional<Line>& title, ReadContext& context) {

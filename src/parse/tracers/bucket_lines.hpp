@@ -16,9 +16,9 @@ class BucketLines : public OpenEntry {
 
   Step read(const Line& line) override;
   [[nodiscard]] bool is_inner_line(std::string_view line) const override;
-  void spoil(const Line& bad) override;
+  void discard(const Line& bad) override;
   void finish() final;
-  void persist(Archive& archive) override { archive(builder_, is_spoilt_); }
+  void persist(Archive& archive) override { archive(builder_, is_discarded_); }
 
  protected:
   [[nodiscard]] ReadContext& context() const { return context_; }
@@ -32,7 +32,7 @@ class BucketLines : public OpenEntry {
 
   ReadContext& context_;
   HistogramBuilder builder_;
-  bool is_spoilt_ = false;
+  bool is_discarded_ = false;
 };
 
 /// Begins the entry of a histogram whose `key` was read from the `title` above it, if it has one.

@@ -67,7 +67,7 @@ class Splitter {
  private:
   bool split_rest(std::string_view text, bool after_wide) {
     if (text.empty()) return !has_value_ && !result_.fields.empty();
-    if (--steps_ < 0) return false;
+    if (--steps_left_ < 0) return false;
     const std::size_t fields = result_.fields.size();
     const std::size_t spans = spans_.size();
     const auto take_back = [&] {
@@ -101,7 +101,7 @@ class Splitter {
     for (bool is_first = true; !keys.empty(); is_first = false) {
       result_.fields.push_back(take_field(keys));
       // Columns of a format that merely add up to the default width.
-      if (!is_first && is_number(result_.fields.back())) steps_ = 0;
+      if (!is_first && is_number(result_.fields.back())) steps_left_ = 0;
     }
     return split_rest(text.substr(*size), false);
   }
@@ -112,7 +112,7 @@ class Splitter {
   }
 
   bool has_value_;
-  int steps_ = 64;
+  int steps_left_ = 64;
   DefaultWidths result_;
   PerField<FixedWidths::Span> spans_;
 };

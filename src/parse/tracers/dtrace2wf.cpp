@@ -9,7 +9,7 @@ namespace {
 
 bool is_ruby_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
-Layout layout_of_script_row(std::string_view line) {
+Layout layout_of_row(std::string_view line) {
   Layout layout{.cut = Delimiters{Delimiters::Kind::kUnsigned},
                 .roles = {Layout::Role::kKey, Layout::Role::kValue},
                 .value_names = {{}},
@@ -54,7 +54,7 @@ void read_dtrace2wf_line(const Line& line, ReadContext& context) {
     return read_other_line(line, is_empty, context);
   }
   if (!is_number(rest)) return context.out.skip(line, Skip::kTooLong);
-  const CutLine row{layout_of_script_row(line.text), {key, rest}};
+  const CutLine row{layout_of_row(line.text), {key, rest}};
   context.layouts.remember(row.layout);
   context.out.add_rows({.default_widths = true}, context.scanner.read(row).rows, line);
 }

@@ -30,11 +30,11 @@ class OpenEntry {
 
   virtual Step read(const Line& line) = 0;
   [[nodiscard]] virtual bool is_inner_line(std::string_view /*line*/) const { return false; }
-  virtual void spoil(const Line& /*bad*/) {}
+  virtual void discard(const Line& /*bad*/) {}
   /// No more lines have come: writes what it has, or counts that as skipped.
   virtual void finish() = 0;
   /// If nothing marks its end, finish() is also called at each pause, and lines may still follow.
-  [[nodiscard]] virtual bool has_last_line() const { return true; }
+  [[nodiscard]] virtual bool has_closing_line() const { return true; }
 
   /// The name under which it is saved, and by which its Tracer makes one to load.
   [[nodiscard]] virtual std::string_view kind() const = 0;
