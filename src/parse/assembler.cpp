@@ -41,7 +41,7 @@ Hints Assembler::hints() const {
           .last_row_width = last_row_width_};
 }
 
-/// Leaves any state but Holding.
+/// The owner of the histogram that has just ended, if any. Every state but Holding becomes Between.
 std::optional<HistogramOwner> Assembler::take_histogram_above() {
   std::optional<HistogramOwner> owner;
   if (auto* after = std::get_if<AfterHistogram>(&state_)) owner = std::move(after->owner);
@@ -73,7 +73,7 @@ void Assembler::report_time(const std::optional<TimeLine>& time) {
   if (time) context_.report.time_printed(*time);
 }
 
-/// A line that shows the held one to be no title.
+/// Any line that opens no histogram and no stack. The held line was therefore no title.
 void Assembler::read_other(const Line& line, LineKind& kind) {
   // bcc prints an indented count under frames, and it must not pass for a keyless value.
   const HeldLine* above = line_above();
@@ -206,7 +206,7 @@ void Assembler::release(HeldLineRules::Next next) {
 }
 
 void Assembler::read_blank(const Line& line) {
-  // A format leaves its spaces on the line between two joined histograms.
+  // Between two histograms of one key, the line is not empty: it has the spaces of the format.
   std::optional<HistogramOwner> owner;
   if (auto* bad = std::get_if<BadHistogram>(&state_)) {
     owner = std::move(bad->owner);

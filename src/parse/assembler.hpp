@@ -26,7 +26,7 @@ class Assembler {
   void read(const Line& line);
   /// Whether the next line is a row if it fits a known layout.
   [[nodiscard]] bool expects_rows() const;
-  /// Takes such rows, and returns how many. One that is left must be offered again.
+  /// Takes such rows, and returns how many. It may leave the last, which must be scanned again.
   std::size_t read_rows(const ScannedRows& scanned, const Layout& layout, std::uint64_t first_line);
   /// The histogram whose buckets come next, if any.
   [[nodiscard]] HistogramEntry* open_histogram() { return std::get_if<HistogramEntry>(&state_); }
@@ -34,7 +34,7 @@ class Assembler {
   /// `unfinished` is the start of a line whose end has not come. Returns false if the silence fell
   /// inside an entry, where it ends nothing.
   bool pause(std::string_view unfinished);
-  /// Takes the held line for what it looks like.
+  /// Gives up waiting, and writes the held line as the row or the skipped line that it looks like.
   void release(HeldLineRules::Next next = HeldLineRules::Next::kOther);
   /// No more lines of this table will come.
   void finish();
@@ -43,7 +43,7 @@ class Assembler {
 
   /// The line just above the next one, if it is still held.
   [[nodiscard]] const HeldLine* line_above() const;
-  /// Gives that up, as the title of another tracer's entry.
+  /// Hands that line over, to be the title of another tracer's entry.
   HeldLine take_title();
 
   [[nodiscard]] bool is_inside_entry() const {
@@ -63,7 +63,7 @@ class Assembler {
     HeldLine held;
     std::optional<HistogramOwner> histogram_above;
   };
-  /// Another histogram or a value may be joined to it.
+  /// A histogram has ended, and printa(@a, @b) may print another, or a value, under the same key.
   struct AfterHistogram {
     void persist(auto& archive) { archive(owner); }
 
@@ -109,7 +109,7 @@ class Assembler {
 
   ReadContext& context_;
   HeldLineRules rules_;
-  // The order is that of saved states.
+  // Saved states store the index, so the order must not change.
   std::variant<Between, Holding, StackEntry, HistogramEntry, AfterHistogram, BadHistogram, BarRows>
       state_;
   std::size_t last_row_width_ = 0;

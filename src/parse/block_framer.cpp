@@ -38,8 +38,8 @@ void BlockFramer::restart() {
   delimits_blocks_ = settings_delimit_blocks();
 }
 
-/// Two symbols can print alike, and so can two processes' stacks. Where the stream marks the ends
-/// of its blocks, such rows are added; elsewhere a repeat is the only sign of the next tick.
+/// Two symbols can print alike, and so can two processes' stacks. Where the input delimits its
+/// blocks, such rows are added up; elsewhere a repeat is the only sign of the next tick.
 BlockFramer::Repeat BlockFramer::repeat_of(const Entry& entry, Key key) const {
   if (entry.shape == Shape::kEvent) return Repeat::kAdds;
   if (entry.delimits_ticks && key.has_detail()) return Repeat::kAdds;
@@ -51,7 +51,7 @@ BlockFramer::Repeat BlockFramer::repeat_of(const Entry& entry, Key key) const {
   return entry.default_widths ? Repeat::kAdds : Repeat::kAddsUnlessPaused;
 }
 
-/// By its shape and the blank lines before it.
+/// Judges by the entry's shape and the blank lines before it, and not by whether its key repeats.
 bool BlockFramer::could_continue_block(const Entry& entry, Key key) const {
   if (state_ == State::kClosed) return false;
   if ((entry.shape == Shape::kMap) != (shape_ == Shape::kMap)) return false;
@@ -71,7 +71,7 @@ bool BlockFramer::continues_block(const Entry& entry, const HashedKey& key) {
     return count_continuing(entry, {&key, 1}) == 1;
   }
   if (seen_.add_until_repeat({&key, 1}, aggregation_hash_) == 1) return true;
-  // The same key after a pause, with no separator: those seen so far were decoration.
+  // A key repeats after a pause with no blank line, so blank lines do not delimit blocks after all.
   delimits_blocks_ = settings_delimit_blocks();
   return false;
 }
@@ -88,7 +88,8 @@ std::size_t BlockFramer::count_continuing(const Entry& entry, std::span<const Ha
 void BlockFramer::select(std::string_view aggregation) {
   if (aggregation == aggregation_) return;
   aggregation_ = aggregation;
-  // Unlike a key's hash, or the name a with the key b would pass for the name b with the key a.
+  // This is added to each key's hash, so it must be hashed differently. Otherwise the name a with
+  // the key b would collide with the name b with the key a.
   aggregation_hash_ = aggregation.empty() ? 0 : combine_hashes(stable_hash(aggregation), 1);
 }
 
@@ -107,7 +108,8 @@ void BlockFramer::name_block(const Entry& entry) {
   const auto newlines = entry.default_widths
                             ? std::optional(blanks_ - (entry.owns_blank && blanks_ > 0 ? 1 : 0))
                             : std::nullopt;
-  // The user's names outrank ours, but a header still has to bring its tags.
+  // A name from --sections outranks the table's own, but a table with a header is still needed
+  // for its tags.
   const bool is_table = entry.header != nullptr || (!is_named && sections_.empty());
   table_ = is_table ? &tables_.name_block(entry.header, newlines) : nullptr;
   if (is_named) return select(entry.aggregation);
@@ -128,8 +130,7 @@ void BlockFramer::begin_entry(const Entry& entry, const HashedKey& key) {
   tick_due_ = false;
   text_seen_ = true;
   entries_own_blanks_ |= entry.owns_blank && !key.key.empty();
-  // A format can put any number of blank lines round a histogram.
-  // So can the stacks of events.
+  // Any number of blank lines may stand round a formatted histogram, or round an event's stack.
   const bool formatted = (entry.shape == Shape::kHistogram && !entry.default_widths) ||
                          (entry.shape == Shape::kEvent && entry.header != nullptr);
   inner_blanks_ = formatted ? kAnyBlanks : entries_own_blanks_ && !key.key.empty() ? 1 : 0;

@@ -20,11 +20,12 @@ struct Entry {
   Shape shape = Shape::kRow;
   std::string_view aggregation;  // if the text names it
   bool default_widths = false;   // see Layout
-  /// The last blank line before it is its own: it opens with a stack, or is a keyless histogram.
+  /// It opens with a stack, or is a keyless histogram. DTrace begins those with a newline, so one
+  /// blank line before it does not end the block.
   bool owns_blank = false;
   bool indented = false;
-  const TableHeader* header = nullptr;  // by which it was read
-  bool delimits_ticks = false;          // something else than a repeated key marks the ticks
+  const TableHeader* header = nullptr;  // if it was read under one
+  bool delimits_ticks = false;          // so a repeated key is not needed to find the next
 };
 
 /// Decides where blocks begin and end, and what they are called, for every format.
@@ -56,6 +57,7 @@ class BlockFramer {
   Ended pause();
   /// Nothing came for so long that what follows is most likely the next tick.
   Ended long_silence();
+  /// See SectionsHint.
   void pass_over_burst() { hint_.pass_over_burst(); }
   void end_block();
   /// The next bytes come from another writer.
@@ -89,7 +91,7 @@ class BlockFramer {
   Sections sections_;
   TableNames tables_;
 
-  // The block that is open, or was last.
+  // The open block, or else the last one.
   State state_ = State::kClosed;
   Shape shape_ = Shape::kRow;
   std::string aggregation_;
@@ -99,12 +101,12 @@ class BlockFramer {
   KeySet seen_;
   std::size_t inner_blanks_ = 0;  // how many may stand between two of its entries
 
-  // Since its last entry.
+  // What has come since its last entry.
   std::size_t blanks_ = 0;
   bool tick_due_ = false;
 
-  // What the stream has shown of itself.
-  bool delimits_blocks_ = false;  // of its blocks
+  // What has been learned about the input.
+  bool delimits_blocks_ = false;  // with blank lines, or as the settings say
   bool text_seen_ = false;
   bool entries_own_blanks_ = false;
   SectionsHint hint_;

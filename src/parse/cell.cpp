@@ -62,7 +62,7 @@ std::optional<Number> converted(const Number& number, double factor) {
   return times_power_of_ten(number, static_cast<std::int64_t>(exponent));
 }
 
-/// By how much a cell's suffix makes it larger than its digits say, if that is certain.
+/// What converts a number with this suffix to the `wanted` unit, if that is certain.
 std::optional<double> factor_of(std::string_view suffix, Unit wanted) {
   using Kind = Unit::Kind;
   if (suffix.size() == 2 && suffix[1] == 'i' && wanted.kind != Kind::kTime) {
@@ -148,7 +148,7 @@ bool has_time_suffix(std::string_view text) {
 
 std::optional<Number> read_cell(std::string_view text, Unit unit, DecimalMark mark) {
   if (mark == DecimalMark::kComma) {
-    // As likely 4096, but a script may well mix the marks.
+    // Here 4.096 is probably 4096, but a script may print both points and commas, so it is refused.
     if (without_thousands(text, '.')) return std::nullopt;
     if (has_doubtful_comma(text)) return read_decimal(text);
   }

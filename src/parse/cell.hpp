@@ -19,7 +19,7 @@ struct Unit {
   bool operator==(const Unit&) const = default;
 };
 
-/// One cell such as 12,50 shows the mark of its whole table.
+/// One cell such as 12,50 shows that its whole table has decimal commas.
 enum class DecimalMark : std::uint8_t { kUnknown, kComma };
 
 /// "KB", "MiB", "usecs" and the like, in any case.
@@ -28,12 +28,12 @@ std::optional<Unit> read_unit(std::string_view word);
 /// A number that may have an exponent or a percent sign, or commas whose meaning is certain: 12,50
 /// and 1,234,567 are numbers, but 1,234 could be either.
 std::optional<Number> read_local_number(std::string_view text);
-/// Whether only such a doubt keeps it from being one.
+/// Whether it is like 1,234, whose comma could be a decimal point or part the thousands.
 bool has_doubtful_comma(std::string_view text);
 
 bool has_decimal_comma(std::string_view text);
 
-/// Nothing, or what tools print for that, such as `-`.
+/// Whether it is empty, or what tools print for a missing value, such as `-`.
 bool is_placeholder(std::string_view text);
 
 /// What follows the digits of "85us" or "12 KB".

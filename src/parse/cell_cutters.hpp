@@ -14,6 +14,7 @@
 
 namespace fifomux {
 
+/// Where the words of one line begin and end.
 struct Words {  // NOLINT(cppcoreguidelines-pro-type-member-init): filled for each line
   static constexpr std::size_t kMost = 2 * TableCells::kMost;
 
@@ -41,11 +42,12 @@ struct Words {  // NOLINT(cppcoreguidelines-pro-type-member-init): filled for ea
 /// How many words a cell of text takes.
 struct TextExtent {
   bool by_position = false;  // those that end before the next heading begins
-  // And this cell takes so many more.
+  // An exception: the cell with this index takes one word and `more` after it.
   std::size_t cell = TableCells::kMost;
   std::size_t more = 0;
 };
 
+/// A placeholder, or a number with a sign or a suffix.
 [[gnu::noinline]] bool is_unusual_number(std::string_view text, const TableCells::Cell& cell);
 /// The last word of a time or a number that begins at `first`, or else nothing.
 [[gnu::noinline]] std::optional<std::size_t> last_of_time_or_number(const Words& words,
@@ -54,7 +56,7 @@ struct TextExtent {
 inline bool can_hold(const TableCells::Cell& cell, std::string_view text) {
   switch (cell.kind) {
     case TableCells::Kind::kNumber:
-      // The scanner finds out about the rest, when it reads the value.
+      // The bytes between are checked later, when the scanner reads the value.
       return (!text.empty() && is_digit(text.front()) && is_digit(text.back())) ||
              is_unusual_number(text, cell);
     case TableCells::Kind::kDigits:
@@ -69,6 +71,7 @@ inline bool can_hold(const TableCells::Cell& cell, std::string_view text) {
   }
 }
 
+/// The last word of the text cell at `index`, which begins at the word `first`.
 inline std::size_t last_of_text(const Words& words, std::size_t first,
                                 std::span<const TableCells::Cell> cells, std::size_t index,
                                 const TextExtent& extent) {
@@ -122,7 +125,7 @@ inline bool cut_in_order(const Words& words, std::span<const TableCells::Cell> c
   return first == words.count;
 }
 
-/// For a row with an empty cell, or with a label that has both blanks and a push.
+/// For a row with an empty cell, or with a label that has blanks in it and overflows its column.
 [[gnu::noinline]] bool cut_unusual(const Words& words, const TableCells& cells, FieldPlace* fields);
 
 /// Takes the first cell of a line in the manner of CSV, without its quotes. Returns whether another

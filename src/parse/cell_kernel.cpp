@@ -41,7 +41,8 @@ bool find_words(Cpu cpu, std::size_t most, Words& words) {
   }
 }
 
-/// True of all but a few rows, which are then classified like any other line.
+/// A quick test that the line is no probe line, banner, total, message or line of another tracer.
+/// The few rows that fail it are read one at a time.
 bool is_clearly_row(std::string_view line, bool has_colon) {
   const std::string_view text = trim_left(line);
   if (text.empty() || line.ends_with('\r')) return false;
@@ -57,8 +58,9 @@ bool is_clearly_row(std::string_view line, bool has_colon) {
     return false;
   }
   if (has_colon && (contains(line, " = ") || contains(line, " -> ") || line.ends_with('n'))) {
-    return false;  // as in bcc's histograms
+    return false;  // bcc's "disk = sda", "0 -> 1 : 7" and "usecs : count distribution"
   }
+  // The only messages with no colon end in "events" or "samples".
   return !(has_colon || line.ends_with('s')) || !find_diagnostic(line);
 }
 

@@ -19,8 +19,8 @@ bool is_header(std::string_view line, const Hints& hints, const ParseSettings& s
     return false;
   }
   if (!settings.counts_lines()) return is_column_header(line, settings.columns);
-  // Any line fits such columns. Among events, only capitals make a header: "file open" could be
-  // either.
+  // With no value column, any line could be a row. So once rows have come, a header must be in
+  // capitals: "file open" could be either.
   const bool could_be = !hints.has_entries || is_in_capitals(line);
   return could_be && is_surely_column_header(line, settings.columns);
 }
@@ -34,7 +34,7 @@ bool is_banner_here(std::string_view line, const Hints& hints, const ParseSettin
   return !is_in_doubt || !is_row_by_itself(line, settings);
 }
 
-/// Under columns that pass over the time, a footer has its name there.
+/// sysstat's tools print "Average:" in place of the time, so such a line would fit --columns.
 bool is_footer_here(std::string_view line, const ParseSettings& settings) {
   return settings.has_leading_time_column() && line.starts_with("Average:");
 }

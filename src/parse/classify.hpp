@@ -29,29 +29,31 @@ struct Title {
 };
 /// The first line of a stack or of a hex dump.
 struct Frame {};
+/// One CPU's part of the row above, under the aggpercpu option.
 struct CpuPart {};
 struct Time {
   /// What follows it.
   enum class Rest : std::uint8_t {
     kNothing,
     kSummary,  // of the table under it, if one comes
-    kRow,      // keys and a value, and it could be one of those keys
+    kRow,      // keys and a value; the time could be one more key
   };
 
   TimeLine time;
   Rest rest;
 };
-/// It repeats the rows above it.
+/// A total or an average of the rows above it.
 struct Footer {};
 /// A row or, failing all else, why the line is none. Either may yet turn out to be a title.
 struct Text {  // NOLINT(bugprone-exception-escape): moving a variant does not throw
   RowOrSkip row;
   std::optional<TimeLine> time;
 };
-/// DTrace's own account of a probe that fired, and what the script printed just after it.
+/// The CPU, ID and name that DTrace prints for a probe that fired, and what the script printed just
+/// after it.
 struct Probe {
   struct Nothing {};
-  struct Traced {};
+  struct Traced {};  // the output of trace()
 
   std::optional<TimeLine> time;
   std::string_view rest;
@@ -78,7 +80,7 @@ struct Hints {
 /// A pure function. The result has views of `line` and of `settings`.
 LineKind classify(std::string_view line, const Hints& hints, const ParseSettings& settings);
 
-/// The one whose title the line is, if any.
+/// The section whose title the line is, if any.
 const Section* find_section(std::string_view line, const ParseSettings& settings);
 
 /// Whether classify() could take the line for anything but a formatted row, once there are entries.

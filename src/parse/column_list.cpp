@@ -19,8 +19,8 @@ std::string_view spanning(std::string_view first, std::string_view last) {
   return {first.data(), static_cast<std::size_t>(last.data() + last.size() - first.data())};
 }
 
-/// The fields, if the one at `key_index` takes `more` of those after it, and a last `_` any that
-/// are then left over. Nothing unless that fits.
+/// Joins the field at `key_index` with the `more` after it, and drops any that are then left over,
+/// which belong to a last `_`. Returns nothing if the result does not fit the layout.
 std::optional<Fields> joined_at(Fields fields, std::size_t key_index, std::size_t more,
                                 const Layout& layout) {
   const auto first = fields.begin() + static_cast<std::ptrdiff_t>(key_index);
@@ -51,7 +51,8 @@ std::size_t words_up_to_padding(const Fields& fields, std::size_t index) {
 
 Layout layout_of_columns(std::size_t count, bool default_widths, const ParseSettings& settings) {
   const Columns columns = Columns(settings.columns).first(count);
-  // What is passed over before the values is a key to the tracer, so it tells rows apart.
+  // A `_` column before the values is one of the tracer's keys. It is kept as a detail, so that two
+  // rows that differ only there do not look like a repeated key.
   const bool has_detail = !settings.rows_are_events() &&
                           (default_widths || std::ranges::any_of(columns, &Column::is_key));
   Layout layout{.spelling = Layout::Spelling::kLocal, .default_widths = default_widths};
@@ -75,7 +76,7 @@ Layout layout_of_columns(std::size_t count, bool default_widths, const ParseSett
 Fields split_for_columns(std::string_view line, const Layout& layout,
                          const ParseSettings& settings) {
   if (settings.separator) return split_at(*settings.separator, line);
-  // Padding that sets off just the right number of fields knows best where the spaces belong.
+  // If padding parts the line into just the right fields, single spaces are inside them.
   Fields fields = split_at_gaps(line);
   return values_are_numbers(fields, layout) ? fields : split_words(line);
 }

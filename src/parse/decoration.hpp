@@ -14,7 +14,8 @@ namespace fifomux {
 /// "Attaching 2 probes...", "Tracing... Hit Ctrl-C to end." and the like.
 bool is_banner(std::string_view line);
 
-/// True of every banner that does not mention Ctrl-C. Four bytes can be read at `line`.
+/// A quick test, true of every banner that does not mention Ctrl-C. Four bytes can be read at
+/// `line`.
 inline bool begins_like_banner(const char* line) {
   const auto is = [start = load<std::uint32_t>(line)](const char* word) {
     return start == load<std::uint32_t>(word);
@@ -25,7 +26,7 @@ inline bool begins_like_banner(const char* line) {
 
 /// "Total", "Average:" and the like, which repeat the rows above them.
 bool is_footer(std::string_view line);
-/// True of every footer that begins with a letter, once its blanks are trimmed.
+/// A quick test, true of every footer that begins with a letter, once its blanks are trimmed.
 inline bool begins_like_footer(std::string_view text) {
   if (text.size() < 3) return false;
   return (text[0] | 0x20) == 't' ? (text[1] | 0x20) == 'o' && (text[2] | 0x20) == 't'
@@ -34,7 +35,7 @@ inline bool begins_like_footer(std::string_view text) {
 
 /// "Total", "Grand total" and the like, as a whole cell.
 bool is_total_label(std::string_view cell);
-/// True of every such cell.
+/// A quick test, true of every such cell.
 inline bool ends_like_total(std::string_view cell) {
   if (cell.size() < 5) return false;
   const std::uint32_t end = load<std::uint32_t>(cell.data() + cell.size() - 4) | 0x20202020U;

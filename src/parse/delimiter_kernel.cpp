@@ -107,8 +107,7 @@ class DelimiterKernel {
     return cut_in_brackets(line) ? Fit::kYes : Fit::kNo;
   }
 
-  /// Makes a field of each run of bits in `text`. Returns whether there are as many as there
-  /// should.
+  /// Makes a field of each run of bits in `text`. Returns whether there are just `line.count`.
   template <typename Mask>
   static bool take_runs(const Cutting<Mask>& line, Mask text) {
     Mask edges = text ^ text << 1;
@@ -245,7 +244,8 @@ class DelimiterKernel {
     return start == short_opening_;
   }
 
-  /// Of a line that has been cut as a formatted row. Nearly all are seen at a glance to be one.
+  /// Checks that a line which could be cut is really a row. Quick tests clear nearly all lines, and
+  /// leave the rest in doubt.
   template <typename Mask>
   [[nodiscard]] Fit check_row(const Cutting<Mask>& line) const {
     if (!ends_in_number_ || may_be_non_row(line) ||

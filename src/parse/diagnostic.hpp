@@ -16,12 +16,12 @@ struct Diagnostic {
   std::size_t start = 0;    // in the line; the message runs to its end
   /// A line of the script follows, and then one that underlines a part of it.
   bool quotes_script = false;
-  /// Only its first word says so.
+  /// It is known only by its first word, so it could also be a row.
   bool is_guess = false;
 };
 
 std::optional<Diagnostic> find_diagnostic(std::string_view line);
-/// Whether a line could be one of those two.
+/// Whether a line could be the quoted line of a script, or its underlining.
 bool is_script_quotation(std::string_view line);
 
 }  // namespace fifomux

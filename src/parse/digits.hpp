@@ -58,8 +58,8 @@ inline void four_after_spaces(AnyCpu /*cpu*/, const char* words, std::size_t str
 }
 #endif
 
-/// Both need 16 readable bytes at the start of `text`, and return whether it is an integer of 64
-/// bits.
+/// This and read_integer() need 16 readable bytes at the start of `text`, and return whether it is
+/// an integer of 64 bits.
 [[gnu::noinline]] bool read_long_integer(std::string_view text, std::int64_t& value);
 
 [[gnu::always_inline]] inline bool read_integer(std::string_view text, std::int64_t& value) {

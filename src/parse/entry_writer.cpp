@@ -65,6 +65,7 @@ void EntryWriter::tick_line(TableNames::Tick tick) {
 }
 
 void EntryWriter::header_line(const Line& line) {
+  // A title can be made of the words of headings. A last comma among others is that of CSV.
   if (const std::string_view text = trim(line.text);
       text.ends_with(':') ||
       (text.ends_with(',') && !contains(text.substr(0, text.size() - 1), ","))) {

@@ -43,11 +43,11 @@ class EntryWriter {
   void blank_line(const Line& line);
   void other_line();
   void tick_line(TableNames::Tick tick = TableNames::Tick::kNoProbe);
-  /// A line that is known for a header by itself.
+  /// A line that is a header by its words alone, with no row needed to prove it.
   void header_line(const Line& line);
-  /// The line with this `number`, if it was skipped for now, has turned out to be a header.
+  /// The line with this `number` has turned out to be a header, so it must not count as skipped.
   void confirm_header(std::uint64_t number);
-  /// The next block stands under this header, though it is read as if it did not.
+  /// Tells the next block's table from others. Its rows are still read as if they had no header.
   void under_header(const TableHeader& header) { framer_.tables().header(header); }
   /// What follows the time in such a line is skipped, unless a table follows.
   void timed_line(const Line& line, Preamble::Kind kind, Skip why);

@@ -11,8 +11,8 @@ namespace {
 
 using SpanFormat = FixedWidths::Format;
 
-/// Each of these is given the start of a span. It finds the field's place from there, and returns
-/// whether the span is as its format would print it.
+// Each of these four is given the start of a span. It finds the field's place from there, and
+// returns whether the span is as its format would print it.
 
 struct RightAligned {
   [[gnu::always_inline]] bool operator()(const char* span, FieldPlace& place) const {
@@ -131,7 +131,8 @@ class LineEnd {
   }
   [[nodiscard]] std::size_t start() const { return start_; }
 
-  /// Given the start of those bytes. As in RightAligned, each field's sum carries to its end.
+  /// `bytes` points at those 32 bytes. As in RightAligned, adding the first bit of each run of
+  /// digits carries to its end, which must be the end of its field.
   template <typename Cpu>
   bool operator()(Cpu cpu, const char* bytes, std::uint32_t offset, std::uint32_t& line_end) const {
     const Word spaces = thirty_two_equal(cpu, bytes, ' ');

@@ -23,7 +23,7 @@ bool is_column_name(std::string_view word, std::span<const Column> columns, IsKn
 }
 
 struct HeaderWords {
-  std::size_t all = 0;  // none if one is a number
+  std::size_t all = 0;  // 0 if any word is a number
   std::size_t known = 0;
   bool in_capitals = true;
 

@@ -17,11 +17,11 @@ bool is_in_capitals(std::string_view text);
 
 /// The names of a table's columns, or the rule drawn under them.
 bool is_column_header(std::string_view line, std::span<const Column> columns);
-/// The same, where a line of any words could be a row. Most of them must be known.
+/// Stricter, for where any line could be a row: most of its words must be known headings.
 bool is_surely_column_header(std::string_view line, std::span<const Column> columns);
-/// The same, of a line that has turned out to be no row and no key.
+/// Looser, for a line that is no row and no key: every known heading counts as evidence.
 bool is_likely_column_header(std::string_view line);
-/// And so plainly that it needs no row to prove it.
+/// Whether so many of its words are known headings that it is a header even with no row under it.
 bool is_mostly_headings(std::string_view line);
 bool has_known_heading(std::string_view line);
 

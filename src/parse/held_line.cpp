@@ -43,13 +43,15 @@ bool HeldLineRules::may_be_title(const HeldLine& held) const {
            above.blanks > (above.is_among_stacks() ? 0 : 1);
   }
   if (key_lines_look_like_rows_) return true;
-  // Such as " CPU 2". Holding it delays the end of a block, so a stream earns trust.
+  // A title such as " CPU 2" looks like a row. Holding a row delays the end of its block, so once
+  // an input has had real rows, only a line that is worded like a title and has a new key is held.
   return !above.is_entry() &&
          (!known_row_key_ || (is_prose(held.text) && !has_known_row_key(*row)));
 }
 
 bool HeldLineRules::holds_past_blank(const HeldLine& held) const {
-  // A title stands at most two blank lines above its histogram: printa()'s, and the empty key's.
+  // printa() and an empty key each put a blank line between a title and its histogram. This allows
+  // for one more.
   constexpr std::size_t kMostBlanksAfterTitle = 3;
   return held.blanks < kMostBlanksAfterTitle && may_be_title(held);
 }
@@ -85,7 +87,8 @@ void HeldLineRules::learn_key_line(const HeldLine& held) {
   key_lines_look_like_rows_ |= held.row() != nullptr;
 }
 
-/// A lone value is an empty stack's or a keyless aggregation's, and only its company tells which.
+/// A lone value is that of an empty stack or of a keyless aggregation. Only the lines around it
+/// tell which.
 bool HeldLineRules::is_empty_stack(const HeldLine& held, Next next) const {
   if (next == Next::kStack && held.blanks == 1) return true;
   if (has_keyless_values_ || context_.settings.sections.size() > 1) return false;
@@ -122,7 +125,8 @@ void HeldLineRules::write_row(const HeldLine& held, const HeldRow& row, Next nex
            row.key.key());
 }
 
-/// printa() opens with a newline, so "tick 7" just above its rows had none of its own.
+/// printa() opens with a newline. If "tick 7" stands just above its rows, that newline ended it, so
+/// it is a label that was printed without one. Its key is kept, for ticks that have no rows.
 bool HeldLineRules::is_label_of_printa(const HeldLine& held, const HeldRow& row, Next next) {
   if (row.default_widths || row.shape != Shape::kRow || !context_.settings.columns.empty() ||
       !is_prose(held.text) || context_.out.above().is_row()) {

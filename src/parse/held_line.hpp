@@ -28,7 +28,7 @@ struct HeldRow {
   boost::container::small_vector<Number, 1> values;
   Shape shape = Shape::kRow;
   bool default_widths = false;
-  std::shared_ptr<const StoredValueNames> loaded_names;  // which `names` are then views of
+  std::shared_ptr<const StoredValueNames> loaded_names;  // after a load, `names` has views of these
 };
 
 /// A line that may be the title or the keys of a histogram or a stack, whatever else it looks like.
@@ -43,7 +43,7 @@ struct HeldLine {  // NOLINT(bugprone-exception-escape): moving a variant does n
 
   std::string text;
   std::uint64_t number = 0;
-  std::variant<HeldRow, Skip> reading;  // if it is no title
+  std::variant<HeldRow, Skip> reading;  // what it is, unless it is a title
   std::size_t blanks = 0;               // that came after it
 };
 
@@ -64,12 +64,13 @@ class HeldLineRules {
 
   /// What comes after a held line, where that tells something about it.
   enum class Next : std::uint8_t { kOther, kStack, kDefaultRow };
-  /// Takes it for what it looks like.
+  /// No histogram or stack has claimed it, so writes it as the row or other line that it looks
+  /// like.
   void write(const HeldLine& held, Next next);
   /// Rows that were followed by more of their kind, and so were never in doubt.
   void write_rows(const Entry& entry, const RowBatch& rows, const Line& lines);
 
-  /// It was a title, or keys.
+  /// The line turned out to hold the keys of a histogram or a stack.
   void learn_key_line(const HeldLine& held);
   void learn_title() { has_key_lines_ = true; }
   void learn_stack() { has_stacks_ = true; }
@@ -87,9 +88,8 @@ class HeldLineRules {
   void write_row(const HeldLine& held, const HeldRow& row, Next next);
 
   ReadContext& context_;
-  std::optional<KeyBuilder>
-      known_row_key_;                    // of a block's first row, which turned out to be no title
-  std::optional<KeyBuilder> title_key_;  // of a title that looks like a row
+  std::optional<KeyBuilder> known_row_key_;  // of a block's first row; it was no title
+  std::optional<KeyBuilder> title_key_;      // of a title that looks like a row
   bool has_key_lines_ = false;
   bool key_lines_look_like_rows_ = false;
   bool has_stacks_ = false;

@@ -73,7 +73,8 @@ HistogramOwner HistogramOwner::of_title(const HeldLine& title, ReadContext& cont
   return {std::move(key)};
 }
 
-/// Without --columns, it could as well be a keyless value in a dump at exit.
+/// Unless --columns lists it, the value is skipped: it could as well be that of a keyless
+/// aggregation in DTrace's dump at exit.
 void HistogramOwner::add_value(const Line& line, ReadContext& context) const {
   const auto value = Number::parse(trim(line.text));
   if (!value || !key || position + 1 >= context.settings.value_columns()) {

@@ -8,7 +8,8 @@
 
 namespace fifomux {
 
-/// Whose histogram it is. printa(@a, @b) draws several under one key, or values among them.
+/// The key that a histogram belongs to. printa(@a, @b) draws several under one key, or values among
+/// them.
 struct HistogramOwner {
   /// Each of these begins an entry.
   static HistogramOwner keyless(ReadContext& context);

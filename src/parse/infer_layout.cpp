@@ -46,7 +46,7 @@ RowOrSkip checked(Layout layout, Fields fields, Skip otherwise) {
 RowOrSkip row_by_columns(std::string_view line, std::size_t last_width,
                          const ParseSettings& settings) {
   const std::vector<Column>& columns = settings.columns;
-  // Such rows are the table reader's, and this one did not fit there.
+  // table::Reader reads the rows that have a time column, and it has refused this one.
   if (settings.has_column(Column::Role::kTime)) return Skip::kColumns;
   Layout layout = layout_of_columns(columns.size(), false, settings);
   layout.cut = delimiters_for(settings, Delimiters::Kind::kBlanks);

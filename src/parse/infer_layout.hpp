@@ -16,7 +16,8 @@ namespace fifomux {
 /// A row, or why the line is none.
 using RowOrSkip = std::variant<CutLine, Skip>;
 
-/// `last_width` is that of the last formatted row, by which one with an empty key is known.
+/// `last_width` is the width of the last formatted row. A line that is as wide and lacks a field is
+/// a row with an empty key.
 RowOrSkip infer_row(std::string_view line, std::size_t last_width, const ParseSettings& settings);
 /// The same, but nothing unless the line is in DTrace's default widths.
 std::optional<RowOrSkip> infer_row_in_default_widths(std::string_view line,

@@ -16,7 +16,7 @@
 
 namespace fifomux {
 
-/// Of the lines that are cut at delimiters. A longer one is classified.
+/// The longest line that is cut at delimiters or into cells. A longer one is read by itself.
 inline constexpr std::size_t kLongestScanned = 511;
 
 struct FieldPlace {
@@ -31,15 +31,16 @@ struct FieldTable {
   std::size_t most_rows;
 };
 
-/// Each returns the number of lines that they cut. To check a number in a fixed width is to read
-/// it, so for a value this one gives the integer, row by row in `values`, and no place.
+/// Each returns the number of lines that it cut. This one reads each value while it checks it, and
+/// so puts the integers in `values`, row by row, instead of giving their places.
 std::size_t cut_fixed_widths(std::string_view text, const Layout& layout, FieldTable table,
                              std::int64_t* values);
 std::size_t cut_at_delimiters(std::string_view text, const Layout& layout,
                               const ParseSettings& settings, FieldTable table);
 std::size_t cut_cells(std::string_view text, const TableCells& cells, FieldTable table);
 
-/// Cuts one line that is known to be no message or other markup. It ends in a newline.
+/// Cuts one line without checking whether it is a message, a banner or the like. It ends in a
+/// newline.
 bool cut_cells_of_line(std::string_view line, const TableCells& cells, FieldPlace* fields);
 
 }  // namespace fifomux

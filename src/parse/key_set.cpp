@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kFewestSlots = 32;
 constexpr std::size_t kSlotsPerKey = 4;
-// A block this large repeats one of its first keys as surely as any other.
+// Keys beyond these are not kept. The next tick of so large a block will repeat one that was.
 constexpr std::size_t kMostKeys = (std::size_t{1} << 16) - 1;
 
 /// Never 0, which marks a free slot.

@@ -21,7 +21,7 @@ class KeySet {
   void persist(Archive& archive);
 
  private:
-  /// The keys of this block that another process saw, and hashed with its own seeds.
+  /// The keys of this block from before a restart. That process hashed them with other seeds.
   struct Earlier {
     void persist(auto& archive) { archive(seeds, hashes); }
 
@@ -35,7 +35,7 @@ class KeySet {
 
   std::vector<std::uint64_t> slots_;  // 0 if free
   std::size_t size_ = 0;
-  std::vector<std::uint64_t> waiting_;  // to be put in their slots once somebody asks
+  std::vector<std::uint64_t> waiting_;  // from add(), and placed only when a repeat matters
   std::vector<Earlier> earlier_;
 };
 

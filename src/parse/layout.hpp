@@ -71,7 +71,7 @@ struct TableCells {
     kAny,     // until a first row has shown what it holds
     kNumber,  // or a placeholder
     kDigits,
-    kClock,
+    kClock,  // a time of day
     kWord,
     kText,  // which may have single spaces in it
     kRest,  // of the line
@@ -99,7 +99,7 @@ struct TableCells {
   bool operator==(const TableCells&) const = default;
 };
 
-/// A line that shows no rule by which the next one could be cut.
+/// The line was cut in a way that cannot be applied to the next, so its layout is not remembered.
 struct Irregular {
   bool operator==(const Irregular&) const = default;
 };
@@ -114,12 +114,13 @@ struct Layout {
     kTime,
     kSkip,
   };
-  /// Which spellings of a number are values. Where a role is a guess, the others are words.
+  /// Whether a value may be spelled as read_local_number() allows, such as 12,50 or 85%. Where the
+  /// roles are guessed, it may not, as that could be a word.
   enum class Spelling : std::uint8_t { kStandard, kLocal };
 
   std::variant<Irregular, FixedWidths, Delimiters, TableCells> cut;
   PerField<Role> roles;
-  /// Of the kValue fields. An event has one more before them, which counts it.
+  /// Of the kValue fields. Events have one more name before them, for their count.
   PerField<ValueName> value_names;
   Spelling spelling = Spelling::kStandard;
   Shape shape = Shape::kRow;
@@ -128,7 +129,7 @@ struct Layout {
   /// The roles were guessed from how the line looks, so a key that is a number casts doubt on them.
   bool guessed = false;
 
-  /// The name that a map's rows have in their opening.
+  /// The name in "@name[", if these are the rows of a map.
   [[nodiscard]] std::string_view aggregation() const {
     const auto* delimiters = std::get_if<Delimiters>(&cut);
     if (delimiters == nullptr || delimiters->opening.empty()) return {};

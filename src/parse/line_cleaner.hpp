@@ -29,7 +29,7 @@ class LineCleaner {
   void persist(auto& archive) { archive(stamps_); }
 
  private:
-  /// A table can have the same time in its first column, but then not in its header too.
+  /// One stamped line proves little, so it takes two in a row to decide that all lines have stamps.
   enum class Stamps : std::uint8_t { kUnknown, kOnFirstLine, kOnEveryLine, kNone };
 
   const ParseSettings& settings_;

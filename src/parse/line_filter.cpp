@@ -6,11 +6,12 @@
 namespace fifomux {
 namespace {
 
-// The search goes in pieces that grow from the first size, so that little is searched twice where
-// lines are often singled out. It stops at the second, while the text is still in the cache.
+// The search goes in pieces that grow from kFirstPiece, so that little is searched twice where
+// lines often match. It stops after kLookAhead bytes, so that the scanner still finds them in the
+// cache.
 constexpr std::size_t kFirstPiece = 128;
 constexpr std::size_t kLookAhead = 16384;
-// Searching for more costs as much as the regular expression does.
+// Searching for more of Pattern::clues() costs as much as running the regular expression.
 constexpr std::size_t kMostClues = 12;
 constexpr char kCaseBit = 0x20;
 
@@ -53,7 +54,7 @@ std::size_t find_non_ascii(std::string_view text) {
 /// The start of the first line in which `pattern` could be found, by its clues alone.
 std::size_t find_possible_match(std::string_view lines, const Pattern& pattern) {
   if (pattern.clues().empty() || pattern.clues().size() > kMostClues) return 0;
-  // Other letters have cases that differ in more than a bit.
+  // find_clue() ignores case only in ASCII, so a line with any other byte may match.
   std::size_t at = find_non_ascii(lines);
   for (const std::string& clue : pattern.clues()) at = find_clue(lines.substr(0, at), clue);
   return start_of_line(lines, at);

@@ -9,7 +9,7 @@
 namespace fifomux {
 namespace {
 
-/// Where a mark begins, or at the very end may.
+/// Where the first mark begins, even if the end of `bytes` cuts its opening short.
 std::size_t start_of_mark(std::string_view bytes) {
   std::size_t at = bytes.find('\0');
   while (at != kNowhere && !mark::kOpening.starts_with(bytes.substr(at, mark::kOpening.size()))) {

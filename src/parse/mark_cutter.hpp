@@ -18,7 +18,8 @@ class MarkCutter {
   /// Takes the next cut from the start of `bytes`; nothing once they are used up. The text may be
   /// in `buffer`.
   std::optional<Cut> next(std::string_view& bytes, std::string& buffer);
-  /// The start of what may be a mark. Returns it if it is not yet sure to be one.
+  /// Drops an unfinished mark. If too little of it had come to be sure that it is one, returns
+  /// those bytes, which are then ordinary text.
   std::string take_unfinished();
 
   void persist(auto& archive) { archive(unfinished_); }

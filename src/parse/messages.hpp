@@ -21,7 +21,7 @@ class Messages {
   /// The start of a line that a message cut into. The next line that is no message is its rest.
   [[nodiscard]] std::string_view interrupted() const { return interrupted_; }
   std::string take_interrupted() { return std::exchange(interrupted_, {}); }
-  /// Whether the next line means what it would by itself.
+  /// Whether it expects neither the rest of an interrupted line nor a quotation of the script.
   [[nodiscard]] bool is_idle() const { return interrupted_.empty() && quoted_lines_ == 0; }
 
   void persist(auto& archive) { archive(interrupted_, quoted_lines_); }

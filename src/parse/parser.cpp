@@ -185,7 +185,7 @@ void Parser::read_text(const Line& line) {
   }
 }
 
-/// What was held belongs to the time before.
+/// Pauses first, as the held line and the open block belong to the time before this stamp.
 void Parser::report_stamp() {
   if (assembler_.pause({})) context_.out.pause();
   if (const auto stamp = std::exchange(stamp_, std::nullopt)) context_.report.time_printed(*stamp);
@@ -248,7 +248,8 @@ const Tracer* Parser::tracer_for(std::string_view line) const {
   return may_be_pair ? find_tracer(above->text, line, settings_) : nullptr;
 }
 
-/// Only a writer's first text can open the document, so that no row's key passes for it.
+/// Returns whether the input is in DTrace's JSON, which a line with this `start` may open. It can
+/// do so only before a writer's first entry, so that no row's key passes for it.
 bool Parser::detect_json_document(std::string_view start) {
   const bool is_first = !context_.out.has_entries() && settings_.format != Format::kDtrace2wf;
   return in_json_document_ |=

@@ -42,13 +42,15 @@ class Parser {
 
   /// Nothing has come for `settle`.
   void pause();
-  /// What has come since the last pause may well be several ticks.
+  /// What has come since the last pause may be several ticks, so it is no reason to advise
+  /// --sections.
   void pass_over_burst() { context_.out.pass_over_burst(); }
   /// The bytes about to be fed follow a silence as long as a tick.
   void long_silence();
   /// A mark says that the next line begins another block.
   void end_block();
-  /// And whether that is one aggregation, printed by itself.
+  /// Whether a mark says that the next block is a single aggregation, so that its rows have one
+  /// value.
   void expect_one_value(bool on) { settings_.has_one_value = on; }
   /// The writer has left, or the input has ended.
   void finish();
@@ -70,7 +72,7 @@ class Parser {
   /// under, in whole lines, and then the start of the next line.
   [[nodiscard]] std::string bookmark() const;
   [[nodiscard]] std::string header_bookmark() const { return table_reader_.bookmark(); }
-  /// Ends all else, as the next bytes will go to another parser.
+  /// Finishes all that the bookmark does not carry, as the next bytes will go to another parser.
   void leave_at_bookmark();
   void go_on_from(std::string_view bookmark);
 
@@ -79,9 +81,9 @@ class Parser {
     return assembler_.is_inside_entry() || (open_entry_ && open_entry_->has_closing_line());
   }
   [[nodiscard]] bool is_holding() const { return assembler_.is_holding() || open_entry_; }
-  /// Since its writer came, or bytes were lost.
+  /// Whether any has been read since this writer began, or since bytes were last lost.
   [[nodiscard]] bool has_entries() const { return context_.out.has_entries(); }
-  /// Then no tick will ever end its blocks.
+  /// Whether the last entry was an event. Events have no ticks, so only a pause ends their block.
   [[nodiscard]] bool is_among_events() const { return context_.out.is_among_events(); }
   /// See remedy_for().
   [[nodiscard]] std::string remedy(std::string_view line, Skip why) const;
@@ -122,14 +124,14 @@ class Parser {
   Assembler assembler_;
   table::Reader table_reader_;
   std::unique_ptr<OpenEntry> open_entry_;  // of another tracer than DTrace
-  std::optional<KeptLine> doubtful_line_;  // whether it belongs to that, or ends it
+  std::optional<KeptLine> doubtful_line_;  // it ends that entry, or is a bad line in it
 
   Format format_;
   std::uint64_t line_number_ = 0;
   std::optional<std::chrono::seconds> stamp_second_;
   std::optional<TimeLine> stamp_;  // of the next line, if it is still to be reported
   bpftrace::JsonStream json_;
-  bool in_json_document_ = false;  // DTrace's JSON, which spoils all that its writer prints
+  bool in_json_document_ = false;  // DTrace's, which lasts until its writer leaves
 };
 
 }  // namespace fifomux

@@ -15,7 +15,7 @@ constexpr std::size_t kMostWaiting = 7;
 
 bool is_padded(std::string_view text) { return has_inner_padding(text) || contains(text, "--"); }
 
-/// Of a table that has no rows as yet.
+/// For the header of an empty table, which has no row to prove it.
 bool is_surely_header(std::string_view text) {
   return has_inner_padding(text) && table::may_be_header(text) &&
          is_mostly_headings(table::without_leading_time(text));
@@ -31,7 +31,7 @@ bool is_worded_as_title(std::string_view text, bool is_set_off) {
 
 }  // namespace
 
-/// With no meaning, it is counted as skipped.
+/// Explains the line as `meaning`. If that is empty, the line counts as skipped.
 void Preamble::report(const Waiting& line, std::string_view meaning) {
   const Line whole{line.text, line.number};
   if (line.kind == Kind::kBlank) return report_.explain(whole, "blank");

@@ -28,7 +28,7 @@ class Preamble {
   enum class Next : std::uint8_t { kNothing, kEntry, kHeader };
   /// Says what each line was, now that the `next` is known. Returns the title, if one was.
   std::string resolve(Next next);
-  /// The same, where the last line has itself turned out to be a header.
+  /// The same, where the line with this `number` has itself turned out to be a header.
   std::string resolve_as_header(std::uint64_t number);
   /// Whether a silence may be the wait for the first row under a header.
   [[nodiscard]] bool may_end_in_header() const;

@@ -13,7 +13,7 @@
 
 namespace fifomux {
 
-/// True of every banner, time, probe line, message and line of another format.
+/// A quick test, true of every banner, time, probe line, message and line of another format.
 template <typename Mask>
 bool may_be_non_row(const LineMasks<Mask>& line) {
   const char first = line.text[first_bit(line.words)];
@@ -21,7 +21,7 @@ bool may_be_non_row(const LineMasks<Mask>& line) {
     return true;
   }
   if (line.punctuation == 0) return false;
-  // A sign inside a word, as in kworker/0:1, can only be part of a time, or the end of a bar.
+  // Punctuation inside a word, as in kworker/0:1, can only be part of a time, or the end of a bar.
   const char* const word = line.text + first_bit(line.words);
   const bool is_address = is_digit(first) && (word[1] == '.' || word[2] == '.' || word[3] == '.');
   const bool may_be_time = !is_lower(first) && first != '/' && first != '_' && !is_address;

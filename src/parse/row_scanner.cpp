@@ -159,7 +159,7 @@ void RowScanner::join_keys(const Grid& table, const Layout& layout) {
       next = key.end();
     }
   });
-  // Apart from the writing, since a load from stores that have not landed yet is slow.
+  // Hashing is a second pass, since loading bytes that have only just been stored stalls the CPU.
   const auto key_at = [keys = keys_.data()](std::size_t row) { return keys[row].key; };
   hash_keys(
       std::span(keys_).first(rows), [=](std::size_t row) { return key_at(row).bytes(); }, key_at);

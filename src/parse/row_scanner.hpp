@@ -45,7 +45,8 @@ class RowScanner {
   ScannedRows scan(std::string_view text, const Layout& layout, std::size_t most,
                    const ParseSettings& settings);
 
-  /// The same for one line under a header, without its newline, that is known to be no markup.
+  /// The same for one line under a header, without its newline, that is known to be no message or
+  /// banner.
   ScannedRows scan_line(std::string_view line, const Layout& layout);
 
   /// For rows that have been cut already, and whose values are numbers: gather() the fields of up

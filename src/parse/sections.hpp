@@ -25,7 +25,7 @@ class Sections {
   void start_tick();
   [[nodiscard]] bool tick_is_complete() const { return next_ >= sections_.size(); }
 
-  /// The block that was named last does not come after the one before it in a tick.
+  /// Whether the last name_block() went back to an earlier section, and so began a new tick.
   [[nodiscard]] bool wrapped_around() const { return wrapped_around_; }
 
   /// Names the block that begins. A printa() with no format opens with a newline, even one with no
@@ -48,8 +48,8 @@ class Sections {
   bool title_used_ = false;
   std::size_t next_ = 0;
   bool wrapped_around_ = false;
-  bool newlines_proven_ = false;  // two blocks were seen just one newline apart
-  bool newlines_mislead_ = false;
+  bool newlines_proven_ = false;   // two blocks were seen just one newline apart
+  bool newlines_mislead_ = false;  // the script prints blank lines of its own
 };
 
 }  // namespace fifomux

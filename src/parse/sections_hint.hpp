@@ -7,8 +7,8 @@
 
 namespace fifomux {
 
-/// Watches for the mark of several aggregations that nothing tells apart: burst after burst has
-/// more than one block of a table.
+/// Decides when to advise --sections. A burst is what comes between two silences or tick lines. If
+/// burst after burst has more than one block of a table, those are probably different aggregations.
 ///
 /// One printa() that is faster than DTrace's switchrate does that too. But its blocks are many, or
 /// come from one snapshot, so that the later ones repeat the first or have been cleared.
@@ -16,7 +16,7 @@ class SectionsHint {
  public:
   void begin_block(const Table& table);
   [[nodiscard]] bool is_watching() const { return is_in_block_; }
-  /// While it is_watching().
+  /// Call it only while is_watching().
   void note_last_row(const HashedKey& key, const Number& value) {
     blocks_.back() = {blocks_.back().table, key.hash, value};
   }
@@ -25,11 +25,11 @@ class SectionsHint {
   enum class End : std::uint8_t { kTickLine, kSilence };
   /// Returns whether to advise --sections.
   bool end_burst(End end);
-  /// This burst may well have several ticks.
+  /// Forgets this burst, which may hold several ticks and so proves nothing.
   void pass_over_burst();
 
  private:
-  /// Its last row has its largest value, and stands for all.
+  /// Blocks are compared by their last row, which has the largest value, as DTrace sorts them.
   struct Block {
     std::uint64_t table;
     std::uint64_t key_hash;

@@ -67,7 +67,7 @@ struct ParseSettings {
   std::optional<char> separator;
   std::string end;
   std::optional<Pattern> ignore;
-  /// And --sections one of these.
+  /// --sections gives one of these two: a list, or `auto`.
   std::vector<Section> sections;
   bool names_all_tables = false;
   Bytes max_line = kMiB;

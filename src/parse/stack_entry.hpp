@@ -17,7 +17,7 @@ class StackEntry {
     kFrame,
     kWritten,    // the line had the value, and the entry is over
     kHistogram,  // the line is the header of a histogram with this key
-    kNotMine,
+    kNotMine,    // the line cannot be part of it, so the entry has no value
   };
 
   StackEntry() = default;
@@ -45,7 +45,8 @@ class StackEntry {
   std::uint64_t first_line_ = 0;
   std::optional<std::string> dump_;  // the bytes so far of a hex dump that is being read
   bool after_blank_ = false;
-  /// A line that has keys if a histogram follows, and else a key or a value and then a value.
+  /// A line that holds more keys if a histogram follows. If none does, it ends in a value, and the
+  /// field before that could be a key or another value.
   std::optional<KeptLine> doubtful_;
 };
 

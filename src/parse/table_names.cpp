@@ -19,7 +19,7 @@ constexpr std::size_t kNewlinesBeforeDump = 3;
 // The digits of sda1 or nvme0n1 are part of a name, and those of pid4242 are not.
 constexpr std::ptrdiff_t kMostDigitsInName = 2;
 
-/// Without what changes from tick to tick.
+/// Leaves out numbers and times, which change from tick to tick.
 std::string name_of_title(std::string_view title) {
   const std::size_t colon = title.find(':');
   const bool has_time = colon + 1 < title.size() && colon != kNowhere && is_digit(title[colon + 1]);
@@ -129,7 +129,7 @@ TableNames::Known& TableNames::add(const Signature& signature, const TableHeader
   for (const std::string& tag : table.key_tags.value_or(std::vector<std::string>())) {
     table.id = combine_hashes(table.id, stable_hash(tag));
   }
-  // One that took over from anonymous rows still has their id.
+  // A table that got its signature late, in find(), still has the id of the empty one.
   while (
       std::ranges::any_of(tables_, [&](const Known& each) { return each.table.id == table.id; })) {
     ++table.id;

@@ -16,7 +16,7 @@ struct TableHeader {
   void persist(auto& archive) { archive(hash, measure, key_tags); }
 
   std::uint64_t hash = 0;                            // of its headings, however they were spaced
-  std::string measure;                               // the name of the first
+  std::string measure;                               // the name of its first
   std::optional<std::vector<std::string>> key_tags;  // see Table
 };
 
@@ -52,6 +52,7 @@ class TableNames {
   }
 
  private:
+  /// What tells a table from the others. A part that is empty or 0 was not printed.
   struct Signature {
     std::string title;
     std::uint64_t header = 0;
@@ -68,6 +69,7 @@ class TableNames {
     std::uint64_t last_block = 0;
   };
 
+  /// May give this signature to a table that had none.
   Known* find(const Signature& signature, const TableHeader* own);
   Known& add(const Signature& signature, const TableHeader* header, const TableHeader* own);
   [[nodiscard]] std::string unused_name(const Signature& signature,
@@ -76,7 +78,7 @@ class TableNames {
   std::list<Known> tables_;  // in the order they came
   std::uint64_t blocks_ = 0;
 
-  // Since the last block.
+  // What has come since the last block.
   std::string title_;
   std::optional<TableHeader> header_;
   bool is_first_of_tick_ = true;

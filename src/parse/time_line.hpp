@@ -20,7 +20,7 @@ struct TimeLine {
   /// that autumn repeats, it does not go back behind the `last` time of its input.
   [[nodiscard]] Timestamp resolve(Timestamp now, std::optional<Timestamp> last = {}) const;
 
-  /// Without the rest.
+  /// `rest` is a view, and is left out.
   void persist(auto& archive) {
     using Date = std::pair<unsigned, unsigned>;
     const auto day =

@@ -4,8 +4,8 @@
 
 namespace fifomux {
 
-/// What may be the end of a histogram or a stack whose start was lost. By itself it would be sent
-/// under no key, or under the wrong function, so it is skipped.
+/// After bytes were lost, the next lines may be the end of a histogram or a stack. By itself that
+/// would be sent under no key, or under the wrong function, so it is skipped.
 class TornEntry final : public OpenEntry {
  public:
   static constexpr std::string_view kKind = "torn";

@@ -56,7 +56,7 @@ Use use_by_heading(Columns columns, std::size_t index, bool of_events) {
   const Use nothing{of_events ? Role::kSkip : Role::kDetail};
   const bool is_last = index > 0 && index + 1 == columns.size();
   if (sense == Sense::kTime) {
-    // After a PID, it is when that process began or how long it ran, and marks no tick.
+    // After a PID, it is when that process began or how long it ran, and not the time of a tick.
     return {!of_events && has_any(columns.first(index), {Sense::kProcessId}) ? Role::kSkip
                                                                              : Role::kTime};
   }
@@ -66,12 +66,13 @@ Use use_by_heading(Columns columns, std::size_t index, bool of_events) {
   if (sense == Sense::kUnknown) return of_events && is_last ? nothing : tag;
   if (sense == Sense::kLabel) return of_events && is_last && tag.name == "command" ? nothing : tag;
   if (sense == Sense::kSmallId || (sense == Sense::kFreeText && index == 0)) return tag;
-  // Without them, a table of totals would have but one row.
+  // With no label, an address or free text must be the tag, or all totals would merge into one row.
   const bool has_no_label = !of_events && std::ranges::none_of(columns, [](const Observed& each) {
     return each.term.sense == Sense::kLabel ||
            (each.term.sense == Sense::kUnknown && each.holds == Holds::kText);
   });
-  // Nothing says how two numbers under an unknown heading would be merged.
+  // So must a leading identifier, if there are unknown measures: we could not tell how to merge
+  // them.
   const bool must_keep_rows_apart =
       index == 0 && (sense == Sense::kShortLivedId || sense == Sense::kUser) &&
       std::ranges::any_of(columns, is_unknown_number) && !column.is_unreadable();
@@ -86,7 +87,7 @@ const HeadingRule* rule_for(const Observed& column, const ParseSettings& setting
   const HeadingRule* rest = nullptr;
   for (const HeadingRule& rule : *settings.headings) {
     if (rule.heading == HeadingRule::kTheRest) {
-      // The time marks the ticks, so it is not among the rest.
+      // The time tells the ticks apart, so `*` does not apply to it.
       rest = column.term.sense == Sense::kTime ? nullptr : &rule;
     } else if (name_of_heading(rule.heading) == name_of_heading(column.heading.text)) {
       return &rule;
@@ -154,8 +155,7 @@ std::string advice_on(Columns columns, const ParseSettings& settings) {
   if (unread == columns.end()) return {};
   return fmt::format(
       "the column {0} is left out, since its first cell, \"{1}\", is no number; if only that cell "
-      "is "
-      "bad, use --columns '{0}=value', and if not, --columns '{0}=_'",
+      "is bad, use --columns '{0}=value', and if not, --columns '{0}=_'",
       unread->heading.text, unread->cell);
 }
 

@@ -13,6 +13,7 @@
 
 namespace fifomux::table {
 
+/// What one column is used for.
 struct Use {
   Layout::Role role = Layout::Role::kSkip;
   std::string name;  // of a value or a tag; a key without one is a part of the path
@@ -21,11 +22,12 @@ struct Use {
 };
 
 std::vector<Use> uses_of(Columns columns, bool of_events, const ParseSettings& settings);
-/// Names a measure that is left out because of its form, if there is one.
+/// A warning about the first measure that is left out because its cell cannot be read, or else
+/// empty.
 std::string advice_on(Columns columns, const ParseSettings& settings);
-/// What a role of --columns comes to.
+/// The use that one entry of --columns asks for.
 Use use_of(const Column& column);
-/// Of the column that holds the measure under `heading`.
+/// The use of a number that has its name beside it. An identifier, such as a PID, is skipped.
 Use measure_of(std::string_view heading, std::string_view cell);
 
 /// Adds `name` to `taken` and returns it, with `_2`, `_3` and so on after it if it was there.

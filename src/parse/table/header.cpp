@@ -113,7 +113,8 @@ std::uint32_t distance(const Heading& a, const Heading& b) {
   return overlap(a, b) ? 0 : std::max(a.start, b.start) - std::min(a.end, b.end) + 1;
 }
 
-/// Each takes the nearest word above, though of two alike, the first takes one further left.
+/// Gives each heading the nearest word of the upper line. Two headings with the same text get
+/// different words, the first one further left.
 void set_groups(Headings& headings, Headings upper) {
   std::erase_if(upper, [](const Heading& word) { return word.text.starts_with('('); });
   std::map<std::string_view, Headings::iterator> ends;

@@ -15,7 +15,8 @@ struct Heading {
   std::string text;  // empty over a column that has none
   std::uint32_t start = 0;
   std::uint32_t end = 0;
-  /// The time of day stands for a heading, as in sar(1). It has so many words.
+  /// If a time of day stands in place of the heading, as in sar(1), its number of words. Otherwise
+  /// 0.
   std::uint8_t clock_words = 0;
   std::string group;  // the word above it, in a header of two lines
 };
@@ -27,7 +28,7 @@ inline bool begin_with_clock(std::span<const Heading> headings) {
 struct Header {
   std::vector<Heading> headings;
   std::optional<char> separator;
-  bool is_padded = false;  // so that places mean something
+  bool is_padded = false;  // so cells can be matched to headings by position
 };
 
 /// As take_word(), but the separators and quotes of CSV part words too.

@@ -8,7 +8,8 @@ namespace fifomux::table {
 
 /// Whether it is keys and then one value, which are named as if there were no header.
 bool is_keys_and_value(Columns columns, bool in_default_widths);
-/// Whether each row is one event. A table that `is_timestamped` has the time above it.
+/// Whether each row is one event. `is_timestamped` says that a time stands above the header, or in
+/// it.
 bool is_of_events(Columns columns, bool is_timestamped);
 
 }  // namespace fifomux::table

@@ -20,7 +20,8 @@ Holds what_holds(std::string_view cell) {
   return is_number ? Holds::kNumber : Holds::kText;
 }
 
-/// Under such a heading, text is a fault of its row. Under SIZE, it may be a label.
+/// A heading with a unit is surely a measure, so text under it is a bad cell. Under a bare SIZE,
+/// text may be a label.
 bool names_its_unit(const Observed& column) {
   const std::string name = name_of_heading(column.heading.text);
   return is_measure(column.term.sense) &&
@@ -51,10 +52,11 @@ bool is_made_of_numbers(std::string_view cell) {
 void check_against_text(Observed& column) {
   Sense& sense = column.term.sense;
   const bool wants_number = is_measure(sense) || sense == Sense::kTime;
-  // 250m is no CPU's number either.
+  // A quantity such as 250m under CPU shows that the column is no identifier.
   column.contradicts_heading = wants_number ? !is_placeholder(column.cell)
                                             : sense == Sense::kSmallId && is_quantity(column.cell);
-  // As 0:01 or 1.2g, it is a number that cannot be read, and no label.
+  // A cell such as 0:01 or 1.2g is a number that cannot be read. It must not become a tag, so it is
+  // dropped as a short-lived identifier would be.
   const bool is_numeric = column.contradicts_heading
                               ? is_digit(column.cell[0])
                               : sense == Sense::kUnknown && is_made_of_numbers(column.cell);

@@ -32,7 +32,7 @@ struct Observed {
 using Columns = std::span<const Observed>;
 
 std::vector<Observed> observe(const Header& header, std::span<const std::string_view> row);
-/// Of a number that has its name beside it.
+/// The same for a number that has its name beside it, and no header.
 Observed observe_number(std::string_view heading, std::string_view cell);
 
 bool has_any(Columns columns, std::initializer_list<Sense> senses);

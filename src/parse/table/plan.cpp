@@ -41,7 +41,8 @@ class TrialRow {
   std::string text_;
 };
 
-/// What the headings alone say of the cells. A last column `last_takes_rest` if it is not known.
+/// What the headings alone say of the cells. With `last_takes_rest`, a last column of text, or
+/// one that is not known, takes the rest of the line.
 TableCells cells_by_headings(const Header& header, bool last_takes_rest) {
   TableCells cells{.separator = header.separator, .is_aligned = header.is_padded};
   for (const Heading& heading : header.headings) {
@@ -168,7 +169,8 @@ void plan_keys_and_value(Plan& plan, TableCells cells, Columns columns, bool nee
   plan.header = identify(plan);
   plan.header.measure = name_of_heading(columns.back().heading.text);
   plan.header.key_tags.reset();
-  // It keeps the arithmetic, and so the Prometheus name, that it has without a header.
+  // Such a table is summed as it is without a header, so that its Prometheus name stays the same.
+  // For a level, all that we can do is warn.
   if (columns.back().term.sense >= Sense::kLevel) {
     plan.advice.emplace(Advice::kSummedLevel,
                         fmt::format("{} is summed over the window, though it looks like a level; "

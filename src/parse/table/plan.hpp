@@ -21,7 +21,7 @@ struct HeaderLines {
 
   std::string above;  // perhaps its upper line
   std::string line;
-  bool is_timestamped = false;  // the time stood above them
+  bool is_timestamped = false;  // a time stood above them, or at their start
 };
 
 /// How the rows of one table are read.
@@ -38,7 +38,7 @@ struct Plan {
   /// What each column was taken for, in words.
   [[nodiscard]] std::string describe() const;
 
-  // What it was made of.
+  // The lines that it was made from, which are saved in its place.
   HeaderLines source;
   std::string first_row;
 
@@ -54,7 +54,7 @@ struct Plan {
 /// Nothing unless the lines are a header, and `row` fits it.
 std::unique_ptr<Plan> plan_under(const HeaderLines& lines, std::string_view row,
                                  const ParseSettings& settings);
-/// The same by --columns, which has a time among them.
+/// The same with no header, for a list of --columns that has a `time`.
 std::unique_ptr<Plan> plan_by_columns(std::string_view row, const ParseSettings& settings);
 
 }  // namespace fifomux::table

@@ -128,7 +128,7 @@ bool Reader::note_candidate(const Line& line, std::string_view text, bool is_ami
     context_.out.skip(line, Skip::kHeader);
     return true;
   }
-  // Such a header's own time is that of a tick.
+  // A header that begins with a time is printed at each tick, as is one under a time.
   const bool is_timestamped = is_under_time_ || without_leading_time(text).size() < text.size();
   candidate_ = {
       {is_next ? std::move(candidate_->lines.line) : "", std::string(text), is_timestamped},
@@ -144,7 +144,7 @@ bool Reader::pass_over_total(const Line& line) {
   return true;
 }
 
-/// One that has been planned before needs no row to prove it.
+/// A header that has a plan already needs no row to prove it.
 bool Reader::read_known_header(const Line& line, std::string_view text) {
   if (plans_.empty() || !context_.settings.columns.empty()) return false;
   const auto known = std::ranges::find(plans_, without_leading_time(text), [](const auto& plan) {
@@ -152,7 +152,7 @@ bool Reader::read_known_header(const Line& line, std::string_view text) {
   });
   if (known == plans_.end()) return false;
   assembler_.finish();
-  // Events have no ticks, so their header only comes again to be seen.
+  // Events have no ticks. Their header is repeated only for people, and ends no block.
   if (known->get() == open_ && open_->is_of_events() && place_ == Place::kUnderRow) {
     context_.report.explain(line, "header");
     return true;
@@ -187,7 +187,8 @@ bool Reader::read_row(const Line& line, std::string_view text) {
   return true;
 }
 
-/// A row that fails under its header is never guessed at.
+/// A line that does not fit the open table. If it stands where a row would, it is skipped here, so
+/// that the assembler does not guess at its columns. Returns whether it took the line.
 bool Reader::read_unfitting_line(const Line& line, std::string_view text) {
   if (place_ == Place::kUnderHeader && is_rule(text)) return false;
   const Place place = std::exchange(place_, Place::kAfterGap);
@@ -306,7 +307,7 @@ void Reader::restart() {
   last_time_.clear();
 }
 
-/// A plan is made again of its lines, so that its form is no part of the format.
+/// Saves the lines of each plan and makes it again from those, so that Plan can change freely.
 void Reader::persist(Archive& archive) {
   std::vector<std::pair<HeaderLines, std::string>> sources;
   std::size_t open = kMostPlans;

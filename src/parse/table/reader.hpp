@@ -16,7 +16,7 @@
 namespace fifomux::table {
 
 /// Reads the tables whose headers say what their columns are. It sees each line before the
-/// assembler does, and leaves to that all but their rows.
+/// assembler does, takes the rows of such tables, and leaves the other lines to it.
 ///
 /// A line with no number may be a header, and it is one if the next line fits under it. The table
 /// then stays open until another header comes, since many tools print theirs only once.
@@ -28,7 +28,7 @@ class Reader {
   /// Returns whether it took the line.
   bool read(const Line& line);
 
-  /// Whether read() must see the next line, or else scan() can take it.
+  /// Whether the next line must go to read(), and not to any scanner.
   [[nodiscard]] bool needs_next_line() const;
   [[nodiscard]] bool expects_rows() const { return open_ != nullptr && place_ == Place::kUnderRow; }
   /// Reads the rows at the start of `lines`, if it expects_rows().
@@ -74,7 +74,7 @@ class Reader {
   void try_candidate(std::string_view row);
   void open(const Plan& plan);
   void write(const ScannedRows& scanned, Line lines);
-  /// Otherwise any line with enough words fits the open table.
+  /// If not, any line with enough words fits the open table, even a new header.
   [[nodiscard]] bool rows_differ_from_headers() const;
   [[nodiscard]] bool fits(std::string_view row) const;
 

@@ -10,7 +10,7 @@
 
 namespace fifomux::table {
 
-/// Whether a line with no number has more of a header than of a sentence.
+/// Whether a line with no number looks more like a header than a sentence.
 bool has_form_of_headings(std::string_view line);
 /// Such a line may be a row whose cells are all bad, as "sdb down down" is.
 bool is_bad_row(std::string_view line, std::span<const Heading> headings);
@@ -19,9 +19,10 @@ bool is_bad_first_row(std::string_view line, std::string_view header);
 
 /// Where the time stands for a heading, a word in its place begins a summary, in any language.
 bool is_summary(std::string_view line, std::span<const Heading> headings);
-/// It begins as `headings` do, but has numbers among its own, as "DISK 50% 99%" has.
+/// A header that begins like `headings` but cannot be read, as it has numbers in it, as "DISK 50%
+/// 99%" has.
 bool is_unreadable_header(std::string_view line, std::span<const Heading> headings);
-/// Of the stack that may follow an event.
+/// Whether it is a frame of the stack that may follow an event.
 bool is_frame_of_event(std::string_view line);
 
 }  // namespace fifomux::table

@@ -26,7 +26,8 @@ std::string_view take_token(std::string_view& text) {
   return token;
 }
 
-/// Nothing unless all of the text is names, each marked as one, and their numbers.
+/// Empty unless all of the text is names and their numbers. A name must end in `:` or `=`, or its
+/// number in `%`.
 std::vector<NamedValue> read_pairs(std::string_view text) {
   std::vector<NamedValue> pairs;
   std::set<std::string> names;

@@ -23,9 +23,9 @@ class TimedValues {
   void read(const Line& line, const TimeLine& time);
 
   [[nodiscard]] bool is_waiting() const { return waiting_.has_value(); }
-  /// Something else than a blank line or another of its kind has come.
+  /// Another kind of line has come, so the waiting one was the summary of a table.
   void take_for_summary();
-  /// Nothing has come.
+  /// A silence or another line of its kind has come, so the waiting one held values.
   void take_for_values();
   void restart() { commas_mean_ = Meaning::kUnknown; }
 

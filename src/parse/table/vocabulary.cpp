@@ -13,8 +13,8 @@ namespace {
 
 struct Terms {
   Sense sense;
-  std::string_view
-      words;  // in lower case; ! marks suggests_header, ? is_doubtful, and + may_be_measure
+  /// In lower case. A ! after one sets suggests_header, a ? is_doubtful, and a + may_be_measure.
+  std::string_view words;
 };
 
 // clang-format off
@@ -78,7 +78,7 @@ Sense sense_of(std::string_view word) { return find_word(word).value_or(Term{}).
 
 /// A heading, taken apart.
 struct Parts {
-  std::vector<std::string_view> words;  // but for those below
+  std::vector<std::string_view> words;  // other than the unit and the percent sign
   Unit unit;
   bool is_percentage = false;
   bool has_attached_size = false;
@@ -159,7 +159,7 @@ Sense sense_of_compound(const Parts& parts) {
   for (const Sense sense : {Sense::kLatency, Sense::kLevel}) {
     if (has(sense)) return sense;
   }
-  // The t of svc_t is no type.
+  // A last word of one letter is ignored: T by itself is a type, but the t of svc_t is not.
   const Sense of_last = last.size() > 1 ? sense_of(last) : Sense::kUnknown;
   const bool is_clock = has(Sense::kTime) && (parts.words.size() == 1 || of_last != Sense::kTime);
   if (is_clock && sense_of(parts.words.front()) == Sense::kTime) return Sense::kTime;

@@ -11,6 +11,7 @@
 
 namespace fifomux::table {
 
+/// Code compares ranges of these, so their order matters.
 enum class Sense : std::uint8_t {
   kUnknown,
   kProse,  // belongs in a sentence, and seldom in a header
@@ -40,6 +41,7 @@ enum class Sense : std::uint8_t {
 
 constexpr bool is_measure(Sense sense) { return sense >= Sense::kCount; }
 
+/// What the vocabulary knows of one heading.
 struct Term {
   Sense sense = Sense::kUnknown;
   Unit unit;
@@ -54,8 +56,9 @@ struct Term {
 Term look_up(std::string_view heading);
 /// Whether a word in lower case is, by itself, one that tools put over a column.
 bool is_known_word(std::string_view word);
+/// See Term::suggests_header.
 bool suggests_header(std::string_view word);
-/// Whether a number after it says which, and not how many.
+/// Whether a number after it is an identifier, such as a PID or a port, and not an amount.
 bool names_identifier(std::string_view word);
 
 /// `rkB/s` is `rkb_per_s`, `%usr` is `usr_pct`, and `TIME (ns)` is `time_ns`.

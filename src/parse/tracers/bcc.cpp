@@ -87,7 +87,8 @@ class Buckets final : public BucketLines {
   bool are_half_open_ = false;  // each range ends where the next begins
 };
 
-/// Any later bucket may be the rest of a histogram whose start we missed.
+/// With no header, only a bucket from 0 opens a histogram. Any other may be the rest of one whose
+/// start we missed.
 bool is_first_bucket(std::string_view line) {
   const auto bucket = contains(line, " -> ") ? read_range(line) : std::nullopt;
   return bucket && bucket->low <= 0;

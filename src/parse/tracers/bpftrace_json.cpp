@@ -253,7 +253,8 @@ void JsonReader::read(const Line& line, ReadContext& context, JsonStream& stream
   if (is_histogram && stream.may_be_hexadecimal) return context.out.skip(line, Skip::kHexJson);
   const MemoryCharge charge(memory_to_parse(json));
   Result parsed = parse_uncharged(parser, json);
-  // We may have joined after the escape. Then 1a gives it away, though 64 would not have.
+  // We may have started reading after the escape. A number such as 1a then reveals the hexadecimal,
+  // though one such as 64 does not.
   stream.may_be_hexadecimal |= is_histogram && parsed.error() == simdjson::NUMBER_ERROR;
   if (parsed.error() == simdjson::UTF8_ERROR) {
     // One process name cut in mid-character must not cost the whole map.

@@ -47,7 +47,7 @@ std::optional<std::size_t> string_field_size(std::string_view text, bool has_val
   return size;
 }
 
-/// A string can look like an integer, so a wrong turn has to be taken back.
+/// Splits a line into default widths. A string can look like an integer, so it has to backtrack.
 class Splitter {
  public:
   explicit Splitter(bool has_value) : has_value_(has_value) {}
@@ -100,7 +100,8 @@ class Splitter {
     std::string_view keys = trim(text.substr(0, *size));
     for (bool is_first = true; !keys.empty(); is_first = false) {
       result_.fields.push_back(take_field(keys));
-      // Columns of a format that merely add up to the default width.
+      // A number here shows a formatted row that only happens to have the default width, so give
+      // up.
       if (!is_first && is_number(result_.fields.back())) steps_left_ = 0;
     }
     return split_rest(text.substr(*size), false);

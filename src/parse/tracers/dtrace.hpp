@@ -63,7 +63,7 @@ std::optional<LabelledCount> read_bucket(std::string_view line);
 /// Of a bucket in its usual widths. Its two values are its label and its count.
 const Layout& bucket_layout();
 
-/// A line of stack() or ustack() that can be told for one without context.
+/// A line of stack() or ustack() that can be recognised without the lines around it.
 bool is_frame(std::string_view line);
 /// One as the format %k prints it, which is also how %a prints a key.
 bool is_bare_frame(std::string_view line);

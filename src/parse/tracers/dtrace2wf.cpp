@@ -24,7 +24,7 @@ Layout layout_of_row(std::string_view line) {
   return layout;
 }
 
-/// The script says nothing of these lines. Here the ones that may be rows are counted.
+/// dtrace2wf.rb ignores these lines in silence. We count as skipped those that may have been rows.
 void read_other_line(const Line& line, bool is_empty, ReadContext& context) {
   ParseReport& report = context.report;
   context.out.other_line();

@@ -18,7 +18,8 @@ class OpenEntry {
     static Step last(std::unique_ptr<OpenEntry> next = {}) { return {true, true, std::move(next)}; }
     /// The entry was over before this line.
     static Step not_mine() { return {false, true}; }
-    /// So it seems, unless the next line is_inner_line(). Then this one was a part gone bad.
+    /// The entry seems to be over. But if the next line is_inner_line(), this was a damaged line of
+    /// it.
     static Step in_doubt() { return {false, false}; }
 
     bool took_line;
@@ -29,11 +30,14 @@ class OpenEntry {
   virtual ~OpenEntry() = default;
 
   virtual Step read(const Line& line) = 0;
+  /// Whether the line can only come from the middle of such an entry.
   [[nodiscard]] virtual bool is_inner_line(std::string_view /*line*/) const { return false; }
+  /// One of its lines was damaged, so nothing of it may be written.
   virtual void discard(const Line& /*bad*/) {}
   /// No more lines have come: writes what it has, or counts that as skipped.
   virtual void finish() = 0;
-  /// If nothing marks its end, finish() is also called at each pause, and lines may still follow.
+  /// Whether a line of its own ends it. If not, finish() is also called at each pause, and lines
+  /// may still follow.
   [[nodiscard]] virtual bool has_closing_line() const { return true; }
 
   /// The name under which it is saved, and by which its Tracer makes one to load.
@@ -46,7 +50,7 @@ class OpenEntry {
 struct Tracer {
   Format format;  // kAuto, unless --format is to have a name for it
   /// It is not asked about a line that the row scanner takes for an ordinary row: one that fits a
-  /// known layout, ends in a number, and has none of the signs :;<=>?@| beside a blank.
+  /// known layout, ends in a number, and has none of :;<=>?@| beside a blank.
   bool (*claims)(std::string_view line);
   /// Reads a line that it claims. Returns the entry that this leaves open, if any.
   std::unique_ptr<OpenEntry> (*read)(const Line& line, const std::optional<Line>& title,
@@ -59,10 +63,10 @@ struct Tracer {
   std::unique_ptr<OpenEntry> (*make_entry)(std::string_view kind, ReadContext& context) = nullptr;
 };
 
-/// Of whichever tracer has that kind.
+/// An empty entry to load a saved one into, or null if no tracer has that kind.
 std::unique_ptr<OpenEntry> make_entry(std::string_view kind, ReadContext& context);
 
-/// Among those that --format allows.
+/// The tracer that claims the line, or the pair of lines, among those that --format allows.
 const Tracer* find_tracer(std::string_view line, const ParseSettings& settings);
 const Tracer* find_tracer(std::string_view above, std::string_view line,
                           const ParseSettings& settings);
