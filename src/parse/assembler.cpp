@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "parse/text.hpp"
+
 namespace fifomux {
 namespace {
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "parse/text.hpp"
+
 namespace fifomux {
 namespace {
 

@@ -1,5 +1,6 @@
 #include "parse/cell.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <string>

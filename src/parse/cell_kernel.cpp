@@ -7,6 +7,7 @@
 #include "parse/decoration.hpp"
 #include "parse/diagnostic.hpp"
 #include "parse/kernels.hpp"
+#include "parse/text.hpp"
 
 // Finds the words of each line under a header, 64 bytes at a time, and gives them to the cutters.
 

@@ -1,5 +1,7 @@
 #include "parse/classify.hpp"
 
+#include <algorithm>
+
 #include "parse/decoration.hpp"
 #include "parse/header_words.hpp"
 #include "parse/table/vocabulary.hpp"

@@ -3,6 +3,7 @@
 #include "parse/kernels.hpp"
 #include "parse/line_masks.hpp"
 #include "parse/row_check.hpp"
+#include "parse/text.hpp"
 
 // Turns each line into a few masks with a bit for each byte, and finds its fields in those, with no
 // branch on their lengths. It tries masks of 64, 128 and 512 bits in turn.

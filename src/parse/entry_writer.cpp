@@ -1,6 +1,7 @@
 #include "parse/entry_writer.hpp"
 
 #include "parse/decoration.hpp"
+#include "parse/text.hpp"
 
 namespace fifomux {
 

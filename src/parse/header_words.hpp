@@ -19,7 +19,7 @@ bool is_in_capitals(std::string_view text);
 bool is_column_header(std::string_view line, std::span<const Column> columns);
 /// Stricter, for where any line could be a row: most of its words must be known headings.
 bool is_surely_column_header(std::string_view line, std::span<const Column> columns);
-/// Looser, for a line that is no row and no key: every known heading counts as evidence.
+/// For a line that is no row and no key. Here every known heading counts as evidence.
 bool is_likely_column_header(std::string_view line);
 /// Whether so many of its words are known headings that it is a header even with no row under it.
 bool is_mostly_headings(std::string_view line);

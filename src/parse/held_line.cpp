@@ -2,6 +2,7 @@
 
 #include "parse/infer_layout.hpp"
 #include "parse/stack_key.hpp"
+#include "parse/text.hpp"
 #include "parse/tracers/dtrace.hpp"
 
 namespace fifomux {

@@ -64,8 +64,7 @@ class HeldLineRules {
 
   /// What comes after a held line, where that tells something about it.
   enum class Next : std::uint8_t { kOther, kStack, kDefaultRow };
-  /// No histogram or stack has claimed it, so writes it as the row or other line that it looks
-  /// like.
+  /// No histogram or stack followed, so writes it as the row or other line that it looks like.
   void write(const HeldLine& held, Next next);
   /// Rows that were followed by more of their kind, and so were never in doubt.
   void write_rows(const Entry& entry, const RowBatch& rows, const Line& lines);

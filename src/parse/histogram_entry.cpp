@@ -4,6 +4,7 @@
 
 #include "parse/column_list.hpp"
 #include "parse/infer_layout.hpp"
+#include "parse/text.hpp"
 #include "parse/tracers/dtrace.hpp"
 
 namespace fifomux {

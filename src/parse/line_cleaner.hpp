@@ -29,7 +29,8 @@ class LineCleaner {
   void persist(auto& archive) { archive(stamps_); }
 
  private:
-  /// One stamped line proves little, so it takes two in a row to decide that all lines have stamps.
+  /// A table can have such a time in its first column, but then not in its header too. So it takes
+  /// a stamp on the first two lines to decide that all have one.
   enum class Stamps : std::uint8_t { kUnknown, kOnFirstLine, kOnEveryLine, kNone };
 
   const ParseSettings& settings_;

@@ -1,5 +1,7 @@
 #include "parse/line_filter.hpp"
 
+#include <algorithm>
+
 #include "parse/byte_masks.hpp"
 #include "parse/text.hpp"
 

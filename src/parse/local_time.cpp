@@ -6,17 +6,16 @@
 namespace fifomux {
 namespace {
 
-using namespace std::chrono;
-
 struct LocalTime {
   Timestamp time;
   int is_summer;  // as mktime() leaves tm_isdst
 };
 
 /// `is_summer` is as tm_isdst: 1, 0, or -1 to let the system decide.
-LocalTime make_local_time(sys_days date, seconds time_of_day, int is_summer) {
-  const year_month_day civil(date);
-  const hh_mm_ss clock(time_of_day);
+LocalTime make_local_time(std::chrono::sys_days date, std::chrono::seconds time_of_day,
+                          int is_summer) {
+  const std::chrono::year_month_day civil(date);
+  const std::chrono::hh_mm_ss clock(time_of_day);
   std::tm local{};
   local.tm_year = static_cast<int>(civil.year()) - 1900;
   local.tm_mon = static_cast<int>(static_cast<unsigned>(civil.month())) - 1;
@@ -25,7 +24,7 @@ LocalTime make_local_time(sys_days date, seconds time_of_day, int is_summer) {
   local.tm_min = static_cast<int>(clock.minutes().count());
   local.tm_sec = static_cast<int>(clock.seconds().count());
   local.tm_isdst = is_summer;
-  const Timestamp time(seconds(std::mktime(&local)));
+  const Timestamp time(std::chrono::seconds(std::mktime(&local)));
   return {time, local.tm_isdst};
 }
 

@@ -1,6 +1,7 @@
 #include "parse/messages.hpp"
 
 #include "parse/infer_layout.hpp"
+#include "parse/text.hpp"
 #include "parse/tracers/dtrace.hpp"
 
 namespace fifomux {

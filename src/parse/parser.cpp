@@ -1,9 +1,12 @@
 #include "parse/parser.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "parse/line_filter.hpp"
 #include "parse/remedy.hpp"
+#include "parse/text.hpp"
+#include "parse/time_line.hpp"
 #include "parse/torn_entry.hpp"
 #include "parse/tracers/dtrace2wf.hpp"
 

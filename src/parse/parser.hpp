@@ -42,15 +42,13 @@ class Parser {
 
   /// Nothing has come for `settle`.
   void pause();
-  /// What has come since the last pause may be several ticks, so it is no reason to advise
-  /// --sections.
+  /// The blocks since the last pause may be of several ticks, and are no reason for --sections.
   void pass_over_burst() { context_.out.pass_over_burst(); }
   /// The bytes about to be fed follow a silence as long as a tick.
   void long_silence();
   /// A mark says that the next line begins another block.
   void end_block();
-  /// Whether a mark says that the next block is a single aggregation, so that its rows have one
-  /// value.
+  /// Set when a mark says that the next block is one aggregation, so each row has one value.
   void expect_one_value(bool on) { settings_.has_one_value = on; }
   /// The writer has left, or the input has ended.
   void finish();

@@ -6,6 +6,7 @@
 #include "parse/cell.hpp"
 #include "parse/header_words.hpp"
 #include "parse/table/header.hpp"
+#include "parse/text.hpp"
 
 namespace fifomux {
 namespace {

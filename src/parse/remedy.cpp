@@ -9,6 +9,8 @@
 
 #include "parse/cell_cutters.hpp"
 #include "parse/infer_layout.hpp"
+#include "parse/text.hpp"
+#include "parse/time_line.hpp"
 #include "parse/tracers/dtrace.hpp"
 
 namespace fifomux {

@@ -1,5 +1,7 @@
 #include "parse/row_check.hpp"
 
+#include <algorithm>
+
 #include "parse/classify.hpp"
 #include "parse/diagnostic.hpp"
 #include "parse/tracers/tracer.hpp"

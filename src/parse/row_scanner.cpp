@@ -1,5 +1,6 @@
 #include "parse/row_scanner.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "parse/digits.hpp"

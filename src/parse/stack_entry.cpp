@@ -1,8 +1,10 @@
 #include "parse/stack_entry.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "parse/infer_layout.hpp"
+#include "parse/text.hpp"
 #include "parse/tracers/dtrace.hpp"
 
 namespace fifomux {

@@ -1,5 +1,6 @@
 #include "parse/torn_entry.hpp"
 
+#include "parse/text.hpp"
 #include "parse/tracers/dtrace.hpp"
 
 namespace fifomux {

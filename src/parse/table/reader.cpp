@@ -10,6 +10,8 @@
 #include "parse/infer_layout.hpp"
 #include "parse/table/probe_events.hpp"
 #include "parse/table/stray_lines.hpp"
+#include "parse/text.hpp"
+#include "parse/time_line.hpp"
 #include "parse/tracers/dtrace.hpp"
 
 namespace fifomux::table {
@@ -49,9 +51,9 @@ bool Reader::needs_next_line() const {
 }
 
 ScannedRows Reader::scan(std::string_view lines, std::uint64_t first_line) {
+  const Layout& layout = *open_->layout;  // NOLINT(bugprone-unchecked-optional-access)
   const ScannedRows scanned =
-      context_.scanner.scan(lines, *open_->layout, RowScanner::kMostRows,
-                            context_.settings);  // NOLINT(bugprone-unchecked-optional-access)
+      context_.scanner.scan(lines, layout, RowScanner::kMostRows, context_.settings);
   if (scanned.size() > 0) write(scanned, {scanned.lines(0, scanned.size()), first_line});
   return scanned;
 }
@@ -174,8 +176,8 @@ bool Reader::read_row(const Line& line, std::string_view text) {
       std::ranges::none_of(text, is_lower)) {
     return false;
   }
-  const ScannedRows scanned = context_.scanner.scan_line(
-      text, *open_->layout);  // NOLINT(bugprone-unchecked-optional-access)
+  const Layout& layout = *open_->layout;  // NOLINT(bugprone-unchecked-optional-access)
+  const ScannedRows scanned = context_.scanner.scan_line(text, layout);
   if (scanned.size() == 0) return false;
   if (!open_->is_of_events() && has_total_label(scanned.rows.keys[0].key)) {
     return pass_over_total(line);

@@ -8,6 +8,8 @@
 
 #include "parse/decoration.hpp"
 #include "parse/table/columns.hpp"
+#include "parse/text.hpp"
+#include "parse/time_line.hpp"
 
 namespace fifomux::table {
 namespace {

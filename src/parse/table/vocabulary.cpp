@@ -1,5 +1,6 @@
 #include "parse/table/vocabulary.hpp"
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <map>
@@ -24,7 +25,8 @@ constexpr std::array kVocabulary = std::to_array<Terms>({
   {Sense::kProcessId, "pid! tid ppid! tpid ttid lastpid tgid lwp lwpid spid pgid wpid waker wakee"},
   {Sense::kPort,      "port lport rport sport dport fport"},
   {Sense::kEndpoint,  "laddrport raddrport"},
-  {Sense::kShortLivedId, "id!? year day tids sid fd fdnum skaddr sk sock mnt_ns netns pidns cgid seq from to? xid "
+  {Sense::kShortLivedId,
+                      "id!? year day tids sid fd fdnum skaddr sk sock mnt_ns netns pidns cgid seq from to? xid "
                       "sector block blkno lba offset off off_kb line lineno inode ino ptr pc "
                       "ret! rval retval return result rc exit_code flags opts backlog+ prio pri pr ni"},
   {Sense::kAddress,   "addr address laddr raddr saddr daddr faddr laddr6 raddr6 saddr6 daddr6 "

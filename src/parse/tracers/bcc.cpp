@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "parse/table/vocabulary.hpp"
+#include "parse/text.hpp"
 #include "parse/tracers/bucket_lines.hpp"
 
 namespace fifomux {

@@ -1,9 +1,11 @@
 // The stacks of the bcc tools: indented frames, perhaps the name of a process, and then the value,
 // indented further.
 
+#include <algorithm>
 #include <vector>
 
 #include "parse/stack_key.hpp"
+#include "parse/text.hpp"
 #include "parse/tracers/tracer.hpp"
 
 namespace fifomux {

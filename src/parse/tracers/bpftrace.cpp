@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include "parse/infer_layout.hpp"
 #include "parse/stack_key.hpp"
+#include "parse/text.hpp"
+#include "parse/time_line.hpp"
 #include "parse/tracers/bucket_lines.hpp"
 
 namespace fifomux {

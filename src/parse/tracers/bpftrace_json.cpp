@@ -14,6 +14,7 @@
 #include "metric/memory.hpp"
 #include "parse/histogram_builder.hpp"
 #include "parse/infer_layout.hpp"
+#include "parse/text.hpp"
 #include "parse/tracers/bpftrace.hpp"
 
 namespace fifomux::bpftrace {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "parse/text.hpp"
+
 namespace fifomux {
 
 OpenEntry::Step BucketLines::read(const Line& line) {

@@ -1,5 +1,6 @@
 #include "parse/tracers/dtrace.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 #include "parse/text.hpp"

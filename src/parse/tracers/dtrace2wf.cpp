@@ -2,6 +2,7 @@
 
 #include "parse/decoration.hpp"
 #include "parse/header_words.hpp"
+#include "parse/time_line.hpp"
 #include "parse/tracers/dtrace.hpp"
 
 namespace fifomux {

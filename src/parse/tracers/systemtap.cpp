@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "parse/infer_layout.hpp"
+#include "parse/text.hpp"
 #include "parse/tracers/bucket_lines.hpp"
 #include "parse/tracers/dtrace.hpp"
 
