@@ -5,7 +5,7 @@
 
 namespace fifomux {
 
-Absences::Absences(const AggregateContext& context, std::list<Aggregation>& aggregations)
+Absences::Absences(const AggregateContext& context, AggregationSet& aggregations)
     : context_(context),
       aggregations_(aggregations),
       is_wanted_(std::ranges::any_of(context.settings.rules, [](const AggregationRule& rule) {
@@ -33,9 +33,9 @@ bool Absences::add_empty_blocks(Instant time) {
   const std::uint64_t before = std::exchange(blocks_before_tick_, context_.blocks);
   if (!is_wanted_) return false;
   bool has_added = false;
-  for (Aggregation& each : aggregations_) {
+  aggregations_.for_each_aggregation([&](Aggregation& each) {
     has_added |= each.sums().last_seen_at() <= before && each.sums().add_empty_block(time);
-  }
+  });
   return has_added;
 }
 

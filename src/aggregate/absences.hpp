@@ -1,9 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <list>
 
-#include "aggregate/aggregation.hpp"
+#include "aggregate/aggregation_set.hpp"
 #include "aggregate/context.hpp"
 
 namespace fifomux {
@@ -12,7 +11,7 @@ namespace fifomux {
 /// them gets an empty block, so that under `zero` it still has its windows.
 class Absences {
  public:
-  Absences(const AggregateContext& context, std::list<Aggregation>& aggregations);
+  Absences(const AggregateContext& context, AggregationSet& aggregations);
 
   /// Before each batch of rows is added, and counted in the input's blocks.
   void rows_come(const Accumulator& sums);
@@ -28,7 +27,7 @@ class Absences {
   bool add_empty_blocks(Instant time);
 
   const AggregateContext& context_;
-  std::list<Aggregation>& aggregations_;
+  AggregationSet& aggregations_;
   std::uint64_t blocks_before_tick_ = 0;
   Instant last_block_;
   bool has_rows_ = false;

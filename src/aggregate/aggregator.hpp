@@ -1,67 +1,70 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
-#include <list>
-#include <map>
-#include <memory>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
-#include <set>
 #include <string>
+#include <vector>
 
-#include "aggregate/absences.hpp"
-#include "aggregate/aggregation.hpp"
+#include "aggregate/aggregation_set.hpp"
+#include "aggregate/block_router.hpp"
 #include "aggregate/context.hpp"
-#include "aggregate/held_block.hpp"
-#include "aggregate/intervals.hpp"
-#include "aggregate/ratio.hpp"
+#include "aggregate/window_timer.hpp"
+#include "metric/archive.hpp"
 #include "metric/blocks.hpp"
 
 namespace fifomux {
 
 /// Turns one input's blocks into closed windows. It has no clock: it is told the time.
+///
+/// It only joins three parts. BlockRouter gives each entry to its aggregation, AggregationSet owns
+/// those, and WindowTimer ends their windows on time.
 class Aggregator final : public BlockReceiver {
  public:
   /// `settings` must outlive it.
-  Aggregator(const WindowSettings& settings, Origin origin, WindowReceiver& receiver,
-             Quota quota = Quota());
+  Aggregator(const WindowSettings& settings, Origin origin, WindowReceiver& receiver, Quota quota);
 
   /// Sets the time at which the next rows arrive, and sends the windows that are due. See Arrivals
-  /// for `doubt`.
-  void advance(Moment now, Duration doubt = {});
+  /// for `uncertainty`.
+  void advance(Moment now, Duration uncertainty = {}) { timer_.advance(now, uncertainty); }
   [[nodiscard]] Moment time() const { return context_.now; }
-  /// That time is this far behind the one by which the sinks let gauges go.
+  /// How far that time is behind the daemon's own clock, by which the sinks expire gauges.
   void set_lag(Duration lag) { context_.lag = lag; }
-  /// Rows with an earlier time would belong to a window that has gone.
-  [[nodiscard]] WallTime earliest_time() const;
-  /// The time that the tracer printed. Under `--clock input` it replaces the other.
+  /// Rows with an earlier time would belong to a window that has already been sent.
+  [[nodiscard]] WallTime earliest_time() const { return timer_.earliest_time(); }
+  /// The tracer has printed a time. Under `--clock input` that replaces the time of advance().
   void time_printed(Timestamp time);
-  /// The tracer has stopped printing for now. See Absences.
-  void fall_silent(bool was_at_work, Instant last_bytes);
-  /// When advance() has a window to send. It should also be called now and then without, so
-  /// that an input that has fallen silent lets go of its series.
-  [[nodiscard]] std::optional<WallTime> deadline() const;
+  /// The tracer has stopped printing for now. See Absences::end_printing().
+  void fall_silent(bool was_tracing, Instant last_bytes) {
+    timer_.fall_silent(was_tracing, last_bytes);
+  }
+  /// When advance() next has a window to send. Call that now and then in any case, so that an input
+  /// that has fallen silent lets go of its series.
+  [[nodiscard]] std::optional<WallTime> deadline() const { return timer_.deadline(); }
   /// Sends the open windows, cut short. The blocks that are open can go on.
   void cut_windows();
-  /// The same, after ending those.
+  /// Ends the open blocks, and then cuts the windows.
   void flush();
-  [[nodiscard]] bool has_open_window() const;
+  [[nodiscard]] bool has_open_window() const {
+    return router_.is_holding() || aggregations_.has_open_window();
+  }
   /// Whether the open windows are the first after a cut, and so end later than they would have.
-  [[nodiscard]] bool is_put_off() const;
-  /// It loads only when new. The settings may differ from those that saved it if they
-  /// has_same_series_as() those, and no window was open.
-  void persist(Archive& archive);
+  [[nodiscard]] bool is_put_off() const { return timer_.is_just_after_cut() && has_open_window(); }
+  /// Only a new aggregator can load. Its settings may differ from those of the one that saved,
+  /// provided that has_same_series_as() holds between them and no window was open.
+  void persist(Archive& archive) { archive(context_, router_, timer_, aggregations_); }
   /// Lets go of every series, and tells the sinks so.
   void release_series();
 
   /// Takes over from one whose windows were cut. An aggregation whose columns have changed starts
   /// afresh.
   void follow(const Aggregator& earlier);
-  /// Sends nothing with a time that a predecessor's windows may have had.
-  void keep_clear_of(const TakenSeconds& taken);
+  /// From now on, sends nothing with a time that a predecessor's windows may have had.
+  void keep_clear_of(const TakenSeconds& taken) { timer_.keep_clear_of(taken); }
   [[nodiscard]] const TakenSeconds& taken() const { return context_.taken; }
   /// The first block may have begun before we were listening.
   void joined_midway() { context_.first_block_whole = false; }
-  /// Whole ticks have been lost, over which no rate may be measured.
+  /// Whole ticks have been lost, and no rate may be measured across the gap.
   void miss_ticks();
   /// Fetches into the cache what the next block will most likely need.
   void prefetch() const;
@@ -79,56 +82,23 @@ class Aggregator final : public BlockReceiver {
   /// Whether others have had a block since then, and it has not.
   [[nodiscard]] bool is_missing_since(const AggregationName& aggregation, Instant time) const;
 
-  void add(const AggregationName& aggregation, const RowBatch& rows) override;
+  void add(const AggregationName& aggregation, const RowBatch& rows) override {
+    router_.add(aggregation, rows);
+  }
   void add(const AggregationName& aggregation, const HashedKey& key, ValueName name,
-           const Histogram& histogram) override;
+           const Histogram& histogram) override {
+    router_.add(aggregation, key, name, histogram);
+  }
   void pause_blocks() override;
   void end_blocks() override;
-  void end_tick() override;
+  void end_tick() override { aggregations_.end_tick(); }
   void miss_rows() override { context_.keys_lost = true; }
 
  private:
-  void add_now(const AggregationName& aggregation, const RowBatch& rows);
-  void add_now(const AggregationName& aggregation, const HashedKey& key, ValueName name,
-               const Histogram& histogram);
-  Aggregation* open(const AggregationName& aggregation, std::size_t rows);
-  [[nodiscard]] std::string_view name_of(const AggregationName& aggregation) const;
-  [[nodiscard]] Aggregation* find(const AggregationName& aggregation) const;
-  Aggregation& make(const std::string& name, const Table* table);
-  Aggregation* find_or_make(const AggregationName& aggregation, std::size_t rows);
-  [[nodiscard]] bool is_rival(const Aggregation& other, const AggregationName& aggregation) const;
-  HeldBlock* hold(const AggregationName& aggregation);
-  void release_held();
-  std::list<Aggregation>::iterator remove(std::list<Aggregation>::iterator aggregation);
-  bool remove_idle_aggregation();
-  void make_room_for(Aggregation& aggregation);
-  void release_idle_series();
-
-  void end_printing(bool was_at_work, Instant last_printed);
-  void close_interval_if_due();
-  void send_due_windows(Timestamp now);
-  template <typename Call>
-  void each_accumulator(Call call);
-  [[nodiscard]] bool follows_input() const { return input_time_.has_value(); }
-  [[nodiscard]] Intervals::Time kind_of_time() const {
-    return follows_input() ? Intervals::Time::kPrinted : Intervals::Time::kOwn;
-  }
-
   AggregateContext context_;
-  std::list<Ratio> ratios_;
-  std::list<Aggregation> aggregations_;                            // in the order they came
-  std::multimap<std::string, Aggregation*, std::less<>> by_name_;  // tables can share one
-  std::set<std::uint64_t> named_tables_;  // that have given up the bare name
-  std::unique_ptr<HeldBlock> held_;
-  boost::container::small_vector<Aggregation*, 1> in_block_;
-  bool rows_arriving_ = false;  // some block is neither ended nor paused
-
-  Absences absences_{context_, aggregations_};
-  Intervals intervals_{context_};
-  std::optional<Timestamp> input_time_;
-  std::optional<WallTime> input_time_ends_;  // by our own clock, if it does not move on before
-  Instant next_idle_check_;
-  std::optional<Instant> none_idle_at_;
+  AggregationSet aggregations_{context_};
+  WindowTimer timer_{context_, aggregations_};
+  BlockRouter router_{context_, aggregations_, timer_};
 };
 
 }  // namespace fifomux
