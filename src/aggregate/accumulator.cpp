@@ -5,6 +5,7 @@
 
 #include "aggregate/snapshot.hpp"
 #include "aggregate/top.hpp"
+#include "metric/memory.hpp"
 
 namespace fifomux {
 namespace {
@@ -12,10 +13,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::uint64_t kLongSilenceInBlocks = 60;
-
-std::uint32_t second_of(Timestamp time) {
-  return static_cast<std::uint32_t>(time.time_since_epoch().count());
-}
 
 }  // namespace
 
@@ -25,12 +22,14 @@ Accumulator::Accumulator(AggregateContext& context, std::shared_ptr<Catalog> cat
       catalog_(std::move(catalog)),
       series_(context, *catalog_),
       top_(top),
-      taken_(context.inherited),
-      forgotten_until_(taken_.last()) {}
+      timestamper_(context, *catalog_, window_) {
+  if (is_ranked()) timestamper_.expect_late_series();
+}
 
 MeasureId Accumulator::add_measure(Measure measure) {
   needs_samples_ |= measure.samples != Samples::Need::kNone || measure.is_of_events();
   sends_zeros_ |= measure.sends_zeros;
+  if (sends_zeros_) timestamper_.expect_late_series();
   catalog_->measures.push_back(std::move(measure));
   return static_cast<MeasureId>(catalog_->measures.size() - 1);
 }
@@ -51,7 +50,7 @@ void Accumulator::pause_block() {
   const bool is_counted = std::exchange(block_, Block::kPaused) == Block::kContinued;
   const WindowSettings& settings = context_.settings;
   if (settings.interval != Duration::zero()) return send_if_due(context_.this_second());
-  if (waits_for_ || (!is_counted && ++blocks_in_window_ >= settings.chunks)) {
+  if (timestamper_.is_waiting() || (!is_counted && ++blocks_in_window_ >= settings.chunks)) {
     close_window(context_.this_second());
   } else if (is_counted && settings.chunks == 1) {
     send_rest();
@@ -60,7 +59,8 @@ void Accumulator::pause_block() {
 
 /// The rest of a window that has gone takes its time, unless that would overwrite a point.
 void Accumulator::send_rest() {
-  if (can_share(last_time_)) return send_window(last_time_, Sweep::kNo);
+  const Timestamp last = timestamper_.last_time();
+  if (timestamper_.can_share(last)) return send_window(last, Sweep::kNo);
   if (context_.settings.same_second != SameSecond::kShare) {
     return close_window(context_.this_second());
   }
@@ -137,25 +137,8 @@ void Accumulator::add_to_stack(SeriesId key, MeasureId measure, const Number& va
   stacks_->add(stacks_->enter(key, catalog_->table[key]), value);
 }
 
-/// Whether the window can have a time that others have had, and overwrite none of their points.
-bool Accumulator::can_share(Timestamp time) const {
-  // It may yet gain an _other or zeros, and a sink may give two values of a tag one name.
-  const bool is_unsure =
-      time <= forgotten_until_ || is_ranked() || sends_zeros_ || !catalog_->tag_names().empty();
-  if (is_unsure && context_.settings.same_second != SameSecond::kShare) return false;
-  return std::ranges::none_of(window_.series(), [&](SeriesId id) {
-    return catalog_->table.last_sent()[id] >= second_of(time);
-  });
-}
-
-void Accumulator::note_forgotten(std::span<const SeriesId> series) {
-  std::uint32_t latest = 0;
-  for (const SeriesId id : series) latest = std::max(latest, catalog_->table.last_sent()[id]);
-  forgotten_until_ = std::max(forgotten_until_, Timestamp(std::chrono::seconds(latest)));
-}
-
 void Accumulator::stamp_series(Timestamp time) {
-  const std::uint32_t second = second_of(time);
+  const std::uint32_t second = SeriesTable::second_of(time);
   const std::uint32_t window = window_number_;
   std::uint32_t* const last_sent = catalog_->table.last_sent().data();
   for (Series* const all = catalog_->table.data(); const SeriesId id : window_.series()) {
@@ -170,7 +153,7 @@ void Accumulator::stamp_series(Timestamp time) {
 void Accumulator::add_zeros(Timestamp time) {
   for (const SeriesId id : series_.absent_from(window_number_)) {
     window_.enter(id, catalog_->table[id]);
-    catalog_->table.last_sent()[id] = second_of(time);
+    catalog_->table.last_sent()[id] = SeriesTable::second_of(time);
   }
 }
 
@@ -219,71 +202,30 @@ void Accumulator::send_window(Timestamp time, Sweep sweep, Zeros zeros) {
   }
   contents.window = std::exchange(window_, std::move(next));
   if (sweep == Sweep::kYes) contents.forgotten = series_.forget_stale(window_number_);
-  note_forgotten(contents.forgotten);
+  timestamper_.note_sent(time, contents.forgotten);
   window_is_open_ = is_reading();
-  last_time_ = time;
-  taken_.take(time, context_.this_second());
-  context_.taken.take(time, context_.this_second());
   context_.receiver.send(std::make_shared<Snapshot>(catalog_, std::move(contents)));
 }
 
 void Accumulator::finish_window(Timestamp time, Sweep sweep) {
   const bool is_timed = context_.settings.live || context_.settings.clock == Clock::kInput;
   last_span_ = is_timed ? arrivals_.close_window() : std::nullopt;
-  waits_for_.reset();
+  timestamper_.stop_waiting();
   send_window(time, sweep, sends_zeros_ ? Zeros::kYes : Zeros::kNo);
   blocks_in_window_ = 0;
   ++window_number_;
 }
 
-/// The first time from `time` on at which the window overwrites nothing.
-Timestamp Accumulator::free_time(Timestamp time) const {
-  if (context_.settings.same_second == SameSecond::kShare) return time;
-  return context_.inherited.first_free(
-      taken_.has(time) && !can_share(time) ? taken_.first_free(time) : time);
-}
-
-/// When to send a window with this time. That of a live input goes as its second begins. That of a
-/// file, or with a printed time, goes as its second ends, so that it has all that second's blocks.
-Timestamp Accumulator::due_time(Timestamp time) const {
-  const WindowSettings& settings = context_.settings;
-  const bool is_prompt = settings.live && settings.clock == Clock::kNow;
-  return is_prompt || settings.interval != Duration::zero() ? time : time + 1s;
-}
-
-/// When to send it if no more blocks come. After a cut, a window of chunks should end with a block,
-/// so that the next is a whole length later.
-Timestamp Accumulator::deadline(Timestamp time) const {
-  const bool follows_cut = context_.settings.chunks > 1 && context_.inherited.has(time - 1s);
-  return due_time(time) + (follows_cut ? context_.inherited.window_length() : 0s);
-}
-
-void Accumulator::wait_for(Timestamp time) {
-  waits_for_ = time;
-  context_.next_due = std::min(context_.next_due.value_or(Timestamp::max()), deadline(time));
-}
-
 void Accumulator::close_window(Timestamp time, Sweep sweep) {
   if (!window_is_open_) return;
-  const WindowSettings& settings = context_.settings;
-  const Timestamp free = free_time(time);
-  const auto lead = free - time;
-  if (settings.same_second == SameSecond::kMerge && due_time(free) > time) {
-    const bool needs_room =
-        series_.is_filling_up() && lead <= (settings.live ? kSmallStep : kLongLead);
-    if (!needs_room) return wait_for(free);
-    return finish_window(free, sweep);
+  if (const auto stamp = timestamper_.time_of_closed(time, series_.is_filling_up())) {
+    finish_window(*stamp, sweep);
   }
-  if (lead > kSmallStep) context_.receiver.warn(Warning::kSameSecond, 1);
-  finish_window(lead > kLongLead ? free - 1s : free, sweep);
 }
 
 void Accumulator::send_if_due(Timestamp now) {
-  if (!waits_for_ || is_reading()) return;
-  const bool clock_went_back =
-      now < *waits_for_ && !taken_.has(now) && !context_.inherited.has(now);
-  if (clock_went_back) return finish_window(now, Sweep::kYes);
-  now >= deadline(*waits_for_) ? finish_window(*waits_for_, Sweep::kYes) : wait_for(*waits_for_);
+  if (is_reading()) return;
+  if (const auto stamp = timestamper_.time_if_due(now)) finish_window(*stamp, Sweep::kYes);
 }
 
 /// How long a whole window takes; zero if that is not known.
@@ -292,7 +234,7 @@ std::chrono::seconds Accumulator::length_by_chunks() const {
       last_span_.value_or(arrivals_.last_gap() * context_.settings.chunks);
   const auto whole = std::chrono::round<std::chrono::seconds>(length);
   return std::min<std::chrono::seconds>(whole > 0s ? whole : context_.inherited.window_length(),
-                                        kLongLead);
+                                        Timestamper::kLongLead);
 }
 
 void Accumulator::cut_window(Timestamp time, Sweep sweep) {
@@ -300,27 +242,17 @@ void Accumulator::cut_window(Timestamp time, Sweep sweep) {
   const WindowSettings& settings = context_.settings;
   const bool is_part = settings.same_second != SameSecond::kShare && settings.live &&
                        settings.interval == Duration::zero() && settings.chunks > 1;
-  // A receiver's step may be as long as a window. So this one gets the time that it would have had,
-  // and a slot of that length.
   const std::chrono::seconds length = is_part ? length_by_chunks() : 0s;
-  if (taken_.last() == last_time_) time = std::clamp(last_time_ + length, time, time + length);
   if (is_reading()) arrivals_.split_block();
-  finish_window(free_time(time), sweep);
-  if (length <= 1s) return;
-  context_.taken.take(last_time_ + length - 1s, context_.this_second());
-  context_.taken.set_window_length(length);
-}
-
-void Accumulator::keep_clear_of(const TakenSeconds& taken) {
-  taken_ = taken;
-  forgotten_until_ = taken.last();
+  finish_window(timestamper_.time_of_cut(time, length), sweep);
+  timestamper_.reserve_after_cut(length);
 }
 
 void Accumulator::release_series() {
   const auto whole = MemoryScope::lenient();
   window_is_open_ = false;
-  waits_for_.reset();
-  forgotten_until_ = taken_.last();
+  timestamper_.stop_waiting();
+  timestamper_.note_all_forgotten();
   stacks_.reset();
   window_ = Window();
   Snapshot::Contents contents{.forgotten = series_.forget_all()};
@@ -343,8 +275,8 @@ bool Accumulator::should_make_room_for(const Accumulator& needy, bool has_baseli
 
 void Accumulator::persist(Archive& archive) {
   archive(series_, window_, stacks_, block_, block_number_, arrivals_, last_seen_at_,
-          seen_before_at_, window_is_open_, window_number_, blocks_in_window_, waits_for_, taken_,
-          forgotten_until_, last_time_, last_span_);
+          seen_before_at_, window_is_open_, window_number_, blocks_in_window_, timestamper_,
+          last_span_);
 }
 
 }  // namespace fifomux

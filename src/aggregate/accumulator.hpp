@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "aggregate/arrivals.hpp"
 #include "aggregate/catalog.hpp"
 #include "aggregate/context.hpp"
 #include "aggregate/series_set.hpp"
+#include "aggregate/timestamper.hpp"
 #include "aggregate/window.hpp"
 
 namespace fifomux {
@@ -25,9 +27,6 @@ class Accumulator {
   };
   /// Whether a window that closes may take stale series with it.
   enum class Sweep : bool { kNo, kYes };
-
-  /// How far into the future a window of chunks may be put.
-  static constexpr std::chrono::minutes kLongLead{5};
 
   Accumulator(AggregateContext& context, std::shared_ptr<Catalog> catalog, std::size_t top);
 
@@ -71,7 +70,7 @@ class Accumulator {
   void cut_window(Timestamp time, Sweep sweep = Sweep::kYes);
   /// Lets go of every series, and of a window that has not been sent.
   void release_series();
-  void keep_clear_of(const TakenSeconds& taken);
+  void keep_clear_of(const TakenSeconds& taken) { timestamper_.keep_clear_of(taken); }
 
   /// Whether some key has found no room since the last call.
   bool take_shortage() { return series_.take_shortage(); }
@@ -98,12 +97,6 @@ class Accumulator {
   enum class Zeros : bool { kNo, kYes };
 
   void send_rest();
-  void wait_for(Timestamp time);
-  [[nodiscard]] Timestamp due_time(Timestamp time) const;
-  [[nodiscard]] Timestamp deadline(Timestamp time) const;
-  [[nodiscard]] Timestamp free_time(Timestamp time) const;
-  [[nodiscard]] bool can_share(Timestamp time) const;
-  void note_forgotten(std::span<const SeriesId> series);
   void finish_window(Timestamp time, Sweep sweep);
   template <typename Value>
   void add_samples(std::span<const Place> places, std::span<const Value> values,
@@ -134,13 +127,8 @@ class Accumulator {
   bool window_is_open_ = false;
   std::uint32_t window_number_ = 1;
   std::uint32_t blocks_in_window_ = 0;
-  std::optional<Timestamp> waits_for_;  // the time that the window will have, if it is complete
-
-  // Of the windows that have gone.
-  TakenSeconds taken_;
-  Timestamp forgotten_until_;  // the last time that a series had which is no longer known
-  Timestamp last_time_;
-  std::optional<Instant::duration> last_span_;
+  Timestamper timestamper_;
+  std::optional<Instant::duration> last_span_;  // over which the last window's rates were taken
 };
 
 }  // namespace fifomux

@@ -90,6 +90,10 @@ class SeriesTable {
   [[nodiscard]] Key key(SeriesId id) const;
   /// The second at which each series was last sent, by id.
   std::span<std::uint32_t> last_sent() { return last_sent_; }
+  /// A time in the form that last_sent() has.
+  static std::uint32_t second_of(Timestamp time) {
+    return static_cast<std::uint32_t>(time.time_since_epoch().count());
+  }
 
   /// All ids are below this.
   [[nodiscard]] SeriesId id_limit() const { return static_cast<SeriesId>(series_.size()); }

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "aggregate/accumulator.hpp"
+#include "aggregate/timestamper.hpp"
 
 namespace fifomux {
 namespace {
@@ -116,7 +117,7 @@ void WindowTimer::keep_clear_of(const TakenSeconds& taken) {
   const bool is_as_long =
       settings.interval != Duration::zero()
           ? taken.window_length() == floor<seconds>(settings.interval)
-          : settings.chunks > 1 && taken.window_length() <= Accumulator::kLongLead;
+          : settings.chunks > 1 && taken.window_length() <= Timestamper::kLongLead;
   // A window of an hour that was cut short has a timestamp up to an hour ahead. If windows are now
   // much shorter, they skip only that second, instead of waiting for it.
   const bool waits_for_all = is_as_long || settings.same_second == SameSecond::kShift ||
