@@ -1,49 +1,19 @@
 #pragma once
 
-#include <cstddef>
+#include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "aggregate/settings.hpp"
 #include "aggregate/taken_seconds.hpp"
+#include "aggregate/window_receiver.hpp"
 #include "metric/blocks.hpp"
 #include "metric/point.hpp"
 
 namespace fifomux {
-
-/// Something about the numbers that their owner should know.
-enum class Warning : std::uint8_t {
-  kOverMaxSeries,
-  kOverKeys,
-  kOverZoneSeries,
-  kOverMemory,
-  kOverZoneMemory,
-  kOverAggregations,
-  kOverBuckets,
-  kReset,
-  kReleased,
-  kFall,
-  kNegativeCounts,
-  kSameSecond,
-  kUndeclared,
-  kTruncated,
-  kMissingTicks,
-  kTwoWriters,
-  kLooksCumulative,
-  kLooksLikeEvents,
-};
-inline constexpr std::size_t kWarningKinds =
-    static_cast<std::size_t>(Warning::kLooksLikeEvents) + 1;
-
-class WindowReceiver {
- public:
-  virtual ~WindowReceiver() = default;
-
-  virtual void send(std::shared_ptr<const ClosedWindow> window) = 0;
-  virtual void warn(Warning warning, std::uint64_t count) = 0;
-  /// A table has given up the bare name for this one.
-  virtual void table_named(std::string_view name) = 0;
-};
 
 /// What the aggregations of one input share.
 struct AggregateContext {

@@ -1,9 +1,27 @@
 #include "pipeline/aggregators.hpp"
 
+#include <algorithm>
+#include <cstddef>
 #include <functional>
 #include <utility>
+#include <vector>
 
 namespace fifomux {
+namespace {
+
+/// A window for every block, so that `fifomuxctl watch` need not wait for a long interval.
+WindowSettings preview_settings(const WindowSettings& real) {
+  constexpr std::size_t kMostSeries = 5000;
+  constexpr std::size_t kMostShown = 200;
+  WindowSettings settings{.max_series = std::min(real.max_series, kMostSeries),
+                          .max_keys = kMostSeries,
+                          .key_tags = real.key_tags,
+                          .rules = real.rules};
+  settings.rules.push_back({.statistics = std::vector<Statistic>(), .top = kMostShown});
+  return settings;
+}
+
+}  // namespace
 
 template <typename Call>
 void Aggregators::each(Call call) {

@@ -6,7 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "aggregate/context.hpp"
+#include "aggregate/settings.hpp"
+#include "aggregate/window_receiver.hpp"
 #include "metric/blocks.hpp"
 #include "metric/mark.hpp"
 #include "pipeline/running_totals.hpp"

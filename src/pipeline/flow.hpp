@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 
 #include "metric/units.hpp"
+#include "pipeline/buffering_hint.hpp"
 #include "pipeline/rhythm.hpp"
 
 namespace fifomux {

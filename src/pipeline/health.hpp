@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "aggregate/context.hpp"
+#include "aggregate/window_receiver.hpp"
 #include "metric/mark.hpp"
 #include "os/log.hpp"
 #include "parse/report.hpp"

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "pipeline/backlog.hpp"
+#include "pipeline/buffering_hint.hpp"
 
 namespace fifomux {
 namespace {

@@ -65,24 +65,4 @@ class Rhythm {
   Instant::duration per_block_{};
 };
 
-/// Watches for the mark of a tool that buffers: bursts of the size of a buffer, and not of a tick.
-class BufferingHint {
- public:
-  explicit BufferingHint(std::uint64_t blocks = 0) : blocks_(blocks) {}
-  static bool is_full_buffer(Bytes size);
-
-  void note_bytes(Bytes size) { bytes_ += size; }
-  /// `blocks` have been read in all.
-  void end_burst(Instant time, bool is_inside_line, std::uint64_t blocks);
-  [[nodiscard]] bool is_sure() const { return is_sure_; }
-
-  void persist(auto& archive) { archive(bytes_, blocks_, first_lump_, is_sure_); }
-
- private:
-  Bytes bytes_ = 0;  // of this burst
-  std::uint64_t blocks_;
-  std::optional<Instant> first_lump_;  // of those that have come in a row
-  bool is_sure_ = false;
-};
-
 }  // namespace fifomux

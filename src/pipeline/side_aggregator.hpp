@@ -31,7 +31,4 @@ class SideAggregator final : private WindowReceiver {
   Aggregator aggregator_;
 };
 
-/// A window for every block, so that someone who looks on need not wait for a long interval.
-WindowSettings preview_settings(const WindowSettings& real);
-
 }  // namespace fifomux
