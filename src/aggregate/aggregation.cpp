@@ -170,7 +170,7 @@ void Aggregation::keep_running_totals(std::span<Place> places, const Values& val
 }
 
 /// As the `columns` of its rule call a row's values, if they list as many.
-Aggregation::ValueNames Aggregation::names_by_rule(std::span<const ValueName> printed) const {
+ValueNames Aggregation::names_by_rule(std::span<const ValueName> printed) const {
   ValueNames names(printed.begin(), printed.end());
   if (names.size() != value_names_.size()) return names;
   for (std::size_t index = 0; index < names.size(); ++index) {

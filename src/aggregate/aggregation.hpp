@@ -71,8 +71,6 @@ class Aggregation {
     StoredValueNames row;
   };
 
-  using ValueNames = boost::container::small_vector<ValueName, 4>;
-
   [[nodiscard]] ValueNames names_by_rule(std::span<const ValueName> printed) const;
   MeasureId add_measure(const Source& source);
   [[nodiscard]] Accumulator::Sweep sweep() const {

@@ -1,5 +1,10 @@
 #include "aggregate/catalog.hpp"
 
+#include <algorithm>
+#include <utility>
+
+#include "metric/name.hpp"
+
 namespace fifomux {
 namespace {
 
@@ -7,11 +12,12 @@ namespace {
 std::vector<std::string> tag_names_among(const std::vector<std::string>& key_tags,
                                          std::vector<Tag> fixed, const std::vector<Tag>& of_rules) {
   merge_tags(fixed, of_rules);
+  const auto is_fixed = [&](const std::string& name) {
+    return std::ranges::count(fixed, name, &Tag::name) > 0;
+  };
   std::vector<std::string> names;
-  for (std::string name : key_tags) {
-    if (name.empty()) continue;
-    while (std::ranges::count(fixed, name, &Tag::name) > 0) name += '_';
-    names.push_back(std::move(name));
+  for (const std::string& name : key_tags) {
+    if (!name.empty()) names.push_back(free_tag_name(name, is_fixed));
   }
   return names;
 }
@@ -27,9 +33,10 @@ Catalog::Catalog(const AggregateContext& context, std::string name, const Naming
 
 std::vector<Tag> Catalog::fixed_tags_with(std::vector<Tag> of_rules) const {
   if (of_rules.empty()) return {};
-  for (Tag& tag : of_rules) {
-    while (std::ranges::count(tag_names(), tag.name) > 0) tag.name += '_';
-  }
+  const auto is_of_key = [this](const std::string& name) {
+    return std::ranges::count(tag_names(), name) > 0;
+  };
+  for (Tag& tag : of_rules) tag.name = free_tag_name(tag.name, is_of_key);
   std::vector<Tag> tags = origin().tags;
   merge_tags(tags, of_rules);
   return tags;

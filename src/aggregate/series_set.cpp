@@ -21,14 +21,20 @@ Quota::Cost cost_of(Key key, Role role) {
   return role == Role::kSeries ? Quota::Cost{1, length} : Quota::Cost{0, length + 1};
 }
 
+Quota::Cost cost_of_live_series(const SeriesTable& table) {
+  Quota::Cost total;
+  for (SeriesId id = 0; id < table.id_limit(); ++id) {
+    if (table[id].state != Series::State::kLive) continue;
+    const Quota::Cost cost = cost_of(table.key(id), table[id].role);
+    total.series += cost.series;
+    total.keys += cost.keys;
+  }
+  return total;
+}
+
 }  // namespace
 
-SeriesSet::~SeriesSet() {
-  for (SeriesId id = 0; id < table_.id_limit(); ++id) {
-    if (table_[id].state != Series::State::kLive) continue;
-    context_.quota().refund(cost_of(table_.key(id), table_[id].role));
-  }
-}
+SeriesSet::~SeriesSet() { context_.quota().refund(cost_of_live_series(table_)); }
 
 bool SeriesSet::is_legal_as_it_is(Key key) const {
   for (std::size_t position = 0; const std::string_view part : key.parts()) {
@@ -251,10 +257,7 @@ void SeriesSet::persist(Archive& archive) {
           size_when_swept_, new_in_window_);
   if (!archive.is_loading()) return;
   table_ = std::move(loaded);
-  for (SeriesId id = 0; id < table_.id_limit(); ++id) {
-    if (table_[id].state != Series::State::kLive) continue;
-    context_.quota().charge(cost_of(table_.key(id), table_[id].role));
-  }
+  context_.quota().charge(cost_of_live_series(table_));
 }
 
 }  // namespace fifomux

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <boost/crc.hpp>
-
+#include "metric/hash.hpp"
 #include "metric/text.hpp"
 
 namespace fifomux {
@@ -11,11 +10,7 @@ namespace {
 
 constexpr std::size_t kChecksumSize = 8;
 
-std::string checksum_of(std::string_view bytes) {
-  boost::crc_32_type checksum;
-  checksum.process_bytes(bytes.data(), bytes.size());
-  return fmt::format("{:08x}", checksum.checksum());
-}
+std::string checksum_of(std::string_view bytes) { return fmt::format("{:08x}", crc32_of(bytes)); }
 
 }  // namespace
 

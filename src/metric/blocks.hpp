@@ -56,8 +56,9 @@ struct ValueName {
   Kind kind = Kind::kAmount;
   bool is_sent = true;  // or else it only serves to work out another
 };
+using ValueNames = boost::container::small_vector<ValueName, 4>;
 
-/// A copy of one.
+/// A ValueName that owns its text.
 struct StoredValueName {
   bool operator==(const StoredValueName&) const = default;
   void persist(auto& archive) { archive(text, kind, is_sent); }
@@ -77,8 +78,8 @@ inline StoredValueNames copies_of(std::span<const ValueName> names) {
   for (const ValueName name : names) copies.push_back(StoredValueName::of(name));
   return copies;
 }
-inline boost::container::small_vector<ValueName, 4> views_of(const StoredValueNames& names) {
-  boost::container::small_vector<ValueName, 4> views;
+inline ValueNames views_of(const StoredValueNames& names) {
+  ValueNames views;
   for (const StoredValueName& name : names) views.push_back(name.view());
   return views;
 }

@@ -1,5 +1,6 @@
 #include "metric/hash.hpp"
 
+#include <boost/crc.hpp>
 #include <random>
 
 namespace fifomux {
@@ -35,6 +36,12 @@ std::uint64_t stable_hash(std::string_view text) {
   static constexpr HashSeeds kSeeds{0x243f6a8885a308d3, 0x13198a2e03707344, 0xa4093822299f31d0,
                                     0x082efa98ec4e6c89};
   return hash(text, kSeeds);
+}
+
+std::uint32_t crc32_of(std::string_view bytes) {
+  boost::crc_32_type checksum;
+  checksum.process_bytes(bytes.data(), bytes.size());
+  return checksum.checksum();
 }
 
 }  // namespace fifomux

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -94,6 +95,9 @@ inline std::uint64_t hash(const ShortText& text, std::size_t size) {
 [[gnu::noinline]] std::uint64_t hash(std::string_view text, const HashSeeds& seeds = kHashSeeds);
 /// The same in every run, for what is saved. It must not decide a place in a hash table.
 std::uint64_t stable_hash(std::string_view text);
+
+/// The checksum that zlib and Ethernet use.
+std::uint32_t crc32_of(std::string_view bytes);
 
 struct TextHash {
   std::size_t operator()(std::string_view text) const { return hash(text); }

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <boost/crc.hpp>
+#include <cstdint>
+
+#include "metric/hash.hpp"
 
 namespace fifomux {
 namespace {
@@ -40,12 +42,11 @@ Character first_character(std::string_view text) {
 void shorten(std::string& text, std::size_t start, std::size_t limit) {
   constexpr std::size_t kChecksumText = 9;
   if (text.size() - start <= limit) return;
-  boost::crc_32_type checksum;
-  checksum.process_bytes(text.data() + start, text.size() - start);
+  const std::uint32_t checksum = crc32_of(std::string_view(text).substr(start));
   std::size_t end = start + limit - kChecksumText;
   while (end > start && is_continuation(text[end])) --end;
   text.resize(end);
-  text += fmt::format("-{:08x}", checksum.checksum());
+  text += fmt::format("-{:08x}", checksum);
 }
 
 void append_segment(std::string& out, std::string_view text) {

@@ -58,6 +58,13 @@ std::string key_label(std::size_t number);
 /// Whether the name means something else to one of the receivers.
 bool is_reserved_tag(std::string_view name);
 
+/// The name of a tag, with `_` added for as long as `is_taken(name)`.
+template <typename IsTaken>
+std::string free_tag_name(std::string name, IsTaken is_taken) {
+  while (is_taken(name)) name += '_';
+  return name;
+}
+
 /// Makes each dot-separated part of `text` a segment.
 std::string legal_path(std::string_view text);
 

@@ -7,6 +7,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "metric/text.hpp"
+
 namespace fifomux {
 namespace {
 
@@ -23,7 +25,7 @@ constexpr double kLargestExactDouble = 0x1p53;
 std::optional<Int128> read_digits(std::string_view text, std::size_t significant) {
   Int128 value = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] < '0' || text[i] > '9') return std::nullopt;
+    if (!is_digit(text[i])) return std::nullopt;
     if (i < significant) value = value * 10 + (text[i] - '0');
   }
   return value;

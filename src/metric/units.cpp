@@ -9,6 +9,7 @@
 #include <span>
 
 #include "metric/number.hpp"
+#include "metric/text.hpp"
 
 namespace fifomux {
 namespace {
@@ -62,7 +63,7 @@ std::size_t parse_positive(std::string_view text) {
 
 bool parse_switch(std::string_view text) {
   std::string word(text);
-  for (char& c : word) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  for (char& c : word) c = is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;
   if (word == "true" || word == "yes" || word == "on") return true;
   if (word == "false" || word == "no" || word == "off") return false;
   throw SettingError(fmt::format("\"{}\" is not a switch; write true or false", text));

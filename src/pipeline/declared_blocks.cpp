@@ -1,7 +1,8 @@
 #include "pipeline/declared_blocks.hpp"
 
 #include <algorithm>
-#include <array>
+#include <boost/container/small_vector.hpp>
+#include <span>
 #include <utility>
 
 namespace fifomux {
@@ -26,8 +27,8 @@ bool are_stats(std::span<const ValueName> names) {
 }
 
 /// The names under which the values of a declared aggregation are summed.
-auto declared_names(std::span<const ValueName> printed, DeclaredKind kind) {
-  boost::container::small_vector<ValueName, 4> names(printed.begin(), printed.end());
+ValueNames declared_names(std::span<const ValueName> printed, DeclaredKind kind) {
+  ValueNames names(printed.begin(), printed.end());
   if (!are_stats(printed)) {
     for (ValueName& name : names) {
       if (name.kind == ValueName::Kind::kAmount) name.kind = kind_of_value(kind);

@@ -1,6 +1,11 @@
 #include "pipeline/health.hpp"
 
+#include <fmt/format.h>
+
 #include <utility>
+
+#include "metric/text.hpp"
+#include "parse/text.hpp"
 
 namespace fifomux {
 namespace {
@@ -128,7 +133,8 @@ void Health::report_skips(bool has_rows, std::string_view unfinished_line) {
   if (has_rows) yields_no_rows_ = false;
   if (!has_rows && !unfinished_line.empty() && !problems_ &&
       !std::exchange(yields_no_rows_, true)) {
-    say("data arrives, but no row yet: {} has no newline; end every line with one, and "
+    log_.warning(
+        "data arrives, but no row yet: {} has no newline; end every line with one, and "
         "see fifomux-formats(7) on buffering",
         log::excerpt(unfinished_line));
   }
@@ -139,32 +145,32 @@ void Health::report_skips(bool has_rows, std::string_view unfinished_line) {
     const std::uint64_t total = problems_->skips[index].total();
     problems_->skips[index].mark_logged();
     if (!has_rows && !std::exchange(yields_no_rows_, true)) {
-      say("data arrives, but no row yet; --explain shows every line. Skipped {}, such as {}", total,
+      log_.warning(
+          "data arrives, but no row yet; --explain shows every line. Skipped {}, such as {}", total,
           problems_->examples[index]);
     } else {
-      say("skipped {} {} so far, such as {}", total, total == 1 ? "line" : "lines",
-          problems_->examples[index]);
+      log_.warning("skipped {} {} so far, such as {}", total, total == 1 ? "line" : "lines",
+                   problems_->examples[index]);
     }
   }
 }
 
 void Health::tracer_said(const Line& line, const Diagnostic& diagnostic, Instant now) {
   if (diagnostic.kind == Diagnostic::Kind::kNotice) {
-    return output_.log(log::Level::kDebug,
-                       fmt::format("{}: the tracer says {}", path_, log::excerpt(line.text)));
+    return log_.write(log::Level::kDebug, "the tracer says {}", log::excerpt(line.text));
   }
   const bool is_drop = diagnostic.kind == Diagnostic::Kind::kDrops;
   log::Tally& tally = is_drop ? problems().drops : problems().errors;
   if (!tally.add(diagnostic.count, now)) return;
-  say("the tracer reports {} {} so far, so its numbers may be low: {}; {}", tally.total(),
-      is_drop ? "drops" : "errors", log::excerpt(line.text),
-      is_drop ? "enlarge its buffers, or trace less" : "mend the script");
+  log_.warning("the tracer reports {} {} so far, so its numbers may be low: {}; {}", tally.total(),
+               is_drop ? "drops" : "errors", log::excerpt(line.text),
+               is_drop ? "enlarge its buffers, or trace less" : "mend the script");
 }
 
 void Health::log_warning(Warning warning) const {
   const auto index = static_cast<std::size_t>(warning);
-  say("{}",
-      fmt::format(fmt::runtime(kWarningTexts[index].message), problems_->warnings[index].total()));
+  log_.warning("{}", fmt::format(fmt::runtime(kWarningTexts[index].message),
+                                 problems_->warnings[index].total()));
 }
 
 void Health::warn(Warning warning, std::uint64_t count, Instant now) {
@@ -176,7 +182,7 @@ void Health::warn(Warning warning, std::uint64_t count, Instant now) {
 
 void Health::discarded(std::uint64_t bytes, std::string_view why, Instant now) {
   if (problems().discards.add(bytes, now)) {
-    say("{} bytes discarded so far: {}", problems_->discards.total(), why);
+    log_.warning("{} bytes discarded so far: {}", problems_->discards.total(), why);
   }
 }
 
@@ -186,42 +192,42 @@ void Health::ticks_lost(const mark::Lost& lost, Instant now) {
 }
 
 void Health::log_lost_ticks() const {
-  say("its fifomux-run has dropped {} {} so far, of {} lines, as nothing read them in time; raise "
+  log_.warning(
+      "its fifomux-run has dropped {} {} so far, of {} lines, as nothing read them in time; raise "
       "its --buffer",
       lost_ticks(), lost_ticks() == 1 ? "tick" : "ticks", problems_->lost_lines);
 }
 
 void Health::advise(Advice advice, std::string_view text) {
   const unsigned bit = 1U << static_cast<unsigned>(advice);
-  if ((std::exchange(advised_, advised_ | bit) & bit) == 0) say("{}", text);
+  if ((std::exchange(advised_, advised_ | bit) & bit) == 0) log_.warning("{}", text);
 }
 
 void Health::table_named(std::string_view name) {
-  output_.log(
-      log::Level::kInfo,
-      fmt::format("{}: two of its tables have the same series, so one is now called \"{}\"; "
-                  "--sections auto names them all from the start",
-                  path_, name));
+  log_.info(
+      "two of its tables have the same series, so one is now called \"{}\"; "
+      "--sections auto names them all from the start",
+      name);
 }
 
 void Health::settings_wait() {
-  output_.log(
-      log::Level::kInfo,
-      path_ + ": the new settings apply when its open window ends, as the last was cut short");
+  log_.info("the new settings apply when its open window ends, as the last was cut short");
 }
 
 void Health::times_used_up(Duration lead) {
-  say("earlier restarts have used its timestamps for the next {}, so its first window ends after "
+  log_.warning(
+      "earlier restarts have used its timestamps for the next {}, so its first window ends after "
       "that; with --hold, a restart uses none",
       duration_text(lead));
 }
 
 void Health::state_dropped(std::string_view fault) {
-  say("its saved state {}, and is dropped with its open window; it starts afresh", fault);
+  log_.warning("its saved state {}, and is dropped with its open window; it starts afresh", fault);
 }
 
 void Health::settings_changed() {
-  say("its settings have changed since its state was saved; its open window is sent under the "
+  log_.warning(
+      "its settings have changed since its state was saved; its open window is sent under the "
       "old ones, and what no longer applies is dropped");
 }
 
@@ -237,11 +243,12 @@ void Health::report_totals(bool has_rows) {
     }
   }
   if (problems_->drops.behind() || problems_->errors.behind()) {
-    say("the tracer reported {} drops and {} errors in all", tracer_drops(), tracer_errors());
+    log_.warning("the tracer reported {} drops and {} errors in all", tracer_drops(),
+                 tracer_errors());
   }
   if (problems_->lost_ticks.behind()) log_lost_ticks();
   if (problems_->discards.behind()) {
-    say("{} bytes discarded in all", discarded_bytes());
+    log_.warning("{} bytes discarded in all", discarded_bytes());
   }
 }
 

@@ -12,15 +12,14 @@
 #include "metric/mark.hpp"
 #include "os/log.hpp"
 #include "parse/report.hpp"
-#include "pipeline/output.hpp"
+#include "pipeline/input_log.hpp"
 
 namespace fifomux {
 
 /// Counts all that goes wrong with one input, and logs it at a limited rate.
 class Health {
  public:
-  /// `path` must outlive it.
-  Health(const std::string& path, PipelineOutput& output) : path_(path), output_(output) {}
+  explicit Health(InputLog input_log) : log_(input_log) {}
 
   /// Returns whether the log should quote this line, for which set_example() is then to be called.
   bool skipped(const Line& line, Skip why, Instant now);
@@ -32,7 +31,7 @@ class Health {
   void ticks_lost(const mark::Lost& lost, Instant now);
   void advise(Advice advice, std::string_view text);
   void table_named(std::string_view name);
-  void unsuited(std::string_view text) const { say("{}", text); }
+  void unsuited(std::string_view text) const { log_.warning("{}", text); }
   void settings_wait();
   void times_used_up(Duration lead);
   // Of the state that a predecessor saved.
@@ -90,14 +89,8 @@ class Health {
   Problems& problems();
   void log_warning(Warning warning) const;
   void log_lost_ticks() const;
-  template <typename... Args>
-  void say(fmt::format_string<Args...> format, Args&&... args) const {
-    output_.log(log::Level::kWarning,
-                path_ + ": " + fmt::format(format, std::forward<Args>(args)...));
-  }
 
-  const std::string& path_;
-  PipelineOutput& output_;
+  InputLog log_;
   std::unique_ptr<Problems> problems_;
   bool yields_no_rows_ = false;
   unsigned advised_ = 0;  // a bit for each Advice

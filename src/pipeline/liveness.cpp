@@ -10,10 +10,6 @@ constexpr std::chrono::seconds kSoundAfter{10};
 
 }  // namespace
 
-void Liveness::say(log::Level level, std::string_view text) const {
-  output_.log(level, fmt::format("{}: {}", path_, text));
-}
-
 void Liveness::writer_seen() {
   if (writer_ == Writer::kNone) writer_ = Writer::kPresent;
 }
@@ -24,7 +20,7 @@ void Liveness::writer_left(Instant now) {
     has_vanished_ = true;
     fail(now);
   } else if (was == Writer::kPresent && changes_.add(1, now)) {
-    say(log::Level::kInfo, "its writer has left");
+    log_.info("its writer has left");
   }
 }
 
@@ -32,8 +28,8 @@ void Liveness::tracer_started(const mark::Start& start, Instant now) {
   writer_ = Writer::kRunning;
   started_ = now;
   const bool is_news = std::exchange(is_logged_as_failed_, false);
-  say(is_news ? log::Level::kInfo : log::Level::kDebug,
-      fmt::format("its tracer has started, as process {}", start.pid));
+  log_.write(is_news ? log::Level::kInfo : log::Level::kDebug,
+             "its tracer has started, as process {}", start.pid);
 }
 
 void Liveness::tracer_ended(const mark::End& end, Instant now) {
@@ -42,16 +38,15 @@ void Liveness::tracer_ended(const mark::End& end, Instant now) {
   end_ = end;
   has_vanished_ = has_failed_ = false;
   if (end.is_failure()) return fail(now);
-  if (changes_.add(1, now)) say(log::Level::kInfo, "its tracer " + last_end());
+  if (changes_.add(1, now)) log_.info("its tracer {}", last_end());
 }
 
 void Liveness::fail(Instant now) {
   has_failed_ = true;
   if (!failures_.add(1, now)) return;
   is_logged_as_failed_ = true;
-  say(log::Level::kWarning,
-      fmt::format("its tracer {} ({} so far); see the log of its fifomux-run", last_end(),
-                  failures() == 1 ? "1 failure" : fmt::format("{} failures", failures())));
+  log_.warning("its tracer {} ({} so far); see the log of its fifomux-run", last_end(),
+               failures() == 1 ? "1 failure" : fmt::format("{} failures", failures()));
 }
 
 std::string Liveness::last_end() const {
@@ -64,7 +59,7 @@ void Liveness::block_came(Instant now) {
   last_block_ = now;
   if (writer_ != Writer::kEnded && writer_ != Writer::kNone) has_failed_ = false;
   if (std::exchange(is_logged_as_stale_, false) && !stalls_.behind()) {
-    say(log::Level::kInfo, "it prints again");
+    log_.info("it prints again");
   }
 }
 
@@ -77,9 +72,8 @@ void Liveness::advance(Instant now) {
   if (now < deadline()) return;
   is_logged_as_stale_ = true;
   if (!stalls_.add(1, now)) return;
-  say(log::Level::kWarning,
-      fmt::format("it is stale, with no block for {}; look at its tracer, or raise --stale-after",
-                  duration_text(stale_after_)));
+  log_.warning("it is stale, with no block for {}; look at its tracer, or raise --stale-after",
+               duration_text(stale_after_));
 }
 
 bool Liveness::is_stale(Instant now) const {

@@ -3,11 +3,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "metric/mark.hpp"
 #include "os/log.hpp"
-#include "pipeline/output.hpp"
+#include "pipeline/input_log.hpp"
 
 namespace fifomux {
 
@@ -23,9 +22,8 @@ class Liveness {
     kEnded,    // and that has gone, though fifomux-run may not have
   };
 
-  /// `path` must outlive it.
-  Liveness(const std::string& path, PipelineOutput& output, Writer writer, Instant now)
-      : path_(path), output_(output), writer_(writer), last_block_(now) {}
+  Liveness(InputLog input_log, Writer writer, Instant now)
+      : log_(input_log), writer_(writer), last_block_(now) {}
 
   // What the reader of a FIFO sees.
   void writer_seen();
@@ -56,10 +54,8 @@ class Liveness {
 
  private:
   void fail(Instant now);
-  void say(log::Level level, std::string_view text) const;
 
-  const std::string& path_;
-  PipelineOutput& output_;
+  InputLog log_;
   Writer writer_;
   bool has_failed_ = false;
   bool has_vanished_ = false;  // fifomux-run itself, with no last mark

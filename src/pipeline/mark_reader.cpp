@@ -47,8 +47,7 @@ void MarkReader::read_mark(std::string_view line) {
   const Line shown{line.substr(1), 0};
   if (!mark) {
     parts_.report.skipped(shown, Skip::kBadMark);
-    parts_.input.parser().end_block();
-    parts_.declared.end_aggregation();
+    end_block();
     // It may have been the one that says what follows.
     return parts_.declared.set_use(Use::kNothing);
   }
@@ -120,6 +119,11 @@ void MarkReader::obey(const mark::Start& start) {
   parts_.declared.set_use(Use::kPoints);
 }
 
+void MarkReader::end_block() const {
+  parts_.input.parser().end_block();
+  parts_.declared.end_aggregation();
+}
+
 void MarkReader::end_tracer() {
   parts_.input.end_of_text();
   parts_.declared.end_aggregation();
@@ -151,15 +155,13 @@ void MarkReader::obey(mark::Aggregation& aggregation) {
 void MarkReader::obey(const mark::Tick& /*tick*/) {
   // A tracer's first lines may break off anywhere.
   if (!parts_.declared.is_in_aggregation()) parts_.input.parser().abandon_entries();
-  parts_.input.parser().end_block();
-  parts_.declared.end_aggregation();
+  end_block();
   parts_.declared.end_tick();
   parts_.declared.set_use(Use::kPoints);
 }
 
 void MarkReader::obey(const mark::Baseline& /*baseline*/) {
-  parts_.input.parser().end_block();
-  parts_.declared.end_aggregation();
+  end_block();
   parts_.declared.set_use(Use::kBaseline);
   wants_opening_ = !parts_.input.parser().has_entries();
 }

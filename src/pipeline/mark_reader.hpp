@@ -70,6 +70,7 @@ class MarkReader {
   void obey(const mark::Baseline& baseline);
   void obey(const mark::Message& message);
   void obey(const mark::Unknown& /*unknown*/) {}
+  void end_block() const;
   void end_tracer();
 
   Parts parts_;

@@ -27,9 +27,9 @@ Pipeline::Pipeline(Identity identity, PipelineSettings settings, ParseScratch& s
       scratch_(scratch),
       output_(output),
       guard_(identity_.zone ? &identity_.zone->memory() : nullptr, *this),
-      health_(identity_.path, output),
+      health_(InputLog(identity_.path, output)),
       liveness_(
-          identity_.path, output,
+          InputLog(identity_.path, output),
           identity_.kind == InputKind::kFifo ? Liveness::Writer::kNone : Liveness::Writer::kUnknown,
           now.steady),
       aggregators_(settings_, *this, output,
@@ -186,9 +186,8 @@ void Pipeline::receive(std::string_view bytes, Moment now) {
   now_ = now;
   bytes_ += bytes.size();
   liveness_.writer_seen();
-  const bool has_room = !refusal_.empty() || guard_.has_room(now);
   if (!refusal_.empty()) return discard(bytes, refusal_);
-  if (!has_room) {
+  if (!guard_.has_room(now)) {
     return discard(bytes, guard_.account().zone_is_tighter()
                               ? "its zone's memory is full; raise limits.zone_memory"
                               : "its memory is full; raise limits.memory");
