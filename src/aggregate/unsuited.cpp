@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <bitset>
+#include <iterator>
+
+#include "metric/units.hpp"
 
 namespace fifomux {
 namespace {
@@ -93,8 +96,8 @@ void check_keys(const AggregationRule& rule, const Matched& matched,
   if (rule.columns && suits_none([=](const Survey* each) { return each->most_parts == listed; })) {
     const std::size_t parts = matched.aggregations.front()->most_parts;
     warnings.push_back(fmt::format(
-        "the keys of {} have {} {}, and its \"columns\" list {}; give a key, a tag or _ for each",
-        matched.subject, parts, parts == 1 ? "part" : "parts", listed));
+        "the keys of {} have {}, and its \"columns\" list {}; give a key, a tag or _ for each",
+        matched.subject, count_text(parts, "part"), listed));
   }
   for (const Rewrite& rewrite : rule.rewrites.value_or(std::vector<Rewrite>())) {
     const auto has_column = [&](const Survey* each) {

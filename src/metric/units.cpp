@@ -76,4 +76,8 @@ std::string duration_text(Duration duration) {
 
 std::string size_text(Bytes size) { return size == 0 ? "0" : amount_text(size, kSizeUnits); }
 
+std::string count_text(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 }  // namespace fifomux

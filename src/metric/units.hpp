@@ -39,5 +39,7 @@ bool parse_switch(std::string_view text);
 
 std::string duration_text(Duration duration);
 std::string size_text(Bytes size);
+/// "1 row" or "2 rows", for a noun whose plural ends in a plain s.
+std::string count_text(std::uint64_t count, std::string_view noun);
 
 }  // namespace fifomux

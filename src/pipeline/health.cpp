@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "metric/text.hpp"
+#include "metric/units.hpp"
 #include "parse/text.hpp"
 
 namespace fifomux {
@@ -12,77 +13,96 @@ namespace {
 
 struct WarningText {
   std::string_view name;
-  std::string_view message;  // with the count so far
-  bool once;
+  std::string_view text;         // {} is the count so far
+  std::string_view text_of_one;  // for a count of 1, if that reads differently
+  std::string_view remedy;
+  bool once = false;
 };
 
 // In the order of Warning.
 constexpr std::array<WarningText, kWarningKinds> kWarningTexts{{
-    {"max_series",
-     "{} rows so far went to _other, for want of room; raise --max-series, or use --top", false},
-    {"keys",
-     "{} running totals so far were dropped, for want of room for their keys; raise limits.keys",
-     false},
-    {"zone_series",
-     "{} rows so far were discarded, as its zone has too many series; raise limits.zone_series",
-     false},
-    {"memory",
-     "{} rows so far went to _other or were discarded, for want of memory; raise limits.memory",
-     false},
-    {"zone_memory",
-     "{} rows so far went to _other or were discarded, as its zone is short of memory; raise "
-     "limits.zone_memory",
-     false},
-    {"aggregations",
-     "{} rows so far were discarded, as it has too many aggregations; raise limits.aggregations",
-     false},
-    {"buckets",
-     "{} histograms so far were discarded, as they have too many buckets; raise limits.buckets",
-     false},
-    {"reset",
-     "it ran out of memory and was reset, which loses its open windows and its baselines ({} so "
-     "far); raise limits.memory or limits.zone_memory, or shorten its windows",
-     false},
-    {"released",
-     "it was idle while its zone was short of memory, and gave up its baselines and any half-read "
-     "entry ({} so far); raise limits.zone_memory",
-     false},
-    {"fall",
-     "{} running totals so far fell, and gave no point; that is normal when the tracer restarts, "
-     "but if the script clears its aggregation, remove --cumulative",
-     false},
-    {"negative_counts",
-     "{} histograms so far had a negative count, and gave no percentile or distribution; use "
-     "--stat count,buckets",
-     false},
-    {"same_second",
-     "its times run ahead, since a receiver keeps one point a second and its windows have come "
-     "faster; 5 minutes ahead they overwrite each other, so if this goes on, raise --chunks",
-     true},
-    {"undeclared",
-     "{} rows so far were discarded, as they were cut off from the mark that tells what they are; "
-     "see what else it has lost, and whether a key has a newline",
-     false},
-    {"truncated",
-     "it was truncated or replaced, and no copy was found ({} so far), so its last rows may be "
-     "lost; rotate it by renaming, and compress only older ones",
-     false},
-    {"missing_ticks",
-     "{} ticks so far were written by its fifomux-run, and never read; if it is a file, raise "
-     "--rotate or --keep there",
-     false},
-    {"two_writers",
-     "the ticks of two fifomux-runs are mixed in it ({} times so far), so its numbers are wrong or "
-     "missing; stop one of them",
-     false},
-    {"looks_cumulative",
-     "its values only ever grow, so they look like running totals, and their sums mean nothing; "
-     "use --cumulative, or clear the aggregation in the script",
-     true},
-    {"looks_like_events",
-     "rows of one block that have one name are added up before their maximum or a percentile is "
-     "taken; if each is one event, give --columns the role sample, as in sample:lat for value:lat",
-     true},
+    {.name = "max_series",
+     .text = "{} rows so far went to _other, for want of room",
+     .text_of_one = "1 row so far went to _other, for want of room",
+     .remedy = "raise --max-series, or use --top"},
+    {.name = "keys",
+     .text = "{} running totals so far were dropped, for want of room for their keys",
+     .text_of_one = "1 running total so far was dropped, for want of room for its key",
+     .remedy = "raise limits.keys"},
+    {.name = "zone_series",
+     .text = "{} rows so far were discarded, as its zone has too many series",
+     .text_of_one = "1 row so far was discarded, as its zone has too many series",
+     .remedy = "raise limits.zone_series"},
+    {.name = "memory",
+     .text = "{} rows so far went to _other or were discarded, for want of memory",
+     .text_of_one = "1 row so far went to _other or was discarded, for want of memory",
+     .remedy = "raise limits.memory"},
+    {.name = "zone_memory",
+     .text = "{} rows so far went to _other or were discarded, as its zone is short of memory",
+     .text_of_one = "1 row so far went to _other or was discarded, as its zone is short of memory",
+     .remedy = "raise limits.zone_memory"},
+    {.name = "aggregations",
+     .text = "{} rows so far were discarded, as it has too many aggregations",
+     .text_of_one = "1 row so far was discarded, as it has too many aggregations",
+     .remedy = "raise limits.aggregations"},
+    {.name = "buckets",
+     .text = "{} histograms so far were discarded, as they have too many buckets",
+     .text_of_one = "1 histogram so far was discarded, as it has too many buckets",
+     .remedy = "raise limits.buckets"},
+    {.name = "reset",
+     .text = "it ran out of memory and was reset, which loses its open windows and its baselines "
+             "({} so far)",
+     .remedy = "raise limits.memory or limits.zone_memory, or shorten its windows"},
+    {.name = "released",
+     .text = "it was idle while its zone was short of memory, and gave up its baselines and any "
+             "half-read entry ({} so far)",
+     .remedy = "raise limits.zone_memory"},
+    {.name = "fall",
+     .text = "{} running totals so far fell, and gave no point",
+     .text_of_one = "1 running total so far fell, and gave no point",
+     .remedy = "that is normal when the tracer restarts, but if the script clears its "
+               "aggregation, remove --cumulative"},
+    {.name = "negative_counts",
+     .text = "{} histograms so far had a negative count, and gave no percentile or distribution",
+     .text_of_one = "1 histogram so far had a negative count, and gave no percentile or "
+                    "distribution",
+     .remedy = "use --stat count,buckets"},
+    {.name = "same_second",
+     .text = "its times run ahead, since a receiver keeps one point a second and its windows have "
+             "come faster",
+     .remedy = "5 minutes ahead they overwrite each other, so if this goes on, raise --chunks",
+     .once = true},
+    {.name = "undeclared",
+     .text = "{} rows so far were discarded, as they were cut off from the mark that tells what "
+             "they are",
+     .text_of_one = "1 row so far was discarded, as it was cut off from the mark that tells what "
+                    "it is",
+     .remedy = "see what else it has lost, and whether a key has a newline"},
+    {.name = "truncated",
+     .text = "it was truncated or replaced, and no copy was found ({} so far), so its last rows "
+             "may be lost",
+     .remedy = "rotate it by renaming, and compress only older ones"},
+    {.name = "missing_ticks",
+     .text = "{} ticks so far were written by its fifomux-run, and never read",
+     .text_of_one = "1 tick so far was written by its fifomux-run, and never read",
+     .remedy = "if it is a file, raise --rotate or --keep there"},
+    {.name = "two_writers",
+     .text = "the ticks of two fifomux-runs are mixed in it ({} times so far), so its numbers are "
+             "wrong or missing",
+     .text_of_one = "the ticks of two fifomux-runs are mixed in it (1 time so far), so its numbers "
+                    "are wrong or missing",
+     .remedy = "stop one of them"},
+    {.name = "looks_cumulative",
+     .text = "its values only ever grow, so they look like running totals, and their sums mean "
+             "nothing",
+     .remedy = "use --cumulative, or clear the aggregation in the script",
+     .once = true},
+    {.name = "looks_like_events",
+     .text = "rows of one block that have one name are added up before their maximum or a "
+             "percentile is taken",
+     .remedy = "if each is one event, give --columns the role sample, as in sample:lat for "
+               "value:lat",
+     .once = true},
 }};
 
 std::size_t likeness_to_row(std::string_view line) {
@@ -149,7 +169,7 @@ void Health::report_skips(bool has_rows, std::string_view unfinished_line) {
           "data arrives, but no row yet; --explain shows every line. Skipped {}, such as {}", total,
           problems_->examples[index]);
     } else {
-      log_.warning("skipped {} {} so far, such as {}", total, total == 1 ? "line" : "lines",
+      log_.warning("skipped {} so far, such as {}", count_text(total, "line"),
                    problems_->examples[index]);
     }
   }
@@ -162,15 +182,18 @@ void Health::tracer_said(const Line& line, const Diagnostic& diagnostic, Instant
   const bool is_drop = diagnostic.kind == Diagnostic::Kind::kDrops;
   log::Tally& tally = is_drop ? problems().drops : problems().errors;
   if (!tally.add(diagnostic.count, now)) return;
-  log_.warning("the tracer reports {} {} so far, so its numbers may be low: {}; {}", tally.total(),
-               is_drop ? "drops" : "errors", log::excerpt(line.text),
+  log_.warning("the tracer reports {} so far, so its numbers may be low: {}; {}",
+               count_text(tally.total(), is_drop ? "drop" : "error"), log::excerpt(line.text),
                is_drop ? "enlarge its buffers, or trace less" : "mend the script");
 }
 
 void Health::log_warning(Warning warning) const {
   const auto index = static_cast<std::size_t>(warning);
-  log_.warning("{}", fmt::format(fmt::runtime(kWarningTexts[index].message),
-                                 problems_->warnings[index].total()));
+  const WarningText& texts = kWarningTexts[index];
+  const std::uint64_t count = problems_->warnings[index].total();
+  const bool is_singular = count == 1 && !texts.text_of_one.empty();
+  const std::string_view text = is_singular ? texts.text_of_one : texts.text;
+  log_.warning("{}; {}", fmt::format(fmt::runtime(text), count), texts.remedy);
 }
 
 void Health::warn(Warning warning, std::uint64_t count, Instant now) {
@@ -182,7 +205,7 @@ void Health::warn(Warning warning, std::uint64_t count, Instant now) {
 
 void Health::discarded(std::uint64_t bytes, std::string_view why, Instant now) {
   if (problems().discards.add(bytes, now)) {
-    log_.warning("{} bytes discarded so far: {}", problems_->discards.total(), why);
+    log_.warning("{} discarded so far: {}", count_text(discarded_bytes(), "byte"), why);
   }
 }
 
@@ -193,9 +216,9 @@ void Health::ticks_lost(const mark::Lost& lost, Instant now) {
 
 void Health::log_lost_ticks() const {
   log_.warning(
-      "its fifomux-run has dropped {} {} so far, of {} lines, as nothing read them in time; raise "
+      "its fifomux-run has dropped {} so far, of {}, as nothing read them in time; raise "
       "its --buffer",
-      lost_ticks(), lost_ticks() == 1 ? "tick" : "ticks", problems_->lost_lines);
+      count_text(lost_ticks(), "tick"), count_text(problems_->lost_lines, "line"));
 }
 
 void Health::advise(Advice advice, std::string_view text) {
@@ -243,12 +266,12 @@ void Health::report_totals(bool has_rows) {
     }
   }
   if (problems_->drops.behind() || problems_->errors.behind()) {
-    log_.warning("the tracer reported {} drops and {} errors in all", tracer_drops(),
-                 tracer_errors());
+    log_.warning("the tracer reported {} and {} in all", count_text(tracer_drops(), "drop"),
+                 count_text(tracer_errors(), "error"));
   }
   if (problems_->lost_ticks.behind()) log_lost_ticks();
   if (problems_->discards.behind()) {
-    log_.warning("{} bytes discarded in all", discarded_bytes());
+    log_.warning("{} discarded in all", count_text(discarded_bytes(), "byte"));
   }
 }
 

@@ -1,6 +1,9 @@
 #include "pipeline/liveness.hpp"
 
+#include <chrono>
 #include <utility>
+
+#include "metric/units.hpp"
 
 namespace fifomux {
 namespace {
@@ -46,7 +49,7 @@ void Liveness::fail(Instant now) {
   if (!failures_.add(1, now)) return;
   is_logged_as_failed_ = true;
   log_.warning("its tracer {} ({} so far); see the log of its fifomux-run", last_end(),
-               failures() == 1 ? "1 failure" : fmt::format("{} failures", failures()));
+               count_text(failures(), "failure"));
 }
 
 std::string Liveness::last_end() const {

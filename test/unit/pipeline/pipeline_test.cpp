@@ -63,4 +63,13 @@ TEST_CASE("after the tracer has dropped records, a new key of a running total is
   CHECK(points_with("dtrace: 7 aggregation drops on CPU 0\n") == Strings{"a 1"});
 }
 
+TEST_CASE("a count in a warning agrees with its noun") {
+  Driver input("max_series: 1");
+  input.tick("\na 1\nb 2\n").tick("\na 1\nc 3\nd 4\n");
+  input.tick("dtrace: 1 aggregation drop on CPU 0\n").finish();
+  CHECK(input.times_logged("x: 1 row so far went to _other, for want of room; raise") == 1);
+  CHECK(input.times_logged("x: 3 rows so far went to _other, for want of room; raise") == 1);
+  CHECK(input.times_logged("x: the tracer reports 1 drop so far") == 1);
+}
+
 }  // namespace fifomux::test
