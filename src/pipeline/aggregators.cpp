@@ -73,6 +73,12 @@ void Aggregators::advance(Moment time, Duration doubt) {
   each([=](Aggregator& aggregator) { aggregator.advance(time, doubt); });
 }
 
+void Aggregators::time_printed(Timestamp time) {
+  each([=](Aggregator& aggregator) { aggregator.time_printed(time); });
+}
+
+void Aggregators::miss_ticks() { each(std::mem_fn(&Aggregator::miss_ticks)); }
+
 void Aggregators::fall_silent(bool was_at_work, Instant last_bytes) {
   each([=](Aggregator& aggregator) { aggregator.fall_silent(was_at_work, last_bytes); });
 }

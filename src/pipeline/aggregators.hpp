@@ -37,6 +37,8 @@ class Aggregators {
 
   // See Aggregator.
   void advance(Moment time, Duration doubt = {});
+  void time_printed(Timestamp time);
+  void miss_ticks();
   void fall_silent(bool was_at_work, Instant last_bytes);
   void flush();
   void release_series();

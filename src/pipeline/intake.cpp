@@ -284,7 +284,7 @@ void Intake::time_printed(const TimeLine& line) {
   if (parts_.settings.window.clock != Clock::kInput || is_in_baseline()) return;
   last_printed_ =
       line.resolve(std::chrono::floor<std::chrono::seconds>(time(now_).wall), last_printed_);
-  aggregator().time_printed(*last_printed_);
+  parts_.aggregators.time_printed(*last_printed_);
 }
 
 void Intake::explained(const Line& line, std::string_view meaning) {

@@ -85,8 +85,10 @@ class Intake final : private ParseReport, private MarkReader::Input {
   void read_text(std::string_view bytes) override;
   void pass_printed_silence() override;
   void end_of_text() override;
-  [[nodiscard]] Aggregator& aggregator() const override { return parts_.aggregators.main(); }
+  void miss_ticks() override { parts_.aggregators.miss_ticks(); }
+  [[nodiscard]] WallTime earliest_time() const override { return aggregator().earliest_time(); }
 
+  [[nodiscard]] Aggregator& aggregator() const { return parts_.aggregators.main(); }
   [[nodiscard]] bool silence_counts() const { return parts_.kind != InputKind::kFile && !held_up_; }
   /// Such lines have been counted before.
   [[nodiscard]] bool is_in_baseline() const {

@@ -1,6 +1,11 @@
 #include "pipeline/mark_reader.hpp"
 
+#include <fmt/format.h>
+
+#include <chrono>
+#include <string>
 #include <utility>
+#include <variant>
 
 namespace fifomux {
 namespace {
@@ -31,7 +36,7 @@ void MarkReader::read(std::string_view bytes, Moment now) {
     } else if (parts_.declared.use() == Use::kBaseline) {
       read_baseline(cut->text);
     } else {
-      parts_.clock.go_on(now, parts_.input.aggregator().earliest_time());
+      parts_.clock.go_on(now, parts_.input.earliest_time());
       parts_.input.read_text(cut->text);
     }
   }
@@ -75,7 +80,7 @@ void MarkReader::check_for_gap(std::int64_t tick) {
   parts_.health.warn(Warning::kMissingTicks, static_cast<std::uint64_t>(missing), now_.steady);
   parts_.input.parser().lose_bytes(false);
   parts_.declared.forget_totals(false);
-  parts_.input.aggregator().miss_ticks();
+  parts_.input.miss_ticks();
 }
 
 void MarkReader::obey(const mark::Time& time) {
@@ -95,8 +100,7 @@ void MarkReader::obey(const mark::Time& time) {
     parts_.input.parser().end_block();
     parts_.declared.set_use(Use::kPoints);
   }
-  parts_.clock.set(is_credible ? time.at : now_.wall, now_,
-                   parts_.input.aggregator().earliest_time());
+  parts_.clock.set(is_credible ? time.at : now_.wall, now_, parts_.input.earliest_time());
   parts_.input.pass_printed_silence();
 }
 
@@ -142,7 +146,7 @@ void MarkReader::obey(const mark::Lost& lost) {
   parts_.input.parser().lose_bytes(false);
   parts_.declared.lose_place();
   last_tick_.reset();
-  parts_.input.aggregator().miss_ticks();
+  parts_.input.miss_ticks();
   parts_.health.ticks_lost(lost, now_.steady);
 }
 

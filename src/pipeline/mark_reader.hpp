@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string_view>
 
-#include "aggregate/aggregator.hpp"
+#include "metric/mark.hpp"
+#include "metric/units.hpp"
 #include "parse/mark_cutter.hpp"
 #include "parse/parser.hpp"
 #include "pipeline/declared_blocks.hpp"
@@ -26,7 +26,9 @@ class MarkReader {
     /// The clock has moved on, and nothing was printed meanwhile.
     virtual void pass_printed_silence() = 0;
     virtual void end_of_text() = 0;
-    [[nodiscard]] virtual Aggregator& aggregator() const = 0;
+    // See Aggregator for these two.
+    virtual void miss_ticks() = 0;
+    [[nodiscard]] virtual WallTime earliest_time() const = 0;
     [[nodiscard]] virtual Parser& parser() const = 0;
   };
   /// All must outlive it.
