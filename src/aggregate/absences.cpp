@@ -12,7 +12,7 @@ Absences::Absences(const AggregateContext& context, AggregationSet& aggregations
         return rule.zero.value_or(false);
       })) {}
 
-void Absences::rows_come(const Accumulator& sums) {
+void Absences::note_rows(const Accumulator& sums) {
   has_rows_ = true;
   if (sums.block() != Accumulator::Block::kClosed) return;
   // In a file or a backlog, a repeat may be the only sign of the next tick.
@@ -24,9 +24,9 @@ bool Absences::end_tick() {
   return context_.blocks > blocks_before_tick_ && add_empty_blocks(last_block_);
 }
 
-bool Absences::end_printing(bool was_at_work, Instant last_printed) {
+bool Absences::end_printing(bool was_tracing, Instant last_printed) {
   if (std::exchange(has_rows_, false)) return end_tick();
-  return was_at_work && add_empty_blocks(last_printed);
+  return was_tracing && add_empty_blocks(last_printed);
 }
 
 bool Absences::add_empty_blocks(Instant time) {

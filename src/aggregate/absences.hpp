@@ -14,12 +14,12 @@ class Absences {
   Absences(const AggregateContext& context, AggregationSet& aggregations);
 
   /// Before each batch of rows is added, and counted in the input's blocks.
-  void rows_come(const Accumulator& sums);
+  void note_rows(const Accumulator& sums);
   /// These two return whether they have added any block.
   bool end_tick();
   /// After a silence, or at a new printed time. If no row came since the last of those, that was a
-  /// tick with nothing in it, provided that the tracer `was_at_work`.
-  bool end_printing(bool was_at_work, Instant last_printed);
+  /// tick with nothing in it, provided that the tracer `was_tracing`.
+  bool end_printing(bool was_tracing, Instant last_printed);
 
   void persist(auto& archive) { archive(blocks_before_tick_, last_block_, has_rows_); }
 

@@ -40,7 +40,7 @@ bool Accumulator::open_block() {
   if (block_ != Block::kClosed) return false;
   block_ = Block::kOpen;
   ++block_number_;
-  arrivals_.note_block(context_.now.steady, context_.doubt);
+  arrivals_.note_block(context_.now.steady, context_.uncertainty);
   seen_before_at_ = std::exchange(last_seen_at_, context_.blocks);
   return true;
 }
@@ -75,7 +75,7 @@ void Accumulator::end_block() {
 bool Accumulator::add_empty_block(Instant time) {
   if (!sends_zeros_ || is_reading() || catalog_->table.live_count() == 0) return false;
   window_is_open_ = true;
-  arrivals_.note_block(time, context_.doubt);
+  arrivals_.note_block(time, context_.uncertainty);
   const Block before = std::exchange(block_, Block::kOpen);
   pause_block();
   block_ = before;
@@ -184,7 +184,7 @@ void Accumulator::send_window(Timestamp time, Sweep sweep, Zeros zeros) {
   Window next(window_.size());  // one window is mostly like the last
   window_.finish_samples();
   if (is_ranked()) keep_top(top_, window_, *catalog_, series_);
-  window_.draw_histograms(*catalog_);
+  window_.build_histograms(*catalog_);
   warn_of_negative_counts();
 
   Snapshot::Contents contents{.first_zero = window_.size(),
@@ -234,15 +234,15 @@ std::chrono::seconds Accumulator::length_by_chunks() const {
       last_span_.value_or(arrivals_.last_gap() * context_.settings.chunks);
   const auto whole = std::chrono::round<std::chrono::seconds>(length);
   return std::min<std::chrono::seconds>(whole > 0s ? whole : context_.inherited.window_length(),
-                                        Timestamper::kLongLead);
+                                        Timestamper::kLongestLead);
 }
 
 void Accumulator::cut_window(Timestamp time, Sweep sweep) {
   if (!window_is_open_) return;
   const WindowSettings& settings = context_.settings;
-  const bool is_part = settings.same_second != SameSecond::kShare && settings.live &&
-                       settings.interval == Duration::zero() && settings.chunks > 1;
-  const std::chrono::seconds length = is_part ? length_by_chunks() : 0s;
+  const bool is_partial = settings.same_second != SameSecond::kShare && settings.live &&
+                          settings.interval == Duration::zero() && settings.chunks > 1;
+  const std::chrono::seconds length = is_partial ? length_by_chunks() : 0s;
   if (is_reading()) arrivals_.split_block();
   finish_window(timestamper_.time_of_cut(time, length), sweep);
   timestamper_.reserve_after_cut(length);
@@ -260,15 +260,15 @@ void Accumulator::release_series() {
   context_.receiver.send(std::make_shared<Snapshot>(catalog_, std::move(contents)));
 }
 
-bool Accumulator::should_make_room_for(const Accumulator& needy, bool has_baselines) const {
+bool Accumulator::should_make_room_for(const Accumulator& other, bool has_baselines) const {
   // Silence is measured in the input's blocks, so that it means the same in a file.
   const std::uint64_t silence = context_.blocks - last_seen_at_;
   const std::uint64_t usual_gap = seen_before_at_ == 0 ? 0 : last_seen_at_ - seen_before_at_;
-  if (last_seen_at_ >= needy.seen_before_at_ || silence <= 2 * usual_gap) return false;
-  // It may only be slower, and once `needy` has its room, it will not get that back. So it gives
+  if (last_seen_at_ >= other.seen_before_at_ || silence <= 2 * usual_gap) return false;
+  // It may only be slower, and once `other` has its room, it will not get that back. So it gives
   // way only to one with far fewer keys, not counting that one's _other.
-  const std::size_t needy_keys = std::max<std::size_t>(needy.catalog_->table.live_count(), 2) - 1;
-  if (catalog_->table.live_count() < 2 * needy_keys) return false;
+  const std::size_t other_keys = std::max<std::size_t>(other.catalog_->table.live_count(), 2) - 1;
+  if (catalog_->table.live_count() < 2 * other_keys) return false;
   const bool loses_nothing = !has_baselines && !window_is_open_;
   return loses_nothing || silence >= kLongSilenceInBlocks;
 }

@@ -74,8 +74,8 @@ class Accumulator {
 
   /// Whether some key has found no room since the last call.
   bool take_shortage() { return series_.take_shortage(); }
-  /// Whether it has been silent for so long that it should leave its room to `needy`.
-  [[nodiscard]] bool should_make_room_for(const Accumulator& needy, bool has_baselines) const;
+  /// Whether it has been silent for so long that it should leave its room to `other`.
+  [[nodiscard]] bool should_make_room_for(const Accumulator& other, bool has_baselines) const;
 
   [[nodiscard]] Catalog& catalog() const { return *catalog_; }
   [[nodiscard]] const std::string& name() const { return catalog_->printed_name(); }

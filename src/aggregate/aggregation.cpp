@@ -248,13 +248,13 @@ void Aggregation::count_stack(Place place, const Number& value) {
 void Aggregation::count_in_ratios(Place place, const Number& value) {
   const SeriesId id = place.key == kNoSeries ? place.series : place.key;
   const Series& series = catalog_.table[id];
-  if (series.measure != kUnnamedValue || series.is_made_up()) return;
+  if (series.measure != kUnnamedValue || series.is_synthetic()) return;
   const Key key = catalog_.table.key(id).without_detail();
   const KeyShape& shape = catalog_.shape();
   for (const auto& [ratio, side] : ratios_) {
     if (!shape.changes_keys()) {
       ratio->add(side, key, value);
-    } else if (!catalog_.table[place.series].is_made_up() &&
+    } else if (!catalog_.table[place.series].is_synthetic() &&
                shape.tags() == ratio->sums().catalog().shape().tags()) {
       // Its series has the result already, made legal as the ratio would.
       ratio->add(side, catalog_.table.key(place.series).without_detail(), value);
@@ -266,7 +266,7 @@ void Aggregation::count_in_ratios(Place place, const Number& value) {
 
 void Aggregation::consider_events(const RowBatch& rows,
                                   std::span<const std::optional<MeasureId>> measures) {
-  const auto is_misled = [&](const std::optional<MeasureId>& id) {
+  const auto is_max_or_percentile = [&](const std::optional<MeasureId>& id) {
     return id &&
            std::ranges::any_of(catalog_.measures[*id].quantities, [](const Quantity& quantity) {
              return !quantity.of_histogram &&
@@ -274,7 +274,7 @@ void Aggregation::consider_events(const RowBatch& rows,
                      quantity.statistic.kind == Statistic::Kind::kPercentile);
            });
   };
-  if (!events_ && !header_tags_ && std::ranges::any_of(measures, is_misled)) {
+  if (!events_ && !header_tags_ && std::ranges::any_of(measures, is_max_or_percentile)) {
     events_ = std::make_unique<EventsHint>();
   }
   if (events_ && events_->see(rows.keys)) context_.receiver.warn(Warning::kLooksLikeEvents, 1);

@@ -9,12 +9,12 @@ namespace fifomux {
 
 /// When one aggregation's blocks came, and so over how long a window's sums were counted.
 ///
-/// Blocks that come in a lump were printed earlier, and nobody knows when. A rate that was measured
-/// from there to the next block would be a spike.
+/// Blocks that come in a burst were printed earlier, and nobody knows when. A rate that was
+/// measured from there to the next block would be a spike.
 class Arrivals {
  public:
-  /// If `time` is only an estimate, no span that is shorter than `doubt` is measured from it.
-  void note_block(Instant time, Duration doubt);
+  /// If `time` is only an estimate, no span that is shorter than `uncertainty` is measured from it.
+  void note_block(Instant time, Duration uncertainty);
   /// The last block lies partly in the next window, so that neither has a span.
   void split_block();
   /// Blocks have been lost, so the open window has no span.
@@ -27,19 +27,19 @@ class Arrivals {
   [[nodiscard]] Instant::duration last_gap() const { return gap_; }
   /// The usual time between windows. A silence now and then does not lengthen it much.
   [[nodiscard]] std::optional<Duration> period() const { return period_; }
-  void persist(auto& archive) { archive(block_, window_, lump_, period_, gap_); }
+  void persist(auto& archive) { archive(block_, window_, burst_, period_, gap_); }
 
  private:
   struct Arrival {
-    void persist(auto& archive) { archive(time, doubt); }
+    void persist(auto& archive) { archive(time, uncertainty); }
 
     Instant time;
-    Instant::duration doubt;
+    Instant::duration uncertainty;
   };
 
   std::optional<Arrival> block_;
   std::optional<Arrival> window_;  // its last block
-  Arrival lump_{};  // the first block of those that came together, with the doubt if more do
+  Arrival burst_{};  // the first block of those that came together, with the uncertainty if more do
   std::optional<Duration> period_;
   Instant::duration gap_{};
 };

@@ -55,7 +55,7 @@ void Catalog::describe(SeriesId id, SeriesName& name) const {
   name.fixed_tags = measure_of(id).tags.empty() ? origin().tags : measure_of(id).tags;
   // An alias is in a window only as a whole stack.
   if (series.role != Series::Role::kSeries && series.role != Series::Role::kOther) {
-    name.path = series.is_made_up() ? kOtherKey : table.key(id).folded_stack();
+    name.path = series.is_synthetic() ? kOtherKey : table.key(id).folded_stack();
     name.quantities = {&stack_quantity(), 1};
     return;
   }

@@ -21,7 +21,7 @@ struct AggregateContext {
   std::shared_ptr<SeriesCatalog::Input> input;
   WindowReceiver& receiver;
   Moment now;
-  Duration doubt{};                   // of `now`; see Arrivals
+  Duration uncertainty{};             // of `now`; see Arrivals
   Duration lag{};                     // by which `now` is behind the daemon's own clock
   TakenSeconds taken;                 // by any window so far
   TakenSeconds inherited;             // by those of a predecessor, whose series are not known
@@ -32,7 +32,7 @@ struct AggregateContext {
   bool first_block_whole = true;
 
   void persist(auto& archive) {
-    archive(now, doubt, taken, inherited, next_due, blocks, keys_lost, first_block_whole);
+    archive(now, uncertainty, taken, inherited, next_due, blocks, keys_lost, first_block_whole);
   }
   [[nodiscard]] Timestamp this_second() const {
     return std::chrono::floor<std::chrono::seconds>(now.wall);

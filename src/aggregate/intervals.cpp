@@ -16,7 +16,7 @@ void Intervals::open(Time time) {
 
 /// Whether a window with this end has gone. One that is far back means that the clock was set.
 bool Intervals::is_taken(WallTime end, Time time) const {
-  const bool is_own = last_end_ && end <= *last_end_ && *last_end_ - end <= kSmallStep;
+  const bool is_own = last_end_ && end <= *last_end_ && *last_end_ - end <= kSmallClockStep;
   return (is_own && time == Time::kOwn) ||
          context_.inherited.has(std::chrono::floor<std::chrono::seconds>(end));
 }
@@ -32,7 +32,7 @@ std::optional<Timestamp> Intervals::close_if_due(Time time, bool is_in_block) {
   if (!end_) return std::nullopt;
   const WallTime now = context_.now.wall;
   const WallTime end = *end_;
-  const Duration slack = time == Time::kOwn ? 2 * Duration(kSmallStep) : Duration::zero();
+  const Duration slack = time == Time::kOwn ? 2 * Duration(kSmallClockStep) : Duration::zero();
   const bool clock_went_back = now < end - context_.settings.interval - slack &&
                                !context_.inherited.has(context_.this_second());
   if (now < deadline(is_in_block) && !clock_went_back) return std::nullopt;

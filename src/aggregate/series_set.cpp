@@ -63,7 +63,7 @@ KeyBuilder SeriesSet::name_of(Key key) const {
   KeyBuilder name = legal_name(shape.apply(key).key());
   if (name.key() == key) return name;
   // A key that is spelt like this name may itself be rewritten, and must then not find it.
-  if (legal_name(shape.apply(name.key()).key()).key() != name.key()) name.set_apart();
+  if (legal_name(shape.apply(name.key()).key()).key() != name.key()) name.add_empty_detail();
   return name;
 }
 
@@ -79,7 +79,7 @@ SeriesId SeriesSet::insert(const HashedKey& key, MeasureId measure, Role role) {
   return id;
 }
 
-SeriesId SeriesSet::made_up(Key key, MeasureId measure, Role role) {
+SeriesId SeriesSet::synthetic(Key key, MeasureId measure, Role role) {
   const HashedKey hashed(key);
   const SeriesId id = table_.find(hashed, measure, role);
   return id != kNoSeries ? id : insert(hashed, measure, role);
@@ -88,11 +88,11 @@ SeriesId SeriesSet::made_up(Key key, MeasureId measure, Role role) {
 SeriesId SeriesSet::other(std::size_t parts, MeasureId measure) {
   KeyBuilder name;
   for (parts = std::min(parts, Series::kMostParts); parts > 0; --parts) name.add_part(kOtherKey);
-  return made_up(name.key(), measure, Role::kOther);
+  return synthetic(name.key(), measure, Role::kOther);
 }
 
 SeriesId SeriesSet::other_stacks(MeasureId measure) {
-  return made_up({}, measure, Role::kOtherStacks);
+  return synthetic({}, measure, Role::kOtherStacks);
 }
 
 void SeriesSet::note_no_room() { short_of_room_ = window_overflowed_ = context_.keys_lost = true; }

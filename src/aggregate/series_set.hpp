@@ -49,7 +49,7 @@ class SeriesSet {
   Place place_one(const HashedKey& key, MeasureId measure, std::uint32_t window);
   Place admit(SeriesId id, const HashedKey& key, MeasureId measure, bool has_memory);
   SeriesId series_named(const HashedKey& name, MeasureId measure, bool has_memory);
-  SeriesId made_up(Key key, MeasureId measure, Series::Role role);
+  SeriesId synthetic(Key key, MeasureId measure, Series::Role role);
   SeriesId insert(const HashedKey& key, MeasureId measure, Series::Role role);
   [[nodiscard]] bool is_legal_as_it_is(Key key) const;
   [[nodiscard]] KeyBuilder name_of(Key key) const;

@@ -56,7 +56,8 @@ SeriesId SeriesTable::find(const HashedKey& wanted, MeasureId measure, Series::R
     const SeriesId id = index_[at];
     if (id == kNoSeries) return id;
     const Series& series = series_[id];
-    const bool has_role = role >= Series::Role::kOther ? series.role == role : !series.is_made_up();
+    const bool has_role =
+        role >= Series::Role::kOther ? series.role == role : !series.is_synthetic();
     if (series.key_start[0] == wanted.digest.words[0] && series.measure == measure && has_role &&
         key(id) == wanted.key) {
       return id;

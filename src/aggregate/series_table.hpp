@@ -37,7 +37,7 @@ struct alignas(32) Series {
   static constexpr std::size_t kKeyHeld = 16;
   static constexpr std::uint32_t kNoSlot = UINT32_MAX;
 
-  [[nodiscard]] bool is_made_up() const { return role >= Role::kOther; }
+  [[nodiscard]] bool is_synthetic() const { return role >= Role::kOther; }
 
   std::array<std::uint64_t, 2> key_start{};  // of its digest; see HashedKey
   std::uint8_t key_size = 0;                 // but no more than 255

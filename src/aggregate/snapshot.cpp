@@ -157,7 +157,7 @@ void Snapshot::add_zeros(Window::Slot slot, std::vector<Point>& points) const {
 void Snapshot::add_stack_point(Window::Slot slot, std::vector<Point>& points) const {
   const SeriesId id = series()[slot];
   const Measure& measure = catalog_->measure_of(id);
-  const bool is_scaled = !measure.is_histogram() && !catalog_->table[id].is_made_up();
+  const bool is_scaled = !measure.is_histogram() && !catalog_->table[id].is_synthetic();
   add_point(points, {.series = id,
                      .quantity = &Catalog::stack_quantity(),
                      .value = contents_.window.sum(slot).times(is_scaled ? measure.scale : 1)});

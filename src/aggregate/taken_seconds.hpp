@@ -8,14 +8,14 @@
 namespace fifomux {
 
 /// A clock that goes back further than this has been set, and its times are free again.
-inline constexpr std::chrono::seconds kSmallStep{10};
+inline constexpr std::chrono::seconds kSmallClockStep{10};
 
 /// A run of timestamps that earlier windows may have had, which a later one would overwrite. The
 /// last can lie in the future.
 class TakenSeconds {
  public:
   [[nodiscard]] bool has(Timestamp time) const {
-    return time <= last_ && time >= since_ - kSmallStep;
+    return time <= last_ && time >= since_ - kSmallClockStep;
   }
   [[nodiscard]] Timestamp first_free(Timestamp time) const {
     return has(time) ? last_ + std::chrono::seconds(1) : time;

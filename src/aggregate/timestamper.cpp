@@ -60,12 +60,12 @@ std::optional<Timestamp> Timestamper::time_of_closed(Timestamp time, bool needs_
   const Timestamp free = free_time(time);
   const auto lead = free - time;
   if (settings.same_second == SameSecond::kMerge && due_time(free) > time) {
-    if (needs_room && lead <= (settings.live ? kSmallStep : kLongLead)) return free;
+    if (needs_room && lead <= (settings.live ? kSmallClockStep : kLongestLead)) return free;
     wait_for(free);
     return std::nullopt;
   }
-  if (lead > kSmallStep) context_.receiver.warn(Warning::kSameSecond, 1);
-  return lead > kLongLead ? free - 1s : free;
+  if (lead > kSmallClockStep) context_.receiver.warn(Warning::kSameSecond, 1);
+  return lead > kLongestLead ? free - 1s : free;
 }
 
 std::optional<Timestamp> Timestamper::time_if_due(Timestamp now) {

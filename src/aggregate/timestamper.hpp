@@ -17,7 +17,7 @@ namespace fifomux {
 class Timestamper {
  public:
   /// How far into the future a window of chunks may be put.
-  static constexpr std::chrono::minutes kLongLead{5};
+  static constexpr std::chrono::minutes kLongestLead{5};
 
   /// `window` is the accumulator's open one.
   Timestamper(AggregateContext& context, Catalog& catalog, const Window& window);

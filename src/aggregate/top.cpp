@@ -25,10 +25,10 @@ std::vector<bool> find_winners(std::size_t count, const Window& window, const Se
   // A heap with the least of the best on top. Tracers print their largest values last, so from
   // the end most keys cost one comparison.
   std::vector<Slot> best;
-  std::size_t rivals = 0;
+  std::size_t candidates = 0;
   for (Slot slot = window.size(); slot-- > 0;) {
     if (!competes(series_at(slot)) || series_at(slot).measure != lead) continue;
-    if (++rivals > count) {
+    if (++candidates > count) {
       if (!ranks_higher(slot, best.front())) continue;
       std::ranges::pop_heap(best, ranks_higher);
       best.pop_back();
@@ -36,8 +36,8 @@ std::vector<bool> find_winners(std::size_t count, const Window& window, const Se
     best.push_back(slot);
     std::ranges::push_heap(best, ranks_higher);
   }
-  std::vector<bool> winners(rivals > count ? window.size() : 0);
-  if (rivals <= count) return winners;
+  std::vector<bool> winners(candidates > count ? window.size() : 0);
+  if (candidates <= count) return winners;
   for (const Slot slot : best) winners[slot] = true;
   return winners;
 }

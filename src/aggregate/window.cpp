@@ -29,7 +29,7 @@ void Window::finish_samples() {
   for (Samples& samples : samples_) samples.finish();
 }
 
-void Window::draw_histograms(const Catalog& catalog) {
+void Window::build_histograms(const Catalog& catalog) {
   for (Slot slot = 0; slot < observations_.size(); ++slot) {
     if (observations_[slot].count() == 0) continue;
     const Measure& measure = catalog.measure_of(series_[slot]);

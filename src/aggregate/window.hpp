@@ -56,7 +56,7 @@ class Window {
   /// Call after the last sample has been added.
   void finish_samples();
   /// Gives the slots that have observations their histograms. Call when nothing more is added.
-  void draw_histograms(const Catalog& catalog);
+  void build_histograms(const Catalog& catalog);
 
   [[nodiscard]] Slot size() const { return static_cast<Slot>(series_.size()); }
   [[nodiscard]] std::span<const SeriesId> series() const {

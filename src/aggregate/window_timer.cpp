@@ -17,7 +17,7 @@ using std::chrono::seconds;
 
 void WindowTimer::open_block(Aggregation& aggregation) {
   rows_arriving_ = true;
-  absences_.rows_come(aggregation.sums());
+  absences_.note_rows(aggregation.sums());
   aggregations_.open_block(aggregation);
   intervals_.open(kind_of_time());
 }
@@ -58,7 +58,7 @@ void WindowTimer::advance(Moment now, Duration uncertainty) {
   }
   const bool went_back = now.wall < context_.now.wall;
   context_.now = now;
-  context_.doubt = uncertainty;
+  context_.uncertainty = uncertainty;
   close_interval_if_due();
   if (context_.next_due && (now.wall >= *context_.next_due || went_back)) {
     send_due_windows(context_.this_second());
@@ -117,11 +117,11 @@ void WindowTimer::keep_clear_of(const TakenSeconds& taken) {
   const bool is_as_long =
       settings.interval != Duration::zero()
           ? taken.window_length() == floor<seconds>(settings.interval)
-          : settings.chunks > 1 && taken.window_length() <= Timestamper::kLongLead;
+          : settings.chunks > 1 && taken.window_length() <= Timestamper::kLongestLead;
   // A window of an hour that was cut short has a timestamp up to an hour ahead. If windows are now
   // much shorter, they skip only that second, instead of waiting for it.
   const bool waits_for_all = is_as_long || settings.same_second == SameSecond::kShift ||
-                             taken.last() - context_.now.wall <= kSmallStep;
+                             taken.last() - context_.now.wall <= kSmallClockStep;
   context_.taken = context_.inherited = waits_for_all ? taken : taken.only_last();
   aggregations_.for_each_accumulator(
       [&](Accumulator& sums) { sums.keep_clear_of(context_.inherited); });

@@ -37,8 +37,8 @@ std::string Archive::take() {
   return std::move(saved_);
 }
 
-void Archive::require(bool is_sound) {
-  if (!is_sound) throw ArchiveError("is damaged");
+void Archive::require(bool is_valid) {
+  if (!is_valid) throw ArchiveError("is damaged");
 }
 
 std::size_t Archive::pass_count(std::size_t count) {

@@ -55,7 +55,7 @@ class Archive {
   }
   /// The same for how many items follow.
   std::size_t pass_count(std::size_t count);
-  static void require(bool is_sound);
+  static void require(bool is_valid);
 
  private:
   void whole_number(Int128& value);

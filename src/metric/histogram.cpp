@@ -7,10 +7,10 @@ namespace fifomux {
 
 std::int64_t highest_within(double bound, double scale) {
   // 0.003 over 0.001 may come out a hair below 3.
-  constexpr double kHair = 1e-14;
+  constexpr double kRounding = 1e-14;
   constexpr double kLargest = 0x1p62;
   const double quotient = std::clamp(bound / scale, -kLargest, kLargest);
-  return static_cast<std::int64_t>(std::floor(quotient + std::abs(quotient) * kHair));
+  return static_cast<std::int64_t>(std::floor(quotient + std::abs(quotient) * kRounding));
 }
 
 double Bucket::value_at(double share) const {

@@ -123,7 +123,7 @@ class KeyBuilder {
   void add_stack(std::string_view frames, std::uint64_t fingerprint);
 
   /// Gives it a detail that no row's key has.
-  void set_apart() { append(Key::kDetail); }
+  void add_empty_detail() { append(Key::kDetail); }
 
   /// The view lasts until the next change.
   [[nodiscard]] Key key() const { return size_ == 0 ? Key() : Key({bytes_.data(), size_}); }

@@ -71,46 +71,48 @@ class Attributes {
       std::string_view each = take_until(rest, ' ');
       if (take_until(each, '=') == name) return each;
     }
-    is_sound_ = false;
+    is_valid_ = false;
     return {};
   }
   std::int64_t number(std::string_view name) {
     constexpr std::int64_t kGreatest = std::int64_t{1} << 42;  // in milliseconds, the year 2109
     const std::int64_t value = parse_int64(word(name)).value_or(-1);
-    is_sound_ &= value >= 0 && value <= kGreatest;
+    is_valid_ &= value >= 0 && value <= kGreatest;
     return value;
   }
   template <typename Enum>
   Enum choice(std::string_view name, std::span<const std::string_view> words) {
     const auto found = std::ranges::find(words, word(name));
-    is_sound_ &= found != words.end();
+    is_valid_ &= found != words.end();
     return found != words.end() ? static_cast<Enum>(found - words.begin()) : Enum();
   }
   /// Whether all that was asked for was there.
-  [[nodiscard]] bool is_sound() const { return is_sound_; }
+  [[nodiscard]] bool is_valid() const { return is_valid_; }
 
  private:
   std::string_view words_;
-  bool is_sound_ = true;
+  bool is_valid_ = true;
 };
 
-Mark make_mark(std::string_view type, Attributes& has) {
+Mark make_mark(std::string_view type, Attributes& attributes) {
   if (type == "time") {
-    return Time{WallTime(Duration(has.number("ms"))), has.number("run"), has.number("tick")};
+    return Time{WallTime(Duration(attributes.number("ms"))), attributes.number("run"),
+                attributes.number("tick")};
   }
-  if (type == "start") return Start{has.number("pid")};
+  if (type == "start") return Start{attributes.number("pid")};
   if (type == "end") {
-    return End{has.number("status"), has.number("signal"), has.choice<End::Cause>("cause", kCauses),
-               has.number("torn") != 0};
+    return End{attributes.number("status"), attributes.number("signal"),
+               attributes.choice<End::Cause>("cause", kCauses), attributes.number("torn") != 0};
   }
-  if (type == "lost") return Lost{has.number("ticks"), has.number("lines")};
+  if (type == "lost") return Lost{attributes.number("ticks"), attributes.number("lines")};
   if (type == "aggregation") {
-    return Aggregation{decoded(has.word("name")), has.choice<Aggregation::Kind>("kind", kKinds),
-                       has.number("running") != 0, has.number("named") != 0};
+    return Aggregation{decoded(attributes.word("name")),
+                       attributes.choice<Aggregation::Kind>("kind", kKinds),
+                       attributes.number("running") != 0, attributes.number("named") != 0};
   }
   if (type == "tick") return Tick{};
   if (type == "baseline") return Baseline{};
-  if (type == "message") return Message{decoded(has.word("text"))};
+  if (type == "message") return Message{decoded(attributes.word("text"))};
   return Unknown{};
 }
 
@@ -138,7 +140,7 @@ std::optional<Mark> read(std::string_view line) {
   const std::string_view type = take_until(line, ' ');
   Attributes attributes(line);
   Mark mark = make_mark(type, attributes);
-  return attributes.is_sound() ? std::optional(std::move(mark)) : std::nullopt;
+  return attributes.is_valid() ? std::optional(std::move(mark)) : std::nullopt;
 }
 
 }  // namespace fifomux::mark

@@ -26,7 +26,7 @@ WindowSettings preview_settings(const WindowSettings& real) {
 template <typename Call>
 void Aggregators::each(Call call) {
   call(*main_);
-  if (printout_) call(printout_->aggregator());
+  if (local_) call(local_->aggregator());
   if (preview_) call(preview_->aggregator());
 }
 
@@ -41,19 +41,19 @@ void Aggregators::start(Moment now, bool has_had_bytes, Archive* saved) {
   main_->advance(now);
   if (saved != nullptr) main_->persist(*saved);
   if (earlier) main_->follow(*earlier);
-  printout_.reset();
+  local_.reset();
   if (settings_.has_local_sink && settings_.window.same_second != SameSecond::kShare) {
     WindowSettings window = settings_.window;
     window.same_second = SameSecond::kShare;
-    printout_ = std::make_unique<SideAggregator>(
+    local_ = std::make_unique<SideAggregator>(
         std::move(window), settings_.origin, quota_.memory(),
         [this](auto closed) { output_.send(std::move(closed), Audience::kLocalSinks); });
-    printout_->aggregator().advance(now);
+    local_->aggregator().advance(now);
   }
   set_previewing(std::exchange(preview_, nullptr) != nullptr, now);
   const bool has_begun = has_had_bytes || main_->block_count() > 0;
   if (has_begun && saved == nullptr) main_->joined_midway();
-  if (has_begun && printout_) printout_->aggregator().joined_midway();
+  if (has_begun && local_) local_->aggregator().joined_midway();
 }
 
 void Aggregators::set_previewing(bool on, Moment now) {
@@ -69,8 +69,8 @@ void Aggregators::set_previewing(bool on, Moment now) {
   connect();
 }
 
-void Aggregators::advance(Moment time, Duration doubt) {
-  each([=](Aggregator& aggregator) { aggregator.advance(time, doubt); });
+void Aggregators::advance(Moment time, Duration uncertainty) {
+  each([=](Aggregator& aggregator) { aggregator.advance(time, uncertainty); });
 }
 
 void Aggregators::time_printed(Timestamp time) {
@@ -79,15 +79,15 @@ void Aggregators::time_printed(Timestamp time) {
 
 void Aggregators::miss_ticks() { each(std::mem_fn(&Aggregator::miss_ticks)); }
 
-void Aggregators::fall_silent(bool was_at_work, Instant last_bytes) {
-  each([=](Aggregator& aggregator) { aggregator.fall_silent(was_at_work, last_bytes); });
+void Aggregators::fall_silent(bool was_tracing, Instant last_bytes) {
+  each([=](Aggregator& aggregator) { aggregator.fall_silent(was_tracing, last_bytes); });
 }
 
 void Aggregators::flush() { each(std::mem_fn(&Aggregator::flush)); }
 
 void Aggregators::release_series() {
   main_->release_series();
-  if (printout_) printout_->aggregator().release_series();
+  if (local_) local_->aggregator().release_series();
 }
 
 }  // namespace fifomux

@@ -27,7 +27,7 @@ class Aggregators {
   void set_previewing(bool on, Moment now);
 
   [[nodiscard]] Aggregator& main() const { return *main_; }
-  [[nodiscard]] bool has_printout() const { return printout_ != nullptr; }
+  [[nodiscard]] bool has_local() const { return local_ != nullptr; }
 
   /// What a parser writes to.
   BlockReceiver& blocks() { return tee_; }
@@ -36,10 +36,10 @@ class Aggregators {
   void connect();
 
   // See Aggregator.
-  void advance(Moment time, Duration doubt = {});
+  void advance(Moment time, Duration uncertainty = {});
   void time_printed(Timestamp time);
   void miss_ticks();
-  void fall_silent(bool was_at_work, Instant last_bytes);
+  void fall_silent(bool was_tracing, Instant last_bytes);
   void flush();
   void release_series();
 
@@ -53,7 +53,7 @@ class Aggregators {
   Quota quota_;
   BlockTee tee_;
   std::unique_ptr<Aggregator> main_;
-  std::unique_ptr<SideAggregator> printout_;
+  std::unique_ptr<SideAggregator> local_;
   std::unique_ptr<SideAggregator> preview_;
 };
 

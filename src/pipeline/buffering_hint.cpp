@@ -22,8 +22,9 @@ void BufferingHint::end_burst(Instant time, bool is_inside_line, std::uint64_t b
     return;
   }
   // One large tick is written in full buffers too, but is soon over.
-  is_sure_ |= first_lump_ && (new_blocks > 1 || time - *first_lump_ >= std::chrono::seconds(1));
-  if (!first_lump_) first_lump_ = time;
+  is_sure_ |= first_full_buffer_ &&
+              (new_blocks > 1 || time - *first_full_buffer_ >= std::chrono::seconds(1));
+  if (!first_full_buffer_) first_full_buffer_ = time;
 }
 
 }  // namespace fifomux

@@ -18,12 +18,12 @@ class BufferingHint {
   void end_burst(Instant time, bool is_inside_line, std::uint64_t blocks);
   [[nodiscard]] bool is_sure() const { return is_sure_; }
 
-  void persist(auto& archive) { archive(bytes_, blocks_, first_lump_, is_sure_); }
+  void persist(auto& archive) { archive(bytes_, blocks_, first_full_buffer_, is_sure_); }
 
  private:
   Bytes bytes_ = 0;  // of this burst
   std::uint64_t blocks_;
-  std::optional<Instant> first_lump_;  // of those that have come in a row
+  std::optional<Instant> first_full_buffer_;  // of those that have come in a row
   bool is_sure_ = false;
 };
 

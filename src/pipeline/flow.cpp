@@ -33,18 +33,18 @@ void Flow::end_read(Instant now, std::uint64_t blocks) {
   unread_since_.reset();
 }
 
-std::optional<Rhythm::Times> Flow::end_backlog(Rhythm::Lump lump, Instant now,
+std::optional<Rhythm::Times> Flow::end_backlog(Rhythm::BacklogSize backlog, Instant now,
                                                std::uint64_t blocks) {
-  const auto times = is_buffered() && lump.ticks > 0
-                         ? Rhythm::evenly(lump, last_tick_, now)
-                         : rhythm_.estimate(lump, last_tick_, unread_since_, now);
+  const auto times = is_buffered() && backlog.ticks > 0
+                         ? Rhythm::evenly(backlog, last_tick_, now)
+                         : rhythm_.estimate(backlog, last_tick_, unread_since_, now);
   if (!times) {
     end_read(now, blocks);
     return std::nullopt;
   }
   rhythm_.note_backlog();
   last_bytes_ = now;
-  if (lump.ticks > 0) last_tick_ = times->of(lump.ticks);
+  if (backlog.ticks > 0) last_tick_ = times->of(backlog.ticks);
   unread_since_.reset();
   return times;
 }

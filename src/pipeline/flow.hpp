@@ -29,7 +29,8 @@ class Flow {
   /// A read ends in one of these two. The second returns the times of its ticks, if they had
   /// waited.
   void end_read(Instant now, std::uint64_t blocks);
-  std::optional<Rhythm::Times> end_backlog(Rhythm::Lump lump, Instant now, std::uint64_t blocks);
+  std::optional<Rhythm::Times> end_backlog(Rhythm::BacklogSize backlog, Instant now,
+                                           std::uint64_t blocks);
   /// Returns true about once a second while the bytes never let up.
   bool take_long_burst(Instant now);
 
@@ -40,7 +41,7 @@ class Flow {
   void settle() { state_ = State::kSettled; }
   void end_of_writer(std::uint64_t blocks);
   /// The time until `now` was no silence.
-  void excuse_silence(Instant now) { last_bytes_ = last_tick_ = now; }
+  void ignore_silence(Instant now) { last_bytes_ = last_tick_ = now; }
   void set_unread_since(Instant time) { unread_since_ = time; }
   void forget_unread() { unread_since_.reset(); }
 

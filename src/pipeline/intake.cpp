@@ -119,12 +119,12 @@ void Intake::forget_marks() {
 
 void Intake::expect_backlog(Instant since, Instant now) {
   flow_.set_unread_since(since);
-  clock_.excuse_silence(now);
+  clock_.ignore_silence(now);
 }
 
-void Intake::expect_strangers_backlog(Moment since) {
+void Intake::expect_backlog_without_state(Moment since) {
   parts_.aggregators.advance(since);
-  flow_.excuse_silence(since.steady);
+  flow_.ignore_silence(since.steady);
   flow_.set_unread_since(since.steady);
 }
 
@@ -134,10 +134,10 @@ void Intake::go_on_from(const std::optional<std::string>& bookmark) {
 }
 
 void Intake::read_text(std::string_view bytes) {
-  if (burst_ == Burst::kFirst && bytes.find_first_not_of(" \r\n") != kNowhere) {
-    burst_ = Burst::kDisorderly;
+  if (burst_ == Burst::kNewWriter && bytes.find_first_not_of(" \r\n") != kNowhere) {
+    burst_ = Burst::kMessages;
   }
-  if (burst_ <= Burst::kNone) burst_ = Burst::kOrderly;
+  if (burst_ <= Burst::kNone) burst_ = Burst::kRoutine;
   const Instant printed = time(now_).steady;
   const bool is_timed = clock_.is_marked() || silence_counts();
   if (flow_.begin_read(bytes.size(), printed) && is_timed) parser_->long_silence();
@@ -183,7 +183,8 @@ void Intake::feed_backlog(std::string_view bytes) {
     if (!times) return;
     const Instant printed = std::max(times->of(tick), aggregator().time().steady);
     parts_.aggregators.advance(
-        {now_.wall - std::chrono::ceil<Duration>(now_.steady - printed), printed}, times->doubt);
+        {now_.wall - std::chrono::ceil<Duration>(now_.steady - printed), printed},
+        times->uncertainty);
   });
   set_time(now_);
 }
@@ -210,8 +211,8 @@ void Intake::settle() {
 }
 
 void Intake::end_burst() {
-  const bool was_at_work = std::exchange(burst_, Burst::kNone) == Burst::kOrderly;
-  parts_.aggregators.fall_silent(was_at_work, flow_.last_bytes());
+  const bool was_tracing = std::exchange(burst_, Burst::kNone) == Burst::kRoutine;
+  parts_.aggregators.fall_silent(was_tracing, flow_.last_bytes());
 }
 
 void Intake::end_silent_blocks() {
@@ -229,20 +230,20 @@ void Intake::end_of_text() {
   flow_.end_of_writer(aggregator().block_count());
   parser_->finish();
   end_burst();
-  burst_ = Burst::kFirst;
+  burst_ = Burst::kNewWriter;
   parts_.health.report_skips(rows() > 0, {});
   note_new_blocks();
 }
 
 void Intake::note_new_blocks() {
   if (std::exchange(blocks_noted_, blocks()) == blocks()) return;
-  parts_.liveness.block_came(clock_.last_bytes());
+  parts_.liveness.note_block(clock_.last_bytes());
 }
 
 void Intake::set_held_up(bool held_up, Moment now) {
   if (!std::exchange(held_up_, held_up) || held_up) return;
-  clock_.excuse_silence(now.steady);
-  if (!clock_.is_marked()) flow_.excuse_silence(now.steady);
+  clock_.ignore_silence(now.steady);
+  if (!clock_.is_marked()) flow_.ignore_silence(now.steady);
 }
 
 void Intake::take_ending_from_parser() {
@@ -251,7 +252,7 @@ void Intake::take_ending_from_parser() {
 }
 
 void Intake::skipped(const Line& line, Skip why) {
-  burst_ = Burst::kDisorderly;
+  burst_ = Burst::kMessages;
   if (is_in_baseline() && why != Skip::kBadMark) return declared_.miss_rows();
   const auto reason = [&] {
     const std::string remedy = parser_->remedy(line.text, why);
@@ -262,7 +263,7 @@ void Intake::skipped(const Line& line, Skip why) {
 }
 
 void Intake::tracer_said(const Line& line, const Diagnostic& diagnostic) {
-  burst_ = Burst::kDisorderly;
+  burst_ = Burst::kMessages;
   if (is_in_baseline()) return;
   parts_.health.tracer_said(line, diagnostic, now_.steady);
   switch (diagnostic.kind) {

@@ -64,7 +64,7 @@ class Intake final : private ParseReport, private MarkReader::Input {
   /// Nobody has read since then, and bytes are waiting.
   void expect_backlog(Instant since, Instant now);
   /// The same, where nothing is known of the time before.
-  void expect_strangers_backlog(Moment since);
+  void expect_backlog_without_state(Moment since);
   /// See Pipeline.
   void go_on_from(const std::optional<std::string>& bookmark);
 
@@ -117,8 +117,8 @@ class Intake final : private ParseReport, private MarkReader::Input {
   Ending ending_ = Ending::kWriterLeft;
   /// What has come since the last silence. Neither a complaint nor a new writer's greeting is a
   /// sign that its tracer is at work.
-  enum class Burst : std::uint8_t { kFirst, kNone, kOrderly, kDisorderly };
-  Burst burst_ = Burst::kFirst;
+  enum class Burst : std::uint8_t { kNewWriter, kNone, kRoutine, kMessages };
+  Burst burst_ = Burst::kNewWriter;
   bool held_up_ = false;
 
   std::uint64_t rows_of_earlier_parsers_ = 0;

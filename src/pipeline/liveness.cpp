@@ -9,7 +9,7 @@ namespace fifomux {
 namespace {
 
 // A tracer that has run this long has got past what makes it fail at every start.
-constexpr std::chrono::seconds kSoundAfter{10};
+constexpr std::chrono::seconds kHealthyAfter{10};
 
 }  // namespace
 
@@ -30,8 +30,8 @@ void Liveness::writer_left(Instant now) {
 void Liveness::tracer_started(const mark::Start& start, Instant now) {
   writer_ = Writer::kRunning;
   started_ = now;
-  const bool is_news = std::exchange(is_logged_as_failed_, false);
-  log_.write(is_news ? log::Level::kInfo : log::Level::kDebug,
+  const bool follows_failure = std::exchange(is_logged_as_failed_, false);
+  log_.write(follows_failure ? log::Level::kInfo : log::Level::kDebug,
              "its tracer has started, as process {}", start.pid);
 }
 
@@ -58,7 +58,7 @@ std::string Liveness::last_end() const {
   return end_->cause == mark::End::Cause::kStop ? "was stopped" : end_->text();
 }
 
-void Liveness::block_came(Instant now) {
+void Liveness::note_block(Instant now) {
   last_block_ = now;
   if (writer_ != Writer::kEnded && writer_ != Writer::kNone) has_failed_ = false;
   if (std::exchange(is_logged_as_stale_, false) && !stalls_.behind()) {
@@ -88,7 +88,7 @@ bool Liveness::is_up(Instant now) const {
 }
 
 bool Liveness::is_failing(Instant now) const {
-  return has_failed_ && (writer_ != Writer::kRunning || now - started_ < kSoundAfter);
+  return has_failed_ && (writer_ != Writer::kRunning || now - started_ < kHealthyAfter);
 }
 
 }  // namespace fifomux

@@ -33,7 +33,7 @@ class Liveness {
   void tracer_started(const mark::Start& start, Instant now);
   void tracer_ended(const mark::End& end, Instant now);
 
-  void block_came(Instant now);
+  void note_block(Instant now);
   /// Zero for never.
   void set_stale_after(Duration time) { stale_after_ = time; }
   /// Logs it if the input has become stale.

@@ -13,7 +13,7 @@ namespace {
 using Use = DeclaredBlocks::Use;
 
 /// Whether the first mark in `bytes` is one that only comes amid declared aggregations.
-bool begin_amid_tick(std::string_view bytes) {
+bool begins_inside_tick(std::string_view bytes) {
   const std::size_t start = bytes.find(mark::kOpening);
   if (start == kNowhere) return false;
   bytes.remove_prefix(start);
@@ -26,7 +26,7 @@ bool begin_amid_tick(std::string_view bytes) {
 
 void MarkReader::read(std::string_view bytes, Moment now) {
   now_ = now;
-  if (std::exchange(may_be_in_tick_, false) && begin_amid_tick(bytes)) {
+  if (std::exchange(may_be_in_tick_, false) && begins_inside_tick(bytes)) {
     parts_.declared.set_use(Use::kNothing);
   }
   std::string buffer;
@@ -36,7 +36,7 @@ void MarkReader::read(std::string_view bytes, Moment now) {
     } else if (parts_.declared.use() == Use::kBaseline) {
       read_baseline(cut->text);
     } else {
-      parts_.clock.go_on(now, parts_.input.earliest_time());
+      parts_.clock.note_bytes(now, parts_.input.earliest_time());
       parts_.input.read_text(cut->text);
     }
   }
@@ -44,7 +44,7 @@ void MarkReader::read(std::string_view bytes, Moment now) {
 
 /// It has no time. A parser that has read rows of this tracer may know a later header.
 void MarkReader::read_baseline(std::string_view text) const {
-  if (wants_opening_ || parts_.declared.is_in_aggregation()) parts_.input.parser().feed(text);
+  if (needs_header_ || parts_.declared.is_in_aggregation()) parts_.input.parser().feed(text);
 }
 
 void MarkReader::read_mark(std::string_view line) {
@@ -61,7 +61,7 @@ void MarkReader::read_mark(std::string_view line) {
   const std::string_view torn = parser.unfinished_line();
   if (!torn.empty()) parts_.report.skipped({torn, 0}, Skip::kUnfinished);
   if (!torn.empty() || parser.is_passing_over_line()) parser.lose_bytes(false);
-  std::visit([this](auto& each) { this->obey(each); }, *mark);
+  std::visit([this](auto& each) { this->apply(each); }, *mark);
   parts_.report.explain(shown, "mark");
 }
 
@@ -70,7 +70,7 @@ void MarkReader::change_run(std::int64_t run) {
   if (run_) end_tracer();
   parts_.declared.forget_totals(false);
   run_ = run;
-  wants_opening_ = true;
+  needs_header_ = true;
 }
 
 /// Ticks can vanish after fifomux-run has written them, as with a file that is rotated away.
@@ -83,7 +83,7 @@ void MarkReader::check_for_gap(std::int64_t tick) {
   parts_.input.miss_ticks();
 }
 
-void MarkReader::obey(const mark::Time& time) {
+void MarkReader::apply(const mark::Time& time) {
   if (run_ != time.run) change_run(time.run);
   parts_.liveness.tracer_seen();
   if (parts_.declared.use() == Use::kBaseline) return;
@@ -114,7 +114,7 @@ void MarkReader::check_clock() {
                   duration_text(std::chrono::round<std::chrono::seconds>(parts_.clock.offset()))));
 }
 
-void MarkReader::obey(const mark::Start& start) {
+void MarkReader::apply(const mark::Start& start) {
   if (parts_.declared.use() != Use::kBaseline) {
     parts_.input.end_of_text();
     parts_.liveness.tracer_started(start, now_.steady);
@@ -133,7 +133,7 @@ void MarkReader::end_tracer() {
   parts_.declared.end_aggregation();
 }
 
-void MarkReader::obey(const mark::End& end) {
+void MarkReader::apply(const mark::End& end) {
   if (end.is_torn) parts_.report.skipped({"(the tracer's last line)", 0}, Skip::kUnfinished);
   // What it has printed of a histogram may not be all of it.
   if (end.is_torn || end.signal != 0) parts_.input.parser().abandon_entries();
@@ -142,7 +142,7 @@ void MarkReader::obey(const mark::End& end) {
   parts_.liveness.tracer_ended(end, now_.steady);
 }
 
-void MarkReader::obey(const mark::Lost& lost) {
+void MarkReader::apply(const mark::Lost& lost) {
   parts_.input.parser().lose_bytes(false);
   parts_.declared.lose_place();
   last_tick_.reset();
@@ -150,13 +150,13 @@ void MarkReader::obey(const mark::Lost& lost) {
   parts_.health.ticks_lost(lost, now_.steady);
 }
 
-void MarkReader::obey(mark::Aggregation& aggregation) {
+void MarkReader::apply(mark::Aggregation& aggregation) {
   parts_.input.parser().end_block();
   parts_.input.parser().expect_one_value(!aggregation.names_itself);
   parts_.declared.begin_aggregation(std::move(aggregation));
 }
 
-void MarkReader::obey(const mark::Tick& /*tick*/) {
+void MarkReader::apply(const mark::Tick& /*tick*/) {
   // A tracer's first lines may break off anywhere.
   if (!parts_.declared.is_in_aggregation()) parts_.input.parser().abandon_entries();
   end_block();
@@ -164,13 +164,13 @@ void MarkReader::obey(const mark::Tick& /*tick*/) {
   parts_.declared.set_use(Use::kPoints);
 }
 
-void MarkReader::obey(const mark::Baseline& /*baseline*/) {
+void MarkReader::apply(const mark::Baseline& /*baseline*/) {
   end_block();
   parts_.declared.set_use(Use::kBaseline);
-  wants_opening_ = !parts_.input.parser().has_entries();
+  needs_header_ = !parts_.input.parser().has_entries();
 }
 
-void MarkReader::obey(const mark::Message& message) {
+void MarkReader::apply(const mark::Message& message) {
   if (const auto diagnostic = find_diagnostic(message.text)) {
     parts_.report.tracer_said({message.text, 0}, *diagnostic);
   }

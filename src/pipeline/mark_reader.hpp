@@ -55,7 +55,7 @@ class MarkReader {
   /// Whether fifomux-run is at the other end.
   [[nodiscard]] bool has_runner() const { return run_.has_value(); }
   void persist(auto& archive) {
-    archive(cutter_, run_, last_tick_, may_be_in_tick_, wants_opening_);
+    archive(cutter_, run_, last_tick_, may_be_in_tick_, needs_header_);
   }
 
  private:
@@ -63,15 +63,15 @@ class MarkReader {
   void change_run(std::int64_t run);
   void check_for_gap(std::int64_t tick);
   void read_mark(std::string_view line);
-  void obey(const mark::Time& time);
-  void obey(const mark::Start& start);
-  void obey(const mark::End& end);
-  void obey(const mark::Lost& lost);
-  void obey(mark::Aggregation& aggregation);
-  void obey(const mark::Tick& tick);
-  void obey(const mark::Baseline& baseline);
-  void obey(const mark::Message& message);
-  void obey(const mark::Unknown& /*unknown*/) {}
+  void apply(const mark::Time& time);
+  void apply(const mark::Start& start);
+  void apply(const mark::End& end);
+  void apply(const mark::Lost& lost);
+  void apply(mark::Aggregation& aggregation);
+  void apply(const mark::Tick& tick);
+  void apply(const mark::Baseline& baseline);
+  void apply(const mark::Message& message);
+  void apply(const mark::Unknown& /*unknown*/) {}
   void end_block() const;
   void end_tracer();
 
@@ -81,7 +81,7 @@ class MarkReader {
   std::optional<std::int64_t> run_;
   std::optional<std::int64_t> last_tick_;
   bool may_be_in_tick_ = false;
-  bool wants_opening_ = false;
+  bool needs_header_ = false;
 };
 
 }  // namespace fifomux

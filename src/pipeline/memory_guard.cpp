@@ -7,9 +7,9 @@
 
 namespace fifomux {
 
-bool MemoryGuard::Patience::runs_out(bool is_pressed, Instant now) {
+bool MemoryGuard::PressureTimer::has_expired(bool is_under_pressure, Instant now) {
   constexpr std::chrono::seconds kLongest{5};
-  if (!is_pressed) {
+  if (!is_under_pressure) {
     since_.reset();
     return false;
   }
@@ -45,13 +45,13 @@ void MemoryGuard::relieve_zone(Free free) {
 
 bool MemoryGuard::has_room(Moment now) {
   const bool is_stuck =
-      while_full_.runs_out(account_.own_pressure() >= Pressure::kFull, now.steady);
+      while_full_.has_expired(account_.own_pressure() >= Pressure::kFull, now.steady);
   if ((account_.take_exhaustion() || is_stuck) && std::exchange(has_parsed_, false)) {
     input_.reset(now);
   }
   if (zone_ != nullptr) {
-    const auto is_stuck_at = [&](Pressure level, Patience& patience) {
-      return patience.runs_out(zone_->account.pressure() >= level, now.steady);
+    const auto is_stuck_at = [&](Pressure level, PressureTimer& timer) {
+      return timer.has_expired(zone_->account.pressure() >= level, now.steady);
     };
     if (is_stuck_at(Pressure::kTight, zone_->while_tight)) {
       relieve_zone([&](Input& other) { return &other != &input_ && other.release_if_idle(now); });

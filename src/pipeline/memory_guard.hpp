@@ -25,10 +25,10 @@ class MemoryGuard : public boost::intrusive::list_base_hook<
   };
 
   /// Times for how long an account has been under some pressure.
-  class Patience {
+  class PressureTimer {
    public:
     /// Returns true each time that it has been so for too long.
-    bool runs_out(bool is_pressed, Instant now);
+    bool has_expired(bool is_under_pressure, Instant now);
 
    private:
     std::optional<Instant> since_;
@@ -38,8 +38,8 @@ class MemoryGuard : public boost::intrusive::list_base_hook<
   struct Group {
     MemoryAccount account = MemoryAccount::open();
     boost::intrusive::list<MemoryGuard, boost::intrusive::constant_time_size<false>> members;
-    Patience while_tight;
-    Patience while_full;
+    PressureTimer while_tight;
+    PressureTimer while_full;
   };
 
   /// `zone`, if there is one, must outlive it.
@@ -58,7 +58,7 @@ class MemoryGuard : public boost::intrusive::list_base_hook<
   Group* zone_;
   Input& input_;
   MemoryAccount account_;
-  Patience while_full_;
+  PressureTimer while_full_;
   bool has_parsed_ = false;  // since it last let go; if not, to do so again would free nothing
 };
 

@@ -112,7 +112,7 @@ void Pipeline::apply(PipelineSettings settings, Moment now) {
   const bool keeps_parser = settings.parse == settings_.parse;
   // To carry the series over takes as much memory again.
   const bool has_room = guard_.account().pressure() == Pressure::kNone;
-  if (keeps_parser && has_room && !aggregators_.has_printout() &&
+  if (keeps_parser && has_room && !aggregators_.has_local() &&
       settings.window.has_same_series_as(settings_.window)) {
     return change_windows(std::move(settings), now);
   }
@@ -241,7 +241,7 @@ void Pipeline::follow_stranger(Moment stopped, bool has_backlog) {
   TakenSeconds taken = aggregator().taken();
   if (taken.last() < second) taken.take(second, second);
   keep_clear_of(taken);
-  if (has_backlog) intake_.expect_strangers_backlog(stopped);
+  if (has_backlog) intake_.expect_backlog_without_state(stopped);
 }
 
 bool Pipeline::keeps_clear_of_predecessor() const {
@@ -349,7 +349,7 @@ void Pipeline::send(std::shared_ptr<const ClosedWindow> window) {
   // By then the script has most likely printed all that it has.
   if (!has_checked_rules_ && aggregator().is_past_first_window(*window)) check_rules();
   output_.send(std::move(window),
-               aggregators_.has_printout() ? Audience::kNetworkSinks : Audience::kAllSinks);
+               aggregators_.has_local() ? Audience::kNetworkSinks : Audience::kAllSinks);
 }
 
 }  // namespace fifomux

@@ -22,10 +22,10 @@ void PrintedClock::set(WallTime printed, Moment now, WallTime earliest) {
   if (!printed_ || *printed_ < time || *printed_ > now.steady) printed_ = time;
   is_marked_ = true;
   last_mark_ = now.steady;
-  go_on(now, earliest);
+  note_bytes(now, earliest);
 }
 
-void PrintedClock::go_on(Moment now, WallTime earliest) {
+void PrintedClock::note_bytes(Moment now, WallTime earliest) {
   last_bytes_ = now.steady;
   is_marked_ &= now.steady - last_mark_ < kLongestUnmarked;
   const auto waited = std::chrono::floor<Duration>(now.steady - printed_.value_or(now.steady));

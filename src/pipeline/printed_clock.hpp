@@ -29,7 +29,7 @@ class PrintedClock {
   /// The bytes that follow were `printed` then.
   void set(WallTime printed, Moment now, WallTime earliest);
   /// More bytes have come, which are of the last mark's time however long they took.
-  void go_on(Moment now, WallTime earliest);
+  void note_bytes(Moment now, WallTime earliest);
   /// The bytes that follow are as old as they look, unless they bring a mark.
   void unmark() { is_marked_ = false; }
 
@@ -39,7 +39,7 @@ class PrintedClock {
   /// When that is due, if it matters.
   [[nodiscard]] Instant deadline() const;
   /// The time until `now` was no silence.
-  void excuse_silence(Instant now) { last_bytes_ = last_mark_ = now; }
+  void ignore_silence(Instant now) { last_bytes_ = last_mark_ = now; }
 
   void persist(auto& archive) {
     archive(lag_, waited_, waited_before_, printed_, is_marked_, last_bytes_, last_mark_);

@@ -37,20 +37,20 @@ void Rhythm::note_read(Instant now, Instant::duration gap, std::uint64_t blocks)
   }
 }
 
-Rhythm::Times Rhythm::evenly(Lump lump, Instant last_tick, Instant now) {
-  return at_pace(last_tick, (now - last_tick) / static_cast<std::int64_t>(lump.ticks));
+Rhythm::Times Rhythm::evenly(BacklogSize backlog, Instant last_tick, Instant now) {
+  return at_pace(last_tick, (now - last_tick) / static_cast<std::int64_t>(backlog.ticks));
 }
 
-std::optional<Rhythm::Times> Rhythm::estimate(Lump lump, Instant last_tick,
+std::optional<Rhythm::Times> Rhythm::estimate(BacklogSize backlog, Instant last_tick,
                                               std::optional<Instant> unread_since,
                                               Instant now) const {
-  if (lump.ticks < 2 && !unread_since) return std::nullopt;
-  const auto ticks = static_cast<std::int64_t>(std::max<std::size_t>(lump.ticks, 1));
+  if (backlog.ticks < 2 && !unread_since) return std::nullopt;
+  const auto ticks = static_cast<std::int64_t>(std::max<std::size_t>(backlog.ticks, 1));
   const Instant::duration most = (now - last_tick) / ticks;
   // Most scripts print one tick for each read. Of the others, the blocks give the pace.
   const bool is_tick_a_read = per_read_ <= most * 5 / 4 && per_read_ * (ticks + 1) >= most * ticks;
   const Instant::duration step =
-      is_tick_a_read ? per_read_ : per_block_ * static_cast<std::int64_t>(lump.blocks) / ticks;
+      is_tick_a_read ? per_read_ : per_block_ * static_cast<std::int64_t>(backlog.blocks) / ticks;
   // It may also have gone on ticking for a time when we left, and then have stopped.
   const bool was_ticking = unread_since && last_tick + 2 * step >= *unread_since;
   if (step > 0s && step <= most * 2 && (step >= most / 2 || was_ticking)) {

@@ -22,7 +22,7 @@ class Rhythm {
   [[nodiscard]] bool is_fast() const { return usual_gap_ < std::chrono::milliseconds(200); }
 
   /// What came in one read.
-  struct Lump {
+  struct BacklogSize {
     std::size_t ticks;
     std::size_t blocks;
   };
@@ -33,12 +33,12 @@ class Rhythm {
 
     Instant start;
     Instant::duration step;
-    Duration doubt;  // see Arrivals
+    Duration uncertainty;  // see Arrivals
   };
   /// Its last tick is at `now`.
-  static Times evenly(Lump lump, Instant last_tick, Instant now);
+  static Times evenly(BacklogSize backlog, Instant last_tick, Instant now);
   /// Nothing unless there is reason to think that it had waited.
-  [[nodiscard]] std::optional<Times> estimate(Lump lump, Instant last_tick,
+  [[nodiscard]] std::optional<Times> estimate(BacklogSize backlog, Instant last_tick,
                                               std::optional<Instant> unread_since,
                                               Instant now) const;
 
