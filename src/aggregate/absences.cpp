@@ -15,7 +15,7 @@ Absences::Absences(const AggregateContext& context, AggregationSet& aggregations
 void Absences::note_rows(const Accumulator& sums) {
   has_rows_ = true;
   if (sums.block() != Accumulator::Block::kClosed) return;
-  // In a file or a backlog, a repeat may be the only sign of the next tick.
+  // In a file or a backlog, an aggregation that comes again may be the only sign of the next tick.
   if (sums.last_seen_at() > blocks_before_tick_) end_tick();
   last_block_ = context_.now.steady;
 }

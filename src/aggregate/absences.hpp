@@ -7,18 +7,18 @@
 
 namespace fifomux {
 
-/// Notices the aggregations that a tick leaves out, as a tracer does those that are empty. Each of
-/// them gets an empty block, so that under `zero` it still has its windows.
+/// A tracer does not print an aggregation that is empty. This notices those that a tick leaves out.
+/// Each of them gets an empty block, so that under `zero` it still has its windows.
 class Absences {
  public:
   Absences(const AggregateContext& context, AggregationSet& aggregations);
 
-  /// Before each batch of rows is added, and counted in the input's blocks.
+  /// Call before each batch of rows is added to `sums`, and before its block is counted.
   void note_rows(const Accumulator& sums);
   /// These two return whether they have added any block.
   bool end_tick();
-  /// After a silence, or at a new printed time. If no row came since the last of those, that was a
-  /// tick with nothing in it, provided that the tracer `was_tracing`.
+  /// Call after a silence, or at a new printed time. If no row has come since the last call and the
+  /// tracer `was_tracing`, then it printed a tick in which every aggregation was empty.
   bool end_printing(bool was_tracing, Instant last_printed);
 
   void persist(auto& archive) { archive(blocks_before_tick_, last_block_, has_rows_); }
@@ -31,7 +31,7 @@ class Absences {
   std::uint64_t blocks_before_tick_ = 0;
   Instant last_block_;
   bool has_rows_ = false;
-  bool is_wanted_;
+  bool is_wanted_;  // some rule says `zero`
 };
 
 }  // namespace fifomux

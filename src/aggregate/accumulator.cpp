@@ -57,7 +57,8 @@ void Accumulator::pause_block() {
   }
 }
 
-/// The rest of a window that has gone takes its time, unless that would overwrite a point.
+/// Sends rows that continued a block after its window was sent. They get that window's timestamp,
+/// unless they would overwrite a point.
 void Accumulator::send_rest() {
   const Timestamp last = timestamper_.last_time();
   if (timestamper_.can_share(last)) return send_window(last, Sweep::kNo);
@@ -149,7 +150,8 @@ void Accumulator::stamp_series(Timestamp time) {
   }
 }
 
-/// After stamp_series(), since to be sent as 0 is not to be seen.
+/// Call after stamp_series(): a series that is sent as 0 must not count as seen, or it would never
+/// be forgotten.
 void Accumulator::add_zeros(Timestamp time) {
   for (const SeriesId id : series_.absent_from(window_number_)) {
     window_.enter(id, catalog_->table[id]);
@@ -170,7 +172,7 @@ void Accumulator::warn_of_negative_counts() const {
   }
 }
 
-/// Of a window's gauges, if no other window follows.
+/// How long a window's gauges stay valid, if no other window follows.
 Duration Accumulator::lifetime() const {
   const WindowSettings& settings = context_.settings;
   const std::optional<Duration> period = arrivals_.period();
@@ -179,8 +181,8 @@ Duration Accumulator::lifetime() const {
 }
 
 void Accumulator::send_window(Timestamp time, Sweep sweep, Zeros zeros) {
-  // The sinks must hear of every series that is forgotten here.
-  const auto whole = MemoryScope::lenient();
+  // No allocation may fail here, since the sinks must hear of every series that is forgotten.
+  const auto lenient = MemoryScope::lenient();
   Window next(window_.size());  // one window is mostly like the last
   window_.finish_samples();
   if (is_ranked()) keep_top(top_, window_, *catalog_, series_);
@@ -249,7 +251,7 @@ void Accumulator::cut_window(Timestamp time, Sweep sweep) {
 }
 
 void Accumulator::release_series() {
-  const auto whole = MemoryScope::lenient();
+  const auto lenient = MemoryScope::lenient();
   window_is_open_ = false;
   timestamper_.stop_waiting();
   timestamper_.note_all_forgotten();
@@ -265,8 +267,8 @@ bool Accumulator::should_make_room_for(const Accumulator& other, bool has_baseli
   const std::uint64_t silence = context_.blocks - last_seen_at_;
   const std::uint64_t usual_gap = seen_before_at_ == 0 ? 0 : last_seen_at_ - seen_before_at_;
   if (last_seen_at_ >= other.seen_before_at_ || silence <= 2 * usual_gap) return false;
-  // It may only be slower, and once `other` has its room, it will not get that back. So it gives
-  // way only to one with far fewer keys, not counting that one's _other.
+  // This one may just print less often, and would never get its room back from `other`. So it gives
+  // way only to one with at most half as many keys, not counting the series _other.
   const std::size_t other_keys = std::max<std::size_t>(other.catalog_->table.live_count(), 2) - 1;
   if (catalog_->table.live_count() < 2 * other_keys) return false;
   const bool loses_nothing = !has_baselines && !window_is_open_;

@@ -22,10 +22,10 @@ class Accumulator {
   enum class Block : std::uint8_t {
     kClosed,
     kOpen,
-    kPaused,     // it has been counted, but may go on
-    kContinued,  // and it has gone on
+    kPaused,     // it counts towards the window, but more rows may come
+    kContinued,  // more rows have come after a pause
   };
-  /// Whether a window that closes may take stale series with it.
+  /// Whether a window that closes also forgets the series that have gone stale.
   enum class Sweep : bool { kNo, kYes };
 
   Accumulator(AggregateContext& context, std::shared_ptr<Catalog> catalog, std::size_t top);
@@ -37,8 +37,8 @@ class Accumulator {
   /// Closes the window if this block fills it.
   void pause_block();
   void end_block();
-  /// Its input printed at `time`, and it did not. Returns whether that makes a block, as it does if
-  /// there are zeros to send.
+  /// The input printed a tick at `time` without this aggregation. If there are zeros to send, that
+  /// counts as an empty block. Returns whether it did.
   bool add_empty_block(Instant time);
   void miss_blocks() { arrivals_.miss_blocks(); }
 
@@ -66,7 +66,7 @@ class Accumulator {
   void close_window(Timestamp time, Sweep sweep = Sweep::kYes);
   /// Sends a window that has waited until `now`, unless a block is being added to it.
   void send_if_due(Timestamp now);
-  /// Sends what there is at once.
+  /// Sends the open window at once, though it is not complete.
   void cut_window(Timestamp time, Sweep sweep = Sweep::kYes);
   /// Lets go of every series, and of a window that has not been sent.
   void release_series();
@@ -88,9 +88,9 @@ class Accumulator {
   [[nodiscard]] bool has_open_window() const { return window_is_open_; }
   [[nodiscard]] bool has_sent_window() const { return window_number_ > 1; }
   [[nodiscard]] Instant last_block() const { return arrivals_.last_block(); }
-  /// How many blocks the whole input had printed at its last.
+  /// The input's count of blocks when this one last had a block.
   [[nodiscard]] std::uint64_t last_seen_at() const { return last_seen_at_; }
-  /// All but its measures.
+  /// All but the measures, which the owner makes again.
   void persist(Archive& archive);
 
  private:
@@ -120,7 +120,7 @@ class Accumulator {
   Block block_ = Block::kClosed;
   std::uint32_t block_number_ = 0;
   Arrivals arrivals_;
-  // How many blocks the whole input had printed at this one's last block, and at the one before.
+  // The input's count of blocks at this one's last block, and at the one before.
   std::uint64_t last_seen_at_ = 0;
   std::uint64_t seen_before_at_ = 0;
 

@@ -67,14 +67,15 @@ Measure Aggregation::make_measure(ValueName name, Measure::Type type,
   if (type != Measure::Type::kNumber) return measure;
 
   for (std::size_t index = 0; measure.is_mean && index < measure.quantities.size(); ++index) {
-    // The difference of two means is no statistic of anything.
+    // Such a mean is worked out from its total and its count. The mean of means would lack their
+    // weights, and the difference of two running means is meaningless.
     const Kind kind = measure.quantities[index].statistic.kind;
     if (kind != Kind::kLevel && !measure.cumulative) continue;
     measure.quotients.push_back({.quantity = index,
                                  .dividend = name_of_kind(row, ValueName::Kind::kTotal),
                                  .divisor = name_of_kind(row, ValueName::Kind::kCount),
                                  .scale = kind == Kind::kCount ? 1 : measure.scale,
-                                 .truncates = !name.text.empty()});  // as that of stats() does
+                                 .truncates = !name.text.empty()});  // as bpftrace's stats() does
   }
   measure.is_operand = name.kind == ValueName::Kind::kCount || name.kind == ValueName::Kind::kTotal;
   for (const RatioRule& ratio : settings.ratios) {
@@ -126,7 +127,7 @@ bool Aggregation::open_block() {
 }
 
 bool Aggregation::can_keep_total(Place place) {
-  // A row that there was no memory for has been counted already.
+  // If it was memory that was short, the row has been counted as lost already.
   if (place.key == kNoSeries && !context_.is_short_of_memory()) {
     context_.receiver.warn(Warning::kOverKeys, 1);
   }
@@ -169,7 +170,8 @@ void Aggregation::keep_running_totals(std::span<Place> places, const Values& val
   });
 }
 
-/// As the `columns` of its rule call a row's values, if they list as many.
+/// Renames a row's values by the `columns` of its rule, if that lists as many values as the row
+/// has.
 ValueNames Aggregation::names_by_rule(std::span<const ValueName> printed) const {
   ValueNames names(printed.begin(), printed.end());
   if (names.size() != value_names_.size()) return names;
@@ -187,8 +189,8 @@ void Aggregation::add(const RowBatch& printed) {
   const ValueNames names = names_by_rule(printed.names);
   RowBatch rows = printed;
   rows.names = {names.data(), names.size()};
-  // Where room may run out, its own series and those of its ratios must ask for it in the order of
-  // the text, or the result would depend on where the batch ends.
+  // If the quota may run out, add row by row. Its own series and those of its ratios then get room
+  // in the order of the text, wherever the batch happens to end.
   const std::size_t most_new = rows.size() * (rows.names.size() + ratios_.size());
   if (ratios_.empty() || context_.quota().allows({most_new, most_new})) return add_batch(rows);
   for (std::size_t row = 0; row < rows.size(); ++row) add_batch(rows.slice(row, 1));
@@ -256,7 +258,7 @@ void Aggregation::count_in_ratios(Place place, const Number& value) {
       ratio->add(side, key, value);
     } else if (!catalog_.table[place.series].is_synthetic() &&
                shape.tags() == ratio->sums().catalog().shape().tags()) {
-      // Its series has the result already, made legal as the ratio would.
+      // The name of its series is the rewritten key, which spares rewriting it for every row.
       ratio->add(side, catalog_.table.key(place.series).without_detail(), value);
     } else {
       ratio->add(side, shape.apply(key).key(), value);

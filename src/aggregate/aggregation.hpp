@@ -35,12 +35,12 @@ class Aggregation {
   [[nodiscard]] bool has_series_of(const RowBatch& rows) const;
   [[nodiscard]] bool has_series_of(const HashedKey& key, ValueName name,
                                    const Histogram& histogram) const;
-  /// Of its Table, if it is one.
+  /// The id of its Table, if it has one.
   [[nodiscard]] std::optional<std::uint64_t> table_id() const { return table_id_; }
   [[nodiscard]] bool is_of(const Table* table) const {
     return table != nullptr ? table_id_ == table->id : !table_id_;
   }
-  /// As its header or the input's columns give them, whatever a rule makes of that.
+  /// As its header or the input's columns give them, before any rule is applied.
   [[nodiscard]] const std::vector<std::string>& key_tags() const {
     return header_tags_ ? *header_tags_ : context_.settings.key_tags;
   }
@@ -53,7 +53,8 @@ class Aggregation {
 
   /// As much of its Table as the constructor needs.
   [[nodiscard]] std::optional<Table> table() const;
-  /// All else. Its measures are made afresh, and so by the settings of the one that loads.
+  /// All that the constructor does not set. Measures are made again on loading, so that they follow
+  /// the new settings.
   void persist(Archive& archive);
 
  private:
@@ -62,7 +63,7 @@ class Aggregation {
     Ratio::Side side;
   };
 
-  /// What a measure was made of.
+  /// The arguments that a measure was made from, to make it again on loading.
   struct Source {
     void persist(auto& archive) { archive(name, type, row); }
 
@@ -96,13 +97,13 @@ class Aggregation {
   AggregateContext& context_;
   std::optional<std::uint64_t> table_id_;
   std::optional<std::vector<std::string>> header_tags_;  // as in its Table
-  std::vector<StoredValueName> value_names_;             // of its rule
+  std::vector<StoredValueName> value_names_;             // from its rule's `columns`
   Accumulator sums_;
   Catalog& catalog_;
   std::vector<Source> sources_;  // of all measures but the first
   Differences differences_;
   GrowthHint growth_;
-  std::unique_ptr<EventsHint> events_;  // once a statistic is asked for that would be misled
+  std::unique_ptr<EventsHint> events_;  // only if a maximum or a percentile is asked for
   std::vector<RatioSide> ratios_;
   std::optional<MeasureId> stack_measure_;  // whose values are the widths of a flame graph
 };

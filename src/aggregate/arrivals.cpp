@@ -8,9 +8,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Blocks that come closer together than this were waiting somewhere,
+// Blocks that come closer together than this are a burst that waited somewhere,
 constexpr Instant::duration kBurstGap = 20ms;
-// unless they go on doing so.
+// unless they keep coming at that pace for this long.
 constexpr Instant::duration kLongestBurst = 100ms;
 constexpr Instant::duration kUnknownWait = 1h;
 
@@ -20,8 +20,8 @@ void Arrivals::note_block(Instant time, Duration uncertainty) {
   const Instant::duration gap = block_ ? time - block_->time : kUnknownWait;
   if (block_) gap_ = gap;
   if (gap >= kBurstGap || time - burst_.time >= kLongestBurst) {
-    // Less than the gap, so that bursts that come steadily, as those of DTrace's fast ticks do,
-    // still give rates.
+    // The uncertainty is less than the gap, so that regular bursts still give rates. DTrace's fast
+    // ticks come like that.
     burst_ = {time, std::max<Instant::duration>(gap * 2 / 3, uncertainty)};
     block_ = {time, uncertainty};
     return;

@@ -9,7 +9,7 @@ namespace fifomux {
 
 /// When one aggregation's blocks came, and so over how long a window's sums were counted.
 ///
-/// Blocks that come in a burst were printed earlier, and nobody knows when. A rate that was
+/// Blocks that come in a burst were printed earlier, at times that we do not know. A rate that was
 /// measured from there to the next block would be a spike.
 class Arrivals {
  public:
@@ -23,7 +23,7 @@ class Arrivals {
   std::optional<Instant::duration> close_window();
 
   [[nodiscard]] Instant last_block() const { return block_ ? block_->time : Instant(); }
-  /// Between the last two blocks, or zero.
+  /// The time between the last two blocks, or zero.
   [[nodiscard]] Instant::duration last_gap() const { return gap_; }
   /// The usual time between windows. A silence now and then does not lengthen it much.
   [[nodiscard]] std::optional<Duration> period() const { return period_; }
@@ -38,8 +38,9 @@ class Arrivals {
   };
 
   std::optional<Arrival> block_;
-  std::optional<Arrival> window_;  // its last block
-  Arrival burst_{};  // the first block of those that came together, with the uncertainty if more do
+  std::optional<Arrival> window_;  // the last block of the previous window
+  /// The time of the first block of the current burst, and the uncertainty that its later ones get.
+  Arrival burst_{};
   std::optional<Duration> period_;
   Instant::duration gap_{};
 };

@@ -26,7 +26,7 @@ class Catalog final : public SeriesCatalog {
   }
   [[nodiscard]] const std::string& printed_name() const override { return printed_name_; }
   [[nodiscard]] const KeyShape& shape() const { return shape_; }
-  /// For a measure whose rules give it these.
+  /// The input's tags merged with those of a measure's rules. Empty if the rules give none.
   [[nodiscard]] std::vector<Tag> fixed_tags_with(std::vector<Tag> of_rules) const;
   [[nodiscard]] const Measure& measure_of(SeriesId id) const { return measures[table[id].measure]; }
   /// The quantity of the sums of whole stacks.

@@ -24,7 +24,7 @@ struct AggregateContext {
   Duration uncertainty{};             // of `now`; see Arrivals
   Duration lag{};                     // by which `now` is behind the daemon's own clock
   TakenSeconds taken;                 // by any window so far
-  TakenSeconds inherited;             // by those of a predecessor, whose series are not known
+  TakenSeconds inherited;             // by a predecessor's windows, or before a cut
   std::optional<Timestamp> next_due;  // of the windows that wait for their second
   std::uint64_t blocks = 0;           // of all aggregations so far
   /// Some key may have gone unseen, so one that appears is no longer certainly new.
@@ -38,7 +38,7 @@ struct AggregateContext {
     return std::chrono::floor<std::chrono::seconds>(now.wall);
   }
   [[nodiscard]] Quota& quota() const { return input->quota; }
-  /// Then nothing new is taken on.
+  /// While it is, no new key or aggregation is admitted.
   [[nodiscard]] bool is_short_of_memory() const {
     return quota().memory().pressure() >= Pressure::kTight;
   }

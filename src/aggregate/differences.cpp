@@ -79,7 +79,7 @@ void Differences::take(const CountNumbers& count_numbers, const CountHistogram& 
 
 bool Differences::new_keys_start_at_zero() const {
   const bool follows_whole_block = block_ > (context_.first_block_whole ? 1 : 2);
-  // Where one key has left, as under trunc(), the one in its place has a past.
+  // If a key has gone, as under trunc(), a new one may have been counting unseen until now.
   return follows_whole_block && !context_.keys_lost && keys_carried_over_ == keys_in_last_block_;
 }
 

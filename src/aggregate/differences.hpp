@@ -82,7 +82,8 @@ template <typename Amount>
     baselines[key] = {};
   }
   Baseline<Amount>& baseline = baselines[key];
-  // More of a total whose difference was taken at a pause. It can only mend the baseline.
+  // The block has gone on after a pause, at which this key's difference was taken. All that the
+  // rest can still do is correct the baseline.
   if (baseline.previous_block == block_) return baseline.previous;
   if (std::exchange(baseline.current_block, block_) != block_) {
     baseline.current = {};

@@ -9,8 +9,8 @@
 
 namespace fifomux {
 
-/// Watches the first rows of an aggregation for the mark of events that were given the role of
-/// values: two in one block that have one name, and differ in a column that was passed over.
+/// Watches the first rows of an aggregation for a sign that they are single events, though read as
+/// values to be summed: two rows of one block that differ only in a column that was passed over.
 class EventsHint {
  public:
   [[nodiscard]] bool is_watching() const { return rows_left_ > 0; }

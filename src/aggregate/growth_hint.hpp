@@ -7,7 +7,7 @@
 
 namespace fifomux {
 
-/// Watches a summed aggregation for the mark of running totals: they rise often, and never fall.
+/// Watches a summed aggregation for signs of running totals: they rise often, and never fall.
 /// One fall settles the matter, and after that it costs nothing.
 ///
 /// It follows the keys with the least hashes. That choice has nothing to do with their values,

@@ -6,7 +6,7 @@
 
 namespace fifomux {
 
-/// A copy of the entries of one table, which wait until its name is settled.
+/// A copy of the entries of one table, which wait until its name is decided.
 class HeldBlock {
  public:
   HeldBlock() = default;

@@ -14,7 +14,8 @@ void Intervals::open(Time time) {
   end_ = end;
 }
 
-/// Whether a window with this end has gone. One that is far back means that the clock was set.
+/// Whether a window with this end has been sent. If the end lies far before the last, the clock has
+/// been set back, and it is free again.
 bool Intervals::is_taken(WallTime end, Time time) const {
   const bool is_own = last_end_ && end <= *last_end_ && *last_end_ - end <= kSmallClockStep;
   return (is_own && time == Time::kOwn) ||

@@ -10,14 +10,14 @@ namespace fifomux {
 /// block, so a silent input has none.
 class Intervals {
  public:
-  /// Whose time the context has.
+  /// Whether the context's time is from our own clock, or from the tracer's time lines.
   enum class Time : bool { kOwn, kPrinted };
 
   explicit Intervals(const AggregateContext& context) : context_(context) {}
 
   /// Does nothing if one is open, or windows go by chunks.
   void open(Time time);
-  /// Of the open one.
+  /// The end of the open interval.
   [[nodiscard]] std::optional<WallTime> end() const { return end_; }
   [[nodiscard]] std::optional<WallTime> last_end() const { return last_end_; }
   /// A block that straddles the end is waited for, so that one tick is not split between windows.

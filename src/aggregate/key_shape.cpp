@@ -25,7 +25,7 @@ KeyShape::KeyShape(std::vector<std::string> printed_tags, const Naming& naming)
 std::optional<std::size_t> KeyShape::position_of(const Rewrite& rewrite) const {
   if (const auto* position = std::get_if<std::size_t>(&rewrite.column)) return *position - 1;
   const auto& name = std::get<std::string>(rewrite.column);
-  // The parts that are no tags go by their names in Prometheus.
+  // A part that is not a tag can be named by its Prometheus label: key, key2 and so on.
   constexpr std::size_t kMostNamed = 9;
   for (std::size_t position = 0, keys = 0; position < tags_.size() + kMostNamed; ++position) {
     const bool is_tag = position < tags_.size() && !tags_[position].empty();

@@ -14,7 +14,7 @@ namespace fifomux {
 /// are rewritten.
 class KeyShape {
  public:
-  /// `printed_tags` is as WindowSettings::key_tags.
+  /// `printed_tags` has, for each part of a printed key, the name of its tag or "".
   KeyShape(std::vector<std::string> printed_tags, const Naming& naming);
 
   /// The same, for the parts that stay.
@@ -23,7 +23,7 @@ class KeyShape {
   [[nodiscard]] std::optional<std::size_t> position_of(const Rewrite& rewrite) const;
 
   [[nodiscard]] bool changes_keys() const { return !passed_over_.empty() || !rewrites_.empty(); }
-  /// Of a key that was printed with so many.
+  /// How many parts stay of a key that was printed with this many.
   [[nodiscard]] std::size_t parts_kept(std::size_t printed) const;
   /// The result has no detail.
   [[nodiscard]] KeyBuilder apply(Key key) const;
@@ -33,7 +33,7 @@ class KeyShape {
  private:
   std::vector<std::string> tags_;
   std::vector<std::size_t> passed_over_;  // by their positions as printed
-  std::vector<Rewrite> rewrites_;         // with positions for columns
+  std::vector<Rewrite> rewrites_;         // with each column given as a position
 };
 
 }  // namespace fifomux

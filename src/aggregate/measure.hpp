@@ -50,7 +50,7 @@ struct Measure {
 
   std::string name;
   Type type;
-  bool is_level;  // as the rows call it
+  bool is_level;  // as the parser says; if `cumulative`, its differences are still summed
   bool is_mean;
   bool counts_events;
   Samples::Merge merge;
@@ -62,9 +62,9 @@ struct Measure {
   bool sends_zeros = false;
   double scale;
 
-  std::vector<Tag> tags;  // all its fixed ones, or none if those are the input's
+  std::vector<Tag> tags;  // all its fixed tags; empty if it has just the input's
   std::vector<Quantity> quantities;
-  std::vector<Quotient> quotients;  // the quantities that are no statistics of its own values
+  std::vector<Quotient> quotients;  // the quantities that are worked out from other measures
 };
 
 }  // namespace fifomux

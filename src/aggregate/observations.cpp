@@ -122,7 +122,7 @@ void Observations::add(const Observations& other) {
 double Observations::percentile(double percent) const {
   const std::uint64_t rank = nearest_rank(percent, count_);
   if (pages_.empty()) {
-    // Their order means nothing, and each call leaves less for the next to do.
+    // They may be reordered in place, which also makes the next call faster.
     const auto nth = kept_.begin() + static_cast<std::ptrdiff_t>(rank - 1);
     std::nth_element(kept_.begin(), nth, kept_.end());
     return *nth;

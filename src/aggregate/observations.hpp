@@ -29,14 +29,14 @@ class Observations {
   [[nodiscard]] double max() const { return max_; }
   [[nodiscard]] double last() const { return last_; }
   [[nodiscard]] double percentile(double percent) const;
-  /// In buckets that end at `highs`, or with none at 1, 2 and 5 times a power of ten.
+  /// The buckets end at `highs`, or if that is empty, at 1, 2 and 5 times each power of ten.
   [[nodiscard]] Histogram histogram(std::span<const std::int64_t> highs = {}) const;
   [[nodiscard]] Bytes memory() const;
 
   void persist(auto& archive) { archive(count_, min_, max_, last_, kept_, pages_, first_page_); }
 
  private:
-  // These take as much room as the bins of a few decades would.
+  // This many values take as much room as the bins of a few decades would.
   static constexpr std::size_t kMostKept = 4096;
   static constexpr int kBinsPerPage = 100;
   using Page = std::array<std::uint64_t, kBinsPerPage>;

@@ -3,7 +3,7 @@
 namespace fifomux {
 namespace {
 
-// The printa()s of one tick come closer together than `settle` and this.
+// The printa()s of one tick come closer together than `settle` plus this.
 constexpr std::chrono::milliseconds kSameTick{100};
 
 std::size_t top_of(const WindowSettings& settings, const RatioRule& rule) {
@@ -11,7 +11,7 @@ std::size_t top_of(const WindowSettings& settings, const RatioRule& rule) {
   return own > 0 ? own : settings.arithmetic(rule.of).top;
 }
 
-/// Its keys come rewritten by its sides, so it takes only the names of their parts.
+/// The sides have already rewritten the keys, so the ratio takes only its dividend's tag names.
 std::shared_ptr<Catalog> catalog_of(const AggregateContext& context, const RatioRule& rule) {
   const WindowSettings& settings = context.settings;
   const KeyShape of_dividend(settings.key_tags, settings.naming(rule.of));
@@ -40,7 +40,8 @@ std::optional<Ratio::Side> Ratio::side_of(std::string_view aggregation) const {
 }
 
 void Ratio::open_block(Side side) {
-  // An empty block leaves its partner alone, and that must not be paired with the next tick's.
+  // If one side was empty and not printed, the other's block must not be paired with the next
+  // tick's.
   bool& has_block = has_block_[static_cast<std::size_t>(side)];
   if (has_block || context_.now.steady - last_row_ > context_.settings.settle + kSameTick) {
     end_tick();

@@ -40,7 +40,7 @@ class Samples {
     double value;
   };
 
-  // With a default constructor, GCC clears the whole object by `rep stos`, which is slow to start.
+  // With `= default`, GCC clears the whole object by `rep stos`, which is slow to start.
   Samples() noexcept {}
 
   /// Values with the same `block` add up to one sample.
@@ -56,16 +56,16 @@ class Samples {
     need_ = need;
     is_open_ = true;
   }
-  /// The same, but they are merged in another way. Returns by how much the samples have grown less
-  /// than `value`, if this is not its block's first.
+  /// Like add(), but values of one block are merged as `how` says. The caller has added `value` to
+  /// the window's sum, so unless it is its block's first, this returns how much to take off again.
   std::optional<Number> merge(std::uint32_t block, const Number& value, double weight, Merge how,
                               Need need);
-  /// Call after the last add() and before the rest.
+  /// Call after the last add(), and before reading any result.
   void finish();
 
   [[nodiscard]] bool empty() const { return count_ == 0; }
   [[nodiscard]] std::uint64_t count() const { return count_; }
-  /// Of samples that are not empty, and for all but the statistics that come from the sum.
+  /// There must be a sample. The sum, the mean and the rate come from the window instead.
   [[nodiscard, gnu::always_inline]] Number statistic(Statistic statistic) const {
     using Kind = Statistic::Kind;
     switch (statistic.kind) {

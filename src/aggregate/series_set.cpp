@@ -62,7 +62,8 @@ KeyBuilder SeriesSet::name_of(Key key) const {
   if (!shape.changes_keys()) return legal_name(key);
   KeyBuilder name = legal_name(shape.apply(key).key());
   if (name.key() == key) return name;
-  // A key that is spelt like this name may itself be rewritten, and must then not find it.
+  // The tracer may print a key that is spelt like this name, and that is rewritten to something
+  // else. Looking that key up must not find this series.
   if (legal_name(shape.apply(name.key()).key()).key() != name.key()) name.add_empty_detail();
   return name;
 }
@@ -97,8 +98,8 @@ SeriesId SeriesSet::other_stacks(MeasureId measure) {
 
 void SeriesSet::note_no_room() { short_of_room_ = window_overflowed_ = context_.keys_lost = true; }
 
-/// Once short, it stays so for the window. Otherwise a key that there was no memory to remember
-/// could have part of its sum in _other, and the rest under its name.
+/// Once memory is short, it counts as short for the rest of the window. Otherwise a key that there
+/// was no memory to remember could have part of its sum in _other, and the rest under its name.
 bool SeriesSet::has_memory(std::uint32_t window) {
   if (context_.is_short_of_memory()) last_window_without_memory_ = window;
   return last_window_without_memory_ != window;
@@ -213,7 +214,7 @@ std::vector<SeriesId> SeriesSet::absent_from(std::uint32_t window) {
       continue;
     }
     absent.push_back(id);
-    // There is only one with no key, so that can be remembered for good.
+    // A measure has only one series with no key, so that one is never forgotten.
     if (series.key_size == 0) series.last_window = window;
   }
   return absent;
@@ -251,7 +252,8 @@ std::vector<SeriesId> SeriesSet::forget_stale(std::uint32_t window) {
 }
 
 void SeriesSet::persist(Archive& archive) {
-  // What a table that fails to load was not charged for must not be refunded.
+  // Load into a spare table: if that fails half way, the destructor must not refund series that
+  // were never charged.
   SeriesTable loaded;
   archive(archive.is_loading() ? loaded : table_, short_of_room_, window_overflowed_,
           size_when_swept_, new_in_window_);

@@ -33,13 +33,13 @@ class SeriesSet {
   /// The sum of the stacks that there was no room to remember.
   SeriesId other_stacks(MeasureId measure);
 
-  /// Those that are to be sent as 0 as `window` closes.
+  /// The series that are to be sent as 0 as `window` closes.
   std::vector<SeriesId> absent_from(std::uint32_t window);
   /// Called as `window` closes. These two return the series that were forgotten.
   std::vector<SeriesId> forget_stale(std::uint32_t window);
   std::vector<SeriesId> forget_all() { return forget_before(UINT32_MAX); }
 
-  /// Whether so many keys are new since then that the next window may find no room.
+  /// Whether so many keys are new in this window that the next window may find no room.
   [[nodiscard]] bool is_filling_up() const;
   /// Whether some key has found no room since the last call.
   bool take_shortage() { return std::exchange(short_of_room_, false); }

@@ -147,7 +147,7 @@ void SeriesTable::rebuild_index(std::size_t series) {
 }
 
 SeriesId SeriesTable::insert(const HashedKey& key, MeasureId measure, Series::Role role) {
-  // The series stays free until all that can fail is done.
+  // The id stays free until every allocation has been made, since any of them may throw.
   if (index_size_for(live_ + 1) > index_.size()) rebuild_index(live_ + 1);
   if (free_count_ == 0) {
     last_sent_.resize(series_.size() + 1);

@@ -24,7 +24,7 @@ struct alignas(32) Series {
     kSeries,
     kAlias,
     kCapped,  // an alias of `_other`, for want of room
-    // These two are made up, and no key of the tracer's finds them.
+    // These two are synthetic: no key of the tracer's finds them.
     kOther,
     kOtherStacks,
   };
@@ -64,7 +64,7 @@ struct Place {
 /// A flat hash table of one aggregation's series, in which an id stays the same for life.
 class SeriesTable {
  public:
-  /// Finds a key of the tracer's, or one that was made up for a role.
+  /// Finds a key of the tracer's, or the synthetic one that has this role.
   [[nodiscard]] SeriesId find(const HashedKey& wanted, MeasureId measure,
                               Series::Role role = Series::Role::kSeries) const;
   /// The series that is like this one, but of another measure.
@@ -115,9 +115,9 @@ class SeriesTable {
 
   std::vector<Series> series_;
   std::vector<std::uint32_t> last_sent_;
-  /// By id, once some key has been too long for its series to hold.
+  /// By id. Empty until some key is too long for Series::key_start.
   std::vector<ShortText> digests_;
-  std::unordered_map<SeriesId, std::string> long_keys_;  // that no digest holds either
+  std::unordered_map<SeriesId, std::string> long_keys_;  // those too long for a digest as well
 
   std::vector<SeriesId> index_ = std::vector<SeriesId>(1, kNoSeries);
   std::vector<SeriesId> free_;  // the lowest last; listed only when one is needed

@@ -20,9 +20,10 @@ namespace fifomux {
 
 enum class Clock : std::uint8_t { kNow, kInput };
 
-/// What becomes of a window whose second an earlier one has had. A receiver would keep only one.
+/// What becomes of a window that would get the same second as an earlier one. Many receivers would
+/// keep only one of the two.
 enum class SameSecond : std::uint8_t {
-  kShare,  // where no sink has such a receiver
+  kShare,  // it keeps that second; for when there is no network sink
   kMerge,  // it waits for the next second, and takes in the blocks that come until then
   kShift,  // it goes at once, with the next second that is free
 };
@@ -39,7 +40,7 @@ struct Arithmetic {
 
 /// What the parts of one aggregation's keys are for, and what its values are called.
 struct AggregationColumns {
-  /// For each part: the name of its tag, nothing for a segment, or none if it is passed over.
+  /// For each part: the name of its tag, "" for a segment, or nullopt if it is passed over.
   std::vector<std::optional<std::string>> keys;
   StoredValueNames values;
 
@@ -119,7 +120,7 @@ struct WindowSettings {
   std::size_t max_aggregations = 1000;
   std::size_t max_buckets = 4096;
 
-  /// For each part of a key, the name of the tag that it becomes, or else nothing.
+  /// For each part of a key, the name of the tag that it becomes, or "" for none.
   std::vector<std::string> key_tags;
   std::vector<RatioRule> ratios;
   std::vector<AggregationRule> rules;  // a later one outranks an earlier one

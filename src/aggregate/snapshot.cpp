@@ -33,8 +33,8 @@ std::optional<Number> statistic_of(const Observations& events, const Number& sum
 
 }  // namespace
 
-/// Calls `use` with a function that works out one quantity for a slot, if the slot has it. What
-/// that takes is thus decided once for all the series.
+/// Calls `use` with a function that works out one quantity for a slot, and returns false if the
+/// slot has none. The formula is thus chosen once for all the series.
 template <typename Use>
 void Snapshot::with_formula(const Measure& measure, std::size_t quantity, Use use) const {
   using Slot = Window::Slot;

@@ -21,7 +21,8 @@ class TakenSeconds {
     return has(time) ? last_ + std::chrono::seconds(1) : time;
   }
   [[nodiscard]] Timestamp last() const { return last_; }
-  /// Of the last window that was cut short; zero if there was none, or it is not known.
+  /// The full length of the last window that was cut short; zero if there was none, or it is not
+  /// known.
   [[nodiscard]] std::chrono::seconds window_length() const { return window_length_; }
   /// Without the seconds that lead up to the last.
   [[nodiscard]] TakenSeconds only_last() const {

@@ -102,7 +102,7 @@ void keep_top(std::size_t count, Window& window, Catalog& catalog, SeriesSet& se
   std::vector<Remainder> remainders;
   for (const Slot slot : losers) {
     const MeasureId measure = table[window.series()[slot]].measure;
-    // The averages of several keys make no average, and nor do their extremes block by block.
+    // Averages and extremes of different keys cannot be added up, so they have no _other.
     if (catalog.measures[measure].merge != Samples::Merge::kSum) continue;
     const std::size_t parts = table[window.series()[slot]].parts;
     auto remainder = std::ranges::find_if(remainders, [&](const Remainder& each) {

@@ -3,7 +3,7 @@
 namespace fifomux {
 namespace {
 
-/// Where a rule has the buckets of its histograms end.
+/// The upper bounds that a rule's `buckets` gives to this measure's histograms, if any.
 std::vector<std::int64_t> highs_of(const Measure& measure) {
   std::vector<std::int64_t> highs;
   for (const Quantity& quantity : measure.quantities) {

@@ -105,7 +105,7 @@ class Window {
     return column[slot];
   }
 
-  // So few slots need no allocation.
+  // Up to this many slots need no allocation.
   static constexpr std::size_t kSmall = 8;
 
   Slot expected_ = 0;
@@ -133,7 +133,8 @@ void Window::add_all(std::span<const Place> places, std::span<const Value> value
   SeriesId* const ids = series_.data();
   std::int64_t* const sums = small_sums_.data();
   Series* const all = table.data();
-  // Where some values are no small integers, most likely a whole column is not.
+  // If some values are not 64-bit integers, a whole column most likely is not, so the loop adds
+  // those too instead of stopping for each.
   constexpr bool kHasOthers = std::is_same_v<Value, Number>;
   for (std::size_t next = 0;; ++next) {
     std::tie(next, used) = run_hot([=, this](auto /*cpu*/) {

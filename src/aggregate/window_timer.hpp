@@ -12,7 +12,8 @@ namespace fifomux {
 
 /// Keeps the time of one input, by our clock or by the tracer's, and ends its windows when that
 /// calls for it: at the end of an interval, once a window's second has come, or at a cut. Windows
-/// of chunks are closed by their own Accumulator. See Aggregator for the methods that it shares.
+/// of chunks are closed by their own Accumulator. Aggregator documents the methods that it
+/// forwards.
 class WindowTimer {
  public:
   WindowTimer(AggregateContext& context, AggregationSet& aggregations)

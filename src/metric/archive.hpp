@@ -15,13 +15,13 @@
 
 namespace fifomux {
 
-/// Saved bytes that cannot be loaded. Its text is a predicate, such as "is damaged".
+/// Saved bytes that cannot be loaded. Its text completes a sentence, as "is damaged" does.
 struct ArchiveError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Saves values as bytes, or loads them again. A type says what it consists of just once, for both
-/// ways, in a `persist(archive)` that calls `archive(member, ...)`.
+/// Saves values as bytes, or loads them again. A type lists its members just once, for both
+/// directions, in a `persist(archive)` that calls `archive(member, ...)`.
 ///
 /// Values are known by their order alone, and enums by their numbers. So any change to a persist()
 /// is a new version of its format, and must still load the old by asking for version().
@@ -40,21 +40,23 @@ class Archive {
 
   [[nodiscard]] bool is_loading() const { return is_loading_; }
   [[nodiscard]] unsigned version() const { return version_; }
-  /// All that was saved, between a line with its format and a checksum.
+  /// Ends the saving. Returns a line that names the format, then the values, then a checksum.
   std::string take();
 
   template <typename... Values>
   void operator()(Values&... values) {
     (one(values), ...);
   }
-  /// For what is no member: saves `value` and returns it, or returns what was saved.
+  /// For a value that is not a member. Saves and returns it, or when loading returns the saved one.
   template <typename Value>
   Value pass(Value value) {
     one(value);
     return value;
   }
-  /// The same for how many items follow.
+  /// The same for the number of items that follow, which is checked against the bytes that are
+  /// left.
   std::size_t pass_count(std::size_t count);
+  /// Throws ArchiveError unless `is_valid`.
   static void require(bool is_valid);
 
  private:

@@ -17,7 +17,7 @@
 
 namespace fifomux {
 
-/// A key made ready to be looked up, which several stages do.
+/// A key with its hash, which is worked out once since several stages look the key up.
 struct alignas(32) HashedKey {
   HashedKey() = default;
   explicit HashedKey(Key of) : key(of) {
@@ -40,7 +40,7 @@ struct ValueName {
     kAmount,
     kCount,
     kTotal,
-    kEvents,  // 1 for each, so only its sum and its rate mean anything
+    kEvents,  // 1 for each event, so only its sum and its rate mean anything
     kMean,    // is worked out again from the kTotal and the kCount of its row
     // Levels do not add up over time. They differ in what becomes of two rows of one block.
     kLevel,    // their sum, as of the rates of two processes
@@ -84,7 +84,7 @@ inline ValueNames views_of(const StoredValueNames& names) {
   return views;
 }
 
-/// Some values. Nearly always all are integers of 64 bits, and then they are held as such.
+/// A view of the values of some rows. Nearly always all are 64-bit integers, and are held as such.
 class Values {
  public:
   /// Stands where a row has no value. It is also what DTrace prints for a cleared max().
@@ -112,7 +112,7 @@ class Values {
 
 /// Rows that each have one value for each of `names`.
 struct RowBatch {
-  /// This many are worth the cost of a batch, and stay in the cache on their way to the sums.
+  /// Enough rows to be worth the cost of a batch, and few enough to stay in the cache until summed.
   static constexpr std::size_t kUsualLimit = 256;
   std::span<const HashedKey> keys;
   std::span<const ValueName> names;
@@ -137,15 +137,15 @@ struct Table {
   void persist(auto& archive) { archive(id, own_name, key_tags); }
 
   std::uint64_t id = 0;
-  /// What it is called once it has a series that another has had.
+  /// The name that it takes if one of its series collides with that of another table.
   std::string own_name;
-  /// If its header names its keys: for each part, the tag that it becomes, or else nothing.
+  /// If its header names its keys: for each part, the tag that it becomes, or "" for none.
   std::optional<std::vector<std::string>> key_tags;
 };
 
 struct AggregationName {
   std::string_view text;
-  const Table* table = nullptr;  // unless the tracer printed the name
+  const Table* table = nullptr;  // null if the tracer printed the name
 };
 
 /// Takes what a parser found. Every view dangles once the call returns.

@@ -17,7 +17,7 @@ Word load(const char* bytes) {
   return word;
 }
 
-// Vectors that may lie anywhere. Clang would ignore the alignment in an alias-declaration.
+// Vectors that need no alignment. Clang would ignore the alignment of a `using`.
 typedef std::uint64_t Bytes16 __attribute__((vector_size(16), aligned(1), may_alias));
 typedef std::uint64_t Bytes32 __attribute__((vector_size(32), aligned(1), may_alias));
 
@@ -71,8 +71,8 @@ inline std::uint64_t hash_of_half(const ShortText& text, std::size_t word, const
   return mix(text.words[word] ^ seeds[word], text.words[word + 1] ^ seeds[word + 1]);
 }
 
-/// For texts of at most `Width` bytes. The result does not depend on that, but at 16 it takes half
-/// the work.
+/// For texts of at most `Width` bytes. The hash is the same for any `Width`, but 16 halves the
+/// work.
 template <std::size_t Width>
 class ShortTextHash {
  public:
@@ -93,7 +93,8 @@ inline std::uint64_t hash(const ShortText& text, std::size_t size) {
 }
 
 [[gnu::noinline]] std::uint64_t hash(std::string_view text, const HashSeeds& seeds = kHashSeeds);
-/// The same in every run, for what is saved. It must not decide a place in a hash table.
+/// The same in every run, for what is saved. A writer can make it collide, so do not use it for a
+/// hash table.
 std::uint64_t stable_hash(std::string_view text);
 
 /// The checksum that zlib and Ethernet use.

@@ -49,7 +49,8 @@ class Histogram {
 
   [[nodiscard]] std::span<const Bucket> buckets() const { return buckets_; }
   [[nodiscard]] Int128 count() const;
-  /// Of all the values. No tracer prints one, so few histograms have it, and add() leaves it alone.
+  /// The sum of all the values, or null. No tracer prints one, so only histograms that we build
+  /// from events have it. add() leaves it alone.
   [[nodiscard]] const Number* sum() const { return sum_.get(); }
   [[nodiscard]] bool has_negative_count() const;
 
@@ -59,7 +60,7 @@ class Histogram {
   /// What was added since `earlier`; nothing if any bucket fell.
   [[nodiscard]] std::optional<Histogram> growth_since(const Histogram& earlier) const;
 
-  /// Only those of closed windows have a sum, and they are not saved.
+  /// The sum is left out: only histograms of closed windows have one, and those are never saved.
   void persist(auto& archive) { archive(buckets_); }
 
  private:

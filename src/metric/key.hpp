@@ -36,7 +36,7 @@ class Key {
     }
     return Key(part);
   }
-  /// From a copy of bytes(), with the same room to read.
+  /// From a copy of bytes(), at whose start kReadable bytes can be read too.
   static Key from_bytes(std::string_view bytes) { return Key(bytes); }
 
   [[nodiscard]] bool empty() const { return bytes_.empty(); }
@@ -122,7 +122,7 @@ class KeyBuilder {
   /// if their `fingerprint` differs.
   void add_stack(std::string_view frames, std::uint64_t fingerprint);
 
-  /// Gives it a detail that no row's key has.
+  /// No row's key has an empty detail, so this makes the key differ from all of theirs.
   void add_empty_detail() { append(Key::kDetail); }
 
   /// The view lasts until the next change.

@@ -18,7 +18,7 @@ constexpr std::string_view kVersion = "1";
 constexpr std::array<std::string_view, 3> kCauses{"itself", "stop", "renewal"};
 constexpr std::array<std::string_view, 5> kKinds{"sum", "mean", "min", "max", "level"};
 
-/// As one word, which a release that knows no marks cannot take for a number.
+/// Percent-encodes `text` as one word, so that a release that knows no marks finds no number in it.
 std::string encoded(std::string_view text) {
   std::string word;
   for (const char c : text.substr(0, kLongest / 4)) {
@@ -133,7 +133,7 @@ std::optional<Mark> read(std::string_view line) {
   line.remove_prefix(kOpening.size());
   // A terminal on the way, as under ssh -t, adds this.
   if (line.ends_with('\r')) line.remove_suffix(1);
-  // The writer was killed amid this mark, and its successor's follows.
+  // A second NUL means that the writer was killed amid this mark, and another mark follows it.
   if (take_until(line, ' ') != kVersion || line.find('\0') != std::string_view::npos) {
     return std::nullopt;
   }

@@ -48,7 +48,7 @@ struct Lost {
   std::int64_t lines = 0;
 };
 
-/// What is printed from here to the next Aggregation or Tick.
+/// Declares what is printed from here to the next Aggregation or Tick.
 struct Aggregation {
   enum class Kind : std::uint8_t { kSum, kMean, kMin, kMax, kLevel };
 
@@ -72,7 +72,7 @@ struct Message {
   std::string text;
 };
 
-/// Of a later release, and safe to pass over.
+/// A type of mark from a later release, which is safe to pass over.
 struct Unknown {};
 
 using Mark = std::variant<Time, Start, End, Lost, Aggregation, Tick, Baseline, Message, Unknown>;

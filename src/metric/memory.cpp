@@ -8,7 +8,8 @@
 namespace fifomux {
 
 struct MemoryAccount::State {
-  /// Each handle counts as a byte, and so does each input of a zone. At zero, nothing refers to it.
+  /// Also the reference count: each handle adds a byte, and so does each input of a zone. At zero
+  /// the state is freed.
   std::atomic<Bytes> used = 1;
   Bytes limit = UINT64_MAX / 2;
   State* zone = nullptr;
@@ -26,12 +27,12 @@ struct alignas(__STDCPP_DEFAULT_NEW_ALIGNMENT__) BlockHeader {
 };
 // What malloc() takes for its own header and for rounding up.
 constexpr std::size_t kMallocOverhead = 16;
-// It is never touched, and so takes only address space.
+// The reserve is never touched, and so takes only address space.
 constexpr std::size_t kReserveSize = 16 * kMiB;
 
 thread_local Account* account_in_force = nullptr;
 thread_local MemoryScope::Limit limit_in_force = MemoryScope::Limit::kLenient;
-/// Given back when the system runs out amid work that cannot be broken off.
+/// Freed when the system runs out of memory amid work that cannot be broken off.
 std::atomic<void*> memory_reserve = nullptr;
 
 Pressure pressure_of(const Account* account, Bytes more = 0) {
@@ -73,7 +74,7 @@ bool is_over_limit(const Account* account, Bytes more) {
          joint_pressure(account, more) == Pressure::kOver;
 }
 
-/// Returns nothing if the limit or the system forbids it.
+/// Returns null if the limit or the system forbids it.
 template <typename Allocate>
 void* obtain(Account* account, Bytes cost, Allocate allocate) {
   if (is_over_limit(account, cost)) return nullptr;
@@ -186,7 +187,7 @@ void* reallocate(void* block, std::size_t size) {
 
 }  // namespace fifomux
 
-// Every form is replaced, since a sanitizer's own do not call each other as the library's do.
+// Every form is replaced. The standard library's forms call each other, but a sanitizer's do not.
 
 using fifomux::delete_block;
 using fifomux::new_block;

@@ -16,7 +16,7 @@ namespace fifomux {
 enum class Pressure : std::uint8_t {
   kNone,
   kHigh,   // from 5/8: sinks keep nothing more for its new series
-  kTight,  // from 3/4: it gets no new keys, as those that it has will still grow
+  kTight,  // from 3/4: it gets no new keys, since those that it has still need room to grow
   kFull,   // at the limit: its bytes are discarded
   kOver,   // at 9/8: its allocations fail
 };
@@ -45,11 +45,12 @@ class MemoryAccount {
   /// Its own or its zone's, whichever is higher.
   [[nodiscard]] Pressure pressure() const;
   [[nodiscard]] Pressure own_pressure() const;
+  /// Whether its zone has used a greater share of its limit than it has.
   [[nodiscard]] bool zone_is_tighter() const;
   /// Whether any block is charged to it, or any other handle refers to it.
   [[nodiscard]] bool is_in_use() const { return used() > 1; }
-  /// Whether, since the last call, the system has had no memory for something that was charged to
-  /// it, so that the program's reserve was spent.
+  /// Whether, since the last call, malloc() has failed for this account, so that the program's
+  /// emergency reserve was spent. It also tries to get a new reserve.
   bool take_exhaustion();
 
  private:
@@ -84,7 +85,7 @@ class MemoryScope {
   Limit outer_limit_;
 };
 
-/// Charges the account in force for memory that is not its own blocks, as long as it lasts.
+/// While it lasts, charges the account in force for memory that operator new did not charge to it.
 class MemoryCharge {
  public:
   /// Throws std::bad_alloc where an allocation of that size would.

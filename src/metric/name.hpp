@@ -52,7 +52,8 @@ void shorten(std::string& text, std::size_t start, std::size_t limit);
 /// Appends `text` as one segment of a metric path.
 void append_segment(std::string& out, std::string_view text);
 
-/// What Prometheus calls a part of a key that is no tag: key, key2 and so on. `number` is from 1.
+/// The Prometheus label for a part of a key that is not a tag: key, key2 and so on. `number` is
+/// from 1.
 std::string key_label(std::size_t number);
 
 /// Whether the name means something else to one of the receivers.

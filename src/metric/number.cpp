@@ -35,7 +35,7 @@ bool is_whole(double value) {
   return std::abs(value) < kLargestExactDouble && value == std::trunc(value);
 }
 
-/// What "%.15g" gives, and ten times as fast, if that has at most six places. Else null.
+/// Writes what "%.15g" would, ten times as fast. Returns null if that has more than six decimals.
 char* write_short_decimal(double value, char* out) {
   constexpr std::int64_t kScale = 1'000'000;
   const double size = std::abs(value) * kScale;

@@ -34,7 +34,7 @@ Pattern::Pattern(std::string text)
 }
 
 bool Pattern::found_in(std::string_view line) const {
-  // Its cache is shared, and has a limit of its own.
+  // RE2's cache is shared by all inputs, and has a limit of its own.
   const auto shared = MemoryScope::uncharged();
   return RE2::PartialMatch({line.data(), line.size()}, *compiled_);
 }

@@ -19,7 +19,8 @@ class Pattern {
   [[nodiscard]] std::string checked_replacement(std::string text) const;
   /// Replaces every match.
   void replace_in(std::string& text, const std::string& replacement) const;
-  /// Texts in lower case, of which every match holds one in some case. None if there are no such.
+  /// Lower-case substrings for a quick test: every match contains one of them, ignoring case. Empty
+  /// if the expression gives none.
   [[nodiscard]] std::span<const std::string> clues() const;
   [[nodiscard]] const std::string& text() const { return text_; }
   bool operator==(const Pattern& other) const { return text_ == other.text_; }

@@ -38,7 +38,7 @@ struct Origin {
   void persist(auto& archive) { archive(source, prefix, path, tags); }
 };
 
-/// What the user has said of a quantity, for the sinks that carry it.
+/// A rule's `help`, `unit` and `buckets`, for the sinks that carry them.
 struct Metadata {
   std::string help;
   std::string unit;
@@ -51,9 +51,9 @@ struct Quantity {
   std::string suffix;  // ".value name.statistic", either of which may be absent
   bool of_histogram = false;
   double scale = 1;  // of a histogram's bounds; values are scaled already
-  /// What a bound stands for in the name of its bucket, where `scale` does not apply.
+  /// Multiplies a bound for the name of its bucket, to which the user's scale does not apply.
   double bound_unit = 1;
-  std::shared_ptr<const Metadata> metadata;  // seldom any
+  std::shared_ptr<const Metadata> metadata;  // usually null
 
   /// Its points are one number each, as opposed to a histogram or a stack.
   [[nodiscard]] bool is_scalar() const {
@@ -76,7 +76,7 @@ struct Point {
   const Histogram* histogram = nullptr;
   Number value;
 
-  /// The quantity's, and for a bucket its bound as well.
+  /// The quantity's suffix, followed by the bound if the point is a bucket.
   [[nodiscard]] std::string suffix() const;
 };
 
@@ -105,8 +105,8 @@ class SeriesCatalog {
         tag_names_(std::move(tag_names)) {}
   virtual ~SeriesCatalog() = default;
 
-  /// What one sink remembers of these series. The catalog lists them, since with thousands of
-  /// inputs a search of the sink's own would miss the cache at every step.
+  /// What one sink remembers of these series. The catalog lists the memos, because with thousands
+  /// of inputs a lookup in a map of the sink's would miss the cache at every step.
   struct Memo : boost::intrusive::list_base_hook<
                     boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
     const void* owner = nullptr;
@@ -126,7 +126,7 @@ class SeriesCatalog {
 
   [[nodiscard]] Input& input() const { return *input_; }
   [[nodiscard]] const Origin& origin() const { return input_->origin; }
-  /// As it is sent: a legal path, or empty.
+  /// The aggregation's name as it is sent: a legal path, or empty.
   [[nodiscard]] const std::string& aggregation() const { return aggregation_; }
   /// What the tracer calls it.
   [[nodiscard]] virtual const std::string& printed_name() const { return aggregation_; }
@@ -164,8 +164,8 @@ class ClosedWindow {
   [[nodiscard]] virtual Timestamp time() const = 0;
   /// For a sink that shows each gauge until it is replaced.
   struct Freshness {
-    Instant arrived;                   // its last block, by the clock of its input
-    Duration lasts = Duration::max();  // by then the next window is overdue
+    Instant arrived;                   // when its last block came, by its input's clock
+    Duration lasts = Duration::max();  // after this the next window is overdue
   };
   [[nodiscard]] virtual Freshness freshness() const { return {}; }
   /// In order of first appearance.
@@ -176,7 +176,7 @@ class ClosedWindow {
                                   std::size_t enough) const = 0;
   /// The series that will not appear after this window.
   [[nodiscard]] virtual std::span<const SeriesId> forgotten() const = 0;
-  /// The rows were keyed by stacks, so kStack points repeat the sums in finer parts.
+  /// The rows were keyed by stacks, so kStack points repeat the sums stack by stack.
   [[nodiscard]] virtual bool has_stacks() const = 0;
   [[nodiscard]] virtual bool has_histograms() const { return false; }
   /// About how much memory it holds.

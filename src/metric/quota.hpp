@@ -14,7 +14,7 @@ class Quota {
   struct Cost {
     std::size_t series = 0;
     std::size_t keys = 0;  // those that are not series themselves; a long one counts as several
-    Bytes text = 0;        // of series, as the sinks have rendered them
+    Bytes text = 0;        // the names of series, as the sinks have rendered them
   };
 
   /// What is charged to this quota is also charged to its `parent`, the zone's.

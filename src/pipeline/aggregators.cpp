@@ -9,7 +9,7 @@
 namespace fifomux {
 namespace {
 
-/// A window for every block, so that `fifomuxctl watch` need not wait for a long interval.
+/// A window for every block, so that `fifomuxctl top` need not wait for a long interval.
 WindowSettings preview_settings(const WindowSettings& real) {
   constexpr std::size_t kMostSeries = 5000;
   constexpr std::size_t kMostShown = 200;

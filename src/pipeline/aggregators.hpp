@@ -10,8 +10,11 @@
 
 namespace fifomux {
 
-/// The aggregators of one input, which all get its blocks and its time: the main one, one for a
-/// file's windows as they are beside merged ones, and one for someone who looks on.
+/// The aggregators of one input, which all get its blocks and its time:
+/// - the main one;
+/// - one for the local sinks, when a file also goes to a network sink. The main one then merges the
+///   windows that share a second, and this one does not;
+/// - one for previews, while `fifomuxctl top` shows this input's blocks.
 class Aggregators {
  public:
   /// The first three must outlive it. Each main aggregator gets a copy of `quota`.

@@ -22,7 +22,7 @@ class Backlog final : public BlockReceiver {
   Backlog(const Aggregator& aggregator, Instant last_tick)
       : aggregator_(aggregator), last_tick_(last_tick) {}
 
-  // Those that begin in it.
+  // These count from the first tick that begins in it.
   [[nodiscard]] std::size_t ticks() const { return ticks_; }
   [[nodiscard]] std::size_t blocks() const { return blocks_; }
   /// Passes everything on, and calls `begin_tick` with the number of each, from 1.

@@ -7,7 +7,7 @@
 
 namespace fifomux {
 
-/// Watches for the mark of a tool that buffers: bursts of the size of a buffer, and not of a tick.
+/// Watches for signs that a tool buffers its output: bursts that have the size of a buffer.
 class BufferingHint {
  public:
   explicit BufferingHint(std::uint64_t blocks = 0) : blocks_(blocks) {}
@@ -23,7 +23,7 @@ class BufferingHint {
  private:
   Bytes bytes_ = 0;  // of this burst
   std::uint64_t blocks_;
-  std::optional<Instant> first_full_buffer_;  // of those that have come in a row
+  std::optional<Instant> first_full_buffer_;  // of an unbroken run of them
   bool is_sure_ = false;
 };
 

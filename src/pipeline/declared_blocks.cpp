@@ -56,7 +56,7 @@ void DeclaredBlocks::begin_aggregation(mark::Aggregation aggregation) {
   open_ = std::move(aggregation);
 }
 
-/// Under a rule that says `cumulative`, the aggregator takes them.
+/// Under a rule that says `cumulative`, the aggregator takes the differences instead.
 bool DeclaredBlocks::takes_differences() const {
   return open_ && open_->is_running && !settings_.arithmetic(open_->name).cumulative;
 }
@@ -78,7 +78,8 @@ void DeclaredBlocks::send_growth(const Known& known, Key key, const RunningTotal
   if (!open_) return;
   const auto printed = views_of(known.names);
   const auto names = declared_names({printed.data(), printed.size()}, open_->kind);
-  // The tracer prints every key that it has ever had.
+  // Running totals list every key that the tracer has ever had, so leave out those that did not
+  // grow.
   const bool is_idle = growth.histogram.count() == 0 &&
                        std::ranges::all_of(growth.numbers, [](auto& n) { return n == Number(); });
   if (is_idle && !key.empty()) return;

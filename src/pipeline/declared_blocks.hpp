@@ -34,7 +34,7 @@ class DeclaredBlocks final : public BlockReceiver {
   };
   void set_use(Use use) { use_ = use; }
   [[nodiscard]] Use use() const { return use_; }
-  /// Bytes have been lost.
+  /// Bytes have been lost, and perhaps marks with them, so blocks are dropped until the next mark.
   void lose_place();
   /// The blocks that follow are of another tracer, which has just started if `at_zero`.
   void forget_totals(bool at_zero);

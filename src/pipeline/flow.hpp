@@ -26,8 +26,8 @@ class Flow {
   [[nodiscard]] bool may_have_waited(Instant now) const;
   /// Nobody read between this time and the bytes that come next.
   [[nodiscard]] std::optional<Instant> unread_since() const { return unread_since_; }
-  /// A read ends in one of these two. The second returns the times of its ticks, if they had
-  /// waited.
+  /// Call one of these two after each read. end_backlog() returns when its ticks were printed, if
+  /// they turn out to have waited.
   void end_read(Instant now, std::uint64_t blocks);
   std::optional<Rhythm::Times> end_backlog(Rhythm::BacklogSize backlog, Instant now,
                                            std::uint64_t blocks);
@@ -35,20 +35,21 @@ class Flow {
   bool take_long_burst(Instant now);
 
   [[nodiscard]] State state() const { return state_; }
-  /// When that ends, if no more bytes come.
+  /// When that state ends, if no more bytes come.
   [[nodiscard]] Instant end_of_state(Duration settle) const;
   void stall(bool is_inside_line, std::uint64_t blocks);
   void settle() { state_ = State::kSettled; }
   void end_of_writer(std::uint64_t blocks);
-  /// The time until `now` was no silence.
+  /// We were not reading until `now`, so that time does not count as silence.
   void ignore_silence(Instant now) { last_bytes_ = last_tick_ = now; }
   void set_unread_since(Instant time) { unread_since_ = time; }
   void forget_unread() { unread_since_.reset(); }
 
   [[nodiscard]] Instant last_bytes() const { return last_bytes_; }
-  /// The same, but of a backlog it is when the last tick was printed.
+  /// Like last_bytes(), but after a backlog it is when the last tick was printed.
   [[nodiscard]] Instant last_tick() const { return last_tick_; }
   [[nodiscard]] bool is_buffered() const { return buffering_.is_sure(); }
+  /// Whether one read may well hold several ticks.
   [[nodiscard]] bool may_join_ticks() const { return is_buffered() || rhythm_.is_fast(); }
 
   void persist(auto& archive) {

@@ -136,7 +136,7 @@ bool Health::skipped(const Line& line, Skip why, Instant now) {
   const bool was_due = (own.skips_due >> index & 1) != 0;
   if (!own.skips[index].add(1, now) && !was_due) return false;
   own.skips_due |= 1U << index;
-  // A banner comes first, but it is the rows that the user wants read.
+  // Quote the line that looks most like a row. The first to be skipped is often just a banner.
   const std::size_t likeness = likeness_to_row(own.last_skip->line);
   if (was_due && likeness <= own.likeness[index]) return false;
   own.likeness[index] = likeness;

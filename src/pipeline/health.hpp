@@ -32,9 +32,11 @@ class Health {
   void advise(Advice advice, std::string_view text);
   void table_named(std::string_view name);
   void unsuited(std::string_view text) const { log_.warning("{}", text); }
+  /// A reload will apply only when the open window ends.
   void settings_wait();
+  /// Predecessors have used the timestamps up to `lead` into the future.
   void times_used_up(Duration lead);
-  // Of the state that a predecessor saved.
+  // These two are about the state that a predecessor saved.
   void state_dropped(std::string_view fault);
   void settings_changed();
 
@@ -71,7 +73,7 @@ class Health {
   [[nodiscard]] bool yields_no_rows() const { return yields_no_rows_; }
 
  private:
-  /// Most inputs never have any, and there may be ten thousand inputs.
+  /// Allocated on demand: most inputs never have any, and there may be ten thousand inputs.
   struct Problems {
     std::array<log::Tally, kSkipReasons> skips;
     std::array<std::string, kSkipReasons> examples;

@@ -16,7 +16,7 @@ constexpr auto kLongestTick = 250ms;
 // The wall clock can be stepped, so a far deadline is looked at again on the way.
 constexpr Duration kLongestWait = 10s;
 
-/// How late an input's bytes can come with nothing amiss.
+/// How late an input's bytes can come when nothing is wrong.
 Duration usual_delay(InputKind kind) {
   if (kind == InputKind::kFile) return Duration::max();
   // NFS may show a file's old size for this long.
@@ -150,7 +150,7 @@ void Intake::read_text(std::string_view bytes) {
     set_time(now_);
     parser_->feed(bytes);
   }
-  // Events and skipped lines may never let up.
+  // Events and skipped lines may come without any silence, so deal with them once a second.
   if (flow_.take_long_burst(printed)) {
     if (parser_->is_among_events() && parts_.kind != InputKind::kFile) parser_->pause();
     parts_.health.report_skips(rows() > 0, {});
@@ -168,7 +168,7 @@ void Intake::feed_backlog(std::string_view bytes) {
   Backlog backlog(aggregator(), flow_.last_tick() - kLongestTick);
   parts_.aggregators.divert(backlog);
   parser_->feed(bytes);
-  // Unless the pipe or a buffer was full, a silence has followed these lines already.
+  // The tracer fell silent after these lines, unless it was a full pipe or buffer that ended them.
   const bool is_whole = bytes.ends_with('\n') && !BufferingHint::is_full_buffer(bytes.size());
   if (is_whole && (flow_.unread_since() || backlog.ticks() > 1)) {
     parser_->pass_over_burst();
@@ -197,7 +197,7 @@ void Intake::fall_silent() {
            "run it under stdbuf -oL, or if it is Python, with PYTHONUNBUFFERED=1");
   }
   if (flow_.may_join_ticks()) parser_->pass_over_burst();
-  // Events make no block that could be split.
+  // In mid-line, wait longer so as not to split the block. Events have no block to split.
   if (!parser_->is_inside_line() || parser_->is_among_events()) return settle();
   parts_.health.report_skips(rows() > 0, {});
 }
@@ -222,7 +222,7 @@ void Intake::end_silent_blocks() {
 }
 
 void Intake::end_of_text() {
-  // A pipe's writer may have been killed in mid-line, but many a file is saved with no last
+  // A pipe's writer may have been killed in mid-line, but files are often saved with no last
   // newline.
   if (parts_.kind == InputKind::kFile && !parser_->unfinished_line().empty()) {
     parser_->feed("\n");

@@ -14,11 +14,11 @@
 
 namespace fifomux {
 
-/// Takes one input's bytes to its aggregators. It owns the parser, tells that what a silence means,
-/// and tells the aggregators when each block was printed.
+/// Takes one input's bytes to its aggregators. It owns the parser, tells the parser what a silence
+/// means, and tells the aggregators when each block was printed.
 class Intake final : private ParseReport, private MarkReader::Input {
  public:
-  /// Of its pipeline, which must outlive it.
+  /// These belong to its pipeline, which must outlive it.
   struct Parts {
     InputKind kind;
     const PipelineSettings& settings;
@@ -32,11 +32,11 @@ class Intake final : private ParseReport, private MarkReader::Input {
 
   Intake(Parts parts, Moment now);
 
-  /// By the settings as they are now.
+  /// Makes a new parser, with the current settings.
   void start_parser();
-  /// The same, throwing away all but the header, which may have been left half changed.
+  /// The same, keeping only the header: a failed allocation may have left the rest half changed.
   void start_afresh();
-  /// Calls back whenever the windows have been given a later time, and before any rows get that.
+  /// Calls back whenever time moves on, before any rows are read at the new time.
   void on_time(std::function<void()> callback) { on_time_ = std::move(callback); }
   using ParseReport::set_explaining;
 
@@ -51,7 +51,7 @@ class Intake final : private ParseReport, private MarkReader::Input {
   void advance(Moment now);
   [[nodiscard]] Instant deadline(Moment now) const;
   void set_held_up(bool held_up, Moment now);
-  /// Gives the aggregators the time, with no look at what the silence means.
+  /// Gives the aggregators the time, without ending any block for silence.
   void set_time(Moment now);
   /// When what is being read was printed.
   [[nodiscard]] Moment time(Moment now) const { return clock_.time(now); }
@@ -63,7 +63,7 @@ class Intake final : private ParseReport, private MarkReader::Input {
   void joined_midway() { marks_.joined_midway(); }
   /// Nobody has read since then, and bytes are waiting.
   void expect_backlog(Instant since, Instant now);
-  /// The same, where nothing is known of the time before.
+  /// The same, when the last reader left no saved state.
   void expect_backlog_without_state(Moment since);
   /// See Pipeline.
   void go_on_from(const std::optional<std::string>& bookmark);
@@ -90,7 +90,7 @@ class Intake final : private ParseReport, private MarkReader::Input {
 
   [[nodiscard]] Aggregator& aggregator() const { return parts_.aggregators.main(); }
   [[nodiscard]] bool silence_counts() const { return parts_.kind != InputKind::kFile && !held_up_; }
-  /// Such lines have been counted before.
+  /// The lines after a baseline mark were sent or counted before, and must not be reported again.
   [[nodiscard]] bool is_in_baseline() const {
     return declared_.use() == DeclaredBlocks::Use::kBaseline;
   }
@@ -115,9 +115,14 @@ class Intake final : private ParseReport, private MarkReader::Input {
   /// Where the bytes so far have ended.
   enum class Ending : std::uint8_t { kWriterLeft, kAtLineEnd, kInsideLine };
   Ending ending_ = Ending::kWriterLeft;
-  /// What has come since the last silence. Neither a complaint nor a new writer's greeting is a
-  /// sign that its tracer is at work.
-  enum class Burst : std::uint8_t { kNewWriter, kNone, kRoutine, kMessages };
+  /// What has come since the last silence. Only kRoutine shows that the tracer is tracing, and so
+  /// that a burst with no rows was an empty tick.
+  enum class Burst : std::uint8_t {
+    kNewWriter,  // nothing yet from this writer
+    kNone,
+    kRoutine,
+    kMessages,  // a skipped line, a message of the tracer's, or a new writer's first text
+  };
   Burst burst_ = Burst::kNewWriter;
   bool held_up_ = false;
 

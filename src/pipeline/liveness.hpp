@@ -19,7 +19,7 @@ class Liveness {
     kNone,
     kPresent,
     kRunning,  // a tracer under fifomux-run
-    kEnded,    // and that has gone, though fifomux-run may not have
+    kEnded,    // that tracer has ended, though fifomux-run may still be there
   };
 
   Liveness(InputLog input_log, Writer writer, Instant now)
@@ -58,7 +58,7 @@ class Liveness {
   InputLog log_;
   Writer writer_;
   bool has_failed_ = false;
-  bool has_vanished_ = false;  // fifomux-run itself, with no last mark
+  bool has_vanished_ = false;  // fifomux-run itself has gone, with no end mark
   bool is_logged_as_failed_ = false;
   bool is_logged_as_stale_ = false;
   std::optional<mark::End> end_;
@@ -66,7 +66,7 @@ class Liveness {
   Instant last_block_;
   Instant started_;
   log::Tally failures_;
-  log::Tally changes_;  // that are no failures
+  log::Tally changes_;  // ends that were not failures
   log::Tally stalls_;
 };
 

@@ -42,7 +42,8 @@ void MarkReader::read(std::string_view bytes, Moment now) {
   }
 }
 
-/// It has no time. A parser that has read rows of this tracer may know a later header.
+/// A baseline is old text, so it moves no clock. Totals in it are always parsed. A tracer's first
+/// lines are parsed only if we have read no rows of it yet, or they might replace a later header.
 void MarkReader::read_baseline(std::string_view text) const {
   if (needs_header_ || parts_.declared.is_in_aggregation()) parts_.input.parser().feed(text);
 }
@@ -56,7 +57,7 @@ void MarkReader::read_mark(std::string_view line) {
     // It may have been the one that says what follows.
     return parts_.declared.set_use(Use::kNothing);
   }
-  // Marks stand between lines, so the writer of such a one was killed.
+  // Marks stand between lines, so if a line is unfinished here, its writer was killed.
   Parser& parser = parts_.input.parser();
   const std::string_view torn = parser.unfinished_line();
   if (!torn.empty()) parts_.report.skipped({torn, 0}, Skip::kUnfinished);
@@ -104,7 +105,6 @@ void MarkReader::apply(const mark::Time& time) {
   parts_.input.pass_printed_silence();
 }
 
-/// Once a silence has shown that no backlog is behind them.
 void MarkReader::check_clock() {
   if (parts_.clock.offset() < std::chrono::seconds(90)) return;
   parts_.health.advise(
@@ -157,7 +157,7 @@ void MarkReader::apply(mark::Aggregation& aggregation) {
 }
 
 void MarkReader::apply(const mark::Tick& /*tick*/) {
-  // A tracer's first lines may break off anywhere.
+  // A baseline with a tracer's first lines may end in the middle of an entry.
   if (!parts_.declared.is_in_aggregation()) parts_.input.parser().abandon_entries();
   end_block();
   parts_.declared.end_tick();
@@ -184,7 +184,7 @@ void MarkReader::joined_midway() {
 void MarkReader::lose_bytes() {
   cutter_.take_unfinished();
   parts_.declared.lose_place();
-  // Any mark may have been among them.
+  // The lost bytes may have held any mark.
   if (run_) parts_.declared.set_use(Use::kNothing);
 }
 

@@ -41,13 +41,15 @@ class MarkReader {
     Health& health;
   };
 
-  /// With `has_all`, the first tick that it gets should be the first that was written.
-  MarkReader(Parts parts, bool has_all)
-      : parts_(parts), last_tick_(has_all ? std::optional(-1) : std::nullopt) {}
+  /// With `expects_every_tick`, as for a followed file, any ticks before the first that it gets
+  /// count as missing.
+  MarkReader(Parts parts, bool expects_every_tick)
+      : parts_(parts), last_tick_(expects_every_tick ? std::optional(-1) : std::nullopt) {}
 
   void read(std::string_view bytes, Moment now);
   /// The first bytes may be the rest of a tick whose marks we have missed.
   void joined_midway();
+  /// Warns if the marks are always old. Call it after a silence, which rules out a backlog.
   void check_clock();
   void lose_bytes();
   void end_of_writer();
@@ -81,7 +83,7 @@ class MarkReader {
   std::optional<std::int64_t> run_;
   std::optional<std::int64_t> last_tick_;
   bool may_be_in_tick_ = false;
-  bool needs_header_ = false;
+  bool needs_header_ = false;  // so the lines of a baseline are to be parsed
 };
 
 }  // namespace fifomux

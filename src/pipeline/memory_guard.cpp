@@ -26,7 +26,8 @@ MemoryGuard::MemoryGuard(Group* zone, Input& input)
   if (zone != nullptr) zone->members.push_back(*this);
 }
 
-/// Offers the largest inputs to `free`, since the one that asks may have next to nothing.
+/// Calls `free` on the zone's largest inputs first, since the one that ran short may hold next to
+/// nothing.
 template <typename Free>
 void MemoryGuard::relieve_zone(Free free) {
   std::vector<std::pair<Bytes, MemoryGuard*>> holders;

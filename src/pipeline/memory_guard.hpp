@@ -10,7 +10,7 @@ namespace fifomux {
 
 /// Decides what happens to an input whose memory, or whose zone's, is full. Its bytes are discarded
 /// at first, since windows that close or are sent may make room. If that goes on, inputs are reset.
-/// In a zone that is only short, the idle ones give up what they hold.
+/// In a zone that is tight but not yet full, only idle inputs give up what they hold.
 class MemoryGuard : public boost::intrusive::list_base_hook<
                         boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
  public:
@@ -24,10 +24,10 @@ class MemoryGuard : public boost::intrusive::list_base_hook<
     virtual bool release_if_idle(Moment now) = 0;
   };
 
-  /// Times for how long an account has been under some pressure.
+  /// Measures how long an account has been under pressure.
   class PressureTimer {
    public:
-    /// Returns true each time that it has been so for too long.
+    /// Returns true once for every few seconds of unbroken pressure.
     bool has_expired(bool is_under_pressure, Instant now);
 
    private:
@@ -45,7 +45,7 @@ class MemoryGuard : public boost::intrusive::list_base_hook<
   /// `zone`, if there is one, must outlive it.
   MemoryGuard(Group* zone, Input& input);
 
-  /// Whether the input may parse more now. It may first reset that, or others of its zone.
+  /// Whether the input may parse more now. It may first reset this input, or others of its zone.
   bool has_room(Moment now);
 
   [[nodiscard]] MemoryAccount& account() { return account_; }
@@ -59,7 +59,7 @@ class MemoryGuard : public boost::intrusive::list_base_hook<
   Input& input_;
   MemoryAccount account_;
   PressureTimer while_full_;
-  bool has_parsed_ = false;  // since it last let go; if not, to do so again would free nothing
+  bool has_parsed_ = false;  // since its last reset; if not, another would free nothing
 };
 
 }  // namespace fifomux

@@ -248,7 +248,7 @@ bool Pipeline::keeps_clear_of_predecessor() const {
   const WindowSettings& window = settings_.window;
   // Reading a capture again by its own times should give the same points again.
   if (window.clock == Clock::kInput && identity_.kind == InputKind::kFile) return false;
-  // What a daemon prints at intervals may be piped to a receiver.
+  // Even with no network sink, a daemon's standard output may be piped to such a receiver.
   const bool is_periodic =
       (identity_.kind == InputKind::kFifo || identity_.kind == InputKind::kFollowed) &&
       window.interval > Duration::zero();
@@ -346,7 +346,7 @@ void Pipeline::check_rules() {
 }
 
 void Pipeline::send(std::shared_ptr<const ClosedWindow> window) {
-  // By then the script has most likely printed all that it has.
+  // By an aggregation's second window, the script has most likely printed all its aggregations.
   if (!has_checked_rules_ && aggregator().is_past_first_window(*window)) check_rules();
   output_.send(std::move(window),
                aggregators_.has_local() ? Audience::kNetworkSinks : Audience::kAllSinks);

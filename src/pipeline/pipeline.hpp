@@ -31,8 +31,8 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
   Pipeline(Identity identity, PipelineSettings settings, ParseScratch& scratch,
            PipelineOutput& output, Moment now);
 
-  /// If the settings would change any point, the open windows are sent first. While those have
-  /// already been put off by an earlier cut, it is the settings that wait.
+  /// If the settings would change any point, the open windows are sent first. But if an earlier cut
+  /// has already put those off, the new settings wait until they end.
   void configure(PipelineSettings settings, Moment now);
   /// With a reason, bytes are discarded and counted from now on. An empty one undoes that.
   void refuse(std::string reason, Moment now);
@@ -70,16 +70,17 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
   /// Before any bytes. Returns false, with a warning, if the state cannot be used. Under changed
   /// settings it is as if a reload had followed.
   bool take_over(std::string_view saved, bool has_backlog);
+  /// What a saved state belongs to: the path of its input, and the sinks that it was for.
   struct Label {
     std::string path;
     std::vector<std::string> receivers;
   };
   // These two throw std::runtime_error.
   static Label label_of(std::string_view saved);
-  /// Becomes the pipeline that was saved, settings and all. Returns when that was.
+  /// Becomes the pipeline that was saved, settings and all. Returns the time of the saving.
   Moment load(std::string_view saved);
 
-  /// Bytes were waiting before we came.
+  /// Bytes were waiting when the input was opened, so the first block may lack its start.
   void joined_midway();
   /// The last reader `stopped` then, and has left no state. Call it before any bytes.
   void follow_stranger(Moment stopped, bool has_backlog);
@@ -90,11 +91,11 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
   void go_on_from(const std::optional<std::string>& bookmark);
   void count_line_lost_in_crash();
 
-  /// What a successor must not overwrite, if it could.
+  /// The timestamps that a successor must avoid. Nothing if no sink would overwrite a point.
   [[nodiscard]] std::optional<TakenSeconds> taken_seconds() const;
   void keep_clear_of(const TakenSeconds& taken);
 
-  /// What someone who looks on wants of PipelineOutput.
+  /// What `fifomuxctl tap` and `top` want of PipelineOutput.
   struct Watching {
     bool explanations = false;
     bool previews = false;
@@ -110,7 +111,8 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
   [[nodiscard]] const Liveness& liveness() const { return liveness_; }
   /// Its writer is a fifomux-run, which outlives the daemon.
   [[nodiscard]] bool has_runner() const { return intake_.has_runner(); }
-  /// And that is in one pipeline with us, so a Ctrl-C has reached it too.
+  /// Its fifomux-run is in the same shell pipeline as we are. A Ctrl-C has then reached that too,
+  /// and the tracer may still print its last totals.
   [[nodiscard]] bool may_have_last_words() const {
     return has_runner() && identity_.kind == InputKind::kPipe;
   }

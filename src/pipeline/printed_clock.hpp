@@ -28,17 +28,17 @@ class PrintedClock {
 
   /// The bytes that follow were `printed` then.
   void set(WallTime printed, Moment now, WallTime earliest);
-  /// More bytes have come, which are of the last mark's time however long they took.
+  /// More bytes have come. They get the last mark's time, however long they took to arrive.
   void note_bytes(Moment now, WallTime earliest);
-  /// The bytes that follow are as old as they look, unless they bring a mark.
+  /// The bytes that follow get the time of their arrival, until the next mark.
   void unmark() { is_marked_ = false; }
 
   /// Nothing has come since the last bytes, though it could have. Returns whether any backlog is
   /// over.
   bool pass_silence(Instant now);
-  /// When that is due, if it matters.
+  /// When to call pass_silence(), if the clock has any catching up to do.
   [[nodiscard]] Instant deadline() const;
-  /// The time until `now` was no silence.
+  /// We were not reading until `now`, so that time does not count as silence.
   void ignore_silence(Instant now) { last_bytes_ = last_mark_ = now; }
 
   void persist(auto& archive) {
@@ -48,12 +48,12 @@ class PrintedClock {
  private:
   Duration usual_delay_;
   Duration lag_{};
-  // How long the last mark had waited, and the last before the last silence.
+  // How long the latest mark had waited, and how long the one before the last silence had.
   Duration waited_{};
   Duration waited_before_{};
   std::optional<Instant> printed_;  // by the last mark
   bool is_marked_ = false;
-  // When these came.
+  // When these came, by the daemon's clock.
   Instant last_bytes_;
   Instant last_mark_;
 };

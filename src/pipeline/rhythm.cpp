@@ -10,7 +10,8 @@ using namespace std::chrono_literals;
 using std::chrono::floor;
 
 Rhythm::Times at_pace(Instant last_tick, Instant::duration step) {
-  // If the next tick comes much sooner than a step after these, they were printed earlier.
+  // If the next tick comes much sooner than a step after these, the estimate was too late, and must
+  // give no rate.
   return {last_tick, step, floor<Duration>(step * 4 / 5)};
 }
 
@@ -51,7 +52,8 @@ std::optional<Rhythm::Times> Rhythm::estimate(BacklogSize backlog, Instant last_
   const bool is_tick_a_read = per_read_ <= most * 5 / 4 && per_read_ * (ticks + 1) >= most * ticks;
   const Instant::duration step =
       is_tick_a_read ? per_read_ : per_block_ * static_cast<std::int64_t>(backlog.blocks) / ticks;
-  // It may also have gone on ticking for a time when we left, and then have stopped.
+  // Too few ticks for the gap still fit the pace if the script was ticking when we stopped reading:
+  // it may have stopped since.
   const bool was_ticking = unread_since && last_tick + 2 * step >= *unread_since;
   if (step > 0s && step <= most * 2 && (step >= most / 2 || was_ticking)) {
     return at_pace(last_tick, std::min(step, most));

@@ -26,6 +26,7 @@ class Rhythm {
     std::size_t ticks;
     std::size_t blocks;
   };
+  /// When the ticks of a backlog were printed. They are numbered from 1.
   struct Times {
     [[nodiscard]] Instant of(std::size_t tick) const {
       return start + step * static_cast<std::int64_t>(tick);
@@ -35,9 +36,9 @@ class Rhythm {
     Instant::duration step;
     Duration uncertainty;  // see Arrivals
   };
-  /// Its last tick is at `now`.
+  /// Spreads the ticks evenly after `last_tick`, with the last of them at `now`.
   static Times evenly(BacklogSize backlog, Instant last_tick, Instant now);
-  /// Nothing unless there is reason to think that it had waited.
+  /// Times by the usual pace. Nothing unless there is reason to think that the ticks had waited.
   [[nodiscard]] std::optional<Times> estimate(BacklogSize backlog, Instant last_tick,
                                               std::optional<Instant> unread_since,
                                               Instant now) const;

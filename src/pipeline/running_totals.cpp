@@ -8,7 +8,7 @@ namespace fifomux {
 RunningTotals::Amount* RunningTotals::find(Key key, bool has_room) {
   auto found = index_.find(key.bytes());
   if (found == index_.end()) {
-    // It may find room later, and is then not new.
+    // A key that is refused now may find room later, and must then not be taken for new.
     has_all_keys_ &= has_room;
     is_whole_ &= has_room;
     if (!has_room) return nullptr;
@@ -24,7 +24,8 @@ std::size_t RunningTotals::end_printing(const std::function<void(Key, const Amou
   const auto is_carried_over = [&](std::size_t at) {
     return totals_[at].previous_printing != 0 && totals_[at].previous_printing + 1 == printing_;
   };
-  // Where a key has gone, a new one may be the same under another name, as a symbol can.
+  // If a key has gone, a new one may be the same key under another name, as when an address
+  // resolves to another symbol.
   const bool counts_new_keys =
       has_all_keys_ &&
       std::cmp_equal(std::ranges::count_if(printed_, is_carried_over), keys_in_last_);

@@ -13,8 +13,9 @@ namespace fifomux {
 
 /// What one declared aggregation grew by from printing to printing.
 ///
-/// Differences does the same for --cumulative, where it has to guess. Here it is known when the
-/// tracer started and where each printing ends, so the first one counts, and a sum may fall.
+/// Differences does this for --cumulative, but has to guess, and so follows other rules. Here the
+/// marks say when the tracer started and where each printing ends. So the first printing counts, a
+/// sum may fall, and a key that was absent keeps its baseline.
 class RunningTotals {
  public:
   /// Of one key: its values, or else its histogram.
@@ -57,7 +58,7 @@ class RunningTotals {
   std::vector<std::size_t> printed_;  // in this printing, in their order
   std::uint64_t printing_ = 1;
   std::size_t keys_in_last_ = 0;
-  bool has_all_keys_ = false;  // that the tracer had at the last printing
+  bool has_all_keys_ = false;  // totals_ has every key that the tracer had at the last printing
   bool is_whole_ = true;
 };
 

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
+#include <vector>
+
 #include "aggregate/settings.hpp"
 #include "metric/point.hpp"
 #include "parse/settings.hpp"
@@ -21,8 +25,8 @@ struct PipelineSettings {
   Duration stale_after{};    // zero for never
   bool explain = false;      // to the log
   std::string matched_name;  // by which its rules were chosen
-  std::vector<std::string>
-      receivers;                // the names of the network sinks, or if there is none, of all
+  /// The names of the network sinks, or if there is none, of all the sinks.
+  std::vector<std::string> receivers;
   bool has_local_sink = false;  // one that does not send over the network
 
   bool operator==(const PipelineSettings&) const = default;

@@ -34,15 +34,16 @@ class Zone {
     return allowed;
   }
 
-  /// The same for what can wait, which leaves half for what cannot.
+  /// The same for a followed file, which can wait. It leaves half of the credit for FIFOs, which
+  /// cannot.
   std::size_t reserve(std::size_t wanted, Instant now) {
     allow(0, now);
     return allow(std::min(wanted, static_cast<std::size_t>(credit_ / 2)), now);
   }
   void give_back(std::size_t reserved) { credit_ += static_cast<double>(reserved); }
 
-  /// Whether another warning of its inputs may be logged. Each limits its own, but they can be
-  /// many.
+  /// Whether another warning of its inputs may be logged. Each input limits its own rate, but a
+  /// zone can have many inputs.
   bool may_warn(Instant now) {
     constexpr auto kGap = std::chrono::seconds(1);
     constexpr int kBurst = 200;
