@@ -1,5 +1,7 @@
 #include "aggregate/stored_entries.hpp"
 
+#include <utility>
+
 namespace fifomux {
 
 StoredEntries::StoredEntries(const RowBatch& rows)

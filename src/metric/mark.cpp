@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <span>
+#include <utility>
 
 #include "metric/number.hpp"
 #include "metric/text.hpp"

@@ -1,5 +1,8 @@
 #include "metric/pattern.hpp"
 
+#include <utility>
+#include <vector>
+
 #include "metric/memory.hpp"
 #include "metric/units.hpp"
 

@@ -22,7 +22,6 @@ class Pattern {
   /// Lower-case substrings for a quick test: every match contains one of them, ignoring case. Empty
   /// if the expression gives none.
   [[nodiscard]] std::span<const std::string> clues() const;
-  [[nodiscard]] const std::string& text() const { return text_; }
   bool operator==(const Pattern& other) const { return text_ == other.text_; }
   void persist(auto& archive) {
     archive(text_);

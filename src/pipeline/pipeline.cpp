@@ -4,6 +4,8 @@
 #include <new>
 #include <utility>
 
+#include "metric/cpu.hpp"
+
 namespace fifomux {
 namespace {
 
