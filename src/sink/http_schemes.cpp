@@ -24,11 +24,11 @@ constexpr std::string_view kForbidden =
     "the token lacks the permission to ingest, or the account does not take this kind of data";
 constexpr auto kWavefrontRules = std::to_array<HttpRule>({
     {200, 299, Verdict::kTaken},
-    {400, 400, Verdict::kRejected},
+    {400, 400, Verdict::kDropStayUp},
     {401, 401, Verdict::kRetry,
      "the token is missing or wrong; check token_file or WAVEFRONT_TOKEN, and reload"},
     // An account without histograms still takes the points that wait behind them.
-    {403, 403, Verdict::kBarred, kForbidden, Repeat::kNever},
+    {403, 403, Verdict::kDropGoDown, kForbidden, Repeat::kNever},
     {403, 403, Verdict::kRetry, kForbidden},
     {406, 406, Verdict::kRetry, kAsksForLess},
     {413, 413, Verdict::kTooLarge},
@@ -48,30 +48,30 @@ constexpr auto kRemoteWriteRules = std::to_array<HttpRule>({
     {200, 299, Verdict::kTaken},
     {300, 399, Verdict::kRetry, kRedirected},
     // Prometheus undoes a whole request for one sample. Thanos's word for that is 409.
-    {400, 400, Verdict::kSifted, kBadSample},
-    {409, 409, Verdict::kSifted, kBadSample},
-    {401, 401, Verdict::kBarred, kUnauthorized},
-    {403, 403, Verdict::kBarred, kUnauthorized},
-    {404, 404, Verdict::kBarred,
+    {400, 400, Verdict::kBisect, kBadSample},
+    {409, 409, Verdict::kBisect, kBadSample},
+    {401, 401, Verdict::kDropGoDown, kUnauthorized},
+    {403, 403, Verdict::kDropGoDown, kUnauthorized},
+    {404, 404, Verdict::kDropGoDown,
      "the path is wrong, or Prometheus runs without --web.enable-remote-write-receiver"},
     {413, 413, Verdict::kTooLarge},
     {429, 429, Verdict::kRetry},
-    {400, 499, Verdict::kBarred},
+    {400, 499, Verdict::kDropGoDown},
     {502, 502, Verdict::kUnknown},
     {504, 504, Verdict::kUnknown},
 });
 
 constexpr auto kOtlpRules = std::to_array<HttpRule>({
     {200, 299, Verdict::kTaken},
-    {300, 399, Verdict::kBarred, kRedirected},
-    {400, 400, Verdict::kRefused, kBadSample},
-    {401, 401, Verdict::kBarred, kUnauthorized},
-    {403, 403, Verdict::kBarred, kUnauthorized},
-    {404, 404, Verdict::kBarred, "the path is wrong, or the receiver does not take OTLP"},
+    {300, 399, Verdict::kDropGoDown, kRedirected},
+    {400, 400, Verdict::kDropMaybeDown, kBadSample},
+    {401, 401, Verdict::kDropGoDown, kUnauthorized},
+    {403, 403, Verdict::kDropGoDown, kUnauthorized},
+    {404, 404, Verdict::kDropGoDown, "the path is wrong, or the receiver does not take OTLP"},
     {413, 413, Verdict::kTooLarge},
     {429, 429, Verdict::kRetry},
     {502, 504, Verdict::kRetry},
-    {400, 999, Verdict::kBarred},
+    {400, 999, Verdict::kDropGoDown},
 });
 
 bool is_secure(const SinkUrl& url) { return url.scheme().ends_with("https"); }

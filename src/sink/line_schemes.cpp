@@ -51,7 +51,7 @@ SinkPlan plan_wavefront_stdout(SinkUrl& url) {
 
 SinkPlan plan_wavefront(SinkUrl& url) {
   TcpSettings settings = take_tcp(url, "2878", "true");
-  settings.preamble = avoid_http_detection;
+  settings.prefix = avoid_http_detection;
   return plan_push_sink("wavefront://" + settings.endpoint.text(), Reach::kNetwork,
                         lines_of(wavefront_format), [settings] { return tcp_transport(settings); });
 }

@@ -16,7 +16,7 @@ constexpr Bytes kLargestChunk = 120 * kKiB;
 constexpr Bytes kCongested = 2 * kMiB;
 // With a spool, a burst needs this much while it waits for the disk.
 constexpr Bytes kLeastBeforeSpool = 16 * kMiB;
-constexpr std::chrono::milliseconds kEncoderRest{100};
+constexpr std::chrono::milliseconds kEncoderPause{100};
 
 class PushSink final : public Sink, private RecordReceiver {
  public:
@@ -65,7 +65,7 @@ class PushSink final : public Sink, private RecordReceiver {
 
   void close() override {
     is_open_ = false;
-    transport_->hang_up(can_spool() ? Transport::Rest::kKept : Transport::Rest::kLost);
+    transport_->hang_up(can_spool() ? Transport::Unsent::kKept : Transport::Unsent::kLost);
     if (spooler_) spooler_->close();
     flush();
   }
@@ -110,7 +110,7 @@ class PushSink final : public Sink, private RecordReceiver {
   }
   /// What an encoder makes between windows must not push their points out of the queue.
   [[nodiscard]] Instant next_encoder_step() const {
-    return is_congested() ? last_encoder_step_ + kEncoderRest : loop_.now();
+    return is_congested() ? last_encoder_step_ + kEncoderPause : loop_.now();
   }
 
   void advance_encoder() {
@@ -133,7 +133,7 @@ class PushSink final : public Sink, private RecordReceiver {
     spooler_->advance(loop_.now());
     set_limits();
     if (was_held_up && queue_.awaited() == nullptr) wake_.set(loop_.now());
-    if (const auto next = spooler_->next_look()) wake_.set_no_later_than(*next);
+    if (const auto next = spooler_->next_check()) wake_.set_no_later_than(*next);
   }
 
   [[nodiscard]] bool can_spool() const { return spooler_ && spooler_->can_save(); }

@@ -73,7 +73,7 @@ bool Queue::is_ready(const Chunk& chunk) const {
   // The disk must know that such a record may have been sent before it is, or a crash would repeat
   // it.
   return chunk.records && (!chunk.records->has_unrepeatable() || chunk.first >= handed_over_ ||
-                           chunk.end() <= std::max(cleared_, maybe_sent_));
+                           chunk.end() <= std::max(allowed_, maybe_sent_));
 }
 
 /// The longest slice from `number` on, or from the chunk's start, whose records are treated alike.
@@ -85,7 +85,7 @@ Slice Queue::slice_at(const Chunk& chunk, RecordNumber number) const {
   return {chunk.records, chunk.first, first, static_cast<Records::Index>(end - chunk.first)};
 }
 
-bool Queue::must_pass_over(const Slice& slice) const {
+bool Queue::must_skip(const Slice& slice) const {
   return slice.first_number() < maybe_sent_ && slice.repeat() == Repeat::kNever;
 }
 
@@ -101,13 +101,13 @@ std::vector<Slice> Queue::offer(Bytes enough) {
     while (offered_ < chunk->end()) {
       Slice slice = slice_at(*chunk, offered_);
       offered_ = slice.end_number();
-      if (must_pass_over(slice)) continue;
+      if (must_skip(slice)) continue;
       size += slice.bytes().size();
       slices.push_back(std::move(slice));
     }
   }
   sealed_ = std::max(sealed_, offered_);
-  settle_passed_over();
+  settle_skipped();
   return slices;
 }
 
@@ -133,10 +133,10 @@ void Queue::count(RecordNumber end, std::optional<Drop> lost, Instant now) {
   for (std::size_t index = index_from(counted_);
        counted_ < end && index < chunks_.size() && chunks_[index].first < end; ++index) {
     Chunk& chunk = chunks_[index];
-    const std::uint64_t passed_over =
+    const std::uint64_t skipped =
         chunk.points_in(counted_, std::min(end, maybe_sent_), Repeat::kNever);
-    const std::uint64_t points = chunk.points_in(counted_, end) - passed_over;
-    if (passed_over > 0) ledger_.drop(Drop::kInDoubt, passed_over);
+    const std::uint64_t points = chunk.points_in(counted_, end) - skipped;
+    if (skipped > 0) ledger_.drop(Drop::kInDoubt, skipped);
     lost ? ledger_.drop(*lost, points) : ledger_.send(points);
     chunk.sent_at = now;
   }
@@ -147,10 +147,10 @@ void Queue::count(RecordNumber end, std::optional<Drop> lost, Instant now) {
 }
 
 /// No transport will settle those, if they are next.
-void Queue::settle_passed_over() {
+void Queue::settle_skipped() {
   while (settled_ < offered_) {
     const Slice slice = slice_at(*chunk_from(settled_), settled_);
-    if (!must_pass_over(slice)) return;
+    if (!must_skip(slice)) return;
     count(slice.end_number(), std::nullopt, last_progress_);
   }
 }
@@ -158,7 +158,7 @@ void Queue::settle_passed_over() {
 void Queue::settle(RecordNumber end, std::optional<Drop> lost, Instant now) {
   last_progress_ = now;
   count(end, lost, now);
-  settle_passed_over();
+  settle_skipped();
   expire_history(now);
 }
 
@@ -227,7 +227,7 @@ void Queue::hand_over(RecordNumber end) {
   sealed_ = std::max(sealed_, end);
 }
 
-void Queue::forfeit(RecordNumber end) {
+void Queue::treat_as_maybe_sent(RecordNumber end) {
   // What is on offer must be settled as what it was offered as.
   if (settled_ == offered_) maybe_sent_ = std::max(maybe_sent_, end);
 }
@@ -236,7 +236,9 @@ void Queue::unload(RecordNumber first) {
   const std::size_t index = index_from(first);
   if (index == chunks_.size() || chunks_[index].first != first) return;
   Chunk& chunk = chunks_[index];
-  const auto divides = [&](RecordNumber mark) { return first < mark && mark < chunk.end(); };
+  const auto divides = [&](RecordNumber position) {
+    return first < position && position < chunk.end();
+  };
   if (index <= index_from(offered_) || divides(counted_) || divides(maybe_sent_)) return;
   chunk.records.reset();
   set_memory(chunk);

@@ -67,12 +67,13 @@ class Queue {
   /// Puts chunks that are on disk before all others, and gives them their numbers.
   void restore(std::span<Chunk> earlier);
   /// The chunks before `end` are the spooler's: they grow no more, and the limit does not drop
-  /// them. Those with records that must not be repeated wait for clear().
+  /// them. Those with records that must not be repeated wait for allow_sending().
   void hand_over(RecordNumber end);
-  void clear(RecordNumber end) { cleared_ = std::max(cleared_, end); }
+  void allow_sending(RecordNumber end) { allowed_ = std::max(allowed_, end); }
   /// Lets such records be passed over instead, up to `end`.
-  void forfeit(RecordNumber end);
-  /// The chunk at which the last offer stopped, if that was for want of clear() or of load().
+  void treat_as_maybe_sent(RecordNumber end);
+  /// The chunk at which the last offer stopped, if that was for want of allow_sending() or of
+  /// load().
   [[nodiscard]] const Chunk* awaited() const;
   /// Frees its memory, unless it will soon be needed.
   void unload(RecordNumber first);
@@ -108,12 +109,12 @@ class Queue {
   [[nodiscard]] std::size_t index_from(RecordNumber number) const;
   [[nodiscard]] bool is_ready(const Chunk& chunk) const;
   [[nodiscard]] Slice slice_at(const Chunk& chunk, RecordNumber number) const;
-  [[nodiscard]] bool must_pass_over(const Slice& slice) const;
+  [[nodiscard]] bool must_skip(const Slice& slice) const;
   std::shared_ptr<Records> fresh_records();
   void set_memory(Chunk& chunk);
   void move_written(RecordNumber to);
   void count(RecordNumber end, std::optional<Drop> lost, Instant now);
-  void settle_passed_over();
+  void settle_skipped();
   void erase(std::size_t index, Drop why);
 
   Ledger& ledger_;
@@ -137,7 +138,7 @@ class Queue {
   RecordNumber maybe_sent_ = 0;  // and of what the receiver may have, beside what is on offer
   // The ends of what the spooler has taken, and has cleared, and of what the transport asked for.
   RecordNumber handed_over_ = 0;
-  RecordNumber cleared_ = 0;
+  RecordNumber allowed_ = 0;
   RecordNumber asked_for_ = 0;
   RecordNumber sealed_ = kFirstNumber;  // a chunk that begins before this grows no more
   RecordNumber end_ = kFirstNumber;

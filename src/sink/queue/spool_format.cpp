@@ -12,11 +12,11 @@
 namespace fifomux::spool {
 namespace {
 
-constexpr char kMark = '\x1e';
+constexpr char kSeparator = '\x1e';
 constexpr std::uint32_t kNeverRepeated = std::uint32_t{1} << 31;
 
 struct Header {
-  char mark;
+  char separator;
   boost::endian::little_uint32_buf_t checksum;  // of all that follows it in the record
   boost::endian::little_uint32_buf_t size;
   boost::endian::little_uint32_buf_t points;  // and kNeverRepeated
@@ -41,7 +41,7 @@ std::optional<Header> header_of(std::string_view stored) {
 
 std::optional<StoredRecord> first_record(std::string_view stored) {
   const auto header = header_of(stored);
-  if (!header || header->mark != kMark) return std::nullopt;
+  if (!header || header->separator != kSeparator) return std::nullopt;
   const std::string_view whole = stored.substr(0, sizeof *header + header->size.value());
   if (checksum_of(whole.substr(kChecksumEnd)) != header->checksum.value()) return std::nullopt;
   const std::uint32_t points = header->points.value();
@@ -50,29 +50,29 @@ std::optional<StoredRecord> first_record(std::string_view stored) {
       {points & ~kNeverRepeated, points >= kNeverRepeated ? Repeat::kNever : Repeat::kHarmless}};
 }
 
-/// Up to the next good record, or to where the header says if a mark stands there. A wrong size
-/// must not take good records with it.
+/// Up to the next good record, or to where the header says if a separator stands there. A wrong
+/// size must not take good records with it.
 std::size_t size_of_damage(std::string_view stored) {
   const auto header = header_of(stored);
   const std::size_t claimed = header ? sizeof *header + header->size.value() : 0;
-  std::size_t next = stored.find(kMark, 1);
+  std::size_t next = stored.find(kSeparator, 1);
   while (next < stored.size() && next != claimed && !first_record(stored.substr(next))) {
-    next = stored.find(kMark, next + 1);
+    next = stored.find(kSeparator, next + 1);
   }
   return std::min(next, stored.size());
 }
 
-/// A line has a mark at one end and a newline at the other, so losing either does no harm to its
-/// neighbours.
+/// A line has a separator at one end and a newline at the other, so losing either does no harm to
+/// its neighbours.
 std::optional<StoredRecord> take_line(std::string_view& stored) {
   const auto is_line = [](std::string_view record) {
     constexpr Bytes kStart = overhead(Version::k1);
-    return record.size() > kStart && record[0] == kMark && record.back() == '\n' &&
+    return record.size() > kStart && record[0] == kSeparator && record.back() == '\n' &&
            read_hex(record.substr(1, 8)) == checksum_of(record.substr(kStart));
   };
-  const std::string_view marked = stored.substr(0, stored.find(kMark, 1));
-  const std::string_view record = marked.substr(0, marked.find('\n') + 1);
-  stored.remove_prefix(is_line(record) ? record.size() : marked.size());
+  const std::string_view up_to_next = stored.substr(0, stored.find(kSeparator, 1));
+  const std::string_view record = up_to_next.substr(0, up_to_next.find('\n') + 1);
+  stored.remove_prefix(is_line(record) ? record.size() : up_to_next.size());
   if (!is_line(record)) return std::nullopt;
   const std::string_view line = record.substr(overhead(Version::k1));
   // Of the lines that version 1 stored, only Wavefront's distributions must not be repeated.
@@ -82,7 +82,7 @@ std::optional<StoredRecord> take_line(std::string_view& stored) {
 }  // namespace
 
 void append_record(std::string& out, std::string_view bytes, Records::Kind kind) {
-  Header header{.mark = kMark};
+  Header header{.separator = kSeparator};
   header.size = static_cast<std::uint32_t>(bytes.size());
   header.points = kind.points | (kind.repeat == Repeat::kNever ? kNeverRepeated : 0);
   const std::size_t start = out.size();
@@ -92,7 +92,7 @@ void append_record(std::string& out, std::string_view bytes, Records::Kind kind)
 }
 
 void append_line(std::string& out, std::string_view line) {
-  fmt::format_to(std::back_inserter(out), "{}{:08x} {}", kMark, checksum_of(line), line);
+  fmt::format_to(std::back_inserter(out), "{}{:08x} {}", kSeparator, checksum_of(line), line);
 }
 
 std::optional<StoredRecord> take_record(std::string_view& stored, Version version) {

@@ -68,13 +68,13 @@ void Spooler::advance(Instant now) {
   }
   forget_delivered();
   enforce_limit();
-  clear_awaited();
+  release_awaited();
   if (const auto cursor = wanted_cursor(); checkpoint_is_due(cursor)) return checkpoint(cursor);
   if (save_is_due()) return save();
   if (goal_ == Goal::kDeliver) load();
 }
 
-std::optional<Instant> Spooler::next_look() const {
+std::optional<Instant> Spooler::next_check() const {
   return queue_.has_waiting() || cursor_ ? std::optional(now_ + kSpoolTick) : std::nullopt;
 }
 
@@ -160,15 +160,15 @@ Spool::Cursor Spooler::wanted_cursor() const {
 }
 
 /// Lets the transport have the chunk that it waits for, if a crash can no longer repeat that.
-void Spooler::clear_awaited() {
+void Spooler::release_awaited() {
   const Chunk* chunk = queue_.awaited();
   if (chunk == nullptr || !chunk->records) return;
   const Stored* stored = find(chunk->first);
   if (stored == nullptr || stored->first != chunk->first ||
       stored->extent.end() <= cursor_->offered) {
-    queue_.clear(chunk->end());
+    queue_.allow_sending(chunk->end());
   } else if (fault_ == Fault::kCannotCheckpoint) {
-    queue_.forfeit(chunk->end());
+    queue_.treat_as_maybe_sent(chunk->end());
   }
 }
 

@@ -28,9 +28,9 @@ class Spooler {
 
   /// Takes the limit on the disk, and undoes close().
   void configure(Bytes limit);
-  /// Starts the next job, if one is due. Call it after anything has happened, and at next_look().
+  /// Starts the next job, if one is due. Call it after anything has happened, and at next_check().
   void advance(Instant now);
-  [[nodiscard]] std::optional<Instant> next_look() const;
+  [[nodiscard]] std::optional<Instant> next_check() const;
 
   /// From now on everything is saved at once, and nothing loaded. That is over when advance()
   /// leaves it idle.
@@ -64,7 +64,7 @@ class Spooler {
   [[nodiscard]] const Stored* find(RecordNumber number) const;
   [[nodiscard]] Spool::Position position_of(RecordNumber number, Round round) const;
   [[nodiscard]] Spool::Cursor wanted_cursor() const;
-  void clear_awaited();
+  void release_awaited();
   [[nodiscard]] bool checkpoint_is_due(const Spool::Cursor& cursor) const;
   void checkpoint(const Spool::Cursor& cursor);
   [[nodiscard]] bool save_is_due() const;

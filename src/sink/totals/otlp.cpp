@@ -222,7 +222,7 @@ Answer read_outcome(protozero::pbf_reader reader) {
       answer.rejected = static_cast<std::uint64_t>(std::max<std::int64_t>(reader.get_int64(), 0));
     } else if (reader.tag_and_type() ==
                tag_and_type(outcome::kMessage, pbf_wire_type::length_delimited)) {
-      answer.words = reader.get_string();
+      answer.message = reader.get_string();
     } else {
       reader.skip();
     }
@@ -239,8 +239,8 @@ Answer read_otlp_answer(long status, std::string_view body) {
   protozero::pbf_reader reader(body.data(), body.size());
   try {
     if (!is_taken) {
-      if (Answer said = read_outcome(reader); !said.words.empty()) {
-        return {0, std::move(said.words)};
+      if (Answer said = read_outcome(reader); !said.message.empty()) {
+        return {0, std::move(said.message)};
       }
     } else if (reader.next(export_response::kPartialSuccess,
                            protozero::pbf_wire_type::length_delimited)) {

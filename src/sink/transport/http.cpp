@@ -5,8 +5,8 @@
 #include <unordered_set>
 #include <utility>
 
-#include "sink/transport/sieve.hpp"
-#include "sink/transport/stretch.hpp"
+#include "sink/transport/batcher.hpp"
+#include "sink/transport/bisector.hpp"
 
 namespace fifomux {
 namespace {
@@ -27,24 +27,24 @@ class HttpTransport final : public Transport {
 
   void configure(const HttpSettings& settings) {
     settings_ = settings;
-    patience_ = settings.timeout;
+    request_timeout_ = settings.timeout;
   }
 
   void pump() override {
     if (posted_ || timer_.active()) return;
-    if (stretch_.empty()) {
-      stretch_.take_offer(batch_limit_);
+    if (batcher_.empty()) {
+      batcher_.take_offer(batch_limit_);
       set_suspects_apart();
     }
-    if (!stretch_.empty()) post();
+    if (!batcher_.empty()) post();
   }
 
-  void hang_up(Rest rest) override {
-    if (posted_ && client_.may_have_sent()) doubt(*posted_);
+  void hang_up(Unsent unsent) override {
+    if (posted_ && client_.may_have_sent()) note_in_doubt(*posted_);
     client_.cancel();
     posted_.reset();
     timer_.stop();
-    stretch_.give_back(rest == Rest::kLost ? std::optional(Drop::kGivenUp) : std::nullopt,
+    batcher_.give_back(unsent == Unsent::kLost ? std::optional(Drop::kGivenUp) : std::nullopt,
                        loop_.now());
   }
 
@@ -55,8 +55,8 @@ class HttpTransport final : public Transport {
 
  private:
   using Verdict = HttpRule::Verdict;
-  using Batch = Stretch::Batch;
-  using Lane = Stretch::Lane;
+  using Batch = Batcher::Batch;
+  using Lane = Batcher::Lane;
 
   static Repeat repeat_of(const Batch& batch) {
     return batch.lane == Lane::kUnrepeatable ? Repeat::kNever : Repeat::kHarmless;
@@ -64,31 +64,31 @@ class HttpTransport final : public Transport {
   [[nodiscard]] Duration longest_wait() const {
     return std::max(settings_.timeout, settings_.client.max_age);
   }
-  Sieve& sieve_of(Lane lane) { return sieves_[lane == Lane::kSuspect ? 1 : 0]; }
+  Bisector& bisector_of(Lane lane) { return bisectors_[lane == Lane::kSuspect ? 1 : 0]; }
 
   void post() {
     std::string body;
-    posted_ = stretch_.post(
-        {batch_limit_, sieve_of(stretch_.next_lane()).most_records(), doubt_end_}, body);
+    posted_ = batcher_.post(
+        {batch_limit_, bisector_of(batcher_.next_lane()).most_records(), in_doubt_end_}, body);
     posted_at_ = loop_.now();
     const bool can_repeat = repeat_of(*posted_) == Repeat::kHarmless;
     // To give up on what cannot be sent again would lose it.
-    client_.post(settings_.client,
-                 {can_repeat ? settings_.url : settings_.url_for_unrepeatable, body,
-                  repeat_of(*posted_), settings_.timeout, can_repeat ? patience_ : longest_wait()});
+    client_.post(settings_.client, {can_repeat ? settings_.url : settings_.url_for_unrepeatable,
+                                    body, repeat_of(*posted_), settings_.timeout,
+                                    can_repeat ? request_timeout_ : longest_wait()});
     timer_.set_after(settings_.timeout);
   }
 
   /// For a batch that may or may not have been taken.
-  void doubt(const Batch& batch) {
-    if (repeat_of(batch) == Repeat::kNever) stretch_.finish_posted(Drop::kInDoubt, loop_.now());
+  void note_in_doubt(const Batch& batch) {
+    if (repeat_of(batch) == Repeat::kNever) batcher_.finish_posted(Drop::kInDoubt, loop_.now());
     // A receiver that refuses old samples also refuses those that it has, so they are posted apart.
-    if (settings_.identify != nullptr) doubt_end_ = std::max(doubt_end_, batch.end);
+    if (settings_.identify != nullptr) in_doubt_end_ = std::max(in_doubt_end_, batch.end);
   }
 
   void set_suspects_apart() {
     if (suspects_.empty()) return;
-    stretch_.set_apart(
+    batcher_.set_apart(
         [this](auto record) { return suspects_.contains(settings_.identify(record).series); });
   }
 
@@ -106,20 +106,20 @@ class HttpTransport final : public Transport {
     Answer answer = settings_.read_answer != nullptr
                         ? settings_.read_answer(reply.status, reply.body)
                         : Answer{0, reply.status / 100 == 2 ? "" : reply.body};
-    answer.words.resize(std::min(answer.words.find_last_not_of(" \r\n") + 1, kMostQuoted));
+    answer.message.resize(std::min(answer.message.find_last_not_of(" \r\n") + 1, kMostQuoted));
     return answer;
   }
 
   static std::string quote(long status, const Answer& answer) {
-    return fmt::format("HTTP {} \"{}\"", status, answer.words);
+    return fmt::format("HTTP {} \"{}\"", status, answer.message);
   }
 
   static std::string explain(const HttpClient::Reply& reply, const Answer& answer,
                              const HttpRule& rule) {
     if (reply.status == 0) return reply.error;
     if (!rule.meaning.empty()) return fmt::format("HTTP {}: {}", reply.status, rule.meaning);
-    return answer.words.empty() ? fmt::format("HTTP {}", reply.status)
-                                : quote(reply.status, answer);
+    return answer.message.empty() ? fmt::format("HTTP {}", reply.status)
+                                  : quote(reply.status, answer);
   }
 
   void remark(std::string_view what, long status, const Answer& answer) {
@@ -131,18 +131,18 @@ class HttpTransport final : public Transport {
               Drop why = Drop::kRejected) {
     ledger_.set_example(
         why, fmt::format("{}{}{}", quote(status, answer), remedy.empty() ? "" : "; ", remedy));
-    if (stretch_.finish_posted(why, loop_.now()) == 0 && why == Drop::kRejected) {
+    if (batcher_.finish_posted(why, loop_.now()) == 0 && why == Drop::kRejected) {
       remark("refuses the repeat or the end of a series", status, answer);
     }
   }
 
-  void sift(const Batch& batch, long status, const Answer& answer, std::string_view remedy) {
+  void bisect(const Batch& batch, long status, const Answer& answer, std::string_view remedy) {
     RecordIdentity newest;
-    stretch_.for_each_posted([&](std::string_view record) {
+    batcher_.for_each_posted([&](std::string_view record) {
       if (const auto each = settings_.identify(record); each.time >= newest.time) newest = each;
     });
-    if (!sieve_of(batch.lane).refused({batch.first, batch.records, newest.time})) return;
-    const bool is_repeat = batch.first < doubt_end_;
+    if (!bisector_of(batch.lane).refused({batch.first, batch.records, newest.time})) return;
+    const bool is_repeat = batch.first < in_doubt_end_;
     is_repeat ? reject(status, answer, {}, Drop::kRepeatRefused) : reject(status, answer, remedy);
     if (batch.records > 1 || is_repeat) return;
     if (suspects_.size() == kMostSuspects) suspects_.clear();
@@ -151,20 +151,20 @@ class HttpTransport final : public Transport {
 
   void accept(const Batch& batch, long status, const Answer& answer) {
     if (batch.lane == Lane::kSuspect) {
-      stretch_.for_each_posted(
+      batcher_.for_each_posted(
           [this](auto record) { suspects_.erase(settings_.identify(record).series); });
     }
-    const std::uint64_t points = stretch_.finish_posted(std::nullopt, loop_.now());
+    const std::uint64_t points = batcher_.finish_posted(std::nullopt, loop_.now());
     went_up();
     reset_back_off();
-    has_had_some_ = true;
-    sieve_of(batch.lane).taken();
+    has_taken_any_ = true;
+    bisector_of(batch.lane).taken();
     batch_limit_ = std::min(batch_limit_ + batch_limit_ / 16 + 1, kLargestBatch);
     // What it counts includes the readings that are no points.
     if (const std::uint64_t rejected = std::min(answer.rejected, points); rejected > 0) {
       ledger_.set_example(Drop::kRejected, quote(status, answer));
       ledger_.drop_after_all(Drop::kRejected, rejected);
-    } else if (!answer.words.empty()) {
+    } else if (!answer.message.empty()) {
       remark("takes the points, but remarks", status, answer);
     }
   }
@@ -175,7 +175,7 @@ class HttpTransport final : public Transport {
     // A receiver that always needs longer than `timeout` must not get the same batch for ever.
     if (reply.may_have_sent) {
       const auto took = std::chrono::ceil<Duration>(loop_.now() - posted_at_);
-      patience_ = std::clamp(2 * took, settings_.timeout, longest_wait());
+      request_timeout_ = std::clamp(2 * took, settings_.timeout, longest_wait());
     }
     const HttpRule rule = rule_for(reply, repeat_of(batch));
     const Answer answer = answer_in(reply);
@@ -184,19 +184,19 @@ class HttpTransport final : public Transport {
       case Verdict::kTooLarge:
         batch.records > 1 ? void(batch_limit_ = batch.size / 2) : reject(reply.status, answer);
         break;
-      case Verdict::kSifted: sift(batch, reply.status, answer, rule.meaning); break;
-      case Verdict::kRefused: reject(reply.status, answer, rule.meaning); break;
-      case Verdict::kRejected:
+      case Verdict::kBisect: bisect(batch, reply.status, answer, rule.meaning); break;
+      case Verdict::kDropMaybeDown: reject(reply.status, answer, rule.meaning); break;
+      case Verdict::kDropStayUp:
         went_up();
         reject(reply.status, answer);
         break;
-      case Verdict::kBarred:
-        turned_away(explain(reply, answer, rule));
+      case Verdict::kDropGoDown:
+        refuses_everything(explain(reply, answer, rule));
         reject(reply.status, answer);
         // A wrong token must not empty a spool in a moment.
         if (!rule.only) timer_.set_after(back_off());
         break;
-      case Verdict::kUnknown: doubt(batch); [[fallthrough]];
+      case Verdict::kUnknown: note_in_doubt(batch); [[fallthrough]];
       case Verdict::kRetry:
         if (reply.timed_out && reply.may_have_sent) {
           stalled(settings_.timeout);
@@ -205,12 +205,13 @@ class HttpTransport final : public Transport {
         }
         timer_.set_after(std::max(back_off(), reply.retry_after));
     }
-    stretch_.end_request();
+    batcher_.end_request();
     if (queue_.has_waiting()) return;
-    sieves_ = {};
-    const bool is_refusal = rule.verdict == Verdict::kSifted || rule.verdict == Verdict::kRefused;
-    if (!std::exchange(has_had_some_, false) && is_refusal) {
-      turned_away(quote(reply.status, answer));
+    bisectors_ = {};
+    const bool is_refusal =
+        rule.verdict == Verdict::kBisect || rule.verdict == Verdict::kDropMaybeDown;
+    if (!std::exchange(has_taken_any_, false) && is_refusal) {
+      refuses_everything(quote(reply.status, answer));
     }
   }
 
@@ -218,15 +219,15 @@ class HttpTransport final : public Transport {
   HttpClient client_;
   Timer timer_;  // for the answer to a request, or for the rest before the next
   Bytes batch_limit_ = kLargestBatch;
-  Duration patience_{};
-  Stretch stretch_{queue_};
+  Duration request_timeout_{};
+  Batcher batcher_{queue_};
   std::optional<Batch> posted_;
   Instant posted_at_;
-  std::array<Sieve, 2> sieves_;
+  std::array<Bisector, 2> bisectors_;
   /// The series whose last record was refused. They are posted apart, so as not to be sought again.
   std::unordered_set<std::uint64_t> suspects_;
-  RecordNumber doubt_end_ = 0;  // of what may have been taken
-  bool has_had_some_ = false;   // the receiver, since the queue was last empty
+  RecordNumber in_doubt_end_ = 0;  // of what may have been taken
+  bool has_taken_any_ = false;     // the receiver, since the queue was last empty
   log::Tally remarks_;
 };
 

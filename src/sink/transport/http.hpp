@@ -17,10 +17,10 @@ struct HttpRule {
     kTaken,
     kTooLarge,  // the batch is split, and a record that is too large alone is rejected
     // These would fail again. They differ in when the sink shows as down.
-    kRejected,  // never
-    kRefused,   // if the queue runs empty with nothing taken
-    kSifted,    // the same, and a Sieve is to find the records at fault
-    kBarred,    // at once, since all of its kind would fail
+    kDropStayUp,     // never
+    kDropMaybeDown,  // if the queue runs empty with nothing taken
+    kBisect,         // the same, and a Bisector is to find the records at fault
+    kDropGoDown,     // at once, since all of its kind would fail
     kRetry,
     kUnknown,  // it may have been taken, so only what may be repeated is retried
   };
@@ -40,7 +40,7 @@ struct HttpSettings {
   std::span<const HttpRule> rules;
   /// With none, a body is text, and that of a success means nothing.
   Answer (*read_answer)(long status, std::string_view body) = nullptr;
-  /// A protocol that has kSifted needs this.
+  /// A protocol that has kBisect needs this.
   RecordIdentity (*identify)(std::string_view record) = nullptr;
   Duration timeout{};
 };

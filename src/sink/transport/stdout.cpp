@@ -35,8 +35,8 @@ class StdoutTransport final : public Transport {
           joined.end = (++slice)->end;
         }
         // Two sinks may share stdout, and their lines must not mix.
-        static auto* const turn = new std::mutex;
-        const std::lock_guard lock(*turn);
+        static auto* const stdout_mutex = new std::mutex;
+        const std::lock_guard lock(*stdout_mutex);
         if (!write_all(STDOUT_FILENO, joined.bytes())) {
           error = errno;
           break;
@@ -50,7 +50,7 @@ class StdoutTransport final : public Transport {
   }
 
   /// A write cannot be called back.
-  void hang_up(Rest /*rest*/) override {}
+  void hang_up(Unsent /*unsent*/) override {}
 
  private:
   static constexpr Bytes kMostAtOnce = 32 * kMiB;

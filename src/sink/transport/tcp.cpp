@@ -17,10 +17,10 @@ using namespace std::chrono_literals;
 constexpr Duration kLongestConnect = 3s;
 // A connection that lasted this long was a success, whatever ended it.
 constexpr Duration kSteady = 2s;
-constexpr Duration kLongestGoodbye = 1s;
+constexpr Duration kLongestClose = 1s;
 // No event tells of an acknowledgement, nor of a little room in the kernel.
-constexpr Duration kSoonestLook = 10ms;
-constexpr Duration kLatestLook = 200ms;
+constexpr Duration kSoonestCheck = 10ms;
+constexpr Duration kLatestCheck = 200ms;
 constexpr Bytes kOfferedAtOnce = 64 * kKiB;
 constexpr int kMostOffersPerPump = 32;
 
@@ -46,8 +46,8 @@ class TcpTransport final : public Transport {
     if (state_ == State::kConnected && has_more && !stream_->has_unwritten()) write();
   }
 
-  void hang_up(Rest rest) override {
-    if (state_ >= State::kConnected) leave(rest);
+  void hang_up(Unsent unsent) override {
+    if (state_ >= State::kConnected) close_stream(unsent);
     watch_.stop();
     timer_.stop();
     socket_.reset();
@@ -108,8 +108,8 @@ class TcpTransport final : public Transport {
       return connect_next("cannot connect: " + error_text(error));
     }
     state_ = State::kConnected;
-    connected_at_ = moved_at_ = loop_.now();
-    stream_.emplace(socket_.get(), queue_, settings_.preamble);
+    connected_at_ = last_progress_ = loop_.now();
+    stream_.emplace(socket_.get(), queue_, settings_.prefix);
     went_up();
     // However soon it is old, a connection carries what has waited for it.
     write(Offers::kEvenIfOld);
@@ -123,7 +123,7 @@ class TcpTransport final : public Transport {
     stream_.reset();
   }
 
-  void broke(const std::string& error) {
+  void on_broken(const std::string& error) {
     const RecordNumber maybe_sent = stream_->abort(loop_.now());
     if (!resends() && maybe_sent > queue_.settled()) {
       queue_.settle(maybe_sent, Drop::kUnconfirmed, queue_.last_progress());
@@ -134,11 +134,12 @@ class TcpTransport final : public Transport {
   }
 
   /// The kernel goes on sending what it has. A peer that has not stalled is trusted to read that.
-  void leave(Rest rest) {
+  void close_stream(Unsent unsent) {
     stream_->settle_acknowledged(loop_.now());
-    if (rest == Rest::kLost && state_ == State::kConnected) stream_->fill_kernel();
+    if (unsent == Unsent::kLost && state_ == State::kConnected) stream_->fill_kernel();
     const RecordNumber written = stream_->leave_to_kernel();
-    const bool repeats = resends() && rest == Rest::kKept && link_.state == Link::State::kStalled;
+    const bool repeats =
+        resends() && unsent == Unsent::kKept && link_.state == Link::State::kStalled;
     if (!repeats && written > queue_.settled()) {
       const std::uint64_t before = ledger_.sent();
       queue_.settle(written, std::nullopt, loop_.now());
@@ -156,9 +157,9 @@ class TcpTransport final : public Transport {
     if (size == 0 && state_ == State::kClosing) {
       // A peer that answers our close with its own has read everything.
       queue_.forget_history();
-      renew();
+      reconnect();
     } else {
-      broke(size == 0 ? "the receiver closed it" : error_text());
+      on_broken(size == 0 ? "the receiver closed it" : error_text());
     }
     return false;
   }
@@ -168,51 +169,52 @@ class TcpTransport final : public Transport {
   void write(Offers offers = Offers::kUnlessOld) {
     // The first send() after the peer has gone succeeds, and is lost.
     if (!peer_is_there()) return;
-    if (stream_->is_idle()) moved_at_ = loop_.now();
+    if (stream_->is_idle()) last_progress_ = loop_.now();
     bool has_more = offers == Offers::kEvenIfOld || !is_old();
     for (int count = 0; count < kMostOffersPerPump; ++count) {
       if (has_more && !stream_->has_unwritten()) has_more = stream_->take_offer(kOfferedAtOnce);
       if (!stream_->has_unwritten()) break;
-      if (!stream_->write()) return broke(error_text());
+      if (!stream_->write()) return on_broken(error_text());
       if (stream_->has_unwritten()) break;
     }
     if (stream_->settle_acknowledged(loop_.now())) {
-      moved_at_ = loop_.now();
+      last_progress_ = loop_.now();
       went_up();
     }
     watch_.set(socket_.get(), has_more || stream_->has_unwritten() ? POLLIN | POLLOUT : POLLIN);
-    const auto silence = std::chrono::ceil<Duration>(loop_.now() - moved_at_);
+    const auto silence = std::chrono::ceil<Duration>(loop_.now() - last_progress_);
     timer_.set_no_later_than(stream_->is_idle()
                                  ? connected_at_ + settings_.max_age
-                                 : loop_.now() + std::clamp(silence, kSoonestLook, kLatestLook));
+                                 : loop_.now() + std::clamp(silence, kSoonestCheck, kLatestCheck));
   }
 
-  void look_at_peer() {
+  void check_peer() {
     write();
     if (state_ != State::kConnected) return;
-    if (stream_->is_idle()) return is_old() ? say_goodbye() : void();
-    const auto silence = loop_.now() - moved_at_;
+    if (stream_->is_idle()) return is_old() ? half_close() : void();
+    const auto silence = loop_.now() - last_progress_;
     if (silence < settings_.timeout) return;
     if (has_fallen_silent(socket_.get(), settings_.timeout)) {
-      return broke("the receiver's host has not answered for " + duration_text(settings_.timeout));
+      return on_broken("the receiver's host has not answered for " +
+                       duration_text(settings_.timeout));
     }
     stalled(settings_.timeout);
     // It may be stuck for good, and its name may have moved.
     if (resends() && silence >= settings_.max_age && !stream_->has_unrepeatable()) {
-      leave(Rest::kKept);
+      close_stream(Unsent::kKept);
       try_later("connection given up: the receiver took nothing for " +
                 duration_text(std::max(settings_.max_age, settings_.timeout)));
     }
   }
 
-  void say_goodbye() {
+  void half_close() {
     ::shutdown(socket_.get(), SHUT_WR);
     state_ = State::kClosing;
     watch_.set(socket_.get(), POLLIN);
-    timer_.set_after(kLongestGoodbye);
+    timer_.set_after(kLongestClose);
   }
 
-  void renew() {
+  void reconnect() {
     stream_.reset();
     watch_.stop();
     socket_.reset();
@@ -232,9 +234,9 @@ class TcpTransport final : public Transport {
       case State::kWaiting: return look_up();
       case State::kLookingUp: return went_down("the name lookup does not answer");
       case State::kConnecting: return connect_next("cannot connect: timed out");
-      case State::kConnected: return look_at_peer();
+      case State::kConnected: return check_peer();
       // Its kernel has everything. The history stays, in case it dies before it has read that.
-      case State::kClosing: return renew();
+      case State::kClosing: return reconnect();
     }
   }
 
@@ -247,7 +249,7 @@ class TcpTransport final : public Transport {
   Timer timer_;
   State state_ = State::kOff;
   Instant connected_at_;
-  Instant moved_at_;  // when the peer last took anything, or had nothing to take
+  Instant last_progress_;  // when the peer last took anything, or had nothing to take
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ struct TcpSettings {
   Duration timeout{};
   Duration max_age{};
   /// What has to be sent first on a connection that would otherwise open with these bytes.
-  std::string_view (*preamble)(std::string_view first_bytes) = nullptr;
+  std::string_view (*prefix)(std::string_view first_bytes) = nullptr;
 };
 
 TransportMaker tcp_transport(TcpSettings settings);

@@ -24,8 +24,8 @@ void TcpStream::note_written(Bytes size) {
 }
 
 bool TcpStream::write() {
-  if (const Preamble preamble = std::exchange(preamble_, nullptr)) {
-    const std::string_view text = preamble(unwritten_.slices().front().bytes());
+  if (const Prefix prefix = std::exchange(prefix_, nullptr)) {
+    const std::string_view text = prefix(unwritten_.slices().front().bytes());
     if (!text.empty()) ::send(socket_, text.data(), text.size(), 0);
   }
   while (has_unwritten()) {

@@ -10,10 +10,10 @@ namespace fifomux {
 /// acknowledged them, or where the system does not tell that, when they are written.
 class TcpStream {
  public:
-  using Preamble = std::string_view (*)(std::string_view first_bytes);
+  using Prefix = std::string_view (*)(std::string_view first_bytes);
 
-  TcpStream(int socket, Queue& queue, Preamble preamble)
-      : socket_(socket), queue_(queue), preamble_(preamble) {}
+  TcpStream(int socket, Queue& queue, Prefix prefix)
+      : socket_(socket), queue_(queue), prefix_(prefix) {}
 
   /// Returns whether the queue had any.
   bool take_offer(Bytes enough);
@@ -44,7 +44,7 @@ class TcpStream {
 
   int socket_;
   Queue& queue_;
-  Preamble preamble_;  // until the first write
+  Prefix prefix_;  // until the first write
   SliceList unacknowledged_;
   SliceList unwritten_;
   Bytes torn_ = 0;  // the part of its first record that has been written

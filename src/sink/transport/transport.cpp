@@ -26,7 +26,7 @@ void Transport::went_down(std::string error) {
   fail({Link::State::kDown, std::move(error)}, "queueing, and trying again");
 }
 
-void Transport::turned_away(std::string error) {
+void Transport::refuses_everything(std::string error) {
   fail({Link::State::kDown, std::move(error)}, "what it refuses is lost");
 }
 

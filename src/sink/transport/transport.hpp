@@ -23,9 +23,9 @@ class Transport {
   /// to connect.
   virtual void pump() = 0;
   /// What will become of the records that the receiver has not taken.
-  enum class Rest : bool { kLost, kKept };
+  enum class Unsent : bool { kLost, kKept };
   /// Lets go of the receiver, and gives those back to the queue.
-  virtual void hang_up(Rest rest) = 0;
+  virtual void hang_up(Unsent unsent) = 0;
 
   [[nodiscard]] const Link& link() const { return link_; }
   [[nodiscard]] virtual bool has_live_peer() const { return false; }
@@ -35,7 +35,7 @@ class Transport {
   void went_up();
   void went_down(std::string error);
   /// The receiver answers, but refuses all that it is sent.
-  void turned_away(std::string error);
+  void refuses_everything(std::string error);
   void stalled(Duration timeout);
 
   /// How long to wait before the next attempt: longer each time, and never in step with others.

@@ -13,7 +13,7 @@ namespace fifomux {
 /// To try each of very many would jam the queue. So the more have been refused in a row, the more
 /// are given up together; but never any that are much newer than those, as their fault is most
 /// likely their age.
-class Sieve {
+class Bisector {
  public:
   struct Batch {
     RecordNumber first;
@@ -31,10 +31,10 @@ class Sieve {
   static constexpr std::size_t kAll = SIZE_MAX / 2;
 
   std::size_t most_ = kAll;
-  std::size_t run_ = 0;  // given up since any was taken
-  WallTime newest_given_up_;
+  std::size_t dropped_in_a_row_ = 0;  // given up since any was taken
+  WallTime newest_dropped_;
   std::size_t refusals_ = 0;  // of the records before this one:
-  RecordNumber refusals_end_ = 0;
+  RecordNumber budget_end_ = 0;
 };
 
 }  // namespace fifomux

@@ -1,22 +1,22 @@
-#include "sink/transport/stretch.hpp"
+#include "sink/transport/batcher.hpp"
 
 #include <algorithm>
 #include <utility>
 
 namespace fifomux {
 
-void Stretch::take_offer(Bytes enough) {
+void Batcher::take_offer(Bytes enough) {
   for (Slice& slice : queue_.offer(enough)) {
     const Lane lane = slice.repeat() == Repeat::kNever ? Lane::kUnrepeatable : Lane::kMain;
     parts_.push_back({std::move(slice), lane});
   }
 }
 
-void Stretch::set_apart(const std::function<bool(std::string_view)>& is_suspect) {
+void Batcher::set_apart(const std::function<bool(std::string_view)>& is_suspect) {
   for (auto part = parts_.begin(); part != parts_.end();) {
     Slice& slice = part->slice;
-    const bool is_open = part->lane == Lane::kMain && part->fate == Fate::kWaiting;
-    for (Records::Index at = slice.first; is_open && at < slice.end; ++at) {
+    const bool is_movable = part->lane == Lane::kMain && part->state == State::kWaiting;
+    for (Records::Index at = slice.first; is_movable && at < slice.end; ++at) {
       if (!is_suspect(slice.records->bytes(at, at + 1))) continue;
       if (at > slice.first) parts_.insert(part, {slice.take(at - slice.first), Lane::kMain});
       parts_.insert(part, {slice.take(1), Lane::kSuspect});
@@ -25,32 +25,33 @@ void Stretch::set_apart(const std::function<bool(std::string_view)>& is_suspect)
   }
 }
 
-Stretch::Lane Stretch::next_lane() const {
+Batcher::Lane Batcher::next_lane() const {
   Lane lane = Lane::kUnrepeatable;
   for (const Part& part : parts_) {
-    if (part.fate == Fate::kWaiting) lane = std::min(lane, part.lane);
+    if (part.state == State::kWaiting) lane = std::min(lane, part.lane);
   }
   return lane;
 }
 
-Stretch::Batch Stretch::post(Limits limits, std::string& body) {
+Batcher::Batch Batcher::post(Limits limits, std::string& body) {
   Batch batch{next_lane()};
   for (auto part = parts_.begin(); part != parts_.end() && body.size() < limits.size; ++part) {
-    if (part->fate != Fate::kWaiting || part->lane != batch.lane) continue;
+    if (part->state != State::kWaiting || part->lane != batch.lane) continue;
     const RecordNumber number = part->slice.first_number();
     if (batch.records == 0) batch.first = number;
-    const std::uint64_t before_divide =
-        batch.first < limits.divide ? limits.divide - std::min(number, limits.divide) : UINT64_MAX;
+    const std::uint64_t before_boundary = batch.first < limits.boundary
+                                              ? limits.boundary - std::min(number, limits.boundary)
+                                              : UINT64_MAX;
     const auto fitting =
         std::min<std::uint64_t>({part->slice.count_within(limits.size - body.size()),
-                                 limits.records - batch.records, before_divide});
+                                 limits.records - batch.records, before_boundary});
     const auto count =
         static_cast<Records::Index>(std::max<std::uint64_t>(fitting, batch.records == 0 ? 1 : 0));
     if (count == 0) break;
     if (count < part->slice.count()) {
       part = parts_.insert(part, {part->slice.take(count), batch.lane});
     }
-    part->fate = Fate::kPosted;
+    part->state = State::kPosted;
     body += part->slice.bytes();
     batch.records += count;
     batch.end = part->slice.end_number();
@@ -59,20 +60,20 @@ Stretch::Batch Stretch::post(Limits limits, std::string& body) {
   return batch;
 }
 
-void Stretch::for_each_posted(const std::function<void(std::string_view)>& visit) const {
+void Batcher::for_each_posted(const std::function<void(std::string_view)>& visit) const {
   for (const Part& part : parts_) {
     const Slice& slice = part.slice;
-    for (Records::Index at = slice.first; part.fate == Fate::kPosted && at < slice.end; ++at) {
+    for (Records::Index at = slice.first; part.state == State::kPosted && at < slice.end; ++at) {
       visit(slice.records->bytes(at, at + 1));
     }
   }
 }
 
-std::uint64_t Stretch::finish_posted(std::optional<Drop> lost, Instant now) {
+std::uint64_t Batcher::finish_posted(std::optional<Drop> lost, Instant now) {
   std::uint64_t points = 0;
   for (Part& part : parts_) {
-    if (part.fate != Fate::kPosted) continue;
-    part.fate = Fate::kDone;
+    if (part.state != State::kPosted) continue;
+    part.state = State::kDone;
     part.lost = lost;
     points += std::uint64_t{part.slice.count()} *
               part.slice.records->run_of(part.slice.first).kind.points;
@@ -82,31 +83,32 @@ std::uint64_t Stretch::finish_posted(std::optional<Drop> lost, Instant now) {
   return points;
 }
 
-bool Stretch::has_done_parts() const {
-  return std::ranges::count(parts_, Fate::kDone, &Part::fate) > 0;
+bool Batcher::has_done_parts() const {
+  return std::ranges::count(parts_, State::kDone, &Part::state) > 0;
 }
 
-void Stretch::settle_front(Instant now) {
-  for (; !parts_.empty() && parts_.front().fate == Fate::kDone; parts_.pop_front()) {
+void Batcher::settle_front(Instant now) {
+  for (; !parts_.empty() && parts_.front().state == State::kDone; parts_.pop_front()) {
     queue_.settle(parts_.front().slice.end_number(), parts_.front().lost, now);
   }
 }
 
-void Stretch::end_request() {
+void Batcher::end_request() {
   for (Part& part : parts_) {
-    if (part.fate == Fate::kPosted) part.fate = Fate::kWaiting;
+    if (part.state == State::kPosted) part.state = State::kWaiting;
   }
   if (has_done_parts()) return;
   parts_.clear();
   queue_.take_back();
 }
 
-void Stretch::give_back(std::optional<Drop> lost, Instant now) {
+void Batcher::give_back(std::optional<Drop> lost, Instant now) {
   // Parts that were taken must not count as lost with those before them. Where there are none, the
   // queue decides, since it may have the rest on disk.
   const bool must_settle = lost && has_done_parts();
   for (Part& part : parts_) {
-    if (must_settle && part.fate != Fate::kDone) part = {part.slice, part.lane, Fate::kDone, lost};
+    if (must_settle && part.state != State::kDone)
+      part = {part.slice, part.lane, State::kDone, lost};
   }
   settle_front(now);
   parts_.clear();

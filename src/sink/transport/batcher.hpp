@@ -13,14 +13,14 @@ namespace fifomux {
 
 /// The records that a transport has been offered. They can be posted out of order, in lanes, and
 /// are settled in order.
-class Stretch {
+class Batcher {
  public:
   /// In the order in which they are posted.
   enum class Lane : std::uint8_t { kMain, kSuspect, kUnrepeatable };
   struct Limits {
     Bytes size;
     std::size_t records;
-    RecordNumber divide;  // no batch has records from both sides of this
+    RecordNumber boundary;  // no batch has records from both sides of this
   };
   struct Batch {
     Lane lane = Lane::kMain;
@@ -30,7 +30,7 @@ class Stretch {
     RecordNumber end = 0;
   };
 
-  explicit Stretch(Queue& queue) : queue_(queue) {}
+  explicit Batcher(Queue& queue) : queue_(queue) {}
 
   [[nodiscard]] bool empty() const { return parts_.empty(); }
   void take_offer(Bytes enough);
@@ -50,11 +50,11 @@ class Stretch {
   void give_back(std::optional<Drop> lost, Instant now);
 
  private:
-  enum class Fate : std::uint8_t { kWaiting, kPosted, kDone };
+  enum class State : std::uint8_t { kWaiting, kPosted, kDone };
   struct Part {
     Slice slice;
     Lane lane;
-    Fate fate = Fate::kWaiting;
+    State state = State::kWaiting;
     std::optional<Drop> lost;
   };
 
