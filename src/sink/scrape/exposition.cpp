@@ -50,7 +50,7 @@ bool write_buckets(Exposition::Progress& progress, std::size_t enough, std::stri
 
 }  // namespace
 
-std::string Exposition::spell(std::span<const Tag> labels, MetricType /*type*/) const {
+std::string Exposition::encode_labels(std::span<const Tag> labels, MetricType /*type*/) const {
   std::string text;
   for (const auto& [name, value] : labels) {
     text.append(text.empty() ? "" : ",").append(name).append("=\"");
@@ -80,7 +80,7 @@ bool Exposition::expire(Instant now) {
 }
 
 bool Exposition::write(Progress& progress, std::size_t enough, Instant now, std::string& out) {
-  has_been_scraped_ |= progress.is_stored;
+  has_been_scraped_ |= progress.is_recorded;
   if (write_buckets(progress, enough, out)) return true;
   return store_.walk(progress.cursor, [&](Stored& series) -> SeriesStore::Visit {
     const SeriesStore::Family& family = *series.family;
@@ -96,7 +96,7 @@ bool Exposition::write(Progress& progress, std::size_t enough, Instant now, std:
       fmt::format_to(std::back_inserter(out), "{}{{{}}} {}\n", family.name, series.labels,
                      series.shown == Stored::Shown::kZeroIsDue ? "0" : series.value.text());
     }
-    if (progress.is_stored) series.shown = Stored::Shown::kValue;
+    if (progress.is_recorded) series.shown = Stored::Shown::kValue;
     return {.pauses = write_buckets(progress, enough, out)};
   });
 }

@@ -9,7 +9,7 @@
 namespace fifomux {
 
 /// Writes a store's series in Prometheus's text format.
-class Exposition final : private Dialect, private SeriesStore::Listener {
+class Exposition final : private TotalsNaming, private SeriesStore::Listener {
  public:
   /// What the first scrape shows of a counter that was born after another scrape.
   enum class Start : std::uint8_t { kValue, kZero };
@@ -28,7 +28,7 @@ class Exposition final : private Dialect, private SeriesStore::Listener {
 
   /// How far a scrape has got.
   struct Progress {
-    bool is_stored = true;  // unlike the answer to HEAD
+    bool is_recorded = true;  // unlike the answer to HEAD
     SeriesStore::Cursor cursor;
     std::string heading;  // the family that has had the last one
     /// Of a histogram that was read at one moment, and may be far too long to write at once.
@@ -40,7 +40,8 @@ class Exposition final : private Dialect, private SeriesStore::Listener {
   bool write(Progress& progress, std::size_t enough, Instant now, std::string& out);
 
  private:
-  [[nodiscard]] std::string spell(std::span<const Tag> labels, MetricType type) const override;
+  [[nodiscard]] std::string encode_labels(std::span<const Tag> labels,
+                                          MetricType type) const override;
   void added(SeriesStore::Series& series, std::uint32_t points) override;
 
   Ledger& ledger_;

@@ -75,7 +75,7 @@ class Scrape {
   void answer(const HttpRequest& request) {
     const std::string_view status = refusal(request);
     std::string body = status.empty() ? "" : "GET /metrics is all there is.\n";
-    progress_.is_stored = request.method == "GET";
+    progress_.is_recorded = request.method == "GET";
     more_ = status.empty() && exposition_.write(progress_, kScrapeStep, loop_.now(), body);
     chunked_ = more_ && request.takes_chunks;
     if (status.empty() && request.takes_gzip && Gzip::is_available()) gzip_.emplace();

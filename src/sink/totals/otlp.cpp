@@ -133,18 +133,19 @@ class OtlpFormat final : public TotalsFormat {
   [[nodiscard]] std::string label_name(std::string_view tag) const override {
     return std::string(tag);
   }
-  [[nodiscard]] std::span<const std::string_view> histogram_endings() const override { return {}; }
+  [[nodiscard]] std::span<const std::string_view> histogram_suffixes() const override { return {}; }
 
-  [[nodiscard]] std::string spell(std::span<const Tag> labels, MetricType type) const override {
-    std::string spelt;
-    Writer point(spelt);
+  [[nodiscard]] std::string encode_labels(std::span<const Tag> labels,
+                                          MetricType type) const override {
+    std::string encoded;
+    Writer point(encoded);
     for (const Tag& tag : labels) {
       add_attribute(
           point,
           type == MetricType::kHistogram ? histogram_point::kAttributes : number_point::kAttributes,
           tag);
     }
-    return spelt;
+    return encoded;
   }
 
   [[nodiscard]] Bytes size_of(const SeriesStore::Series& series,

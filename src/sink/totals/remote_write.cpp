@@ -41,7 +41,7 @@ void append_label(std::string& out, std::string_view name, std::string_view valu
   pair.add_string(label::kValue, value.data(), value.size());
 }
 
-/// Removes and returns those of the spelt `labels` that come before `name`.
+/// Removes and returns those of the encoded `labels` that come before `name`.
 std::string_view take_labels_before(std::string_view& labels, std::string_view name) {
   protozero::pbf_reader series(labels.data(), labels.size());
   std::size_t size = 0;
@@ -56,30 +56,31 @@ std::string_view take_labels_before(std::string_view& labels, std::string_view n
 }
 
 /// One label, whose value is mostly what it was the last time.
-class SpeltLabel {
+class CachedLabel {
  public:
   const std::string& of(std::string_view name, std::string_view value) {
     if (value != value_) {
-      spelt_.clear();
-      append_label(spelt_, name, value);
+      encoded_.clear();
+      append_label(encoded_, name, value);
       value_ = value;
     }
-    return spelt_;
+    return encoded_;
   }
 
  private:
   std::string value_;
-  std::string spelt_;
+  std::string encoded_;
 };
 
 class RemoteWriteFormat final : public TotalsFormat {
  public:
-  [[nodiscard]] std::string spell(std::span<const Tag> labels, MetricType /*type*/) const override {
+  [[nodiscard]] std::string encode_labels(std::span<const Tag> labels,
+                                          MetricType /*type*/) const override {
     std::vector<Tag> sorted(labels.begin(), labels.end());
     std::ranges::sort(sorted, {}, &Tag::name);
-    std::string spelt;
-    for (const auto& [name, value] : sorted) append_label(spelt, name, value);
-    return spelt;
+    std::string encoded;
+    for (const auto& [name, value] : sorted) append_label(encoded, name, value);
+    return encoded;
   }
 
   [[nodiscard]] Bytes size_of(const SeriesStore::Series& series,
@@ -120,10 +121,10 @@ class RemoteWriteFormat final : public TotalsFormat {
     point.add_fixed64(sample::kValue, 0);
   }
 
-  void begin_metric(const SeriesStore::Series& series, std::string_view ending) {
+  void begin_metric(const SeriesStore::Series& series, std::string_view suffix) {
     rest_ = series.labels;
     start_ = take_labels_before(rest_, kNameLabel);
-    start_ += spelt_name_.of(kNameLabel, name_.assign(series.family->name).append(ending));
+    start_ += name_label_.of(kNameLabel, name_.assign(series.family->name).append(suffix));
     if (series.distribution) start_ += take_labels_before(rest_, kBoundLabel);
   }
 
@@ -139,14 +140,14 @@ class RemoteWriteFormat final : public TotalsFormat {
   void add_histogram(const Reading& reading) {
     const Histogram& histogram = reading.series.distribution->histogram;
     begin_metric(reading.series, "_bucket");
-    spelt_bounds_.resize(std::max(spelt_bounds_.size(), reading.bounds.size() + 1));
-    auto spelt = spelt_bounds_.begin();
+    bound_labels_.resize(std::max(bound_labels_.size(), reading.bounds.size() + 1));
+    auto encoded = bound_labels_.begin();
     for_each_total(histogram, reading.bounds, [&](const Bound& bound, Int128 total) {
-      add_series(reading, spelt++->of(kBoundLabel, bound.text), Number(total));
+      add_series(reading, encoded++->of(kBoundLabel, bound.text), Number(total));
     });
     if (reading.kind == Reading::Kind::kEndOfBounds) return;
     const Number count(histogram.count());
-    add_series(reading, spelt->of(kBoundLabel, "+Inf"), count);
+    add_series(reading, encoded->of(kBoundLabel, "+Inf"), count);
     begin_metric(reading.series, "_count");
     add_series(reading, {}, count);
     if (histogram.sum() == nullptr) return;
@@ -159,8 +160,8 @@ class RemoteWriteFormat final : public TotalsFormat {
   std::string written_;
   std::string sample_;
   std::string name_;
-  SpeltLabel spelt_name_;
-  std::vector<SpeltLabel> spelt_bounds_;
+  CachedLabel name_label_;
+  std::vector<CachedLabel> bound_labels_;
   // The labels on either side of the bound's.
   std::string start_;
   std::string_view rest_;

@@ -16,8 +16,8 @@ namespace {
 // Of one series. A key may have any number of parts, and every line of a histogram repeats them.
 constexpr Bytes kLongestLabels = 24 * kKiB;
 // The blocks of one tick are read within this time, and their windows have all come within that.
-constexpr std::chrono::milliseconds kSameRound{5};
-constexpr std::chrono::milliseconds kLongestRound{500};
+constexpr std::chrono::milliseconds kSameTick{5};
+constexpr std::chrono::milliseconds kLongestTick{500};
 // A window that is cut short has the time at which it would have ended. A sample that is an hour
 // ahead has Prometheus 2 refuse those of every other host, and Prometheus 3 takes only ten minutes.
 constexpr std::chrono::minutes kFarthestAhead{6};
@@ -46,15 +46,16 @@ StoreSettings take_store_settings(SinkUrl& url) {
 
 /// The family that keeps one of this type from having this name. A histogram's lines have names of
 /// their own, which no other family may take.
-SeriesStore::Families::iterator SeriesStore::rival_of(const std::string& name, MetricType type) {
+SeriesStore::Families::iterator SeriesStore::conflicting_family(const std::string& name,
+                                                                MetricType type) {
   if (const auto same = families_.find(name); same != families_.end()) {
     return same->second.type == type ? families_.end() : same;
   }
-  for (const std::string_view ending : dialect_.histogram_endings()) {
-    const auto line = families_.find(name + std::string(ending));
+  for (const std::string_view suffix : naming_.histogram_suffixes()) {
+    const auto line = families_.find(name + std::string(suffix));
     if (type == MetricType::kHistogram && line != families_.end()) return line;
-    if (!name.ends_with(ending)) continue;
-    const auto stem = families_.find(name.substr(0, name.size() - ending.size()));
+    if (!name.ends_with(suffix)) continue;
+    const auto stem = families_.find(name.substr(0, name.size() - suffix.size()));
     if (stem != families_.end() && stem->second.type == MetricType::kHistogram) return stem;
   }
   return families_.end();
@@ -86,7 +87,7 @@ std::shared_ptr<SeriesStore::Series> SeriesStore::find_series(const SeriesCatalo
                                                               MetricType type) {
   const std::string& input = catalog.origin().path;
   const std::string dotted = name_head(catalog.origin(), catalog.aggregation()) + quantity.suffix;
-  const std::string name = dialect_.metric_name(dotted, type);
+  const std::string name = naming_.metric_name(dotted, type);
   const auto clash_with = [&](const Family& other) {
     if (other.input == input && other.dotted == dotted) {
       return fmt::format("two aggregations of {} are called {}, and have the same labels", input,
@@ -96,20 +97,21 @@ std::shared_ptr<SeriesStore::Series> SeriesStore::find_series(const SeriesCatalo
                ? fmt::format("the inputs {} and {} both need the name {}", other.input, input, name)
                : fmt::format("{} and {} both need the name {}", other.dotted, dotted, name);
   };
-  const std::string spelt = dialect_.spell(labels, type);
-  if (spelt.size() > kLongestLabels) {
+  const std::string encoded = naming_.encode_labels(labels, type);
+  if (encoded.size() > kLongestLabels) {
     ledger_.refuse(Drop::kTooLong, 1, input);
     return nullptr;
   }
   const Quota& quota = catalog.input().quota;
-  for (auto rival = rival_of(name, type); rival != families_.end(); rival = rival_of(name, type)) {
-    if (quota.is_in_zone() || rival->second.is_of_host) {
-      ledger_.refuse(Drop::kNameTaken, 1, clash_with(rival->second));
+  for (auto conflict = conflicting_family(name, type); conflict != families_.end();
+       conflict = conflicting_family(name, type)) {
+    if (quota.is_in_zone() || conflict->second.is_of_host) {
+      ledger_.refuse(Drop::kNameTaken, 1, clash_with(conflict->second));
       return nullptr;
     }
     // No zone keeps a name from the host by taking it first.
-    for (const auto& entry : rival->second.series) retire(*entry.second);
-    families_.erase(rival);
+    for (const auto& entry : conflict->second.series) retire(*entry.second);
+    families_.erase(conflict);
   }
 
   auto named = families_.find(name);
@@ -118,14 +120,14 @@ std::shared_ptr<SeriesStore::Series> SeriesStore::find_series(const SeriesCatalo
     named->second.name = named->first;
   }
   Family& family = named->second;
-  auto entry = family.series.lower_bound(spelt);
-  if (entry == family.series.end() || entry->first != spelt) {
+  auto entry = family.series.lower_bound(encoded);
+  if (entry == family.series.end() || entry->first != encoded) {
     if (!has_room_for_series(quota)) {
       if (family.series.empty()) families_.erase(named);
       return nullptr;
     }
     auto* share = quota.is_in_zone() ? &*shares_.try_emplace(quota.zone()).first : nullptr;
-    entry = family.series.emplace_hint(entry, spelt, std::make_shared<Series>());
+    entry = family.series.emplace_hint(entry, encoded, std::make_shared<Series>());
     *entry->second = {.family = &family, .labels = entry->first, .share = share};
     ++size_;
     if (share != nullptr) ++share->second;
@@ -134,7 +136,7 @@ std::shared_ptr<SeriesStore::Series> SeriesStore::find_series(const SeriesCatalo
   Series& series = *entry->second;
   const std::uint64_t owner =
       combine_hashes(hash(dotted), hash(input + '/' + catalog.printed_name()));
-  if (series.owner != owner && series.sender && series.sender->has_series) {
+  if (series.owner != owner && series.aggregation && series.aggregation->has_series) {
     ledger_.refuse(Drop::kNameTaken, 1, clash_with(family));
     return nullptr;
   }
@@ -197,16 +199,16 @@ void SeriesStore::update(Series& series, const Point& point) {
 }
 
 void SeriesStore::begin_window(const ClosedWindow& window, const Targets& known, WallTime now) {
-  sender_ = known.sender;
+  current_ = known.aggregation;
   const Instant arrived = window.freshness().arrived;
-  if (std::chrono::abs(arrived - sender_->arrived) >= kSameRound) {
-    sender_->arrived = arrived;
-    ++sender_->round;
+  if (std::chrono::abs(arrived - current_->arrived) >= kSameTick) {
+    current_->arrived = arrived;
+    ++current_->tick;
   }
   const Timestamp time = window.time() - now > kFarthestAhead
                              ? std::chrono::floor<std::chrono::seconds>(now)
                              : window.time();
-  if (time != sender_->time) sender_->earlier_time = std::exchange(sender_->time, time);
+  if (time != current_->time) current_->earlier_time = std::exchange(current_->time, time);
 }
 
 void SeriesStore::survey(std::span<const Point> points) {
@@ -239,7 +241,7 @@ void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points,
   const Catalog catalog = window.catalog();
   const Duration lasts = window.freshness().lasts;
   Targets& known = targets_[catalog];
-  if (sender_ != known.sender) begin_window(window, known, now.wall);
+  if (current_ != known.aggregation) begin_window(window, known, now.wall);
   prefetch(known, points);
   std::vector<Tag> labels;
   SeriesId labelled = kNoSeries;
@@ -260,7 +262,7 @@ void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points,
     auto target = std::ranges::find(targets, point.quantity, &Target::quantity);
     if (target == targets.end() || target->series->family == nullptr) {
       if (std::exchange(labelled, point.series) != point.series) {
-        labels = dialect_.labels_of(*catalog, point.series);
+        labels = naming_.labels_of(*catalog, point.series);
       }
       std::shared_ptr<Series> found = find_series(*catalog, labels, *point.quantity, *type);
       if (!found) continue;
@@ -269,9 +271,9 @@ void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points,
       target->series = std::move(found);
     }
     Series& series = *target->series;
-    if (series.sender != sender_) series.sender = sender_;
-    series.round = sender_->round;
-    series.time = sender_->time;
+    if (series.aggregation != current_) series.aggregation = current_;
+    series.tick = current_->tick;
+    series.time = current_->time;
     series.updated = now.steady;
     series.lasts = lasts;
     update(series, point);
@@ -282,9 +284,10 @@ void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points,
 void SeriesStore::end_window(Instant now) {
   ++window_;
   surveyed_.clear();
-  const std::shared_ptr<Sender> sender = std::move(sender_);
-  if (sender && std::exchange(sender->ended_round, sender->round) != sender->round) {
-    sender->ended = now;
+  const std::shared_ptr<Aggregation> aggregation = std::move(current_);
+  if (aggregation &&
+      std::exchange(aggregation->ended_tick, aggregation->tick) != aggregation->tick) {
+    aggregation->ended = now;
   }
 }
 
@@ -296,19 +299,20 @@ void SeriesStore::forget(const Catalog& catalog, std::span<const SeriesId> serie
     if (id < known.by_id.size() && !std::exchange(known.by_id[id], {}).empty()) --known.series;
   }
   if (known.series > 0) return;
-  known.sender->has_series = false;
+  known.aggregation->has_series = false;
   targets_.erase(found);
 }
 
 bool SeriesStore::Series::is_stale(Instant now) const {
-  if (!sender) return true;  // there was no memory for its first point
-  const bool is_missing = round + 1 < sender->ended_round ||
-                          (round < sender->ended_round && now - sender->ended >= kLongestRound);
+  if (!aggregation) return true;  // there was no memory for its first point
+  const bool is_missing =
+      tick + 1 < aggregation->ended_tick ||
+      (tick < aggregation->ended_tick && now - aggregation->ended >= kLongestTick);
   return is_missing || is_overdue(now);
 }
 
 bool SeriesStore::has_expired(const Series& series, Instant now) const {
-  return !series.sender || series.updated < now - settings_.expire ||
+  return !series.aggregation || series.updated < now - settings_.expire ||
          (series.family->type == MetricType::kGauge && series.is_stale(now));
 }
 

@@ -10,8 +10,8 @@
 
 #include "metric/point.hpp"
 #include "sink/ledger.hpp"
-#include "sink/totals/dialect.hpp"
 #include "sink/totals/shared_bounds.hpp"
+#include "sink/totals/totals_naming.hpp"
 #include "sink/url.hpp"
 
 namespace fifomux {
@@ -28,11 +28,11 @@ StoreSettings take_store_settings(SinkUrl& url);
 /// each window's sums. Series are found by name and labels, so they outlive their keys and inputs.
 class SeriesStore {
  public:
-  /// One aggregation. The windows that it makes of one tick are a round.
-  struct Sender {
-    std::uint64_t round = 0;
-    Instant arrived;  // the blocks of that round
-    std::uint64_t ended_round = 0;
+  /// One aggregation. The windows that it makes of one tick are a tick.
+  struct Aggregation {
+    std::uint64_t tick = 0;
+    Instant arrived;  // the blocks of that tick
+    std::uint64_t ended_tick = 0;
     Instant ended;  // the first window of that one
     Timestamp time;
     Timestamp earlier_time;  // of a window before that, if it has had one
@@ -62,8 +62,8 @@ class SeriesStore {
     std::uint64_t owner = 0;  // a hash of its input, and of its name before that was made legal
 
     // Of its last point.
-    std::shared_ptr<const Sender> sender;
-    std::uint64_t round = 0;
+    std::shared_ptr<const Aggregation> aggregation;
+    std::uint64_t tick = 0;
     std::uint64_t window = 0;
     Timestamp time;
     Instant updated;
@@ -94,7 +94,7 @@ class SeriesStore {
    public:
     virtual ~Listener() = default;
 
-    /// The series has the point's sender and time, and its total is still the old one. Returns
+    /// The series has the point's aggregation and time, and its total is still the old one. Returns
     /// false if its labels are too long for the sink.
     virtual bool adding(Series& /*series*/) { return true; }
     /// `points` is 0 for the second twin of a gauge, which only corrects the first.
@@ -102,8 +102,9 @@ class SeriesStore {
   };
 
   /// All three must outlive it.
-  SeriesStore(const Dialect& dialect, Listener& listener, Ledger& ledger, StoreSettings settings)
-      : dialect_(dialect), listener_(listener), ledger_(ledger), settings_(settings) {}
+  SeriesStore(const TotalsNaming& naming, Listener& listener, Ledger& ledger,
+              StoreSettings settings)
+      : naming_(naming), listener_(listener), ledger_(ledger), settings_(settings) {}
 
   void configure(StoreSettings settings) { settings_ = settings; }
   [[nodiscard]] const StoreSettings& settings() const { return settings_; }
@@ -143,13 +144,13 @@ class SeriesStore {
   struct Targets {
     std::vector<std::vector<Target>> by_id;
     std::size_t series = 0;
-    std::shared_ptr<Sender> sender = std::make_shared<Sender>();
+    std::shared_ptr<Aggregation> aggregation = std::make_shared<Aggregation>();
   };
   using Families = std::map<std::string, Family>;
 
   void begin_window(const ClosedWindow& window, const Targets& known, WallTime now);
   static void prefetch(const Targets& known, std::span<const Point> points);
-  Families::iterator rival_of(const std::string& name, MetricType type);
+  Families::iterator conflicting_family(const std::string& name, MetricType type);
   std::shared_ptr<Series> find_series(const SeriesCatalog& catalog, std::span<const Tag> labels,
                                       const Quantity& quantity, MetricType type);
   bool has_room_for_series(const Quota& quota);
@@ -159,7 +160,7 @@ class SeriesStore {
   void retire(Series& series);
   Families::iterator tidy(Families::iterator family);
 
-  const Dialect& dialect_;
+  const TotalsNaming& naming_;
   Listener& listener_;
   Ledger& ledger_;
   StoreSettings settings_;
@@ -168,7 +169,7 @@ class SeriesStore {
   Families families_;
   std::unordered_map<Catalog, Targets> targets_;
   std::uint64_t window_ = 1;
-  std::shared_ptr<Sender> sender_;                 // of that window, once it has begun
+  std::shared_ptr<Aggregation> current_;           // of that window, once it has begun
   std::map<const Quantity*, Histogram> surveyed_;  // all its buckets, until they are learnt
 };
 

@@ -23,7 +23,7 @@ constexpr Bytes kLargestReading = 256 * kKiB;
 constexpr std::size_t kSeriesInStep = 2048;
 constexpr Bytes kBytesInStep = 64 * kKiB;
 // Some hundred times what it takes to look at one.
-constexpr std::chrono::microseconds kRestForEachSeries{20};
+constexpr std::chrono::microseconds kPausePerSeries{20};
 
 /// By the clock of its input, which may be one that the tracer prints.
 WallTime lagging_time(const SeriesStore::Series& series, Moment now) {
@@ -70,7 +70,7 @@ Bytes TotalsEncoder::size_of(const Series& series) const {
 bool TotalsEncoder::adding(Series& series) {
   if (series.distribution && size_of(series) > kLargestReading) return false;
   if (series.family->type == MetricType::kGauge) return true;
-  const Timestamp earlier = series.sender->earlier_time;
+  const Timestamp earlier = series.aggregation->earlier_time;
   const bool has_earlier = earlier != Timestamp() && earlier < series.time;
   if (series.shown != Shown::kValue || has_new_bounds(series) ||
       (has_earlier && series.last_pushed < earlier) ||
@@ -110,18 +110,18 @@ void TotalsEncoder::push(Series& series, WallTime time, Reading::Kind kind, std:
 bool TotalsEncoder::has_ended(const Series& series, Instant now) const {
   // A reload, too, takes a series from one aggregation and gives it to another.
   return phase_ == Phase::kEnding || store_.has_expired(series, now) ||
-         (!series.sender->has_series && series.is_overdue(now));
+         (!series.aggregation->has_series && series.is_overdue(now));
 }
 
 /// Ends or repeats it, if that is due. Returns whether the store can let go of it.
-bool TotalsEncoder::tend(Series& series, Moment now, Backlog backlog) {
+bool TotalsEncoder::end_or_repeat(Series& series, Moment now, Backlog backlog) {
   if (series.shown == Shown::kNothing) return true;
   const WallTime time = lagging_time(series, now);
   // Until then, the 0 of a new series with these labels could come before its end.
   if (series.shown == Shown::kEnd) return time - series.last_pushed > kLongestLead;
   if (has_ended(series, now.steady)) {
     const bool is_gauge = series.family->type == MetricType::kGauge;
-    push(series, is_gauge ? std::max<WallTime>(time, series.sender->time) : time,
+    push(series, is_gauge ? std::max<WallTime>(time, series.aggregation->time) : time,
          Reading::Kind::kEnd);
   } else if (backlog == Backlog::kNone && time - series.last_pushed >= repeat_ &&
              size_of(series) <= kLargestReading) {
@@ -143,14 +143,14 @@ Instant TotalsEncoder::advance(Backlog backlog) {
   std::size_t left = kSeriesInStep;
   pushed_in_step_ = 0;
   const bool has_more = store_.walk(cursor_, [&](Series& series) {
-    const bool is_done = tend(series, moment, backlog);
+    const bool is_done = end_or_repeat(series, moment, backlog);
     return SeriesStore::Visit{is_done, --left == 0 || pushed_in_step_ >= kBytesInStep};
   });
   format_->flush(out_);
   if (has_more) return now;
   if (phase_ == Phase::kEnding) phase_ = Phase::kEnded;
   const auto series = static_cast<std::int64_t>(store_.size());
-  return next_step_ = now + std::max<Instant::duration>(1s, kRestForEachSeries * series);
+  return next_step_ = now + std::max<Instant::duration>(1s, kPausePerSeries * series);
 }
 
 void TotalsEncoder::set_ending(bool is_ending) {

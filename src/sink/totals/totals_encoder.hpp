@@ -50,7 +50,7 @@ class TotalsEncoder final : public Encoder, private SeriesStore::Listener {
 
   [[nodiscard]] Bytes size_of(const Series& series) const;
   [[nodiscard]] bool has_ended(const Series& series, Instant now) const;
-  bool tend(Series& series, Moment now, Backlog backlog);
+  bool end_or_repeat(Series& series, Moment now, Backlog backlog);
   void push(Series& series, WallTime time, Reading::Kind kind, std::uint32_t points = 0);
 
   std::unique_ptr<TotalsFormat> format_;

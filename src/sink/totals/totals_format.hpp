@@ -28,7 +28,7 @@ struct Reading {
 };
 
 /// How one protocol makes records of readings. Records, end to end, are a request.
-class TotalsFormat : public Dialect {
+class TotalsFormat : public TotalsNaming {
  public:
   /// About how many bytes a reading of it takes.
   [[nodiscard]] virtual Bytes size_of(const SeriesStore::Series& series,

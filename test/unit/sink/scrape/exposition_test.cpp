@@ -34,9 +34,9 @@ class Scraped {
   }
 
   /// By name and labels, without the source.
-  std::map<std::string, double> scrape(bool is_stored = true) {
+  std::map<std::string, double> scrape(bool is_recorded = true) {
     std::string text;
-    Exposition::Progress progress{is_stored};
+    Exposition::Progress progress{is_recorded};
     while (exposition_.write(progress, text.size() + 100, input_.now.steady, text)) continue;
     std::map<std::string, double> samples;
     for (std::string_view rest = text; !rest.empty();) {

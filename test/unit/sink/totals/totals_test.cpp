@@ -16,7 +16,8 @@ class ReadableFormat final : public TotalsFormat {
  public:
   explicit ReadableFormat(Strings& readings) : readings_(readings) {}
 
-  [[nodiscard]] std::string spell(std::span<const Tag> labels, MetricType /*type*/) const override {
+  [[nodiscard]] std::string encode_labels(std::span<const Tag> labels,
+                                          MetricType /*type*/) const override {
     std::string text;
     for (const Tag& label : labels.subspan(1)) {
       text += fmt::format(" {}={}", label.name, label.value);

@@ -1,4 +1,4 @@
-#include "sink/totals/dialect.hpp"
+#include "sink/totals/totals_naming.hpp"
 
 #include <algorithm>
 #include <array>
@@ -25,19 +25,19 @@ std::string label_value(std::string_view text) {
 
 }  // namespace
 
-std::string Dialect::metric_name(std::string_view dotted, MetricType type) const {
+std::string TotalsNaming::metric_name(std::string_view dotted, MetricType type) const {
   const std::string name = prometheus_name(dotted);
   return type == MetricType::kCounter && !name.ends_with("_total") ? name + "_total" : name;
 }
 
-std::string Dialect::label_name(std::string_view tag) const { return prometheus_name(tag); }
+std::string TotalsNaming::label_name(std::string_view tag) const { return prometheus_name(tag); }
 
-std::span<const std::string_view> Dialect::histogram_endings() const {
-  static constexpr std::array<std::string_view, 3> kEndings{"_bucket", "_count", "_sum"};
-  return kEndings;
+std::span<const std::string_view> TotalsNaming::histogram_suffixes() const {
+  static constexpr std::array<std::string_view, 3> kSuffixes{"_bucket", "_count", "_sum"};
+  return kSuffixes;
 }
 
-std::vector<Tag> Dialect::labels_of(const SeriesCatalog& catalog, SeriesId id) const {
+std::vector<Tag> TotalsNaming::labels_of(const SeriesCatalog& catalog, SeriesId id) const {
   SeriesName series;
   catalog.describe(id, series);
   std::vector<Tag> labels{{"source", label_value(catalog.origin().source)}};

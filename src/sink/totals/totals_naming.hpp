@@ -14,16 +14,17 @@ enum class MetricType : std::uint8_t { kCounter, kGauge, kHistogram };
 
 /// How one protocol spells the names and the labels of running totals. Unless it says otherwise,
 /// that is as Prometheus does.
-class Dialect {
+class TotalsNaming {
  public:
-  virtual ~Dialect() = default;
+  virtual ~TotalsNaming() = default;
 
   [[nodiscard]] virtual std::string metric_name(std::string_view dotted, MetricType type) const;
   [[nodiscard]] virtual std::string label_name(std::string_view tag) const;
   /// What a histogram adds to its name for the series that it consists of.
-  [[nodiscard]] virtual std::span<const std::string_view> histogram_endings() const;
+  [[nodiscard]] virtual std::span<const std::string_view> histogram_suffixes() const;
   /// As they go on the wire. One set of labels must have one spelling.
-  [[nodiscard]] virtual std::string spell(std::span<const Tag> labels, MetricType type) const = 0;
+  [[nodiscard]] virtual std::string encode_labels(std::span<const Tag> labels,
+                                                  MetricType type) const = 0;
 
   /// The source, the keys, and then the tags by their names. No name is repeated, and no value is
   /// empty or other than printable UTF-8.
