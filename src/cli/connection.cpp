@@ -12,9 +12,9 @@
 namespace fifomux {
 namespace {
 
-void set_patience(int socket, time_t seconds) {
-  const timeval patience{seconds, 0};
-  ::setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+void set_read_timeout(int socket, time_t seconds) {
+  const timeval timeout{seconds, 0};
+  ::setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
 }
 
 }  // namespace
@@ -27,7 +27,7 @@ Connection::Connection(const std::string& socket_path, std::string_view request)
         errno == EACCES ? "run this as its user, or as root"
                         : "start fifomux with --control, and name the same socket here"));
   }
-  set_patience(socket_.get(), 5);
+  set_read_timeout(socket_.get(), 5);
   std::optional<std::string> verdict;
   while (!(verdict = take_line())) {
     if (!read()) throw std::runtime_error(path_ + ": the daemon hung up");
@@ -57,6 +57,6 @@ std::string Connection::take_all() {
   return std::exchange(unread_, {}).substr(std::exchange(taken_, 0));
 }
 
-void Connection::be_patient() { set_patience(socket_.get(), 0); }
+void Connection::remove_timeout() { set_read_timeout(socket_.get(), 0); }
 
 }  // namespace fifomux

@@ -24,7 +24,7 @@ class Connection {
   /// Removes and returns all that has been read.
   std::string take_all();
   /// From now on, read() waits as long as it takes.
-  void be_patient();
+  void remove_timeout();
 
  private:
   std::string path_;

@@ -20,8 +20,8 @@ int run_command(const Settings& settings) {
     return print("fifomux-run " FIFOMUX_VERSION "\n");
   }
 
-  std::random_device chance;
-  const Plan plan = make_plan(settings, fmt::format("fifomux-{:08x}{:08x}", chance(), chance()));
+  std::random_device random;
+  const Plan plan = make_plan(settings, fmt::format("fifomux-{:08x}{:08x}", random(), random()));
   if (settings.action == Settings::Action::kRun && !find_program(settings.command.front())) {
     throw SettingError(settings.command.front() +
                        ": there is no such program; give its path, and see that it is executable");

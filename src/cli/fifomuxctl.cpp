@@ -85,7 +85,7 @@ int run_control(const Arguments& arguments) {
   }
   Connection connection(arguments.socket, "tap " + arguments.words[1]);
   log::info("tapping {}; Ctrl-C ends", arguments.words[1]);
-  connection.be_patient();
+  connection.remove_timeout();
   return relay(std::move(connection));
 }
 

@@ -146,12 +146,12 @@ class Top {
   /// Goes on trying, so that the view outlasts a restart of the daemon.
   void ask() {
     next_ask_ = steady_clock::now() + kAskEvery;
-    trouble_.clear();
+    error_.clear();
     try {
       if (chosen_.empty()) inputs_ = ask_for_inputs(socket_path_);
       if (!chosen_.empty() && !watching_) watching_.emplace(socket_path_, "watch " + chosen_);
     } catch (const std::runtime_error& error) {
-      trouble_ = error.what();
+      error_ = error.what();
     }
   }
 
@@ -206,7 +206,7 @@ class Top {
     const auto show = [&](const std::string& title, const std::vector<ScreenLine>& body,
                           const std::string& keys) {
       terminal_.draw(" fifomux  " + title, body,
-                     " " + (trouble_.empty() ? keys + "   q quit" : trouble_));
+                     " " + (error_.empty() ? keys + "   q quit" : error_));
     };
     if (chosen_.empty()) {
       const std::size_t count = std::max<std::size_t>(inputs_.size(), 1) - 1;
@@ -241,7 +241,7 @@ class Top {
   History history_;
   std::size_t page_ = 0;
   std::size_t scrolled_ = 0;
-  std::string trouble_;
+  std::string error_;
   steady_clock::time_point next_ask_;
   steady_clock::time_point next_draw_;
 };

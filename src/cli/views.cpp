@@ -23,7 +23,9 @@ std::string fitted(const std::string& text, std::size_t width) {
   return width == 0 ? "" : text.substr(0, width - 1) + '~';
 }
 
-std::size_t less(std::size_t from, std::size_t taken) { return from - std::min(from, taken); }
+std::size_t minus_or_zero(std::size_t from, std::size_t taken) {
+  return from - std::min(from, taken);
+}
 
 /// One glyph for each of the last `width` ticks, with the newest at the right.
 template <typename ValueAt>
@@ -31,8 +33,8 @@ std::string sparkline(const History& history, std::size_t width, bool unicode, V
   std::vector<std::optional<double>> values;
   double low = 0;
   double high = 0;
-  for (std::size_t index = less(history.ticks().size(), width); index < history.ticks().size();
-       ++index) {
+  for (std::size_t index = minus_or_zero(history.ticks().size(), width);
+       index < history.ticks().size(); ++index) {
     const double value = values.emplace_back(value_at(history.ticks()[index])).value_or(0);
     low = std::min(low, value);
     high = std::max(high, value);
@@ -109,9 +111,9 @@ std::vector<ScreenLine> inputs_view(const Cells& table, std::size_t selected, Ca
   std::size_t longest = 0;
   for (const auto& row : table) longest = std::max(longest, row.front().size());
   const std::size_t name_width =
-      std::min(longest + 1, std::max<std::size_t>(less(canvas.width, kOtherColumns), 12));
+      std::min(longest + 1, std::max<std::size_t>(minus_or_zero(canvas.width, kOtherColumns), 12));
   std::vector<ScreenLine> lines;
-  const std::size_t scrolled = less(selected + 2, canvas.height);
+  const std::size_t scrolled = minus_or_zero(selected + 2, canvas.height);
   for (std::size_t index = 0; index < table.size() && lines.size() < canvas.height; ++index) {
     const auto& row = table[index];
     if ((index > 0 && index <= scrolled) || row.size() < kCells) continue;
@@ -133,7 +135,7 @@ std::vector<ScreenLine> series_view(const History& history, std::size_t scrolled
   for (const std::string& name : names) {
     name_width = std::max(name_width, std::min(name.size(), canvas.width * 2 / 5));
   }
-  const std::size_t chart_width = less(canvas.width, name_width + 11);
+  const std::size_t chart_width = minus_or_zero(canvas.width, name_width + 11);
   std::vector<ScreenLine> lines{
       {{fitted(fmt::format("{} {:>7}  {:>{}}", fitted("SERIES", name_width), "LAST",
                            "EACH TICK, UP TO NOW", chart_width),
@@ -157,12 +159,12 @@ std::vector<ScreenLine> heat_map_view(const History& history, const std::string&
                                       Canvas canvas) {
   constexpr std::size_t kLabelWidth = 10;
   constexpr std::size_t kMarkWidth = 10;
-  const std::size_t width = less(canvas.width, kLabelWidth + kMarkWidth);
+  const std::size_t width = minus_or_zero(canvas.width, kLabelWidth + kMarkWidth);
   std::vector<const Histogram*> columns;
   Histogram all;
   const Histogram* latest = &all;
-  for (std::size_t index = less(history.ticks().size(), width); index < history.ticks().size();
-       ++index) {
+  for (std::size_t index = minus_or_zero(history.ticks().size(), width);
+       index < history.ticks().size(); ++index) {
     if (const Histogram* histogram =
             columns.emplace_back(histogram_in(history.ticks()[index], name))) {
       all.add(*histogram);
@@ -182,7 +184,8 @@ std::vector<ScreenLine> heat_map_view(const History& history, const std::string&
             canvas.width),
         Style::kHeading}}};
 
-  const std::vector<Bucket> rows = heat_rows(all, std::max<std::size_t>(less(canvas.height, 4), 1));
+  const std::vector<Bucket> rows =
+      heat_rows(all, std::max<std::size_t>(minus_or_zero(canvas.height, 4), 1));
   double hottest = 0;
   for (const Bucket& row : rows) {
     for (const Histogram* column : columns) hottest = std::max(hottest, count_in(column, row));

@@ -38,7 +38,7 @@ std::string period_text(Duration period, std::string_view form) {
 }
 
 std::string cue(const Cues& cues, const auto& word) {
-  return fmt::format(R"(printf("{} {}\n");)", cues.password, word);
+  return fmt::format(R"(printf("{} {}\n");)", cues.token, word);
 }
 
 }  // namespace

@@ -9,13 +9,13 @@
 
 namespace fifomux::run {
 
-/// The lines that an added clause prints, and that become marks. Each is the password, and then the
+/// The lines that an added clause prints, and that become marks. Each is the token, and then the
 /// index of the aggregation that follows, or one of these words.
 struct Cues {
   static constexpr std::string_view kTick = "tick";
   static constexpr std::string_view kExit = "exit";  // the rest is printed because the tracer ends
 
-  std::string password;  // chosen by chance, so that no key has it
+  std::string token;  // chosen by chance, so that no key has it
   std::vector<mark::Aggregation> aggregations;
   std::size_t most_keys = 0;  // in one of them; 0 for no limit
 };

@@ -60,17 +60,17 @@ void Marker::begin_tick(TickBuffer::Kind kind, Moment printed) {
 void Marker::start(std::int64_t pid, Moment now) {
   run_ = std::max(run_ + 1, now.wall.time_since_epoch().count());
   is_exiting_ = false;
-  overgrown_.reset();
+  nearly_full_.reset();
   begin_tick(TickBuffer::Kind::kStart, now);
   out_.append(mark::line_of(mark::Start{pid}));
 }
 
 void Marker::end(mark::End end, Moment now) {
   release_lines();
-  end.is_torn = !held_.empty() || !before_cue_.empty() || is_passing_over_line_;
+  end.is_torn = !held_.empty() || !before_cue_.empty() || is_skipping_line_;
   held_.clear();
   before_cue_.clear();
-  is_passing_over_line_ = false;
+  is_skipping_line_ = false;
   if (const auto torn = std::exchange(totals_, std::nullopt)) {
     out_.add_loss({1, static_cast<std::int64_t>(torn->lines)});
   }
@@ -84,8 +84,8 @@ void Marker::message(std::string_view line, Moment now) {
 }
 
 void Marker::feed(std::string_view bytes, Moment now) {
-  if (is_passing_over_line_) {
-    is_passing_over_line_ = bytes.find('\n') == std::string_view::npos;
+  if (is_skipping_line_) {
+    is_skipping_line_ = bytes.find('\n') == std::string_view::npos;
     take_until(bytes, '\n');
   }
   if (bytes.empty()) return;
@@ -100,7 +100,7 @@ void Marker::feed(std::string_view bytes, Moment now) {
   if (held_.size() <= most_held_) return;
   release_lines();
   held_.clear();
-  is_passing_over_line_ = true;
+  is_skipping_line_ = true;
   out_.add_loss({1, 1});
   last_lines_.reset();
 }
@@ -123,9 +123,9 @@ void Marker::release_lines() {
 }
 
 void Marker::read_line(std::string_view line, Moment printed) {
-  if (const std::size_t at = line.find(cues_.password + ' '); at != std::string_view::npos) {
+  if (const std::size_t at = line.find(cues_.token + ' '); at != std::string_view::npos) {
     if (!is_wrapping(line.substr(0, at))) before_cue_ += line.substr(0, at);
-    line.remove_prefix(at + cues_.password.size() + 1);
+    line.remove_prefix(at + cues_.token.size() + 1);
     return read_cue(line.substr(0, line.find_first_of("\\\n")), printed);
   }
   if (totals_) return add_to_totals(line);
@@ -162,7 +162,7 @@ void Marker::add_to_totals(std::string_view line) {
   }
   if (!aggregation.is_running) return;
   if (totals_->keys > cues_.most_keys / 10 * 9 || totals_->text.size() > most_held_ / 4) {
-    overgrown_ = aggregation.name;
+    nearly_full_ = aggregation.name;
   }
 }
 

@@ -24,7 +24,7 @@ class Marker {
   void end(mark::End end, Moment now);
 
   [[nodiscard]] bool has_cue(std::string_view line) const {
-    return line.find(cues_.password) != std::string_view::npos;
+    return line.find(cues_.token) != std::string_view::npos;
   }
 
   /// Call it at deadline().
@@ -32,7 +32,7 @@ class Marker {
   [[nodiscard]] std::optional<Instant> deadline() const;
 
   /// The name of an aggregation whose running totals are about to outgrow the tracer, or us.
-  [[nodiscard]] const std::optional<std::string>& overgrown() const { return overgrown_; }
+  [[nodiscard]] const std::optional<std::string>& nearly_full() const { return nearly_full_; }
 
  private:
   /// The declared aggregations of one tick, as far as they have come.
@@ -63,12 +63,12 @@ class Marker {
   std::string held_;            // until it ends with a newline
   std::size_t whole_size_ = 0;  // of its lines
   Moment held_since_;
-  bool is_passing_over_line_ = false;
+  bool is_skipping_line_ = false;
 
   std::string before_cue_;  // the start of a line that a cue has interrupted
   std::optional<Totals> totals_;
   bool is_exiting_ = false;
-  std::optional<std::string> overgrown_;
+  std::optional<std::string> nearly_full_;
 
   std::optional<Instant> last_lines_;  // if the last tick can go on
   Instant::duration usual_gap_{};

@@ -111,10 +111,10 @@ std::string Plan::text() const {
   return fmt::format("{}\n", fmt::join(words, " "));
 }
 
-Plan make_plan(const Settings& settings, const std::string& password) {
+Plan make_plan(const Settings& settings, const std::string& token) {
   Plan plan{.environment = {"LC_ALL=C", "PYTHONUNBUFFERED=1"},
             .command = settings.command,
-            .cues = {.password = password}};
+            .cues = {.token = token}};
   const bool is_periodic = settings.every != Duration::zero();
   // These two flush by themselves.
   if (const auto tracer = TracerCommand::of(settings.command)) {

@@ -21,6 +21,6 @@ struct Plan {
 };
 
 /// Reads the command's script, if --every needs that. Throws SettingError.
-Plan make_plan(const Settings& settings, const std::string& password);
+Plan make_plan(const Settings& settings, const std::string& token);
 
 }  // namespace fifomux::run

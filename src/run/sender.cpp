@@ -4,19 +4,19 @@
 
 namespace fifomux::run {
 
-Sender::Sender(Loop& loop, const OutletSettings& settings, TickBuffer& buffer)
+Sender::Sender(Loop& loop, const DestinationSettings& settings, TickBuffer& buffer)
     : loop_(loop),
       path_(settings.path),
       buffer_(buffer),
-      outlet_(make_outlet(settings)),
+      destination_(open_destination(settings)),
       worker_(loop),
       retry_(loop, [this] { connect(); }) {
   connect();
 }
 
 void Sender::connect() {
-  worker_.run([this, outlet = outlet_]() -> Worker::Report {
-    return [this, error = outlet->connect()] {
+  worker_.run([this, destination = destination_]() -> Worker::Report {
+    return [this, error = destination->connect()] {
       if (error != 0) return failed(error);
       state_ = State::kIdle;
       send();
@@ -34,13 +34,14 @@ void Sender::send() {
   }
   if (state_ != State::kIdle || buffer_.empty()) return;
   state_ = State::kWriting;
-  worker_.run([this, outlet = outlet_, bytes = buffer_.lend()]() -> Worker::Report {
-    return [this, result = outlet->write(bytes)] { written(result); };
-  });
+  worker_.run(
+      [this, destination = destination_, bytes = buffer_.begin_write()]() -> Worker::Report {
+        return [this, result = destination->write(bytes)] { written(result); };
+      });
 }
 
-void Sender::written(Outlet::Result result) {
-  buffer_.settle(result.written);
+void Sender::written(Destination::Result result) {
+  buffer_.end_write(result.written);
   if (result.written > 0) last_progress_ = loop_.now();
   if (result.error == ENXIO) buffer_.change_reader();
   if (result.error != 0) return failed(result.error);

@@ -5,16 +5,16 @@
 
 #include "os/log.hpp"
 #include "os/worker.hpp"
-#include "run/outlet.hpp"
+#include "run/destination.hpp"
 #include "run/tick_buffer.hpp"
 
 namespace fifomux::run {
 
-/// Moves the ticks from the buffer to the outlet, whenever that takes them.
+/// Moves the ticks from the buffer to the destination, whenever that takes them.
 class Sender {
  public:
   /// Throws SettingError.
-  Sender(Loop& loop, const OutletSettings& settings, TickBuffer& buffer);
+  Sender(Loop& loop, const DestinationSettings& settings, TickBuffer& buffer);
 
   /// Call it when the buffer may have more.
   void send();
@@ -27,13 +27,13 @@ class Sender {
   enum class State : unsigned char { kConnecting, kIdle, kWriting, kBroken };
 
   void connect();
-  void written(Outlet::Result result);
+  void written(Destination::Result result);
   void failed(int error);
 
   Loop& loop_;
   std::string path_;
   TickBuffer& buffer_;
-  std::shared_ptr<Outlet> outlet_;
+  std::shared_ptr<Destination> destination_;
   Worker worker_;
   Timer retry_;
   State state_ = State::kConnecting;

@@ -78,17 +78,17 @@ Duration read_period(std::string_view text) {
 
 void set_flag(Settings& settings, std::string_view name, const std::string& value) {
   using Action = Settings::Action;
-  OutletSettings& outlet = settings.outlet;
+  DestinationSettings& destination = settings.destination;
   if (name == "every") settings.every = read_period(value);
   if (name == "clear") settings.clears = true;
   if (name == "once") settings.once = true;
   if (name == "buffer") settings.buffer = parse_size(value);
   if (name == "drain") settings.drain = parse_duration(value);
-  if (name == "mode") outlet.mode = read_mode(value);
-  if (name == "group") outlet.group = read_group(value);
-  if (name == "rotate") outlet.rotate_at = parse_size(value);
-  if (name == "keep") outlet.keep = parse_positive(value);
-  if (name == "append" || name == "rotate" || name == "keep") outlet.is_file = true;
+  if (name == "mode") destination.mode = read_mode(value);
+  if (name == "group") destination.group = read_group(value);
+  if (name == "rotate") destination.rotate_at = parse_size(value);
+  if (name == "keep") destination.keep = parse_positive(value);
+  if (name == "append" || name == "rotate" || name == "keep") destination.is_file = true;
   if (name == "dry-run") settings.action = Action::kDryRun;
   if (name == "help") settings.action = Action::kHelp;
   if (name == "version") settings.action = Action::kVersion;
@@ -133,11 +133,11 @@ Settings read_settings(int argc, char** argv) {
   if (settings.clears && settings.every == Duration::zero()) {
     throw SettingError("--clear: this is for --every; add that");
   }
-  if (settings.outlet.is_file && words[0] == "-") {
+  if (settings.destination.is_file && words[0] == "-") {
     throw SettingError("--append: standard output cannot be rotated; name a file");
   }
   const bool is_bare = words[0] != "-" && words[0].find('/') == std::string::npos;
-  settings.outlet.path = fmt::format("{}{}", is_bare ? kDirectory : "", words[0]);
+  settings.destination.path = fmt::format("{}{}", is_bare ? kDirectory : "", words[0]);
   settings.command.assign(words.begin() + 1, words.end());
   return settings;
 }

@@ -12,7 +12,7 @@
 
 namespace fifomux::run {
 
-struct OutletSettings {
+struct DestinationSettings {
   std::string path;  // or "-"
   std::optional<mode_t> mode;
   std::optional<gid_t> group;
@@ -25,7 +25,7 @@ struct Settings {
   enum class Action : unsigned char { kRun, kDryRun, kHelp, kVersion };
 
   Action action = Action::kRun;
-  OutletSettings outlet;
+  DestinationSettings destination;
   std::vector<std::string> command;
   Duration every{};  // zero if the command prints by itself
   bool clears = false;

@@ -30,12 +30,12 @@ class Supervisor {
   Supervisor(const Settings& settings, const Plan& plan)
       : settings_(settings),
         plan_(plan),
-        lock_(settings.outlet.path),
+        lock_(settings.destination.path),
         signals_(loop_, {SIGCHLD, SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2},
                  [this](int number) { on_signal(number); }),
         buffer_(settings.buffer),
         marker_(plan.cues, settings.buffer, buffer_),
-        sender_(loop_, settings.outlet, buffer_),
+        sender_(loop_, settings.destination, buffer_),
         start_timer_(loop_, [this] { restart(); }),
         period_timer_(loop_, [this] { renew(); }),
         drain_timer_(loop_, [] {}) {}
@@ -48,7 +48,7 @@ class Supervisor {
     }
     log::stop_blocking();
     for (;;) {
-      if (tracer_) look_after_tracer();
+      if (tracer_) check_tracer();
       sender_.send();
       if (!tracer_ && !start_timer_.active() && has_drained()) break;
       loop_.turn();
@@ -56,7 +56,7 @@ class Supervisor {
     if (sender_.is_broken()) return 1;
     if (buffer_.unsent_lines() == 0) return status_;
     log::error("{}: nothing has read the last {} {}; see that fifomux runs, or raise --drain",
-               settings_.outlet.path, buffer_.unsent_lines(),
+               settings_.destination.path, buffer_.unsent_lines(),
                buffer_.unsent_lines() == 1 ? "line" : "lines");
     return status_ != 0 ? status_ : 1;
   }
@@ -95,17 +95,17 @@ class Supervisor {
     if (tracer_ && !tracer_->is_ending()) tracer_->ask_to_end(SIGINT, Cause::kRenewal);
   }
 
-  void look_after_tracer() {
+  void check_tracer() {
     if (!tracer_) return;
     if (sender_.is_broken() && !is_stopping_) stop(SIGTERM);
     if (const auto end = tracer_->end()) return after_end(*end);
-    const auto& overgrown = marker_.overgrown();
-    if (!overgrown || tracer_->is_ending()) return;
-    if (overgrowths_.add(1, loop_.now())) {
+    const auto& nearly_full = marker_.nearly_full();
+    if (!nearly_full || tracer_->is_ending()) return;
+    if (restarts_for_size_.add(1, loop_.now())) {
       log::warning(
           "@{} is about to have too many keys, or has, so the tracer is started again ({} so far), "
           "which leaves a gap; use --clear, and if one period fills it, a shorter one",
-          *overgrown, overgrowths_.total());
+          *nearly_full, restarts_for_size_.total());
     }
     renew();
   }
@@ -130,18 +130,20 @@ class Supervisor {
     }
     if (is_stopping_) return;
     const std::string what = fmt::format("{} {}", name(), end.text());
-    const bool has_done_its_turn = plan_.interrupt_every != Duration::zero() && !end.is_failure();
-    if (!settings_.once) return has_done_its_turn ? start_timer_.set(period_ends_) : back_off(what);
+    const bool waits_for_next_period =
+        plan_.interrupt_every != Duration::zero() && !end.is_failure();
+    if (!settings_.once)
+      return waits_for_next_period ? start_timer_.set(period_ends_) : back_off(what);
     if (end.is_failure()) log::warning("{}", what);
   }
 
   void stop(int signal) {
     start_timer_.stop();
     ended_ = loop_.now();
-    is_hurried_ = std::exchange(is_stopping_, true);
+    is_stopped_twice_ = std::exchange(is_stopping_, true);
     // A tool that has to be interrupted prints for that signal alone.
     if (plan_.interrupt_every != Duration::zero() && signal == SIGTERM) signal = SIGINT;
-    if (tracer_) tracer_->ask_to_end(is_hurried_ ? SIGKILL : signal, Cause::kStop);
+    if (tracer_) tracer_->ask_to_end(is_stopped_twice_ ? SIGKILL : signal, Cause::kStop);
   }
 
   void on_signal(int number) {
@@ -157,10 +159,11 @@ class Supervisor {
   /// Whether there is no more to wait for.
   bool has_drained() {
     if (buffer_.empty() || sender_.is_broken()) return true;
-    Duration patience = settings_.drain;
-    if (is_stopping_) patience = std::min(patience, kLongestDrainAtStop);
-    if (is_hurried_ || buffer_.unsent_lines() == 0) patience = std::min<Duration>(patience, 500ms);
-    const Instant deadline = std::max(ended_, sender_.last_progress()) + patience;
+    Duration timeout = settings_.drain;
+    if (is_stopping_) timeout = std::min(timeout, kLongestDrainAtStop);
+    if (is_stopped_twice_ || buffer_.unsent_lines() == 0)
+      timeout = std::min<Duration>(timeout, 500ms);
+    const Instant deadline = std::max(ended_, sender_.last_progress()) + timeout;
     drain_timer_.set(deadline);
     return loop_.now() >= deadline;
   }
@@ -184,9 +187,9 @@ class Supervisor {
   Instant ended_;
   Duration delay_ = kFirstDelay;
   bool is_stopping_ = false;
-  bool is_hurried_ = false;  // by a second signal
+  bool is_stopped_twice_ = false;  // by a second signal
   int status_ = 0;
-  log::Tally overgrowths_;
+  log::Tally restarts_for_size_;
   log::Tally silent_runs_;
 };
 

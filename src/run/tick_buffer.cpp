@@ -23,7 +23,7 @@ void TickBuffer::add_loss(mark::Lost lost) {
   dropped_ticks_ += lost.ticks;
 }
 
-void TickBuffer::Past::add(const Tick& tick) {
+void TickBuffer::Baseline::add(const Tick& tick) {
   constexpr Bytes kOpeningSize = kKiB;
   if (tick.kind == Kind::kStart || tick.kind == Kind::kEnd) *this = {};
   if (tick.kind == Kind::kStart || tick.kind == Kind::kTotals) totals = tick.text;
@@ -36,11 +36,11 @@ void TickBuffer::Past::add(const Tick& tick) {
 void TickBuffer::drop(std::size_t index) {
   Tick& gone = ticks_[index];
   Tick& next = ticks_[index + 1];
-  if (!gone.past) {
-    gone.past = std::make_unique<Past>(past_);
+  if (!gone.baseline) {
+    gone.baseline = std::make_unique<Baseline>(baseline_);
     for (std::size_t at = 0; at < index; ++at) {
-      if (ticks_[at].past) *gone.past = *ticks_[at].past;
-      gone.past->add(ticks_[at]);
+      if (ticks_[at].baseline) *gone.baseline = *ticks_[at].baseline;
+      gone.baseline->add(ticks_[at]);
     }
   }
   const int ticks = gone.kind == Kind::kTotals || gone.lines > 0 ? 1 : 0;
@@ -48,9 +48,9 @@ void TickBuffer::drop(std::size_t index) {
   size_ -= gone.text.size();
   next.lost.ticks += gone.lost.ticks + ticks;
   next.lost.lines += gone.lost.lines + static_cast<std::int64_t>(gone.lines);
-  if (!next.past) {
-    next.past = std::move(gone.past);
-    next.past->add(gone);
+  if (!next.baseline) {
+    next.baseline = std::move(gone.baseline);
+    next.baseline->add(gone);
   }
   ticks_.erase(ticks_.begin() + static_cast<std::ptrdiff_t>(index));
 }
@@ -58,7 +58,7 @@ void TickBuffer::drop(std::size_t index) {
 void TickBuffer::make_room() {
   // One that has begun to go must end, and the newest stays however large it is.
   const bool has_begun = sent_ > 0 || ticks_.front().kind == Kind::kNotices;
-  const std::size_t oldest = std::max<std::size_t>(lent_, has_begun ? 1 : 0);
+  const std::size_t oldest = std::max<std::size_t>(being_written_, has_begun ? 1 : 0);
   while (size_ - sent_ > limit_ && oldest + 1 < ticks_.size()) drop(oldest);
 }
 
@@ -66,47 +66,48 @@ void TickBuffer::make_room() {
 void TickBuffer::put_notices_first() {
   Tick& first = ticks_.front();
   std::string text;
-  if (const std::unique_ptr<Past> past = std::move(first.past)) {
-    past_ = std::move(*past);
-    owes_past_ = true;
+  if (const std::unique_ptr<Baseline> baseline = std::move(first.baseline)) {
+    baseline_ = std::move(*baseline);
+    owes_baseline_ = true;
     text = mark::line_of(std::exchange(first.lost, {}));
   }
-  if (std::exchange(owes_past_, false)) {
-    const std::string baseline = mark::line_of(mark::Baseline{});
-    if (!past_.opening.empty()) text += baseline + past_.opening + mark::line_of(mark::Tick{});
-    if (!past_.totals.empty()) text += baseline + past_.totals;
+  if (std::exchange(owes_baseline_, false)) {
+    const std::string heading = mark::line_of(mark::Baseline{});
+    if (!baseline_.opening.empty())
+      text += heading + baseline_.opening + mark::line_of(mark::Tick{});
+    if (!baseline_.totals.empty()) text += heading + baseline_.totals;
   }
   if (text.empty()) return;
   size_ += text.size();
   ticks_.push_front({Kind::kNotices, std::move(text)});
 }
 
-std::string TickBuffer::lend() {
+std::string TickBuffer::begin_write() {
   constexpr Bytes kBatch = 16 * kKiB;
   if (empty()) return {};
   if (sent_ == 0 && ticks_.front().kind != Kind::kNotices) put_notices_first();
   std::string bytes = ticks_.front().text.substr(sent_);
-  for (lent_ = 1; lent_ < ticks_.size() && !owes_past_; ++lent_) {
-    const Tick& next = ticks_[lent_];
-    if (next.past || bytes.size() + next.text.size() > std::min(kBatch, limit_ / 4)) break;
+  for (being_written_ = 1; being_written_ < ticks_.size() && !owes_baseline_; ++being_written_) {
+    const Tick& next = ticks_[being_written_];
+    if (next.baseline || bytes.size() + next.text.size() > std::min(kBatch, limit_ / 4)) break;
     bytes += next.text;
   }
   return bytes;
 }
 
-void TickBuffer::settle(std::size_t written) {
+void TickBuffer::end_write(std::size_t written) {
   sent_ += written;
-  lent_ = 0;
+  being_written_ = 0;
   pop_sent();
   make_room();
 }
 
 /// The last stays, since more may be added to it.
 void TickBuffer::pop_sent() {
-  while (lent_ == 0 && ticks_.size() > 1 && sent_ >= ticks_.front().text.size()) {
+  while (being_written_ == 0 && ticks_.size() > 1 && sent_ >= ticks_.front().text.size()) {
     sent_ -= ticks_.front().text.size();
     size_ -= ticks_.front().text.size();
-    past_.add(ticks_.front());
+    baseline_.add(ticks_.front());
     ticks_.pop_front();
   }
 }

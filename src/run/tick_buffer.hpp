@@ -35,11 +35,11 @@ class TickBuffer {
     return ticks_.empty() ? 0 : ticks_.back().text.size();
   }
 
-  /// The next bytes to write, if any. They are not dropped before settle() tells how many went.
-  std::string lend();
-  void settle(std::size_t written);
+  /// The next bytes to write, if any. They are not dropped before end_write() tells how many went.
+  std::string begin_write();
+  void end_write(std::size_t written);
   /// The next reader may know nothing of what the last has had.
-  void change_reader() { owes_past_ = true; }
+  void change_reader() { owes_baseline_ = true; }
 
   [[nodiscard]] bool empty() const { return size_ == sent_; }
   [[nodiscard]] std::size_t unsent_lines() const;
@@ -48,7 +48,7 @@ class TickBuffer {
  private:
   struct Tick;
   /// What a reader needs to know of the ticks that it has not had.
-  struct Past {
+  struct Baseline {
     void add(const Tick& tick);
 
     std::string opening;  // the tracer's first lines, with any header
@@ -60,7 +60,7 @@ class TickBuffer {
     std::size_t lines = 0;
     // If those just before it were dropped.
     mark::Lost lost;
-    std::unique_ptr<Past> past;
+    std::unique_ptr<Baseline> baseline;
   };
 
   void make_room();
@@ -71,10 +71,10 @@ class TickBuffer {
   Bytes limit_;
   std::deque<Tick> ticks_;
   Bytes size_ = 0;
-  Bytes sent_ = 0;        // of the first
-  std::size_t lent_ = 0;  // ticks
-  Past past_;             // of those that were sent
-  bool owes_past_ = false;
+  Bytes sent_ = 0;                 // of the first
+  std::size_t being_written_ = 0;  // ticks
+  Baseline baseline_;              // of those that were sent
+  bool owes_baseline_ = false;
   std::int64_t dropped_ticks_ = 0;
 };
 

@@ -9,13 +9,14 @@
 
 namespace fifomux::run {
 
-WriterLock::WriterLock(const std::string& outlet) {
-  if (outlet == "-") return;
-  const std::filesystem::path path = outlet;
+WriterLock::WriterLock(const std::string& destination) {
+  if (destination == "-") return;
+  const std::filesystem::path path = destination;
   path_ = path.parent_path() / ('.' + path.filename().string() + ".lock");
   file_ = Fd(::open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
   if (!file_ || try_lock(file_.get())) return;
-  throw SettingError(outlet + ": another fifomux-run writes to it; stop that, or name another");
+  throw SettingError(destination +
+                     ": another fifomux-run writes to it; stop that, or name another");
 }
 
 WriterLock::~WriterLock() {

@@ -11,7 +11,7 @@ namespace fifomux::run {
 class WriterLock {
  public:
   /// Throws SettingError if another has it.
-  explicit WriterLock(const std::string& outlet);
+  explicit WriterLock(const std::string& destination);
   ~WriterLock();
 
  private:

@@ -48,8 +48,8 @@ struct Runner {
   }
   std::string take() {
     std::string all;
-    for (std::string bytes; !(bytes = buffer.lend()).empty(); all += bytes) {
-      buffer.settle(bytes.size());
+    for (std::string bytes; !(bytes = buffer.begin_write()).empty(); all += bytes) {
+      buffer.end_write(bytes.size());
     }
     return all;
   }
@@ -258,11 +258,11 @@ TEST_CASE("however the writes are cut and refused, each tick arrives whole or is
     runner.wait(1s).print("\n" + row("a", tick)).print(row("b", tick));
     if (random() % 8 != 0) continue;
     const std::size_t written = random() % 2 == 0 ? lent.size() : random() % (lent.size() + 1);
-    runner.buffer.settle(written);
+    runner.buffer.end_write(written);
     if (written > 0) daemon.sleep(runner.now.wall - daemon.now.wall).feed(lent.substr(0, written));
-    lent = runner.buffer.lend();
+    lent = runner.buffer.begin_write();
   }
-  runner.buffer.settle(0);
+  runner.buffer.end_write(0);
   const Strings points =
       daemon.sleep(runner.now.wall - daemon.now.wall).feed(runner.take()).finish();
   for (std::size_t at = 0; at < points.size(); at += 2) {

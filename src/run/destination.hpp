@@ -9,14 +9,14 @@
 namespace fifomux::run {
 
 /// Where the output goes. Its methods block, so they run beside the loop.
-class Outlet {
+class Destination {
  public:
   struct Result {
     std::size_t written = 0;
     int error = 0;  // why that is not all, or may not all have been stored
   };
 
-  virtual ~Outlet() = default;
+  virtual ~Destination() = default;
 
   /// Comes before the first write, and after one that has failed. Returns why it cannot be written
   /// to yet, or 0. ENXIO means only that nobody reads it.
@@ -25,6 +25,6 @@ class Outlet {
 };
 
 /// Makes the FIFO or the file, if there is none. Throws SettingError.
-std::shared_ptr<Outlet> make_outlet(const OutletSettings& settings);
+std::shared_ptr<Destination> open_destination(const DestinationSettings& settings);
 
 }  // namespace fifomux::run

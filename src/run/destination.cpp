@@ -1,4 +1,4 @@
-#include "run/outlet.hpp"
+#include "run/destination.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -16,7 +16,7 @@ namespace fifomux::run {
 namespace {
 
 /// In pieces of whole lines, of at most `piece` bytes unless one line is longer.
-Outlet::Result write_lines(int fd, std::string_view lines, std::size_t piece) {
+Destination::Result write_lines(int fd, std::string_view lines, std::size_t piece) {
   std::size_t written = 0;
   while (written < lines.size()) {
     const std::string_view rest = lines.substr(written);
@@ -34,7 +34,7 @@ Outlet::Result write_lines(int fd, std::string_view lines, std::size_t piece) {
 
 /// The daemon's account is not known, least of all in a zone. If no group is given, here or by the
 /// directory, it is the directory that has to keep others out.
-bool set_access(int fd, const OutletSettings& settings) {
+bool set_access(int fd, const DestinationSettings& settings) {
   struct stat directory {};
   ::stat(std::filesystem::path(settings.path).parent_path().c_str(), &directory);
   const bool has_group = settings.group || (directory.st_mode & S_ISGID) != 0;
@@ -42,7 +42,7 @@ bool set_access(int fd, const OutletSettings& settings) {
          ::fchmod(fd, settings.mode.value_or(has_group ? 0640 : 0644)) == 0;
 }
 
-class StandardOutput final : public Outlet {
+class StdoutDestination final : public Destination {
  public:
   int connect() override { return 0; }
   Result write(std::string_view lines) override {
@@ -50,9 +50,9 @@ class StandardOutput final : public Outlet {
   }
 };
 
-class FifoOutlet final : public Outlet {
+class FifoDestination final : public Destination {
  public:
-  explicit FifoOutlet(OutletSettings settings) : settings_(std::move(settings)) {}
+  explicit FifoDestination(DestinationSettings settings) : settings_(std::move(settings)) {}
 
   /// Returns false with errno set.
   [[nodiscard]] bool make() const {
@@ -63,17 +63,17 @@ class FifoOutlet final : public Outlet {
     }
     // Under a name that the daemon passes over, until its mode is right. To open it for that under
     // its own would pass for a reader, too.
-    const std::filesystem::path draft =
+    const std::filesystem::path temporary =
         path.parent_path() / fmt::format(".fifomux-run.{}", ::getpid());
-    if (::mkfifo(draft.c_str(), 0600) != 0) return false;
-    const Fd fifo(::open(draft.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
+    if (::mkfifo(temporary.c_str(), 0600) != 0) return false;
+    const Fd fifo(::open(temporary.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
     struct stat status {};
     if (fifo && ::fstat(fifo.get(), &status) == 0 && S_ISFIFO(status.st_mode) &&
-        set_access(fifo.get(), settings_) && std::rename(draft.c_str(), path.c_str()) == 0) {
+        set_access(fifo.get(), settings_) && std::rename(temporary.c_str(), path.c_str()) == 0) {
       return true;
     }
     const int error = errno;
-    ::unlink(draft.c_str());
+    ::unlink(temporary.c_str());
     errno = error;
     return false;
   }
@@ -106,15 +106,15 @@ class FifoOutlet final : public Outlet {
   }
 
  private:
-  OutletSettings settings_;
+  DestinationSettings settings_;
   FileId id_;
   Fd fd_;
 };
 
 /// It is opened for each write, since NFS sends on what is written only at a close.
-class FileOutlet final : public Outlet {
+class FileDestination final : public Destination {
  public:
-  explicit FileOutlet(OutletSettings settings) : settings_(std::move(settings)) {}
+  explicit FileDestination(DestinationSettings settings) : settings_(std::move(settings)) {}
 
   int connect() override { return open() ? 0 : errno; }
 
@@ -151,13 +151,13 @@ class FileOutlet final : public Outlet {
     return true;
   }
 
-  OutletSettings settings_;
+  DestinationSettings settings_;
 };
 
 }  // namespace
 
-std::shared_ptr<Outlet> make_outlet(const OutletSettings& settings) {
-  if (settings.path == "-") return std::make_shared<StandardOutput>();
+std::shared_ptr<Destination> open_destination(const DestinationSettings& settings) {
+  if (settings.path == "-") return std::make_shared<StdoutDestination>();
   struct stat status {};
   const bool is_there = ::stat(settings.path.c_str(), &status) == 0;
   if (is_there && !S_ISREG(status.st_mode) && (settings.is_file || !S_ISFIFO(status.st_mode))) {
@@ -171,9 +171,9 @@ std::shared_ptr<Outlet> make_outlet(const OutletSettings& settings) {
           "it to get a FIFO",
           settings.path);
     }
-    auto file = std::make_shared<FileOutlet>(settings);
+    auto file = std::make_shared<FileDestination>(settings);
     if (file->connect() == 0) return file;
-  } else if (auto fifo = std::make_shared<FifoOutlet>(settings);
+  } else if (auto fifo = std::make_shared<FifoDestination>(settings);
              fifo->make() && ::access(settings.path.c_str(), W_OK) == 0) {
     return fifo;
   }
