@@ -5,12 +5,6 @@
 
 namespace fifomux {
 
-/// What a receiver has said in the body of its answer.
-struct Answer {
-  std::uint64_t rejected = 0;  // points, of a request that it took
-  std::string message;
-};
-
 /// How a sink stands with its receiver.
 struct Link {
   enum class State : std::uint8_t {

@@ -14,12 +14,6 @@ namespace fifomux {
 /// Whether a record may reach its receiver twice. One that the receiver would add up may not.
 enum class Repeat : bool { kNever, kHarmless };
 
-/// What a record is about, for a transport that has to tell which are refused.
-struct RecordIdentity {
-  std::uint64_t series = 0;  // a hash
-  WallTime time;
-};
-
 /// Records, end to end. A record is the least that can be sent, dropped or repeated: one line of a
 /// text format, or one message of a binary one. Only its encoder knows what the bytes mean.
 class Records {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "sink/link.hpp"
+#include "sink/http_protocol.hpp"
 #include "sink/records.hpp"
 #include "sink/totals/series_store.hpp"
 

@@ -1,19 +1,17 @@
 #include "sink/transport/http.hpp"
 
 #include <algorithm>
-#include <array>
-#include <unordered_set>
+#include <chrono>
 #include <utility>
 
+#include "sink/transport/bad_record_finder.hpp"
 #include "sink/transport/batcher.hpp"
-#include "sink/transport/bisector.hpp"
 
 namespace fifomux {
 namespace {
 
 // Some ten thousand lines, and a few milliseconds of gzip.
 constexpr Bytes kLargestBatch = 512 * kKiB;
-constexpr std::size_t kMostSuspects = 10'000;
 
 /// Posts batches, one at a time. Records leave the queue only when they are answered.
 class HttpTransport final : public Transport {
@@ -28,13 +26,14 @@ class HttpTransport final : public Transport {
   void configure(const HttpSettings& settings) {
     settings_ = settings;
     request_timeout_ = settings.timeout;
+    finder_.set_identify(settings.identify);
   }
 
   void pump() override {
     if (posted_ || timer_.active()) return;
     if (batcher_.empty()) {
       batcher_.take_offer(batch_limit_);
-      set_suspects_apart();
+      finder_.set_suspects_apart();
     }
     if (!batcher_.empty()) post();
   }
@@ -64,12 +63,10 @@ class HttpTransport final : public Transport {
   [[nodiscard]] Duration longest_wait() const {
     return std::max(settings_.timeout, settings_.client.max_age);
   }
-  Bisector& bisector_of(Lane lane) { return bisectors_[lane == Lane::kSuspect ? 1 : 0]; }
 
   void post() {
     std::string body;
-    posted_ = batcher_.post(
-        {batch_limit_, bisector_of(batcher_.next_lane()).most_records(), in_doubt_end_}, body);
+    posted_ = batcher_.post({batch_limit_, finder_.most_records(), in_doubt_end_}, body);
     posted_at_ = loop_.now();
     const bool can_repeat = repeat_of(*posted_) == Repeat::kHarmless;
     // To give up on what cannot be sent again would lose it.
@@ -84,12 +81,6 @@ class HttpTransport final : public Transport {
     if (repeat_of(batch) == Repeat::kNever) batcher_.finish_posted(Drop::kInDoubt, loop_.now());
     // A receiver that refuses old samples also refuses those that it has, so they are posted apart.
     if (settings_.identify != nullptr) in_doubt_end_ = std::max(in_doubt_end_, batch.end);
-  }
-
-  void set_suspects_apart() {
-    if (suspects_.empty()) return;
-    batcher_.set_apart(
-        [this](auto record) { return suspects_.contains(settings_.identify(record).series); });
   }
 
   [[nodiscard]] HttpRule rule_for(const HttpClient::Reply& reply, Repeat repeat) const {
@@ -137,28 +128,17 @@ class HttpTransport final : public Transport {
   }
 
   void bisect(const Batch& batch, long status, const Answer& answer, std::string_view remedy) {
-    RecordIdentity newest;
-    batcher_.for_each_posted([&](std::string_view record) {
-      if (const auto each = settings_.identify(record); each.time >= newest.time) newest = each;
-    });
-    if (!bisector_of(batch.lane).refused({batch.first, batch.records, newest.time})) return;
     const bool is_repeat = batch.first < in_doubt_end_;
+    if (!finder_.refused(batch, is_repeat)) return;
     is_repeat ? reject(status, answer, {}, Drop::kRepeatRefused) : reject(status, answer, remedy);
-    if (batch.records > 1 || is_repeat) return;
-    if (suspects_.size() == kMostSuspects) suspects_.clear();
-    if (suspects_.insert(newest.series).second) set_suspects_apart();
   }
 
   void accept(const Batch& batch, long status, const Answer& answer) {
-    if (batch.lane == Lane::kSuspect) {
-      batcher_.for_each_posted(
-          [this](auto record) { suspects_.erase(settings_.identify(record).series); });
-    }
+    finder_.taken(batch);
     const std::uint64_t points = batcher_.finish_posted(std::nullopt, loop_.now());
     went_up();
     reset_back_off();
     has_taken_any_ = true;
-    bisector_of(batch.lane).taken();
     batch_limit_ = std::min(batch_limit_ + batch_limit_ / 16 + 1, kLargestBatch);
     // What it counts includes the readings that are no points.
     if (const std::uint64_t rejected = std::min(answer.rejected, points); rejected > 0) {
@@ -207,7 +187,7 @@ class HttpTransport final : public Transport {
     }
     batcher_.end_request();
     if (queue_.has_waiting()) return;
-    bisectors_ = {};
+    finder_.end_search();
     const bool is_refusal =
         rule.verdict == Verdict::kBisect || rule.verdict == Verdict::kDropMaybeDown;
     if (!std::exchange(has_taken_any_, false) && is_refusal) {
@@ -221,11 +201,9 @@ class HttpTransport final : public Transport {
   Bytes batch_limit_ = kLargestBatch;
   Duration request_timeout_{};
   Batcher batcher_{queue_};
+  BadRecordFinder finder_{batcher_};
   std::optional<Batch> posted_;
   Instant posted_at_;
-  std::array<Bisector, 2> bisectors_;
-  /// The series whose last record was refused. They are posted apart, so as not to be sought again.
-  std::unordered_set<std::uint64_t> suspects_;
   RecordNumber in_doubt_end_ = 0;  // of what may have been taken
   bool has_taken_any_ = false;     // the receiver, since the queue was last empty
   log::Tally remarks_;

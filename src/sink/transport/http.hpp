@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "sink/http_protocol.hpp"
 #include "sink/transport/http_client.hpp"
 #include "sink/transport/transport.hpp"
 
