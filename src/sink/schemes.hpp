@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sink/sink.hpp"
+#include "sink/totals/series_store.hpp"
 #include "sink/url.hpp"
 
 // One function for each scheme in the registry. Each takes its settings from the URL.
@@ -10,6 +11,12 @@ namespace fifomux {
 inline constexpr Duration kDefaultTimeout = std::chrono::seconds(20);
 // Under the five idle minutes after which Wavefront's proxy hangs up.
 inline constexpr Duration kDefaultMaxAge = std::chrono::minutes(4);
+
+/// The parameters that all the sinks of running totals take.
+inline StoreSettings take_store_settings(SinkUrl& url) {
+  const StoreSettings usual;
+  return {url.take_count("series", usual.max_series), url.take_duration("expire", usual.expire)};
+}
 
 SinkPlan plan_wavefront_stdout(SinkUrl& url);
 SinkPlan plan_wavefront(SinkUrl& url);

@@ -9,9 +9,7 @@
 namespace fifomux {
 namespace {
 
-using Stored = SeriesStore::Series;
-
-void write_heading(const SeriesStore::Family& family, std::string& out) {
+void write_heading(const MetricFamily& family, std::string& out) {
   constexpr std::array<std::string_view, 3> kTypeNames{"counter", "gauge", "histogram"};
   const bool has_help = family.metadata && !family.metadata->help.empty();
   fmt::format_to(std::back_inserter(out), "# HELP {0} {1}\n# TYPE {0} {2}\n", family.name,
@@ -20,9 +18,9 @@ void write_heading(const SeriesStore::Family& family, std::string& out) {
                  kTypeNames[static_cast<std::size_t>(family.type)]);
 }
 
-void read_histogram(const Stored& series, Exposition::Progress& progress) {
+void read_histogram(const StoredSeries& series, Exposition::Progress& progress) {
   const std::string_view name = series.family->name;
-  const bool is_zero = series.shown == Stored::Shown::kZeroIsDue;
+  const bool is_zero = series.shown == StoredSeries::Shown::kZeroIsDue;
   const Histogram none;
   const Histogram& histogram = is_zero ? none : series.distribution->histogram;
   progress.bucket_start = fmt::format("{}_bucket{{{},le=\"", name, series.labels);
@@ -63,28 +61,28 @@ std::string Exposition::encode_labels(std::span<const Tag> labels, MetricType /*
   return text;
 }
 
-void Exposition::added(Stored& series, std::uint32_t points) {
+void Exposition::added(StoredSeries& series, std::uint32_t points) {
   ledger_.produce(points);
   ledger_.send(points);
-  if (series.shown != Stored::Shown::kNothing) return;
+  if (series.shown != StoredSeries::Shown::kNothing) return;
   const bool shows_zero =
       start_ == Start::kZero && has_been_scraped_ && series.family->type != MetricType::kGauge;
-  series.shown = shows_zero ? Stored::Shown::kZeroIsDue : Stored::Shown::kValue;
+  series.shown = shows_zero ? StoredSeries::Shown::kZeroIsDue : StoredSeries::Shown::kValue;
 }
 
 bool Exposition::expire(Instant now) {
   std::size_t left = 4096;
-  return store_.walk(expiry_, [&](const Stored& series) {
-    return SeriesStore::Visit{.removes = store_.has_expired(series, now), .pauses = --left == 0};
+  return store_.index().walk(expiry_, [&](const StoredSeries& series) {
+    return SeriesIndex::Visit{.removes = store_.has_expired(series, now), .pauses = --left == 0};
   });
 }
 
 bool Exposition::write(Progress& progress, std::size_t enough, Instant now, std::string& out) {
   has_been_scraped_ |= progress.is_recorded;
   if (write_buckets(progress, enough, out)) return true;
-  return store_.walk(progress.cursor, [&](Stored& series) -> SeriesStore::Visit {
-    const SeriesStore::Family& family = *series.family;
-    if (series.shown == Stored::Shown::kNothing) return {};
+  return store_.index().walk(progress.cursor, [&](StoredSeries& series) -> SeriesIndex::Visit {
+    const MetricFamily& family = *series.family;
+    if (series.shown == StoredSeries::Shown::kNothing) return {};
     if (family.type == MetricType::kGauge && series.is_stale(now)) return {};
     if (progress.heading != family.name) {
       progress.heading = family.name;
@@ -94,9 +92,9 @@ bool Exposition::write(Progress& progress, std::size_t enough, Instant now, std:
       read_histogram(series, progress);
     } else {
       fmt::format_to(std::back_inserter(out), "{}{{{}}} {}\n", family.name, series.labels,
-                     series.shown == Stored::Shown::kZeroIsDue ? "0" : series.value.text());
+                     series.shown == StoredSeries::Shown::kZeroIsDue ? "0" : series.value.text());
     }
-    if (progress.is_recorded) series.shown = Stored::Shown::kValue;
+    if (progress.is_recorded) series.shown = StoredSeries::Shown::kValue;
     return {.pauses = write_buckets(progress, enough, out)};
   });
 }

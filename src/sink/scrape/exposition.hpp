@@ -29,7 +29,7 @@ class Exposition final : private TotalsNaming, private SeriesStore::Listener {
   /// How far a scrape has got.
   struct Progress {
     bool is_recorded = true;  // unlike the answer to HEAD
-    SeriesStore::Cursor cursor;
+    SeriesIndex::Cursor cursor;
     std::string heading;  // the family that has had the last one
     /// Of a histogram that was read at one moment, and may be far too long to write at once.
     std::string bucket_start;
@@ -42,13 +42,13 @@ class Exposition final : private TotalsNaming, private SeriesStore::Listener {
  private:
   [[nodiscard]] std::string encode_labels(std::span<const Tag> labels,
                                           MetricType type) const override;
-  void added(SeriesStore::Series& series, std::uint32_t points) override;
+  void added(StoredSeries& series, std::uint32_t points) override;
 
   Ledger& ledger_;
   SeriesStore store_;
   Start start_;
   bool has_been_scraped_ = false;
-  SeriesStore::Cursor expiry_;
+  SeriesIndex::Cursor expiry_;
 };
 
 }  // namespace fifomux

@@ -148,15 +148,14 @@ class OtlpFormat final : public TotalsFormat {
     return encoded;
   }
 
-  [[nodiscard]] Bytes size_of(const SeriesStore::Series& series,
-                              std::size_t bounds) const override {
+  [[nodiscard]] Bytes size_of(const StoredSeries& series, std::size_t bounds) const override {
     return series.labels.size() + 16 * (bounds + 3);
   }
 
   void add(const Reading& reading, RecordReceiver& out) override {
     // Each point has all its bounds.
     if (reading.kind == Reading::Kind::kEndOfBounds) return;
-    const SeriesStore::Series& series = reading.series;
+    const StoredSeries& series = reading.series;
     PendingMetric& pending = pending_for(*series.family);
     {
       Writer points(pending.data_points);
@@ -178,7 +177,7 @@ class OtlpFormat final : public TotalsFormat {
   }
 
  private:
-  PendingMetric& pending_for(const SeriesStore::Family& family) {
+  PendingMetric& pending_for(const MetricFamily& family) {
     const auto found = std::find_if(pending_.rbegin(), pending_.rend(), [&](const auto& each) {
       return each.name == family.name && each.type == family.type;
     });

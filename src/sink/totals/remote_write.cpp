@@ -83,8 +83,7 @@ class RemoteWriteFormat final : public TotalsFormat {
     return encoded;
   }
 
-  [[nodiscard]] Bytes size_of(const SeriesStore::Series& series,
-                              std::size_t bounds) const override {
+  [[nodiscard]] Bytes size_of(const StoredSeries& series, std::size_t bounds) const override {
     constexpr Bytes kRest = 64;
     return (series.family->name.size() + series.labels.size() + kRest) * (bounds + 1);
   }
@@ -121,7 +120,7 @@ class RemoteWriteFormat final : public TotalsFormat {
     point.add_fixed64(sample::kValue, 0);
   }
 
-  void begin_metric(const SeriesStore::Series& series, std::string_view suffix) {
+  void begin_metric(const StoredSeries& series, std::string_view suffix) {
     rest_ = series.labels;
     start_ = take_labels_before(rest_, kNameLabel);
     start_ += name_label_.of(kNameLabel, name_.assign(series.family->name).append(suffix));
@@ -155,7 +154,7 @@ class RemoteWriteFormat final : public TotalsFormat {
     add_series(reading, {}, *histogram.sum());
   }
 
-  const SeriesStore::Series* series_ = nullptr;  // of the readings in record_
+  const StoredSeries* series_ = nullptr;  // of the readings in record_
   std::string record_;
   std::string written_;
   std::string sample_;

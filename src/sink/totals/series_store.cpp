@@ -1,23 +1,17 @@
 #include "sink/totals/series_store.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
+#include <chrono>
+#include <optional>
 #include <utility>
 
 #include "metric/cpu.hpp"
-#include "metric/hash.hpp"
-#include "sink/encode/line_format.hpp"
 
 namespace fifomux {
 namespace {
 
-// Of one series. A key may have any number of parts, and every line of a histogram repeats them.
-constexpr Bytes kLongestLabels = 24 * kKiB;
-// The blocks of one tick are read within this time, and their windows have all come within that.
+// The blocks of one tick are read within this time.
 constexpr std::chrono::milliseconds kSameTick{5};
-constexpr std::chrono::milliseconds kLongestTick{500};
 // A window that is cut short has the time at which it would have ended. A sample that is an hour
 // ahead has Prometheus 2 refuse those of every other host, and Prometheus 3 takes only ten minutes.
 constexpr std::chrono::minutes kFarthestAhead{6};
@@ -39,135 +33,7 @@ std::optional<MetricType> type_of(const Quantity& quantity) {
 
 }  // namespace
 
-StoreSettings take_store_settings(SinkUrl& url) {
-  const StoreSettings usual;
-  return {url.take_count("series", usual.max_series), url.take_duration("expire", usual.expire)};
-}
-
-/// The family that keeps one of this type from having this name. A histogram's lines have names of
-/// their own, which no other family may take.
-SeriesStore::Families::iterator SeriesStore::conflicting_family(const std::string& name,
-                                                                MetricType type) {
-  if (const auto same = families_.find(name); same != families_.end()) {
-    return same->second.type == type ? families_.end() : same;
-  }
-  for (const std::string_view suffix : naming_.histogram_suffixes()) {
-    const auto line = families_.find(name + std::string(suffix));
-    if (type == MetricType::kHistogram && line != families_.end()) return line;
-    if (!name.ends_with(suffix)) continue;
-    const auto stem = families_.find(name.substr(0, name.size() - suffix.size()));
-    if (stem != families_.end() && stem->second.type == MetricType::kHistogram) return stem;
-  }
-  return families_.end();
-}
-
-/// Counts the point as dropped if it has not.
-bool SeriesStore::has_room_for_series(const Quota& quota) {
-  const std::size_t most = settings_.max_series;
-  const std::size_t free = most - std::min(size_, most);
-  const auto share = shares_.find(quota.zone());
-  // A zone may have no more than it leaves to the others, and the last tenth is the host's.
-  const std::size_t kept_free =
-      quota.is_in_zone() ? most / 10 + (share != shares_.end() ? share->second : 0) : 0;
-  if (free <= kept_free) {
-    ledger_.refuse(Drop::kTooManySeries, 1,
-                   quota.is_in_zone() ? "a zone has used up its share" : "");
-    return false;
-  }
-  // Series outlive their keys here, and must not use up the memory that the other sinks need.
-  if (quota.memory().pressure() < Pressure::kHigh) return true;
-  ledger_.refuse(Drop::kNoMemory, 1);
-  return false;
-}
-
-/// Counts the point as dropped if it finds none.
-std::shared_ptr<SeriesStore::Series> SeriesStore::find_series(const SeriesCatalog& catalog,
-                                                              std::span<const Tag> labels,
-                                                              const Quantity& quantity,
-                                                              MetricType type) {
-  const std::string& input = catalog.origin().path;
-  const std::string dotted = name_head(catalog.origin(), catalog.aggregation()) + quantity.suffix;
-  const std::string name = naming_.metric_name(dotted, type);
-  const auto clash_with = [&](const Family& other) {
-    if (other.input == input && other.dotted == dotted) {
-      return fmt::format("two aggregations of {} are called {}, and have the same labels", input,
-                         name);
-    }
-    return other.input != input
-               ? fmt::format("the inputs {} and {} both need the name {}", other.input, input, name)
-               : fmt::format("{} and {} both need the name {}", other.dotted, dotted, name);
-  };
-  const std::string encoded = naming_.encode_labels(labels, type);
-  if (encoded.size() > kLongestLabels) {
-    ledger_.refuse(Drop::kTooLong, 1, input);
-    return nullptr;
-  }
-  const Quota& quota = catalog.input().quota;
-  for (auto conflict = conflicting_family(name, type); conflict != families_.end();
-       conflict = conflicting_family(name, type)) {
-    if (quota.is_in_zone() || conflict->second.is_of_host) {
-      ledger_.refuse(Drop::kNameTaken, 1, clash_with(conflict->second));
-      return nullptr;
-    }
-    // No zone keeps a name from the host by taking it first.
-    for (const auto& entry : conflict->second.series) retire(*entry.second);
-    families_.erase(conflict);
-  }
-
-  auto named = families_.find(name);
-  if (named == families_.end()) {
-    named = families_.emplace(name, Family{.type = type, .dotted = dotted, .input = input}).first;
-    named->second.name = named->first;
-  }
-  Family& family = named->second;
-  auto entry = family.series.lower_bound(encoded);
-  if (entry == family.series.end() || entry->first != encoded) {
-    if (!has_room_for_series(quota)) {
-      if (family.series.empty()) families_.erase(named);
-      return nullptr;
-    }
-    auto* share = quota.is_in_zone() ? &*shares_.try_emplace(quota.zone()).first : nullptr;
-    entry = family.series.emplace_hint(entry, encoded, std::make_shared<Series>());
-    *entry->second = {.family = &family, .labels = entry->first, .share = share};
-    ++size_;
-    if (share != nullptr) ++share->second;
-  }
-  family.is_of_host |= !quota.is_in_zone();
-  Series& series = *entry->second;
-  const std::uint64_t owner =
-      combine_hashes(hash(dotted), hash(input + '/' + catalog.printed_name()));
-  if (series.owner != owner && series.aggregation && series.aggregation->has_series) {
-    ledger_.refuse(Drop::kNameTaken, 1, clash_with(family));
-    return nullptr;
-  }
-  series.owner = owner;
-  if ((family.dotted != dotted || family.input != input) &&
-      !std::exchange(family.has_warned, true)) {
-    log::warning("{}: {}, so a query mixes their series; rename one of them", ledger_.name(),
-                 clash_with(family));
-  }
-  if (quantity.metadata) family.metadata = quantity.metadata;
-  if (type == MetricType::kHistogram) share_bounds(family, series, catalog.origin(), quantity);
-  return entry->second;
-}
-
-void SeriesStore::share_bounds(Family& family, Series& series, const Origin& origin,
-                               const Quantity& quantity) {
-  std::string input = fmt::format("{} {} {}", quantity.scale, origin.source, origin.path);
-  for (const Tag& tag : origin.tags) input += ' ' + tag.value;
-  if (quantity.metadata) input += fmt::format(" {}", fmt::join(quantity.metadata->bounds, ","));
-  std::weak_ptr<SharedBounds>& shared = family.bounds[hash(input)];
-  std::shared_ptr<SharedBounds> bounds = shared.lock();
-  if (!bounds) shared = bounds = std::make_shared<SharedBounds>(quantity);
-  if (!series.distribution) series.distribution = std::make_unique<Distribution>();
-  // What was counted on another scale, or into other buckets, cannot be added to.
-  if (std::exchange(series.distribution->bounds, bounds) != bounds) {
-    series.distribution->histogram.clear();
-    series.first_pushed = {};
-  }
-}
-
-void SeriesStore::update(Series& series, const Point& point) {
+void SeriesStore::update(StoredSeries& series, const Point& point) {
   using Kind = Statistic::Kind;
   const Kind kind = point.quantity->statistic.kind;
   // Two keys of one window can have the same labels once those are legal.
@@ -264,13 +130,14 @@ void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points,
       if (std::exchange(labelled, point.series) != point.series) {
         labels = naming_.labels_of(*catalog, point.series);
       }
-      std::shared_ptr<Series> found = find_series(*catalog, labels, *point.quantity, *type);
+      std::shared_ptr<StoredSeries> found =
+          index_.find_or_add(*catalog, labels, *point.quantity, *type);
       if (!found) continue;
       if (targets.empty()) ++known.series;
       if (target == targets.end()) target = targets.insert(target, {point.quantity});
       target->series = std::move(found);
     }
-    Series& series = *target->series;
+    StoredSeries& series = *target->series;
     if (series.aggregation != current_) series.aggregation = current_;
     series.tick = current_->tick;
     series.time = current_->time;
@@ -284,7 +151,7 @@ void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points,
 void SeriesStore::end_window(Instant now) {
   ++window_;
   surveyed_.clear();
-  const std::shared_ptr<Aggregation> aggregation = std::move(current_);
+  const std::shared_ptr<AggregationTimes> aggregation = std::move(current_);
   if (aggregation &&
       std::exchange(aggregation->ended_tick, aggregation->tick) != aggregation->tick) {
     aggregation->ended = now;
@@ -303,32 +170,9 @@ void SeriesStore::forget(const Catalog& catalog, std::span<const SeriesId> serie
   targets_.erase(found);
 }
 
-bool SeriesStore::Series::is_stale(Instant now) const {
-  if (!aggregation) return true;  // there was no memory for its first point
-  const bool is_missing =
-      tick + 1 < aggregation->ended_tick ||
-      (tick < aggregation->ended_tick && now - aggregation->ended >= kLongestTick);
-  return is_missing || is_overdue(now);
-}
-
-bool SeriesStore::has_expired(const Series& series, Instant now) const {
-  return !series.aggregation || series.updated < now - settings_.expire ||
+bool SeriesStore::has_expired(const StoredSeries& series, Instant now) const {
+  return !series.aggregation || series.updated < now - expire_ ||
          (series.family->type == MetricType::kGauge && series.is_stale(now));
-}
-
-/// Its family must then let go of it.
-void SeriesStore::retire(Series& series) {
-  --size_;
-  if (series.share != nullptr && --series.share->second == 0) {
-    shares_.erase(shares_.find(series.share->first));
-  }
-  series = {};
-}
-
-/// Returns the next.
-SeriesStore::Families::iterator SeriesStore::tidy(Families::iterator family) {
-  std::erase_if(family->second.bounds, [](const auto& entry) { return entry.second.expired(); });
-  return family->second.series.empty() ? families_.erase(family) : std::next(family);
 }
 
 }  // namespace fifomux

@@ -8,7 +8,7 @@ namespace fifomux {
 namespace {
 
 using namespace std::chrono_literals;
-using Shown = SeriesStore::Series::Shown;
+using Shown = StoredSeries::Shown;
 
 // How long before its first point a counter is 0. With no earlier window to go by, it must lie
 // within the second before, since a predecessor may have had the start of that.
@@ -26,7 +26,7 @@ constexpr Bytes kBytesInStep = 64 * kKiB;
 constexpr std::chrono::microseconds kPausePerSeries{20};
 
 /// By the clock of its input, which may be one that the tracer prints.
-WallTime lagging_time(const SeriesStore::Series& series, Moment now) {
+WallTime lagging_time(const StoredSeries& series, Moment now) {
   using std::chrono::floor;
   using std::chrono::seconds;
   return std::min(series.time + floor<seconds>(now.steady - series.updated),
@@ -34,7 +34,7 @@ WallTime lagging_time(const SeriesStore::Series& series, Moment now) {
          kLag;
 }
 
-bool has_new_bounds(const SeriesStore::Series& series) {
+bool has_new_bounds(const StoredSeries& series) {
   return series.distribution &&
          series.distribution->bounds->list() != series.distribution->bounds_pushed;
 }
@@ -60,14 +60,14 @@ void TotalsEncoder::send(const ClosedWindow& window, std::span<const Point> poin
   format_->flush(out_);
 }
 
-Bytes TotalsEncoder::size_of(const Series& series) const {
+Bytes TotalsEncoder::size_of(const StoredSeries& series) const {
   return format_->size_of(series,
                           series.distribution ? series.distribution->bounds->list()->size() : 0);
 }
 
 /// increase() sees only what lies between two readings. So the old total goes first, if the series
 /// or any of its buckets is new to the receiver, or has been missing for a while.
-bool TotalsEncoder::adding(Series& series) {
+bool TotalsEncoder::adding(StoredSeries& series) {
   if (series.distribution && size_of(series) > kLargestReading) return false;
   if (series.family->type == MetricType::kGauge) return true;
   const Timestamp earlier = series.aggregation->earlier_time;
@@ -82,11 +82,12 @@ bool TotalsEncoder::adding(Series& series) {
   return true;
 }
 
-void TotalsEncoder::added(Series& series, std::uint32_t points) {
+void TotalsEncoder::added(StoredSeries& series, std::uint32_t points) {
   push(series, series.time, Reading::Kind::kValue, points);
 }
 
-void TotalsEncoder::push(Series& series, WallTime time, Reading::Kind kind, std::uint32_t points) {
+void TotalsEncoder::push(StoredSeries& series, WallTime time, Reading::Kind kind,
+                         std::uint32_t points) {
   const auto shared = MemoryScope::uncharged();
   time = series.last_pushed = std::max(time, series.last_pushed + 1ms);
   if (series.first_pushed == WallTime()) series.first_pushed = time;
@@ -107,14 +108,14 @@ void TotalsEncoder::push(Series& series, WallTime time, Reading::Kind kind, std:
   format_->add({series, time, kind, *bounds, points}, out_);
 }
 
-bool TotalsEncoder::has_ended(const Series& series, Instant now) const {
+bool TotalsEncoder::has_ended(const StoredSeries& series, Instant now) const {
   // A reload, too, takes a series from one aggregation and gives it to another.
   return phase_ == Phase::kEnding || store_.has_expired(series, now) ||
          (!series.aggregation->has_series && series.is_overdue(now));
 }
 
 /// Ends or repeats it, if that is due. Returns whether the store can let go of it.
-bool TotalsEncoder::end_or_repeat(Series& series, Moment now, Backlog backlog) {
+bool TotalsEncoder::end_or_repeat(StoredSeries& series, Moment now, Backlog backlog) {
   if (series.shown == Shown::kNothing) return true;
   const WallTime time = lagging_time(series, now);
   // Until then, the 0 of a new series with these labels could come before its end.
@@ -136,20 +137,20 @@ bool TotalsEncoder::end_or_repeat(Series& series, Moment now, Backlog backlog) {
 Instant TotalsEncoder::advance(Backlog backlog) {
   const Moment moment = clock_();
   const Instant now = moment.steady;
-  if (phase_ == Phase::kEnded || (phase_ == Phase::kRunning && store_.size() == 0)) {
+  if (phase_ == Phase::kEnded || (phase_ == Phase::kRunning && store_.index().size() == 0)) {
     return Instant::max();
   }
   if (now < next_step_) return next_step_;
   std::size_t left = kSeriesInStep;
   pushed_in_step_ = 0;
-  const bool has_more = store_.walk(cursor_, [&](Series& series) {
+  const bool has_more = store_.index().walk(cursor_, [&](StoredSeries& series) {
     const bool is_done = end_or_repeat(series, moment, backlog);
-    return SeriesStore::Visit{is_done, --left == 0 || pushed_in_step_ >= kBytesInStep};
+    return SeriesIndex::Visit{is_done, --left == 0 || pushed_in_step_ >= kBytesInStep};
   });
   format_->flush(out_);
   if (has_more) return now;
   if (phase_ == Phase::kEnding) phase_ = Phase::kEnded;
-  const auto series = static_cast<std::int64_t>(store_.size());
+  const auto series = static_cast<std::int64_t>(store_.index().size());
   return next_step_ = now + std::max<Instant::duration>(1s, kPausePerSeries * series);
 }
 

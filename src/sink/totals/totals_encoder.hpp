@@ -42,16 +42,15 @@ class TotalsEncoder final : public Encoder, private SeriesStore::Listener {
   [[nodiscard]] bool has_series_to_end() const override { return phase_ == Phase::kEnding; }
 
  private:
-  using Series = SeriesStore::Series;
   enum class Phase : std::uint8_t { kRunning, kEnding, kEnded };
 
-  bool adding(Series& series) override;
-  void added(Series& series, std::uint32_t points) override;
+  bool adding(StoredSeries& series) override;
+  void added(StoredSeries& series, std::uint32_t points) override;
 
-  [[nodiscard]] Bytes size_of(const Series& series) const;
-  [[nodiscard]] bool has_ended(const Series& series, Instant now) const;
-  bool end_or_repeat(Series& series, Moment now, Backlog backlog);
-  void push(Series& series, WallTime time, Reading::Kind kind, std::uint32_t points = 0);
+  [[nodiscard]] Bytes size_of(const StoredSeries& series) const;
+  [[nodiscard]] bool has_ended(const StoredSeries& series, Instant now) const;
+  bool end_or_repeat(StoredSeries& series, Moment now, Backlog backlog);
+  void push(StoredSeries& series, WallTime time, Reading::Kind kind, std::uint32_t points = 0);
 
   std::unique_ptr<TotalsFormat> format_;
   RecordReceiver& out_;
@@ -59,7 +58,7 @@ class TotalsEncoder final : public Encoder, private SeriesStore::Listener {
   SeriesStore store_;
   Duration repeat_;
   Phase phase_ = Phase::kRunning;
-  SeriesStore::Cursor cursor_;
+  SeriesIndex::Cursor cursor_;
   Instant next_step_;
   Bytes pushed_in_step_ = 0;
 };

@@ -8,7 +8,8 @@
 
 #include "sink/http_protocol.hpp"
 #include "sink/records.hpp"
-#include "sink/totals/series_store.hpp"
+#include "sink/totals/stored_series.hpp"
+#include "sink/totals/totals_naming.hpp"
 
 namespace fifomux {
 
@@ -20,7 +21,7 @@ struct Reading {
     kEndOfBounds,  // the histogram goes on without them
   };
 
-  const SeriesStore::Series& series;
+  const StoredSeries& series;
   WallTime time;
   Kind kind;
   std::span<const Bound> bounds;
@@ -31,8 +32,7 @@ struct Reading {
 class TotalsFormat : public TotalsNaming {
  public:
   /// About how many bytes a reading of it takes.
-  [[nodiscard]] virtual Bytes size_of(const SeriesStore::Series& series,
-                                      std::size_t bounds) const = 0;
+  [[nodiscard]] virtual Bytes size_of(const StoredSeries& series, std::size_t bounds) const = 0;
   virtual void add(const Reading& reading, RecordReceiver& out) = 0;
   /// Adds the readings that it has held back.
   virtual void flush(RecordReceiver& /*out*/) {}

@@ -24,12 +24,11 @@ class ReadableFormat final : public TotalsFormat {
     }
     return text;
   }
-  [[nodiscard]] Bytes size_of(const SeriesStore::Series& series,
-                              std::size_t bounds) const override {
+  [[nodiscard]] Bytes size_of(const StoredSeries& series, std::size_t bounds) const override {
     return series.labels.size() * (bounds + 1);
   }
   void add(const Reading& reading, RecordReceiver& /*out*/) override {
-    const SeriesStore::Series& series = reading.series;
+    const StoredSeries& series = reading.series;
     std::string value = series.value.text();
     if (series.distribution) {
       value = Number(series.distribution->histogram.count()).text();
