@@ -3,92 +3,16 @@
 #include <algorithm>
 #include <initializer_list>
 #include <map>
-
-#include "metric/text.hpp"
+#include <utility>
 
 namespace fifomux::run {
 namespace {
 
 using Function = Script::Aggregation::Function;
 constexpr std::size_t kNone = std::string_view::npos;
-constexpr std::string_view kSpace = " \t\r\n";
-
-bool is_in_name(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
 
 bool is_any_of(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
-}
-
-/// Past the comment, literal or preprocessor line that begins at `at`; or `at` if none does.
-std::size_t end_of_non_code(std::string_view text, std::size_t at) {
-  const auto past = [&](std::string_view closing, bool has_escapes) {
-    std::size_t end = at + (closing == "*/" ? 2 : 1);
-    while (end < text.size() && !text.substr(end).starts_with(closing)) {
-      end += has_escapes && text[end] == '\\' ? 2 : 1;
-    }
-    return std::min(end + closing.size(), text.size());
-  };
-  const std::string_view rest = text.substr(at);
-  if (rest[0] == '/') {
-    // A probe may have a path with a wildcard, as in uprobe:/usr/lib/*/libc.so.6:malloc.
-    const Extent word{text.find_last_of(" \t\r\n{};,", at) + 1, at + 1};
-    if (word.in(text).starts_with('u') && word.in(text).find(":/") != kNone) return at;
-  }
-  if (rest.starts_with("/*")) return past("*/", false);
-  if (rest.starts_with("//")) return past("\n", false);
-  if (rest[0] == '"' || rest[0] == '\'') return past(rest.substr(0, 1), true);
-  if (rest[0] != '#') return at;
-  const std::size_t before = text.substr(0, at).find_last_not_of(" \t");
-  return before == kNone || text[before] == '\n' ? past("\n", true) : at;
-}
-
-/// The text with blanks in place of all that is no code, so that places stay the same.
-std::string code_of(std::string_view text) {
-  std::string code(text);
-  for (std::size_t at = 0; at < text.size();) {
-    const std::size_t end = end_of_non_code(text, at);
-    if (end == at) ++at;
-    for (; at < end; ++at) code[at] = ' ';
-  }
-  return code;
-}
-
-std::size_t next_token(std::string_view code, std::size_t at) {
-  return std::min(code.find_first_not_of(kSpace, at), code.size());
-}
-
-std::string_view before(std::string_view code, std::size_t at) {
-  return code.substr(0, code.substr(0, at).find_last_not_of(kSpace) + 1);
-}
-
-Extent name_at(std::string_view code, std::size_t at) {
-  Extent name{at, at};
-  while (name.end < code.size() && is_in_name(code[name.end])) ++name.end;
-  return name;
-}
-
-/// Of the bracket at `at`; or the end of the code.
-std::size_t closing_bracket(std::string_view code, std::size_t at, char closing) {
-  const char opening = code[at];
-  for (int depth = 0; at < code.size(); ++at) {
-    depth += static_cast<int>(code[at] == opening) - static_cast<int>(code[at] == closing);
-    if (depth == 0) break;
-  }
-  return at;
-}
-
-/// The function that has what is at `at` as an argument, or nothing.
-std::string_view enclosing_call(std::string_view code, std::size_t at) {
-  for (int depth = 0; at > 0 && depth >= 0;) {
-    const char c = code[--at];
-    if (c == ';' || c == '{' || c == '}') break;
-    depth += static_cast<int>(c == ')' || c == ']') - static_cast<int>(c == '(' || c == '[');
-    if (depth >= 0 || c != '(') continue;
-    const std::string_view name = before(code, at);
-    const auto start = std::find_if_not(name.rbegin(), name.rend(), is_in_name);
-    return name.substr(static_cast<std::size_t>(name.rend() - start));
-  }
-  return {};
 }
 
 bool mentions_symbols(std::string_view code) {
@@ -122,9 +46,10 @@ When when_of(std::string_view probe) {
   return is_timer ? When::kTimer : When::kEvent;
 }
 
-class Lexer {
+/// Goes through the clauses, and notes what each does with each aggregation.
+class ClauseReader {
  public:
-  Lexer(std::string_view text, Script& script)
+  ClauseReader(std::string_view text, Script& script)
       : text_(code_of(text)),
         code_(text_),
         script_(script),
@@ -175,7 +100,7 @@ class Lexer {
     When when = When::kBegin;
     for (std::size_t at = head.begin; at < slash;) {
       const std::size_t comma = std::min(code_.find(',', at), slash);
-      const Extent probe{next_token(code_, at), before(code_, comma).size()};
+      const Extent probe{next_token(code_, at), code_before(code_, comma).size()};
       const When own = probe.begin < probe.end ? when_of(probe.in(code_)) : When::kEvent;
       when = std::max(when, own);
       if (own == When::kEnd) {
@@ -215,7 +140,7 @@ class Lexer {
       after = next_token(code_, end + 1);
     }
     const std::string_view call = enclosing_call(code_, at);
-    if (!read_change(uses, before(code_, at), after, when)) read_argument(uses, call, when);
+    if (!read_change(uses, code_before(code_, at), after, when)) read_argument(uses, call, when);
   }
 
   /// Returns false if the use between `left` and `after` changes nothing.
@@ -225,7 +150,7 @@ class Lexer {
     const std::string_view sign = is_prefix ? left.substr(left.size() - 2) : right.substr(0, 2);
     if (is_any_of(sign, {"++", "+=", "--", "-="})) {
       (sign[0] == '+' ? uses.goes_up : uses.goes_down) = true;
-      const std::string_view outer = is_prefix ? before(left, left.size() - 2) : left;
+      const std::string_view outer = is_prefix ? code_before(left, left.size() - 2) : left;
       uses.aggregation.is_read |=
           !outer.ends_with(';') && !outer.ends_with('{') && !outer.ends_with('}');
       return true;
@@ -268,6 +193,6 @@ class Lexer {
 
 }  // namespace
 
-Script::Script(std::string_view text) { Lexer(text, *this).read(); }
+Script::Script(std::string_view text) { ClauseReader(text, *this).read(); }
 
 }  // namespace fifomux::run
