@@ -1,9 +1,9 @@
 #include "run/marker.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
-#include "metric/number.hpp"
 #include "metric/text.hpp"
 
 namespace fifomux::run {
@@ -14,73 +14,27 @@ using namespace std::chrono_literals;
 // DTrace can stop in mid-line for a fifth of a second. If the lines before went on alone, that
 // would look like the end of their block.
 constexpr auto kLongestStall = 500ms;
-constexpr auto kTimeResolution = 10ms;
-
-std::size_t count_of(std::string_view text, std::string_view part) {
-  std::size_t count = 0;
-  for (std::size_t at = 0; (at = text.find(part, at)) != std::string_view::npos; ++at) ++count;
-  return count;
-}
-
-/// How many of a bpftrace map's keys a line shows. Each bucket that is not empty takes one.
-std::size_t keys_in(std::string_view line) {
-  if (line.starts_with('{')) {
-    const std::size_t buckets = count_of(line, "\"count\": ");
-    return buckets > 0 ? buckets - count_of(line, "\"count\": 0") : count_of(line, "\": ");
-  }
-  const bool is_bucket = line.ends_with("|\n") && count_of(line, " 0 |") == 0;
-  return is_bucket || (count_of(line, "]: ") > 0 && !line.ends_with("]: \n")) ? 1 : 0;
-}
-
-/// Whether the text before a cue is the tracer's own: bpftrace's JSON, or the name of our probe.
-bool is_wrapping(std::string_view text) {
-  return text.starts_with("{\"type\"") || count_of(text, ":tick-") + count_of(text, ":END ") > 0;
-}
 
 }  // namespace
 
 Marker::Marker(Cues cues, Bytes buffer_size, TickBuffer& out)
-    : cues_(std::move(cues)),
-      longest_tick_(std::max(buffer_size / 4, kKiB)),
+    : longest_tick_(std::max(buffer_size / 4, kKiB)),
       most_held_(std::max(buffer_size, 32 * kMiB)),
-      out_(out) {}
-
-void Marker::mark_time(Moment printed) {
-  out_.append(mark::line_of(mark::Time{printed.wall, run_, tick_}));
-  last_time_mark_ = printed.steady;
-}
-
-void Marker::begin_tick(TickBuffer::Kind kind, Moment printed) {
-  out_.begin_tick(kind);
-  ++tick_;
-  mark_time(printed);
-  last_lines_.reset();
-}
+      ticks_(longest_tick_, out),
+      cues_(std::move(cues), most_held_, ticks_) {}
 
 void Marker::start(std::int64_t pid, Moment now) {
-  run_ = std::max(run_ + 1, now.wall.time_since_epoch().count());
-  is_exiting_ = false;
-  nearly_full_.reset();
-  begin_tick(TickBuffer::Kind::kStart, now);
-  out_.append(mark::line_of(mark::Start{pid}));
+  cues_.start();
+  ticks_.start(pid, now);
 }
 
 void Marker::end(mark::End end, Moment now) {
   release_lines();
-  end.is_torn = !held_.empty() || !before_cue_.empty() || is_skipping_line_;
+  end.is_torn = !held_.empty() || cues_.has_unfinished_line() || is_skipping_line_;
   held_.clear();
-  before_cue_.clear();
   is_skipping_line_ = false;
-  if (const auto torn = std::exchange(totals_, std::nullopt)) {
-    out_.add_loss({1, static_cast<std::int64_t>(torn->lines)});
-  }
-  begin_tick(TickBuffer::Kind::kEnd, now);
-  out_.append(mark::line_of(end));
-}
-
-void Marker::message(std::string_view line, Moment now) {
-  if (!last_lines_) begin_tick(TickBuffer::Kind::kMarks, now);
-  out_.append(mark::line_of(mark::Message{std::string(line)}));
+  cues_.end();
+  ticks_.end(end, now);
 }
 
 void Marker::feed(std::string_view bytes, Moment now) {
@@ -101,8 +55,7 @@ void Marker::feed(std::string_view bytes, Moment now) {
   release_lines();
   held_.clear();
   is_skipping_line_ = true;
-  out_.add_loss({1, 1});
-  last_lines_.reset();
+  ticks_.lose_tick(1);
 }
 
 std::optional<Instant> Marker::deadline() const {
@@ -110,94 +63,8 @@ std::optional<Instant> Marker::deadline() const {
 }
 
 void Marker::release_lines() {
-  std::string_view lines = std::string_view(held_).substr(0, whole_size_);
-  if (cues_.aggregations.empty() && !lines.empty()) {
-    pass_lines(std::exchange(lines, {}), held_since_);
-  }
-  while (!lines.empty()) {
-    const std::string_view line = lines.substr(0, lines.find('\n') + 1);
-    lines.remove_prefix(line.size());
-    read_line(line, held_since_);
-  }
+  cues_.read(std::string_view(held_).substr(0, whole_size_), held_since_);
   held_.erase(0, std::exchange(whole_size_, 0));
-}
-
-void Marker::read_line(std::string_view line, Moment printed) {
-  if (const std::size_t at = line.find(cues_.token + ' '); at != std::string_view::npos) {
-    if (!is_wrapping(line.substr(0, at))) before_cue_ += line.substr(0, at);
-    line.remove_prefix(at + cues_.token.size() + 1);
-    return read_cue(line.substr(0, line.find_first_of("\\\n")), printed);
-  }
-  if (totals_) return add_to_totals(line);
-  const std::string whole = std::exchange(before_cue_, {}).append(line);
-  if (!is_exiting_) return pass_lines(whole, printed);
-  // The rest is what we have printed already, or scratch. Only messages matter, and those begin
-  // with a word.
-  if (is_letter(whole[0])) message(std::string_view(whole).substr(0, whole.size() - 1), printed);
-}
-
-void Marker::read_cue(std::string_view word, Moment printed) {
-  const auto index = static_cast<std::size_t>(parse_int64(word).value_or(-1));
-  const bool is_aggregation = index < cues_.aggregations.size();
-  // bpftrace can lose any line, and so the one that ends a tick.
-  if (totals_ && (!is_aggregation || index <= totals_->aggregation)) end_totals();
-  is_exiting_ |= word == Cues::kExit;
-  if (!is_aggregation) return;
-  if (!totals_) totals_ = {printed};
-  totals_->aggregation = index;
-  totals_->keys = 0;
-  totals_->text += mark::line_of(cues_.aggregations[index]);
-}
-
-void Marker::add_to_totals(std::string_view line) {
-  if (!totals_) return;
-  const mark::Aggregation& aggregation = cues_.aggregations[totals_->aggregation];
-  ++totals_->lines;
-  if (totals_->text.size() < most_held_) totals_->text += line;
-  const bool had_room = totals_->keys < cues_.most_keys;
-  if (had_room) totals_->keys += keys_in(line);
-  // In its own words, which older releases of bpftrace do not say.
-  if (had_room && totals_->keys >= cues_.most_keys) {
-    totals_->text += mark::line_of(mark::Message{"WARNING: Map full: @" + aggregation.name});
-  }
-  if (!aggregation.is_running) return;
-  if (totals_->keys > cues_.most_keys / 10 * 9 || totals_->text.size() > most_held_ / 4) {
-    nearly_full_ = aggregation.name;
-  }
-}
-
-void Marker::end_totals() {
-  const std::optional<Totals> totals = std::exchange(totals_, std::nullopt);
-  if (!totals) return;
-  last_lines_.reset();
-  if (totals->text.size() >= most_held_) {
-    return out_.add_loss({1, static_cast<std::int64_t>(totals->lines)});
-  }
-  begin_tick(TickBuffer::Kind::kTotals, totals->printed);
-  out_.append(totals->text + mark::line_of(mark::Tick{}), totals->lines);
-}
-
-/// After a silence that is long for this tracer, or where there is none, at some size.
-bool Marker::begins_tick(std::string_view lines, Moment printed) {
-  if (!last_lines_) return true;
-  const Instant::duration gap = printed.steady - *last_lines_;
-  if (gap >= std::clamp<Instant::duration>(usual_gap_ / 2, 5ms, 250ms)) {
-    usual_gap_ = std::min<Instant::duration>(gap, 2 * usual_gap_ + 1s);
-    return true;
-  }
-  if (out_.size_of_last() < longest_tick_ * (lines[0] == '\n' ? 1 : 2)) return false;
-  usual_gap_ /= 2;
-  return true;
-}
-
-void Marker::pass_lines(std::string_view lines, Moment printed) {
-  if (begins_tick(lines, printed)) {
-    begin_tick(TickBuffer::Kind::kLines, printed);
-  } else if (printed.steady - last_time_mark_ >= kTimeResolution) {
-    mark_time(printed);
-  }
-  last_lines_ = printed.steady;
-  out_.append(lines, static_cast<std::size_t>(std::ranges::count(lines, '\n')));
 }
 
 }  // namespace fifomux::run

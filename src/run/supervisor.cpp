@@ -99,7 +99,7 @@ class Supervisor {
     if (!tracer_) return;
     if (sender_.is_broken() && !is_stopping_) stop(SIGTERM);
     if (const auto end = tracer_->end()) return after_end(*end);
-    const auto& nearly_full = marker_.nearly_full();
+    const auto& nearly_full = marker_.cues().nearly_full();
     if (!nearly_full || tracer_->is_ending()) return;
     if (restarts_for_size_.add(1, loop_.now())) {
       log::warning(

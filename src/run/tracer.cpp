@@ -134,7 +134,7 @@ std::vector<std::string> Tracer::last_lines() const {
   std::vector<std::string> lines;
   for (std::string_view rest = tail_; merges_errors_ && !rest.empty();) {
     if (const std::string_view line = take_until(rest, '\n');
-        !line.empty() && !marker_.has_cue(line)) {
+        !line.empty() && !marker_.cues().has_cue(line)) {
       lines.emplace_back(line);
     }
     if (lines.size() > kShown) lines.erase(lines.begin());
