@@ -1,8 +1,8 @@
 #include <cstdlib>
-#include <exception>
 #include <random>
 #include <string>
 
+#include "cli/main.hpp"
 #include "metric/text.hpp"
 #include "os/child.hpp"
 #include "os/log.hpp"
@@ -12,12 +12,10 @@
 namespace fifomux::run {
 namespace {
 
-int print(std::string_view text) { return write_all(STDOUT_FILENO, text) ? 0 : 1; }
-
 int run_command(const Settings& settings) {
-  if (settings.action == Settings::Action::kHelp) return print(help());
+  if (settings.action == Settings::Action::kHelp) return print_text(help());
   if (settings.action == Settings::Action::kVersion) {
-    return print("fifomux-run " FIFOMUX_VERSION "\n");
+    return print_text("fifomux-run " FIFOMUX_VERSION "\n");
   }
 
   std::random_device random;
@@ -27,7 +25,7 @@ int run_command(const Settings& settings) {
                        ": there is no such program; give its path, and see that it is executable");
   }
   for (const std::string& note : plan.notes) log::info("{}", note);
-  if (settings.action == Settings::Action::kDryRun) return print(plan.text());
+  if (settings.action == Settings::Action::kDryRun) return print_text(plan.text());
 
   for (std::string_view value : plan.environment) {
     const std::string name(take_until(value, '='));
@@ -42,16 +40,5 @@ int run_command(const Settings& settings) {
 int main(int argc, char** argv) {
   using namespace fifomux;
   reserve_standard_descriptors();
-  log::set_program("fifomux-run");
-  int status = 1;
-  try {
-    status = run::run_command(run::read_settings(argc, argv));
-  } catch (const SettingError& error) {
-    log::error("{}", error.what());
-    status = 2;
-  } catch (const std::exception& error) {
-    log::error("{}", error.what());
-  }
-  log::flush();
-  return status;
+  return run_main("fifomux-run", [&] { return run::run_command(run::read_settings(argc, argv)); });
 }

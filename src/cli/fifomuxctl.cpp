@@ -1,10 +1,12 @@
 #include <csignal>
 #include <cstdlib>
-#include <stdexcept>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cli/connection.hpp"
+#include "cli/main.hpp"
 #include "cli/top.hpp"
 #include "metric/units.hpp"
 #include "os/log.hpp"
@@ -72,8 +74,8 @@ int run_control(const Arguments& arguments) {
     return arguments.words.size() == operands + 1 && arguments.words[0] == command &&
            (!arguments.json || command == "status");
   };
-  if (is("-h") || is("--help")) return write_all(STDOUT_FILENO, kHelp) ? 0 : 1;
-  if (is("--version")) return write_all(STDOUT_FILENO, "fifomuxctl " FIFOMUX_VERSION "\n") ? 0 : 1;
+  if (is("-h") || is("--help")) return print_text(kHelp);
+  if (is("--version")) return print_text("fifomuxctl " FIFOMUX_VERSION "\n");
   if (is("status")) return relay({arguments.socket, arguments.json ? "json" : "status"});
   if (is("reload")) return relay({arguments.socket, "reload"});
   if (is("top")) {
@@ -94,15 +96,8 @@ int run_control(const Arguments& arguments) {
 
 int main(int argc, char** argv) {
   using namespace fifomux;
-  log::set_program("fifomuxctl");
   std::signal(SIGPIPE, SIG_IGN);
-  try {
+  return run_main("fifomuxctl", [&] {
     return run_control(read_arguments({argv + 1, argv + argc}));
-  } catch (const SettingError& error) {
-    log::error("{}", error.what());
-    return 2;
-  } catch (const std::exception& error) {
-    log::error("{}", error.what());
-    return 1;
-  }
+  });
 }

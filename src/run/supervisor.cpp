@@ -48,7 +48,7 @@ class Supervisor {
     }
     log::stop_blocking();
     for (;;) {
-      if (tracer_) check_tracer();
+      check_tracer();
       sender_.send();
       if (!tracer_ && !start_timer_.active() && has_drained()) break;
       loop_.turn();

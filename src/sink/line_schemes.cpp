@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "metric/text.hpp"
 #include "sink/encode/formats.hpp"
 #include "sink/push_sink.hpp"
 #include "sink/schemes.hpp"
@@ -17,7 +18,7 @@ constexpr Duration kDefaultResend = 30s;
 
 Duration take_resend(SinkUrl& url, const char* otherwise) {
   const std::string text = url.take("resend").value_or(otherwise);
-  if (!text.empty() && text[0] >= '0' && text[0] <= '9') return parse_duration(text);
+  if (!text.empty() && is_digit(text[0])) return parse_duration(text);
   return parse_switch(text) ? kDefaultResend : Duration::zero();
 }
 

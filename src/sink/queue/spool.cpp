@@ -15,12 +15,16 @@ namespace fifomux {
 namespace {
 
 constexpr std::size_t kHexDigits = 16;
-constexpr int kPrivate = O_CLOEXEC | O_NOFOLLOW;
+constexpr int kOpenFlags = O_CLOEXEC | O_NOFOLLOW;
+
+bool ensure_directory(const std::string& path) {
+  return ::mkdir(path.c_str(), 0700) == 0 || errno == EEXIST;
+}
 
 }  // namespace
 
 Fd lock_spool_directory(const std::string& path) {
-  if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) return {};
+  if (!ensure_directory(path)) return {};
   Fd directory(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!directory || !try_lock(directory.get())) return {};
   return directory;
@@ -41,7 +45,7 @@ std::string Spool::path_of(Segment segment) const {
 }
 
 std::optional<Spool::Cursor> Spool::read_cursor() const {
-  const Fd file(::open((directory_ + "/cursor").c_str(), O_RDONLY | kPrivate));
+  const Fd file(::open(cursor_path().c_str(), O_RDONLY | kOpenFlags));
   if (!file) return Cursor{};
   std::string bytes;
   if (!read_all(file.get(), bytes) || bytes.empty()) return std::nullopt;
@@ -56,7 +60,7 @@ std::optional<Spool::Cursor> Spool::read_cursor() const {
 
 void Spool::recover_segment(Segment segment, Bytes extent_size, Recovery& found) {
   std::string bytes;
-  const Fd file(::open(path_of(segment).c_str(), O_RDONLY | kPrivate));
+  const Fd file(::open(path_of(segment).c_str(), O_RDONLY | kOpenFlags));
   if (!file || !read_all(file.get(), bytes)) {
     // It stays on the disk, for a run that can read it.
     found.error = fmt::format("cannot read {}: {}", path_of(segment), error_text());
@@ -120,12 +124,12 @@ Spool::Recovery Spool::recover(Bytes extent_size) {
 
 bool Spool::start_segment() {
   sync();
-  if (::mkdir(directory_.c_str(), 0700) != 0 && errno != EEXIST) return false;
+  if (!ensure_directory(directory_)) return false;
   // The cursor gets its place on the disk while there is room.
   if (segments_.empty() && !checkpoint({})) return false;
   end_ = {end_.segment + 1, 0};
   tail_ = Fd(::open(path_of({end_.segment}).c_str(),
-                    O_WRONLY | O_APPEND | O_CREAT | O_EXCL | kPrivate, 0600));
+                    O_WRONLY | O_APPEND | O_CREAT | O_EXCL | kOpenFlags, 0600));
   if (!tail_) return false;
   segments_.push_back({end_.segment});
   const Fd directory(::open(directory_.c_str(), O_RDONLY | O_CLOEXEC));
@@ -165,7 +169,7 @@ void Spool::sync() {
 std::shared_ptr<Records> Spool::load(const Extent& extent) const {
   std::string bytes(extent.size, '\0');
   const Fd file(
-      ::open(path_of({extent.start.segment, extent.version}).c_str(), O_RDONLY | kPrivate));
+      ::open(path_of({extent.start.segment, extent.version}).c_str(), O_RDONLY | kOpenFlags));
   if (!file && (errno == EMFILE || errno == ENFILE)) return nullptr;
   const ssize_t size =
       ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(extent.start.offset));
@@ -190,14 +194,14 @@ bool Spool::checkpoint(const Cursor& cursor) {
   spool::append_line(
       record, fmt::format("{:016x} {:016x} {:016x} {:016x}\n", cursor.delivered.segment,
                           cursor.delivered.offset, cursor.offered.segment, cursor.offered.offset));
-  const Fd file(::open((directory_ + "/cursor").c_str(), O_WRONLY | O_CREAT | kPrivate, 0600));
+  const Fd file(::open(cursor_path().c_str(), O_WRONLY | O_CREAT | kOpenFlags, 0600));
   return file && write_all(file.get(), record) && ::fsync(file.get()) == 0;
 }
 
 void Spool::clear() {
   tail_.reset();
   remove_segments_before(UINT64_MAX);
-  ::unlink((directory_ + "/cursor").c_str());
+  ::unlink(cursor_path().c_str());
   ::rmdir(directory_.c_str());
 }
 

@@ -80,6 +80,7 @@ class Spool {
   };
 
   [[nodiscard]] std::string path_of(Segment segment) const;
+  [[nodiscard]] std::string cursor_path() const { return directory_ + "/cursor"; }
   [[nodiscard]] std::optional<Cursor> read_cursor() const;
   void recover_segment(Segment segment, Bytes extent_size, Recovery& found);
   bool start_segment();

@@ -48,9 +48,8 @@ class TcpTransport final : public Transport {
 
   void hang_up(Unsent unsent) override {
     if (state_ >= State::kConnected) close_stream(unsent);
-    watch_.stop();
     timer_.stop();
-    socket_.reset();
+    close_socket();
     state_ = State::kOff;
   }
 
@@ -94,10 +93,14 @@ class TcpTransport final : public Transport {
     try_later(std::move(error));
   }
 
-  void try_later(std::string error) {
-    queue_.repeat_history(loop_.now());
+  void close_socket() {
     watch_.stop();
     socket_.reset();
+  }
+
+  void try_later(std::string error) {
+    queue_.repeat_history(loop_.now());
+    close_socket();
     state_ = State::kWaiting;
     went_down(std::move(error));
     timer_.set_after(back_off());
@@ -216,8 +219,7 @@ class TcpTransport final : public Transport {
 
   void reconnect() {
     stream_.reset();
-    watch_.stop();
-    socket_.reset();
+    close_socket();
     reset_back_off();
     look_up();
   }

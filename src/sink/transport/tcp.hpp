@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string_view>
-
+#include "sink/transport/tcp_stream.hpp"
 #include "sink/transport/transport.hpp"
 #include "sink/url.hpp"
 
@@ -12,8 +11,7 @@ struct TcpSettings {
   Duration resend{};
   Duration timeout{};
   Duration max_age{};
-  /// What has to be sent first on a connection that would otherwise open with these bytes.
-  std::string_view (*prefix)(std::string_view first_bytes) = nullptr;
+  TcpStream::Prefix prefix = nullptr;
 };
 
 TransportMaker tcp_transport(TcpSettings settings);

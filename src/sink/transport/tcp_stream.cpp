@@ -46,9 +46,12 @@ bool TcpStream::write() {
   return true;
 }
 
-Bytes TcpStream::before_last(Bytes size) const {
+RecordNumber TcpStream::take_all_but_last(Bytes size) {
   const Bytes held = unacknowledged_.size() + torn_;
-  return held - std::min(size, held);
+  RecordNumber end = 0;
+  unacknowledged_.take(held - std::min(size, held),
+                       [&](const Slice& slice) { end = slice.end_number(); });
+  return end;
 }
 
 bool TcpStream::settle_acknowledged(Instant now) {
@@ -56,9 +59,7 @@ bool TcpStream::settle_acknowledged(Instant now) {
   const Bytes outstanding = std::min<Bytes>(unacknowledged_bytes(socket_), written_);
   if (written_ - outstanding <= acknowledged_) return false;
   acknowledged_ = written_ - outstanding;
-  RecordNumber end = 0;
-  unacknowledged_.take(before_last(outstanding),
-                       [&](const Slice& slice) { end = slice.end_number(); });
+  const RecordNumber end = take_all_but_last(outstanding);
   end != 0 ? queue_.settle(end, std::nullopt, now) : queue_.note_progress(now);
   return true;
 }
@@ -79,10 +80,7 @@ RecordNumber TcpStream::abort(Instant now) {
   settle_acknowledged(now);
   const Bytes untransmitted = untransmitted_bytes(socket_);
   if (untransmitted > 0) reset_on_close(socket_);
-  RecordNumber end = 0;
-  unacknowledged_.take(before_last(untransmitted),
-                       [&](const Slice& slice) { end = slice.end_number(); });
-  return end;
+  return take_all_but_last(untransmitted);
 }
 
 RecordNumber TcpStream::leave_to_kernel() {

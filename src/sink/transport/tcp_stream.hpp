@@ -10,6 +10,7 @@ namespace fifomux {
 /// acknowledged them, or where the system does not tell that, when they are written.
 class TcpStream {
  public:
+  /// Returns what has to be sent first on a connection that would otherwise open with these bytes.
   using Prefix = std::string_view (*)(std::string_view first_bytes);
 
   TcpStream(int socket, Queue& queue, Prefix prefix)
@@ -39,8 +40,10 @@ class TcpStream {
 
  private:
   void note_written(Bytes size);
-  /// The size of the start of `unacknowledged_` that is not among the last `size` bytes written.
-  [[nodiscard]] Bytes before_last(Bytes size) const;
+  /// Removes from `unacknowledged_` the records that lie wholly before the last `size` bytes
+  /// written.
+  /// Returns their end, or 0 if there are none.
+  RecordNumber take_all_but_last(Bytes size);
 
   int socket_;
   Queue& queue_;
