@@ -25,7 +25,7 @@ void TickWriter::begin_tick(TickBuffer::Kind kind, Moment printed) {
 }
 
 void TickWriter::start(std::int64_t pid, Moment now) {
-  run_ = std::max(run_ + 1, now.wall.time_since_epoch().count());
+  run_ = std::max<std::int64_t>(run_ + 1, now.wall.time_since_epoch().count());
   begin_tick(TickBuffer::Kind::kStart, now);
   out_.append(mark::line_of(mark::Start{pid}));
 }
