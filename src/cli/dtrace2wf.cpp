@@ -6,7 +6,7 @@
 
 namespace {
 
-/// The script's two usage errors, in its words.
+/// Reports the two usage errors of dtrace2wf.rb, in its words.
 bool is_one_fifo(const fifomux::CommandLine& command_line) {
   if (command_line.paths().size() != 1) {
     fifomux::log::write_line("Please supply a path to a FIFO");

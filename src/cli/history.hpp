@@ -27,7 +27,7 @@ class History {
 
   /// The oldest first.
   [[nodiscard]] const std::deque<Tick>& ticks() const { return ticks_; }
-  /// Of the bounds of a histogram.
+  /// The factor for a histogram's bounds.
   [[nodiscard]] double scale_of(const std::string& name) const;
   /// The series, largest first by their last few ticks.
   [[nodiscard]] std::vector<std::string> ranking(bool of_histograms) const;

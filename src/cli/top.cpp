@@ -70,7 +70,7 @@ class Terminal {
     ::delscreen(screen_);
   }
 
-  /// The room between the title and the line of keys.
+  /// The room between the title and the key help at the bottom.
   [[nodiscard]] Canvas canvas() const {
     return {static_cast<std::size_t>(std::max(COLS, 1)),
             static_cast<std::size_t>(std::max(LINES - 2, 1)), unicode_};

@@ -23,8 +23,9 @@ Kind kind_of(Function function) {
   return Kind::kSum;
 }
 
-/// To clear loses what is counted after the printing, so what adds up is left to run. But a process
-/// that exits takes its symbols with it, and its totals would come again under other keys.
+/// Clearing loses what is counted between the print and the clear, so aggregations that add up are
+/// left to run. The exception is keys with a process's symbols: once that exits they print
+/// differently, and their totals would be counted again.
 bool is_cleared(const Script::Aggregation& aggregation, bool adds_up, Timing timing) {
   if (aggregation.is_read || aggregation.function == Function::kUpAndDown) return false;
   return !adds_up || timing.clears || aggregation.has_symbols;
@@ -91,7 +92,7 @@ std::string bpftrace_program(std::string text, const Script& script, Timing timi
     if (const std::string_view predicate = end->predicate.in(text); !predicate.empty()) {
       own_end = fmt::format("if ({}) {{{}}}", predicate, own_end);
     }
-    // Its lines stay, so that those of errors have their numbers.
+    // The newlines stay, so that bpftrace's errors have the right line numbers.
     const Extent gone = end->is_alone ? end->clause : end->probe;
     for (std::size_t at = gone.begin; at < gone.end; ++at) text[at] = text[at] == '\n' ? '\n' : ' ';
   }

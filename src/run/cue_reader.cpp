@@ -22,7 +22,8 @@ std::size_t keys_in(std::string_view line) {
   return is_bucket || (count_of(line, "]: ") > 0 && !line.ends_with("]: \n")) ? 1 : 0;
 }
 
-/// Whether the text before a cue is the tracer's own: bpftrace's JSON, or the name of our probe.
+/// Whether the text before a cue only wraps it, and is no data: bpftrace's JSON, or the name of our
+/// probe as DTrace prints it.
 bool is_wrapping(std::string_view text) {
   return text.starts_with("{\"type\"") || count_of(text, ":tick-") + count_of(text, ":END ") > 0;
 }
@@ -57,8 +58,8 @@ void CueReader::read_line(std::string_view line, Moment printed) {
   if (totals_) return add_to_totals(line);
   const std::string whole = std::exchange(before_cue_, {}).append(line);
   if (!is_exiting_) return out_.add_lines(whole, printed);
-  // The rest is what we have printed already, or scratch. Only messages matter, and those begin
-  // with a word.
+  // At its exit the tracer prints what our clause has printed already, and its scratch maps. Only
+  // messages matter, and those begin with a word.
   if (is_letter(whole[0]))
     out_.message(std::string_view(whole).substr(0, whole.size() - 1), printed);
 }
@@ -66,7 +67,7 @@ void CueReader::read_line(std::string_view line, Moment printed) {
 void CueReader::read_cue(std::string_view word, Moment printed) {
   const auto index = static_cast<std::size_t>(parse_int64(word).value_or(-1));
   const bool is_aggregation = index < cues_.aggregations.size();
-  // bpftrace can lose any line, and so the one that ends a tick.
+  // bpftrace can lose any line, including the cue that ends a tick.
   if (totals_ && (!is_aggregation || index <= totals_->aggregation)) end_totals();
   is_exiting_ |= word == Cues::kExit;
   if (!is_aggregation) return;
@@ -83,7 +84,7 @@ void CueReader::add_to_totals(std::string_view line) {
   if (totals_->text.size() < most_held_) totals_->text += line;
   const bool had_room = totals_->keys < cues_.most_keys;
   if (had_room) totals_->keys += keys_in(line);
-  // In its own words, which older releases of bpftrace do not say.
+  // This is bpftrace's own warning, which its older releases do not print.
   if (had_room && totals_->keys >= cues_.most_keys) {
     totals_->text += mark::line_of(mark::Message{"WARNING: Map full: @" + aggregation.name});
   }

@@ -15,9 +15,9 @@ struct Cues {
   static constexpr std::string_view kTick = "tick";
   static constexpr std::string_view kExit = "exit";  // the rest is printed because the tracer ends
 
-  std::string token;  // chosen by chance, so that no key has it
+  std::string token;  // random, so that no key contains it
   std::vector<mark::Aggregation> aggregations;
-  std::size_t most_keys = 0;  // in one of them; 0 for no limit
+  std::size_t most_keys = 0;  // in one aggregation; 0 for no limit
 };
 
 }  // namespace fifomux::run

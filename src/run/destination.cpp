@@ -61,8 +61,8 @@ class FifoDestination final : public Destination {
       errno = EEXIST;
       return S_ISFIFO(status.st_mode);
     }
-    // Under a name that the daemon passes over, until its mode is right. To open it for that under
-    // its own would pass for a reader, too.
+    // It has a hidden name until its mode is right, so that the daemon ignores it. Also, setting
+    // the mode means opening it, and under its real name a writer could take us for its reader.
     const std::filesystem::path temporary =
         path.parent_path() / fmt::format(".fifomux-run.{}", ::getpid());
     if (::mkfifo(temporary.c_str(), 0600) != 0) return false;
@@ -81,7 +81,8 @@ class FifoDestination final : public Destination {
   int connect() override {
     struct stat status {};
     if (!make() || ::stat(settings_.path.c_str(), &status) != 0) return errno;
-    // The reader of a FIFO that has been removed must not take us for killed.
+    // If the FIFO has been replaced, tell the reader of the old one that we stopped and were not
+    // killed.
     if (std::exchange(id_, FileId::of(status)) != FileId::of(status) && fd_) {
       const std::string end = mark::line_of(mark::End{.cause = mark::End::Cause::kStop});
       [[maybe_unused]] const ssize_t written = ::write(fd_.get(), end.data(), end.size());
@@ -89,7 +90,7 @@ class FifoDestination final : public Destination {
     }
     Fd fresh = open_fifo(AT_FDCWD, settings_.path, Links::kFollow, id_, O_WRONLY);
     if (!fresh) return errno;
-    // Not closed before, or the pipe would lose what the last reader left in it.
+    // Closing the old descriptor any earlier would lose what the last reader left in the pipe.
     fd_ = std::move(fresh);
     return 0;
   }
@@ -99,7 +100,7 @@ class FifoDestination final : public Destination {
     if (::stat(settings_.path.c_str(), &status) != 0 || FileId::of(status) != id_) {
       return {0, ENXIO};
     }
-    // Such a write is atomic, so a reader that leaves has had only whole lines.
+    // A write of up to PIPE_BUF is atomic, so a reader that leaves has had only whole lines.
     Result result = write_lines(fd_.get(), lines, PIPE_BUF);
     if (result.error == EPIPE) result.error = ENXIO;
     return result;
@@ -111,7 +112,7 @@ class FifoDestination final : public Destination {
   Fd fd_;
 };
 
-/// It is opened for each write, since NFS sends on what is written only at a close.
+/// It is opened for each write, since NFS may not pass on what is written until a close.
 class FileDestination final : public Destination {
  public:
   explicit FileDestination(DestinationSettings settings) : settings_(std::move(settings)) {}

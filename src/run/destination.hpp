@@ -13,13 +13,13 @@ class Destination {
  public:
   struct Result {
     std::size_t written = 0;
-    int error = 0;  // why that is not all, or may not all have been stored
+    int error = 0;  // an errno, if not all was written, or it may not have been stored
   };
 
   virtual ~Destination() = default;
 
-  /// Comes before the first write, and after one that has failed. Returns why it cannot be written
-  /// to yet, or 0. ENXIO means only that nobody reads it.
+  /// Comes before the first write, and after one that has failed. Returns 0, or an errno that says
+  /// why it cannot be written to yet. ENXIO means only that nobody reads it.
   virtual int connect() = 0;
   virtual Result write(std::string_view lines) = 0;
 };

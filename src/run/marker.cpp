@@ -43,12 +43,12 @@ void Marker::feed(std::string_view bytes, Moment now) {
     take_until(bytes, '\n');
   }
   if (bytes.empty()) return;
-  // A line is printed when it ends.
+  // Held lines get the time at which the first of them was finished.
   if (whole_size_ == 0) held_since_ = now;
   if (const std::size_t last = bytes.rfind('\n'); last != std::string_view::npos) {
     whole_size_ = held_.size() + last + 1;
   }
-  // So that it can never print a mark.
+  // Marks begin with a NUL, so this keeps the tracer from forging one.
   std::ranges::replace_copy(bytes, std::back_inserter(held_), '\0', '?');
   if (whole_size_ == held_.size() || whole_size_ >= longest_tick_) release_lines();
   if (held_.size() <= most_held_) return;

@@ -39,7 +39,8 @@ void add_to_dtrace(TracerCommand& command, const Script& script, Timing timing, 
   std::vector<std::string> first;
   // Each program must otherwise refer to the last argument.
   if (command.has_operands) first = {"-x", "argref"};
-  // By default it looks at its buffers once a second, and ticks would drift across those looks.
+  // By default DTrace reads its buffers once a second, and short ticks would drift across those
+  // reads.
   if (timing.every < 4s) {
     const auto rate = std::max<Duration>(timing.every / 4, 10ms).count();
     insert_words(
@@ -69,7 +70,7 @@ void add_to_bpftrace(TracerCommand& command, const std::string& text, const Scri
     throw SettingError(
         "--every: the script is too long to be an argument; make it print by itself");
   }
-  // A script that sets its own limit may have any.
+  // If the script sets its own limit, we do not know it.
   if (text.find("max_map_keys") == std::string::npos) cues.most_keys = most_keys_of_bpftrace();
   if (!source.is_operand) return;
   const std::string program = word;
@@ -116,7 +117,7 @@ Plan make_plan(const Settings& settings, const std::string& token) {
             .command = settings.command,
             .cues = {.token = token}};
   const bool is_periodic = settings.every != Duration::zero();
-  // These two flush by themselves.
+  // DTrace and bpftrace flush their output, so they need no stdbuf.
   if (const auto tracer = TracerCommand::of(settings.command)) {
     if (is_periodic) add_clause(plan, *tracer, {settings.every, settings.clears});
     return plan;

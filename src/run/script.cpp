@@ -80,12 +80,13 @@ class ClauseReader {
     bool is_aggregated = false;
     bool goes_up = false;
     bool goes_down = false;
-    // While it runs.
+    // In some clause other than BEGIN and END.
     bool is_reset = false;
     bool is_printed = false;
   };
 
-  /// Or the end of the head. A slash that follows a probe's colon is part of a path.
+  /// Returns the end of the head if there is none. A slash that follows a probe's colon is part of
+  /// a path.
   [[nodiscard]] std::size_t start_of_predicate(Extent head) const {
     for (std::size_t at = code_.find('/', head.begin); at < head.end;
          at = code_.find('/', at + 1)) {

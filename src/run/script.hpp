@@ -10,7 +10,7 @@
 
 namespace fifomux::run {
 
-/// What a lexer can tell of a D or a bpftrace script, whose syntax is alike as far as that goes.
+/// What can be told of a D or a bpftrace script without fully parsing it.
 struct Script {
   explicit Script(std::string_view text);
 
@@ -26,16 +26,16 @@ struct Script {
 
     std::string name;  // without the @
     Function function = Function::kSum;
-    bool is_read = false;      // so it must be left as it is
-    bool has_symbols = false;  // of a process, in its keys
+    bool is_read = false;      // by the script, so it must not be cleared
+    bool has_symbols = false;  // its keys have a process's stacks or symbols
     bool is_normalized = false;
     bool is_zeroed_at_end = false;
-    std::vector<Extent> calls;  // the names of its function
+    std::vector<Extent> calls;  // where its function's name stands
   };
-  /// A clause that END is a probe of.
+  /// A clause that has END among its probes.
   struct End {
     Extent clause;
-    Extent probe;  // with a comma, if it has others
+    Extent probe;  // with a comma, if the clause has other probes
     bool is_alone = true;
     Extent predicate;
     Extent body;
@@ -44,7 +44,7 @@ struct Script {
   std::vector<Aggregation> aggregations;
   /// The names of those that the script resets as it goes, and so uses as scratch.
   std::vector<std::string> scratch;
-  bool prints_while_running = false;  // some aggregation
+  bool prints_while_running = false;  // it prints an aggregation outside BEGIN and END
   std::optional<End> end;
 };
 

@@ -21,7 +21,7 @@ constexpr Duration kFirstDelay = 500ms;
 constexpr Duration kLongestDelay = 1min;
 // A tracer that ran this long was not failing at every start.
 constexpr Duration kSteadyRun = 10s;
-// A service manager is waiting.
+// After a signal, a service manager is probably waiting for us to exit.
 constexpr Duration kLongestDrainAtStop = 5s;
 constexpr int kSignalled = 128;
 
@@ -68,7 +68,7 @@ class Supervisor {
     started_ = loop_.now();
     tracer_.emplace(loop_, child_, marker_, plan_.command, settings_.merges_errors);
     if (plan_.interrupt_every == Duration::zero()) return;
-    // So that the time which it takes to end and to start does not add up.
+    // Periods follow on from each other, so that the time lost in each restart does not add up.
     period_ends_ += plan_.interrupt_every;
     if (period_ends_ < started_ + plan_.interrupt_every / 2) {
       period_ends_ = started_ + plan_.interrupt_every;
@@ -141,7 +141,7 @@ class Supervisor {
     start_timer_.stop();
     ended_ = loop_.now();
     is_stopped_twice_ = std::exchange(is_stopping_, true);
-    // A tool that has to be interrupted prints for that signal alone.
+    // A tool that has to be interrupted prints only on SIGINT.
     if (plan_.interrupt_every != Duration::zero() && signal == SIGTERM) signal = SIGINT;
     if (tracer_) tracer_->ask_to_end(is_stopped_twice_ ? SIGKILL : signal, Cause::kStop);
   }
@@ -187,7 +187,7 @@ class Supervisor {
   Instant ended_;
   Duration delay_ = kFirstDelay;
   bool is_stopping_ = false;
-  bool is_stopped_twice_ = false;  // by a second signal
+  bool is_stopped_twice_ = false;  // a second signal kills the tracer
   int status_ = 0;
   log::Tally restarts_for_size_;
   log::Tally silent_runs_;

@@ -56,13 +56,14 @@ void TickBuffer::drop(std::size_t index) {
 }
 
 void TickBuffer::make_room() {
-  // One that has begun to go must end, and the newest stays however large it is.
+  // A tick that is partly written must be finished, and the newest stays however large it is.
   const bool has_begun = sent_ > 0 || ticks_.front().kind == Kind::kNotices;
   const std::size_t oldest = std::max<std::size_t>(being_written_, has_begun ? 1 : 0);
   while (size_ - sent_ > limit_ && oldest + 1 < ticks_.size()) drop(oldest);
 }
 
-/// Tells what was lost before the first tick, and what is needed to read that.
+/// Tells what was lost before the first tick, and gives the baseline that is needed to read that
+/// tick.
 void TickBuffer::put_notices_first() {
   Tick& first = ticks_.front();
   std::string text;

@@ -21,15 +21,15 @@ class TickBuffer {
     kStart,
     kEnd,
     kMarks,    // with no data
-    kNotices,  // its own, of losses and baselines
+    kNotices,  // added by the buffer itself: losses and baselines
   };
 
   explicit TickBuffer(Bytes limit) : limit_(limit) {}
 
   void begin_tick(Kind kind);
-  /// To the last tick. `lines` of it are the tracer's.
+  /// Appends to the last tick. `lines` of it are the tracer's.
   void append(std::string_view text, std::size_t lines = 0);
-  /// Of what never got here.
+  /// Leaves a mark for ticks that were lost before they got here.
   void add_loss(mark::Lost lost);
   [[nodiscard]] Bytes size_of_last() const {
     return ticks_.empty() ? 0 : ticks_.back().text.size();
@@ -38,7 +38,7 @@ class TickBuffer {
   /// The next bytes to write, if any. They are not dropped before end_write() tells how many went.
   std::string begin_write();
   void end_write(std::size_t written);
-  /// The next reader may know nothing of what the last has had.
+  /// The reader has gone. The next one gets the baseline first.
   void change_reader() { owes_baseline_ = true; }
 
   [[nodiscard]] bool empty() const { return size_ == sent_; }
@@ -52,13 +52,13 @@ class TickBuffer {
     void add(const Tick& tick);
 
     std::string opening;  // the tracer's first lines, with any header
-    std::string totals;   // its last, or its start
+    std::string totals;   // its last tick of totals, or else its start mark
   };
   struct Tick {
     Kind kind;
     std::string text;
     std::size_t lines = 0;
-    // If those just before it were dropped.
+    // These two are set if the ticks just before it were dropped.
     mark::Lost lost;
     std::unique_ptr<Baseline> baseline;
   };
@@ -71,9 +71,9 @@ class TickBuffer {
   Bytes limit_;
   std::deque<Tick> ticks_;
   Bytes size_ = 0;
-  Bytes sent_ = 0;                 // of the first
+  Bytes sent_ = 0;                 // of the first tick
   std::size_t being_written_ = 0;  // ticks
-  Baseline baseline_;              // of those that were sent
+  Baseline baseline_;              // from the ticks that were sent
   bool owes_baseline_ = false;
   std::int64_t dropped_ticks_ = 0;
 };

@@ -50,7 +50,8 @@ void TickWriter::lose_tick(std::size_t lines) {
   last_lines_.reset();
 }
 
-/// After a silence that is long for this tracer, or where there is none, at some size.
+/// A tick begins after a silence that is long for this tracer. If it never pauses, one begins when
+/// the last has grown too large, preferably at a blank line.
 bool TickWriter::begins_tick(std::string_view lines, Moment printed) {
   if (!last_lines_) return true;
   const Instant::duration gap = printed.steady - *last_lines_;

@@ -14,9 +14,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// For its last words. DTrace takes seconds to resolve many stacks.
+// How long the command gets for its final output after a signal. DTrace takes seconds to resolve
+// many stacks.
 constexpr auto kGrace = 10s;
-// For those of the rest of a pipeline.
+// The same for the rest of a pipeline, once the command itself has exited.
 constexpr auto kGraceOfChildren = 2s;
 constexpr int kPipeSize = 256 * 1024;
 constexpr std::size_t kTailSize = 1024;
@@ -85,10 +86,10 @@ void Tracer::take_errors(std::string_view bytes) {
 }
 
 void Tracer::ask_to_end(int signal, mark::End::Cause cause) {
-  // If it has ended by itself, that is still the cause.
+  // A command that has already exited by itself keeps that as its cause.
   if (exit_ && cause_ != mark::End::Cause::kItself) cause_ = cause;
   if (exit_) return;
-  // A second signal would make DTrace skip its last words.
+  // A second signal would make DTrace skip its final output.
   if (!is_ending() || signal == SIGKILL) child_.signal_group(signal);
   cause_ = cause;
   is_killed_ |= signal == SIGKILL;

@@ -11,7 +11,7 @@
 
 namespace fifomux::run {
 
-/// One run of the command: reads all that it prints, and sees it and its children to their end.
+/// One run of the command: reads all that it prints, and makes sure that it and its children end.
 class Tracer {
  public:
   /// Starts it. Throws std::system_error.
@@ -24,9 +24,9 @@ class Tracer {
   /// Call it after SIGCHLD.
   void check();
 
-  /// Once all its output is in, and nothing of it is left.
+  /// Set once all its output has been read and its processes are gone.
   [[nodiscard]] const std::optional<mark::End>& end() const { return end_; }
-  /// The last few lines, if its errors are among them.
+  /// Its last few lines. None unless its standard error is merged into them.
   [[nodiscard]] std::vector<std::string> last_lines() const;
   [[nodiscard]] bool has_printed() const { return !tail_.empty(); }
 

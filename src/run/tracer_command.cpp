@@ -43,7 +43,7 @@ std::vector<std::string> interpreter_of(const std::string& name) {
   if (std::ranges::none_of(words, [](auto& word) { return tracer_named(word).has_value(); })) {
     return {};
   }
-  // We have split its words already, and it would split the added clause too.
+  // The words are split already, and env -S would split the added clause too.
   if (base_name(words[0]) == "env" && words[1] == "-S") words.erase(words.begin() + 1);
   words.push_back(*path);
   return words;

@@ -19,7 +19,8 @@ struct TracerCommand {
     bool is_operand = false;
   };
 
-  /// Sees through a script's #! line, and through such as env and sudo. Nothing if it is neither.
+  /// Sees through a script's #! line, and through wrappers such as env and sudo. Returns nothing
+  /// for any other command.
   static std::optional<TracerCommand> of(std::vector<std::string> command);
   /// All its programs, one after another. Throws SettingError.
   [[nodiscard]] std::string program() const;

@@ -29,7 +29,7 @@ class Buffer {
     }
     return data_.get() + size_;
   }
-  /// Takes in what was written at room(), up to `end`.
+  /// Makes what was written at room(), up to `end`, part of the buffer.
   void extend_to(const char* end) { size_ = static_cast<std::size_t>(end - data_.get()); }
 
   void append(std::string_view text) {
@@ -48,7 +48,7 @@ class Buffer {
   };
   using Storage = std::unique_ptr<char, Free>;
 
-  /// With reallocate(), which need not hold a large buffer twice.
+  /// reallocate() can grow a large buffer without holding two copies of it.
   [[gnu::noinline]] void grow(std::size_t needed) {
     const std::size_t capacity = std::max(needed, capacity_ * 2);
     void* larger = reallocate(data_.get(), capacity);

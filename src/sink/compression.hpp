@@ -12,7 +12,7 @@ class Gzip {
  public:
   enum class Last : bool { kNo, kYes };
 
-  /// Whether fifomux was built with zlib. If not, none may be made.
+  /// Whether fifomux was built with zlib. If not, the constructor throws.
   static bool is_available();
 
   Gzip();

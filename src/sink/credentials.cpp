@@ -150,7 +150,7 @@ void Credentials::add_to(Client& client) const {
     add_token(client, token, token_variable);
   }
   add_headers_of_variable(client, headers_variable, value_of_variable(headers_variable));
-  // So that no part of a secret is left when a shorter one lies in it.
+  // Longest first: masking a short secret inside a longer one would leave the rest of that visible.
   std::ranges::sort(client.secrets, std::greater(), &std::string::size);
 }
 

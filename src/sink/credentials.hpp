@@ -7,7 +7,7 @@
 
 namespace fifomux {
 
-/// Where the headers of an HTTP sink come from that must not be seen. No error quotes any of them.
+/// Where an HTTP sink's secret headers come from. No error message quotes their values.
 struct Credentials {
   std::optional<std::string> token_file;
   std::optional<std::string> basic_auth_file;
@@ -16,7 +16,7 @@ struct Credentials {
   std::string token_variable;
   std::string headers_variable;  // a=1,b=2, with %XX in the values
 
-  /// Reads them. Throws SettingError.
+  /// Reads them, and adds the headers. Throws SettingError.
   void add_to(HttpClient::Settings& client) const;
 };
 

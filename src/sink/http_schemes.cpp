@@ -47,7 +47,7 @@ constexpr std::string_view kBadSample =
 constexpr auto kRemoteWriteRules = std::to_array<HttpRule>({
     {200, 299, Verdict::kTaken},
     {300, 399, Verdict::kRetry, kRedirected},
-    // Prometheus undoes a whole request for one sample. Thanos's word for that is 409.
+    // Prometheus refuses a whole request for one bad sample, with 400. Thanos answers 409.
     {400, 400, Verdict::kBisect, kBadSample},
     {409, 409, Verdict::kBisect, kBadSample},
     {401, 401, Verdict::kDropGoDown, kUnauthorized},

@@ -5,7 +5,8 @@ namespace {
 
 struct DropText {
   std::string_view name;
-  /// Not if an earlier run lost them, they may well have arrived, or the fault is the input's.
+  /// Whether such a drop makes the exit status a failure. It does not if an earlier run lost the
+  /// points, if they have probably arrived, or if the input is at fault.
   bool fails_run;
   std::string_view why;
 };

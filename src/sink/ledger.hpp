@@ -56,7 +56,7 @@ class Ledger {
   }
   /// For points that were never queued.
   void refuse(Drop why, std::uint64_t points, std::string example = {});
-  /// For points that count as sent, and that `resend` was to repeat.
+  /// For points that count as sent, but were dropped before `resend` could repeat them.
   void miss_repeats(std::uint64_t points);
   /// For points that count as sent, though their connection was closed before they had gone.
   void left_to_kernel(std::uint64_t points) const;

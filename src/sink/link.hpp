@@ -5,7 +5,7 @@
 
 namespace fifomux {
 
-/// How a sink stands with its receiver.
+/// The state of a sink's connection to its receiver.
 struct Link {
   enum class State : std::uint8_t {
     kConnecting,

@@ -7,8 +7,8 @@
 
 namespace fifomux {
 
-/// Sets what the standard OTEL_EXPORTER_OTLP_ variables say, or else their defaults. The URL is
-/// given its port. Throws SettingError.
+/// Sets what the standard OTEL_EXPORTER_OTLP_ variables say, or else their defaults. The URL always
+/// has a port. Throws SettingError.
 void follow_otlp_environment(HttpSettings& http, Credentials& credentials);
 
 /// Throws SettingError.

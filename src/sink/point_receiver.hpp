@@ -7,17 +7,18 @@
 
 namespace fifomux {
 
-/// Takes windows one at a time, in these steps, each in as many calls as the window's size needs.
+/// Takes windows one at a time, through these methods in their order. A large window needs several
+/// calls of each.
 class PointReceiver {
  public:
   virtual ~PointReceiver() = default;
 
-  /// Names all its series before any point, so that twins are known: series that have one name in
-  /// this sink. Returns how many of them it has dealt with.
+  /// Gets all the window's series before any point, so that it can find twins: series that have the
+  /// same name in this sink. Returns how many of `series` it has dealt with.
   virtual std::size_t introduce(const ClosedWindow& /*window*/, std::span<const SeriesId> series) {
     return series.size();
   }
-  /// Whether all its points are to be shown to survey() before any is sent.
+  /// Whether all the points are to be shown to survey() before any is sent.
   [[nodiscard]] virtual bool needs_survey(const ClosedWindow& /*window*/) const { return false; }
   virtual void survey(const ClosedWindow& /*window*/, std::span<const Point> /*points*/) {}
   virtual void send(const ClosedWindow& window, std::span<const Point> points) = 0;

@@ -14,7 +14,7 @@ namespace {
 constexpr Bytes kLargestChunk = 120 * kKiB;
 // Above this, the reading of a file waits.
 constexpr Bytes kCongested = 2 * kMiB;
-// With a spool, a burst needs this much while it waits for the disk.
+// With a spool, the queue gets at least this much memory, to hold a burst until it is on disk.
 constexpr Bytes kLeastBeforeSpool = 16 * kMiB;
 constexpr std::chrono::milliseconds kEncoderPause{100};
 

@@ -14,7 +14,7 @@ namespace fifomux {
 
 struct EncoderMaker {
   std::function<std::unique_ptr<Encoder>(const Loop&, RecordReceiver&, Ledger&)> open;
-  /// For one that the same kind of maker opened.
+  /// Gives new settings to an encoder that the same kind of maker opened.
   std::function<void(Encoder&)> retune = [](Encoder& /*encoder*/) {};
 };
 
@@ -24,8 +24,8 @@ EncoderMaker lines_of(std::function<std::unique_ptr<LineFormat>()> format);
 enum class Reach : bool { kLocal, kNetwork };
 
 /// A sink that is an encoder, a queue and a transport. Those over the network can be spooled.
-/// A reload keeps the encoder of a sink whose `name` stays, so that must show every option that
-/// retune() leaves alone. `transport` is called by SinkPlan::prepare.
+/// A reload keeps a sink whose `name` is the same, so the name must include every option that
+/// retune() cannot change. `transport` is called by SinkPlan::prepare.
 SinkPlan plan_push_sink(std::string name, Reach reach, EncoderMaker encoder,
                         std::function<TransportMaker()> transport);
 

@@ -2,8 +2,8 @@
 
 namespace fifomux {
 
-// A queue has a limit of its own, so its records are charged to no input. A buffer stays with the
-// account of its first byte.
+// A queue has a limit of its own, so its records are charged to no input. A buffer stays charged to
+// the account that first allocated it, so it is allocated here.
 Records::Records(Bytes room) {
   const auto shared = MemoryScope::uncharged();
   bytes_.room(std::max<Bytes>(room, 1));
@@ -27,7 +27,7 @@ void Records::add_written(std::span<const std::uint32_t> ends, Kind kind) {
     if (runs_.empty() || runs_.back().kind != kind) runs_.push_back({count(), kind});
     ends_.insert(ends_.end(), ends.begin(), ends.end());
   } catch (...) {
-    // They must not become the start of the next record.
+    // Otherwise their bytes would become the start of the next record.
     bytes_.extend_to(bytes_.data() + before);
     throw;
   }

@@ -26,17 +26,18 @@ class Records {
 
     bool operator==(const Kind&) const = default;
   };
-  /// Neighbours of one kind.
+  /// Consecutive records of one kind.
   struct Run {
     Index end;
     Kind kind;
   };
 
-  /// With room for so many bytes.
+  /// Reserves `room` bytes.
   explicit Records(Bytes room = 0);
 
   void add(std::string_view bytes, Kind kind);
-  /// For writing in place. What is appended belongs to no record until one of the next two.
+  /// For writing in place. What is appended belongs to no record until end_record() or
+  /// add_written().
   Buffer& buffer() { return bytes_; }
   void end_record(Kind kind);
   /// `ends` has the offset in buffer() at which each record ends.

@@ -25,11 +25,11 @@ struct Delivery {
   [[nodiscard]] bool has_spool_room() const { return can_spool && has_room; }
 
   bool has_waiting = false;
-  bool is_congested = false;  // what can wait elsewhere should
+  bool is_congested = false;  // so windows and files should wait before they add more
   bool can_spool = false;
   bool has_room = false;       // its memory is at most half full
   bool is_safe = false;        // to close it now would lose nothing
-  bool has_live_peer = false;  // however slow
+  bool has_live_peer = false;  // a receiver is there, however slow
   Instant last_progress;
   Bytes spooled = 0;
 };
@@ -44,10 +44,11 @@ class Sink {
   virtual PointReceiver& receiver() = 0;
   /// Called after each turn of the loop.
   virtual void flush() {}
-  /// While its inputs can be made to wait instead, the queue may pass its limit.
+  /// A lossless queue drops nothing at its limit. That is for inputs that can be made to wait.
   virtual void set_lossless(bool /*lossless*/) {}
 
-  /// No window will follow, and the inputs have not come to their end. It may be called again.
+  /// No window will follow, so a sink of totals tells its receiver that every series has ended. It
+  /// may be called more than once.
   virtual void end_series() {}
   /// Lets go of the receiver, and begins to save what is queued.
   virtual void close() {}
@@ -62,11 +63,11 @@ class Sink {
   [[nodiscard]] virtual std::optional<Delivery> delivery() const { return std::nullopt; }
 };
 
-// A sink comes to be in steps, so that all that can fail is done before anything changes:
+// A sink is made in steps, so that whatever can fail is done before anything changes:
 // plan_sink(), SinkPlan::prepare, SinkMaker::open, Sink::start().
 
 struct SinkMaker {
-  /// Takes threads and ports, but contacts nobody. Throws std::runtime_error.
+  /// Starts threads and binds ports, but contacts nobody. Throws std::runtime_error.
   std::function<std::unique_ptr<Sink>(Loop&, const QueueSettings&)> open;
   /// Gives these settings to a sink of the same name, in place of opening one. It cannot fail.
   std::function<void(Sink&)> retune;

@@ -14,7 +14,8 @@ constexpr std::size_t kPointsMadeAtOnce = 16 * kSeriesInStep;
 constexpr std::size_t kPointsInStep = kSeriesInStep;
 constexpr std::size_t kSmallWindow = 1024;
 
-/// Not those that only repeat a sum in another form, for the sinks that want that.
+/// Whether a dropped point is counted. Histogram and stack points only repeat a sum in another
+/// form.
 bool is_counted(const Point& point) {
   return point.quantity->is_scalar() ||
          point.quantity->statistic.kind == Statistic::Kind::kDistribution;
@@ -35,7 +36,7 @@ void WindowQueue::push(std::shared_ptr<const ClosedWindow> window, Points points
   }
   backlog_ += waiting.memory;
   if (waiting.zone() != nullptr) zone_backlogs_[waiting.zone()] += waiting.memory;
-  // A zone can queue very many, so even this is charged to it.
+  // A zone can queue very many windows, so even their entries here are charged to it.
   const MemoryScope scope(waiting.quota().memory(), MemoryScope::Limit::kLenient);
   (waiting.zone() != nullptr ? of_zones_ : of_host_).push_back(std::move(waiting));
 }
@@ -87,7 +88,7 @@ void WindowQueue::step() {
         current_->stage == Stage::kIntroduce || current_->stage == Stage::kForget;
     is_of_series ? hand_over_series() : hand_over_points();
   } catch (const std::bad_alloc&) {
-    // With no memory even to count its points.
+    // There is no memory even to count its points as dropped, so they are skipped.
     if (current_->lost && current_->stage == Stage::kSend) current_->done += series_left().size();
     lose_rest(Drop::kNoMemory);
   }

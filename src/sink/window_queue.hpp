@@ -25,17 +25,17 @@ class WindowQueue {
   void push(std::shared_ptr<const ClosedWindow> window, Points points);
   /// The queue must not be empty.
   void step();
-  /// Hands over the window that was just pushed, if it is alone and so small that no FIFO notices.
+  /// Hands over the window that was just pushed, if it is alone and too small to delay any FIFO.
   void send_if_small();
-  /// Drops the points that are left of the window in hand, if that is a zone's.
+  /// Drops the points that are left of the current window, if it is a zone's.
   void drop_if_of_zone();
 
   [[nodiscard]] bool empty() const { return !current_; }
-  /// The memory of the windows that wait behind the one in hand.
+  /// The memory of the windows that wait behind the current one.
   [[nodiscard]] Bytes backlog() const { return backlog_; }
-  /// The part of that which is of the same zone as that one.
+  /// The part of backlog() that belongs to the current window's zone.
   [[nodiscard]] Bytes zone_backlog() const;
-  /// Whether that one is a zone's, and one of the host waits for it.
+  /// Whether the current window is a zone's, and one of the host's waits behind it.
   [[nodiscard]] bool holds_up_host() const;
 
  private:
@@ -66,7 +66,7 @@ class WindowQueue {
   std::deque<Waiting> of_host_;
   std::deque<Waiting> of_zones_;
   std::vector<Point> points_;
-  std::span<const Point> points_left_;  // of the series that count as done
+  std::span<const Point> points_left_;  // in points_; `done` counts their series already
   Bytes backlog_ = 0;
   std::map<const Quota*, Bytes> zone_backlogs_;
 };

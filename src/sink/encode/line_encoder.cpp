@@ -10,7 +10,7 @@
 namespace fifomux {
 namespace {
 
-// The queue is cut and bounded after this many points.
+// After this many points, the queue gets to end its chunk and to enforce its limit.
 constexpr std::size_t kPointsPerCommit = 64;
 
 /// Copies in whole steps, with no branch on the size of a short text. That much must be readable
@@ -104,8 +104,9 @@ void LineEncoder::survey(const ClosedWindow& window, std::span<const Point> poin
   }
 }
 
-/// The text of a series whose line is more than its kept text around a suffix, with all that
-/// stands before the value as its name. The views last until the next call.
+/// For the lines that write_run() cannot make: those of a bucket, a twin, a shortened name or a
+/// series that is not cached. The `name` of the result is all that stands before the value. The
+/// views last until the next call.
 SeriesText LineEncoder::whole_text(const Point& point) {
   const SeriesText text = names_.text_of(*texts_, point.series);
   whole_text_ = format_->shortened(text, point.suffix());
@@ -115,8 +116,8 @@ SeriesText LineEncoder::whole_text(const Point& point) {
   return {padded.substr(0, size), padded.substr(size, 0), text.ending, 1};
 }
 
-/// Writes points from the start of `points` for as long as their quantity has been seen to give an
-/// ordinary line and their kept text is all that it needs. Returns how many.
+/// The fast path. Writes points from the start of `points`, until one has a quantity that is not in
+/// line_kinds_, needs more than its cached text, or does not fit in the buffer. Returns how many.
 template <bool HasSuffixes>
 std::size_t LineEncoder::write_run_with(std::span<const Point> points, Records& out) const {
   std::array<std::uint32_t, kPointsPerCommit> ends;
@@ -201,7 +202,7 @@ bool LineEncoder::route_point(const Point& point, const ClosedWindow& window) {
     distributions_.push_back(point);
     return false;
   }
-  // A bucket's suffix is its own.
+  // Each bucket has a different suffix.
   if (kind != Statistic::Kind::kBuckets &&
       std::ranges::count(line_kinds_, point.quantity, &LineKind::quantity) == 0) {
     line_kinds_.push_back({point.quantity, PaddedText(point.quantity->suffix)});

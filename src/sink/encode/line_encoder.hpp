@@ -57,7 +57,7 @@ class LineEncoder final : public Encoder {
   Ledger& ledger_;
   SeriesNames names_;
 
-  // Of the window in hand.
+  // Of the current window.
   TextCache* texts_ = nullptr;
   PaddedText after_value_;
   std::vector<LineKind> line_kinds_;

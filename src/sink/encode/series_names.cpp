@@ -30,7 +30,7 @@ bool SeriesNames::is_wanted(const Quantity& quantity) const {
   return format_.takes(quantity, quantity.statistic.kind == Statistic::Kind::kStack);
 }
 
-/// Takes a series in hand. Returns whether the format has any use for it.
+/// Makes a series the current one, in name_. Returns whether the format has any use for it.
 bool SeriesNames::describe(const TextCache& texts, SeriesId id) {
   texts.catalog()->describe(id, name_);
   return std::ranges::any_of(name_.quantities,
@@ -59,7 +59,7 @@ SeriesText SeriesNames::render_again(const TextCache& texts, SeriesId id) {
   return render(texts, texts.underscores(id));
 }
 
-/// One for each quantity of the series in hand. A false match is harmless, and too rare to happen.
+/// One for each quantity of the current series. A false match is harmless, and too rare to happen.
 const std::vector<std::uint64_t>& SeriesNames::hash_names(const TextCache& texts,
                                                           const SeriesText& text) {
   using Kind = Statistic::Kind;
@@ -112,7 +112,7 @@ void SeriesNames::add_compared(TextCache& texts, SeriesId id) {
   claim_names(texts, id, hashes_);
 }
 
-/// Whether the series in hand could share a name with another of its input.
+/// Whether the current series could share a name with another of its input.
 bool SeriesNames::needs_comparing(Input& input) const {
   const NameShape shape{name_.quantities.data(), name_.segments};
   const bool is_stack = name_.segments == 0 && !name_.path.empty();
@@ -164,7 +164,7 @@ void SeriesNames::release_name(std::uint64_t name) {
   // It is missing if there was no memory to claim it.
   if (owner == owners.end() || --owner->second.count > 0) return;
   owners.erase(owner);
-  // Its buckets are charged to the input that last made it grow.
+  // Shrink the table, since its buckets are charged to the input that last made it grow.
   if (owners.bucket_count() > 8 * owners.size() + 64) owners.rehash(0);
 }
 

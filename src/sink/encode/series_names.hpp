@@ -37,8 +37,8 @@ class SeriesNames {
   }
 
  private:
-  /// Series with no tags have different names in any format, as long as they are of one measure and
-  /// have as many segments. Most inputs have no others, and nothing of theirs is compared.
+  /// Series with no tags cannot collide in any format if they have the same measure and the same
+  /// number of segments. Most inputs have only such series, so their names are never compared.
   struct NameShape {
     const Quantity* quantities;
     std::size_t segments;
@@ -49,11 +49,11 @@ class SeriesNames {
     std::size_t catalogs = 0;
     std::optional<NameShape> only_shape;
     bool is_compared = false;
-    /// Those that came before a second shape did, and are yet to be compared.
+    /// The series that came before a second shape appeared, and are yet to be compared.
     TextCache* earlier_texts = nullptr;
     SeriesId earlier_end = 0;
   };
-  /// Of one name.
+  /// The aggregation that has a name, and how many of its series use it.
   struct Owner {
     TextCache* texts;
     SeriesId first;
@@ -82,7 +82,7 @@ class SeriesNames {
   std::array<Owners, 256> owners_;
   log::Tally renamed_;
 
-  // Scratch space, for the series in hand.
+  // Scratch space, for the series that was last described.
   SeriesName name_;
   struct {
     const TextCache* texts = nullptr;

@@ -13,7 +13,8 @@
 namespace fifomux {
 
 /// The series of one catalog as one sink has rendered them, packed into one buffer. Their text is
-/// charged to the input's quota. Of a series for which that has no room, only a note is kept.
+/// charged to the input's quota. If the quota is full, only a header is kept, and the series is
+/// rendered again for each use.
 class TextCache : public SeriesCatalog::Memo {
  public:
   explicit TextCache(std::shared_ptr<const SeriesCatalog> catalog) : catalog_(std::move(catalog)) {}
@@ -35,7 +36,7 @@ class TextCache : public SeriesCatalog::Memo {
 
   // For a series that it knows.
 
-  /// It lasts until the next add() or remove().
+  /// A reader is valid until the next add() or remove().
   struct Reader {
     /// A text that was not kept is empty. Its suffix_limit is 0, and so is that of a twin.
     [[nodiscard]] SeriesText text_of(SeriesId id) const {

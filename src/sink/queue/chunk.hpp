@@ -12,8 +12,8 @@ namespace fifomux {
 /// Some records that are kept, spooled and dropped together.
 struct Chunk {
   [[nodiscard]] RecordNumber end() const { return first + count; }
-  /// The points of its records in this range; with `repeat`, only of such records. Only a chunk in
-  /// memory can tell them apart.
+  /// The points of its records in this range; with `repeat`, only of such records. A chunk that is
+  /// only on disk cannot tell its records apart, and gives all its points.
   [[nodiscard]] std::uint64_t points_in(RecordNumber from, RecordNumber to,
                                         std::optional<Repeat> repeat = {}) const {
     from = std::max(from, first);
@@ -36,7 +36,7 @@ struct Chunk {
   Bytes memory = 0;
   std::shared_ptr<Records> records;  // none while it is only on disk
   Instant made_at;
-  Instant sent_at;  // when the last of its records that has been sent was first sent
+  Instant sent_at;  // when the last of its settled records was first settled
 };
 
 }  // namespace fifomux

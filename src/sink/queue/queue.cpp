@@ -20,8 +20,8 @@ std::size_t Queue::index_from(RecordNumber number) const {
   return static_cast<std::size_t>(chunk_from(number) - chunks_.begin());
 }
 
-/// Under load, used buffers spare the page faults of fresh memory and the copies of its growing. A
-/// small chunk must not be given a large one, since it is counted by its size.
+/// Under load, reusing buffers avoids page faults and regrowing. A small chunk must not get a large
+/// buffer, since only the bytes in use count towards the limit.
 std::shared_ptr<Records> Queue::fresh_records() {
   if (std::exchange(last_chunk_size_, 0) < limits_.chunk / 8) return std::make_shared<Records>();
   if (spares_.empty()) return std::make_shared<Records>(limits_.chunk + limits_.chunk / 16);
@@ -70,8 +70,8 @@ bool Queue::commit() {
 }
 
 bool Queue::is_ready(const Chunk& chunk) const {
-  // The disk must know that such a record may have been sent before it is, or a crash would repeat
-  // it.
+  // Before a spooled record that must not be repeated is sent, the disk must say that it may have
+  // been. Otherwise it would be sent again after a crash.
   return chunk.records && (!chunk.records->has_unrepeatable() || chunk.first >= handed_over_ ||
                            chunk.end() <= std::max(allowed_, maybe_sent_));
 }
@@ -146,7 +146,7 @@ void Queue::count(RecordNumber end, std::optional<Drop> lost, Instant now) {
   maybe_sent_ = std::max(maybe_sent_, end);
 }
 
-/// No transport will settle those, if they are next.
+/// Settles the skipped records that are next. No transport will, as none was offered them.
 void Queue::settle_skipped() {
   while (settled_ < offered_) {
     const Slice slice = slice_at(*chunk_from(settled_), settled_);

@@ -18,7 +18,7 @@ namespace fifomux {
 ///     | history   | in the kernel | in the transport | waiting ... | tail
 ///
 /// A record is counted in the ledger once, when it is first settled. The history is what `resend`
-/// repeats after a break. One that must not be repeated is passed over once it may have been sent.
+/// repeats after a break. A record that must not be repeated is skipped once it may have been sent.
 class Queue {
  public:
   struct Limits {
@@ -51,16 +51,16 @@ class Queue {
   void note_progress(Instant now) { last_progress_ = now; }
   /// What is not settled will be offered again. Up to `maybe_sent`, it may have arrived already.
   void take_back(RecordNumber maybe_sent = 0);
-  /// So will the history. Call it with nothing on offer.
+  /// The history will be offered again too. Call it with nothing on offer.
   void repeat_history(Instant now);
-  /// The receiver is trusted to read what it was sent.
+  /// For when the receiver can be trusted to read what it was sent.
   void forget_history();
   void expire_history(Instant now);
 
   // For the spooler.
 
   [[nodiscard]] const std::deque<Chunk>& chunks() const { return chunks_; }
-  /// The first that ends after `number`.
+  /// The first chunk that ends after `number`.
   [[nodiscard]] std::deque<Chunk>::const_iterator chunk_from(RecordNumber number) const;
   /// Nothing is offered from now until restore().
   void await_restore() { awaits_restore_ = true; }
@@ -69,17 +69,17 @@ class Queue {
   /// The chunks before `end` are the spooler's: they grow no more, and the limit does not drop
   /// them. Those with records that must not be repeated wait for allow_sending().
   void hand_over(RecordNumber end);
+  /// The disk now says that the records before `end` may have been sent, so they can be offered.
   void allow_sending(RecordNumber end) { allowed_ = std::max(allowed_, end); }
-  /// Lets such records be passed over instead, up to `end`.
+  /// For when the disk cannot be told that: unrepeatable records before `end` are skipped instead.
   void treat_as_maybe_sent(RecordNumber end);
-  /// The chunk at which the last offer stopped, if that was for want of allow_sending() or of
-  /// load().
+  /// The chunk at which the last offer stopped, if it is waiting for allow_sending() or load().
   [[nodiscard]] const Chunk* awaited() const;
-  /// Frees its memory, unless it will soon be needed.
+  /// Frees the memory of the chunk that begins at `first`, unless it will soon be needed.
   void unload(RecordNumber first);
-  /// Any records that are missing are counted as damaged.
+  /// Gives that chunk its records back. Any that are missing are counted as damaged.
   void load(RecordNumber first, std::shared_ptr<Records> records);
-  /// The chunks that begin in this range. The transport must have none of them.
+  /// Drops the chunks that begin in this range. The transport must have none of them.
   void drop(RecordNumber first, RecordNumber end, Drop why);
 
   [[nodiscard]] RecordNumber settled() const { return settled_; }
@@ -99,7 +99,7 @@ class Queue {
   }
   /// Of the chunks that have not been written.
   [[nodiscard]] Bytes waiting_memory() const { return memory_ - written_memory_; }
-  /// Or when the wait began, if that is later.
+  /// When the receiver last took anything, or when records began to wait, if that is later.
   [[nodiscard]] Instant last_progress() const { return last_progress_; }
 
  private:
@@ -128,15 +128,16 @@ class Queue {
   Instant last_progress_;
   bool awaits_restore_ = false;
 
-  // The marks of the picture above, which are always in this order.
+  // The positions in the picture above, which are always in this order.
   RecordNumber kept_ = 0;
   RecordNumber settled_ = 0;
   RecordNumber written_ = 0;
   RecordNumber offered_ = 0;
-  // Those go back at a break, and these two do not. settled_ <= counted_ <= maybe_sent_.
+  // A broken connection moves those back, but not these two. settled_ <= counted_ <= maybe_sent_.
   RecordNumber counted_ = 0;     // the end of what is in the ledger
-  RecordNumber maybe_sent_ = 0;  // and of what the receiver may have, beside what is on offer
-  // The ends of what the spooler has taken, and has cleared, and of what the transport asked for.
+  RecordNumber maybe_sent_ = 0;  // the end of what the receiver may have, apart from the offer
+  // The ends of what the spooler has taken, what it allows to be sent, and what the transport has
+  // asked for.
   RecordNumber handed_over_ = 0;
   RecordNumber allowed_ = 0;
   RecordNumber asked_for_ = 0;

@@ -12,7 +12,7 @@ namespace fifomux {
 /// A record's place in the order of its queue. There are gaps where records were dropped.
 using RecordNumber = std::uint64_t;
 
-/// Neighbouring records of one kind. They never change, so another thread may read them.
+/// Consecutive records of one kind. They never change, so another thread may read them.
 struct Slice {
   [[nodiscard]] std::string_view bytes() const { return records->bytes(first, end); }
   [[nodiscard]] Records::Index count() const { return end - first; }
@@ -31,7 +31,7 @@ struct Slice {
   }
 
   std::shared_ptr<const Records> records;
-  RecordNumber base = 0;  // the number of the first of all those
+  RecordNumber base = 0;  // the number of the first record in `records`
   Records::Index first = 0;
   Records::Index end = 0;
 };

@@ -150,7 +150,7 @@ std::optional<Spool::Extent> Spool::append(const Records& records, Bytes segment
     cursor->offered = extent.end();
   }
   if (!write_all(tail_.get(), stored)) {
-    // What was written stays in memory too, and must not be found twice.
+    // The records stay in memory and will be written again, so the part that was written must go.
     const int error = errno;
     if (::ftruncate(tail_.get(), static_cast<off_t>(end_.offset)) != 0 || end_.offset > 0) {
       tail_.reset();

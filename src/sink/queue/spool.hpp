@@ -28,7 +28,7 @@ class Spool {
   /// Good records that follow one another in one segment.
   struct Extent {
     [[nodiscard]] Position end() const { return {start.segment, start.offset + size}; }
-    /// `all` is what it holds.
+    /// `all` is the extent's records.
     [[nodiscard]] Position position_of(const Records& all, Records::Index record) const {
       return {start.segment,
               start.offset + all.start_of(record) + record * spool::overhead(version)};

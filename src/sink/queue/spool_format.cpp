@@ -50,8 +50,9 @@ std::optional<StoredRecord> first_record(std::string_view stored) {
       {points & ~kNeverRepeated, points >= kNeverRepeated ? Repeat::kNever : Repeat::kHarmless}};
 }
 
-/// Up to the next good record, or to where the header says if a separator stands there. A wrong
-/// size must not take good records with it.
+/// How many bytes to skip: up to the next good record, or to the end that the header gives if a
+/// separator stands there. The size alone is not trusted, since a wrong one would skip good
+/// records.
 std::size_t size_of_damage(std::string_view stored) {
   const auto header = header_of(stored);
   const std::size_t claimed = header ? sizeof *header + header->size.value() : 0;

@@ -17,7 +17,7 @@ constexpr auto kSlowDisk = 10s;
 constexpr Bytes kSaveAtOnceAbove = 4 * kMiB;
 constexpr Bytes kMostPerJob = 8 * kMiB;
 constexpr Bytes kReadAhead = kMiB;
-// Each chunk on disk costs a little memory, which a trickle over months must not add up.
+// Each chunk on disk costs a little memory, and months of tiny ones would add up.
 constexpr std::size_t kMostChunks = 500'000;
 
 }  // namespace
@@ -126,14 +126,14 @@ void Spooler::enforce_limit() {
   }
 }
 
-/// The first that ends after `number`.
+/// The first stored chunk that ends after `number`.
 const Spooler::Stored* Spooler::find(RecordNumber number) const {
   const auto found = std::ranges::upper_bound(stored_, number, {}, &Stored::end);
   return found != stored_.end() ? &*found : nullptr;
 }
 
-/// Of the first stored record from `number` on. In a chunk that has lost records since it was
-/// stored, that is not known, and one of the chunk's ends is given.
+/// Where the first stored record from `number` on lies. That is not known in a chunk that is
+/// unloaded or has lost records, and then `round` chooses the chunk's start or end.
 Spool::Position Spooler::position_of(RecordNumber number, Round round) const {
   const Stored* stored = find(number);
   if (stored == nullptr) return stored_.back().extent.end();
@@ -151,7 +151,7 @@ Spool::Cursor Spooler::wanted_cursor() const {
   if (stored_.empty()) return {};
   Spool::Cursor cursor{position_of(queue_.resume_at(), Round::kDown), cursor_->offered};
   if (goal_ == Goal::kSaveAll) {
-    // What was cleared and never sent is no longer in doubt.
+    // What was allowed but never sent is no longer in doubt.
     cursor.offered = std::max(offered_earlier_, position_of(queue_.maybe_sent(), Round::kUp));
   } else if (const Chunk* chunk = queue_.awaited(); chunk != nullptr && chunk->records) {
     cursor.offered = std::max(cursor.offered, position_of(chunk->end(), Round::kUp));
@@ -159,7 +159,8 @@ Spool::Cursor Spooler::wanted_cursor() const {
   return cursor;
 }
 
-/// Lets the transport have the chunk that it waits for, if a crash can no longer repeat that.
+/// Lets the transport have the chunk that it waits for, once a crash could no longer make us send
+/// it twice.
 void Spooler::release_awaited() {
   const Chunk* chunk = queue_.awaited();
   if (chunk == nullptr || !chunk->records) return;
@@ -196,7 +197,7 @@ void Spooler::checkpoint(const Spool::Cursor& cursor) {
     return spool.checkpoint(cursor) ? 0 : errno;
   };
   run(State::kCheckpointing, record, [this, cursor](int error) {
-    // On a failure plain points go on being delivered, though a later run will repeat them.
+    // After a failure, repeatable records are still delivered, though a later run will repeat them.
     if (error != 0) return note_fault(Fault::kCannotCheckpoint, error);
     if (fault_ == Fault::kCannotCheckpoint) note_fault(Fault::kNone, 0);
     if (goal_ == Goal::kSaveAll) next_checkpoint_ = {};

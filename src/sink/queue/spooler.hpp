@@ -18,7 +18,7 @@ namespace fifomux {
 /// again as they near the front. One job is on the disk at a time. It has no clock and no thread.
 class Spooler {
  public:
-  /// The job that the disk has.
+  /// What the disk is doing.
   enum class State : std::uint8_t { kNew, kRecovering, kIdle, kSaving, kLoading, kCheckpointing };
   /// Runs a job, and later its report, as Worker::run() does.
   using Disk = std::function<void(Worker::Job)>;
@@ -32,8 +32,8 @@ class Spooler {
   void advance(Instant now);
   [[nodiscard]] std::optional<Instant> next_check() const;
 
-  /// From now on everything is saved at once, and nothing loaded. That is over when advance()
-  /// leaves it idle.
+  /// From now on everything is saved at once, and nothing loaded. The saving is done when the state
+  /// is kIdle after advance().
   void close();
   /// Drops the chunks that are not on the disk.
   void give_up();
@@ -90,7 +90,7 @@ class Spooler {
   std::deque<Stored> stored_;
   Bytes stored_bytes_ = 0;
   std::optional<Spool::Cursor> cursor_;  // as last recorded; none while there are no files
-  Spool::Position offered_earlier_;      // by the runs before this one
+  Spool::Position offered_earlier_;      // how far earlier runs may have sent
 };
 
 }  // namespace fifomux

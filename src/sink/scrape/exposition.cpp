@@ -36,7 +36,7 @@ void read_histogram(const StoredSeries& series, Exposition::Progress& progress) 
   }
 }
 
-/// Returns whether that was enough.
+/// Returns whether `out` has reached `enough` bytes.
 bool write_buckets(Exposition::Progress& progress, std::size_t enough, std::string& out) {
   for (; !progress.bucket_ends.empty(); progress.bucket_ends.pop_front()) {
     if (out.size() >= enough) return true;

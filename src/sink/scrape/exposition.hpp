@@ -28,10 +28,11 @@ class Exposition final : private TotalsNaming, private SeriesStore::Listener {
 
   /// How far a scrape has got.
   struct Progress {
-    bool is_recorded = true;  // unlike the answer to HEAD
+    bool is_recorded = true;  // false for HEAD, whose client sees no values
     SeriesIndex::Cursor cursor;
-    std::string heading;  // the family that has had the last one
-    /// Of a histogram that was read at one moment, and may be far too long to write at once.
+    std::string heading;  // the last family whose heading was written
+    /// The unwritten lines of a histogram. It is read at one moment, but may be too long for one
+    /// step.
     std::string bucket_start;
     std::deque<std::string> bucket_ends;
     std::string ending;

@@ -74,7 +74,7 @@ std::uint64_t nanoseconds_of(WallTime time) {
 void add_number(Writer& point, const Reading& reading) {
   const Number& value = reading.series.value;
   if (reading.kind == Reading::Kind::kEnd) point.add_uint32(number_point::kFlags, kNoRecordedValue);
-  // Even at its end, since a point with no value is invalid.
+  // Even an end gets a value, since a point with none is invalid.
   value.fits_int64() ? point.add_sfixed64(number_point::kInteger, value.int64())
                      : point.add_double(number_point::kDouble, value.to_double());
 }
@@ -153,7 +153,7 @@ class OtlpFormat final : public TotalsFormat {
   }
 
   void add(const Reading& reading, RecordReceiver& out) override {
-    // Each point has all its bounds.
+    // An OTLP point carries all its bounds, so old ones need no ending.
     if (reading.kind == Reading::Kind::kEndOfBounds) return;
     const StoredSeries& series = reading.series;
     PendingMetric& pending = pending_for(*series.family);
@@ -193,7 +193,8 @@ class OtlpFormat final : public TotalsFormat {
       Writer request(record_);
       Writer resources(request, export_request::kResources);
       {
-        // The source is an attribute of each point, since Prometheus makes no labels of these.
+        // The source is an attribute of each point, since Prometheus makes no labels of a
+        // resource's.
         Writer own(resources, resource_metrics::kResource);
         add_attribute(own, resource::kAttributes, {"service.name", "fifomux"});
       }

@@ -55,7 +55,7 @@ std::string_view take_labels_before(std::string_view& labels, std::string_view n
   return std::exchange(labels, labels.substr(size)).substr(0, size);
 }
 
-/// One label, whose value is mostly what it was the last time.
+/// One encoded label. Its value is usually the same as last time, so it is seldom encoded again.
 class CachedLabel {
  public:
   const std::string& of(std::string_view name, std::string_view value) {
@@ -174,7 +174,7 @@ std::unique_ptr<TotalsFormat> remote_write_format() {
   return std::make_unique<RemoteWriteFormat>();
 }
 
-/// By its first sample, which follows its labels.
+/// By the labels and the time of the record's first sample.
 RecordIdentity identify_remote_write(std::string_view record) {
   using protozero::pbf_wire_type;
   try {

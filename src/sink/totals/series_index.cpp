@@ -13,13 +13,14 @@
 namespace fifomux {
 namespace {
 
-// Of one series. A key may have any number of parts, and every line of a histogram repeats them.
+// The limit is for one series. A key may have any number of parts, and every line of a histogram
+// repeats them.
 constexpr Bytes kLongestLabels = 24 * kKiB;
 
 }  // namespace
 
-/// The family that keeps one of this type from having this name. A histogram's lines have names of
-/// their own, which no other family may take.
+/// The family, if any, that prevents one of this type from having this name. A histogram's lines
+/// have names of their own, which no other family may take.
 SeriesIndex::Families::iterator SeriesIndex::conflicting_family(const std::string& name,
                                                                 MetricType type) {
   if (const auto same = families_.find(name); same != families_.end()) {
@@ -35,7 +36,7 @@ SeriesIndex::Families::iterator SeriesIndex::conflicting_family(const std::strin
   return families_.end();
 }
 
-/// Counts the point as dropped if it has not.
+/// If there is no room, it counts the point as dropped.
 bool SeriesIndex::has_room_for_series(const Quota& quota) {
   const std::size_t most = max_series_;
   const std::size_t free = most - std::min(size_, most);
@@ -81,7 +82,7 @@ std::shared_ptr<StoredSeries> SeriesIndex::find_or_add(const SeriesCatalog& cata
       ledger_.refuse(Drop::kNameTaken, 1, clash_with(conflict->second));
       return nullptr;
     }
-    // No zone keeps a name from the host by taking it first.
+    // The host's inputs take a name over from a zone that had it first.
     for (const auto& entry : conflict->second.series) retire(*entry.second);
     families_.erase(conflict);
   }
@@ -140,7 +141,7 @@ void SeriesIndex::share_bounds(MetricFamily& family, StoredSeries& series, const
   }
 }
 
-/// Its family must then let go of it.
+/// The caller must then erase it from its family.
 void SeriesIndex::retire(StoredSeries& series) {
   --size_;
   if (series.share != nullptr && --series.share->second == 0) {
@@ -149,7 +150,7 @@ void SeriesIndex::retire(StoredSeries& series) {
   series = {};
 }
 
-/// Returns the next.
+/// Removes bounds that are out of use, and the family if it is empty. Returns the next family.
 SeriesIndex::Families::iterator SeriesIndex::tidy(Families::iterator family) {
   std::erase_if(family->second.bounds, [](const auto& entry) { return entry.second.expired(); });
   return family->second.series.empty() ? families_.erase(family) : std::next(family);

@@ -15,8 +15,8 @@
 
 namespace fifomux {
 
-/// The series of a SeriesStore, by name and labels. It decides who may have a name, and how many
-/// series there may be. It does not look at their values.
+/// The series of a SeriesStore, by name and labels. It decides who may have a name, how many series
+/// there may be, and which histograms share their bounds.
 class SeriesIndex {
  public:
   SeriesIndex(const TotalsNaming& naming, Ledger& ledger, std::size_t max_series)

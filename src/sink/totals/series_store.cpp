@@ -12,8 +12,9 @@ namespace {
 
 // The blocks of one tick are read within this time.
 constexpr std::chrono::milliseconds kSameTick{5};
-// A window that is cut short has the time at which it would have ended. A sample that is an hour
-// ahead has Prometheus 2 refuse those of every other host, and Prometheus 3 takes only ten minutes.
+// A window that is cut short has the time at which it would have ended. That can be far ahead. A
+// sample an hour ahead makes Prometheus 2 refuse every other host's, and Prometheus 3 refuses one
+// that is ten minutes ahead.
 constexpr std::chrono::minutes kFarthestAhead{6};
 
 std::optional<MetricType> type_of(const Quantity& quantity) {
@@ -85,7 +86,8 @@ void SeriesStore::survey(std::span<const Point> points) {
   }
 }
 
-/// Compressing empties the cache, and each of these is found only by way of the one before.
+/// Compressing a request evicts the series from the CPU's cache. Each pass fetches what the one
+/// before has found the address of.
 void SeriesStore::prefetch(const Targets& known, std::span<const Point> points) {
   const auto for_each_key = [&](auto fetch) {
     for (SeriesId last = kNoSeries; const Point& point : points) {

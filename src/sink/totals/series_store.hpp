@@ -23,19 +23,19 @@ struct StoreSettings {
 /// each window's sums. Series are found by name and labels, so they outlive their keys and inputs.
 class SeriesStore {
  public:
-  /// Is told of each point that is added. Those that it does not hear of are counted as dropped.
+  /// Is told of each point that is added. The store itself counts those that it drops.
   class Listener {
    public:
     virtual ~Listener() = default;
 
-    /// The series has the point's aggregation and time, and its total is still the old one. Returns
-    /// false if its labels are too long for the sink.
+    /// Comes when the series has the point's time, but still its old total. Returns false if its
+    /// labels are too long for the sink.
     virtual bool adding(StoredSeries& /*series*/) { return true; }
     /// `points` is 0 for the second twin of a gauge, which only corrects the first.
     virtual void added(StoredSeries& series, std::uint32_t points) = 0;
   };
 
-  /// All three must outlive it.
+  /// `naming`, `listener` and `ledger` must outlive it.
   SeriesStore(const TotalsNaming& naming, Listener& listener, Ledger& ledger,
               StoreSettings settings)
       : naming_(naming),
@@ -51,7 +51,8 @@ class SeriesStore {
 
   using Catalog = std::shared_ptr<const SeriesCatalog>;
 
-  /// Before add(), so that the first histogram of a window already has the bounds of its last.
+  /// Call it before add(), so that even a window's first histogram gets the bounds of all the
+  /// others.
   void survey(std::span<const Point> points);
   void add(const ClosedWindow& window, std::span<const Point> points, Moment now);
   void end_window(Instant now);
@@ -86,8 +87,8 @@ class SeriesStore {
   SeriesIndex index_;
   std::unordered_map<Catalog, Targets> targets_;
   std::uint64_t window_ = 1;
-  std::shared_ptr<AggregationTimes> current_;      // of that window, once it has begun
-  std::map<const Quantity*, Histogram> surveyed_;  // all its buckets, until they are learnt
+  std::shared_ptr<AggregationTimes> current_;      // of the window being added
+  std::map<const Quantity*, Histogram> surveyed_;  // its buckets, until the bounds have them
 };
 
 }  // namespace fifomux

@@ -31,8 +31,9 @@ void for_round_numbers(std::initializer_list<int> digits, Int128 limit, Take tak
 }
 constexpr std::initializer_list<int> kEveryDigit{1, 2, 3, 4, 5, 6, 7, 8, 9};
 
-/// Nothing shows where the scale ends. So it has every step up to the hundredth, or to the next
-/// hundred above those that are in use, and then ever fewer.
+/// For a linear scale, whose end the output does not show. It gives the first 100 steps, or every
+/// step up to the next hundred above those in use. Beyond that it gives only round numbers of
+/// steps.
 Bounds even_steps(const Bucket& first, const Bucket& last) {
   constexpr Int128 kHundred = 100;
   constexpr Int128 kMostSteps = 1000;    // of bpftrace's lhist()

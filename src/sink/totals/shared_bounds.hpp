@@ -40,17 +40,17 @@ void for_each_total(const Histogram& histogram, std::span<const Bound> bounds, T
 ///
 /// A query adds up the buckets that have one bound, so a series that lacks a bound is missing from
 /// that sum, and the quantile is false. A tracer prints only the buckets that it has used. So
-/// unless a rule lists the bounds, the scale is told from those, and then continued in a way that
-/// every host will agree on.
+/// unless a rule lists the bounds, the scale is inferred from those buckets, and extended in a way
+/// that every host will agree on.
 class SharedBounds {
  public:
   static constexpr std::size_t kMostBuckets = 8192;
 
   explicit SharedBounds(const Quantity& quantity);
 
-  /// Returns false if there are too many.
+  /// Notes its buckets. Returns false if that would make too many.
   bool learn(const Histogram& histogram);
-  /// The same object for as long as they stay the same.
+  /// Returns the same object for as long as the bounds do not change.
   const std::shared_ptr<const BoundList>& list();
 
  private:
@@ -59,8 +59,8 @@ class SharedBounds {
   [[nodiscard]] std::vector<std::int64_t> highs() const;
 
   double factor_;
-  bool is_of_samples_;  // whose buckets have a scale of their own
-  bool is_given_;
+  bool is_of_samples_;  // a histogram of samples always gets 1, 2, 5, 10 and so on
+  bool is_given_;       // by a rule
   std::map<std::int64_t, std::int64_t> lows_;  // of the buckets seen, by their highs
   std::shared_ptr<const BoundList> list_;
   bool is_out_of_date_ = true;

@@ -10,22 +10,22 @@ namespace {
 using namespace std::chrono_literals;
 using Shown = StoredSeries::Shown;
 
-// How long before its first point a counter is 0. With no earlier window to go by, it must lie
-// within the second before, since a predecessor may have had the start of that.
+// How long before its first point a counter's 0 is dated. With no earlier window to go by, that is
+// less than a second, since the previous daemon may have sent a sample one second earlier.
 constexpr Duration kFirstLead = 900ms;
 constexpr Duration kLongestLead = 1min;
-// What no window has brought is dated this far back, so as to come before any window that is
-// still on its way, be it in a successor.
+// Repeats and ends are dated this far back. They must come before any window that is still on its
+// way, even if the next daemon sends that.
 constexpr Duration kLag = 5s;
 // A histogram repeats its labels for each bucket.
 constexpr Bytes kLargestReading = 256 * kKiB;
 
 constexpr std::size_t kSeriesInStep = 2048;
 constexpr Bytes kBytesInStep = 64 * kKiB;
-// Some hundred times what it takes to look at one.
+// The pause between two walks, for each series. It is some hundred times what a visit takes.
 constexpr std::chrono::microseconds kPausePerSeries{20};
 
-/// By the clock of its input, which may be one that the tracer prints.
+/// The time for a repeat or an end. It follows the input's clock, which may be the tracer's own.
 WallTime lagging_time(const StoredSeries& series, Moment now) {
   using std::chrono::floor;
   using std::chrono::seconds;
@@ -109,7 +109,8 @@ void TotalsEncoder::push(StoredSeries& series, WallTime time, Reading::Kind kind
 }
 
 bool TotalsEncoder::has_ended(const StoredSeries& series, Instant now) const {
-  // A reload, too, takes a series from one aggregation and gives it to another.
+  // An aggregation also forgets its series at a reload, after which another may continue them. So
+  // they end only once they are overdue.
   return phase_ == Phase::kEnding || store_.has_expired(series, now) ||
          (!series.aggregation->has_series && series.is_overdue(now));
 }
@@ -118,7 +119,8 @@ bool TotalsEncoder::has_ended(const StoredSeries& series, Instant now) const {
 bool TotalsEncoder::end_or_repeat(StoredSeries& series, Moment now, Backlog backlog) {
   if (series.shown == Shown::kNothing) return true;
   const WallTime time = lagging_time(series, now);
-  // Until then, the 0 of a new series with these labels could come before its end.
+  // It is kept for a while, or the 0 of a new series with these labels could be dated before its
+  // end.
   if (series.shown == Shown::kEnd) return time - series.last_pushed > kLongestLead;
   if (has_ended(series, now.steady)) {
     const bool is_gauge = series.family->type == MetricType::kGauge;

@@ -18,27 +18,27 @@ struct Reading {
   enum class Kind : std::uint8_t {
     kValue,
     kEnd,
-    kEndOfBounds,  // the histogram goes on without them
+    kEndOfBounds,  // these bounds end, and the histogram goes on without them
   };
 
   const StoredSeries& series;
   WallTime time;
   Kind kind;
   std::span<const Bound> bounds;
-  std::uint32_t points;  // 0 unless it is a window's
+  std::uint32_t points;  // 0 for a start, a repeat or an end
 };
 
-/// How one protocol makes records of readings. Records, end to end, are a request.
+/// How one protocol makes records of readings. Any records, concatenated, are a valid request.
 class TotalsFormat : public TotalsNaming {
  public:
-  /// About how many bytes a reading of it takes.
+  /// About how many bytes a reading of the series takes.
   [[nodiscard]] virtual Bytes size_of(const StoredSeries& series, std::size_t bounds) const = 0;
   virtual void add(const Reading& reading, RecordReceiver& out) = 0;
   /// Adds the readings that it has held back.
   virtual void flush(RecordReceiver& /*out*/) {}
 };
 
-/// Throws SettingError if fifomux was built without protozero, which all the rest need.
+/// Throws SettingError if fifomux was built without protozero, which the functions below need.
 void require_protozero();
 
 std::unique_ptr<TotalsFormat> remote_write_format();

@@ -12,8 +12,8 @@ namespace fifomux {
 
 enum class MetricType : std::uint8_t { kCounter, kGauge, kHistogram };
 
-/// How one protocol spells the names and the labels of running totals. Unless it says otherwise,
-/// that is as Prometheus does.
+/// How one protocol writes the names and the labels of running totals. The defaults are
+/// Prometheus's.
 class TotalsNaming {
  public:
   virtual ~TotalsNaming() = default;
@@ -22,12 +22,12 @@ class TotalsNaming {
   [[nodiscard]] virtual std::string label_name(std::string_view tag) const;
   /// What a histogram adds to its name for the series that it consists of.
   [[nodiscard]] virtual std::span<const std::string_view> histogram_suffixes() const;
-  /// As they go on the wire. One set of labels must have one spelling.
+  /// As they go on the wire. The result identifies a series, so equal labels must give equal bytes.
   [[nodiscard]] virtual std::string encode_labels(std::span<const Tag> labels,
                                                   MetricType type) const = 0;
 
-  /// The source, the keys, and then the tags by their names. No name is repeated, and no value is
-  /// empty or other than printable UTF-8.
+  /// The source, the keys, and then the tags by their names. No name is repeated, and every value
+  /// is printable UTF-8 and not empty.
   [[nodiscard]] std::vector<Tag> labels_of(const SeriesCatalog& catalog, SeriesId id) const;
 };
 

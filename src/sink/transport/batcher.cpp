@@ -103,8 +103,8 @@ void Batcher::end_request() {
 }
 
 void Batcher::give_back(std::optional<Drop> lost, Instant now) {
-  // Parts that were taken must not count as lost with those before them. Where there are none, the
-  // queue decides, since it may have the rest on disk.
+  // If the receiver has taken some parts out of order, settle all here, or the queue would count
+  // those as lost with the rest. Otherwise leave it to the queue, which may have the rest on disk.
   const bool must_settle = lost && has_done_parts();
   for (Part& part : parts_) {
     if (must_settle && part.state != State::kDone)

@@ -11,8 +11,9 @@
 
 namespace fifomux {
 
-/// The records that a transport has been offered. They can be posted out of order, in lanes, and
-/// are settled in order.
+/// Cuts the records that the queue has offered into batches, one for each request. Records that may
+/// not share a request are in different lanes. So they can be posted out of order, but they are
+/// always settled in order.
 class Batcher {
  public:
   /// In the order in which they are posted.
@@ -34,19 +35,20 @@ class Batcher {
 
   [[nodiscard]] bool empty() const { return parts_.empty(); }
   void take_offer(Bytes enough);
-  /// Moves those of the main lane that are waiting, and fit, to the suspect one.
+  /// Moves the suspects that wait in the main lane to the suspect lane.
   void set_apart(const std::function<bool(std::string_view record)>& is_suspect);
 
-  /// The first in which any record waits.
+  /// The first lane in which any record waits.
   [[nodiscard]] Lane next_lane() const;
   /// Appends at least one record of that lane to `body`. They then count as posted.
   Batch post(Limits limits, std::string& body);
   void for_each_posted(const std::function<void(std::string_view record)>& visit) const;
   /// The receiver has the records that were posted, or they are `lost`. Returns their points.
   std::uint64_t finish_posted(std::optional<Drop> lost, Instant now);
-  /// Any that are still posted wait again. Unless that would undo some, all go back to the queue.
+  /// Records that are still posted wait again. All go back to the queue, unless some are done but
+  /// not yet settled, since the queue would offer those again.
   void end_request();
-  /// All go back to the queue. `lost` says what becomes of those that it cannot save.
+  /// Gives the records back to the queue. `lost` is set if there is no spool to save them.
   void give_back(std::optional<Drop> lost, Instant now);
 
  private:

@@ -5,9 +5,11 @@
 namespace fifomux {
 namespace {
 
-// So at most one good record is lost for this many bad ones,
+// For this many records dropped in a row, one more may go untested. So at most one good record is
+// lost for this many bad ones.
 constexpr std::size_t kDropsPerUntested = 8;
-// unless good and bad are so mixed that this many records have had this many refusals.
+// Where good and bad are finely mixed, bisecting takes too many requests. After kMostRefusals
+// within kRecordsPerBudget records, refused batches are dropped whole.
 constexpr std::size_t kRecordsPerBudget = 4096;
 constexpr std::size_t kMostRefusals = 128;
 constexpr std::chrono::minutes kSameAge{10};

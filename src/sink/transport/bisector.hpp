@@ -8,11 +8,12 @@
 
 namespace fifomux {
 
-/// Finds the records for which a receiver refuses whole batches, by posting ever fewer at once.
+/// Chooses the size of batches while a receiver refuses them, halving it until the bad record is
+/// alone.
 ///
-/// To try each of very many would jam the queue. So the more have been refused in a row, the more
-/// are given up together; but never any that are much newer than those, as their fault is most
-/// likely their age.
+/// Testing very many bad records one by one would jam the queue. So the more have been dropped in a
+/// row, the larger a refused batch may be dropped whole. That stops at records which are much
+/// newer, since the usual fault is being too old.
 class Bisector {
  public:
   struct Batch {
@@ -21,19 +22,19 @@ class Bisector {
     WallTime newest;
   };
 
-  /// In the next batch.
+  /// How many records the next batch may have.
   [[nodiscard]] std::size_t most_records() const { return most_; }
   void taken();
-  /// Returns whether to give it up. If not, it is to be posted in parts.
+  /// Returns whether to drop the batch. If not, it is to be posted in parts.
   bool refused(Batch batch);
 
  private:
   static constexpr std::size_t kAll = SIZE_MAX / 2;
 
   std::size_t most_ = kAll;
-  std::size_t dropped_in_a_row_ = 0;  // given up since any was taken
+  std::size_t dropped_in_a_row_ = 0;  // records, since any was taken
   WallTime newest_dropped_;
-  std::size_t refusals_ = 0;  // of the records before this one:
+  std::size_t refusals_ = 0;  // of batches that begin before budget_end_
   RecordNumber budget_end_ = 0;
 };
 

@@ -69,7 +69,7 @@ class HttpTransport final : public Transport {
     posted_ = batcher_.post({batch_limit_, finder_.most_records(), in_doubt_end_}, body);
     posted_at_ = loop_.now();
     const bool can_repeat = repeat_of(*posted_) == Repeat::kHarmless;
-    // To give up on what cannot be sent again would lose it.
+    // A batch that cannot be repeated is lost at a timeout, so it gets the longest one.
     client_.post(settings_.client, {can_repeat ? settings_.url : settings_.url_for_unrepeatable,
                                     body, repeat_of(*posted_), settings_.timeout,
                                     can_repeat ? request_timeout_ : longest_wait()});
@@ -79,7 +79,8 @@ class HttpTransport final : public Transport {
   /// For a batch that may or may not have been taken.
   void note_in_doubt(const Batch& batch) {
     if (repeat_of(batch) == Repeat::kNever) batcher_.finish_posted(Drop::kInDoubt, loop_.now());
-    // A receiver that refuses old samples also refuses those that it has, so they are posted apart.
+    // A receiver that refuses old samples also refuses those that it has already. So the repeat
+    // must not share a request with new records.
     if (settings_.identify != nullptr) in_doubt_end_ = std::max(in_doubt_end_, batch.end);
   }
 
@@ -140,7 +141,7 @@ class HttpTransport final : public Transport {
     reset_back_off();
     has_taken_any_ = true;
     batch_limit_ = std::min(batch_limit_ + batch_limit_ / 16 + 1, kLargestBatch);
-    // What it counts includes the readings that are no points.
+    // The receiver's count includes the starts, repeats and ends of series, which are not points.
     if (const std::uint64_t rejected = std::min(answer.rejected, points); rejected > 0) {
       ledger_.set_example(Drop::kRejected, quote(status, answer));
       ledger_.drop_after_all(Drop::kRejected, rejected);
@@ -197,15 +198,15 @@ class HttpTransport final : public Transport {
 
   HttpSettings settings_;
   HttpClient client_;
-  Timer timer_;  // for the answer to a request, or for the rest before the next
+  Timer timer_;  // for the answer to a request, or for the pause before the next
   Bytes batch_limit_ = kLargestBatch;
   Duration request_timeout_{};
   Batcher batcher_{queue_};
   BadRecordFinder finder_{batcher_};
   std::optional<Batch> posted_;
   Instant posted_at_;
-  RecordNumber in_doubt_end_ = 0;  // of what may have been taken
-  bool has_taken_any_ = false;     // the receiver, since the queue was last empty
+  RecordNumber in_doubt_end_ = 0;  // the end of what may have been taken
+  bool has_taken_any_ = false;     // since the queue was last empty
   log::Tally remarks_;
 };
 

@@ -17,11 +17,11 @@ struct HttpRule {
   enum class Verdict : std::uint8_t {
     kTaken,
     kTooLarge,  // the batch is split, and a record that is too large alone is rejected
-    // These would fail again. They differ in when the sink shows as down.
+    // These four drop records, as a retry would fail too. The sink then shows as down:
     kDropStayUp,     // never
     kDropMaybeDown,  // if the queue runs empty with nothing taken
-    kBisect,         // the same, and a Bisector is to find the records at fault
-    kDropGoDown,     // at once, since all of its kind would fail
+    kBisect,         // the same, but only the records at fault are dropped
+    kDropGoDown,     // at once, since every such request would fail
     kRetry,
     kUnknown,  // it may have been taken, so only what may be repeated is retried
   };
@@ -30,7 +30,7 @@ struct HttpRule {
   long last_status;
   Verdict verdict;
   std::string_view meaning;
-  std::optional<Repeat> only;
+  std::optional<Repeat> only;  // if set, the rule is only for batches of such records
 };
 
 struct HttpSettings {
@@ -39,7 +39,7 @@ struct HttpSettings {
   std::string url_for_unrepeatable;  // they are posted apart
   /// The first that fits decides. If none does, the batch is retried.
   std::span<const HttpRule> rules;
-  /// With none, a body is text, and that of a success means nothing.
+  /// Without this, an error's body is taken for text, and a success's is ignored.
   Answer (*read_answer)(long status, std::string_view body) = nullptr;
   /// A protocol that has kBisect needs this.
   RecordIdentity (*identify)(std::string_view record) = nullptr;

@@ -198,7 +198,7 @@ class HttpClient::Transfer {
     reply.timed_out = message->data.result == CURLE_OPERATION_TIMEDOUT;
     reply.retry_after = std::chrono::seconds(
         std::clamp<curl_off_t>(get<curl_off_t>(CURLINFO_RETRY_AFTER), 0, kLongestRetryAfter));
-    // By as many bytes, so that a protobuf message stays whole.
+    // The mask is as long as the secret, so that a protobuf message stays valid.
     for (const std::string& secret : secrets_) {
       boost::replace_all(reply.body, secret, std::string(secret.size(), '*'));
     }

@@ -19,7 +19,8 @@ class StdoutTransport final : public Transport {
   }
 
   void pump() override {
-    // One pass over many busy FIFOs makes more than should pile up.
+    // One turn of the loop can make a lot of output. So if the last write is done, find that out
+    // now and not in the next turn.
     if (!writer_.idle()) writer_.collect();
     if (link_.state == Link::State::kClosed) return queue_.drop(0, UINT64_MAX, Drop::kClosed);
     if (!writer_.idle()) return;
@@ -49,7 +50,7 @@ class StdoutTransport final : public Transport {
     });
   }
 
-  /// A write cannot be called back.
+  /// A write that is under way cannot be cancelled.
   void hang_up(Unsent /*unsent*/) override {}
 
  private:

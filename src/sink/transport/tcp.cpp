@@ -18,7 +18,7 @@ constexpr Duration kLongestConnect = 3s;
 // A connection that lasted this long was a success, whatever ended it.
 constexpr Duration kSteady = 2s;
 constexpr Duration kLongestClose = 1s;
-// No event tells of an acknowledgement, nor of a little room in the kernel.
+// poll() reports neither an acknowledgement nor a little room in the kernel, so a timer checks.
 constexpr Duration kSoonestCheck = 10ms;
 constexpr Duration kLatestCheck = 200ms;
 constexpr Bytes kOfferedAtOnce = 64 * kKiB;
@@ -114,7 +114,7 @@ class TcpTransport final : public Transport {
     connected_at_ = last_progress_ = loop_.now();
     stream_.emplace(socket_.get(), queue_, settings_.prefix);
     went_up();
-    // However soon it is old, a connection carries what has waited for it.
+    // Even with a tiny max_age, a new connection must send what has been waiting.
     write(Offers::kEvenIfOld);
   }
 
@@ -136,7 +136,8 @@ class TcpTransport final : public Transport {
     try_later("connection lost: " + error);
   }
 
-  /// The kernel goes on sending what it has. A peer that has not stalled is trusted to read that.
+  /// Ends a connection that has not broken. The kernel goes on sending what it has, and a peer that
+  /// has not stalled is trusted to read that.
   void close_stream(Unsent unsent) {
     stream_->settle_acknowledged(loop_.now());
     if (unsent == Unsent::kLost && state_ == State::kConnected) stream_->fill_kernel();
@@ -152,7 +153,7 @@ class TcpTransport final : public Transport {
     repeats ? queue_.repeat_history(loop_.now()) : queue_.forget_history();
   }
 
-  /// Receivers say nothing, so anything but silence is the end of the connection.
+  /// Receivers send no replies, so we read only to notice that the connection has ended.
   bool peer_is_there() {
     std::array<char, 4096> ignored;
     const ssize_t size = ::read(socket_.get(), ignored.data(), ignored.size());
@@ -202,7 +203,7 @@ class TcpTransport final : public Transport {
                        duration_text(settings_.timeout));
     }
     stalled(settings_.timeout);
-    // It may be stuck for good, and its name may have moved.
+    // It may be stuck for good, and its name may now resolve to another host.
     if (resends() && silence >= settings_.max_age && !stream_->has_unrepeatable()) {
       close_stream(Unsent::kKept);
       try_later("connection given up: the receiver took nothing for " +
@@ -237,7 +238,8 @@ class TcpTransport final : public Transport {
       case State::kLookingUp: return went_down("the name lookup does not answer");
       case State::kConnecting: return connect_next("cannot connect: timed out");
       case State::kConnected: return check_peer();
-      // Its kernel has everything. The history stays, in case it dies before it has read that.
+      // The peer's kernel has everything. The history stays, in case the peer dies before it has
+      // read that.
       case State::kClosing: return reconnect();
     }
   }

@@ -16,9 +16,10 @@ class TcpStream {
   TcpStream(int socket, Queue& queue, Prefix prefix)
       : socket_(socket), queue_(queue), prefix_(prefix) {}
 
-  /// Returns whether the queue had any.
+  /// Takes records from the queue. Returns whether it had any.
   bool take_offer(Bytes enough);
-  /// As much as the kernel takes. Returns false, with errno set, if the connection has broken.
+  /// Writes as much as the kernel takes. Returns false, with errno set, if the connection has
+  /// broken.
   bool write();
   /// Returns whether the peer has taken anything since the last call.
   bool settle_acknowledged(Instant now);
@@ -26,8 +27,8 @@ class TcpStream {
   /// Writes all of the queue that the kernel can be made to take.
   void fill_kernel();
 
-  // These two come last, before the socket is closed. They return the end of the records that may
-  // reach the peer.
+  // Call one of these two last, before the socket is closed. They return the end of the records
+  // that may reach the peer.
 
   /// Has the kernel discard what it has not yet transmitted.
   RecordNumber abort(Instant now);

@@ -12,14 +12,14 @@ void Transport::went_up() {
              ledger_.name() + (was_stalled ? ": the receiver takes points again" : ": connected"));
 }
 
-void Transport::fail(Link link, const char* plan) {
+void Transport::fail(Link link, const char* consequence) {
   if (link.state == link_.state && link.error == link_.error) return;
   link_ = std::move(link);
-  // A receiver that flaps must not fill the log, but its first few falls are all told.
-  constexpr std::uint64_t kAlwaysTold = 5;
-  if (!outages_.add(1, loop_.now()) && outages_.total() > kAlwaysTold) return;
+  // A receiver that flaps must not fill the log, but its first few outages are all logged.
+  constexpr std::uint64_t kAlwaysLogged = 5;
+  if (!outages_.add(1, loop_.now()) && outages_.total() > kAlwaysLogged) return;
   outage_logged_ = true;
-  log::warning("{}: {}; {}", ledger_.name(), link_.error, plan);
+  log::warning("{}: {}; {}", ledger_.name(), link_.error, consequence);
 }
 
 void Transport::went_down(std::string error) {

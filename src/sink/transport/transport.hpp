@@ -24,7 +24,7 @@ class Transport {
   virtual void pump() = 0;
   /// What will become of the records that the receiver has not taken.
   enum class Unsent : bool { kLost, kKept };
-  /// Lets go of the receiver, and gives those back to the queue.
+  /// Disconnects, and gives those records back to the queue.
   virtual void hang_up(Unsent unsent) = 0;
 
   [[nodiscard]] const Link& link() const { return link_; }
@@ -38,7 +38,7 @@ class Transport {
   void refuses_everything(std::string error);
   void stalled(Duration timeout);
 
-  /// How long to wait before the next attempt: longer each time, and never in step with others.
+  /// How long to wait before the next attempt: longer each time, with some jitter.
   Duration back_off();
   void reset_back_off() { failures_ = 0; }
 
@@ -48,7 +48,7 @@ class Transport {
   Link link_;
 
  private:
-  void fail(Link link, const char* plan);
+  void fail(Link link, const char* consequence);
 
   unsigned failures_ = 0;
   log::Tally outages_;
@@ -58,7 +58,7 @@ class Transport {
 
 struct TransportMaker {
   std::function<std::unique_ptr<Transport>(Loop&, Queue&, Ledger&)> open;
-  /// For one that the same kind of maker opened, to the same receiver.
+  /// Gives new settings to a transport that the same kind of maker opened to the same receiver.
   std::function<void(Transport&)> retune;
 };
 
