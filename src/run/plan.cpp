@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iterator>
 
 #include "metric/number.hpp"
 #include "metric/text.hpp"

@@ -1,6 +1,7 @@
 #include "sink/transport/batcher.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 namespace fifomux {
