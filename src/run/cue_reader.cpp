@@ -60,8 +60,9 @@ void CueReader::read_line(std::string_view line, Moment printed) {
   if (!is_exiting_) return out_.add_lines(whole, printed);
   // At its exit the tracer prints what our clause has printed already, and its scratch maps. Only
   // messages matter, and those begin with a word.
-  if (is_letter(whole[0]))
+  if (is_letter(whole[0])) {
     out_.message(std::string_view(whole).substr(0, whole.size() - 1), printed);
+  }
 }
 
 void CueReader::read_cue(std::string_view word, Moment printed) {

@@ -24,8 +24,9 @@ std::size_t end_of_non_code(std::string_view text, std::size_t at) {
   if (rest[0] == '/') {
     // A probe may have a path with a wildcard, as in uprobe:/usr/lib/*/libc.so.6:malloc.
     const Extent word{text.find_last_of(" \t\r\n{};,", at) + 1, at + 1};
-    if (word.in(text).starts_with('u') && word.in(text).find(":/") != std::string_view::npos)
+    if (word.in(text).starts_with('u') && word.in(text).find(":/") != std::string_view::npos) {
       return at;
+    }
   }
   if (rest.starts_with("/*")) return past("*/", false);
   if (rest.starts_with("//")) return past("\n", false);

@@ -132,8 +132,9 @@ class Supervisor {
     const std::string what = fmt::format("{} {}", name(), end.text());
     const bool waits_for_next_period =
         plan_.interrupt_every != Duration::zero() && !end.is_failure();
-    if (!settings_.once)
+    if (!settings_.once) {
       return waits_for_next_period ? start_timer_.set(period_ends_) : back_off(what);
+    }
     if (end.is_failure()) log::warning("{}", what);
   }
 
@@ -161,8 +162,9 @@ class Supervisor {
     if (buffer_.empty() || sender_.is_broken()) return true;
     Duration timeout = settings_.drain;
     if (is_stopping_) timeout = std::min(timeout, kLongestDrainAtStop);
-    if (is_stopped_twice_ || buffer_.unsent_lines() == 0)
+    if (is_stopped_twice_ || buffer_.unsent_lines() == 0) {
       timeout = std::min<Duration>(timeout, 500ms);
+    }
     const Instant deadline = std::max(ended_, sender_.last_progress()) + timeout;
     drain_timer_.set(deadline);
     return loop_.now() >= deadline;

@@ -74,8 +74,9 @@ void TickBuffer::put_notices_first() {
   }
   if (std::exchange(owes_baseline_, false)) {
     const std::string heading = mark::line_of(mark::Baseline{});
-    if (!baseline_.opening.empty())
+    if (!baseline_.opening.empty()) {
       text += heading + baseline_.opening + mark::line_of(mark::Tick{});
+    }
     if (!baseline_.totals.empty()) text += heading + baseline_.totals;
   }
   if (text.empty()) return;

@@ -108,8 +108,9 @@ void Batcher::give_back(std::optional<Drop> lost, Instant now) {
   // those as lost with the rest. Otherwise leave it to the queue, which may have the rest on disk.
   const bool must_settle = lost && has_done_parts();
   for (Part& part : parts_) {
-    if (must_settle && part.state != State::kDone)
+    if (must_settle && part.state != State::kDone) {
       part = {part.slice, part.lane, State::kDone, lost};
+    }
   }
   settle_front(now);
   parts_.clear();
