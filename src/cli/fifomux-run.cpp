@@ -2,10 +2,10 @@
 #include <random>
 #include <string>
 
-#include "cli/main.hpp"
 #include "metric/text.hpp"
 #include "os/child.hpp"
 #include "os/log.hpp"
+#include "os/main.hpp"
 #include "os/process.hpp"
 #include "run/supervisor.hpp"
 

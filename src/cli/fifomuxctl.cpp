@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "cli/connection.hpp"
-#include "cli/main.hpp"
 #include "cli/top.hpp"
 #include "metric/units.hpp"
 #include "os/log.hpp"
+#include "os/main.hpp"
 
 namespace fifomux {
 namespace {

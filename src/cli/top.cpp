@@ -211,8 +211,8 @@ class Top {
     if (chosen_.empty()) {
       const std::size_t count = std::max<std::size_t>(inputs_.size(), 1) - 1;
       keep_below(selected_, count);
-      return show(fmt::format("{} input{}", count, count == 1 ? "" : "s"),
-                  inputs_view(inputs_, selected_, canvas), "Up/Down choose   Enter look at it");
+      return show(count_text(count, "input"), inputs_view(inputs_, selected_, canvas),
+                  "Up/Down choose   Enter look at it");
     }
     const std::vector<std::string> rows = history_.ranking(false);
     std::vector<std::string> histograms = history_.ranking(true);

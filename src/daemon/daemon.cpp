@@ -16,12 +16,15 @@
 #include "daemon/inputs.hpp"
 #include "daemon/self_metrics.hpp"
 #include "daemon/sinks.hpp"
+#include "os/main.hpp"
 #include "os/signals.hpp"
 
 namespace fifomux {
 namespace {
 
 using namespace std::chrono_literals;
+
+enum ExitStatus : int { kSuccess = 0, kFailure = 1 };
 
 // How long a stop with no holder waits for the rest of a histogram or a stack that is half read.
 constexpr auto kLongestEntry = 250ms;
@@ -151,7 +154,7 @@ class Daemon {
     return fmt::format(
         "{} {}{}; sending to {} {}{}", setup_->paths.has_fifos() ? "watching" : "reading",
         fmt::join(inputs, ", "),
-        setup_->paths.has_fifos() ? fmt::format(" ({} FIFO{})", fifos, fifos == 1 ? "" : "s") : "",
+        setup_->paths.has_fifos() ? fmt::format(" ({})", count_text(fifos, "FIFO")) : "",
         fmt::join(sinks, ", "),
         window.interval != Duration::zero() ? "every " + duration_text(window.interval)
         : window.chunks == 1                ? "after every block"
@@ -270,8 +273,8 @@ class Daemon {
   void report_handover(std::size_t inputs) const {
     if (inputs == 0) return;
     const std::string text =
-        fmt::format("open windows are left to a successor, in {} {}; if none comes within {}",
-                    inputs, inputs == 1 ? "input" : "inputs", duration_text(hold_));
+        fmt::format("open windows are left to a successor, in {}; if none comes within {}",
+                    count_text(inputs, "input"), duration_text(hold_));
     if (std::ranges::any_of(settings().sinks, &SinkPlan::over_network)) {
       log::info("{}, the holder sends them, but only to the network sinks", text);
     } else {
@@ -317,29 +320,23 @@ ExitStatus run_command_line(const CommandLine& command_line) {
 
 }  // namespace
 
-ExitStatus run_program(const Program& program, const std::vector<std::string>& arguments,
-                       bool (*vet)(const CommandLine&)) {
+int run_program(const Program& program, const std::vector<std::string>& arguments,
+                bool (*accepts)(const CommandLine&)) {
   reserve_standard_descriptors();
   raise_descriptor_limit();
-  log::set_program(program.name);
-  ExitStatus status = kFailure;
-  try {
-    const CommandLine command_line(program, arguments);
-    if (command_line.wants_help() || command_line.wants_version()) {
-      const std::string text = command_line.wants_help()
-                                   ? command_line.help()
-                                   : fmt::format("{} {}\n", program.name, FIFOMUX_VERSION);
-      return write_all(STDOUT_FILENO, text) ? kSuccess : kFailure;
+  return run_main(program.name, [&]() -> int {
+    try {
+      const CommandLine command_line(program, arguments);
+      if (command_line.wants_help()) return print_text(command_line.help());
+      if (command_line.wants_version()) {
+        return print_text(fmt::format("{} {}\n", program.name, FIFOMUX_VERSION));
+      }
+      return accepts == nullptr || accepts(command_line) ? run_command_line(command_line)
+                                                         : kFailure;
+    } catch (const SettingError& error) {
+      throw SettingError(with_short_quotes(error.what()));
     }
-    if (vet == nullptr || vet(command_line)) status = run_command_line(command_line);
-  } catch (const SettingError& error) {
-    log::error("{}", with_short_quotes(error.what()));
-    status = kUsage;
-  } catch (const std::exception& error) {
-    log::error("{}", error.what());
-  }
-  log::flush();
-  return status;
+  });
 }
 
 }  // namespace fifomux

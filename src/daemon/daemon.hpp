@@ -7,11 +7,9 @@
 
 namespace fifomux {
 
-enum ExitStatus : int { kSuccess = 0, kFailure = 1, kUsage = 2 };
-
-/// All of fifomux and dtrace2wf but their defaults. `vet` may turn the arguments down, by
-/// returning false once it has said why.
-ExitStatus run_program(const Program& program, const std::vector<std::string>& arguments,
-                       bool (*vet)(const CommandLine&) = nullptr);
+/// The `main` of fifomux and of dtrace2wf, which differ in their defaults. `accepts` may turn the
+/// arguments down, by returning false once it has said why. Returns the exit status.
+int run_program(const Program& program, const std::vector<std::string>& arguments,
+                bool (*accepts)(const CommandLine&) = nullptr);
 
 }  // namespace fifomux

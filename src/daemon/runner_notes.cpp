@@ -24,9 +24,7 @@ void leave(const NotesDirectory& directory, const std::string& path, std::string
 }
 
 std::optional<std::string> take(const NotesDirectory& directory, const std::string& path) {
-  auto note = directory.read(name_of(path));
-  if (!note || !directory.remove(name_of(path))) return std::nullopt;
-  return std::move(note->bytes);
+  return directory.take(name_of(path));
 }
 
 void remove_old(const NotesDirectory& directory, WallTime now) {

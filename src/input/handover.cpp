@@ -45,9 +45,7 @@ bool HandoverNotes::write_state(FileId fifo, pid_t holder, std::string_view stat
 }
 
 std::optional<std::string> HandoverNotes::take_state(FileId fifo, pid_t holder) const {
-  auto file = directory_.read(name_of_state(fifo, holder));
-  if (!file || !directory_.remove(name_of_state(fifo, holder))) return std::nullopt;
-  return std::move(file->bytes);
+  return directory_.take(name_of_state(fifo, holder));
 }
 
 std::vector<HandoverNotes::StateFile> HandoverNotes::states() const {

@@ -67,6 +67,12 @@ bool NotesDirectory::write(std::string_view name, std::string_view bytes) const 
   return false;
 }
 
+std::optional<std::string> NotesDirectory::take(std::string_view name) const {
+  auto note = read(name);
+  if (!note || !remove(name)) return std::nullopt;
+  return std::move(note->bytes);
+}
+
 bool NotesDirectory::remove(std::string_view name) const {
   return is_private() && ::unlink(path_of(name).c_str()) == 0;
 }

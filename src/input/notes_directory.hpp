@@ -33,6 +33,8 @@ class NotesDirectory {
   [[nodiscard]] std::optional<Note> read(std::string_view name) const;
   /// Replaces the file in one step.
   bool write(std::string_view name, std::string_view bytes) const;
+  /// Reads the file and removes it. Of two processes that try, only one gets it.
+  [[nodiscard]] std::optional<std::string> take(std::string_view name) const;
   /// Returns whether it did.
   bool remove(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> names_beginning(std::string_view start) const;

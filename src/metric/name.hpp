@@ -11,9 +11,7 @@ namespace fifomux {
 /// A file name holds 255 bytes, and carbon adds ".wsp".
 inline constexpr std::size_t kMaxSegment = 251;
 
-constexpr bool is_segment_char(char c) {
-  return is_letter(c) || is_digit(c) || c == '_' || c == '-';
-}
+constexpr bool is_segment_char(char c) { return is_alphanumeric(c) || c == '_' || c == '-'; }
 
 /// The first character of a text. A byte that is not valid UTF-8 counts as one, of code kInvalid.
 struct Character {

@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
-namespace fifomux {
+#include "metric/units.hpp"
 
-using Instant = std::chrono::steady_clock::time_point;
+namespace fifomux {
 
 class Loop;
 
@@ -96,10 +96,11 @@ class Loop {
   /// The time at which the current turn woke.
   [[nodiscard]] Instant now() const { return now_; }
   [[nodiscard]] std::chrono::system_clock::time_point wall_time() const { return wall_time_; }
-  [[nodiscard]] std::chrono::sys_time<std::chrono::milliseconds> this_millisecond() const {
-    return std::chrono::floor<std::chrono::milliseconds>(wall_time_);
+  [[nodiscard]] WallTime this_millisecond() const {
+    return std::chrono::floor<Duration>(wall_time_);
   }
-  [[nodiscard]] std::chrono::sys_seconds this_second() const {
+  [[nodiscard]] Moment moment() const { return {this_millisecond(), now_}; }
+  [[nodiscard]] Timestamp this_second() const {
     return std::chrono::floor<std::chrono::seconds>(wall_time_);
   }
 

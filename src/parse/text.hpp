@@ -43,7 +43,6 @@ inline std::string_view add_padding(std::string& lines) {
 }
 
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
-constexpr bool is_alphanumeric(char c) { return is_letter(c) || is_digit(c); }
 
 constexpr std::string_view trim_left(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);

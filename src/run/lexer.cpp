@@ -9,8 +9,6 @@ namespace {
 
 constexpr std::string_view kSpace = " \t\r\n";
 
-bool is_in_name(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
-
 /// Past the comment, literal or preprocessor line that begins at `at`; or `at` if none does.
 std::size_t end_of_non_code(std::string_view text, std::size_t at) {
   const auto past = [&](std::string_view closing, bool has_escapes) {
@@ -58,7 +56,7 @@ std::string_view code_before(std::string_view code, std::size_t at) {
 
 Extent name_at(std::string_view code, std::size_t at) {
   Extent name{at, at};
-  while (name.end < code.size() && is_in_name(code[name.end])) ++name.end;
+  while (name.end < code.size() && is_identifier_char(code[name.end])) ++name.end;
   return name;
 }
 
@@ -78,7 +76,7 @@ std::string_view enclosing_call(std::string_view code, std::size_t at) {
     depth += static_cast<int>(c == ')' || c == ']') - static_cast<int>(c == '(' || c == '[');
     if (depth >= 0 || c != '(') continue;
     const std::string_view name = code_before(code, at);
-    const auto start = std::find_if_not(name.rbegin(), name.rend(), is_in_name);
+    const auto start = std::find_if_not(name.rbegin(), name.rend(), is_identifier_char);
     return name.substr(static_cast<std::size_t>(name.rend() - start));
   }
   return {};

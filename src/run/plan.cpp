@@ -20,8 +20,7 @@ using namespace std::chrono_literals;
 
 std::string shell_word(std::string_view word) {
   const auto is_plain = [](char c) {
-    return is_letter(c) || is_digit(c) ||
-           std::string_view("+,-./:=@_").find(c) != std::string::npos;
+    return is_alphanumeric(c) || std::string_view("+,-./:=@_").find(c) != std::string::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
   std::string text = "'";

@@ -55,9 +55,8 @@ class Supervisor {
     }
     if (sender_.is_broken()) return 1;
     if (buffer_.unsent_lines() == 0) return status_;
-    log::error("{}: nothing has read the last {} {}; see that fifomux runs, or raise --drain",
-               settings_.destination.path, buffer_.unsent_lines(),
-               buffer_.unsent_lines() == 1 ? "line" : "lines");
+    log::error("{}: nothing has read the last {}; check that fifomux runs, or raise --drain",
+               settings_.destination.path, count_text(buffer_.unsent_lines(), "line"));
     return status_ != 0 ? status_ : 1;
   }
 

@@ -48,7 +48,7 @@ Tracer::Tracer(Loop& loop, Child& child, Marker& marker, const std::vector<std::
   marker.start(child.pid(), now());
 }
 
-Moment Tracer::now() const { return {loop_.this_millisecond(), loop_.now()}; }
+Moment Tracer::now() const { return loop_.moment(); }
 
 /// Returns whether more may be waiting.
 bool Tracer::read(Output& output) {

@@ -116,11 +116,7 @@ EncoderMaker take_totals(SinkUrl& url, std::unique_ptr<TotalsFormat> (*format)()
                                 url.take_duration("repeat", TotalsSettings().repeat)};
   return {[=](const Loop& loop, RecordReceiver& out, Ledger& ledger) {
             return std::make_unique<TotalsEncoder>(
-                format(), out, ledger,
-                [&loop] {
-                  return Moment{loop.this_millisecond(), loop.now()};
-                },
-                settings);
+                format(), out, ledger, [&loop] { return loop.moment(); }, settings);
           },
           [=](Encoder& encoder) { static_cast<TotalsEncoder&>(encoder).configure(settings); }};
 }

@@ -45,9 +45,7 @@ constexpr std::array<DropText, kDropReasons> kDropTexts{{
 
 }  // namespace
 
-std::string points_text(std::uint64_t count) {
-  return fmt::format("{} {}", count, count == 1 ? "point" : "points");
-}
+std::string points_text(std::uint64_t count) { return count_text(count, "point"); }
 
 std::vector<std::pair<std::string_view, std::uint64_t>> Ledger::drops() const {
   std::vector<std::pair<std::string_view, std::uint64_t>> counts;

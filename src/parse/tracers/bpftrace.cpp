@@ -18,8 +18,6 @@ namespace {
 
 constexpr std::string_view kComma = ", ";
 
-bool is_name_char(char c) { return is_alphanumeric(c) || c == '_'; }
-
 /// A bound such as `64`, `-8` or `4K`.
 std::optional<Int128> read_bound(std::string_view text) {
   const std::size_t power = text.empty() ? kNowhere : std::string_view("KMGTPE").find(text.back());
@@ -176,7 +174,7 @@ std::unique_ptr<OpenEntry> read_entry(const Line& line, std::string_view text,
                                       ReadContext& context) {
   const std::string_view whole = text;
   text.remove_prefix(1);
-  const std::string_view name = take_while(text, is_name_char);
+  const std::string_view name = take_while(text, is_identifier_char);
   text = trim_right(text);
   std::optional<std::string_view> keys;
   if (take(text, "[")) {
@@ -251,7 +249,7 @@ class StackedKeys final : public OpenEntry {
 
 bool is_map_line(std::string_view line) {
   if (!take(line, "@")) return false;
-  take_while(line, is_name_char);
+  take_while(line, is_identifier_char);
   return line.starts_with('[') || line.starts_with(':');
 }
 

@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/crc.hpp>
 #include <boost/endian/buffers.hpp>
 #include <charconv>
 #include <cstring>
 #include <iterator>
+
+#include "metric/hash.hpp"
 
 namespace fifomux::spool {
 namespace {
@@ -24,12 +25,6 @@ struct Header {
 static_assert(sizeof(Header) == overhead(Version::k2));
 constexpr std::size_t kChecksumEnd = offsetof(Header, size);
 
-std::uint32_t checksum_of(std::string_view bytes) {
-  boost::crc_32_type checksum;
-  checksum.process_bytes(bytes.data(), bytes.size());
-  return checksum.checksum();
-}
-
 /// Nothing unless the record that it describes would end within `stored`.
 std::optional<Header> header_of(std::string_view stored) {
   Header header{};
@@ -43,7 +38,7 @@ std::optional<StoredRecord> first_record(std::string_view stored) {
   const auto header = header_of(stored);
   if (!header || header->separator != kSeparator) return std::nullopt;
   const std::string_view whole = stored.substr(0, sizeof *header + header->size.value());
-  if (checksum_of(whole.substr(kChecksumEnd)) != header->checksum.value()) return std::nullopt;
+  if (crc32_of(whole.substr(kChecksumEnd)) != header->checksum.value()) return std::nullopt;
   const std::uint32_t points = header->points.value();
   return StoredRecord{
       whole.substr(sizeof *header),
@@ -69,7 +64,7 @@ std::optional<StoredRecord> take_line(std::string_view& stored) {
   const auto is_line = [](std::string_view record) {
     constexpr Bytes kStart = overhead(Version::k1);
     return record.size() > kStart && record[0] == kSeparator && record.back() == '\n' &&
-           read_hex(record.substr(1, 8)) == checksum_of(record.substr(kStart));
+           read_hex(record.substr(1, 8)) == crc32_of(record.substr(kStart));
   };
   const std::string_view up_to_next = stored.substr(0, stored.find(kSeparator, 1));
   const std::string_view record = up_to_next.substr(0, up_to_next.find('\n') + 1);
@@ -88,12 +83,12 @@ void append_record(std::string& out, std::string_view bytes, Records::Kind kind)
   header.points = kind.points | (kind.repeat == Repeat::kNever ? kNeverRepeated : 0);
   const std::size_t start = out.size();
   out.append(reinterpret_cast<const char*>(&header), sizeof header).append(bytes);
-  header.checksum = checksum_of(std::string_view(out).substr(start + kChecksumEnd));
+  header.checksum = crc32_of(std::string_view(out).substr(start + kChecksumEnd));
   std::memcpy(&out[start], &header, sizeof header);
 }
 
 void append_line(std::string& out, std::string_view line) {
-  fmt::format_to(std::back_inserter(out), "{}{:08x} {}", kSeparator, checksum_of(line), line);
+  fmt::format_to(std::back_inserter(out), "{}{:08x} {}", kSeparator, crc32_of(line), line);
 }
 
 std::optional<StoredRecord> take_record(std::string_view& stored, Version version) {

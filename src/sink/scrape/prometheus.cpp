@@ -61,7 +61,7 @@ class PrometheusSink final : public Sink, private PointReceiver {
 
  private:
   void send(const ClosedWindow& window, std::span<const Point> points) override {
-    exposition_.store().add(window, points, {loop_.this_millisecond(), loop_.now()});
+    exposition_.store().add(window, points, loop_.moment());
   }
   void end_window() override { exposition_.store().end_window(loop_.now()); }
   void forget(const ClosedWindow& window, std::span<const SeriesId> series) override {

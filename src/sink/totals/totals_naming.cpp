@@ -10,7 +10,7 @@ namespace {
 
 std::string prometheus_name(std::string_view text) {
   std::string name = is_digit(text.front()) ? "_" : "";
-  for (const char c : text) name += is_letter(c) || is_digit(c) ? c : '_';
+  for (const char c : text) name += is_alphanumeric(c) ? c : '_';
   return name;
 }
 
@@ -46,12 +46,11 @@ std::vector<Tag> TotalsNaming::labels_of(const SeriesCatalog& catalog, SeriesId 
   }
   const auto keys = static_cast<std::ptrdiff_t>(labels.size());
   for_each_tag(catalog, series, [&](std::string_view tag, std::string_view value) {
-    std::string name = label_name(tag);
     // Prometheus answers a repeated name with 500, which would be retried for ever.
-    while (std::ranges::count(labels.begin() + keys, labels.end(), name, &Tag::name) > 0) {
-      name += '_';
-    }
-    labels.push_back({std::move(name), label_value(value)});
+    const auto is_taken = [&](const std::string& name) {
+      return std::ranges::count(labels.begin() + keys, labels.end(), name, &Tag::name) > 0;
+    };
+    labels.push_back({free_tag_name(label_name(tag), is_taken), label_value(value)});
   });
   std::ranges::sort(labels.begin() + keys, labels.end(), {}, &Tag::name);
   return labels;

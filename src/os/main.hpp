@@ -7,7 +7,7 @@
 #include "os/fd.hpp"
 #include "os/log.hpp"
 
-// What the `main`s of fifomuxctl and fifomux-run share.
+// What the programs' `main`s share.
 
 namespace fifomux {
 
