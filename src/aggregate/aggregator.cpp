@@ -7,6 +7,7 @@
 
 #include "aggregate/unsuited.hpp"
 #include "metric/cpu.hpp"
+#include "metric/glob.hpp"
 #include "metric/name.hpp"
 
 namespace fifomux {

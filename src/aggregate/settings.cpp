@@ -1,5 +1,6 @@
 #include "aggregate/settings.hpp"
 
+#include "metric/glob.hpp"
 #include "metric/name.hpp"
 
 namespace fifomux {

@@ -11,7 +11,7 @@
 #include "config/readers.hpp"
 #include "config/yaml.hpp"
 #include "os/fd.hpp"
-#include "os/fifo.hpp"
+#include "os/file.hpp"
 
 namespace fifomux {
 namespace {

@@ -8,6 +8,7 @@
 
 #include "aggregate/key_shape.hpp"
 #include "config/options.hpp"
+#include "metric/glob.hpp"
 #include "metric/name.hpp"
 
 namespace fifomux {

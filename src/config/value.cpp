@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "metric/json.hpp"
 #include "metric/name.hpp"
 #include "metric/text.hpp"
 #include "metric/units.hpp"

@@ -88,7 +88,7 @@ void send_last_windows(const HandoverNotes& notes, DaemonSettings settings,
     }
   }
   if (!prepared.empty()) shared.taken.save(loop.this_second());
-  sinks.finish(Sinks::Ending::kStop);
+  sinks.finish(Ending::kStop);
   for (sinks.after_turn(); !sinks.finished(); sinks.after_turn()) loop.turn();
 
   if (!sinks.failed()) return;

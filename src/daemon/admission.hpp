@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "metric/point.hpp"
-#include "os/fifo.hpp"
+#include "os/file.hpp"
 
 /// Decides which inputs are sent, for the daemon and for --check. No I/O and no clock.
 ///

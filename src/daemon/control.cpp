@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "daemon/status.hpp"
+#include "daemon/tap_text.hpp"
 #include "metric/text.hpp"
-#include "sink/encode/line_format.hpp"
 
 namespace fifomux {
 namespace {
@@ -25,37 +25,6 @@ Fd listen_for_control(const std::string& path, const std::optional<Account>& acc
       fmt::format("{}: cannot be the control socket: {}; {}", path, error_text(),
                   errno == EADDRINUSE ? "stop the fifomux that has it, or name another path"
                                       : "name another path"));
-}
-
-/// Calls `visit(point, name)` for the points of a window.
-template <typename Visit>
-void for_each_point(const ClosedWindow& window, Visit visit) {
-  const auto catalog = window.catalog();
-  std::vector<Point> points;
-  SeriesName name;
-  for (std::size_t index = 0; index < window.series().size(); ++index) {
-    points.clear();
-    window.make_points(index, 1, points, SIZE_MAX);
-    catalog->describe(window.series()[index], name);
-    for (const Point& point : points) visit(point, name);
-  }
-}
-
-/// What the sinks call a point, less what all those of its input share.
-std::string series_text(const SeriesCatalog& catalog, const SeriesName& name, const Point& point) {
-  std::string text = catalog.aggregation();
-  const auto add = [&](std::string_view part) {
-    if (!part.empty()) text.append(text.empty() ? "" : ".").append(part);
-  };
-  add(name.path);
-  add(std::string_view(point.quantity->suffix).substr(point.quantity->suffix.empty() ? 0 : 1));
-  for_each_tag(catalog, name, [&](std::string_view tag, std::string_view value) {
-    if (std::ranges::count(catalog.origin().tags, Tag{std::string(tag), std::string(value)}) > 0) {
-      return;
-    }
-    text += fmt::format("{}{}={}", text.empty() ? "" : " ", tag, value);
-  });
-  return log::printable(text.empty() ? catalog.origin().path : text);
 }
 
 }  // namespace
@@ -98,38 +67,17 @@ class Control::Client final : public Tap {
 
   void sent(const ClosedWindow& window) override {
     if (wants_ != Wants::kExplanations) return;
-    const auto catalog = window.catalog();
-    const Origin& origin = catalog->origin();
     for_each_point(window, [&](const Point& point, const SeriesName& name) {
-      if (!point.quantity->is_scalar() || !has_room(1)) return;
-      std::string line = fmt::format(
-          "point: {}{} {} {} source={}", with_path(name_head(origin, catalog->aggregation()), name),
-          point.suffix(), point.value.text(), time_text(window.time()), origin.source);
-      const auto add_tag = [&](std::string_view tag, std::string_view value) {
-        line += fmt::format(" {}=\"{}\"", tag, value);
-      };
-      for_each_tag(*catalog, name, add_tag);
-      answer(log::printable(line) + '\n');
+      if (point.quantity->is_scalar() && has_room(1)) answer(tap_line(window, point, name));
     });
   }
 
   void previewed(const ClosedWindow& block) override {
     if (wants_ != Wants::kBlocks) return;
     for_each_point(block, [&](const Point& point, const SeriesName& name) {
-      const Quantity& quantity = *point.quantity;
-      if ((quantity.of_histogram && quantity.statistic.kind != Statistic::Kind::kHistogram) ||
-          !has_room(0)) {
-        return;
-      }
-      const std::string subject =
-          time_text(block.time()) + '\t' + series_text(*block.catalog(), name, point);
-      if (!quantity.of_histogram) {
-        return answer(fmt::format("value\t{}\t{}\n", subject, point.value.text()));
-      }
-      answer(fmt::format("scale\t{}\t{}\n", subject, quantity.scale));
-      for (const auto& [low, high, count] : point.histogram->buckets()) {
-        answer(fmt::format("bucket\t{}\t{}\t{}\t{}\n", subject, low, high, count));
-      }
+      const bool is_shown = !point.quantity->of_histogram ||
+                            point.quantity->statistic.kind == Statistic::Kind::kHistogram;
+      if (is_shown && has_room(0)) answer(watch_lines(block, point, name));
     });
   }
 

@@ -72,7 +72,7 @@ struct Setup {
 };
 
 /// The holder is a fork, in which the arguments live on.
-Holder::LastAct last_act_of_holder(const CommandLine& command_line, const Setup& first) {
+HolderLastAct last_act_of_holder(const CommandLine& command_line, const Setup& first) {
   std::error_code unknown;
   return [&, directory = std::filesystem::current_path(unknown)](const HandoverNotes& notes) {
     [[maybe_unused]] const int moved = ::chdir(directory.c_str());
@@ -121,7 +121,7 @@ class Daemon {
         inputs_.after_turn();
         // With its reader gone a filter has no more to do, but a FIFO's writer must not be killed.
         if (inputs_.all_ended() || (!setup_->paths.has_fifos() && sinks_.all_closed())) {
-          stop(Sinks::Ending::kEndOfInput);
+          stop(Ending::kEndOfInput);
         }
       }
       sinks_.after_turn();
@@ -242,9 +242,9 @@ class Daemon {
     if (number == SIGHUP) {
       reload();
     } else if (std::exchange(signalled_, true)) {
-      stop(Sinks::Ending::kAtOnce);
+      stop(Ending::kAtOnce);
     } else if (phase_ == Phase::kDraining) {
-      stop(Sinks::Ending::kStop);
+      stop(Ending::kStop);
     } else {
       ask_to_stop();
     }
@@ -267,7 +267,7 @@ class Daemon {
     if (std::ranges::any_of(inputs_.streams(), is_worth_waiting_for)) {
       return stop_timer_.set_after(10ms);
     }
-    stop(Sinks::Ending::kStop);
+    stop(Ending::kStop);
   }
 
   void report_handover(std::size_t inputs) const {
@@ -282,7 +282,7 @@ class Daemon {
     }
   }
 
-  void stop(Sinks::Ending ending) {
+  void stop(Ending ending) {
     if (std::exchange(phase_, Phase::kDraining) != Phase::kDraining) {
       control_.reset();
       report_handover(inputs_.close([this] { send_own_counts(); }));

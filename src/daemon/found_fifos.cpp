@@ -1,5 +1,7 @@
 #include "daemon/found_fifos.hpp"
 
+#include "os/fifo.hpp"
+
 namespace fifomux {
 
 FoundFifos::FoundFifos(const Listings& listings, const InputPaths& paths) {

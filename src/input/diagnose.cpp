@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "input/reader_lock.hpp"
+#include "os/fifo.hpp"
 
 namespace fifomux {
 

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "os/fifo.hpp"
+
 namespace fifomux {
 namespace {
 

@@ -9,7 +9,7 @@
 #include "input/read_rota.hpp"
 #include "input/reader.hpp"
 #include "input/reader_lock.hpp"
-#include "os/fifo.hpp"
+#include "os/file.hpp"
 #include "os/loop.hpp"
 
 namespace fifomux {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "os/fifo.hpp"
+#include "os/file.hpp"
 
 namespace fifomux {
 namespace {

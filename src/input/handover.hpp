@@ -6,7 +6,7 @@
 #include <string>
 
 #include "input/notes_directory.hpp"
-#include "os/fifo.hpp"
+#include "os/file.hpp"
 
 namespace fifomux {
 

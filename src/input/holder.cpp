@@ -16,104 +16,9 @@
 #include "os/log.hpp"
 
 namespace fifomux {
-namespace {
-
-constexpr std::chrono::milliseconds kLookEvery{100};
-
-/// A FIFO's identity: with a descriptor it means "hold", and without one "let go".
-struct HolderMessage {
-  explicit HolderMessage(FileId fifo = {}, std::size_t slot = 0) : subject{fifo, slot} {
-    header.msg_iov = &body;
-    header.msg_iovlen = 1;
-    header.msg_control = control.data();
-    header.msg_controllen = CMSG_SPACE(sizeof(int));
-  }
-  HolderMessage(const HolderMessage&) = delete;
-  HolderMessage& operator=(const HolderMessage&) = delete;
-
-  struct {
-    FileId fifo;
-    std::size_t slot;
-  } subject;
-  iovec body{&subject, sizeof subject};
-  alignas(cmsghdr) std::array<char, 64> control{};
-  msghdr header{};
-};
-
-struct HeldFifo {
-  Fd fd;
-  std::size_t slot = 0;
-};
-
-std::map<FileId, HeldFifo> hold_while_daemon_lives(int socket) {
-  std::map<FileId, HeldFifo> held;
-  for (;;) {
-    HolderMessage message;
-    const ssize_t size = ::recvmsg(socket, &message.header, MSG_WAITALL);
-    if (size < 0 && errno == EINTR) continue;
-    if (size != sizeof message.subject) return held;
-    held.erase(message.subject.fifo);
-    // Not const, which NetBSD's CMSG_DATA() does not take.
-    if (cmsghdr* rights = CMSG_FIRSTHDR(&message.header)) {
-      int fd = -1;
-      std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
-      held[message.subject.fifo] = {Fd(fd), message.subject.slot};
-    }
-  }
-}
-
-volatile std::sig_atomic_t is_told_to_leave = 0;
-
-[[noreturn]] void be_holder(int socket, std::chrono::milliseconds time, const HandoverNotes& notes,
-                            std::span<const MidLineFlag> flags,
-                            const std::optional<Account>& account,
-                            const Holder::LastAct& last_act) {
-  // It shares the daemon's command line, so it may get signals that are meant for that.
-  for (const int number : {SIGHUP, SIGINT, SIGTERM}) std::signal(number, SIG_IGN);
-  leave_parent(socket, "fifo-holder");
-  try {
-    if (account) become(*account);
-  } catch (const std::system_error&) {
-    ::_exit(1);  // the daemon is about to fail in the same way, and to say so
-  }
-  std::map<FileId, HeldFifo> held = hold_while_daemon_lives(socket);
-  std::signal(SIGTERM, [](int) { is_told_to_leave = 1; });
-  // What a daemon that was killed could not say for itself.
-  for (const auto& [id, fifo] : held) {
-    const Handover note = notes.read(id).value_or(Handover{::getpid()});
-    if (note.holder != ::getpid() || note.state != Handover::State::kRunning) continue;
-    notes.write(id,
-                {note.holder, flags[fifo.slot] ? Handover::State::kTorn : Handover::State::kClean});
-  }
-
-  const auto let_go = [&](bool of_all) {
-    std::erase_if(held, [&](const auto& entry) {
-      const pid_t holder = notes.read(entry.first).value_or(Handover{::getpid()}).holder;
-      if (holder == 0 || (holder == ::getpid() && of_all)) notes.remove(entry.first);
-      return holder != ::getpid() || of_all;
-    });
-  };
-  const auto deadline = std::chrono::steady_clock::now() + time;
-  while (!held.empty() && is_told_to_leave == 0 && std::chrono::steady_clock::now() < deadline) {
-    let_go(false);
-    std::this_thread::sleep_for(kLookEvery);
-  }
-  try {
-    const auto states = notes.states();
-    if (std::ranges::count(states, ::getpid(), &HandoverNotes::StateFile::holder) > 0) {
-      last_act(notes);
-    }
-  } catch (const std::exception&) {
-    // The states stay, and the next daemon sends them.
-  }
-  let_go(true);
-  ::_exit(0);
-}
-
-}  // namespace
 
 Holder::Holder(std::chrono::milliseconds time, const std::optional<Account>& account,
-               const LastAct& last_act)
+               const HolderLastAct& last_act)
     : notes_(NotesDirectory(account ? account->user : ::geteuid())) {
   if (time == std::chrono::milliseconds::zero()) return;
   if (!notes_.directory().prepare()) {
@@ -130,7 +35,7 @@ Holder::Holder(std::chrono::milliseconds time, const std::optional<Account>& acc
       (process_ = ::fork()) < 0) {
     throw std::system_error(errno, std::generic_category(), "cannot start the holder");
   }
-  if (process_ == 0) be_holder(ends[1], time, notes_, flags_, account, last_act);
+  if (process_ == 0) run_holder(ends[1], time, notes_, flags_, account, last_act);
   ::close(ends[1]);
   socket_ = Fd(ends[0]);
   // It answers in microseconds unless it has been stopped, and then we go on without it.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -10,6 +9,7 @@
 
 #include "input/fifo_reader.hpp"
 #include "input/handover.hpp"
+#include "input/holder_process.hpp"
 #include "os/process.hpp"
 
 namespace fifomux {
@@ -18,13 +18,10 @@ namespace fifomux {
 /// that a tracer whose daemon has gone is not killed by SIGPIPE.
 class Holder {
  public:
-  /// What that process does if it leaves with states that nobody has taken.
-  using LastAct = std::function<void(const HandoverNotes&)>;
-
   /// Forks, so it must come before any thread. With a `time` of zero there is no process, but a
   /// predecessor's holder is still relieved. Throws std::runtime_error.
   Holder(std::chrono::milliseconds time, const std::optional<Account>& account,
-         const LastAct& last_act);
+         const HolderLastAct& last_act);
 
   /// Becomes readable if the holder dies, and then lose() is due; -1 if there is no holder.
   [[nodiscard]] int socket() const { return socket_.get(); }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "os/fifo.hpp"
+#include "os/file.hpp"
 
 namespace fifomux {
 

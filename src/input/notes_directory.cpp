@@ -9,7 +9,7 @@
 #include <filesystem>
 
 #include "os/fd.hpp"
-#include "os/fifo.hpp"
+#include "os/file.hpp"
 
 namespace fifomux {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "os/fifo.hpp"
+#include "os/file.hpp"
 
 namespace fifomux {
 

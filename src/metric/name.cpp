@@ -1,7 +1,6 @@
 #include "metric/name.hpp"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
@@ -80,27 +79,6 @@ std::string legal_path(std::string_view text) {
   }
   append_segment(path, text);
   return path;
-}
-
-bool glob_matches(const std::string& glob, std::string_view text) {
-  return ::fnmatch(glob.c_str(), std::string(text).c_str(), 0) == 0;
-}
-
-void append_json(std::string& out, std::string_view text) {
-  out += '"';
-  while (!text.empty()) {
-    const Character character = first_character(text);
-    if (character.code == '"' || character.code == '\\') out += '\\';
-    if (character.is_printable()) {
-      out += text.substr(0, character.size);
-    } else if (character.code == Character::kInvalid) {
-      out += '_';
-    } else {
-      out += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(character.code));
-    }
-    text.remove_prefix(character.size);
-  }
-  out += '"';
 }
 
 }  // namespace fifomux

@@ -67,10 +67,4 @@ std::string free_tag_name(std::string name, IsTaken is_taken) {
 /// Makes each dot-separated part of `text` a segment.
 std::string legal_path(std::string_view text);
 
-/// Whether `text` matches a pattern of the shell.
-bool glob_matches(const std::string& glob, std::string_view text);
-
-/// Appends `text` as a JSON string, with its quotes.
-void append_json(std::string& out, std::string_view text);
-
 }  // namespace fifomux

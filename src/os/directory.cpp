@@ -11,7 +11,7 @@
 #include <thread>
 #include <utility>
 
-#include "os/fifo.hpp"
+#include "os/file.hpp"
 
 namespace fifomux {
 

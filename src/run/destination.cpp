@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "metric/mark.hpp"
-#include "os/fifo.hpp"
+#include "os/file.hpp"
 #include "os/log.hpp"
 
 namespace fifomux::run {

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "os/fifo.hpp"
+#include "os/file.hpp"
 #include "os/process.hpp"
 
 namespace fifomux::run {

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "metric/units.hpp"
-#include "os/fifo.hpp"
+#include "os/file.hpp"
 
 namespace fifomux::run {
 

@@ -1,3 +1,4 @@
+#include "metric/json.hpp"
 #include "metric/name.hpp"
 #include "sink/encode/formats.hpp"
 

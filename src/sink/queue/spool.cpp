@@ -9,7 +9,7 @@
 #include <filesystem>
 
 #include "metric/name.hpp"
-#include "os/fifo.hpp"
+#include "os/file.hpp"
 
 namespace fifomux {
 namespace {

@@ -1,0 +1,155 @@
+#include "os/file.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <charconv>
+
+#if defined(__linux__)
+#include <sys/vfs.h>
+#elif defined(__sun) || defined(__NetBSD__)
+#include <sys/statvfs.h>
+#else
+#include <sys/mount.h>
+#include <sys/param.h>
+#endif
+
+namespace fifomux {
+namespace {
+
+Fd if_same(Fd fd, mode_t type, FileId id) {
+  struct stat status {};
+  if (!fd || ::fstat(fd.get(), &status) != 0) return {};
+  if ((status.st_mode & S_IFMT) == type && FileId::of(status) == id) return fd;
+  errno = ESTALE;
+  return {};
+}
+
+std::string file_system_name(const std::string& path) {
+#if defined(__linux__)
+  struct statfs status {};
+  if (::statfs(path.c_str(), &status) != 0) return {};
+  switch (static_cast<std::uint32_t>(status.f_type)) {
+    case 0x6969: return "nfs";
+    case 0x517B:
+    case 0xFE534D42:
+    case 0xFF534D42: return "smbfs";
+    case 0x01021997: return "9p";
+    case 0x00C36400: return "ceph";
+    case 0x65735546: return "fusefs";  // virtiofs too
+    default: return {};
+  }
+#elif defined(__sun)
+  struct statvfs status {};
+  return ::statvfs(path.c_str(), &status) == 0 ? status.f_basetype : "";
+#elif defined(__NetBSD__)
+  struct statvfs status {};
+  return ::statvfs(path.c_str(), &status) == 0 ? status.f_fstypename : "";
+#else
+  struct statfs status {};
+  return ::statfs(path.c_str(), &status) == 0 ? status.f_fstypename : "";
+#endif
+}
+
+Fd open_checked(int directory, const std::string& name, Links links, mode_t type, FileId id,
+                int access) {
+  const int flags = access | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+#ifdef FIFOMUX_LINUX_SHORTCUTS
+  // O_PATH pins the file without opening it, so a device swapped in is never touched.
+  const Fd pinned = if_same(open_at(directory, name, links, O_PATH | O_CLOEXEC), type, id);
+  if (!pinned) return {};
+  Fd fd(::open(("/proc/self/fd/" + std::to_string(pinned.get())).c_str(), flags));
+  // Otherwise every read may write an access time to the disk. Only the owner and root may ask.
+  if (fd) ::fcntl(fd.get(), F_SETFL, O_NONBLOCK | O_NOATIME);
+  if (fd || errno != ENOENT) return fd;  // ENOENT: /proc is not mounted
+#endif
+  return if_same(open_at(directory, name, links, flags), type, id);
+}
+
+std::int64_t nanoseconds_of(const timespec& time) {
+  return std::int64_t{std::clamp<time_t>(time.tv_sec, 0, 9'000'000'000)} * 1'000'000'000 +
+         time.tv_nsec;
+}
+
+}  // namespace
+
+FileStamp FileStamp::of(const struct stat& status) {
+#ifdef __APPLE__
+  const timespec& time = status.st_mtimespec;
+#else
+  const timespec& time = status.st_mtim;
+#endif
+  return {FileId::of(status), static_cast<std::uint64_t>(status.st_size), nanoseconds_of(time)};
+}
+
+Fd open_fifo(int directory, const std::string& name, Links links, FileId id, int access) {
+  return open_checked(directory, name, links, S_IFIFO, id, access);
+}
+
+Fd open_regular(int directory, const std::string& name, Links links, FileId id) {
+  return open_checked(directory, name, links, S_IFREG, id, O_RDONLY);
+}
+
+Fd open_to_search(const std::string& path) {
+#if defined(O_SEARCH)
+  constexpr int kAccess = O_SEARCH;
+#elif defined(FIFOMUX_LINUX_SHORTCUTS)
+  constexpr int kAccess = O_PATH;
+#else
+  constexpr int kAccess = O_RDONLY;
+#endif
+  return Fd(::open(path.c_str(), kAccess | O_DIRECTORY | O_CLOEXEC));
+}
+
+std::uint64_t start_of_data([[maybe_unused]] int fd, std::uint64_t offset) {
+#ifdef SEEK_DATA
+  struct stat status {};
+  if (::fstat(fd, &status) != 0) return offset;
+  const off_t data = ::lseek(fd, static_cast<off_t>(offset), SEEK_DATA);
+  if (data >= 0) return static_cast<std::uint64_t>(data);
+  // The hole goes to the end, as that was before the call.
+  if (errno == ENXIO) return std::max(offset, static_cast<std::uint64_t>(status.st_size));
+#endif
+  return offset;
+}
+
+Fd open_at(int directory, const std::string& name, Links links, int flags) {
+  Fd fd(::openat(directory, name.c_str(), flags | (links == Links::kRefuse ? O_NOFOLLOW : 0)));
+  if (!fd && errno == EMLINK) errno = ELOOP;  // FreeBSD
+#ifdef EFTYPE
+  if (!fd && errno == EFTYPE) errno = ELOOP;  // NetBSD
+#endif
+  return fd;
+}
+
+Lock lock_file(int fd) {
+  if (::flock(fd, LOCK_EX | LOCK_NB) == 0) return Lock::kOurs;
+  return errno == EWOULDBLOCK ? Lock::kAnothers : Lock::kUnsupported;
+}
+
+std::optional<std::string> remote_file_system(const std::string& path) {
+  std::string name = file_system_name(path);
+  for (const char* remote : {"nfs", "smbfs", "9p", "p9fs", "ceph", "fusefs"}) {
+    if (name.starts_with(remote)) return name;
+  }
+  return std::nullopt;
+}
+
+std::optional<mode_t> parse_mode(std::string_view text) {
+  unsigned mode = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mode, 8);
+  if (error != std::errc{} || end != text.data() + text.size() || mode > 0777) return std::nullopt;
+  return static_cast<mode_t>(mode);
+}
+
+std::int64_t change_time(const struct stat& status) {
+#ifdef __APPLE__
+  const timespec& time = status.st_ctimespec;
+#else
+  const timespec& time = status.st_ctim;
+#endif
+  return nanoseconds_of(time);
+}
+
+}  // namespace fifomux

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "os/fd.hpp"
+
+// What differs between systems about identifying, opening and locking files of any kind.
+
+namespace fifomux {
+
+struct FileId {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+
+  static FileId of(const struct stat& status) {
+    return {static_cast<std::uint64_t>(status.st_dev), static_cast<std::uint64_t>(status.st_ino)};
+  }
+  auto operator<=>(const FileId&) const = default;
+};
+
+/// What stat() says of a regular file's content.
+struct FileStamp {
+  static FileStamp of(const struct stat& status);
+  bool operator==(const FileStamp&) const = default;
+  void persist(auto& archive) { archive(id.inode, size, modified); }
+
+  FileId id;
+  std::uint64_t size = 0;
+  std::int64_t modified = 0;  // in nanoseconds since the epoch
+};
+
+enum class Links : std::uint8_t { kRefuse, kFollow };
+
+/// Opens `name` in `directory`, non-blocking, if it is still the FIFO `id`; fails with ESTALE if
+/// it is anything else. `access` is O_RDONLY or O_WRONLY.
+Fd open_fifo(int directory, const std::string& name, Links links, FileId id, int access);
+
+/// The same for reading a regular file.
+Fd open_regular(int directory, const std::string& name, Links links, FileId id);
+/// A directory, even one that may not be read, where the system allows that.
+Fd open_to_search(const std::string& path);
+/// The end of the hole at `offset`, if the system knows of one there; or else `offset`.
+std::uint64_t start_of_data(int fd, std::uint64_t offset);
+
+/// openat(). A symbolic link that is refused gives ELOOP on every system.
+Fd open_at(int directory, const std::string& name, Links links, int flags);
+
+enum class Lock : std::uint8_t { kOurs, kAnothers, kUnsupported };
+/// flock(), which lasts as long as the descriptor. macOS refuses it on a FIFO.
+Lock lock_file(int fd);
+/// False only if another process holds the lock.
+inline bool try_lock(int fd) { return lock_file(fd) != Lock::kAnothers; }
+
+/// The name of the file system at `path`, if it is one across which FIFOs do not connect.
+std::optional<std::string> remote_file_system(const std::string& path);
+
+/// Permissions in octal, such as 0640.
+std::optional<mode_t> parse_mode(std::string_view text);
+
+/// When a file last changed in any way, in nanoseconds since the epoch.
+std::int64_t change_time(const struct stat& status);
+
+}  // namespace fifomux
