@@ -34,7 +34,7 @@ struct Option {
 };
 
 std::span<const Option> all_options();
-/// Of two with this key, the first that can be set where `widest` can.
+/// Some keys are in the table twice. This prefers the first whose scope is at most `widest`.
 const Option* find_option(std::string_view key, Option::Scope widest = Option::Scope::kDaemon);
 
 /// Checks a value. Throws SettingError, naming `place`.

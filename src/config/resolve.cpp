@@ -84,7 +84,7 @@ WindowSettings window_settings(const InputSettings& settings, const std::vector<
   return window;
 }
 
-/// In the tags of the points that are named so.
+/// What is wrong with the tags of the points that `naming` applies to, if anything.
 std::string fault_in_tags(const InputSettings& settings, const WindowSettings& window,
                           const Naming& naming) {
   constexpr std::size_t kMostTags = 20;
@@ -185,7 +185,7 @@ ResolvedInput resolve_input(const Config& config, const InputEntry& entry,
        .receivers = receivers_of(config),
        .has_local_sink = !std::ranges::all_of(config.daemon.sinks, &SinkPlan::over_network)}};
   if (std::ranges::any_of(config.daemon.sinks, &SinkPlan::over_network)) {
-    // The script's lines are promised, but not their times.
+    // dtrace2wf must send the script's lines, so it shifts times instead of merging windows.
     input.window.same_second =
         settings.format == Format::kDtrace2wf ? SameSecond::kShift : SameSecond::kMerge;
   }

@@ -38,7 +38,7 @@ std::string follow_settings_text(const Config& config, const InputEntry& entry);
 /// Throws SettingError if the top level, or a rule or an input with it, cannot be used.
 void check_rules(const Config& config);
 
-/// For PipelineSettings.
+/// The names of the network sinks, or of all sinks if none is one. See PipelineSettings.
 std::vector<std::string> receivers_of(const Config& config);
 
 }  // namespace fifomux

@@ -13,7 +13,7 @@
 namespace fifomux {
 namespace {
 
-// Another daemon of this user may yet come for one until then.
+// A state that is meant for other sinks is kept this long, for another daemon of this user.
 constexpr std::chrono::hours kLongestKept{24};
 // An empty file, by which a holder tells the next daemon of a loss. It has no log of its own.
 constexpr std::string_view kLossName = "lost-";
@@ -49,7 +49,7 @@ void send_abandoned(const HandoverNotes& notes, Stream::Shared& shared, const Co
     try {
       const Pipeline::Label label = Pipeline::label_of(file->bytes);
       if (has_holder && !has_replaced_fifo(state, label.path)) continue;
-      // Whoever removes it has it.
+      // Of two daemons, only the one that removes the file may send it.
       if (std::ranges::find_first_of(label.receivers, receivers) != label.receivers.end()) {
         if (directory.remove(state.name)) send_state(file->bytes, shared, directory);
       } else if (shared.loop.wall_time() - file->written > kLongestKept &&
@@ -58,7 +58,7 @@ void send_abandoned(const HandoverNotes& notes, Stream::Shared& shared, const Co
                      label.path);
       }
     } catch (const std::runtime_error& error) {
-      if (has_holder) continue;  // the reader of its FIFO can say which that is
+      if (has_holder) continue;  // its FIFO's reader will warn, and can name the FIFO
       directory.remove(state.name);
       log::warning("{}/{}: the saved state {}, and is dropped", directory.path(), state.name,
                    error.what());

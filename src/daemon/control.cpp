@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kMostClients = 16;
 constexpr std::size_t kLongestRequest = 4096;
 constexpr std::size_t kMostUnsent = std::size_t{1} << 20;
-constexpr std::chrono::seconds kPatience{10};
+constexpr std::chrono::seconds kTimeout{10};
 
 Fd listen_for_control(const std::string& path, const std::optional<Account>& account) {
   Fd socket = listen_on_path(path);
@@ -39,7 +39,7 @@ class Control::Client final : public Tap {
                [this](short revents) { (revents & POLLOUT) != 0 ? write() : read(); }),
         timer_(control.loop_, [this] { close(); }) {
     watch_.set(socket_.get(), POLLIN);
-    timer_.set_after(kPatience);
+    timer_.set_after(kTimeout);
   }
   ~Client() override { close(); }
 
@@ -84,7 +84,7 @@ class Control::Client final : public Tap {
   void input_closed() override {
     stream_ = nullptr;
     answer("(the input was closed)\n");
-    timer_.set_after(kPatience);
+    timer_.set_after(kTimeout);
   }
 
  private:

@@ -28,7 +28,7 @@ enum ExitStatus : int { kSuccess = 0, kFailure = 1 };
 
 // How long a stop with no holder waits for the rest of a histogram or a stack that is half read.
 constexpr auto kLongestEntry = 250ms;
-constexpr auto kLongestLastWords = 3s;
+constexpr auto kLongestExitOutput = 3s;
 constexpr auto kTrimEvery = 10s;
 
 Config load_config(const CommandLine& command_line) {
@@ -71,7 +71,8 @@ struct Setup {
   InputPaths paths;
 };
 
-/// The holder is a fork, in which the arguments live on.
+/// The result refers to the arguments, which is safe: it runs in the holder, a fork that never
+/// returns from this stack.
 HolderLastAct last_act_of_holder(const CommandLine& command_line, const Setup& first) {
   std::error_code unknown;
   return [&, directory = std::filesystem::current_path(unknown)](const HandoverNotes& notes) {
@@ -100,7 +101,7 @@ class Daemon {
         duration_timer_(loop_, [this] { ask_to_stop(); }),
         stop_timer_(loop_, [this] { stop_when_safe(); }),
         self_metrics_timer_(
-            loop_, [this] { send_own_counts(); }, Pace::kBatched),
+            loop_, [this] { report_self_metrics(); }, Pace::kBatched),
         trim_timer_(loop_, [this] { trim_heap(); }) {
     if (!settings().control.empty()) {
       control_.emplace(loop_, settings().control, account_, inputs_, sinks_,
@@ -119,7 +120,7 @@ class Daemon {
     for (;;) {
       if (phase_ != Phase::kDraining) {
         inputs_.after_turn();
-        // With its reader gone a filter has no more to do, but a FIFO's writer must not be killed.
+        // A filter ends when its stdout is closed. A daemon goes on, or its tracers would die.
         if (inputs_.all_ended() || (!setup_->paths.has_fifos() && sinks_.all_closed())) {
           stop(Ending::kEndOfInput);
         }
@@ -167,7 +168,7 @@ class Daemon {
     if (setup_->paths.has_fifos()) log::stop_blocking();
     sinks_.set_lossless(!setup_->paths.has_fifos());
     sinks_.after_turn();
-    schedule_own_counts();
+    schedule_self_metrics();
   }
 
   /// Otherwise the daemon would stay as large as it has ever been, and creep as keys come and go.
@@ -176,18 +177,18 @@ class Daemon {
     trim_timer_.set_after(kTrimEvery);
   }
 
-  void schedule_own_counts() {
+  void schedule_self_metrics() {
     const Duration period = settings().self_metrics;
     if (period == Duration::zero()) return self_metrics_timer_.stop();
     self_metrics_timer_.set_after(period - loop_.wall_time().time_since_epoch() % period);
   }
 
-  void send_own_counts() {
+  void report_self_metrics() {
     if (settings().self_metrics != Duration::zero()) {
       if (phase_ != Phase::kDraining) inputs_.look_for_writers();
       send_self_metrics(setup_->config, inputs_, sinks_, loop_);
     }
-    schedule_own_counts();
+    schedule_self_metrics();
   }
 
   [[nodiscard]] Config reload_config() const {
@@ -208,7 +209,7 @@ class Daemon {
   /// Returns why the old configuration stays, if it does.
   std::string reload() {
     if (phase_ != Phase::kRunning) return "the daemon is stopping";
-    // First all that can fail.
+    // All that can fail comes first, so that a failure changes nothing.
     std::unique_ptr<Setup> next;
     Sinks::Opened opened;
     std::unique_ptr<Discovery> discovery;
@@ -262,7 +263,7 @@ class Daemon {
     const auto is_worth_waiting_for = [&](const NamedStream& input) {
       const Pipeline& pipeline = input.stream->pipeline();
       return (pipeline.is_inside_entry() && holder_.socket() < 0 && waited < kLongestEntry) ||
-             (pipeline.may_have_last_words() && waited < kLongestLastWords);
+             (pipeline.may_print_at_exit() && waited < kLongestExitOutput);
     };
     if (std::ranges::any_of(inputs_.streams(), is_worth_waiting_for)) {
       return stop_timer_.set_after(10ms);
@@ -285,7 +286,7 @@ class Daemon {
   void stop(Ending ending) {
     if (std::exchange(phase_, Phase::kDraining) != Phase::kDraining) {
       control_.reset();
-      report_handover(inputs_.close([this] { send_own_counts(); }));
+      report_handover(inputs_.close([this] { report_self_metrics(); }));
       for (Timer* timer : {&duration_timer_, &stop_timer_, &self_metrics_timer_}) timer->stop();
     }
     sinks_.finish(ending);

@@ -201,7 +201,7 @@ std::unique_ptr<Stream> FifoInputs::make_stream(const std::string& path,
 
 void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, LockedFifo opened) {
   fifo.reader.emplace(shared_.loop, place, std::move(opened), fifo);
-  fifo.reader->take_turns(zones_.rota(), fifo.zone);
+  fifo.reader->take_turns(zones_.scheduler(), fifo.zone);
   const bool has_backlog = fifo.reader->has_backlog();
   auto [note, state, mid_line] = holder_.hold(place);
   auto runners = runner_notes::take(holder_.notes().directory(), fifo.stream->pipeline().path());
@@ -210,7 +210,7 @@ void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, LockedFifo op
   const bool has_state = state && fifo.stream->take_over(*state, has_backlog);
   if (has_backlog && !has_state) fifo.stream->joined_midway();
   if (note && !has_state) {
-    fifo.stream->follow_stranger(note->written, has_backlog);
+    fifo.stream->follow_without_state(note->written, has_backlog);
     const bool is_clean = note->state == Handover::State::kClean;
     fifo.stream->go_on_from(is_clean ? std::optional(note->unfinished) : std::nullopt);
     if (!is_clean) fifo.stream->count_line_lost_in_crash();
@@ -291,12 +291,12 @@ bool FifoInputs::hand_over(FileId id, Fifo& fifo) {
                           stream.flush_and_leave());
       return false;
     }
-    // Closing would take what there is of a histogram for all of it.
+    // A plain close would send half of a histogram as if it were whole.
     if (stream.pipeline().is_inside_entry()) stream.leave_at_bookmark();
     return false;
   }
   if (stream.pipeline().refusal().empty()) {
-    // Nothing may ever come to complete its windows.
+    // With no writer, the open windows might never be completed, so they are sent now.
     if (!has_writer && !stream.pipeline().is_put_off()) stream.flush();
     if (holder_.leave_state(id, stream.save())) return true;
     log::warning("{}: its state cannot be saved: {}; its open window is sent as it is",

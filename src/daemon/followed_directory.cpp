@@ -39,7 +39,7 @@ FollowedDirectory::~FollowedDirectory() {
   discard(std::move(round_));
 }
 
-/// Even a close() can hang.
+/// Destroys `owner` in a worker, since even close() can hang on a dead share.
 void FollowedDirectory::discard(std::shared_ptr<void> owner) const {
   shared_.worker.run([last = std::move(owner)] { return Worker::Report(); });
 }
@@ -61,7 +61,7 @@ FollowPosition FollowedDirectory::remove(const std::string& name) {
 }
 
 void FollowedDirectory::look() {
-  // The timer also runs while a round does.
+  // If the timer fires during a round, the round has hung.
   if (round_) return set_problems({not_answering(listing_->path)});
   const Bytes budget = zone_ ? zone_->reserve(kReadSize, shared_.loop.now()) : kReadSize;
   round_ = std::make_shared<FollowRound>(
@@ -86,7 +86,8 @@ void FollowedDirectory::look() {
 
 void FollowedDirectory::answered() {
   timer_.stop();
-  if (!zone_ || round_->cost == 0 || !shared_.rota.must_wait(*this, listing_->zone)) take_turn();
+  if (!zone_ || round_->cost == 0 || !shared_.scheduler.must_wait(*this, listing_->zone))
+    take_turn();
 }
 
 void FollowedDirectory::take_turn() {
@@ -97,7 +98,7 @@ void FollowedDirectory::take_turn() {
   for (const FollowRound::File& each : round->files) {
     for (const Follower::Event& event : each.look.events) size += event.bytes.size();
   }
-  // The streams will pay for the bytes themselves.
+  // The streams charge the zone's rate for the bytes, so only the round's other costs stay charged.
   if (zone_) zone_->give_back(round->budget - std::min(round->budget, round->cost - size));
 
   bool has_more = false;
@@ -118,8 +119,8 @@ void FollowedDirectory::take_turn() {
       file.saved = each.save_error == 0 ? std::optional(now) : std::nullopt;
     }
     if (each.look.cost > 0) last_bytes_ = file.last_bytes = now;
-    const bool was_quiet = std::exchange(file.is_said_quiet, is_quiet(each.name));
-    if (file.is_said_quiet && !was_quiet) shared_.changed();
+    const bool was_quiet = std::exchange(file.quiet_is_reported, is_quiet(each.name));
+    if (file.quiet_is_reported && !was_quiet) shared_.changed();
   }
   set_problems(std::move(problems));
   last_served_ = round->last_served;

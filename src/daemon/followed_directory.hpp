@@ -10,31 +10,31 @@
 
 #include "daemon/stream.hpp"
 #include "input/follow_round.hpp"
-#include "input/read_rota.hpp"
+#include "input/read_scheduler.hpp"
 #include "os/worker.hpp"
 
 namespace fifomux {
 
 /// Looks at the followed files of one directory, beside the loop, and gives their streams what is
 /// new. A directory that hangs thus costs one thread, and nothing else.
-class FollowedDirectory final : private ReadRota::Reader {
+class FollowedDirectory final : private ReadScheduler::Reader {
  public:
   /// What all directories have in common.
   struct Shared {
-    Shared(Loop& own_loop, ReadRota& own_rota, const std::string& spool,
+    Shared(Loop& own_loop, ReadScheduler& own_scheduler, const std::string& spool,
            std::function<void()> on_change)
         : loop(own_loop),
-          rota(own_rota),
+          scheduler(own_scheduler),
           worker(own_loop, Worker::Order::kAny),
           positions(std::make_shared<PositionStore>(spool)),
           changed(std::move(on_change)) {}
 
     Loop& loop;
-    ReadRota& rota;
+    ReadScheduler& scheduler;
     Worker worker;
     std::shared_ptr<PositionStore> positions;
     std::size_t zone_entries = 0;
-    std::function<void()> changed;  // its problems have, or a file has gone
+    std::function<void()> changed;  // called when the problems change, or a file falls quiet
   };
 
   FollowedDirectory(Shared& shared, std::shared_ptr<Zone> zone);
@@ -58,11 +58,11 @@ class FollowedDirectory final : private ReadRota::Reader {
  private:
   struct File {
     std::unique_ptr<Stream> stream;
-    std::shared_ptr<Follower> follower;  // the round's while there is one
-    FollowPosition position;             // of what the stream has had
+    std::shared_ptr<Follower> follower;  // not to be touched while a round runs
+    FollowPosition position;             // up to which the stream has been fed
     Instant last_bytes;
-    std::optional<Instant> saved;  // its position
-    bool is_said_quiet = false;
+    std::optional<Instant> saved;  // when its position was last saved
+    bool quiet_is_reported = false;
   };
 
   void look();
@@ -75,7 +75,7 @@ class FollowedDirectory final : private ReadRota::Reader {
   std::shared_ptr<Zone> zone_;
   std::shared_ptr<const Listing> listing_;
   std::map<std::string, File> files_;
-  std::shared_ptr<FollowRound> round_;        // that is under way
+  std::shared_ptr<FollowRound> round_;        // the one that is running, if any
   std::shared_ptr<FollowedDirectory*> self_;  // for a report that may come too late
   std::string last_served_;
   Instant last_bytes_;

@@ -41,7 +41,7 @@ void FollowedInputs::configure(const Config& config, const InputPaths& paths) {
 void FollowedInputs::start_following() {
   const auto now = streams_.loop.this_millisecond();
   if (!shared_) {
-    shared_.emplace(streams_.loop, zones_.rota(), spool_, changed_);
+    shared_.emplace(streams_.loop, zones_.scheduler(), spool_, changed_);
     shared_->positions->remove_old();
   }
   shared_->zone_entries = config_->daemon.zone_entries;
@@ -82,7 +82,7 @@ void FollowedInputs::reconcile(Directory& directory, const admission::Limits& li
   }
   if (directory.followed) directory.followed->set_listing(directory.listing);
 
-  // Those that are followed come first, so that no newcomer can take their place.
+  // Files that are already followed come first, so that no newcomer can take their place.
   std::vector<std::string> names;
   for (const auto& [name, known] : directory.files) names.push_back(name);
   std::stable_partition(names.begin(), names.end(),
@@ -92,7 +92,7 @@ void FollowedInputs::reconcile(Directory& directory, const admission::Limits& li
     const Listing::File* file = listed.contains(name) ? listed[name] : nullptr;
     if (admit(directory, name, file, limits, usage, problems)) continue;
     stop_following(directory, name, file == nullptr);
-    directory.files[name].was_passed_over = true;
+    directory.files[name].was_not_followed = true;
     if (file == nullptr) directory.files.erase(name);
   }
   if (directory.followed && directory.followed->empty()) directory.followed.reset();
@@ -104,7 +104,7 @@ void FollowedInputs::reconcile(Directory& directory, const admission::Limits& li
               std::inserter(report.problems, report.problems.end()));
 }
 
-/// Returns whether it is followed. It is not `listed` once it has lost its name.
+/// Returns whether the file is followed. `listed` is null once the file has lost its name.
 bool FollowedInputs::admit(Directory& directory, const std::string& name,
                            const Listing::File* listed, const admission::Limits& limits,
                            admission::Usage& usage, std::set<std::string>& problems) {
@@ -131,7 +131,7 @@ bool FollowedInputs::admit(Directory& directory, const std::string& name,
   const admission::Candidate candidate{admission::State::kNew, path, listing.zone, known.claim_key,
                                        known.objection};
   const admission::Verdict verdict = admission::decide(candidate, usage, limits);
-  // Unlike a FIFO, one that is not sent need not be read.
+  // Unlike a FIFO, a file that is not sent need not be read.
   if (verdict.action != admission::Action::kSend) {
     if (listed == nullptr) return false;
     problems.insert(verdict.refusal != admission::Refusal::kNone
@@ -163,10 +163,10 @@ void FollowedInputs::stop_following(Directory& directory, const std::string& nam
 
 FollowPosition FollowedInputs::first_position(const Directory& directory, const Listing::File& file,
                                               const InputEntry& entry) const {
-  if (directory.files.at(file.name).was_passed_over) return FollowPosition::at_end();
+  if (directory.files.at(file.name).was_not_followed) return FollowPosition::at_end();
   const Beginning& beginning = beginnings_.at(follow_settings_text(*config_, entry));
   const bool is_first = directory.listing->is_first;
-  // One that nobody has written to since we last looked has been there before, too.
+  // A file that is older than the following is not new, even if we have only just found it.
   const WallTime looked = is_first ? beginning.time : streams_.loop.this_millisecond();
   if ((is_first && beginning.is_ours) ||
       file.stamp.modified < file_time(beginning.time - kClockSlack)) {
@@ -187,7 +187,7 @@ void FollowedInputs::follow(Directory& directory, const Listing::File& file,
       resolve_input(*config_, entry, file_name_of(file.name), listing.zone));
 
   // A position is stale once the file has been there without being followed.
-  const bool may_resume = !directory.files.at(file.name).was_passed_over;
+  const bool may_resume = !directory.files.at(file.name).was_not_followed;
   auto saved = may_resume ? shared_->positions->load(path) : std::nullopt;
   const auto departed =
       std::ranges::find_if(directory.departed, [&](auto& each) { return each.first == file.name; });

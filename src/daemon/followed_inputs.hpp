@@ -45,21 +45,21 @@ class FollowedInputs {
     std::string objection;
     bool follows = false;
     bool is_resolved = false;
-    bool was_passed_over = false;
+    bool was_not_followed = false;
   };
   struct Directory {
     std::shared_ptr<const Listing> listing;
     std::map<std::string, Known> files;
     std::optional<FollowedDirectory> followed;
     bool is_listed = false;
-    /// The files that have gone, oldest first. Their share may only be unmounted.
+    /// The files that have gone, oldest first. They may come back, if a share was only unmounted.
     std::list<std::pair<std::string, FollowPosition>> departed;
 
     [[nodiscard]] Stream* stream(const std::string& name) const {
       return followed ? followed->stream(name) : nullptr;
     }
   };
-  /// Since when an entry's files have been followed, by this daemon or by those before.
+  /// Since when an entry's files have been followed, by this daemon or by earlier ones.
   struct Beginning {
     WallTime time;
     bool is_ours;

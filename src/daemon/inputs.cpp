@@ -101,7 +101,7 @@ void Inputs::expire_series() {
 void Inputs::after_turn() {
   files_.close_ended();
   const bool closed_a_fifo = fifos_.after_turn();
-  // That may have made room for one that was refused.
+  // Closing a FIFO may have made room for one that was refused.
   if (closed_a_fifo && !problems().empty()) retry_timer_.set_no_later_than(loop_.now());
 }
 

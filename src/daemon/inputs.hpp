@@ -27,7 +27,7 @@ class Inputs {
   void start();
   /// The part of a reload that can fail. It changes nothing, and throws std::runtime_error.
   [[nodiscard]] std::unique_ptr<Discovery> discovery_for(const InputPaths& paths);
-  /// The first two replace those given before, and must last as long.
+  /// `config` and `paths` must last until the next call.
   void configure(const Config& config, const InputPaths& paths,
                  std::unique_ptr<Discovery> discovery);
 

@@ -6,8 +6,8 @@
 
 #include "input/notes_directory.hpp"
 
-/// The states of FIFOs that a fifomux-run writes to. It needs no holder, but the next daemon still
-/// needs its tracer's headers, and the timestamps that its backlog must not overwrite.
+/// The states of FIFOs that a fifomux-run writes to. Such a FIFO needs no holder, but the next
+/// daemon still needs the tracer's headers, and the timestamps that the backlog must not overwrite.
 namespace fifomux::runner_notes {
 
 /// The state must have no open window, as it may never be taken.

@@ -12,11 +12,11 @@ namespace {
 
 /// The points about inputs, or those about sinks. Each is a series of its own, tagged with its
 /// subject, and is forgotten with this one window.
-class OwnCounts final : public SeriesCatalog,
-                        public ClosedWindow,
-                        public std::enable_shared_from_this<OwnCounts> {
+class SelfMetrics final : public SeriesCatalog,
+                          public ClosedWindow,
+                          public std::enable_shared_from_this<SelfMetrics> {
  public:
-  OwnCounts(const Origin& origin, const std::string& subject, Timestamp time, Freshness freshness)
+  SelfMetrics(const Origin& origin, const std::string& subject, Timestamp time, Freshness freshness)
       : SeriesCatalog(std::make_shared<Input>(Input{origin, Quota()}), subject,
                       {subject, "reason"}),
         time_(time),
@@ -82,7 +82,7 @@ class OwnCounts final : public SeriesCatalog,
   std::vector<SeriesId> ids_;
 };
 
-void add_input(OwnCounts& counts, const Pipeline& pipeline, Instant now) {
+void add_input(SelfMetrics& counts, const Pipeline& pipeline, Instant now) {
   const Health& health = pipeline.health();
   counts.total("bytes", pipeline.bytes());
   counts.total("rows", pipeline.rows());
@@ -103,7 +103,7 @@ void add_input(OwnCounts& counts, const Pipeline& pipeline, Instant now) {
   if (health.discarded_bytes() > 0) counts.total("discarded_bytes", health.discarded_bytes());
 }
 
-void add_sink(OwnCounts& counts, const Sink& sink) {
+void add_sink(SelfMetrics& counts, const Sink& sink) {
   const Ledger& ledger = sink.ledger();
   counts.total("produced", ledger.produced());
   counts.total("sent", ledger.sent());
@@ -127,7 +127,7 @@ void send_self_metrics(const Config& config, const Inputs& inputs, Sinks& sinks,
   const Timestamp time = loop.this_second();
   const ClosedWindow::Freshness freshness{
       .lasts = std::max<Duration>(3 * config.daemon.self_metrics, std::chrono::seconds(10))};
-  const auto of_inputs = std::make_shared<OwnCounts>(origin, "input", time, freshness);
+  const auto of_inputs = std::make_shared<SelfMetrics>(origin, "input", time, freshness);
   std::string_view previous;
   const std::vector<NamedStream> streams = inputs.streams();
   for (const NamedStream& input : streams) {
@@ -136,7 +136,7 @@ void send_self_metrics(const Config& config, const Inputs& inputs, Sinks& sinks,
     add_input(*of_inputs, input.stream->pipeline(), loop.now());
   }
   // All are read before any is sent, so that they add up.
-  const auto of_sinks = std::make_shared<OwnCounts>(origin, "sink", time, freshness);
+  const auto of_sinks = std::make_shared<SelfMetrics>(origin, "sink", time, freshness);
   for (const Sink* sink : sinks.active()) {
     of_sinks->about(sink->ledger().name());
     add_sink(*of_sinks, *sink);

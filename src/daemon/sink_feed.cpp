@@ -14,7 +14,7 @@ constexpr std::chrono::seconds kLongestSave{10};
 constexpr std::chrono::milliseconds kSlice{2};
 // A sink that has taken nothing for this long no longer sets the pace.
 constexpr std::chrono::seconds kLongestStall{5};
-// For how long one window of a zone may keep the host's from a sink.
+// For how long one window of a zone may keep the host's windows waiting.
 constexpr std::chrono::seconds kLongestForZone{10};
 constexpr Bytes kLeastBacklog = 16 * kMiB;
 
@@ -61,7 +61,7 @@ Instant SinkFeed::paces_windows_until() const {
                                   : gives_up_at(*delivery);
 }
 
-/// Hands over a step of a window, unless that is of a zone which has to give way.
+/// Gives the sink the next few points. A zone's window that is in the way is dropped first.
 void SinkFeed::step() {
   if (!windows_.holds_up_host()) {
     host_held_up_since_.reset();
@@ -89,7 +89,7 @@ void SinkFeed::send_slice() {
   }
 }
 
-/// When a sink that takes nothing from now on is no longer waited for.
+/// When to stop waiting for the sink, if it takes nothing more.
 Instant SinkFeed::gives_up_at(const Delivery& delivery) const {
   if (policy_.ending == Ending::kAtOnce) return {};
   const bool is_filter = phase_ == Phase::kActive || policy_.ending == Ending::kEndOfInput;

@@ -62,7 +62,7 @@ void Sinks::configure(const DaemonSettings& settings, const std::vector<Prepared
     const auto found = std::ranges::find_if(
         wanted, [&](const PreparedSink& each) { return each.plan.name == feed.plan().name; });
     if (found != wanted.end()) {
-      found->maker.retune(feed.sink());
+      found->maker.reconfigure(feed.sink());
       feed.sink().start(queue_);
       feed.stay();
     } else if (feed.is_active()) {

@@ -49,7 +49,7 @@ const char* writer_name(Liveness::Writer writer) {
   return "unknown";
 }
 
-/// The worst that can be said of it, in a word.
+/// The input's state in one word. If several apply, the worst is chosen.
 const char* state_text(const Liveness& liveness, Instant now) {
   if (liveness.is_failing(now)) return "failed";
   if (liveness.is_stale(now)) return "stale";
@@ -103,12 +103,12 @@ std::string sink_json(const Sink& sink) {
 
 bool Status::healthy() const {
   const auto is_down = [](const Sink* sink) { return sink->link().is_failing(); };
-  // A zone is not trusted, so it cannot make the host look ill.
-  const auto is_ill = [this](const NamedStream& input) {
+  // A zone is not trusted, so it cannot make the host look unhealthy.
+  const auto is_unhealthy = [this](const NamedStream& input) {
     return input.zone.empty() && !is_healthy(input.stream->pipeline(), now_);
   };
   return !inputs_.host_input_unread() && std::ranges::none_of(sinks_, is_down) &&
-         std::ranges::none_of(streams_, is_ill);
+         std::ranges::none_of(streams_, is_unhealthy);
 }
 
 Status::Table Status::input_table() const {

@@ -72,7 +72,7 @@ void Stream::close() {
 
 bool Stream::take_over(std::string_view saved, bool has_backlog) {
   const bool took = pipeline_.take_over(saved, has_backlog);
-  // The clock must not move on before what has waited is read.
+  // With a backlog, no timer may close a window before the backlog has been read.
   if (!has_backlog) set_timer();
   return took;
 }
@@ -93,10 +93,10 @@ void Stream::close_saved(std::string_view saved, const NotesDirectory& notes) {
   close();
 }
 
-void Stream::follow_stranger(WallTime stopped, bool has_backlog) {
+void Stream::follow_without_state(WallTime stopped, bool has_backlog) {
   const Moment time = now();
   stopped = std::min(stopped, time.wall);
-  pipeline_.follow_stranger({stopped, time.steady - (time.wall - stopped)}, has_backlog);
+  pipeline_.follow_without_state({stopped, time.steady - (time.wall - stopped)}, has_backlog);
 }
 
 void Stream::send(std::shared_ptr<const ClosedWindow> window, Audience audience) {

@@ -44,11 +44,11 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   bool take_over(std::string_view saved, bool has_backlog);
   /// Sends the open windows, and returns the rest of the state, for a successor that may not come.
   std::string flush_and_leave() { return flush_and_leave(now()); }
-  /// Sends all that was saved, as its own stream would have if it had closed then.
+  /// Loads a saved state and sends its open windows, as if its stream had closed when it was saved.
   void close_saved(std::string_view saved, const NotesDirectory& notes);
 
   void joined_midway() { pipeline_.joined_midway(); }
-  void follow_stranger(WallTime stopped, bool has_backlog);
+  void follow_without_state(WallTime stopped, bool has_backlog);
   void leave_at_bookmark() { pipeline_.leave_at_bookmark(); }
   void go_on_from(const std::optional<std::string>& bookmark) { pipeline_.go_on_from(bookmark); }
   void count_line_lost_in_crash() { pipeline_.count_line_lost_in_crash(); }

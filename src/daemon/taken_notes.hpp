@@ -9,16 +9,17 @@
 
 namespace fifomux {
 
-/// The timestamps that closed inputs have used and that are not yet past, such as the end of an
-/// interval that was cut short. Whoever reads such an input next keeps clear of them, in this
-/// daemon or in another.
+/// Future timestamps that closed inputs have already used, such as the end of an interval that was
+/// cut short. The input's next reader, in this daemon or another, must not overwrite those points.
 class TakenNotes {
  public:
   TakenNotes(NotesDirectory directory, Timestamp now);
 
   /// Reads what other daemons have left by now, and removes what is past.
   void read(Timestamp now);
+  /// Tells a new pipeline which timestamps to avoid.
   void tell(Pipeline& opened) const;
+  /// Remembers the timestamps that a pipeline has used.
   void note(const Pipeline& closed, Timestamp now);
   void forget_past(Timestamp now);
   void save(Timestamp now);

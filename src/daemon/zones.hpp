@@ -5,7 +5,7 @@
 #include <string>
 
 #include "config/settings.hpp"
-#include "input/read_rota.hpp"
+#include "input/read_scheduler.hpp"
 #include "pipeline/zone.hpp"
 
 namespace fifomux {
@@ -13,9 +13,9 @@ namespace fifomux {
 /// The zones that have inputs, whether FIFOs or files.
 class Zones {
  public:
-  Zones(Loop& loop, const DaemonSettings& settings) : settings_(&settings), rota_(loop) {}
+  Zones(Loop& loop, const DaemonSettings& settings) : settings_(&settings), scheduler_(loop) {}
 
-  /// `settings` replaces those given before, and must last as long.
+  /// `settings` must last until the next call.
   void configure(const DaemonSettings& settings) {
     settings_ = &settings;
     for (const auto& [name, zone] : zones_) set_limits(*zone);
@@ -29,14 +29,15 @@ class Zones {
     return zone;
   }
 
-  /// A zone must not be rid of what the sinks hold for it by removing its inputs.
+  /// A zone with no inputs stays while the sinks hold memory for it. Otherwise it could escape its
+  /// limit by removing its FIFOs.
   void forget_unused() {
     std::erase_if(zones_, [](const auto& entry) {
       return entry.second.use_count() == 1 && !entry.second->memory().account.is_in_use();
     });
   }
 
-  [[nodiscard]] ReadRota& rota() { return rota_; }
+  [[nodiscard]] ReadScheduler& scheduler() { return scheduler_; }
 
  private:
   void set_limits(Zone& zone) const {
@@ -45,7 +46,7 @@ class Zones {
 
   const DaemonSettings* settings_;
   std::map<std::string, std::shared_ptr<Zone>> zones_;
-  ReadRota rota_;
+  ReadScheduler scheduler_;
 };
 
 }  // namespace fifomux

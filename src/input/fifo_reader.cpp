@@ -11,11 +11,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A FIFO that had this much waiting, a quarter of the smallest pipe, is served at once for a time.
+// A read of this size, a quarter of the smallest pipe, has the FIFO served promptly for kBusyFor.
 constexpr std::size_t kBusySize = 4096;
 constexpr auto kBusyFor = 30s;
-// One that had this much gets a larger pipe. A user's pipes share 64 MiB, and past that all new
-// ones shrink, so only a few are enlarged.
+// A read of this size gets the FIFO a larger pipe. A user's pipes share 64 MiB, and past that all
+// new ones shrink, so only a few are enlarged.
 constexpr std::size_t kNearlyFull = std::size_t{32} * 1024;
 constexpr int kLargePipe = 256 * 1024;
 constexpr unsigned kMostLargePipes = 64;
@@ -89,7 +89,7 @@ FifoReader::Outcome FifoReader::read() {
 }
 
 void FifoReader::on_ready(short revents) {
-  if (rota_ == nullptr || zone_->empty() || !rota_->must_wait(*this, *zone_)) {
+  if (scheduler_ == nullptr || zone_->empty() || !scheduler_->must_wait(*this, *zone_)) {
     return serve((revents & POLLHUP) != 0);
   }
   watch_.stop();
@@ -98,7 +98,7 @@ void FifoReader::on_ready(short revents) {
 
 void FifoReader::take_turn() {
   receiver_.set_held_up(false);
-  serve(/*hung_up=*/true);  // as it may have, meanwhile
+  serve(/*hung_up=*/true);  // it may have hung up while it waited
 }
 
 void FifoReader::serve(bool hung_up) {

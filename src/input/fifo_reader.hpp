@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "input/read_rota.hpp"
+#include "input/read_scheduler.hpp"
 #include "input/reader.hpp"
 #include "input/reader_lock.hpp"
 #include "os/file.hpp"
@@ -41,7 +41,7 @@ using MidLineFlag = std::atomic<bool>;
 /// the next writer's leaving is seen too. Failing both, the FIFO is read on a timer.
 ///
 /// Where poll() never reports a hang-up, a FIFO that has a writer is also read on a timer.
-class FifoReader final : private ReadRota::Reader {
+class FifoReader final : private ReadScheduler::Reader {
  public:
   FifoReader(Loop& loop, FifoPlace place, LockedFifo fifo, ByteReceiver& receiver);
   ~FifoReader() override;
@@ -60,8 +60,8 @@ class FifoReader final : private ReadRota::Reader {
 
   void report_to(MidLineFlag* flag) { mid_line_ = flag; }
   /// It waits its turn whenever `zone`, which must outlive it, is not empty.
-  void take_turns(ReadRota& rota, const std::string& zone) {
-    rota_ = &rota;
+  void take_turns(ReadScheduler& scheduler, const std::string& zone) {
+    scheduler_ = &scheduler;
     zone_ = &zone;
   }
   void move_to(FifoPlace place);
@@ -90,7 +90,7 @@ class FifoReader final : private ReadRota::Reader {
   Timer read_timer_;
   std::function<void()> finished_;
   MidLineFlag* mid_line_ = nullptr;
-  ReadRota* rota_ = nullptr;
+  ReadScheduler* scheduler_ = nullptr;
   const std::string* zone_ = nullptr;
   Instant busy_until_;
   bool has_writer_ = false;

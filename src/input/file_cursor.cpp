@@ -13,7 +13,7 @@ namespace {
 // More than a banner and a header, which every rotation may have.
 constexpr std::size_t kHeadSize = 1024;
 constexpr std::size_t kTailSize = 512;
-// One alone begins a mark.
+// Two NULs, since a single one begins a mark.
 constexpr std::string_view kHole{"\0\0", 2};
 
 std::optional<std::string> read_at(int fd, Bytes offset, Bytes size) {
@@ -56,7 +56,7 @@ Bytes FileCursor::skip_hole(int fd, Bytes most) {
   return skipped;
 }
 
-void FileCursor::learn_past(int fd, Bytes size) {
+void FileCursor::learn_head_and_tail(int fd, Bytes size) {
   if (offset == kEnd) offset = size;
   if (!head.empty() || offset == 0) return;
   const Bytes tail_size = std::min<Bytes>(offset, kTailSize);

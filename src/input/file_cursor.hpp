@@ -25,12 +25,12 @@ struct FileCursor {
   void advance(std::string_view bytes);
   /// Moves past NULs. Returns how many it had to read for that, up to `most`.
   Bytes skip_hole(int fd, Bytes most);
-  /// For one that was put in a file without reading up to there.
-  void learn_past(int fd, Bytes size);
+  /// For a cursor that was placed in a file without reading up to there.
+  void learn_head_and_tail(int fd, Bytes size);
 
   /// Whether this file has the last bytes that were read, in their place.
   [[nodiscard]] bool fits(int fd) const { return read(fd, 0).outcome == Read::Outcome::kEnd; }
-  /// Whether it has the first, as far as it goes.
+  /// Whether this file begins with the first bytes that were read, or with a part of them.
   [[nodiscard]] bool begins_like(int fd) const;
   [[nodiscard]] bool is_inside_line() const { return !tail.empty() && tail.back() != '\n'; }
 

@@ -5,19 +5,19 @@
 namespace fifomux {
 
 void FollowRound::run() {
-  using Trust = FileShelf::Trust;
+  using Trust = DirectoryView::Trust;
   const Fd parent = listing->directory ? Fd() : open_to_search(listing->path);
   const Trust trust = listing->root.empty()   ? Trust::kNamed
                       : listing->zone.empty() ? Trust::kWatched
                                               : Trust::kZone;
-  FileShelf shelf(listing->directory ? listing->directory->get() : parent.get(), trust,
-                  trust == Trust::kZone ? most_entries : SIZE_MAX - 1);
-  for (const File& file : files) file.follower->tell_held(shelf);
+  DirectoryView directory(listing->directory ? listing->directory->get() : parent.get(), trust,
+                          trust == Trust::kZone ? most_entries : SIZE_MAX - 1);
+  for (const File& file : files) file.follower->declare_open_files(directory);
 
   for (File& file : files) {
-    file.look.has_more = cost >= budget || shelf.is_spent();
+    file.look.has_more = cost >= budget || directory.is_over_budget();
     if (file.look.has_more) continue;
-    file.look = file.follower->look(shelf, budget - cost, std::chrono::steady_clock::now());
+    file.look = file.follower->look(directory, budget - cost, std::chrono::steady_clock::now());
     cost += file.look.cost;
     last_served = file.name;
     if (file.is_saved && file.look.cost == 0 && file.look.events.empty()) continue;
@@ -25,7 +25,7 @@ void FollowRound::run() {
     file.position = file.follower->position();
     file.save_error = positions->save(listing->path_of(file.name), *file.position);
   }
-  rest = shelf.rest();
+  rest = directory.rest();
 }
 
 }  // namespace fifomux

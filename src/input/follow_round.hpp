@@ -31,10 +31,10 @@ struct FollowRound {
   std::shared_ptr<PositionStore> positions;
   std::size_t most_entries = 0;
   Bytes budget = 0;
-  std::vector<File> files;  // in the order in which they get to use that
+  std::vector<File> files;  // in the order in which they may use the budget
   Bytes cost = 0;
   std::string last_served;
-  std::chrono::microseconds rest{};  // see FileShelf
+  std::chrono::microseconds rest{};  // see DirectoryView
 };
 
 }  // namespace fifomux

@@ -13,7 +13,7 @@ using Outcome = FileCursor::Read::Outcome;
 constexpr std::size_t kUsualFinished = 8;
 constexpr std::size_t kMostFinished = 256;
 constexpr std::size_t kKeptOfHead = 128;
-// What any step is taken to cost, so that a directory full of small files has its price.
+// Each step is charged at least this, so that many small files also use up the budget.
 constexpr Bytes kLeastCost = 16 * kKiB;
 constexpr auto kLateLines = 5s;
 // NFS shows NULs where another client's bytes are still on their way.
@@ -25,10 +25,10 @@ FileStamp stamp_of(const Fd& file) {
   return FileStamp::of(status);
 }
 
-/// Whether one file is, for all that its start shows, a copy of the other.
+/// Judged by their first bytes alone.
 bool is_copy_of(const Fd& original, const Fd& copy) {
   FileCursor start{.offset = FileCursor::kEnd};
-  start.learn_past(original.get(), stamp_of(original).size);
+  start.learn_head_and_tail(original.get(), stamp_of(original).size);
   return start.begins_like(copy.get());
 }
 
@@ -40,13 +40,13 @@ FollowPosition Follower::position() const {
   return position;
 }
 
-void Follower::tell_held(FileShelf& shelf) const {
-  if (current_) shelf.hold(current_->id, name_);
-  if (previous_) shelf.hold(previous_->id, name_);
+void Follower::declare_open_files(DirectoryView& directory) const {
+  if (current_) directory.hold(current_->id, name_);
+  if (previous_) directory.hold(previous_->id, name_);
 }
 
-std::optional<Follower::File> Follower::open(FileShelf& shelf, const Entry& entry) {
-  Fd fd = shelf.open(entry);
+std::optional<Follower::File> Follower::open(DirectoryView& directory, const Entry& entry) {
+  Fd fd = directory.open(entry);
   if (fd) return File{std::move(fd), entry.stamp.id, {.inode = entry.stamp.id.inode}};
   // These two say that it has been rotated since the stat().
   if (errno != ENOENT && errno != ESTALE) look_.error = errno;
@@ -58,8 +58,8 @@ void Follower::lose(Event::Kind kind, bool goes_on_in_line) {
   if (goes_on_in_line) look_.events.push_back({Event::Kind::kMidLine});
 }
 
-std::vector<Follower::Entry> Follower::unread_rotations(FileShelf& shelf) const {
-  std::vector<Entry> entries = shelf.rotations_of(name_);
+std::vector<Follower::Entry> Follower::unread_rotations(DirectoryView& directory) const {
+  std::vector<Entry> entries = directory.rotations_of(name_);
   std::erase_if(entries, [&](const Entry& entry) {
     const FileStamp& stamp = entry.stamp;
     if (position_.cursor && position_.cursor->inode == stamp.id.inode) return false;
@@ -71,7 +71,8 @@ std::vector<Follower::Entry> Follower::unread_rotations(FileShelf& shelf) const 
           old.stamp.id.inode == stamp.id.inode
               ? old.stamp.size <= stamp.size
               : old.stamp.size == stamp.size && old.stamp.modified == stamp.modified;
-      return may_be_it && (old.stamp == stamp || old.start.begins_like(shelf.open(entry).get()));
+      return may_be_it &&
+             (old.stamp == stamp || old.start.begins_like(directory.open(entry).get()));
     });
   });
   return entries;
@@ -82,7 +83,7 @@ void Follower::finish(const Fd& file, const FileCursor& cursor) {
   finished.push_back(
       {stamp_of(file),
        {.head_offset = cursor.head_offset, .head = cursor.head.substr(0, kKeptOfHead)}});
-  // The oldest need no entry once their time tells them from all that are still to be read.
+  // An old entry can go once `since` alone tells its file from those that are still to be read.
   const auto can_forget = [&] {
     return finished.front().stamp.modified < finished.back().stamp.modified;
   };
@@ -92,12 +93,12 @@ void Follower::finish(const Fd& file, const FileCursor& cursor) {
   }
 }
 
-/// Those that have no more than the cursor has read. Returns whether there are any.
-bool Follower::finish_copies(FileShelf& shelf, const FileCursor& cursor) {
+/// Finishes the copies that hold no more than the cursor has read. Returns whether there were any.
+bool Follower::finish_copies(DirectoryView& directory, const FileCursor& cursor) {
   bool has_any = false;
-  for (const Entry& entry : unread_rotations(shelf)) {
+  for (const Entry& entry : unread_rotations(directory)) {
     if (entry.stamp.size > cursor.offset || entry.stamp.id.inode == cursor.inode) continue;
-    const Fd file = shelf.open(entry);
+    const Fd file = directory.open(entry);
     const bool is_whole = entry.stamp.size == cursor.offset;
     if (!cursor.begins_like(file.get()) || (is_whole && !cursor.fits(file.get()))) continue;
     finish(file, cursor);
@@ -107,26 +108,26 @@ bool Follower::finish_copies(FileShelf& shelf, const FileCursor& cursor) {
 }
 
 /// Finds the file that the cursor was in, or its copy. Returns false if that must be tried again.
-bool Follower::resume(FileShelf& shelf, FileCursor& cursor) {
-  const auto live = shelf.find(name_);
+bool Follower::resume(DirectoryView& directory, FileCursor& cursor) {
+  const auto live = directory.find(name_);
   if (cursor.offset == FileCursor::kEnd && !live) return false;
   if (cursor.offset == FileCursor::kEnd) position_.live_inode = cursor.inode = live->stamp.id.inode;
   if (position_.since == FollowPosition::kNow) {
     position_.since = 0;
-    for (const Entry& old : shelf.rotations_of(name_)) {
+    for (const Entry& old : directory.rotations_of(name_)) {
       if (old.stamp.id.inode != cursor.inode) position_.since = old.stamp.modified + 1;
     }
   }
-  std::vector<Entry> candidates = unread_rotations(shelf);
+  std::vector<Entry> candidates = unread_rotations(directory);
   if (live) candidates.push_back(*live);
   const auto is_same = [&](const Entry& entry) { return entry.stamp.id.inode == cursor.inode; };
   std::stable_partition(candidates.begin(), candidates.end(), is_same);
 
   for (const Entry& entry : candidates) {
-    std::optional<File> file = open(shelf, entry);
+    std::optional<File> file = open(directory, entry);
     if (!file && (is_same(entry) || look_.error == 0)) return false;
     if (!file) continue;
-    if (is_same(entry)) cursor.learn_past(file->fd.get(), entry.stamp.size);
+    if (is_same(entry)) cursor.learn_head_and_tail(file->fd.get(), entry.stamp.size);
     const bool is_like = cursor.head.empty() ? is_same(entry) : cursor.begins_like(file->fd.get());
     if (!is_like || !cursor.fits(file->fd.get())) continue;
     if (!resumes_line_ && cursor.is_inside_line()) lose(Event::Kind::kTorn, true);
@@ -137,7 +138,7 @@ bool Follower::resume(FileShelf& shelf, FileCursor& cursor) {
     current_ = std::move(file);
     return true;
   }
-  const bool is_copied = finish_copies(shelf, cursor);
+  const bool is_copied = finish_copies(directory, cursor);
   if (cursor.is_inside_line() || (!is_copied && cursor.offset > 0)) {
     lose(is_copied ? Event::Kind::kTorn : Event::Kind::kTruncated,
          cursor.is_inside_line() && live && is_same(*live));
@@ -146,20 +147,20 @@ bool Follower::resume(FileShelf& shelf, FileCursor& cursor) {
 }
 
 /// The oldest file that has not been read, if that is not the current one.
-std::optional<Follower::Entry> Follower::find_next(FileShelf& shelf) {
-  std::optional<Entry> live = shelf.find(name_);
+std::optional<Follower::Entry> Follower::find_next(DirectoryView& directory) {
+  std::optional<Entry> live = directory.find(name_);
   const FileStamp stamp = live ? live->stamp : FileStamp();
   const bool is_begun = current_ && !current_->cursor.head.empty();
   const bool is_live = current_ && live && current_->id == stamp.id;
   // Once a file has been read from, its tail shows a truncation. Before that, only a copy does.
   if ((current_ && examined_ == stamp) || (is_live && is_begun)) return std::nullopt;
 
-  std::vector<Entry> unread = unread_rotations(shelf);
+  std::vector<Entry> unread = unread_rotations(directory);
   if (is_begun) {
     std::erase_if(unread, [&](const Entry& each) { return each.stamp.id == current_->id; });
   }
-  // Then the truncation is still to come, and the copying may not be over.
-  if (live && !unread.empty() && is_copy_of(shelf.open(*live), shelf.open(unread.back()))) {
+  // A copy of the live file means that copytruncate is under way, so the copy is not read yet.
+  if (live && !unread.empty() && is_copy_of(directory.open(*live), directory.open(unread.back()))) {
     unread.pop_back();
   }
   // While the new file is empty, the writer may still have the old one.
@@ -171,47 +172,47 @@ std::optional<Follower::Entry> Follower::find_next(FileShelf& shelf) {
   return std::nullopt;
 }
 
-/// Sees that the current file is the right one, if it has not been read from. Returns whether there
-/// is one.
-bool Follower::choose_file(FileShelf& shelf) {
-  if (const auto live = current_ ? std::nullopt : shelf.find(name_);
-      live && shelf.is_held_by_another(live->stamp.id, name_)) {
-    // It has been renamed to this, and is still read under its old name.
+/// Picks the file to read, unless one has been begun. Returns whether there is one.
+bool Follower::choose_file(DirectoryView& directory) {
+  if (const auto live = current_ ? std::nullopt : directory.find(name_);
+      live && directory.is_held_by_another(live->stamp.id, name_)) {
+    // Another followed file was renamed to our name, and its old follower is still reading it.
     position_.cursor = {live->stamp.id.inode, live->stamp.size};
     return false;
   }
-  if (position_.cursor && !resume(shelf, *position_.cursor)) return false;
+  if (position_.cursor && !resume(directory, *position_.cursor)) return false;
   position_.cursor.reset();
   resumes_line_ = true;
   if (current_ && !current_->cursor.head.empty()) return true;
-  if (const auto next = find_next(shelf)) {
-    const auto live = shelf.find(name_);
+  if (const auto next = find_next(directory)) {
+    const auto live = directory.find(name_);
     const bool has_same_writer = live && live->stamp.id.inode == position_.live_inode;
-    current_ = open(shelf, *next);
+    current_ = open(directory, *next);
     if (current_) current_->cursor.is_in_copy = next->name != name_ && has_same_writer;
     if (current_ && next->name == name_) position_.live_inode = current_->id.inode;
   }
   return current_.has_value();
 }
 
-/// As by rsync or an editor. A few bytes that are the same prove nothing, unless more follow.
-bool Follower::is_replaced_by_copy(FileShelf& shelf, const File& file) const {
+/// Whether the file was deleted and a copy put in its place, as rsync and editors do. A match of
+/// only a few bytes counts only if the copy is longer.
+bool Follower::is_replaced_by_copy(DirectoryView& directory, const File& file) const {
   constexpr Bytes kProof = 256;
-  const auto live = shelf.find(name_);
+  const auto live = directory.find(name_);
   struct stat status {};
   if (!live || ::fstat(file.fd.get(), &status) != 0 || status.st_nlink > 0) return false;
-  const Fd copy = shelf.open(*live);
+  const Fd copy = directory.open(*live);
   return live->stamp.size >= std::min(file.cursor.offset + 1, kProof) &&
          file.cursor.begins_like(copy.get()) && file.cursor.fits(copy.get());
 }
 
 /// Returns whether there may be more to read now.
-bool Follower::read(FileShelf& shelf, File& file, Bytes budget, Instant now) {
-  // Asked first: the writer had moved on before this file was seen to end.
+bool Follower::read(DirectoryView& directory, File& file, Bytes budget, Instant now) {
+  // Asked before the read, so that an end of file is known to come after the writer has moved on.
   const Bytes size = stamp_of(file.fd).size;
   const Bytes unread = size - std::min(size, file.cursor.offset);
-  const bool is_superseded = unread == 0 && find_next(shelf);
-  // The size may be stale, and only saves making room for what is not there.
+  const bool is_superseded = unread == 0 && find_next(directory);
+  // The size may be stale. It only keeps the buffer small.
   auto [outcome, bytes] = file.cursor.read(file.fd.get(), std::min(budget, unread + kLeastCost));
   const bool is_over = outcome == Outcome::kEnd && is_superseded;
   if (outcome != Outcome::kHole) hole_seen_.reset();
@@ -223,18 +224,19 @@ bool Follower::read(FileShelf& shelf, File& file, Bytes budget, Instant now) {
     return true;
   }
   if (outcome == Outcome::kHole) {
-    // At the start it is what a truncation leaves, under a writer that does not append.
+    // A hole at the start is left by a truncation under a writer that does not append. Any other
+    // may still fill.
     if (!hole_seen_) hole_seen_ = now;
     if (!file.cursor.tail.empty() && now - *hole_seen_ < kHoleFills) return false;
     if (file.cursor.is_inside_line()) lose(Event::Kind::kTorn, true);
     look_.cost += file.cursor.skip_hole(file.fd.get(), kLeastCost);
   } else if (outcome == Outcome::kTruncated || (outcome == Outcome::kFailed && errno == ESTALE) ||
-             (is_over && is_replaced_by_copy(shelf, file))) {
+             (is_over && is_replaced_by_copy(directory, file))) {
     position_.cursor = std::move(file.cursor);
     current_.reset();
   } else if (is_over) {
     finish(file.fd, file.cursor);
-    finish_copies(shelf, file.cursor);
+    finish_copies(directory, file.cursor);
     const bool is_torn = !file.cursor.is_in_copy && file.cursor.is_inside_line();
     if (is_torn) lose(Event::Kind::kTorn, false);
     previous_ = std::exchange(current_, std::nullopt);
@@ -248,7 +250,7 @@ bool Follower::read(FileShelf& shelf, File& file, Bytes budget, Instant now) {
   return true;
 }
 
-/// Of a writer that has not yet moved on to the new file, though another has.
+/// Reads what a second writer still adds to the rotated file.
 void Follower::read_late_lines(Bytes budget, Instant now) {
   if (previous_ && now >= previous_until_) previous_.reset();
   if (!previous_ || !current_ || current_->cursor.is_inside_line()) return;
@@ -262,12 +264,12 @@ void Follower::read_late_lines(Bytes budget, Instant now) {
   look_.events.push_back({Event::Kind::kBytes, std::move(lines)});
 }
 
-Follower::Look Follower::look(FileShelf& shelf, Bytes budget, Instant now) {
+Follower::Look Follower::look(DirectoryView& directory, Bytes budget, Instant now) {
   read_late_lines(budget, now);
-  while (look_.cost < budget && choose_file(shelf) && current_) {
-    shelf.hold(current_->id, name_);
-    if (!read(shelf, *current_, budget - look_.cost, now)) break;
-    if ((look_.has_more = shelf.is_spent())) break;
+  while (look_.cost < budget && choose_file(directory) && current_) {
+    directory.hold(current_->id, name_);
+    if (!read(directory, *current_, budget - look_.cost, now)) break;
+    if ((look_.has_more = directory.is_over_budget())) break;
   }
   look_.has_more |= look_.cost >= budget;
   return std::exchange(look_, {});

@@ -6,14 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "input/directory_view.hpp"
 #include "input/file_cursor.hpp"
-#include "input/file_shelf.hpp"
 
 namespace fifomux {
 
 /// How far one name has been followed.
 struct FollowPosition {
-  /// For `since`: all the rotated files that are there at the first look are old.
+  /// A value of `since`: no rotated file that exists at the first look is read.
   static constexpr std::int64_t kNow = INT64_MAX;
 
   /// A rotated file that is not to be read again.
@@ -21,12 +21,12 @@ struct FollowPosition {
     void persist(auto& archive) { archive(stamp, start); }
 
     FileStamp stamp;
-    FileCursor start;  // with only the first of its head
+    FileCursor start;  // only the first bytes of its head are kept
   };
 
-  /// Of the file as it is when it is opened.
+  /// The end of the file, wherever that is when it is opened.
   static FollowPosition at_end() { return {FileCursor{.offset = FileCursor::kEnd}, {}, kNow}; }
-  /// Or as it was.
+  /// The end of the file as it was listed.
   static FollowPosition at_end(const FileStamp& file) {
     return {FileCursor{file.id.inode, file.size}, {}, kNow, file.id.inode};
   }
@@ -34,8 +34,8 @@ struct FollowPosition {
 
   std::optional<FileCursor> cursor;  // none if all is still to be read
   std::deque<Finished> finished;
-  std::int64_t since = 0;        // nor is one that was last written before this
-  std::uint64_t live_inode = 0;  // that had the name
+  std::int64_t since = 0;        // rotated files last written before this are not read
+  std::uint64_t live_inode = 0;  // of the file that last had the name itself
 };
 
 /// Reads all that is written under one name, once, while the file is renamed, copied and truncated,
@@ -46,7 +46,7 @@ class Follower {
     enum class Kind : std::uint8_t {
       kBytes,
       kTorn,       // the last line will never end
-      kTruncated,  // the same, perhaps with more, and there is no copy to read
+      kTruncated,  // the file was truncated, and there is no copy to read the rest from
       kMidLine,    // the next bytes are the end of a line whose start is lost
     };
 
@@ -64,9 +64,9 @@ class Follower {
   Follower(std::string name, FollowPosition position, bool resumes_line)
       : name_(std::move(name)), position_(std::move(position)), resumes_line_(resumes_line) {}
 
-  Look look(FileShelf& shelf, Bytes budget, Instant now);
+  Look look(DirectoryView& directory, Bytes budget, Instant now);
   [[nodiscard]] FollowPosition position() const;
-  void tell_held(FileShelf& shelf) const;
+  void declare_open_files(DirectoryView& directory) const;
 
  private:
   struct File {
@@ -74,28 +74,29 @@ class Follower {
     FileId id;
     FileCursor cursor;
   };
-  using Entry = FileShelf::Entry;
+  using Entry = DirectoryView::Entry;
 
-  std::optional<File> open(FileShelf& shelf, const Entry& entry);
-  std::vector<Entry> unread_rotations(FileShelf& shelf) const;
-  std::optional<Entry> find_next(FileShelf& shelf);
-  bool resume(FileShelf& shelf, FileCursor& cursor);
-  bool choose_file(FileShelf& shelf);
-  bool is_replaced_by_copy(FileShelf& shelf, const File& file) const;
-  bool read(FileShelf& shelf, File& file, Bytes budget, Instant now);
+  std::optional<File> open(DirectoryView& directory, const Entry& entry);
+  std::vector<Entry> unread_rotations(DirectoryView& directory) const;
+  std::optional<Entry> find_next(DirectoryView& directory);
+  bool resume(DirectoryView& directory, FileCursor& cursor);
+  bool choose_file(DirectoryView& directory);
+  bool is_replaced_by_copy(DirectoryView& directory, const File& file) const;
+  bool read(DirectoryView& directory, File& file, Bytes budget, Instant now);
   void read_late_lines(Bytes budget, Instant now);
   void finish(const Fd& file, const FileCursor& cursor);
-  bool finish_copies(FileShelf& shelf, const FileCursor& cursor);
+  bool finish_copies(DirectoryView& directory, const FileCursor& cursor);
   void lose(Event::Kind kind, bool goes_on_in_line);
 
   std::string name_;
-  FollowPosition position_;  // its cursor is one whose file is still to be found
+  FollowPosition position_;  // has a cursor only until that cursor's file is found
   bool resumes_line_;
   std::optional<File> current_;
-  std::optional<File> previous_;  // to which its writer may yet add
+  std::optional<File> previous_;  // the rotated file, to which a writer may still add
   Instant previous_until_;
   std::optional<Instant> hole_seen_;
-  /// The file with the name, or an empty stamp for none, when there was last nothing to go on to.
+  /// The stamp of the file with the name, or an empty one, when find_next() last found nothing.
+  /// While that is unchanged, the directory need not be listed again.
   std::optional<FileStamp> examined_;
   Look look_;
 };

@@ -18,19 +18,19 @@ struct Handover {
     kTorn,   // the start of the next line is lost
   };
 
-  pid_t holder = 0;  // that keeps the FIFO open; 0 for none
+  pid_t holder = 0;  // the process that keeps the FIFO open; 0 for none
   State state = State::kRunning;
   std::string unfinished;
-  WallTime written;  // of one that was read
+  WallTime written;  // set only in a note that was read
 };
 
-/// Whole lines before it are the header of a table.
+/// Whether `unfinished` ends in part of a line. Any whole lines in it are the header of a table.
 inline bool has_start_of_line(std::string_view unfinished) {
   return !unfinished.empty() && !unfinished.ends_with('\n');
 }
 
 /// A small file for each held FIFO. A successor learns from it where its predecessor stopped, and a
-/// holder that it has been relieved.
+/// holder learns that it may close the FIFO.
 class HandoverNotes {
  public:
   explicit HandoverNotes(NotesDirectory directory) : directory_(std::move(directory)) {}

@@ -19,11 +19,11 @@ namespace fifomux {
 class Holder {
  public:
   /// Forks, so it must come before any thread. With a `time` of zero there is no process, but a
-  /// predecessor's holder is still relieved. Throws std::runtime_error.
+  /// predecessor's holder is still told to let go. Throws std::runtime_error.
   Holder(std::chrono::milliseconds time, const std::optional<Account>& account,
          const HolderLastAct& last_act);
 
-  /// Becomes readable if the holder dies, and then lose() is due; -1 if there is no holder.
+  /// Becomes readable if the holder dies; then call lose(). -1 if there is no holder.
   [[nodiscard]] int socket() const { return socket_.get(); }
   void lose();
   [[nodiscard]] const HandoverNotes& notes() const { return notes_; }

@@ -51,7 +51,7 @@ void run_holder(int socket, std::chrono::milliseconds time, const HandoverNotes&
   }
   std::map<FileId, HeldFifo> held = hold_while_daemon_lives(socket);
   std::signal(SIGTERM, [](int) { is_told_to_leave = 1; });
-  // What a daemon that was killed could not say for itself.
+  // A daemon that was killed wrote no notes, so they are made from the shared flags.
   for (const auto& [id, fifo] : held) {
     const Handover note = notes.read(id).value_or(Handover{::getpid()});
     if (note.holder != ::getpid() || note.state != Handover::State::kRunning) continue;

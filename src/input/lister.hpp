@@ -17,15 +17,15 @@ class Lister {
     std::shared_ptr<const Listing> listing;  // the same as before, unless it has changed
     std::vector<std::string> subdirectories;
     std::int64_t changed = 0;
-    bool is_first = false;  // of those that it has given
+    bool is_first = false;  // whether this is its first listing
   };
 
   /// `blank` has the root, the zone, the path and is_first.
   Lister(std::shared_ptr<const ScanSettings> settings, Listing blank, Result earlier);
 
-  /// Of the watched directory, or with its `parent`, of a zone.
+  /// Lists a watched directory or, given its `parent`, a zone.
   void list(const Fd* parent);
-  /// Of the `paths` in it that the operator named.
+  /// Lists only the `paths` that the operator named in the directory.
   void list_named(const std::vector<std::string>& paths);
   [[nodiscard]] const Result& result() const { return result_; }
 

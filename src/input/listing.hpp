@@ -11,7 +11,7 @@
 
 namespace fifomux {
 
-/// No more are shown of one directory.
+/// How many problems are reported for one directory.
 inline constexpr std::size_t kMostProblems = 10;
 /// A file system that takes this long is said to hang.
 inline constexpr std::chrono::seconds kHungAfter{5};
@@ -42,7 +42,7 @@ struct Listing {
   };
 
   std::shared_ptr<const Fd> directory;  // none for named ones, whose names are whole paths
-  FileId id;                            // of that
+  FileId id;                            // of the directory
   std::string root;                     // the watched directory, as the operator wrote it
   std::string zone;
   std::string path;

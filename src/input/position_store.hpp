@@ -33,7 +33,7 @@ class PositionStore {
   /// Until when the inputs that `key` stands for were last followed, if they ever were.
   [[nodiscard]] std::optional<WallTime> last_followed(const std::string& key) const;
   void note_followed(const std::string& key) const;
-  /// Those of files that had been gone for a month when anything was last saved.
+  /// Removes the positions of files that had been gone for a month when anything was last saved.
   void remove_old() const;
 
  private:

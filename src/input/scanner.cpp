@@ -76,7 +76,7 @@ Scanner::Directory& Scanner::ask(const std::string& key, const Listing& blank,
   return directory;
 }
 
-/// For as long as some keep coming.
+/// Waits for as long as answers keep coming.
 void Scanner::await_answers() {
   const std::shared_ptr<Round> round = std::exchange(round_, std::make_shared<Round>());
   std::unique_lock lock(round->mutex);
@@ -90,14 +90,14 @@ void Scanner::collect(Directory& directory) const {
   if (!directory.task->is_running) {
     const Lister::Result& result = directory.task->lister.result();
     if (result.listing) directory.result = result;
-    directory.is_busy = directory.is_said_to_hang = false;
+    directory.is_busy = directory.hang_is_reported = false;
   }
   const bool is_late = std::chrono::steady_clock::now() - directory.asked >= kHungAfter;
   const bool hangs = directory.is_busy && (is_late || (is_first_ && !directory.result.listing));
-  if (directory.result.listing && (!hangs || directory.is_said_to_hang)) return;
+  if (directory.result.listing && (!hangs || directory.hang_is_reported)) return;
   Listing listing = directory.result.listing ? *directory.result.listing : directory.task->blank;
   if (hangs) listing.problems.push_back(not_answering(listing.path));
-  directory.is_said_to_hang = hangs;
+  directory.hang_is_reported = hangs;
   directory.result.listing = std::make_shared<const Listing>(std::move(listing));
 }
 

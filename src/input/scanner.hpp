@@ -31,7 +31,7 @@ class Scanner {
     Lister::Result result;
     std::chrono::steady_clock::time_point asked;
     bool is_busy = false;
-    bool is_said_to_hang = false;
+    bool hang_is_reported = false;
     bool is_seen = false;
   };
 

@@ -20,13 +20,13 @@ struct Pattern::Compiled : RE2 {
     re2::FilteredRE2 filter(1);
     int id = 0;
     if (!ok() || filter.Add(text, RE2::Quiet, &id) != NoError) return;
-    filter.Compile(&clues);
-    std::vector<int> matches_without_clue;
-    filter.AllPotentials({}, &matches_without_clue);
-    if (!matches_without_clue.empty()) clues.clear();
+    filter.Compile(&required_substrings);
+    std::vector<int> matches_without_substring;
+    filter.AllPotentials({}, &matches_without_substring);
+    if (!matches_without_substring.empty()) required_substrings.clear();
   }
 
-  std::vector<std::string> clues;
+  std::vector<std::string> required_substrings;
 };
 
 Pattern::Pattern(std::string text)
@@ -62,7 +62,9 @@ void Pattern::replace_in(std::string& text, const std::string& replacement) cons
   text = replaced;
 }
 
-std::span<const std::string> Pattern::clues() const { return compiled_->clues; }
+std::span<const std::string> Pattern::required_substrings() const {
+  return compiled_->required_substrings;
+}
 
 #else
 
@@ -76,7 +78,7 @@ std::string Pattern::checked_replacement(std::string text) const { return text; 
 
 void Pattern::replace_in(std::string& /*text*/, const std::string& /*replacement*/) const {}
 
-std::span<const std::string> Pattern::clues() const { return {}; }
+std::span<const std::string> Pattern::required_substrings() const { return {}; }
 
 #endif
 

@@ -21,7 +21,7 @@ class Pattern {
   void replace_in(std::string& text, const std::string& replacement) const;
   /// Lower-case substrings for a quick test: every match contains one of them, ignoring case. Empty
   /// if the expression gives none.
-  [[nodiscard]] std::span<const std::string> clues() const;
+  [[nodiscard]] std::span<const std::string> required_substrings() const;
   bool operator==(const Pattern& other) const { return text_ == other.text_; }
   void persist(auto& archive) {
     archive(text_);

@@ -60,7 +60,7 @@ void reap(pid_t pid) {
   ::_exit(127);
 }
 
-/// Where the system tells, and gives us the orphans among our descendants.
+/// Only on Linux, where these include the orphans among our descendants. Elsewhere it is empty.
 std::vector<pid_t> own_children() {
   std::vector<pid_t> children;
 #ifdef FIFOMUX_LINUX_SHORTCUTS

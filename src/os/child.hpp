@@ -44,9 +44,10 @@ class Child {
  private:
   void tell_guard() const;
 
-  std::vector<pid_t> inherited_;  // from a shell that became us by exec, or abandoned
+  std::vector<pid_t>
+      inherited_;  // children that must not be killed: abandoned, or from before exec()
   pid_t pid_ = 0;
-  pid_t guard_ = 0;  // which ends the group if we are gone
+  pid_t guard_ = 0;  // a process that ends the group if we are killed
   Fd to_guard_;
 };
 

@@ -21,7 +21,7 @@ std::vector<DirectoryEntry> read_directory(int directory, std::size_t most);
 /// Whether its last change is so long ago that a further one would give it another time.
 bool has_settled(const struct stat& status);
 
-/// Nothing if its file system does not answer within a second, and else 0 or an errno.
+/// stat(), with a timeout of a second. Returns 0 or an errno, or nothing if it timed out.
 std::optional<int> stat_in_time(const std::string& path, struct stat& status);
 
 }  // namespace fifomux

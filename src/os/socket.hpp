@@ -40,8 +40,8 @@ Fd connect_to_path(const std::string& path);
 
 int socket_error(int fd);
 
-// Of what has been written to a connection, even one that has broken. Where the system does not
-// tell, they say that the peer has it all.
+// These count bytes that were written to a connection, even one that has broken. Where the system
+// does not tell, they return 0, as if the peer had everything.
 
 std::size_t unacknowledged_bytes(int fd);
 std::size_t untransmitted_bytes(int fd);

@@ -18,7 +18,7 @@ struct ThreadPool::Shared {
   std::uint64_t begun = 0;
   std::chrono::steady_clock::time_point next_begins;  // at the latest
   int idle = 0;
-  int watching = 0;  // of those, for the job that runs to take too long
+  int watching = 0;  // idle threads that are timing the running job
   bool closed = false;
 };
 
@@ -52,7 +52,7 @@ bool ThreadPool::has_queue() const {
 }
 
 void ThreadPool::serve(const std::shared_ptr<Shared>& shared) {
-  constexpr std::chrono::milliseconds kPatience{50};
+  constexpr std::chrono::milliseconds kTimeout{50};
   constexpr int kMostIdle = 2;
   std::unique_lock lock(shared->mutex);
   while (!shared->closed && shared->idle <= kMostIdle) {
@@ -67,7 +67,7 @@ void ThreadPool::serve(const std::shared_ptr<Shared>& shared) {
       std::function<void()> job = std::move(shared->jobs.front());
       shared->jobs.pop_front();
       const std::uint64_t number = ++shared->begun;
-      shared->next_begins = now + kPatience;
+      shared->next_begins = now + kTimeout;
       --shared->idle;
       // Some thread must be there to see it if this job hangs.
       if (!shared->jobs.empty() && shared->watching == 0) {

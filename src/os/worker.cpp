@@ -17,7 +17,7 @@ struct Worker::Shared {
     const bool first = reports.empty();
     reports.push_back(std::move(report));
     lock.unlock();
-    if (first) write_all(bell.write_end.get(), "!");
+    if (first) write_all(wake_pipe.write_end.get(), "!");
   }
 
   std::mutex mutex;
@@ -25,20 +25,20 @@ struct Worker::Shared {
   std::deque<Job> jobs;
   std::vector<Report> reports;
   bool closed = false;
-  Pipe bell;
+  Pipe wake_pipe;
 };
 
 Worker::Worker(Loop& loop, Order order)
     : shared_(std::make_shared<Shared>()), watch_(loop, [this](short) {
-        std::array<char, 256> rings;
-        if (::read(shared_->bell.read_end.get(), rings.data(), rings.size()) > 0) collect();
+        std::array<char, 256> bytes;
+        if (::read(shared_->wake_pipe.read_end.get(), bytes.data(), bytes.size()) > 0) collect();
       }) {
   if (order == Order::kAny) {
     pool_ = std::make_unique<ThreadPool>();
   } else {
     thread_ = std::thread(serve, shared_);
   }
-  watch_.set(shared_->bell.read_end.get(), POLLIN);
+  watch_.set(shared_->wake_pipe.read_end.get(), POLLIN);
 }
 
 Worker::~Worker() {

@@ -39,7 +39,7 @@ class Worker {
 
   std::shared_ptr<Shared> shared_;
   std::thread thread_;
-  std::unique_ptr<ThreadPool> pool_;  // in its place
+  std::unique_ptr<ThreadPool> pool_;  // in place of the thread, under kAny
   Watch watch_;
   std::size_t outstanding_ = 0;
 };

@@ -58,7 +58,7 @@ class BlockFramer {
   /// Nothing came for so long that what follows is most likely the next tick.
   Ended long_silence();
   /// See SectionsHint.
-  void pass_over_burst() { hint_.pass_over_burst(); }
+  void ignore_burst() { hint_.ignore_burst(); }
   void end_block();
   /// The next bytes come from another writer.
   void restart();

@@ -58,7 +58,7 @@ class EntryWriter {
   void miss_rows() { framer_.miss_rows(); }
 
   void pause();
-  void pass_over_burst() { framer_.pass_over_burst(); }
+  void ignore_burst() { framer_.ignore_burst(); }
   void long_silence();
   void restart();
 

@@ -13,28 +13,29 @@ namespace {
 // cache.
 constexpr std::size_t kFirstPiece = 128;
 constexpr std::size_t kLookAhead = 16384;
-// Searching for more of Pattern::clues() costs as much as running the regular expression.
-constexpr std::size_t kMostClues = 12;
+// Searching for more of Pattern::required_substrings() costs as much as running the regular
+// expression.
+constexpr std::size_t kMostSubstrings = 12;
 constexpr char kCaseBit = 0x20;
 
 std::size_t start_of_line(std::string_view lines, std::size_t at) {
   return lines.substr(0, at).rfind('\n') + 1;
 }
 
-/// The first place at which `clue` may stand in any case, or else the size of `text`.
-std::size_t find_clue(std::string_view text, std::string_view clue) {
-  clue = clue.substr(0, 16);
+/// The first place at which `substring` may stand in any case, or else the size of `text`.
+std::size_t find_substring(std::string_view text, std::string_view substring) {
+  substring = substring.substr(0, 16);
   const auto folded = [](char c) { return static_cast<char>(c | kCaseBit); };
-  const char first = folded(clue.front());
-  const char last = folded(clue.back());
+  const char first = folded(substring.front());
+  const char last = folded(substring.back());
   return run_hot([=](auto cpu) {
     for (std::size_t at = 0; at < text.size(); at += 32) {
       const char* bytes = text.data() + at;
       Word found = thirty_two_equal(cpu, bytes, first, kCaseBit) &
-                   thirty_two_equal(cpu, bytes + clue.size() - 1, last, kCaseBit);
+                   thirty_two_equal(cpu, bytes + substring.size() - 1, last, kCaseBit);
       for (; found != 0; found &= found - 1) {
-        const std::string_view there(bytes + first_bit(found), clue.size());
-        if (std::ranges::equal(there, clue, {}, folded, folded)) {
+        const std::string_view there(bytes + first_bit(found), substring.size());
+        if (std::ranges::equal(there, substring, {}, folded, folded)) {
           return std::min(at + first_bit(found), text.size());
         }
       }
@@ -53,12 +54,15 @@ std::size_t find_non_ascii(std::string_view text) {
   });
 }
 
-/// The start of the first line in which `pattern` could be found, by its clues alone.
+/// The start of the first line in which `pattern` could be found, by its substrings alone.
 std::size_t find_possible_match(std::string_view lines, const Pattern& pattern) {
-  if (pattern.clues().empty() || pattern.clues().size() > kMostClues) return 0;
-  // find_clue() ignores case only in ASCII, so a line with any other byte may match.
+  if (pattern.required_substrings().empty() ||
+      pattern.required_substrings().size() > kMostSubstrings)
+    return 0;
+  // find_substring() ignores case only in ASCII, so a line with any other byte may match.
   std::size_t at = find_non_ascii(lines);
-  for (const std::string& clue : pattern.clues()) at = find_clue(lines.substr(0, at), clue);
+  for (const std::string& substring : pattern.required_substrings())
+    at = find_substring(lines.substr(0, at), substring);
   return start_of_line(lines, at);
 }
 
@@ -80,7 +84,7 @@ std::string_view lines_before(std::string_view lines, const Pattern& pattern) {
 
 std::string_view lines_before(std::string_view lines, const std::string& end) {
   return lines_before(
-      lines, [&](std::string_view rest) { return start_of_line(rest, find_clue(rest, end)); },
+      lines, [&](std::string_view rest) { return start_of_line(rest, find_substring(rest, end)); },
       [&](std::string_view line) { return trim(line) == end; });
 }
 

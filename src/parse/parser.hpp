@@ -43,7 +43,7 @@ class Parser {
   /// Nothing has come for `settle`.
   void pause();
   /// The blocks since the last pause may be of several ticks, and are no reason for --sections.
-  void pass_over_burst() { context_.out.pass_over_burst(); }
+  void ignore_burst() { context_.out.ignore_burst(); }
   /// The bytes about to be fed follow a silence as long as a tick.
   void long_silence();
   /// A mark says that the next line begins another block.

@@ -30,11 +30,11 @@ bool SectionsHint::has_several_aggregations(End end) const {
 bool SectionsHint::end_burst(End end) {
   if (blocks_.empty()) return false;
   suspect_bursts_ = has_several_aggregations(end) ? suspect_bursts_ + 1 : 0;
-  pass_over_burst();
+  ignore_burst();
   return suspect_bursts_ == kSuspectBurstsToWarn;
 }
 
-void SectionsHint::pass_over_burst() {
+void SectionsHint::ignore_burst() {
   blocks_.clear();
   is_in_block_ = false;
 }

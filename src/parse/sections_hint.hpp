@@ -26,7 +26,7 @@ class SectionsHint {
   /// Returns whether to advise --sections.
   bool end_burst(End end);
   /// Forgets this burst, which may hold several ticks and so proves nothing.
-  void pass_over_burst();
+  void ignore_burst();
 
  private:
   /// Blocks are compared by their last row, which has the largest value, as DTrace sorts them.

@@ -171,7 +171,7 @@ void Intake::feed_backlog(std::string_view bytes) {
   // The tracer fell silent after these lines, unless it was a full pipe or buffer that ended them.
   const bool is_whole = bytes.ends_with('\n') && !BufferingHint::is_full_buffer(bytes.size());
   if (is_whole && (flow_.unread_since() || backlog.ticks() > 1)) {
-    parser_->pass_over_burst();
+    parser_->ignore_burst();
     parser_->pause();
   }
   parts_.aggregators.connect();
@@ -196,7 +196,7 @@ void Intake::fall_silent() {
            "its tool buffers what it prints, so points come late and their times are estimates; "
            "run it under stdbuf -oL, or if it is Python, with PYTHONUNBUFFERED=1");
   }
-  if (flow_.may_join_ticks()) parser_->pass_over_burst();
+  if (flow_.may_join_ticks()) parser_->ignore_burst();
   // In mid-line, wait longer so as not to split the block. Events have no block to split.
   if (!parser_->is_inside_line() || parser_->is_among_events()) return settle();
   parts_.health.report_skips(rows() > 0, {});

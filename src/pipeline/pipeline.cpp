@@ -238,7 +238,7 @@ void Pipeline::joined_midway() {
   intake_.joined_midway();
 }
 
-void Pipeline::follow_stranger(Moment stopped, bool has_backlog) {
+void Pipeline::follow_without_state(Moment stopped, bool has_backlog) {
   const Timestamp second = std::chrono::floor<std::chrono::seconds>(stopped.wall);
   TakenSeconds taken = aggregator().taken();
   if (taken.last() < second) taken.take(second, second);

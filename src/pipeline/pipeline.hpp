@@ -83,7 +83,7 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
   /// Bytes were waiting when the input was opened, so the first block may lack its start.
   void joined_midway();
   /// The last reader `stopped` then, and has left no state. Call it before any bytes.
-  void follow_stranger(Moment stopped, bool has_backlog);
+  void follow_without_state(Moment stopped, bool has_backlog);
   /// See Parser. There is none amid a line that is being passed over.
   [[nodiscard]] std::optional<std::string> bookmark() const;
   void leave_at_bookmark() { parser().leave_at_bookmark(); }
@@ -113,7 +113,7 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
   [[nodiscard]] bool has_runner() const { return intake_.has_runner(); }
   /// Its fifomux-run is in the same shell pipeline as we are. A Ctrl-C has then reached that too,
   /// and the tracer may still print its last totals.
-  [[nodiscard]] bool may_have_last_words() const {
+  [[nodiscard]] bool may_print_at_exit() const {
     return has_runner() && identity_.kind == InputKind::kPipe;
   }
   [[nodiscard]] bool has_name(const std::string& glob) const { return aggregator().has_name(glob); }

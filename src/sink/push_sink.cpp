@@ -181,8 +181,8 @@ SinkPlan plan_push_sink(std::string name, Reach reach, EncoderMaker encoder,
                            loop, name, over_network ? queue.spool_directory : "", encoder, maker);
                      },
                      [=](Sink& sink) {
-                       encoder.retune(static_cast<PushSink&>(sink).encoder());
-                       maker.retune(static_cast<PushSink&>(sink).transport());
+                       encoder.reconfigure(static_cast<PushSink&>(sink).encoder());
+                       maker.reconfigure(static_cast<PushSink&>(sink).transport());
                      }};
   };
   return {.name = std::move(name), .over_network = over_network, .prepare = prepare};

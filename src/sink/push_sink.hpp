@@ -15,7 +15,7 @@ namespace fifomux {
 struct EncoderMaker {
   std::function<std::unique_ptr<Encoder>(const Loop&, RecordReceiver&, Ledger&)> open;
   /// Gives new settings to an encoder that the same kind of maker opened.
-  std::function<void(Encoder&)> retune = [](Encoder& /*encoder*/) {};
+  std::function<void(Encoder&)> reconfigure = [](Encoder& /*encoder*/) {};
 };
 
 /// For a format of lines.
@@ -25,7 +25,7 @@ enum class Reach : bool { kLocal, kNetwork };
 
 /// A sink that is an encoder, a queue and a transport. Those over the network can be spooled.
 /// A reload keeps a sink whose `name` is the same, so the name must include every option that
-/// retune() cannot change. `transport` is called by SinkPlan::prepare.
+/// reconfigure() cannot change. `transport` is called by SinkPlan::prepare.
 SinkPlan plan_push_sink(std::string name, Reach reach, EncoderMaker encoder,
                         std::function<TransportMaker()> transport);
 

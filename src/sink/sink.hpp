@@ -70,7 +70,7 @@ struct SinkMaker {
   /// Starts threads and binds ports, but contacts nobody. Throws std::runtime_error.
   std::function<std::unique_ptr<Sink>(Loop&, const QueueSettings&)> open;
   /// Gives these settings to a sink of the same name, in place of opening one. It cannot fail.
-  std::function<void(Sink&)> retune;
+  std::function<void(Sink&)> reconfigure;
 };
 
 /// A checked URL. Making one opens no file and resolves no name.

@@ -59,21 +59,21 @@ class Transport {
 struct TransportMaker {
   std::function<std::unique_ptr<Transport>(Loop&, Queue&, Ledger&)> open;
   /// Gives new settings to a transport that the same kind of maker opened to the same receiver.
-  std::function<void(Transport&)> retune;
+  std::function<void(Transport&)> reconfigure;
 };
 
 /// For a transport that takes its settings through configure().
 template <typename Kind, typename Settings>
 TransportMaker maker_of(Settings settings) {
-  const auto retune = [settings = std::move(settings)](Transport& transport) {
+  const auto reconfigure = [settings = std::move(settings)](Transport& transport) {
     static_cast<Kind&>(transport).configure(settings);
   };
-  const auto open = [retune](Loop& loop, Queue& queue, Ledger& ledger) {
+  const auto open = [reconfigure](Loop& loop, Queue& queue, Ledger& ledger) {
     auto transport = std::make_unique<Kind>(loop, queue, ledger);
-    retune(*transport);
+    reconfigure(*transport);
     return transport;
   };
-  return {open, retune};
+  return {open, reconfigure};
 }
 
 }  // namespace fifomux

@@ -50,8 +50,8 @@ struct Followed {
 
   /// What one look finds, with any other event as a word in brackets.
   std::string look(Bytes budget = kMiB) {
-    FileShelf shelf(fd.get(), FileShelf::Trust::kZone, 10'000);
-    last = follower->look(shelf, budget, now += 100ms);
+    DirectoryView directory(fd.get(), DirectoryView::Trust::kZone, 10'000);
+    last = follower->look(directory, budget, now += 100ms);
     std::string text;
     for (const Follower::Event& event : last.events) {
       constexpr std::array kNames{"", "[torn]", "[truncated]", "[mid-line]"};

@@ -1,4 +1,4 @@
-#include "input/file_shelf.hpp"
+#include "input/directory_view.hpp"
 
 #include <fcntl.h>
 
@@ -12,7 +12,7 @@
 
 namespace fifomux {
 
-std::optional<FileShelf::Entry> FileShelf::find(const std::string& name) const {
+std::optional<DirectoryView::Entry> DirectoryView::find(const std::string& name) const {
   struct stat status {};
   const int flags = trust_ == Trust::kNamed ? 0 : AT_SYMLINK_NOFOLLOW;
   if (::fstatat(directory_, name.c_str(), &status, flags) != 0 || !S_ISREG(status.st_mode)) {
@@ -21,7 +21,7 @@ std::optional<FileShelf::Entry> FileShelf::find(const std::string& name) const {
   return Entry{name, FileStamp::of(status), status.st_nlink > 1};
 }
 
-void FileShelf::read_names() {
+void DirectoryView::read_names() {
   struct stat status {};
   ::fstat(directory_, &status);
   if (listed_ == change_time(status)) return;
@@ -38,7 +38,7 @@ void FileShelf::read_names() {
   }
 }
 
-std::vector<FileShelf::Entry> FileShelf::list_rotations(const std::string& name) {
+std::vector<DirectoryView::Entry> DirectoryView::list_rotations(const std::string& name) {
   read_names();
   std::vector<Entry> found;
   for (auto [each, end] = names_.equal_range(name); each != end; ++each) {
@@ -48,7 +48,7 @@ std::vector<FileShelf::Entry> FileShelf::list_rotations(const std::string& name)
   return found;
 }
 
-std::vector<FileShelf::Entry> FileShelf::rotations_of(const std::string& name) {
+std::vector<DirectoryView::Entry> DirectoryView::rotations_of(const std::string& name) {
   // A file that is renamed while the directory is read can be missed.
   constexpr int kMostTries = 4;
   std::vector<Entry> found = list_rotations(name);
@@ -63,7 +63,7 @@ std::vector<FileShelf::Entry> FileShelf::rotations_of(const std::string& name) {
   return found;
 }
 
-Fd FileShelf::open(const Entry& entry) const {
+Fd DirectoryView::open(const Entry& entry) const {
   if (trust_ == Trust::kZone && entry.has_other_names) {
     errno = EMLINK;
     return {};

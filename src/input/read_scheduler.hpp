@@ -10,11 +10,11 @@
 namespace fifomux {
 
 /// Keeps the zones' FIFOs from making a turn of the loop long, and so from holding up the host's.
-/// Those that are ready when a turn has used its time wait, and are read in later turns, a zone at
-/// a time.
-class ReadRota {
+/// Once a turn has used its time, the FIFOs that are ready wait. They are read in later turns, by
+/// round robin over the zones.
+class ReadScheduler {
  public:
-  /// It leaves the rota when it is destroyed.
+  /// It leaves the scheduler when it is destroyed.
   class Reader : public boost::intrusive::list_base_hook<
                      boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
    public:
@@ -22,7 +22,7 @@ class ReadRota {
     virtual void take_turn() = 0;
   };
 
-  explicit ReadRota(Loop& loop) : loop_(loop), timer_(loop, [this] { serve(); }) {}
+  explicit ReadScheduler(Loop& loop) : loop_(loop), timer_(loop, [this] { serve(); }) {}
 
   /// Returns false if it need not wait.
   bool must_wait(Reader& reader, const std::string& zone);

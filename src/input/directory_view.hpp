@@ -13,7 +13,7 @@
 namespace fifomux {
 
 /// One look at a directory of followed files. It opens only what may be opened there.
-class FileShelf {
+class DirectoryView {
  public:
   enum class Trust : unsigned char { kNamed, kWatched, kZone };
 
@@ -25,22 +25,22 @@ class FileShelf {
     bool operator==(const Entry&) const = default;
   };
 
-  FileShelf(int directory, Trust trust, std::size_t most_entries)
+  DirectoryView(int directory, Trust trust, std::size_t most_entries)
       : directory_(directory), trust_(trust), most_entries_(most_entries) {}
 
   /// Nothing unless it is a regular file.
   [[nodiscard]] std::optional<Entry> find(const std::string& name) const;
-  /// Those that can be read, oldest first.
+  /// The uncompressed rotations, oldest first.
   std::vector<Entry> rotations_of(const std::string& name);
   /// Fails with errno set: to EMLINK, if a zone may have linked to what is not its own.
   [[nodiscard]] Fd open(const Entry& entry) const;
 
-  /// For how long a zone must rest, so that it cannot keep us listing it. That is some tens of
-  /// times what the listing took.
+  /// How long to wait before the next look, so that a zone cannot keep us busy listing it. It is
+  /// some tens of times what the listing took.
   [[nodiscard]] std::chrono::microseconds rest() const {
     return trust_ == Trust::kZone ? rest_ : std::chrono::microseconds();
   }
-  [[nodiscard]] bool is_spent() const { return rest_ > std::chrono::seconds(1); }
+  [[nodiscard]] bool is_over_budget() const { return rest_ > std::chrono::seconds(1); }
   /// The follower of `name` has this file open.
   void hold(FileId id, const std::string& name) { holders_.try_emplace(id, name); }
   [[nodiscard]] bool is_held_by_another(FileId id, const std::string& name) const {
@@ -56,7 +56,7 @@ class FileShelf {
   std::size_t most_entries_;
   std::map<FileId, std::string> holders_;
   std::multimap<std::string, std::string> names_;  // of rotations, by their base
-  std::optional<std::int64_t> listed_;  // the directory's time then, if any change would alter it
+  std::optional<std::int64_t> listed_;  // the directory's ctime when it was listed, if settled
   std::chrono::microseconds rest_{};
 };
 

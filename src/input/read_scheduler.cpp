@@ -1,14 +1,14 @@
-#include "input/read_rota.hpp"
+#include "input/read_scheduler.hpp"
 
 namespace fifomux {
 namespace {
 
-// A turn can take twice this: once for those that need not wait, and once for those that did.
+// A turn can take twice this: once for FIFOs that are read at once, and once for those that waited.
 constexpr std::chrono::milliseconds kZonesSlice{20};
 
 }  // namespace
 
-bool ReadRota::must_wait(Reader& reader, const std::string& zone) {
+bool ReadScheduler::must_wait(Reader& reader, const std::string& zone) {
   if (reader.is_linked()) return true;
   if (!waiting_.contains(zone) && std::chrono::steady_clock::now() - loop_.now() < kZonesSlice) {
     return false;
@@ -18,7 +18,7 @@ bool ReadRota::must_wait(Reader& reader, const std::string& zone) {
   return true;
 }
 
-void ReadRota::serve() {
+void ReadScheduler::serve() {
   const Instant end = std::chrono::steady_clock::now() + kZonesSlice;
   while (!waiting_.empty() && std::chrono::steady_clock::now() < end) {
     auto zone = waiting_.upper_bound(last_served_);
