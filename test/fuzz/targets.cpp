@@ -43,6 +43,28 @@ bool has_legal_name(const std::string& point) {
   return name.empty() || name == point || legal_path(name) == name;
 }
 
+/// Delays may change where blocks end, and so the points. But they must do so alike however the
+/// bytes that arrive together are cut, and whether their lines are scanned or classified.
+bool delayed_points_agree(std::string_view text, PipelineSettings settings, std::size_t step) {
+  // Whole stacks keep their frames as printed, so their names cannot be checked as well.
+  settings.window.whole_stacks = text.size() % 2 == 0;
+  Driver whole(settings);
+  settings.parse.classify_every_line = true;
+  Driver halved(settings);
+  for (std::size_t at = 0; at < text.size(); at += step) {
+    const std::string_view piece = text.substr(at, step);
+    const Duration silence(at % 1500);
+    whole.feed(piece).wait(silence);
+    halved.feed(piece.substr(0, piece.size() / 2))
+        .feed(piece.substr(piece.size() / 2))
+        .wait(silence);
+  }
+  const Strings points = whole.finish();
+  return halved.finish() == points && halved.times == whole.times &&
+         halved.skips() == whole.skips() &&
+         (settings.window.whole_stacks || std::ranges::all_of(points, has_legal_name));
+}
+
 }  // namespace
 
 bool scanning_changes_nothing(std::string_view text, const PipelineSettings& settings,
@@ -109,17 +131,10 @@ bool fuzz_parser(std::string_view data) {
   const Strings points = Driver(settings).feed(data).finish();
   Driver cut(settings);
   cut.pipeline.set_watching({.explanations = true});
-  ResolvedInput with_stacks = settings;
-  with_stacks.window.whole_stacks = true;
-  Driver delayed(with_stacks);
-  for (std::size_t at = 0; at < data.size(); at += step) {
-    cut.feed(data.substr(at, step));
-    delayed.feed(data.substr(at, step)).wait(Duration(at % 1500));
-  }
-  delayed.finish();
+  for (std::size_t at = 0; at < data.size(); at += step) cut.feed(data.substr(at, step));
   return cut.finish() == points && std::ranges::all_of(points, has_legal_name) &&
          scanning_changes_nothing(data, settings, step) &&
-         accounts_for_every_line(data, settings) &&
+         delayed_points_agree(data, settings, step) && accounts_for_every_line(data, settings) &&
          restarts_change_nothing(data, settings, std::max(step, data.size() / 16));
 }
 

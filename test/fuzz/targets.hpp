@@ -23,7 +23,7 @@ bool accounts_for_every_line(std::string_view text, const PipelineSettings& sett
 
 /// The first byte picks the settings, and the second how the rest is cut into reads. Neither the
 /// cuts, nor explaining, nor scanning, nor restarts may change a point, and every name must be
-/// legal.
+/// legal. The same holds of a run with silences between its reads.
 bool fuzz_parser(std::string_view data);
 
 /// Any text is either a configuration that can be used, or is refused with its place.
