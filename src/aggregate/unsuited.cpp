@@ -140,8 +140,8 @@ std::vector<std::string> find_unsuited(const WindowSettings& settings,
   for (const RatioRule& ratio : settings.ratios) {
     if (!has_unlike_sides(ratio, surveys)) continue;
     warnings.push_back(
-        fmt::format("the ratio {} gives nothing, since the keys of {} and of {} have not as many "
-                    "parts; pass over the surplus with _ in \"columns\"",
+        fmt::format("the ratio {} gives nothing, since the keys of {} and of {} have different "
+                    "numbers of parts; leave out the extra ones with _ in \"columns\"",
                     ratio.name, ratio.of, ratio.per));
   }
   return warnings;

@@ -116,7 +116,7 @@ std::vector<Option> make_table() {
      kInput, sets_columns},
     {"separator", "separator", "CHAR", "", "field separator (blanks)",
      kInput, sets(&In::separator, read_separator)},
-    {"end", "end", "TEXT", "", "a line that ends a block",
+    {"end", "end", "TEXT", "", "a line that ends a tick",
      kInput, sets(&In::end, read_text)},
     {"ignore", "ignore", "REGEX", "", "lines to pass over",
      kInput, sets(&In::ignore, read_pattern)},

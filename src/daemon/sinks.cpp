@@ -33,7 +33,7 @@ void Sinks::open_spool(const std::optional<Account>& account) {
                                    path, error_text()));
   }
   log::warning(
-      "{}: cannot make the spool: {}; points wait in memory until the disk is mended and "
+      "{}: cannot make the spool: {}; points wait in memory until the disk is fixed and "
       "fifomux restarted",
       path, error_text());
   queue_.spool_directory.clear();

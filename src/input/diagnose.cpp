@@ -29,9 +29,8 @@ std::string not_answering(const std::string& path) {
 }
 
 std::string cannot_save_position(const std::string& path, int error) {
-  return fmt::format(
-      "{}: its position cannot be saved in the spool: {}; mend that before a restart", path,
-      error_text(error));
+  return fmt::format("{}: its position cannot be saved in the spool: {}; fix that before a restart",
+                     path, error_text(error));
 }
 
 std::string cannot_open(const std::string& path, int error) {
@@ -47,7 +46,7 @@ std::string cannot_open(const std::string& path, int error) {
       "{}: cannot be read: {}; {}", path, error_text(error),
       error == EACCES
           ? fmt::format("give user {} read permission, with chmod or chown", ::geteuid())
-          : "it will be read once that is mended");
+          : "it will be read once that is fixed");
 }
 
 std::string second_reader(const std::string& path) {

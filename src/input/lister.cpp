@@ -103,7 +103,8 @@ void Lister::add_files(Listing& listing, std::vector<Listing::File> files) {
     if ((!has_base || is_lone_number(*rotation, files)) &&
         listing.problems.size() <= kMostProblems) {
       listing.problems.push_back(
-          fmt::format("{}: by its name a rotated file, so it is no metric; if it is one, rename it",
+          fmt::format("{}: it is named like a rotated file, so it is not read as a metric; if it "
+                      "is one, rename it",
                       listing.path_of(file.name)));
     }
   }

@@ -97,7 +97,7 @@ std::string fault_under_columns(const Texts& fields, const ParseSettings& settin
   }
   for (std::size_t index = 0; index < columns.size(); ++index) {
     if (!columns[index].is_value() || is_numeric(fields[index])) continue;
-    return fmt::format("it does not fit --columns, as field {}, {}, is no number", index + 1,
+    return fmt::format("it does not fit --columns, as field {}, {}, is not a number", index + 1,
                        quoted(fields[index]));
   }
   return "it does not fit --columns";
@@ -113,7 +113,7 @@ std::string fault_under_header(const Texts& fields, const table::Plan& plan,
     if (plan.uses[index].role != Layout::Role::kValue || cells.cells[index].read(fields[index])) {
       continue;
     }
-    return fmt::format("{} under {} is no number", quoted(fields[index]),
+    return fmt::format("{} under {} is not a number", quoted(fields[index]),
                        quoted(plan.headings[index].text));
   }
   return "it does not fit the header above it";

@@ -23,7 +23,7 @@ Reason reason_for(Skip skip) {
               "happened, end every line with a newline"};
     case Skip::kStray:
       return {"stray",
-              "it is part of a histogram or a stack of which some line was not understood; see "
+              "it is part of a histogram or a stack with a line that was not understood; see "
               "fifomux-formats(7)"};
     case Skip::kTraceData:
       return {"trace_data",

@@ -70,14 +70,14 @@ constexpr std::array<WarningText, kWarningKinds> kWarningTexts{{
     {.name = "same_second",
      .text = "its times run ahead, since a receiver keeps one point a second and its windows have "
              "come faster",
-     .remedy = "5 minutes ahead they overwrite each other, so if this goes on, raise --chunks",
+     .remedy = "raise --chunks, since points overwrite each other once they are 5 minutes ahead",
      .once = true},
     {.name = "undeclared",
      .text = "{} rows so far were discarded, as they were cut off from the mark that tells what "
              "they are",
      .text_of_one = "1 row so far was discarded, as it was cut off from the mark that tells what "
                     "it is",
-     .remedy = "see what else it has lost, and whether a key has a newline"},
+     .remedy = "look for other losses of this input, and check whether a key has a newline"},
     {.name = "truncated",
      .text = "it was truncated or replaced, and no copy was found ({} so far), so its last rows "
              "may be lost",
@@ -184,7 +184,7 @@ void Health::tracer_said(const Line& line, const Diagnostic& diagnostic, Instant
   if (!tally.add(diagnostic.count, now)) return;
   log_.warning("the tracer reports {} so far, so its numbers may be low: {}; {}",
                count_text(tally.total(), is_drop ? "drop" : "error"), log::excerpt(line.text),
-               is_drop ? "enlarge its buffers, or trace less" : "mend the script");
+               is_drop ? "enlarge its buffers, or trace less" : "fix the script");
 }
 
 void Health::log_warning(Warning warning) const {

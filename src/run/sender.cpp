@@ -57,7 +57,7 @@ void Sender::failed(int error) {
   if (error != ENXIO && errors_.add(1, loop_.now())) {
     log::warning(
         "{}: cannot be written to: {}; the last lines may be lost, and the rest waits until that "
-        "is mended",
+        "is fixed",
         path_, error_text(error));
   }
   state_ = State::kConnecting;

@@ -134,7 +134,8 @@ Settings read_settings(int argc, char** argv) {
     throw SettingError("--clear: this is for --every; add that");
   }
   if (settings.destination.is_file && words[0] == "-") {
-    throw SettingError("--append: standard output cannot be rotated; name a file");
+    throw SettingError(
+        "--append, --rotate and --keep are for a file, not standard output; name one");
   }
   const bool is_bare = words[0] != "-" && words[0].find('/') == std::string::npos;
   settings.destination.path = fmt::format("{}{}", is_bare ? kDirectory : "", words[0]);

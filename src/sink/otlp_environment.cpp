@@ -54,7 +54,7 @@ std::string url_of_endpoint(const Variable& endpoint) {
 
 Compression parse_otlp_compression(std::string_view text) {
   if (text != "gzip" && text != "none") {
-    throw SettingError(fmt::format("\"{}\" is no compression; give gzip or none", text));
+    throw SettingError(fmt::format("\"{}\" is not a kind of compression; give gzip or none", text));
   }
   return text == "gzip" ? Compression::kGzip : Compression::kNone;
 }

@@ -154,7 +154,8 @@ std::string advice_on(Columns columns, const ParseSettings& settings) {
   });
   if (unread == columns.end()) return {};
   return fmt::format(
-      "the column {0} is left out, since its first cell, \"{1}\", is no number; if only that cell "
+      "the column {0} is left out, since its first cell, \"{1}\", is not a number; if only that "
+      "cell "
       "is bad, use --columns '{0}=value', and if not, --columns '{0}=_'",
       unread->heading.text, unread->cell);
 }

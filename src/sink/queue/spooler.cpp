@@ -278,7 +278,7 @@ void Spooler::load() {
 void Spooler::note_fault(Fault fault, int error) {
   if ((std::exchange(fault_, fault) == Fault::kNone) == (fault == Fault::kNone)) return;
   if (fault == Fault::kNone) return log::info("{}: the spool can be written again", ledger_.name());
-  log::warning("{}: cannot write the spool: {}; points wait in memory until the disk is mended",
+  log::warning("{}: cannot write the spool: {}; points wait in memory until the disk is fixed",
                ledger_.name(), error_text(error));
 }
 

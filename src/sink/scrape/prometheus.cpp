@@ -95,7 +95,7 @@ class PrometheusSink final : public Sink, private PointReceiver {
 Exposition::Start take_start(SinkUrl& url) {
   const std::string text = url.take("start").value_or("value");
   if (text != "zero" && text != "value") {
-    throw SettingError(fmt::format("\"{}\" is no start; give zero or value", text));
+    throw SettingError(fmt::format("\"{}\" is not a value for start; give zero or value", text));
   }
   return text == "zero" ? Exposition::Start::kZero : Exposition::Start::kValue;
 }

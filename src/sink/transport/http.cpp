@@ -124,7 +124,7 @@ class HttpTransport final : public Transport {
     ledger_.set_example(
         why, fmt::format("{}{}{}", quote(status, answer), remedy.empty() ? "" : "; ", remedy));
     if (batcher_.finish_posted(why, loop_.now()) == 0 && why == Drop::kRejected) {
-      remark("refuses the repeat or the end of a series", status, answer);
+      remark("refuses a repeated sample or a staleness marker", status, answer);
     }
   }
 

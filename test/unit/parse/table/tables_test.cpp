@@ -102,14 +102,14 @@ TEST_CASE("an empty cell costs that value alone, and a bad one its row") {
   CHECK(input.finish() == Strings{"reads[vda] 1", "writes[vda] 2", "writes[vdb] 4", "writes[vdc] 6",
                                   "reads[vde] 9", "writes[vde] 10"});
   CHECK(input.skips() == Strings{"header"});
-  CHECK(input.times_logged(R"("oops" under "READS" is no number)") == 1);
+  CHECK(input.times_logged(R"("oops" under "READS" is not a number)") == 1);
 }
 
 TEST_CASE("a bad cell in the first row does not cost its column in silence") {
   Driver text;
   CHECK(text.feed("DISK,r/s,WRITES\nvda,#DIV/0!,2\nvdb,3,4\n").finish() ==
         Strings{"r_per_s[vdb] 3", "writes[vdb] 4"});
-  CHECK(text.times_logged(R"("#DIV/0!" under "r/s" is no number)") == 1);
+  CHECK(text.times_logged(R"("#DIV/0!" under "r/s" is not a number)") == 1);
 
   Driver again;
   again.tick("DISK  r/s WRITES\nvda     1      2\n").take();
@@ -234,7 +234,7 @@ TEST_CASE("one decimal comma shows the mark of its table") {
   CHECK(input.feed("DISK;r/s;BYTES\nvda;12,50;1\nvdb;1,234;2\n;;;\nvdc;1,5;4.096\n").finish() ==
         Strings{"r_per_s[vda] 12.5", "bytes[vda] 1", "r_per_s[vdb] 1.234", "bytes[vdb] 2"});
   CHECK(input.skips() == Strings{"header"});
-  CHECK(input.times_logged(R"("4.096" under "BYTES" is no number)") == 1);
+  CHECK(input.times_logged(R"("4.096" under "BYTES" is not a number)") == 1);
 }
 
 TEST_CASE("a surplus number joins no label") {
