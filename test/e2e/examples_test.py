@@ -9,7 +9,7 @@ import shutil
 import signal
 import subprocess
 
-from support import harness
+from support import harness, servers
 
 EXAMPLES = harness.ROOT / "examples"
 FOLDERS = sorted(path.parent for path in EXAMPLES.glob("*/fifomux.yaml"))
@@ -63,6 +63,82 @@ class Library(harness.Test):
                 harness.wait_for(lambda: len(daemon.out.lines) >= len(shown), daemon.out.text)
                 self.assertEqual(daemon.stop(), 0)
                 self.assertEqual(daemon.out.lines, shown)
+
+
+# The kinds of line that quiet DTrace prints for printf("%T\n") and for printa() with no format.
+DTRACE_LINES = {
+    "blank": "",
+    "time": r"\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d UTC",
+    "header": " {11}value  -{13} Distribution -{13} count {4}",
+    "bucket": r"[ \d-]{15}\d \|[@ ]{40} \d[\d ]{8}",
+    "key": r"  \S.{49}",
+    "row": r"(  \S.{49}| [ \d]{7}\d)+( [ \d]{15}\d)+",
+}
+
+
+class Layouts(harness.Test):
+    """The D samples were written by the format, so they are held to what a real DTrace printed."""
+
+    def kinds_in(self, path):
+        kinds = ["start"]
+        for line in path.read_text().splitlines():
+            kinds.append(next((kind for kind, form in DTRACE_LINES.items() if re.fullmatch(form, line)), None))
+            self.assertIsNotNone(kinds[-1], f"{path}: {line!r}")
+        return [*kinds, "end"]
+
+    def check_bars(self, path):
+        for histogram in path.read_text().split("Distribution")[1:]:
+            buckets = [(len(bar), int(count)) for bar, count in re.findall(r"\|(@*) +(\d+)", histogram)]
+            total = sum(count for _, count in buckets) or 1
+            self.assertEqual(buckets, [(int(40 * count / total + 0.5), count) for _, count in buckets], path)
+            self.assertEqual([count for _, count in buckets[:1] + buckets[-1:]], [0, 0][: len(buckets)], path)
+
+    def test_samples_have_the_lines_of_the_captures_in_their_order(self):
+        names = ("clock-T", "joined", "quantize", "two-keys-ii", "two-keys-si")
+        followers = set()
+        for capture in (harness.ROOT / f"test/golden/dtrace/{name}.txt" for name in names):
+            kinds = self.kinds_in(capture)
+            followers |= set(zip(kinds, kinds[1:]))
+            self.check_bars(capture)
+        for folder in FOLDERS:
+            kinds = self.kinds_in(folder / "sample-dtrace.txt")
+            self.assertLessEqual(set(zip(kinds, kinds[1:])), followers, folder.name)
+            self.check_bars(folder / "sample-dtrace.txt")
+
+
+# The kernel's structure for each tracepoint whose own name is not that of its class.
+EVENT_CLASSES = {
+    "block_rq_issue": "block_rq",
+    "block_rq_complete": "block_rq_completion",
+    "sys_enter_write": "sys_enter",
+}
+
+
+def without_tracefs(script):
+    """bpftrace needs tracefs to compile a tracepoint. This takes the same fields from the kernel's BTF."""
+
+    def as_kprobe(clause):
+        event = f"((struct trace_event_raw_{EVENT_CLASSES.get(clause[1], clause[1])} *)arg0)->"
+        return "kprobe:vfs_read" + clause[2].replace("args->count", "args->args[2]").replace("args->", event)
+
+    return re.sub(r"^tracepoint:\w+:(\w+)(.*?^})", as_kprobe, script, flags=re.M | re.S)
+
+
+class Scripts(harness.Test):
+    def compile(self, script):
+        """-d stops before anything is loaded or attached."""
+        command = ["bpftrace", "-d", self.file("script.bt", without_tracefs(script))]
+        return subprocess.run(command, capture_output=True, text=True, timeout=harness.DEADLINE * 2)
+
+    def test_bpftrace_scripts_compile(self):
+        servers.need_bpftrace(self)
+        self.need(os.path.exists("/sys/kernel/btf/vmlinux"), "a kernel with BTF")
+        for path in sorted(EXAMPLES.glob("*/*.bt")):
+            with self.subTest(path.name):
+                result = self.compile(path.read_text())
+                self.assertEqual(result.returncode, 0, result.stderr)
+        misspelt = (EXAMPLES / "signals/signals.bt").read_text().replace("args->sig", "args->signal")
+        self.assertIn("field named 'signal'", self.compile(misspelt).stderr)
 
 
 class Demo(harness.Test):
