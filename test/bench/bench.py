@@ -1,4 +1,4 @@
-"""Prints the table of README.md. Every ratio of throughputs is the median over runs that took turns."""
+"""Takes the measurements of README.md. Every ratio of throughputs is the median over runs that took turns."""
 
 import argparse
 import concurrent.futures
