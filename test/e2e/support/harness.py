@@ -37,6 +37,12 @@ def wait_for(condition, what, deadline=DEADLINE):
     return result
 
 
+def in_background(function, *arguments):
+    thread = threading.Thread(target=function, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -127,7 +133,7 @@ class Receiver(Lines):
 
     def listen(self):
         self.socket.listen()
-        threading.Thread(target=self._accept, daemon=True).start()
+        in_background(self._accept)
         return self
 
     def _accept(self):
@@ -137,7 +143,7 @@ class Receiver(Lines):
             except OSError:
                 return
             self.connections.append(connection)
-            threading.Thread(target=self._read, args=(connection,), daemon=True).start()
+            in_background(self._read, connection)
 
     def _read(self, connection):
         self.reading.wait()
@@ -174,12 +180,10 @@ class Daemon:
         self.process = subprocess.Popen([*wrapper, BUILD / program, *map(str, arguments)], **options)
         self.out, self.log = Lines(), Lines()
         self.threads = [
-            threading.Thread(target=lines.gather, args=(stream,), daemon=True)
+            in_background(lines.gather, stream)
             for lines, stream in ((self.out, self.process.stdout), (self.log, self.process.stderr))
             if stream
         ]
-        for thread in self.threads:
-            thread.start()
 
     def wait(self):
         """Returns the exit status, once all output is in."""
@@ -212,8 +216,7 @@ class Daemon:
 
     def children(self):
         """The holder, if there is one."""
-        processes = (map(int, line.split()) for line in ps("-A", "-o", "pid=", "-o", "ppid=").splitlines())
-        return [pid for pid, parent in processes if parent == self.process.pid]
+        return children_of(self.process.pid)
 
     def finish(self):
         """Ends it in good order if it still runs, so that a sanitizer can have its say."""
@@ -230,6 +233,11 @@ class Daemon:
 
 def ps(*arguments):
     return subprocess.run(["ps", *arguments], capture_output=True, text=True, timeout=DEADLINE).stdout
+
+
+def children_of(parent):
+    processes = (map(int, line.split()) for line in ps("-A", "-o", "pid=", "-o", "ppid=").splitlines())
+    return [pid for pid, its_parent in processes if its_parent == parent]
 
 
 def exists(pid):

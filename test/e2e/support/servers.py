@@ -112,11 +112,13 @@ class Server:
 class Carbon(Server):
     """carbon-cache, with a slot for every `step` seconds."""
 
-    def __init__(self, test, step=1, settings=()):
+    def __init__(self, test, step=1, settings=(), files=None):
         super().__init__(test, "carbon-cache", "whisper-fetch")
         self.url = f"graphite://127.0.0.1:{self.port}"
         self.whisper = self.dir / "whisper"
         self.configure("storage-schemas.conf", "[all]", "pattern = .*", f"retentions = {step}s:20m")
+        for name, text in (files or {}).items():
+            self.configure(name, text)
         self.config = self.configure(
             "carbon.conf",
             "[cache]",
@@ -247,13 +249,13 @@ class VictoriaMetrics(QueriedServer):
 
 
 class Prometheus(QueriedServer):
-    """Scrapes some ports every second."""
+    """Scrapes some ports every second, unless it is given a whole configuration."""
 
-    def __init__(self, test, *targets):
+    def __init__(self, test, *targets, config=None):
         super().__init__(test, "prometheus")
         job = {"job_name": "fifomux", "static_configs": [{"targets": [f"127.0.0.1:{port}" for port in targets]}]}
         settings = {"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}
-        self.config = self.configure("prometheus.yml", json.dumps(settings))
+        self.config = self.configure("prometheus.yml", config or json.dumps(settings))
         self.start()
 
     def start(self):
