@@ -118,8 +118,8 @@ class Services(harness.Test):
         text = re.sub(r"%{tracer/\w+}|/usr/bin/ctrun -l child|--user fifomux", "", method.get("exec"))
         text = re.sub(r"(?<!\S)/var/", f"{self.dir}/var/", text.replace("%i", "io"))
         text = text.replace("chgrp fifomux", f"chgrp {os.getegid()}").replace("--hold 60s", "--duration 1ms")
-        result = subprocess.run(["sh", "-c", text], env=self.env, capture_output=True, timeout=harness.DEADLINE)
-        return result.returncode
+        command = ["sh", "-c", f"exec {text}"]  # as svc.startd does
+        return subprocess.run(command, env=self.env, capture_output=True, timeout=harness.DEADLINE).returncode
 
     def test_smf_does_not_restart_a_bad_configuration(self):
         (self.dir / "var/spool").mkdir(parents=True)
