@@ -1,6 +1,7 @@
 #include "os/poll.hpp"
 
 #include <algorithm>
+#include <cerrno>
 
 namespace fifomux {
 namespace {
@@ -13,9 +14,7 @@ int poll_once(std::span<pollfd> entries, std::chrono::milliseconds timeout) {
                 static_cast<int>(timeout.count()));
 }
 
-}  // namespace
-
-int poll_all(std::span<pollfd> entries, std::chrono::milliseconds timeout) {
+int poll_in_parts(std::span<pollfd> entries, std::chrono::milliseconds timeout) {
   int ready = 0;
   while (entries.size() > kMostInOnePoll) {
     const std::size_t count = std::min(entries.size() - kMostInOnePoll, kMostInOnePoll);
@@ -27,6 +26,13 @@ int poll_all(std::span<pollfd> entries, std::chrono::milliseconds timeout) {
   }
   const int found = poll_once(entries, timeout);
   return found < 0 ? found : ready + found;
+}
+
+}  // namespace
+
+int poll_all(std::span<pollfd> entries, std::chrono::milliseconds timeout) {
+  const int ready = poll_once(entries, timeout);
+  return ready < 0 && errno == EINVAL ? poll_in_parts(entries, timeout) : ready;
 }
 
 }  // namespace fifomux
