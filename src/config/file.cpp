@@ -38,8 +38,10 @@ std::string unknown_key(const Value& member, const std::vector<std::string>& kno
     return "a key has a no-break space in it; replace that with a plain one";
   }
   if (member.kind == Value::Kind::kNothing && member.key.find_first_of(":=") != std::string::npos) {
-    return fmt::format("\"{}\" is not a setting; write key: value, with a space after the colon",
-                       member.key);
+    return fmt::format(
+        "\"{}\" is not a setting; write key: value, with a space after the "
+        "colon, and put a list in [...]",
+        member.key);
   }
   return unknown_word("key", member.key, known, "fifomux.yaml(5)");
 }

@@ -7,8 +7,6 @@
 #include <numeric>
 #include <utility>
 
-#include "metric/text.hpp"
-
 namespace fifomux {
 namespace {
 
@@ -23,6 +21,14 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     }
   }
   return row.back();
+}
+
+/// Where the closing quote is, or 0 if there is none. A quote inside a word closes nothing.
+std::size_t end_of_quote(std::string_view text) {
+  for (std::size_t at = 0; (at = text.find('"', at)) != std::string_view::npos; ++at) {
+    if (at + 1 == text.size() || text.substr(at + 1, 1).find_first_of(" ;,:?})") == 0) return at;
+  }
+  return 0;
 }
 
 }  // namespace
@@ -47,13 +53,18 @@ std::string with_short_quotes(std::string_view message) {
   constexpr std::size_t kLongestQuote = 80;
   constexpr std::size_t kLongestMessage = 600;
   std::string out;
-  for (bool is_quoted = false; !message.empty(); is_quoted = !is_quoted) {
-    const bool has_quote = message.find('"') != std::string_view::npos;
-    const std::string_view part = take_until(message, '"');
-    const std::size_t shown = std::min(part.find('\n'), is_quoted ? kLongestQuote : part.size());
-    out.append(part.substr(0, shown)).append(shown < part.size() ? "..." : "");
-    if (has_quote) out += '"';
+  for (std::size_t start = 0; (start = message.find('"')) != std::string_view::npos;) {
+    out += message.substr(0, start + 1);
+    message.remove_prefix(start + 1);
+    const std::string_view quoted = message.substr(0, end_of_quote(message));
+    const std::size_t shown = std::min(quoted.find('\n'), kLongestQuote);
+    out.append(quoted.substr(0, shown)).append(shown < quoted.size() ? "..." : "");
+    message.remove_prefix(quoted.size());
+    if (!message.starts_with('"')) continue;
+    out += '"';
+    message.remove_prefix(1);
   }
+  out += message;
   // What is quoted may have quotes of its own. The place is at the start, the remedy at the end.
   if (out.size() > kLongestMessage) out.replace(200, out.size() - 400, "...");
   return out;

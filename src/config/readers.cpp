@@ -195,6 +195,9 @@ std::vector<Tag> read_tags(const Value& value) {
   for (const Value& item : value.each()) {
     if (item.kind == Value::Kind::kMap) {
       for (const Value& member : item.items) {
+        if (member.kind == Value::Kind::kNothing) {
+          refuse("the tag \"{}\" has no value; give one, or remove it", member.key);
+        }
         tags.push_back({checked_tag_name(member.key), read_text(member)});
       }
       continue;
@@ -300,12 +303,17 @@ AggregationColumns read_aggregation_columns(const Value& value) {
 char read_separator(const Value& value) {
   if (value.text() == "\\t") return '\t';
   if (value.text().size() != 1 || value.text() == "\n") {
-    refuse("it must be a single ASCII character, or \\t");
+    refuse("it must be a single ASCII character, or \\t; put punctuation in quotes");
   }
   return value.text()[0];
 }
 
-Pattern read_pattern(const Value& value) { return Pattern(read_text(value)); }
+Pattern read_pattern(const Value& value) {
+  if (value.text().find('\b') != std::string::npos) {
+    refuse("in double quotes, \\b is a backspace; put the expression in single quotes");
+  }
+  return Pattern(read_text(value));
+}
 
 std::vector<Section> read_sections(const Value& value) {
   std::vector<Section> sections;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "config/messages.hpp"
 #include "config/resolve.hpp"
 
 namespace fifomux {
@@ -30,9 +31,9 @@ std::vector<std::string> UnusedRules::warnings() const {
       globs.push_back(fmt::format("aggregation \"{}\"", *rule.aggregation));
     }
     if (uses_[index] == Use::kWhole || globs.empty()) continue;
-    texts.push_back(fmt::format(
-        "{}: the rule with {} matches no {}; correct it, unless that is still to come", rule.place,
-        fmt::join(globs, " and "), has_input ? "aggregation so far" : "input"));
+    texts.push_back(with_short_quotes(fmt::format(
+        "{}: the rule with {} matches no {}; correct it, unless that has not started yet",
+        rule.place, fmt::join(globs, " and "), has_input ? "aggregation so far" : "input")));
   }
   return texts;
 }

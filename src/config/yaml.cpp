@@ -27,6 +27,11 @@ constexpr std::size_t kDeepest = 12;
 constexpr std::size_t kMostValues = 1'000'000;
 constexpr Bytes kMostText = 16 * kMiB;
 
+std::string too_deep() {
+  return fmt::format("it is nested more than {} deep; look for a bracket that is not closed",
+                     kDeepest);
+}
+
 /// A fault that the parser does not see.
 struct YamlFault {
   int line;
@@ -47,7 +52,7 @@ class TreeBuilder final : public YAML::EventHandler {
     return std::move(document_);
   }
 
-  [[nodiscard]] int line_of_last_quote() const { return line_of_last_quote_; }
+  [[nodiscard]] int line_of_last_text() const { return line_of_last_text_; }
 
  private:
   using Mark = const YAML::Mark&;
@@ -76,17 +81,20 @@ class TreeBuilder final : public YAML::EventHandler {
       throw YamlFault{mark.line + 1, "an alias is inside its own anchor; move it out"};
     }
     count(found->second, open_.size(), mark.line + 1);
-    add(found->second, YAML::NullAnchor);
+    Value copy = found->second;
+    copy.line = mark.line + 1;
+    add(std::move(copy), YAML::NullAnchor);
   }
   void OnScalar(Mark mark, Text tag, YAML::anchor_t anchor, Text text) override {
-    const int line = mark.line + 1;
-    const bool is_quoted = tag == "!";
-    if (is_quoted) line_of_last_quote_ = line;
-    const std::string_view fault =
-        is_quoted ? mistakes_.in_quoted(line, static_cast<std::size_t>(mark.column))
-                  : YamlMistakes::in_unquoted(text);
+    const int line = line_of_last_text_ = mark.line + 1;
+    std::string_view fault = mistakes_.in_quoted(line, static_cast<std::size_t>(mark.column));
+    if (fault.empty() && tag == "?") fault = YamlMistakes::in_unquoted(text);
+    // yaml-cpp would drop the first word, and keep the rest.
+    if (tag.size() > 1 && tag.starts_with('!')) fault = "put a value that begins with ! in quotes";
     if (!fault.empty()) throw YamlFault{line, std::string(fault)};
-    add(begin(Kind::kText, mark, text), anchor);
+    // A block, after | or >, ends in a newline that no setting wants.
+    const bool has_newline = text.size() > 1 && text.ends_with('\n');
+    add(begin(Kind::kText, mark, text.substr(0, text.size() - (has_newline ? 1 : 0))), anchor);
   }
   void OnSequenceStart(Mark mark, Text /*tag*/, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
@@ -105,6 +113,9 @@ class TreeBuilder final : public YAML::EventHandler {
 
   Value begin(Kind kind, Mark mark, Text text = {}) {
     Value value{.kind = kind, .scalar = text, .line = mark.line + 1};
+    if (document_.kind == Kind::kText) {
+      throw YamlFault{document_.line, "write key: value, with a space after the colon"};
+    }
     if (kind != Kind::kNothing && document_.kind != Kind::kNothing) {
       throw YamlFault{value.line,
                       "a second document begins here, and would be ignored; remove any --- above "
@@ -115,11 +126,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   void count(const Value& value, std::size_t depth, int line) {
-    if (depth > kDeepest) {
-      throw YamlFault{line, fmt::format("it is nested more than {} deep; look for a bracket that "
-                                        "is not closed",
-                                        kDeepest)};
-    }
+    if (depth > kDeepest) throw YamlFault{line, too_deep()};
     text_ += value.scalar.size() + value.key.size();
     if (++values_ > kMostValues || text_ > kMostText) {
       throw YamlFault{line, fmt::format("with its aliases, it has more than {} values or {} of "
@@ -152,10 +159,14 @@ class TreeBuilder final : public YAML::EventHandler {
     for (std::size_t at = 0; at + 1 < items.size(); at += 2) {
       const Value& key = items[at];
       if (key.kind != Kind::kText) {
-        throw YamlFault{key.line, "a key must be a word; put text with { [ or : in quotes"};
+        throw YamlFault{
+            key.line,
+            "a key must be a word; put text with { [ or : in quotes, and <<: before an alias"};
       }
       if (!keys.insert(key.scalar).second) {
-        throw YamlFault{key.line, fmt::format("\"{}\" is given twice; keep one", key.scalar)};
+        throw YamlFault{key.line,
+                        fmt::format("\"{}\" is given twice; {}", key.scalar,
+                                    key.scalar == "<<" ? "write <<: [*a, *b]" : "keep one")};
       }
       Value& member = members.emplace_back(std::move(items[at + 1]));
       member.key = key.scalar;
@@ -172,7 +183,7 @@ class TreeBuilder final : public YAML::EventHandler {
     std::set<std::string> keys;
     for (const Value& member : members) keys.insert(member.key);
     std::vector<Value> added;
-    for (Value& map : merge->each()) {
+    for (Value& map : merge->kind == Kind::kList ? merge->each() : std::vector<Value>(1, *merge)) {
       if (map.kind != Kind::kMap) {
         throw YamlFault{merge->line, "<< takes a map or a list of maps, as in <<: *common"};
       }
@@ -191,7 +202,7 @@ class TreeBuilder final : public YAML::EventHandler {
   std::size_t values_ = 0;
   Bytes text_ = 0;
   int document_start_ = -1;
-  int line_of_last_quote_ = 0;
+  int line_of_last_text_ = 0;
 };
 
 /// yaml-cpp lets a quote run to the end of the file if that is white space, so this asks it again
@@ -214,13 +225,16 @@ Value read_yaml(const std::string& text, const std::string& file_name) {
   const auto refusal = [&](int line, std::string_view message) {
     return SettingError(fmt::format("{}:{}: {}", file_name, std::max(line, 1), message));
   };
-  if (const std::string_view fault = mistakes.in_line_ends(); !fault.empty())
-    throw refusal(1, fault);
+  if (const int line = mistakes.line_ended_by_cr(); line != 0) {
+    throw refusal(line, "a line ends with CR alone; save the file with LF or CRLF");
+  }
+  if (const int line = mistakes.line_of_runaway_brackets(); line != 0)
+    throw refusal(line, too_deep());
   try {
     TreeBuilder builder(mistakes);
     Value document = builder.build(text);
-    if (builder.line_of_last_quote() != 0 && ends_inside_quotes(text, mistakes)) {
-      throw refusal(builder.line_of_last_quote(), YamlMistakes::kOpenQuote);
+    if (ends_inside_quotes(text, mistakes)) {
+      throw refusal(builder.line_of_last_text(), YamlMistakes::kOpenQuote);
     }
     return document;
   } catch (const YamlFault& fault) {

@@ -16,8 +16,11 @@ class YamlMistakes {
   /// `text` must outlive it.
   explicit YamlMistakes(std::string_view text);
 
-  [[nodiscard]] std::string_view in_line_ends() const;
-  /// Of a quoted text that begins at this place.
+  /// Where a CR alone ends a line, or 0. The parser would read on, perhaps as one long comment.
+  [[nodiscard]] int line_ended_by_cr() const;
+  /// Where thousands of brackets are open, or 0. The parser would keep all that follows in memory.
+  [[nodiscard]] int line_of_runaway_brackets() const;
+  /// Of the value that begins at this place, if it is in quotes.
   [[nodiscard]] std::string_view in_quoted(int line, std::size_t column) const;
   [[nodiscard]] static std::string_view in_unquoted(std::string_view value);
 

@@ -80,6 +80,16 @@ class Manual(harness.Test):
         self.assertIn("mkfifo", self.run_program(self.dir / "absent", status=2).stderr)
         self.assertIn("--interval", self.run_program("--intervall", "1s", "-", status=2).stderr)
 
+    def test_a_configuration_past_the_stated_size_is_refused(self):
+        self.assertIn("at most 4 MiB", page("fifomux.yaml.5"))
+        self.run_program("--check", "-c", self.file("full.yaml", "#" * 2**22))
+        for path in (self.file("over.yaml", "#" * (2**22 + 1)), "/dev/zero"):
+            self.assertIn("at most 4MiB", self.run_program("--check", "-c", path, status=2).stderr)
+
+    def test_an_error_quotes_no_more_than_a_line(self):
+        path = self.file("long.yaml", "interval: |\n" + "  some words\n" * 1000)
+        self.assertIn('interval: "some words..." is not', self.run_program("-c", path, "-", status=2).stderr)
+
     def test_a_feature_that_is_not_built_names_its_library(self):
         for feature, library, arguments in (
             ("regex", "RE2", ("--ignore", "x")),

@@ -33,6 +33,8 @@ TEST_CASE("a quote that is not closed is refused on its own line") {
       "\nsource: \"db7\n\n# c\nprefix: \"a\"\n", "\nsource: \"db7\nignore: '\\d'\n",
       "rules:\n- match: \"a\n  top: 3\n- match: b\"\n", "sinks:\n- \"stdout\n- stdout:json\n",
       "rules:\n- {match: \"a, top: 3}\n- {match: b}\n", "\nhelp: \"some\n  more\n",
+      "\nsource: !!str \"db7\nsinks: [stdout]\n",
+      "\nsource: &a \"db7\nsinks: [stdout]\nprefix: x\"\n",
       in_utf16("\nsource: \"db7\nsinks: [stdout]\n"));
   CAPTURE(yaml);
   CHECK(complaint(yaml).starts_with("config:2: a quote is opened and not closed"));
@@ -41,11 +43,17 @@ TEST_CASE("a quote that is not closed is refused on its own line") {
 TEST_CASE("quotes that are closed, or are no quotes, are read") {
   CHECK(tree_of("a: \"x\n  unit: y\"\nb: 1\n") == R"({a: "x unit: y", b: 1})");
   CHECK(tree_of("a: \"x\ny\"\nb: 1\n") == R"({a: "x y", b: 1})");
+  CHECK(tree_of("a:\n  \"x\n  this: y\"\n") == R"({a: "x this: y"})");
+  CHECK(tree_of("a: \"x\n  #3 y\"\n") == R"({a: "x #3 y"})");
   CHECK(tree_of("a: [\"x\", it's] # 'y\nb: 'it''s'\n") == R"({a: [x, "it's"], b: "it's"})");
   CHECK(tree_of("a: \"\\\"\"\nb: 1\n") == R"({a: "\"", b: 1})");
   CHECK(tree_of("a: |-\n  'tis\nb: \"1\"\n") == R"({a: "'tis", b: 1})");
   CHECK(tree_of("{\"a\":\"x, 'y\",\n\"b\": 1}") == R"({a: "x, 'y", b: 1})");
   CHECK(tree_of(in_utf16("a: \"x\"\r\nb: 1\r\n")) == "{a: x, b: 1}");
+}
+
+TEST_CASE("a block does not keep its last newline") {
+  CHECK(tree_of("a: |\n  x\nb: >\n  y\n  z\nc: !!str 1\n") == R"({a: x, b: "y z", c: 1})");
 }
 
 TEST_CASE("only one document may have content, wherever it is") {
@@ -77,10 +85,20 @@ TEST_CASE("a slip in the syntax is refused with its remedy") {
       {"\nsinks: [graphite://[::1]:2003]\n", "put a URL"},
       {"rules:\n- match: *.io\n", "begins with * or &"},
       {"\nignore: \"^\\d\"\n", "single quotes"},
-      {"\nignore: ^total: 1\n", "is in quotes"},
+      {"\nignore: ^total: 1\n", "in quotes if"},
       {"\nsource: \u201Cdb7\u201D\n", "curly quotes"},
       {"rules:\n\u00A0\u00A0- match: a\n", "no-break space"},
+      {"top: 1\ninterval:\u00A01s\n\nsource: a\n", "no-break space"},
+      {"source: host-'s\t# a, 'b\nname: @ops\n", "begins with @"},
       {"top: 1\nchunks:2\n", "colon"},
+      {"\nchunks:2\n\n# c\ntop: 1\n", "colon"},
+      {"rules:\n- match:io\n  top: 3\n", "colon"},
+      {"\nsinks: [stdout\n\n# c\ntop: 3\n", "close each ["},
+      {"sinks: [stdout,\n  graphite://carbon?tags=true]\n", "put a URL"},
+      {"rules:\n- zone: !web1\n", "begins with !"},
+      {"\nprefix: !env NAME\n", "begins with !"},
+      {"\nignore: \"\\bfoo\"\n", "backspace"},
+      {"\n<<: &a\n", "takes a map"},
       {"\nchunks=2\n", "colon"},
       {"\nsource: {{host}}\n", "in quotes"},
       {"\nlabels: {a: b}\n", "see fifomux.yaml(5)"},
@@ -94,12 +112,14 @@ TEST_CASE("a slip in the syntax is refused with its remedy") {
 
 TEST_CASE("lines that end with CR alone do not pass for one comment") {
   CHECK(contains(complaint("# mine\rtop: 1\r"), "CR alone"));
+  CHECK(complaint("\n# mine\rtop: 1\r\n# more\n").starts_with("config:2: a line ends with CR"));
   CHECK(complaint("# mine\r") == "none");
 }
 
 TEST_CASE("depth, aliases and lists are bounded") {
   CHECK(contains(complaint(repeated("[", 13) + "a" + repeated("]", 13)), "more than 12 deep"));
   CHECK(contains(complaint(repeated("- ", 10'000)), "more than 12 deep"));
+  CHECK(complaint("\n" + repeated("[", 4'000'000)).starts_with("config:2: it is nested"));
   CHECK(contains(complaint("a: &a [*a]"), "inside its own anchor"));
   std::string laughs = "x-0: &0 " + std::string(10'000, 'a') + "\n";
   for (int level = 1; level < 6; ++level) {
@@ -115,6 +135,8 @@ TEST_CASE("a message quotes no more than a line") {
         R"(f:1: "a..." is bad; use "d")");
   CHECK(with_short_quotes('"' + std::string(5000, 'a') + "\" is bad") ==
         '"' + std::string(80, 'a') + "...\" is bad");
+  const std::string with_stray = R"(f:1: "a"b" is bad; )" + std::string(200, 'c');
+  CHECK(with_short_quotes(with_stray) == with_stray);
   const std::string nested = with_short_quotes("f:1: " + repeated("\"a", 5000) + "; mend it");
   CHECK((nested.size() < 600 && nested.starts_with("f:1: ") && nested.ends_with("; mend it")));
 }
