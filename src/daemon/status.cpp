@@ -152,7 +152,10 @@ std::string Status::tables() const {
   for (const NamedStream& input : streams_) {
     const Pipeline& pipeline = input.stream->pipeline();
     if (const std::string end = pipeline.liveness().last_end(); !end.empty()) {
-      remarks += log::printable(fmt::format("{}: its last tracer {}", input.name, end)) + '\n';
+      const bool has_new = pipeline.liveness().writer() == Liveness::Writer::kRunning;
+      remarks += log::printable(fmt::format("{}: its {} tracer {}", input.name,
+                                            has_new ? "previous" : "last", end)) +
+                 '\n';
     }
     if (const std::uint64_t ticks = pipeline.health().lost_ticks(); ticks > 0) {
       remarks += log::printable(fmt::format("{}: ticks that its fifomux-run has dropped: {}",

@@ -126,8 +126,8 @@ Plan make_plan(const Settings& settings, const std::string& token) {
   plan.interrupt_every = settings.every;
   if (is_periodic) {
     plan.notes.push_back(fmt::format(
-        "{} is no DTrace or bpftrace script, so it is interrupted every {}, and misses what "
-        "happens while it starts again",
+        "{} is not a DTrace or bpftrace script, so it is started again every {}; if it is still "
+        "running then, it is interrupted, and misses what happens while it starts",
         settings.command.front(), duration_text(settings.every)));
   }
   return plan;

@@ -31,7 +31,7 @@ class Recipe(harness.Test):
         }
         self.env["PATH"] = f"{harness.BUILD}:{self.env['PATH']}"
         self.env["FIFOMUX_CONTROL"] = str(self.dir / "run/fifomux-state/control")
-        for name in ("run", "etc/tmpfiles.d", "var/spool", "var/lib/fifomux"):
+        for name in ("run", "etc/tmpfiles.d", "var/lib/fifomux"):
             (self.dir / name).mkdir(parents=True)
         shutil.copytree(ROOT / "examples", self.dir / "usr/share/doc/fifomux/examples")
         script = self.dir / "usr/share/doc/fifomux/examples/oncpu/oncpu.bt"
@@ -139,10 +139,13 @@ class Recipes(Recipe):
 
     def test_a_host_of_many_scripts(self):
         servers.need_bpftrace(self)
-        by_service, by_hand, *rest = self.sessions("A HOST OF MANY SCRIPTS")
-        self.replay(by_service)
-        self.shell.end(self.services["fifomux"])
-        self.replay(by_hand, *rest)
+        daemon_service, daemon_by_hand, tracer_service, *rest = self.sessions("A HOST OF MANY SCRIPTS")
+        self.replay(daemon_service, tracer_service)
+        self.wait_for_point("oncpu", tags={"process": "sshd"})
+        for service in reversed(self.services.values()):
+            self.shell.end(service)
+        self.proxy.lines.clear()
+        self.replay(daemon_by_hand, *rest)
         self.wait_for_point("oncpu", tags={"process": "sshd"})
         self.wait_for_point("vm.free", tags={"team": "storage"})
 
@@ -153,6 +156,9 @@ class Recipes(Recipe):
         (self.dir / "mnt").mkdir()
         (self.dir / "fifomux").symlink_to("run/fifomux/web1")
         (self.dir / "mnt/fifomux").symlink_to("../srv/fifomux/web2")
+        (inputs,) = [text for text in guide.displays("ZONES, CONTAINERS AND NFS") if text.startswith("inputs:")]
+        config = self.dir / "etc/fifomux.yaml"
+        config.write_text(re.sub("inputs: .*\n", self.shell.local(inputs), config.read_text()))
         self.replay(*self.sessions("ZONES, CONTAINERS AND NFS"))
         self.wait_for_point("vm.free", source="web1")
         self.wait_for_point("vm.free", source="web2")
@@ -178,9 +184,9 @@ class Recipes(Recipe):
         self.need_program("curl")
         servers.need_bpftrace(self)
         self.shell.replacements.update({":9464": f":{harness.free_port()}", "self_metrics: true": "self_metrics: 1s"})
-        session, config, query = guide.displays("PROMETHEUS AND ALERTS")
+        *sessions, config, query = guide.displays("PROMETHEUS AND ALERTS")
         self.start_daemon()
-        self.replay(session)
+        self.replay(*sessions)
         prometheus = servers.Prometheus(self, config="global: {scrape_interval: 1s}\n" + self.shell.local(config))
         wait_for(lambda: prometheus.query(query, by="process").get("sshd", 0) > 0, "the query to give a rate")
         self.assertIn("FifomuxTracerDead", servers.get(prometheus.port, "/api/v1/rules")[1])
@@ -196,11 +202,17 @@ class Recipes(Recipe):
         self.assertEqual(len({point.time for point in self.proxy.points()}), len(self.proxy.points()))
 
     def test_why_is_my_graph_empty(self):
-        self.shell.replacements["proxy:2878"] = self.receiver(listening=False).address
+        dead = self.receiver(listening=False)
+        self.shell.replacements["proxy:2878"] = dead.address
         self.start_daemon()
         self.file("run/fifomux/calls", "  read  3\n")
         self.trace(self.fifo("run/fifomux/disks"), self.file("capture.txt", "sd0  41  7\n").read_text())
         self.replay(*self.sessions("WHY IS MY GRAPH EMPTY"))
+
+        config, rule = self.dir / "etc/fifomux.yaml", guide.displays("WHY IS MY GRAPH EMPTY")[-1]
+        config.write_text(config.read_text().replace(dead.address, self.proxy.address) + "  " + rule)
+        self.replay("$ fifomuxctl reload\n")
+        self.wait_for_point("disks.reads", tags={"disk": "sd0"})
 
 
 if __name__ == "__main__":

@@ -156,7 +156,7 @@ class Processes(RunTest):
         runner = self.runner("--every", "700ms", self.dir / "fifos/t", sys.executable, "-c", tool)
         wait_for(lambda: len(daemon.out.matching("t.calls 7")) >= 2, "two periods")
         self.assertEqual((self.input()["up"], self.input()["tracer_failures"]), (True, 0))
-        runner.log.wait_for_line("interrupted every 700ms")
+        runner.log.wait_for_line("started again every 700ms")
 
     def test_a_flood_is_never_held_up_and_what_is_dropped_is_counted(self):
         done, rows = self.dir / "done", 200_000

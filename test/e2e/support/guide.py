@@ -72,7 +72,8 @@ class Shell:
         process.stdout.close()
 
     def run(self, command, shown):
-        patterns = [pattern_for(self.local(line)) for line in shown.splitlines() if line not in ("", "^C")]
+        lines = [line for line in shown.splitlines() if line.strip() not in ("", "^C", "...")]
+        patterns = [pattern_for(self.local(line)) for line in lines]
         process = self.start(command.removesuffix("&"))
 
         def has_printed_all():
