@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -15,6 +16,11 @@ Word load(const char* bytes) {
   Word word;
   std::memcpy(&word, bytes, sizeof word);
   return word;
+}
+
+/// A word that was loaded from text, with the first byte lowest on any machine.
+constexpr std::uint64_t as_little_endian(std::uint64_t word) {
+  return std::endian::native == std::endian::little ? word : __builtin_bswap64(word);
 }
 
 // Vectors that need no alignment. Clang would ignore the alignment of a `using`.
@@ -68,7 +74,9 @@ inline std::uint64_t combine_hashes(std::uint64_t hash, std::uint64_t other) {
 }
 
 inline std::uint64_t hash_of_half(const ShortText& text, std::size_t word, const HashSeeds& seeds) {
-  return mix(text.words[word] ^ seeds[word], text.words[word + 1] ^ seeds[word + 1]);
+  // Saved states hold hashes, so those must not depend on the machine's byte order.
+  return mix(as_little_endian(text.words[word]) ^ seeds[word],
+             as_little_endian(text.words[word + 1]) ^ seeds[word + 1]);
 }
 
 /// For texts of at most `Width` bytes. The hash is the same for any `Width`, but 16 halves the

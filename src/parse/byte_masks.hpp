@@ -22,10 +22,7 @@ constexpr Word each_byte(unsigned char byte) { return Word{0x0101010101010101} *
 constexpr Word gather_top_bits(Word tops) { return tops * 0x0002040810204081 >> 56; }
 
 /// Eight bytes, with the first one lowest.
-inline Word word_at(const char* bytes) {
-  const auto word = load<Word>(bytes);
-  return std::endian::native == std::endian::little ? word : __builtin_bswap64(word);
-}
+inline Word word_at(const char* bytes) { return as_little_endian(load<Word>(bytes)); }
 
 /// Of 16 bytes, those from `low` to `high`, which is below 128.
 inline Word sixteen_between(const char* bytes, char low, char high) {
