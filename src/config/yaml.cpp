@@ -228,8 +228,9 @@ Value read_yaml(const std::string& text, const std::string& file_name) {
   if (const int line = mistakes.line_ended_by_cr(); line != 0) {
     throw refusal(line, "a line ends with CR alone; save the file with LF or CRLF");
   }
-  if (const int line = mistakes.line_of_runaway_brackets(); line != 0)
+  if (const int line = mistakes.line_of_runaway_brackets(); line != 0) {
     throw refusal(line, too_deep());
+  }
   try {
     TreeBuilder builder(mistakes);
     Value document = builder.build(text);

@@ -86,8 +86,9 @@ void FollowedDirectory::look() {
 
 void FollowedDirectory::answered() {
   timer_.stop();
-  if (!zone_ || round_->cost == 0 || !shared_.scheduler.must_wait(*this, listing_->zone))
+  if (!zone_ || round_->cost == 0 || !shared_.scheduler.must_wait(*this, listing_->zone)) {
     take_turn();
+  }
 }
 
 void FollowedDirectory::take_turn() {

@@ -97,8 +97,9 @@ void BlockFramer::select(std::string_view aggregation) {
 
 void BlockFramer::begin_block(const Entry& entry, const HashedKey& key) {
   end_block();
-  if (blanks_ > 0 && (entry.default_widths || (entry.indented && !text_seen_)))
+  if (blanks_ > 0 && (entry.default_widths || (entry.indented && !text_seen_))) {
     delimits_blocks_ = true;
+  }
   if (std::exchange(tick_due_, false)) sections_.start_tick();
   name_block(entry);
   header_hash_ = hash_of(entry.header);

@@ -57,12 +57,14 @@ std::size_t find_non_ascii(std::string_view text) {
 /// The start of the first line in which `pattern` could be found, by its substrings alone.
 std::size_t find_possible_match(std::string_view lines, const Pattern& pattern) {
   if (pattern.required_substrings().empty() ||
-      pattern.required_substrings().size() > kMostSubstrings)
+      pattern.required_substrings().size() > kMostSubstrings) {
     return 0;
+  }
   // find_substring() ignores case only in ASCII, so a line with any other byte may match.
   std::size_t at = find_non_ascii(lines);
-  for (const std::string& substring : pattern.required_substrings())
+  for (const std::string& substring : pattern.required_substrings()) {
     at = find_substring(lines.substr(0, at), substring);
+  }
   return start_of_line(lines, at);
 }
 
