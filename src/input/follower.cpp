@@ -215,7 +215,7 @@ bool Follower::read(DirectoryView& directory, File& file, Bytes budget, Instant 
   // The size may be stale. It only keeps the buffer small.
   auto [outcome, bytes] = file.cursor.read(file.fd.get(), std::min(budget, unread + kLeastCost));
   const bool is_over = outcome == Outcome::kEnd && is_superseded;
-  if (outcome != Outcome::kHole) hole_seen_.reset();
+  if (outcome != Outcome::kHole) hole_deadline_.reset();
 
   if (outcome == Outcome::kBytes) {
     file.cursor.advance(bytes);
@@ -225,9 +225,9 @@ bool Follower::read(DirectoryView& directory, File& file, Bytes budget, Instant 
   }
   if (outcome == Outcome::kHole) {
     // A hole at the start is left by a truncation under a writer that does not append. Any other
-    // may still fill.
-    if (!hole_seen_) hole_seen_ = now;
-    if (!file.cursor.tail.empty() && now - *hole_seen_ < kHoleFills) return false;
+    // may still fill. The wait counts from the next look, since this one may have hung after `now`.
+    hole_deadline_ = hole_deadline_ ? std::min(*hole_deadline_, now + kHoleFills) : Instant::max();
+    if (!file.cursor.tail.empty() && now < *hole_deadline_) return false;
     if (file.cursor.is_inside_line()) lose(Event::Kind::kTorn, true);
     look_.cost += file.cursor.skip_hole(file.fd.get(), kLeastCost);
   } else if (outcome == Outcome::kTruncated || (outcome == Outcome::kFailed && errno == ESTALE) ||

@@ -94,7 +94,7 @@ class Follower {
   std::optional<File> current_;
   std::optional<File> previous_;  // the rotated file, to which a writer may still add
   Instant previous_until_;
-  std::optional<Instant> hole_seen_;
+  std::optional<Instant> hole_deadline_;
   /// The stamp of the file with the name, or an empty one, when find_next() last found nothing.
   /// While that is unchanged, the directory need not be listed again.
   std::optional<FileStamp> examined_;

@@ -218,8 +218,21 @@ TEST_CASE("holes are not read") {
   fs::resize_file(file.directory / "io", 64 * kGiB);
   file.append("c 3\n");
   CHECK(file.look().empty());
+  CHECK(file.look().empty());
   file.now += 3s;
   CHECK(file.look() == "c 3\n");
+}
+
+TEST_CASE("a hole has time to fill, even if the look that found it had hung") {
+  Followed file;
+  file.append("a 1\n");
+  CHECK(file.look() == "a 1\n");
+  file.append(std::string(4, '\0') + "c 3\n");
+  CHECK(file.look().empty());
+  file.now += 1min;
+  CHECK(file.look().empty());
+  std::fstream(file.directory / "io").seekp(4) << "b 2\n";
+  CHECK(file.look() == "b 2\nc 3\n");
 }
 
 TEST_CASE("a zone's links are not opened") {
