@@ -172,10 +172,17 @@ bool Assembler::expects_rows() const {
 
 std::size_t Assembler::read_rows(const ScannedRows& scanned, const Layout& layout,
                                  std::uint64_t first_line) {
-  release(layout.default_widths ? HeldLineRules::Next::kDefaultRow : HeldLineRules::Next::kOther);
-  // Each row but the last is followed by a row, and so is no title.
+  const auto next =
+      layout.default_widths ? HeldLineRules::Next::kDefaultRow : HeldLineRules::Next::kOther;
+  release(next);
   const std::size_t last = scanned.size() - 1;
-  for (std::size_t first = 0, end = 0; first < last; first = end) {
+  std::size_t first = 0;
+  for (; first < last && rules_.is_key_of_label(scanned.rows.keys[first].key); ++first) {
+    hold_scanned(scanned, first, layout, first_line);
+    release(next);
+  }
+  // Each other row but the last is followed by a row, and so is no title.
+  for (std::size_t end = 0; first < last; first = end) {
     end = scanned.names.empty() ? last : first + 1;
     while (end < last && scanned.name(end) == scanned.name(first)) ++end;
     const Line lines{scanned.lines(first, end - first), first_line + first};
@@ -187,11 +194,16 @@ std::size_t Assembler::read_rows(const ScannedRows& scanned, const Layout& layou
   }
   // It is cheaper to scan the last one again, at the head of the next batch, than to hold it.
   if (scanned.size() == RowScanner::kMostRows) return last;
-  std::string_view text = scanned.lines(last, 1);
+  hold_scanned(scanned, last, layout, first_line);
+  return scanned.size();
+}
+
+void Assembler::hold_scanned(const ScannedRows& scanned, std::size_t row, const Layout& layout,
+                             std::uint64_t first_line) {
+  std::string_view text = scanned.lines(row, 1);
   text.remove_suffix(1);
   if (!layout.default_widths) last_row_width_ = text.size();
-  state_ = Holding{{std::string(text), first_line + last, HeldRow(scanned, last, layout)}};
-  return scanned.size();
+  state_ = Holding{{std::string(text), first_line + row, HeldRow(scanned, row, layout)}};
 }
 
 void Assembler::release(HeldLineRules::Next next) {

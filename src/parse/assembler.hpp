@@ -105,6 +105,8 @@ class Assembler {
   void read_time(const Line& line, const line_kind::Time& time);
   void read_probe(const Line& line, line_kind::Probe& probe);
   void hold(const Line& line, const RowOrSkip& reading);
+  void hold_scanned(const ScannedRows& scanned, std::size_t row, const Layout& layout,
+                    std::uint64_t first_line);
   void report_time(const std::optional<TimeLine>& time);
 
   ReadContext& context_;

@@ -133,8 +133,8 @@ bool HeldLineRules::is_label_of_printa(const HeldLine& held, const HeldRow& row,
       !is_prose(held.text) || context_.out.above().is_row()) {
     return false;
   }
-  if (next == Next::kDefaultRow && held.blanks == 0) title_key_ = row.key;
-  return title_key_ && title_key_->key() == row.key.key();
+  if (next == Next::kDefaultRow && held.blanks == 0) label_key_ = row.key;
+  return is_key_of_label(row.key.key());
 }
 
 void HeldLineRules::write(const HeldLine& held, Next next) {

@@ -61,6 +61,10 @@ class HeldLineRules {
   [[nodiscard]] bool is_title_of_histogram(const HeldLine& held) const;
   /// Whether it has the keys of an empty stack, whose lone value has come.
   [[nodiscard]] bool is_keys_of_empty_stack(const HeldLine& held) const;
+  /// Whether a row with this key may be a label, such as "tick 7", whatever follows it.
+  [[nodiscard]] bool is_key_of_label(Key key) const {
+    return label_key_ && label_key_->key() == key;
+  }
 
   /// What comes after a held line, where that tells something about it.
   enum class Next : std::uint8_t { kOther, kStack, kDefaultRow };
@@ -75,7 +79,7 @@ class HeldLineRules {
   void learn_stack() { has_stacks_ = true; }
   [[nodiscard]] bool has_key_lines() const { return has_key_lines_; }
   void persist(auto& archive) {
-    archive(known_row_key_, title_key_, has_key_lines_, key_lines_look_like_rows_, has_stacks_,
+    archive(known_row_key_, label_key_, has_key_lines_, key_lines_look_like_rows_, has_stacks_,
             has_keyless_values_);
   }
 
@@ -88,7 +92,7 @@ class HeldLineRules {
 
   ReadContext& context_;
   std::optional<KeyBuilder> known_row_key_;  // of a block's first row; it was no title
-  std::optional<KeyBuilder> title_key_;      // of a title that looks like a row
+  std::optional<KeyBuilder> label_key_;      // of a label that looks like a row
   bool has_key_lines_ = false;
   bool key_lines_look_like_rows_ = false;
   bool has_stacks_ = false;

@@ -253,6 +253,12 @@ TEST_CASE("what DTrace prints beside its rows passes for none") {
   CHECK(points_of("\nm`leaf\nm`main+0x18\n 4\n") == Strings{"m_leaf 4"});
 }
 
+TEST_CASE("the labels of idle ticks are no rows, even if they are read together") {
+  const std::string text = "tick 1\n" + row("a", 1) + "\ntick 2\ntick 3\ntick 4\n";
+  CHECK(points_of(text + row("a", 2)) == Strings{"a 1", "a 2"});
+  CHECK(points_of(text + "b 5\nc 6\n") == Strings{"a 1", "b 5", "c 6"});
+}
+
 TEST_CASE("a number that could be a key or a value, by a stack or a histogram, is warned of") {
   const std::string stacks = "\n" + stack({"m`a"}) + fmt::format(" {:16}", 1000) + value(2) +
                              stack({"m`b"}) + fmt::format(" {:16}", 10) + value(3);
