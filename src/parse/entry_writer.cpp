@@ -15,7 +15,8 @@ void EntryWriter::resolve_preamble(Preamble::Next next) {
 void EntryWriter::note_entry(const Entry& entry) {
   resolve_preamble(Preamble::Next::kEntry);
   is_among_events_ = entry.shape == Shape::kEvent;
-  above_ = {entry.shape == Shape::kRow     ? Above::Last::kRow
+  const auto row = entry.default_widths ? Above::Last::kDefaultRow : Above::Last::kFormattedRow;
+  above_ = {entry.shape == Shape::kRow     ? row
             : entry.shape == Shape::kStack ? Above::Last::kStack
                                            : Above::Last::kOtherEntry};
   has_entries_ = true;

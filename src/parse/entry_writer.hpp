@@ -10,13 +10,15 @@ namespace fifomux {
 
 /// What stands above the line that is being read, which often tells what that line is.
 struct Above {
-  enum class Last : std::uint8_t { kNoEntry, kRow, kStack, kOtherEntry };
+  enum class Last : std::uint8_t { kNoEntry, kFormattedRow, kStack, kOtherEntry, kDefaultRow };
 
   Last last = Last::kNoEntry;  // before the blank lines
   std::size_t blanks = 0;
 
   [[nodiscard]] bool is_entry() const { return last != Last::kNoEntry && blanks == 0; }
-  [[nodiscard]] bool is_row() const { return last == Last::kRow && blanks == 0; }
+  [[nodiscard]] bool is_row() const {
+    return (last == Last::kFormattedRow || last == Last::kDefaultRow) && blanks == 0;
+  }
   [[nodiscard]] bool is_among_stacks() const { return last == Last::kStack; }
   void persist(auto& archive) { archive(last, blanks); }
 };

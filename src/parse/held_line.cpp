@@ -130,8 +130,12 @@ void HeldLineRules::write_row(const HeldLine& held, const HeldRow& row, Next nex
 /// it is a label that was printed without one. Its key is kept, for ticks that have no rows.
 bool HeldLineRules::is_label_of_printa(const HeldLine& held, const HeldRow& row, Next next) {
   if (row.default_widths || row.shape != Shape::kRow || !context_.settings.columns.empty() ||
-      !is_prose(held.text) || context_.out.above().is_row()) {
+      !is_prose(held.text)) {
     return false;
+  }
+  // Under a row it may be the last of its table, unless it is a known label under the last tick.
+  if (const Above& above = context_.out.above(); above.is_row()) {
+    return above.last == Above::Last::kDefaultRow && is_key_of_label(row.key.key());
   }
   if (next == Next::kDefaultRow && held.blanks == 0) label_key_ = row.key;
   return is_key_of_label(row.key.key());

@@ -259,6 +259,14 @@ TEST_CASE("the labels of idle ticks are no rows, even if they are read together"
   CHECK(points_of(text + "b 5\nc 6\n") == Strings{"a 1", "b 5", "c 6"});
 }
 
+TEST_CASE("nor is a label that stands right under the last tick's rows") {
+  const std::string first = "tick 1\n" + row("a", 1);
+  CHECK(points_of(first + "tick 2\n" + row("a", 2)) == Strings{"a 1", "a 2"});
+  CHECK(points_of(first + "tick 2\ntick 3\n" + row("a", 3)) == Strings{"a 1", "a 3"});
+  CHECK(points_of(first + "total 9\n") == Strings{"a 1", "total 9"});
+  CHECK(points_of(first + "\nread 4\ntick 5\n") == Strings{"a 1", "read 4", "tick 5"});
+}
+
 TEST_CASE("a number that could be a key or a value, by a stack or a histogram, is warned of") {
   const std::string stacks = "\n" + stack({"m`a"}) + fmt::format(" {:16}", 1000) + value(2) +
                              stack({"m`b"}) + fmt::format(" {:16}", 10) + value(3);
