@@ -38,6 +38,11 @@ std::vector<ResolvedInput> make_presets() {
   return presets;
 }
 
+bool holds(std::string_view property, bool is_true) {
+  if (!is_true) fmt::print(stderr, "this does not hold: {}\n", property);
+  return is_true;
+}
+
 bool has_legal_name(const std::string& point) {
   const std::string name = point.substr(0, point.find_first_of(" ["));
   return name.empty() || name == point || legal_path(name) == name;
@@ -132,10 +137,13 @@ bool fuzz_parser(std::string_view data) {
   Driver cut(settings);
   cut.pipeline.set_watching({.explanations = true});
   for (std::size_t at = 0; at < data.size(); at += step) cut.feed(data.substr(at, step));
-  return cut.finish() == points && std::ranges::all_of(points, has_legal_name) &&
-         scanning_changes_nothing(data, settings, step) &&
-         delayed_points_agree(data, settings, step) && accounts_for_every_line(data, settings) &&
-         restarts_change_nothing(data, settings, std::max(step, data.size() / 16));
+  return holds("cuts change nothing", cut.finish() == points) &&
+         holds("names are legal", std::ranges::all_of(points, has_legal_name)) &&
+         holds("scanning changes nothing", scanning_changes_nothing(data, settings, step)) &&
+         holds("delayed points agree", delayed_points_agree(data, settings, step)) &&
+         holds("every line is accounted for", accounts_for_every_line(data, settings)) &&
+         holds("restarts change nothing",
+               restarts_change_nothing(data, settings, std::max(step, data.size() / 16)));
 }
 
 bool fuzz_config(std::string_view data) {
