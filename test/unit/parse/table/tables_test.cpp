@@ -211,6 +211,12 @@ TEST_CASE("a total is passed over wherever its label stands") {
         Strings{"r_per_s[sshd] 1", "w_per_s[sshd] 2"});
 }
 
+TEST_CASE("a summary is passed over even if the column of times is not read") {
+  CHECK(clean_points_of("10:00:00  COMM   r/s\n10:00:01  sshd     1\n10:00:01  cron     2\n"
+                        "Moyenne:  sshd     1\n",
+                        "columns: '10:00:00=_'") == Strings{"r_per_s[sshd] 1", "r_per_s[cron] 2"});
+}
+
 TEST_CASE("the digits of a name tell titles apart, and those of a number do not") {
   CHECK(points_of("Reads on sda1,\n  dd  4\nReads on sda2,\n  dd  9\n", "chunks: 2") ==
         Strings{"dd 4", "reads_on_sda2.dd 9"});
