@@ -90,7 +90,9 @@ const HeadingRule* rule_for(const Observed& column, const ParseSettings& setting
       // The time tells the ticks apart, so `*` does not apply to it.
       rest = column.term.sense == Sense::kTime ? nullptr : &rule;
     } else if (name_of_heading(rule.heading) == name_of_heading(column.heading.text)) {
-      return &rule;
+      // Nor does `_`, under a heading that is itself a clock.
+      const bool is_clock = column.heading.clock_words > 0;
+      return is_clock && rule.column.role == Column::Role::kSkip ? nullptr : &rule;
     }
   }
   return rest;

@@ -29,8 +29,8 @@ bool has_cell(const Plan& plan, TableCells::Kind kind) {
   return cells != nullptr && std::ranges::count(cells->cells, kind, &TableCells::Cell::kind) > 0;
 }
 
-/// Whether a line such as "Moyenne: all 2,00", which has a word in place of the time, would fit.
-bool summary_would_fit(const Plan& plan) {
+/// Whether a line such as "Moyenne: all 2,00", which has a word in place of the time, might fit.
+bool summary_might_fit(const Plan& plan) {
   const TableCells* cells = plan.cells();
   return begin_with_clock(plan.headings) && cells != nullptr &&
          cells->cells.front().kind != TableCells::Kind::kClock;
@@ -54,7 +54,7 @@ bool Reader::rows_differ_from_headers() const {
 bool Reader::needs_next_line() const {
   if (candidate_ || timed_.is_waiting()) return true;
   if (open_ == nullptr || place_ == Place::kAmongOtherRows) return false;
-  return place_ != Place::kUnderRow || !rows_differ_from_headers() || summary_would_fit(*open_);
+  return place_ != Place::kUnderRow || !rows_differ_from_headers() || summary_might_fit(*open_);
 }
 
 ScannedRows Reader::scan(std::string_view lines, std::uint64_t first_line) {

@@ -211,10 +211,16 @@ TEST_CASE("a total is passed over wherever its label stands") {
         Strings{"r_per_s[sshd] 1", "w_per_s[sshd] 2"});
 }
 
-TEST_CASE("a summary is passed over even if the column of times is not read") {
-  CHECK(clean_points_of("10:00:00  COMM   r/s\n10:00:01  sshd     1\n10:00:01  cron     2\n"
-                        "Moyenne:  sshd     1\n",
-                        "columns: '10:00:00=_'") == Strings{"r_per_s[sshd] 1", "r_per_s[cron] 2"});
+TEST_CASE("a summary is passed over even if the first row's time is garbled") {
+  CHECK(clean_points_of("10:00:00     CPU    %usr   %idle\n1000::01     all    1.50   98.50\n"
+                        "Moyenne:     all    2.00   98.00\n") ==
+        Strings{"usr_pct[all] 1.5", "idle_pct[all] 98.5"});
+}
+
+TEST_CASE("the column under a clock tells ticks apart, even if a rule leaves it out") {
+  CHECK(clean_points_of("10:00:00  COMM   r/s\n10:00:01  sshd     1\n10:00:02  sshd     2\n"
+                        "Moyenne:  sshd     5\n",
+                        "columns: '10:00:00=_'") == Strings{"r_per_s[sshd] 1", "r_per_s[sshd] 2"});
 }
 
 TEST_CASE("the digits of a name tell titles apart, and those of a number do not") {
