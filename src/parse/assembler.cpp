@@ -181,7 +181,7 @@ std::size_t Assembler::read_rows(const ScannedRows& scanned, const Layout& layou
     hold_scanned(scanned, first, layout, first_line);
     release(next);
   }
-  // Each other row but the last is followed by a row, and so is no title.
+  // Each remaining row but the last is followed by a row, and so is no title.
   for (std::size_t end = 0; first < last; first = end) {
     end = scanned.names.empty() ? last : first + 1;
     while (end < last && scanned.name(end) == scanned.name(first)) ++end;

@@ -10,6 +10,7 @@ namespace fifomux {
 
 /// What stands above the line that is being read, which often tells what that line is.
 struct Above {
+  // Saved by number, so a new one goes at the end.
   enum class Last : std::uint8_t { kNoEntry, kFormattedRow, kStack, kOtherEntry, kDefaultRow };
 
   Last last = Last::kNoEntry;  // before the blank lines

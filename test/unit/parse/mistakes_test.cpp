@@ -259,7 +259,7 @@ TEST_CASE("the labels of idle ticks are no rows, even if they are read together"
   CHECK(points_of(text + "b 5\nc 6\n") == Strings{"a 1", "b 5", "c 6"});
 }
 
-TEST_CASE("nor is a label that stands right under the last tick's rows") {
+TEST_CASE("a known label is no row, even right under the last tick's rows") {
   const std::string first = "tick 1\n" + row("a", 1);
   CHECK(points_of(first + "tick 2\n" + row("a", 2)) == Strings{"a 1", "a 2"});
   CHECK(points_of(first + "tick 2\ntick 3\n" + row("a", 3)) == Strings{"a 1", "a 3"});
