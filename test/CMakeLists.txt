@@ -37,7 +37,7 @@ if(Catch2_FOUND)
   foreach(source IN LISTS unit_sources)
     cmake_path(GET source STEM file)
     string(REPLACE "_test" "" name ${file})
-    add_unit_test(${name} "[#${file}]~[json]~[regex]~[fixtures]")
+    add_unit_test(${name} "[#${file}]~[json]~[regex]~[.]")
   endforeach()
 
   # A case that needs an optional library is tagged with its feature. Some builds leave these out

@@ -204,11 +204,7 @@ TEST_CASE("and so does its note of timestamps") {
   std::filesystem::remove_all(runtime);
 }
 
-TEST_CASE("write the states of this version into the working directory", "[.fixtures]") {
-  for (const Saved& each : saved_states()) {
-    Driver input(each.yaml);
-    CHECK(std::ofstream(each.name) << input.feed(each.before).pipeline.save(input.now));
-  }
+TEST_CASE("write a note of timestamps into ./held", "[.write-note]") {
   Driver input(kCutShort);
   input.feed("\na 1\n").finish();
   TakenNotes notes(notes_in(std::filesystem::current_path()), Timestamp(Driver::kStart));
