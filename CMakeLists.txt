@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(fifomux VERSION 1.0.0 LANGUAGES C CXX
+project(fifomux VERSION 3.0.0 LANGUAGES C CXX
   DESCRIPTION "Turns what DTrace, bpftrace and bcc print into metrics")
 
 option(FIFOMUX_OPTIONAL_LIBRARIES "Use those of the README's optional libraries that are found" ON)
@@ -46,7 +46,7 @@ add_subdirectory(src)
 install(FILES man/fifomux.1 man/fifomux-run.1 man/fifomuxctl.1 man/dtrace2wf.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES man/fifomux.yaml.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
 install(FILES man/fifomux-formats.7 man/fifomux-guide.7 DESTINATION ${CMAKE_INSTALL_MANDIR}/man7)
-install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS)
 add_subdirectory(config)
 if(BUILD_TESTING)

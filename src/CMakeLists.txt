@@ -37,6 +37,12 @@ add_executable(fifomuxctl cli/fifomuxctl.cpp cli/top.cpp)
 add_executable(fifomux-run cli/fifomux-run.cpp)
 set(programs fifomux dtrace2wf fifomuxctl fifomux-run)
 target_compile_definitions(fifomuxctl PRIVATE FIFOMUX_CONTROL_SOCKET="/var/run/fifomux-state/control")
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_compile_definitions(fifomux PRIVATE
+    FIFOMUX_SERVICE_PROGRAM="${CMAKE_INSTALL_FULL_BINDIR}/fifomux"
+    FIFOMUX_SERVICE_CONFIG="${CMAKE_INSTALL_FULL_SYSCONFDIR}/fifomux.yaml"
+    FIFOMUX_SERVICE_CHECK="${CMAKE_INSTALL_FULL_LIBEXECDIR}/fifomux/check-service")
+endif()
 foreach(program IN LISTS programs)
   target_link_libraries(${program} PRIVATE fifomux_core)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

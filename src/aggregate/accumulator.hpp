@@ -24,6 +24,7 @@ class Accumulator {
     kOpen,
     kPaused,     // it counts towards the window, but more rows may come
     kContinued,  // more rows have come after a pause
+    kMaxValue = kContinued,
   };
   /// Whether a window that closes also forgets the series that have gone stale.
   enum class Sweep : bool { kNo, kYes };

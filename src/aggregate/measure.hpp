@@ -28,6 +28,7 @@ struct Measure {
     kNumber,
     kHistogram,
     kEvents,  // numbers that each measure one event
+    kMaxValue = kEvents,
   };
   static Type type_of(ValueName name) {
     return name.kind == ValueName::Kind::kSample ? Type::kEvents : Type::kNumber;

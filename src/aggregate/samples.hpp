@@ -28,6 +28,7 @@ class Samples {
     kCount,
     kSummary,     // count, least, greatest and last
     kEveryValue,  // for percentiles and kept() as well
+    kMaxValue = kEveryValue,
   };
 
   /// What becomes of two values of one block.

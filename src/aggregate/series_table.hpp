@@ -27,6 +27,7 @@ struct alignas(32) Series {
     // These two are synthetic: no key of the tracer's finds them.
     kOther,
     kOtherStacks,
+    kMaxValue = kOtherStacks,
   };
   enum class State : std::uint8_t {
     kLive,

@@ -18,7 +18,7 @@
 
 namespace fifomux {
 
-enum class Clock : std::uint8_t { kNow, kInput };
+enum class Clock : std::uint8_t { kNow, kInput, kMaxValue = kInput };
 
 /// What becomes of a window that would get the same second as an earlier one. Many receivers would
 /// keep only one of the two.
@@ -26,6 +26,7 @@ enum class SameSecond : std::uint8_t {
   kShare,  // it keeps that second; for when there is no network sink
   kMerge,  // it waits for the next second, and takes in the blocks that come until then
   kShift,  // it goes at once, with the next second that is free
+  kMaxValue = kShift,
 };
 
 /// What is worked out for one aggregation, or for one named value of it.

@@ -1,6 +1,39 @@
+#include <unistd.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
 #include "daemon/daemon.hpp"
 
+#ifdef FIFOMUX_SERVICE_CHECK
+namespace {
+
+/// Whether root asks the installed program to check the systemd service's configuration, and no
+/// more. Only the service's own account and sandbox can give the answer.
+bool asks_about_service(std::vector<std::string> arguments) {
+  std::error_code absent;
+  const auto is_its_file = [&](const std::string& word) {
+    return std::filesystem::equivalent(word.substr(word.find('=') + 1), FIFOMUX_SERVICE_CONFIG,
+                                       absent);
+  };
+  std::erase_if(arguments,
+                [](const std::string& word) { return word == "-c" || word == "--config"; });
+  // A child of systemd is the service's check itself.
+  return std::erase(arguments, "--check") == 1 && arguments.size() == 1 &&
+         is_its_file(arguments[0]) && ::geteuid() == 0 && ::getppid() != 1 &&
+         std::filesystem::exists("/run/systemd/system", absent) &&
+         std::filesystem::equivalent("/proc/self/exe", FIFOMUX_SERVICE_PROGRAM, absent);
+}
+
+}  // namespace
+#endif
+
 int main(int argc, char** argv) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+#ifdef FIFOMUX_SERVICE_CHECK
+  if (asks_about_service(arguments)) ::execl(FIFOMUX_SERVICE_CHECK, FIFOMUX_SERVICE_CHECK, nullptr);
+#endif
   const fifomux::Program program{.name = "fifomux",
                                  .synopsis = R"(Usage: fifomux [options] [PATH...]
 
@@ -22,5 +55,5 @@ Sinks: stdout, stdout:graphite, stdout:json, stdout:folded,
   # What a new script's output would be taken for
   fifomux --explain capture.txt
 )"};
-  return fifomux::run_program(program, {argv + 1, argv + argc});
+  return fifomux::run_program(program, arguments);
 }

@@ -10,6 +10,7 @@
 #include "config/options.hpp"
 #include "config/readers.hpp"
 #include "config/yaml.hpp"
+#include "os/access.hpp"
 #include "os/fd.hpp"
 #include "os/file.hpp"
 
@@ -184,7 +185,7 @@ void read_config_file(const std::string& path, Config& config) {
           ? fmt::format(
                 "{}: a configuration may have at most {}; check that this is the right file", path,
                 size_text(kLargestFile))
-          : fmt::format("{}: cannot read the configuration: {}", path, error_text()));
+          : fmt::format("{}: cannot read the configuration: {}", path, path_error(path, errno)));
 }
 
 }  // namespace fifomux

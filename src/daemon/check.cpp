@@ -11,6 +11,7 @@
 #include "daemon/found_fifos.hpp"
 #include "input/diagnose.hpp"
 #include "metric/text.hpp"
+#include "os/access.hpp"
 #include "os/log.hpp"
 
 namespace fifomux {
@@ -60,8 +61,12 @@ class Checker {
         const FifoLocation& location = found.locations[*choice->name];
         if (location.listing != listing.get()) break;
         const std::string& path = found.names[*choice->name].path;
-        input(choice->state, *location.entry, path, listing.get(),
-              fifo_problem(path, location.place()), "FIFO");
+        const auto problem = ::access(path.c_str(), R_OK) == 0
+                                 ? std::nullopt
+                                 : std::optional(cannot_open(path, errno));
+        // That is no fault: it is most likely the daemon whose configuration this is.
+        input(choice->state, *location.entry, path, listing.get(), problem,
+              has_other_fifomux(location.place()) ? "FIFO, which a fifomux is reading" : "FIFO");
       }
     }
   }
@@ -130,8 +135,8 @@ class Checker {
 
 void check_spool_access(const DaemonSettings& settings) {
   if (::access(settings.spool_directory.c_str(), R_OK | W_OK | X_OK) != 0 && errno == EACCES) {
-    log::warning("{}: user {} cannot write to the spool; give it to that user with chown",
-                 settings.spool_directory, ::geteuid());
+    log::warning("{}: cannot write to the spool: {}", settings.spool_directory,
+                 path_error(settings.spool_directory, EACCES));
   }
 }
 
@@ -139,7 +144,14 @@ void check_configuration(const Config& config, const std::optional<Account>& acc
   prepare_sinks(config.daemon.sinks);
   const InputPaths paths(config, InputPaths::Purpose::kCheck, account);
   // So as to see the FIFOs as the daemon would.
-  if (account && ::geteuid() == 0) become(*account);
+  if (account && ::geteuid() == 0) {
+    become(*account);
+    try {
+      prepare_sinks(config.daemon.sinks);
+    } catch (const SettingError& error) {
+      log::warning("{}; until then every reload will fail", error.what());
+    }
+  }
   check_spool_access(config.daemon);
   for (const std::string& path : {config.daemon.spool_directory, config.daemon.control}) {
     const std::string parent = path.substr(0, path.rfind('/', path.find_last_not_of('/')) + 1);

@@ -7,6 +7,7 @@
 #include "daemon/status.hpp"
 #include "daemon/tap_text.hpp"
 #include "metric/text.hpp"
+#include "os/access.hpp"
 
 namespace fifomux {
 namespace {
@@ -21,10 +22,11 @@ Fd listen_for_control(const std::string& path, const std::optional<Account>& acc
   if (socket && (!account || ::lchown(path.c_str(), account->user, account->group) == 0)) {
     return socket;
   }
-  throw std::runtime_error(
-      fmt::format("{}: cannot be the control socket: {}; {}", path, error_text(),
-                  errno == EADDRINUSE ? "stop the fifomux that has it, or name another path"
-                                      : "name another path"));
+  throw std::runtime_error(fmt::format(
+      "{}: cannot be the control socket: {}", path,
+      path_error(path, errno,
+                 errno == EADDRINUSE ? "stop the fifomux that has it, or name another path"
+                                     : "name another path")));
 }
 
 }  // namespace

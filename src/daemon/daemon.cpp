@@ -18,6 +18,7 @@
 #include "daemon/sinks.hpp"
 #include "os/main.hpp"
 #include "os/signals.hpp"
+#include "os/socket.hpp"
 
 namespace fifomux {
 namespace {
@@ -114,6 +115,7 @@ class Daemon {
     trim_timer_.set_after(kTrimEvery);
     if (settings().duration != Duration::zero()) duration_timer_.set_after(settings().duration);
     log::info("{}", summary());
+    notify_ready();
   }
 
   ExitStatus run() {

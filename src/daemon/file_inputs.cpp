@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "config/resolve.hpp"
+#include "os/access.hpp"
 
 namespace fifomux {
 
@@ -36,7 +37,8 @@ void FileInputs::open(const Config& config, const InputEntry& entry, admission::
                           : ::open(entry.path.c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC));
   struct stat status {};
   if (!fd || ::fstat(fd.get(), &status) != 0) {
-    throw SettingError(fmt::format("{}: cannot be read: {}", entry.path, error_text()));
+    throw SettingError(
+        fmt::format("{}: cannot be read: {}", entry.path, path_error(entry.path, errno)));
   }
   const std::string name = entry.path == "-" ? "stdin" : entry.path;
   const auto kind = S_ISREG(status.st_mode) ? InputKind::kFile : InputKind::kPipe;

@@ -18,6 +18,7 @@ constexpr auto kQuietAfter = 1min;
 void deliver(const Follower::Look& look, Stream& stream) {
   using Kind = Follower::Event::Kind;
   if (look.cost > 0 || !look.has_more) stream.set_held_up(false);
+  stream.recall(look.earlier);
   for (const Follower::Event& event : look.events) {
     if (event.kind == Kind::kBytes) stream.receive(event.bytes);
     if (event.kind == Kind::kTruncated) stream.count_truncation();

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "config/resolve.hpp"
+#include "os/access.hpp"
 #include "os/directory.hpp"
 #include "os/log.hpp"
 
@@ -21,6 +23,11 @@ bool is_own_descriptor(const std::string& path) {
          path.starts_with("/proc/self/fd/");
 }
 
+std::string cannot_create(const InputEntry& entry, int error) {
+  return "cannot create the FIFO: " +
+         path_error(entry.path, error, "check its directory, and that this user is in its group");
+}
+
 void create_fifo(const InputEntry& entry, std::optional<gid_t> group,
                  const std::optional<Account>& account) {
   // Private until its owner and group are right. From then on it is handled by descriptor, so that
@@ -35,11 +42,9 @@ void create_fifo(const InputEntry& entry, std::optional<gid_t> group,
       ::fchmod(fifo.get(), entry.mode) == 0) {
     return;
   }
-  const std::string error = error_text();
+  const int error = errno;
   if (made) ::unlink(entry.path.c_str());
-  throw SettingError(fmt::format(
-      "{}: cannot create the FIFO: {}; check its directory, and that this user is in its group",
-      place_and_path(entry), error));
+  throw SettingError(place_and_path(entry) + ": " + cannot_create(entry, error));
 }
 
 }  // namespace
@@ -93,8 +98,16 @@ void InputPaths::classify(const Config& config, const InputEntry& entry, Purpose
     return was_there && (error != 0 || S_ISREG(status.st_mode)) &&
            std::ranges::count(before->scan_.*list, entry.path) > 0;
   };
-  if (error == ENOENT && entry.create) {
-    if (purpose == Purpose::kCheck) return absent_.push_back(&entry);
+  if (const auto hidden = error == ENOENT && (entry.create || follows)
+                              ? hidden_by_sandbox(entry.path)
+                              : std::nullopt) {
+    log::warning("{}: no tracer outside can write to it, as {}", place_and_path(entry), *hidden);
+  }
+  if (error == ENOENT && entry.create && purpose == Purpose::kCheck) {
+    const std::string directory = std::filesystem::absolute(entry.path).parent_path();
+    if (::access(directory.c_str(), W_OK | X_OK) != 0) complain(cannot_create(entry, errno));
+    absent_.push_back(&entry);
+  } else if (error == ENOENT && entry.create) {
     create_fifo(entry, group, account);
     created_.push_back(&entry);
     scan_.fifos.push_back(entry.path);
@@ -112,8 +125,9 @@ void InputPaths::classify(const Config& config, const InputEntry& entry, Purpose
   } else if (error == 0 || was_there) {
     files_.push_back(&entry);
   } else {
-    complain(error_text(error) +
-             "; make it with mkfifo or mkdir, or give it create: true in the configuration");
+    complain(
+        path_error(entry.path, error,
+                   "make it with mkfifo or mkdir, or give it create: true in the configuration"));
     absent_.push_back(&entry);
   }
 }

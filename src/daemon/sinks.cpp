@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "os/access.hpp"
 #include "os/log.hpp"
 #include "sink/queue/spool.hpp"
 
@@ -29,8 +30,8 @@ void Sinks::open_spool(const std::optional<Account>& account) {
         path + ": another fifomux is using this spool; give each a directory of its own");
   }
   if (errno != EROFS && errno != ENOSPC && errno != EDQUOT) {
-    throw SettingError(fmt::format("{}: cannot be the spool: {}; make the directory, for this user",
-                                   path, error_text()));
+    throw SettingError(fmt::format("{}: cannot be the spool: {}", path,
+                                   path_error(path, errno, "make the directory, for this user")));
   }
   log::warning(
       "{}: cannot make the spool: {}; points wait in memory until the disk is fixed and "

@@ -157,6 +157,9 @@ std::string Status::tables() const {
                                             has_new ? "previous" : "last", end)) +
                  '\n';
     }
+    if (const std::string& words = pipeline.liveness().complaint(); !words.empty()) {
+      remarks += log::printable(fmt::format("{}: its tracer says: {}", input.name, words)) + '\n';
+    }
     if (const std::uint64_t ticks = pipeline.health().lost_ticks(); ticks > 0) {
       remarks += log::printable(fmt::format("{}: ticks that its fifomux-run has dropped: {}",
                                             input.name, ticks)) +
@@ -192,6 +195,7 @@ std::string Status::input_json(const NamedStream& input) const {
       .flag("stale", liveness.is_stale(now_))
       .text("writer", writer_name(liveness.writer()))
       .text_or_null("last_end", liveness.last_end())
+      .text_or_null("complaint", liveness.complaint())
       .count("tracer_failures", liveness.failures())
       .count("lost_ticks", health.lost_ticks())
       .count("bytes", pipeline.bytes())

@@ -30,7 +30,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   void configure(PipelineSettings settings);
   void refuse(std::string reason) { pipeline_.refuse(std::move(reason), now()); }
   void receive(std::string_view bytes) override;
-  void writer_seen() override { pipeline_.writer_seen(); }
+  void writer_seen() override { pipeline_.writer_seen(now()); }
   void end_of_writer() override;
   void lose_bytes(bool inside_line) { pipeline_.lose_bytes(inside_line); }
   void count_truncation() { pipeline_.count_truncation(); }
@@ -52,6 +52,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   void leave_at_bookmark() { pipeline_.leave_at_bookmark(); }
   void go_on_from(const std::optional<std::string>& bookmark) { pipeline_.go_on_from(bookmark); }
   void count_line_lost_in_crash() { pipeline_.count_line_lost_in_crash(); }
+  void recall(std::string_view earlier) { pipeline_.recall(earlier, now()); }
 
   void attach(Tap& tap);
   void detach(Tap& tap);

@@ -34,8 +34,11 @@ void TakenNotes::read(Timestamp now) {
     if (!note) continue;
     std::map<std::string, TakenSeconds> left;
     try {
-      Archive(kTakenFormat, note->bytes)(left);
+      Archive archive(kTakenFormat, note->bytes);
+      archive(left);
+      archive.finish();
     } catch (const ArchiveError& error) {
+      left.clear();
       log::warning("{}/{} {}, and is removed; a first point may overwrite the last daemon's last",
                    directory_.path(), name, error.what());
     }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "input/reader_lock.hpp"
+#include "os/access.hpp"
 #include "os/fifo.hpp"
 
 namespace fifomux {
@@ -42,11 +43,8 @@ std::string cannot_open(const std::string& path, int error) {
            ": no file descriptors left to open it or any further FIFO; raise the limit with "
            "ulimit -n or LimitNOFILE=";
   }
-  return fmt::format(
-      "{}: cannot be read: {}; {}", path, error_text(error),
-      error == EACCES
-          ? fmt::format("give user {} read permission, with chmod or chown", ::geteuid())
-          : "it will be read once that is fixed");
+  return path +
+         ": cannot be read: " + path_error(path, error, "it will be read once that is fixed");
 }
 
 std::string second_reader(const std::string& path) {
@@ -71,12 +69,10 @@ std::vector<std::string> directory_problems(const std::string& path, const struc
   return problems;
 }
 
-std::optional<std::string> fifo_problem(const std::string& path, const FifoPlace& place) {
-  if (::access(path.c_str(), R_OK) != 0) return cannot_open(path, errno);
+bool has_other_fifomux(const FifoPlace& place) {
   // This succeeds only if there is a reader already.
   const Fd writer = place.open(O_WRONLY);
-  if (writer && !ReaderLock::take(writer.get(), place.id)) return second_reader(path);
-  return std::nullopt;
+  return writer && !ReaderLock::take(writer.get(), place.id);
 }
 
 }  // namespace fifomux

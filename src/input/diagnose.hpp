@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,8 +19,8 @@ std::string second_reader(const std::string& path);
 std::vector<std::string> directory_problems(const std::string& path, const struct stat& status,
                                             bool may_follow);
 
-/// What would keep a FIFO from being read. Finds out without opening it for reading, which would
-/// release a waiting tracer and then kill it.
-std::optional<std::string> fifo_problem(const std::string& path, const FifoPlace& place);
+/// Whether a fifomux reads the FIFO. Finds out without opening it for reading, which would release
+/// a waiting tracer and then kill it.
+bool has_other_fifomux(const FifoPlace& place);
 
 }  // namespace fifomux

@@ -135,6 +135,7 @@ bool Follower::resume(DirectoryView& directory, FileCursor& cursor) {
     if (entry.name == name_) position_.live_inode = file->id.inode;
     cursor.inode = file->id.inode;
     file->cursor = cursor;
+    look_.earlier = cursor.tail;
     current_ = std::move(file);
     return true;
   }

@@ -55,8 +55,9 @@ class Follower {
   };
   struct Look {
     std::vector<Event> events;
-    Bytes cost = 0;  // what it has read
-    int error = 0;   // why it cannot read
+    std::string earlier;  // if it has found its place in a file, the last bytes before that
+    Bytes cost = 0;       // what it has read
+    int error = 0;        // why it cannot read
     bool has_more = false;
   };
 

@@ -31,7 +31,9 @@ std::optional<PositionStore::Saved> PositionStore::load(const std::string& path)
   Saved saved;
   try {
     std::string owner;
-    Archive(kPositionFormat, note->bytes)(owner, saved.position, saved.state);
+    Archive archive(kPositionFormat, note->bytes);
+    archive(owner, saved.position, saved.state);
+    archive.finish();
     if (owner != path) return std::nullopt;
   } catch (const ArchiveError& error) {
     log::warning("{}: its saved position {}, so it is read from its end", path, error.what());

@@ -26,6 +26,7 @@ struct ArchiveError : std::runtime_error {
 ///
 /// Values are known by their order alone, and enums by their numbers. So any change to a persist()
 /// is a new version of its format, and must still load the old by asking for version().
+/// An enum that is saved must name its last value kMaxValue too.
 class Archive {
  public:
   struct Format {
@@ -43,6 +44,8 @@ class Archive {
   [[nodiscard]] unsigned version() const { return version_; }
   /// Ends the saving. Returns a line that names the format, then the values, then a checksum.
   std::string take();
+  /// Ends the loading, which must have left no bytes.
+  void finish() const { require(unread_.empty()); }
 
   template <typename... Values>
   void operator()(Values&... values) {
@@ -108,7 +111,11 @@ class Archive {
                          std::is_same_v<Value, Int128>) {
       auto whole = static_cast<Int128>(value);  // NOLINT(bugprone-signed-char-misuse): a number
       whole_number(whole);
+      if constexpr (std::is_enum_v<Value>) {
+        require(whole >= 0 && whole <= static_cast<Int128>(Value::kMaxValue));
+      }
       value = static_cast<Value>(whole);
+      require(static_cast<Int128>(value) == whole);  // NOLINT(bugprone-signed-char-misuse)
     } else if constexpr (requires { typename Value::mapped_type; }) {
       sorted<std::pair<typename Value::key_type, typename Value::mapped_type>>(value);
     } else if constexpr (requires { typename Value::key_type; }) {

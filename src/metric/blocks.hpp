@@ -48,6 +48,7 @@ struct ValueName {
     kMinimum,
     kMaximum,
     kSample,  // of one event
+    kMaxValue = kSample,
   };
 
   [[nodiscard]] bool is_level() const { return kind >= Kind::kLevel && kind <= Kind::kMaximum; }

@@ -28,13 +28,14 @@ struct Start {
 };
 
 struct End {
-  enum class Cause : std::uint8_t { kItself, kStop, kRenewal };
+  enum class Cause : std::uint8_t { kItself, kStop, kRenewal, kMaxValue = kRenewal };
 
   [[nodiscard]] bool is_failure() const {
     return cause == Cause::kItself && (status != 0 || signal != 0);
   }
   /// Such as "exited with status 3".
   [[nodiscard]] std::string text() const;
+  void persist(auto& archive) { archive(status, signal, cause); }
 
   std::int64_t status = 0;
   std::int64_t signal = 0;  // that killed it, or 0
@@ -50,7 +51,7 @@ struct Lost {
 
 /// Declares what is printed from here to the next Aggregation or Tick.
 struct Aggregation {
-  enum class Kind : std::uint8_t { kSum, kMean, kMin, kMax, kLevel };
+  enum class Kind : std::uint8_t { kSum, kMean, kMin, kMax, kLevel, kMaxValue = kLevel };
 
   void persist(auto& archive) { archive(name, kind, is_running, names_itself); }
 

@@ -23,6 +23,7 @@ struct Statistic {
     kRunningTotal,  // a count that the daemon keeps of itself
     kHistogram,     // for the sinks that take histograms whole
     kStack,         // the sum of one whole stack, for flame graphs
+    kMaxValue = kStack,
   };
 
   Kind kind = Kind::kSum;

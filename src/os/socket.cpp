@@ -12,6 +12,8 @@
 #endif
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdlib>
 #include <cstring>
 #include <optional>
 
@@ -109,6 +111,19 @@ Fd connect_to_path(const std::string& path) {
   Fd socket = stream_socket(*address);
   if (!socket || ::connect(socket.get(), address->get(), address->size) != 0) return {};
   return socket;
+}
+
+void notify_ready() {
+  const char* variable = std::getenv("NOTIFY_SOCKET");
+  std::string name = variable != nullptr ? variable : "";
+  // An abstract name begins with a NUL, and its size is part of it.
+  if (name.starts_with('@')) name[0] = '\0';
+  const auto address = name.empty() ? std::nullopt : path_address(name);
+  if (!address) return;
+  constexpr std::string_view kReady = "READY=1";
+  const Fd socket(::socket(AF_UNIX, SOCK_DGRAM, 0));
+  ::sendto(socket.get(), kReady.data(), kReady.size(), 0, address->get(),
+           static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.size()));
 }
 
 int socket_error(int fd) {

@@ -40,6 +40,9 @@ Fd connect_to_path(const std::string& path);
 
 int socket_error(int fd);
 
+/// Tells a service manager that waits for it, as in sd_notify(3), that we have started.
+void notify_ready();
+
 // These count bytes that were written to a connection, even one that has broken. Where the system
 // does not tell, they return 0, as if the peer had everything.
 

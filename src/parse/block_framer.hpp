@@ -65,7 +65,7 @@ class BlockFramer {
   void persist(Archive& archive);
 
  private:
-  enum class State : std::uint8_t { kClosed, kOpen, kPaused };
+  enum class State : std::uint8_t { kClosed, kOpen, kPaused, kMaxValue = kPaused };
   /// What it means when a key comes twice with nothing in between.
   enum class Repeat : std::uint8_t {
     kEndsBlock,

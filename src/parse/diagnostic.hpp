@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -9,7 +10,12 @@ namespace fifomux {
 
 /// A tracer's own message. With 2>&1 it can land in the middle of a row.
 struct Diagnostic {
-  enum class Kind : std::uint8_t { kNotice, kDrops, kError };
+  enum class Kind : std::uint8_t {
+    kNotice,
+    kDrops,
+    kError,
+    kCannotTrace,  // it could not attach a probe, or load its program
+  };
 
   Kind kind = Kind::kNotice;
   std::uint64_t count = 1;  // of records dropped, or of errors
@@ -21,6 +27,14 @@ struct Diagnostic {
 };
 
 std::optional<Diagnostic> find_diagnostic(std::string_view line);
+/// A quick test, true of every message that has no colon.
+inline bool may_be_bare_diagnostic(std::string_view line) {
+  constexpr std::size_t kCpuNumber = 6;  // "#1023!"
+  return line.ends_with('s') || line.starts_with("failed ") || line.starts_with("cannot ") ||
+         line.substr(line.size() - std::min(line.size(), kCpuNumber)).find('#') != line.npos;
+}
+/// The same as find_diagnostic(), for a line that is known to be no data.
+std::optional<Diagnostic> read_message(std::string_view line);
 /// Whether a line could be the quoted line of a script, or its underlining.
 bool is_script_quotation(std::string_view line);
 

@@ -11,7 +11,14 @@ namespace fifomux {
 /// What stands above the line that is being read, which often tells what that line is.
 struct Above {
   // Saved by number, so a new one goes at the end.
-  enum class Last : std::uint8_t { kNoEntry, kFormattedRow, kStack, kOtherEntry, kDefaultRow };
+  enum class Last : std::uint8_t {
+    kNoEntry,
+    kFormattedRow,
+    kStack,
+    kOtherEntry,
+    kDefaultRow,
+    kMaxValue = kDefaultRow
+  };
 
   Last last = Last::kNoEntry;  // before the blank lines
   std::size_t blanks = 0;

@@ -17,6 +17,7 @@ struct LabelledCount {
     kAtMost,   // "<= label"
     kAtLeast,  // ">= label"
     kAround,   // "abs() < label"
+    kMaxValue = kAround,
   };
 
   static LabelledCount of(const Bucket& bucket) {

@@ -17,7 +17,7 @@ template <typename Item>
 using PerField = boost::container::small_vector<Item, 4>;
 
 /// What an entry looks like, as far as that bears on where blocks end.
-enum class Shape : std::uint8_t { kRow, kStack, kHistogram, kMap, kEvent };
+enum class Shape : std::uint8_t { kRow, kStack, kHistogram, kMap, kEvent, kMaxValue = kEvent };
 
 inline constexpr ValueName kEventCount{"events", ValueName::Kind::kEvents};
 

@@ -31,7 +31,13 @@ class LineCleaner {
  private:
   /// A table can have such a time in its first column, but then not in its header too. So it takes
   /// a stamp on the first two lines to decide that all have one.
-  enum class Stamps : std::uint8_t { kUnknown, kOnFirstLine, kOnEveryLine, kNone };
+  enum class Stamps : std::uint8_t {
+    kUnknown,
+    kOnFirstLine,
+    kOnEveryLine,
+    kNone,
+    kMaxValue = kNone
+  };
 
   const ParseSettings& settings_;
   Stamps stamps_ = Stamps::kUnknown;

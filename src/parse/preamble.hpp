@@ -21,6 +21,7 @@ class Preamble {
     kSummary,       // begins with the time
     kTimedRow,      // the same, but it goes on like a row
     kBlank,
+    kMaxValue = kBlank,
   };
   void add(const Line& line, Kind kind, Skip why = Skip::kNoValue);
   [[nodiscard]] bool empty() const { return lines_.empty(); }

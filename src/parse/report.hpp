@@ -32,8 +32,9 @@ enum class Skip : std::uint8_t {
   kHexJson,
   kBadJson,
   kBadMark,
+  kMaxValue = kBadMark,
 };
-inline constexpr std::size_t kSkipReasons = static_cast<std::size_t>(Skip::kBadMark) + 1;
+inline constexpr std::size_t kSkipReasons = static_cast<std::size_t>(Skip::kMaxValue) + 1;
 
 /// One reason for a loss, in words.
 struct Reason {

@@ -12,7 +12,7 @@
 
 namespace fifomux {
 
-enum class Format : std::uint8_t { kAuto, kDtrace2wf, kDtrace, kBpftrace, kBcc };
+enum class Format : std::uint8_t { kAuto, kDtrace2wf, kDtrace, kBpftrace, kBcc, kMaxValue = kBcc };
 
 inline const char* format_name(Format format) {
   switch (format) {
@@ -26,7 +26,17 @@ inline const char* format_name(Format format) {
 }
 
 struct Column {
-  enum class Role : std::uint8_t { kKey, kTag, kName, kValue, kLevel, kSample, kTime, kSkip };
+  enum class Role : std::uint8_t {
+    kKey,
+    kTag,
+    kName,
+    kValue,
+    kLevel,
+    kSample,
+    kTime,
+    kSkip,
+    kMaxValue = kSkip
+  };
 
   Role role = Role::kKey;
   std::string name;  // of a tag or a value

@@ -33,7 +33,7 @@ class TableNames {
   /// The table under the last header had no rows.
   void forget_header() { header_.reset(); }
 
-  enum class Tick : std::uint8_t { kNoProbe, kProbe, kEndProbe };
+  enum class Tick : std::uint8_t { kNoProbe, kProbe, kEndProbe, kMaxValue = kEndProbe };
   void start_tick(Tick tick);
   /// A silence suggests that a tick is over.
   void expect_tick() { is_first_of_tick_ = true; }

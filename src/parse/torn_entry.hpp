@@ -19,7 +19,15 @@ class TornEntry final : public OpenEntry {
   void persist(Archive& archive) override { archive(above_); }
 
  private:
-  enum class Part : std::uint8_t { kUnknown, kFrame, kBlankAfterFrame, kBars, kValue, kNone };
+  enum class Part : std::uint8_t {
+    kUnknown,
+    kFrame,
+    kBlankAfterFrame,
+    kBars,
+    kValue,
+    kNone,
+    kMaxValue = kNone
+  };
 
   [[nodiscard]] Part part_of(std::string_view line) const;
 

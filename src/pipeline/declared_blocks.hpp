@@ -31,6 +31,7 @@ class DeclaredBlocks final : public BlockReceiver {
     kPoints,
     kBaseline,
     kNothing,  // since a mark may have been lost before them
+    kMaxValue = kNothing,
   };
   void set_use(Use use) { use_ = use; }
   [[nodiscard]] Use use() const { return use_; }

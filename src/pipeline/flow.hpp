@@ -17,6 +17,7 @@ class Flow {
     kArriving,
     kStalled,  // silent for `settle`, but inside a line, and so inside its block
     kSettled,
+    kMaxValue = kSettled,
   };
 
   explicit Flow(Instant now) : last_bytes_(now), last_tick_(now) {}

@@ -182,6 +182,12 @@ void Health::tracer_said(const Line& line, const Diagnostic& diagnostic, Instant
   const bool is_drop = diagnostic.kind == Diagnostic::Kind::kDrops;
   log::Tally& tally = is_drop ? problems().drops : problems().errors;
   if (!tally.add(diagnostic.count, now)) return;
+  if (diagnostic.kind == Diagnostic::Kind::kCannotTrace) {
+    return log_.warning(
+        "the tracer says {}, and is unhealthy until it yields a row; check that it suits this "
+        "kernel, and runs as root",
+        log::excerpt(line.text));
+  }
   log_.warning("the tracer reports {} so far, so its numbers may be low: {}; {}",
                count_text(tally.total(), is_drop ? "drop" : "error"), log::excerpt(line.text),
                is_drop ? "enlarge its buffers, or trace less" : "fix the script");

@@ -109,6 +109,7 @@ void Intake::persist(Archive& archive) {
   archive(*parser_, aggregator(), last_printed_, flow_, burst_, clock_, declared_, marks_);
   if (!archive.is_loading()) return;
   inherited_blocks_ = aggregator().block_count();
+  rows_noted_ = rows();
   take_ending_from_parser();
 }
 
@@ -235,7 +236,12 @@ void Intake::end_of_text() {
   note_new_blocks();
 }
 
+void Intake::note_new_rows() {
+  if (std::exchange(rows_noted_, rows()) != rows()) parts_.liveness.note_row();
+}
+
 void Intake::note_new_blocks() {
+  note_new_rows();
   if (std::exchange(blocks_noted_, blocks()) == blocks()) return;
   parts_.liveness.note_block(clock_.last_bytes());
 }
@@ -270,6 +276,10 @@ void Intake::tracer_said(const Line& line, const Diagnostic& diagnostic) {
     case Diagnostic::Kind::kNotice: return explain(line, "the tracer's own message");
     case Diagnostic::Kind::kError:
       return explain(line, "the tracer's error: the numbers may be low");
+    case Diagnostic::Kind::kCannotTrace:
+      note_new_rows();
+      parts_.liveness.tracer_complained(line.text);
+      return explain(line, "the tracer cannot attach a probe, or load its program");
     case Diagnostic::Kind::kDrops:
       declared_.miss_rows();
       return explain(line, "the tracer dropped records: the numbers are low");

@@ -99,6 +99,7 @@ class Intake final : private ParseReport, private MarkReader::Input {
   void fall_silent();
   void settle();
   void end_burst();
+  void note_new_rows();
   void note_new_blocks();
   void take_ending_from_parser();
 
@@ -122,12 +123,14 @@ class Intake final : private ParseReport, private MarkReader::Input {
     kNone,
     kRoutine,
     kMessages,  // a skipped line, a message of the tracer's, or a new writer's first text
+    kMaxValue = kMessages,
   };
   Burst burst_ = Burst::kNewWriter;
   bool held_up_ = false;
 
   std::uint64_t rows_of_earlier_parsers_ = 0;
   std::uint64_t inherited_blocks_ = 0;
+  std::uint64_t rows_noted_ = 0;
   std::uint64_t blocks_noted_ = 0;
 };
 

@@ -13,11 +13,21 @@ constexpr std::chrono::seconds kHealthyAfter{10};
 
 }  // namespace
 
-void Liveness::writer_seen() {
-  if (writer_ == Writer::kNone) writer_ = Writer::kPresent;
+/// A new tracer does not inherit the last one's complaint, but has to show that it works.
+void Liveness::begin_trial(Instant now) {
+  has_failed_ |= !complaint_.empty();
+  complaint_.clear();
+  started_ = now;
+}
+
+void Liveness::writer_seen(Instant now) {
+  if (writer_ != Writer::kNone) return;
+  begin_trial(now);
+  writer_ = Writer::kPresent;
 }
 
 void Liveness::writer_left(Instant now) {
+  has_failed_ &= is_failing(now);
   const Writer was = std::exchange(writer_, Writer::kNone);
   if (was == Writer::kRunning) {
     has_vanished_ = true;
@@ -28,8 +38,8 @@ void Liveness::writer_left(Instant now) {
 }
 
 void Liveness::tracer_started(const mark::Start& start, Instant now) {
+  begin_trial(now);
   writer_ = Writer::kRunning;
-  started_ = now;
   const bool follows_failure = std::exchange(is_logged_as_failed_, false);
   log_.write(follows_failure ? log::Level::kInfo : log::Level::kDebug,
              "its tracer has started, as process {}", start.pid);
@@ -40,6 +50,7 @@ void Liveness::tracer_ended(const mark::End& end, Instant now) {
   writer_ = Writer::kEnded;
   end_ = end;
   has_vanished_ = has_failed_ = false;
+  if (end.cause == mark::End::Cause::kStop) complaint_.clear();
   if (end.is_failure()) return fail(now);
   if (changes_.add(1, now)) log_.info("its tracer {}", last_end());
 }
@@ -58,9 +69,15 @@ std::string Liveness::last_end() const {
   return end_->cause == mark::End::Cause::kStop ? "was stopped" : end_->text();
 }
 
+void Liveness::tracer_complained(std::string_view words) {
+  constexpr std::size_t kLongest = 256;
+  // Of several, the longest most likely names the probe and the cause.
+  if (words.size() > complaint_.size()) complaint_ = words.substr(0, kLongest);
+}
+
 void Liveness::note_block(Instant now) {
   last_block_ = now;
-  if (writer_ != Writer::kEnded && writer_ != Writer::kNone) has_failed_ = false;
+  if (has_writer()) has_failed_ = false;
   if (std::exchange(is_logged_as_stale_, false) && !stalls_.behind()) {
     log_.info("it prints again");
   }
@@ -84,11 +101,23 @@ bool Liveness::is_stale(Instant now) const {
 }
 
 bool Liveness::is_up(Instant now) const {
-  return writer_ != Writer::kNone && writer_ != Writer::kEnded && !is_stale(now);
+  return has_writer() && !is_stale(now) && !is_failing(now);
 }
 
 bool Liveness::is_failing(Instant now) const {
-  return has_failed_ && (writer_ != Writer::kRunning || now - started_ < kHealthyAfter);
+  return !complaint_.empty() || (has_failed_ && (!has_writer() || now - started_ < kHealthyAfter));
+}
+
+void Liveness::persist(Archive& archive, Instant now) {
+  has_failed_ &= is_failing(now);
+  archive(has_failed_, has_vanished_, end_, complaint_);
+  const auto [had_writer, had_ended] =
+      archive.pass(std::pair(has_writer(), writer_ == Writer::kEnded));
+  if (!archive.is_loading()) return;
+  started_ = now;
+  // Not kRunning: the mark of its end may be lost while nobody reads, and it would seem killed.
+  if (had_writer && writer_ == Writer::kNone) writer_ = Writer::kPresent;
+  if (had_ended) writer_ = Writer::kEnded;
 }
 
 }  // namespace fifomux

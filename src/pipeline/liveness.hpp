@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
+#include "metric/archive.hpp"
 #include "metric/mark.hpp"
 #include "os/log.hpp"
 #include "pipeline/input_log.hpp"
@@ -26,13 +28,17 @@ class Liveness {
       : log_(input_log), writer_(writer), last_block_(now) {}
 
   // What the reader of a FIFO sees.
-  void writer_seen();
+  void writer_seen(Instant now);
   void writer_left(Instant now);
   // What the marks say.
   void tracer_seen() { writer_ = Writer::kRunning; }
   void tracer_started(const mark::Start& start, Instant now);
   void tracer_ended(const mark::End& end, Instant now);
 
+  /// The tracer has said, in these words, that it cannot attach a probe or load its program.
+  void tracer_complained(std::string_view words);
+  /// It may have needed only one of several probes.
+  void note_row() { complaint_.clear(); }
   void note_block(Instant now);
   /// Zero for never.
   void set_stale_after(Duration time) { stale_after_ = time; }
@@ -42,17 +48,24 @@ class Liveness {
 
   [[nodiscard]] Writer writer() const { return writer_; }
   [[nodiscard]] bool is_stale(Instant now) const;
-  /// It has a writer, as far as is known, and is not stale.
+  /// It has a writer, as far as is known, and is neither stale nor failing.
   [[nodiscard]] bool is_up(Instant now) const;
-  /// Its tracer has failed, and no other has yet shown that it works.
+  /// Its tracer has failed or complained, and neither it nor another has yet shown that it works.
   [[nodiscard]] bool is_failing(Instant now) const;
+  [[nodiscard]] const std::string& complaint() const { return complaint_; }
   /// How the last tracer ended, unless it was only renewed; or nothing.
   [[nodiscard]] std::string last_end() const;
   [[nodiscard]] std::uint64_t failures() const { return failures_.total(); }
   /// When the last block came, or if none has, when the input was opened.
   [[nodiscard]] Instant last_block() const { return last_block_; }
 
+  void persist(Archive& archive, Instant now);
+
  private:
+  [[nodiscard]] bool has_writer() const {
+    return writer_ != Writer::kNone && writer_ != Writer::kEnded;
+  }
+  void begin_trial(Instant now);
   void fail(Instant now);
 
   InputLog log_;
@@ -62,6 +75,7 @@ class Liveness {
   bool is_logged_as_failed_ = false;
   bool is_logged_as_stale_ = false;
   std::optional<mark::End> end_;
+  std::string complaint_;
   Duration stale_after_{};
   Instant last_block_;
   Instant started_;

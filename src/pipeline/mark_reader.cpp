@@ -171,7 +171,7 @@ void MarkReader::apply(const mark::Baseline& /*baseline*/) {
 }
 
 void MarkReader::apply(const mark::Message& message) {
-  if (const auto diagnostic = find_diagnostic(message.text)) {
+  if (const auto diagnostic = read_message(message.text)) {
     parts_.report.tracer_said({message.text, 0}, *diagnostic);
   }
 }

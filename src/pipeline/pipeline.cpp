@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Archive::Format kStateFormat{"fifomux-state", 1};
+constexpr Archive::Format kStateFormat{"fifomux-state", 2};
 
 PipelineSettings for_kind(PipelineSettings settings, InputKind kind) {
   settings.window.live = kind != InputKind::kFile;
@@ -187,7 +187,7 @@ void Pipeline::receive(std::string_view bytes, Moment now) {
   prefetch();
   now_ = now;
   bytes_ += bytes.size();
-  liveness_.writer_seen();
+  liveness_.writer_seen(now.steady);
   if (!refusal_.empty()) return discard(bytes, refusal_);
   if (!guard_.has_room(now)) {
     return discard(bytes, guard_.account().zone_is_tighter()
@@ -274,6 +274,7 @@ std::string Pipeline::save(Moment now) {
   archive(identity_.path, settings_.receivers, now, settings_.origin, settings_.parse,
           settings_.window);
   intake_.persist(archive);
+  liveness_.persist(archive, now.steady);
   return archive.take();
 }
 
@@ -292,6 +293,8 @@ Moment Pipeline::load(std::string_view saved) {
   start_aggregator();
   intake_.start_parser();
   intake_.persist(archive);
+  if (archive.version() >= 2) liveness_.persist(archive, now_.steady);
+  archive.finish();
   return time;
 }
 
@@ -336,6 +339,15 @@ std::optional<std::string> Pipeline::bookmark() const {
 void Pipeline::go_on_from(const std::optional<std::string>& bookmark) {
   const MemoryScope scope = charged();
   intake_.go_on_from(bookmark);
+}
+
+void Pipeline::recall(std::string_view earlier, Moment now) {
+  const std::size_t start = earlier.rfind(mark::kOpening);
+  if (start == kNowhere || liveness_.writer() != Liveness::Writer::kUnknown) return;
+  earlier.remove_prefix(start);
+  const auto last = mark::read(take_until(earlier, '\n'));
+  const auto* end = last && earlier.empty() ? std::get_if<mark::End>(&*last) : nullptr;
+  if (end != nullptr) liveness_.tracer_ended(*end, now.steady);
 }
 
 void Pipeline::count_line_lost_in_crash() {

@@ -39,7 +39,7 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
 
   void receive(std::string_view bytes, Moment now);
   /// A writer has the FIFO open, though it may not have written.
-  void writer_seen() { liveness_.writer_seen(); }
+  void writer_seen(Moment now) { liveness_.writer_seen(now.steady); }
   void end_of_writer(Moment now);
   /// Some bytes will never come. If they ended `inside_line`, the rest of that is passed over.
   void lose_bytes(bool inside_line);
@@ -90,6 +90,8 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
   /// With none, it goes on from the next newline.
   void go_on_from(const std::optional<std::string>& bookmark);
   void count_line_lost_in_crash();
+  /// Takes the bytes before those that will be read, which show if the tracer has ended.
+  void recall(std::string_view earlier, Moment now);
 
   /// The timestamps that a successor must avoid. Nothing if no sink would overwrite a point.
   [[nodiscard]] std::optional<TakenSeconds> taken_seconds() const;

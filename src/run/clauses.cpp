@@ -60,8 +60,9 @@ DClauses d_clauses(const Script& script, Timing timing, Cues& cues) {
     cues.aggregations.push_back({aggregation.name, kind_of(aggregation.function),
                                  !clears && aggregation.function == Function::kSum});
   }
+  // DTrace repeats the text before the first brace in a message, which must stay one line.
   return {fmt::format("END {{ {} }}", cue(cues, Cues::kExit)),
-          fmt::format("{0}\n{{\n{1}  {3}\n}}\nEND\n{{\n{2}  {3}\n}}",
+          fmt::format("{0} {{\n{1}  {3}\n}}\nEND {{\n{2}  {3}\n}}",
                       period_text(timing.every, "tick-{}{}"), each_tick, at_end,
                       cue(cues, Cues::kTick))};
 }

@@ -165,6 +165,17 @@ std::shared_ptr<Destination> open_destination(const DestinationSettings& setting
     throw SettingError(fmt::format("{}: it is no {}; remove it, or name another", settings.path,
                                    settings.is_file ? "regular file" : "FIFO"));
   }
+  const auto share =
+      remote_file_system(std::filesystem::absolute(settings.path).parent_path().string());
+  if (share && !settings.is_file && !S_ISREG(status.st_mode)) {
+    const std::string fault =
+        fmt::format("{}: on {}, over which a FIFO does not connect to another machine; ",
+                    settings.path, *share);
+    if (!is_there) {
+      throw SettingError(fault + "add --append, or if the daemon runs here, make it with mkfifo");
+    }
+    log::warning("{}unless the daemon runs here, remove it and add --append", fault);
+  }
   if (settings.is_file || S_ISREG(status.st_mode)) {
     if (!settings.is_file) {
       log::warning(
@@ -178,10 +189,10 @@ std::shared_ptr<Destination> open_destination(const DestinationSettings& setting
              fifo->make() && ::access(settings.path.c_str(), W_OK) == 0) {
     return fifo;
   }
-  throw SettingError(
-      fmt::format("{}: cannot be made or written to: {}; check its directory, and that this user "
-                  "may write there",
-                  settings.path, error_text()));
+  throw SettingError(fmt::format(
+      "{}: cannot be made or written to: {}; check its directory, and that this user "
+      "may write there{}",
+      settings.path, error_text(), share == "nfs" ? "; NFS usually takes root for nobody" : ""));
 }
 
 }  // namespace fifomux::run

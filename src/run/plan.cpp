@@ -113,7 +113,8 @@ std::string Plan::text() const {
 }
 
 Plan make_plan(const Settings& settings, const std::string& token) {
-  Plan plan{.environment = {"LC_ALL=C", "PYTHONUNBUFFERED=1"},
+  // Tools in the style of top exit if clear(1) fails, as it does with no TERM or a dumb one.
+  Plan plan{.environment = {"LC_ALL=C", "PYTHONUNBUFFERED=1", "TERM=ansi"},
             .command = settings.command,
             .cues = {.token = token}};
   const bool is_periodic = settings.every != Duration::zero();

@@ -22,7 +22,7 @@ Options:
   -e, --every DUR        make a script that prints only at its exit print this often
       --clear            clear its aggregations each time, as for short-lived keys
       --once             do not restart the command; exit with its status
-      --stderr merge|log its standard error is data too, or goes to ours (merge)
+      --stderr log|merge its standard error is messages, or data too (log)
       --buffer SIZE      output to keep while nothing reads it (16MiB)
       --drain DUR        at exit, how long to wait for a reader (5s)
       --mode OCTAL       of a FIFO or a file that is made (readable by the daemon)
@@ -35,7 +35,7 @@ Options:
       --version          show the version
 
 Examples:
-  fifomux-run --every 10s disk.latency /usr/sbin/biolatency.bt
+  fifomux-run --every 10s disk.sizes /usr/sbin/bitesize.bt
   fifomux-run -e 1s - dtrace -n 'syscall:::entry { @[execname] = count(); }' | fifomux -n calls -
   fifomux-run --append /mnt/host/io iostat -dxy 10
 )";
@@ -93,7 +93,7 @@ void set_flag(Settings& settings, std::string_view name, const std::string& valu
   if (name == "help") settings.action = Action::kHelp;
   if (name == "version") settings.action = Action::kVersion;
   if (name != "stderr") return;
-  if (value != "merge" && value != "log") throw SettingError("give merge or log");
+  if (value != "merge" && value != "log") throw SettingError("give log or merge");
   settings.merges_errors = value == "merge";
 }
 

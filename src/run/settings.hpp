@@ -30,7 +30,7 @@ struct Settings {
   Duration every{};  // zero if the command prints by itself
   bool clears = false;
   bool once = false;
-  bool merges_errors = true;
+  bool merges_errors = false;
   Bytes buffer = 16 * kMiB;
   Duration drain = std::chrono::seconds(5);
 };

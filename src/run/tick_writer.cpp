@@ -36,7 +36,10 @@ void TickWriter::end(const mark::End& end, Moment now) {
 }
 
 void TickWriter::message(std::string_view line, Moment now) {
-  if (!last_lines_) begin_tick(TickBuffer::Kind::kMarks, now);
+  // The buffer keeps its last tick whatever its size, so a flood must not join that for ever.
+  if (!last_lines_ || out_.size_of_last() >= 2 * longest_tick_) {
+    begin_tick(TickBuffer::Kind::kMarks, now);
+  }
   out_.append(mark::line_of(mark::Message{std::string(line)}));
 }
 

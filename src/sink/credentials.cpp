@@ -12,6 +12,7 @@
 #include <cstdlib>
 
 #include "metric/name.hpp"
+#include "os/access.hpp"
 #include "os/fd.hpp"
 
 namespace fifomux {
@@ -25,7 +26,8 @@ std::string read_secret_file(const std::string& path, std::string_view parameter
   std::string text;
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!file || !read_all(file.get(), text)) {
-    throw SettingError(fmt::format("cannot read the {} {}: {}", parameter, path, error_text()));
+    throw SettingError(
+        fmt::format("cannot read the {} {}: {}", parameter, path, path_error(path, errno)));
   }
   return text;
 }

@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include "os/access.hpp"
 #include "os/fd.hpp"
 #include "sink/credentials.hpp"
 #include "sink/encode/formats.hpp"
@@ -84,7 +85,8 @@ std::string take_origin(SinkUrl& url, std::string_view plain_port,
 
 void require_readable(const std::string& path, std::string_view what) {
   if (!path.empty() && ::access(path.c_str(), R_OK) != 0) {
-    throw SettingError(fmt::format("cannot read the {} {}: {}", what, path, error_text()));
+    throw SettingError(
+        fmt::format("cannot read the {} {}: {}", what, path, path_error(path, errno)));
   }
 }
 

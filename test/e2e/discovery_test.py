@@ -160,13 +160,29 @@ class EmptyGraph(Watched):
         fifo.chmod(0o200)
         self.warns_once(str(fifo), "chmod", arguments=("--user", "nobody") if os.geteuid() == 0 else ())
 
+    def test_a_file_that_the_account_cannot_read(self):
+        self.need_root()
+        self.need_feature("http")
+        token = self.file("token", "secret")
+        token.chmod(0o600)
+        sink = f"wavefront+http://127.0.0.1:1?token_file={token}"
+        checked = self.run_program("--check", "--user", "nobody", "-s", sink, self.top).stderr
+        self.assertRegex(checked, "token: Permission denied for the user nobody.*every reload will fail")
+
+    def test_check_finds_a_fifo_that_cannot_be_created(self):
+        config = self.config(inputs=[{"path": self.dir / "absent/io", "create": True}])
+        self.assertIn("cannot create the FIFO", self.run_program("--check", "-c", config).stderr)
+
     def test_a_second_daemon_which_takes_over_when_the_first_has_gone(self):
         fifo = self.fifo("top/a")
         first = self.start(self.top)
         self.write(fifo, block({"x": 1}))
         first.out.wait_for_totals({"a.x": 1})
-        self.warns_once(str(fifo), "another fifomux")
+        checked = self.run_program("--check", self.top)
+        self.assertEqual((checked.stdout.count("which a fifomux is reading"), checked.stderr), (1, ""))
         second = self.start(self.top)
+        second.reload()
+        self.assertEqual(len(second.log.matching(str(fifo), "another fifomux")), 1)
         first.stop()
         self.write(fifo, block({"x": 2}))
         second.out.wait_for_totals({"a.x": 2})

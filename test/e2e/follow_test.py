@@ -25,6 +25,26 @@ class Follow(harness.Test):
     def follow(self, *options):
         return self.start("--follow", "--control", self.dir / "control", *options, self.root)
 
+    def mount(self, backing, mount):
+        """Returns the FUSE server."""
+        self.need_root()
+        self.need_program("bindfs", "umount")
+        self.need(os.path.exists("/dev/fuse"), "FUSE")
+        server = self.spawn("bindfs", "-f", "-o", "attr_timeout=0,entry_timeout=0", backing, mount)
+        self.addCleanup(subprocess.run, ["umount", "-l", mount])
+        wait_for(lambda: os.path.ismount(mount) or server.poll() is not None, "the mount")
+        self.need(server.poll() is None, "the right to mount")
+        return server
+
+    def test_fifomux_run_makes_no_fifo_on_a_share(self):
+        self.mount(self.fifo("backing/old").parent, self.root / "vm1")
+        new, old = (
+            self.run_program("--once", self.root / name, "true", program="fifomux-run", status=status).stderr
+            for name, status in (("vm1/new", 2), ("vm1/old", 0))
+        )
+        self.assertRegex(new + old, "error: .*add --append.*\n.*warning: .*add --append")
+        self.assertEqual(os.listdir(self.dir / "backing"), ["old"])
+
     def test_numbered_rows_arrive_once_through_rotations_and_restarts(self):
         live, receiver = self.root / "vm1/io", self.receiver()
         options = ("--spool", self.dir / "spool", "-s", f"graphite://{receiver.address}")
@@ -70,6 +90,16 @@ class Follow(harness.Test):
         daemon.log.wait_for_line("exited with status 0")
         self.assertTrue((self.root / "vm1/io.5").exists())
         self.assertLessEqual(max(path.stat().st_size for path in self.root.glob("vm1/*")), 8192)
+
+    def test_a_tracer_that_has_ended_is_not_up_for_a_daemon_that_starts_later(self):
+        for name, command, status in (("bad", "false", 1), ("good", "true", 0)):
+            self.run_program("--once", "--append", self.root / name, command, program="fifomux-run", status=status)
+        self.follow()
+
+        def states():
+            return [(each["up"], each["healthy"]) for each in self.status(self.dir / "control")["inputs"]]
+
+        wait_for(lambda: states() == [(False, False), (False, True)], states)
 
     def test_a_restart_goes_on_amid_a_line_and_a_crash_repeats_nothing(self):
         options = ("--spool", self.dir / "spool")
@@ -139,14 +169,8 @@ class Follow(harness.Test):
         self.assertTrue(self.status(self.dir / "control")["healthy"])
 
     def test_a_mount_that_hangs_delays_no_fifo_and_no_other_file(self):
-        self.need_root()
-        self.need_program("bindfs", "umount")
-        self.need(os.path.exists("/dev/fuse"), "FUSE")
         backing, mount = self.file("backing/io", ""), self.root / "vm1"
-        server = self.spawn("bindfs", "-f", "-o", "attr_timeout=0,entry_timeout=0", backing.parent, mount)
-        self.addCleanup(subprocess.run, ["umount", "-l", mount])
-        wait_for(lambda: os.path.ismount(mount) or server.poll() is not None, "the mount")
-        self.need(server.poll() is None, "the right to mount")
+        server = self.mount(backing.parent, mount)
         config = self.config(inputs=[self.root, {"path": mount / "named", "name": "named"}], follow=True)
         first = self.start("-c", config)
         # Before the daemons are ended, which cannot exit while it hangs.

@@ -74,6 +74,10 @@ class Golden(harness.Test):
     def test_bcc(self):
         self.check_files("bcc")
 
+    def test_live_captures(self):
+        self.check_files("current")
+        self.check_files("guest")
+
     def test_timed_captures_through_fifos(self):
         cases, running = self.cases("*/*.timed"), []
         with concurrent.futures.ThreadPoolExecutor(len(cases)) as pool:

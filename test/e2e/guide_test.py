@@ -22,45 +22,31 @@ class Recipe(harness.Test):
         self.need_linux()
         self.need_program("bash", "vmstat")
         self.proxy = self.receiver()
-        self.shell = guide.Shell(self)
-        self.shell.replacements = {
-            "proxy:2878": self.proxy.address,
-            "10s": "1s",
-            "interval:s:10": "interval:s:1",
-            **PROBE,
-        }
+        self.root = self.prepare_machine()
+        self.shell = guide.Shell(self, self.root)
+        self.shell.replacements = {"proxy:2878": self.proxy.address, "10s": "1s", **self.stand_in_probes}
+        self.services = {}
+        self.addCleanup(self.end_holders)
+        self.holders = []
+
+    # test/guest has its own of these four, with a real machine.
+    stand_in_probes = PROBE
+
+    def prepare_machine(self):
+        """Returns the directory that stands for /."""
         self.env["PATH"] = f"{harness.BUILD}:{self.env['PATH']}"
         self.env["FIFOMUX_CONTROL"] = str(self.dir / "run/fifomux-state/control")
         for name in ("run", "etc/tmpfiles.d", "var/lib/fifomux"):
             (self.dir / name).mkdir(parents=True)
         shutil.copytree(ROOT / "examples", self.dir / "usr/share/doc/fifomux/examples")
         script = self.dir / "usr/share/doc/fifomux/examples/oncpu/oncpu.bt"
-        script.write_text(self.shell.local(script.read_text()))
-        self.services = {}
-        self.addCleanup(self.end_holders)
-        self.holders = []
+        for shown, own in {**PROBE, "interval:s:10": "interval:s:1"}.items():
+            script.write_text(script.read_text().replace(shown, own))
+        return self.dir
 
-    def end_holders(self):
-        for pid in filter(harness.is_running, self.holders):
-            os.kill(pid, signal.SIGKILL)
-
-    def sessions(self, title):
-        return [text for text in guide.displays(title) if text.startswith("$ ")]
-
-    def replay(self, *sessions):
-        for command, shown in itertools.chain(*map(guide.COMMAND.findall, sessions)):
-            if command.startswith("systemctl "):
-                self.systemctl(command.split()[-1])
-            else:
-                process = self.shell.run(command, shown)
-                self.note_holder(process)
-
-    def note_holder(self, process):
-        if "--hold" in process.args[-1]:
-            self.holders += harness.children_of(process.pid)
-
-    def systemctl(self, service):
+    def systemctl(self, typed):
         """Starts or restarts the command of the unit file, as it would be installed."""
+        service = typed.split()[-1]
         name, at, instance = service.partition("@")
         unit = (ROOT / f"config/{name}{at}.service.in").read_text().replace("\\\n", " ").replace("%i", instance)
         command = re.search("^ExecStart=(.*)", unit, re.M)[1]
@@ -74,8 +60,36 @@ class Recipe(harness.Test):
             process.lines.wait_for_line("sending to")
             self.note_holder(process)
 
+    def stop_services(self):
+        for service in reversed(self.services.values()):
+            self.shell.end(service)
+
+    def end_holders(self):
+        for pid in filter(harness.is_running, self.holders):
+            os.kill(pid, signal.SIGKILL)
+
+    def sessions(self, title):
+        return [text for text in guide.displays(title) if text.startswith("$ ")]
+
+    def replay(self, *sessions):
+        for command, shown in itertools.chain(*map(guide.COMMAND.findall, sessions)):
+            if command.startswith("systemctl "):
+                self.systemctl(command)
+            else:
+                process = self.shell.run(command, shown)
+                self.note_holder(process)
+
+    def note_holder(self, process):
+        if "--hold" in process.args[-1]:
+            self.holders += harness.children_of(process.pid)
+
     def start_daemon(self):
         self.replay(self.sessions("A HOST OF MANY SCRIPTS")[0])
+
+    def add_followed_input(self):
+        (inputs,) = [text for text in guide.displays("ZONES, CONTAINERS AND NFS") if text.startswith("inputs:")]
+        config = self.root / "etc/fifomux.yaml"
+        config.write_text(re.sub("inputs: .*\n", self.shell.local(inputs), config.read_text()))
 
     def wait_for_point(self, name, **expected):
         def is_wanted(point):
@@ -121,7 +135,7 @@ class Recipes(Recipe):
 
     def test_replace_dtrace2wf_rb(self):
         switch = guide.COMMAND.findall(self.sessions("REPLACE DTRACE2WF.RB")[0])
-        fifo = self.fifo("var/tracing/interrupts.cpu")
+        fifo = self.fifo(self.root / "var/tracing/interrupts.cpu")
         script = self.shell.start("exec cat <> /var/tracing/interrupts.cpu")
         self.env["pid"] = str(script.pid)
         stop_tracer = self.trace(fifo, harness.printa({0: 3}))
@@ -142,8 +156,7 @@ class Recipes(Recipe):
         daemon_service, daemon_by_hand, tracer_service, *rest = self.sessions("A HOST OF MANY SCRIPTS")
         self.replay(daemon_service, tracer_service)
         self.wait_for_point("oncpu", tags={"process": "sshd"})
-        for service in reversed(self.services.values()):
-            self.shell.end(service)
+        self.stop_services()
         self.proxy.lines.clear()
         self.replay(daemon_by_hand, *rest)
         self.wait_for_point("oncpu", tags={"process": "sshd"})
@@ -156,9 +169,7 @@ class Recipes(Recipe):
         (self.dir / "mnt").mkdir()
         (self.dir / "fifomux").symlink_to("run/fifomux/web1")
         (self.dir / "mnt/fifomux").symlink_to("../srv/fifomux/web2")
-        (inputs,) = [text for text in guide.displays("ZONES, CONTAINERS AND NFS") if text.startswith("inputs:")]
-        config = self.dir / "etc/fifomux.yaml"
-        config.write_text(re.sub("inputs: .*\n", self.shell.local(inputs), config.read_text()))
+        self.add_followed_input()
         self.replay(*self.sessions("ZONES, CONTAINERS AND NFS"))
         self.wait_for_point("vm.free", source="web1")
         self.wait_for_point("vm.free", source="web2")
@@ -193,7 +204,7 @@ class Recipes(Recipe):
 
     def test_upgrade_without_a_gap(self):
         self.start_daemon()
-        stop_tracer = self.trace(self.fifo("run/fifomux/calls"), harness.block({"read": 7}))
+        stop_tracer = self.trace(self.fifo(self.root / "run/fifomux/calls"), harness.block({"read": 7}))
         self.wait_for_point("calls.read")
         self.replay(*self.sessions("UPGRADE WITHOUT A GAP"))
         before = len(self.proxy.lines)
@@ -205,11 +216,11 @@ class Recipes(Recipe):
         dead = self.receiver(listening=False)
         self.shell.replacements["proxy:2878"] = dead.address
         self.start_daemon()
-        self.file("run/fifomux/calls", "  read  3\n")
-        self.trace(self.fifo("run/fifomux/disks"), self.file("capture.txt", "sd0  41  7\n").read_text())
+        self.file(self.root / "run/fifomux/calls", "  read  3\n")
+        self.trace(self.fifo(self.root / "run/fifomux/disks"), self.file("capture.txt", "sd0  41  7\n").read_text())
         self.replay(*self.sessions("WHY IS MY GRAPH EMPTY"))
 
-        config, rule = self.dir / "etc/fifomux.yaml", guide.displays("WHY IS MY GRAPH EMPTY")[-1]
+        config, rule = self.root / "etc/fifomux.yaml", guide.displays("WHY IS MY GRAPH EMPTY")[-1]
         config.write_text(config.read_text().replace(dead.address, self.proxy.address) + "  " + rule)
         self.replay("$ fifomuxctl reload\n")
         self.wait_for_point("disks.reads", tags={"disk": "sd0"})

@@ -90,7 +90,7 @@ class MacOS(harness.Test):
 
     def test_a_second_reader_is_noticed_and_takes_over_later(self):
         first = self.start(self.path)
-        self.assertIn("another fifomux", self.run_program("--check", self.path).stderr)
+        self.assertIn("which a fifomux is reading", self.run_program("--check", self.path).stdout)
         self.fifo("top/b")
         second = self.start("-v", self.path.parent)
         second.log.wait_for_line("top/a: another fifomux")

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import time
 
-from support import harness, servers
+from support import harness, live, servers
 from support.harness import printa, quantize, wait_for
 
 # Prints until it is stopped, and says when.
@@ -43,43 +43,39 @@ print("\n" + "".join(each[2].lstrip("\n") for each in printa.values()))
 """
 
 
-class RunTest(harness.Test):
-    def runner(self, *arguments, **options):
-        runner = harness.Daemon(arguments, **{"program": "fifomux-run", "env": self.env, **options})
-        self.addCleanup(runner.finish)
-        return runner
-
-    def once(self, *arguments, **options):
-        return self.run_program("--once", *arguments, program="fifomux-run", **options)
-
-    def watch(self, *options):
-        (self.dir / "fifos").mkdir(exist_ok=True)
-        return self.start("--control", self.dir / "control", *options, self.dir / "fifos")
-
-    def input(self):
-        inputs = self.status(self.dir / "control")["inputs"]
-        return inputs[0] if inputs else {}
-
+class RunTest(live.Test):
     def pid_of(self, lines):
         return int(lines.wait_for_line("pid ").split()[1])
 
 
 class Processes(RunTest):
-    def test_it_makes_the_fifo_and_merges_both_outputs(self):
+    def test_it_makes_the_fifo_and_can_merge_both_outputs(self):
         daemon = self.watch()
         fifo, group = self.dir / "fifos/io", grp.getgrgid(os.getegid()).gr_name
-        self.once("--group", group, fifo, "sh", "-c", "echo out 1; echo err 2 >&2; echo $LC_ALL 3; exit 4", status=4)
+        script = "echo out 1; echo err 2 >&2; echo $LC_ALL 3; exit 4"
+        self.once("--stderr", "merge", "--group", group, fifo, "sh", "-c", script, status=4)
         daemon.out.wait_for_totals({"io.out": 1, "io.err": 2, "io.C": 3})
         self.assertEqual(os.stat(fifo).st_mode, 0o10640)
         daemon.log.wait_for_line("exited with status 4")
 
-    def test_errors_can_be_kept_out_of_the_rows(self):
+    def test_errors_are_messages_and_no_rows(self):
         daemon = self.watch()
         script = "echo out 1; echo retry in 5 >&2; echo Lost 7 events >&2"
-        self.assertIn("retry in 5", self.once("--stderr", "log", self.dir / "fifos/io", "sh", "-c", script).stderr)
+        self.assertIn("retry in 5", self.once(self.dir / "fifos/io", "sh", "-c", script).stderr)
         wait_for(lambda: self.input().get("last_end"), "the end")
         self.assertEqual(self.input()["tracer_drops"], 7)
         daemon.out.wait_for_totals({"io.out": 1})
+
+    def test_a_message_is_no_part_of_a_stack(self):
+        script = "echo '    read'; echo '    main'; sleep 0.02; echo oops >&2; sleep 0.02; echo '        7'"
+        result = self.run_program("-q", "-n", "t", "-", text=self.once("-", "sh", "-c", script).stdout)
+        self.assertEqual((harness.totals(result.points()), result.stderr), ({"t.read": 7}, ""))
+
+    def test_a_tool_can_clear_its_screen(self):
+        self.need_program("clear")
+        self.env["TERM"] = "dumb"
+        output = self.once("-", "sh", "-c", "clear && echo a 1").stdout
+        self.assertEqual(harness.totals(self.run_program("-n", "t", "-", text=output).points()), {"t.a": 1})
 
     def test_stdio_and_python_hold_no_line_back(self):
         self.need_program("stdbuf", "sed")
@@ -215,6 +211,29 @@ class Health(RunTest):
         daemon.log.wait_for_line("its writer has left")
         self.assertTrue(self.status(self.dir / "control")["healthy"])
 
+    def test_a_tracer_that_cannot_attach_is_unhealthy_until_it_yields_a_row(self):
+        daemon, gate = self.watch(), self.fifo("gate")
+        words = "WARNING: could not attach probe kprobe:absent, skipping."
+        script = f'echo "{words}" >&2; read word <"$0"; echo @calls: 3; exec sleep 60'
+        self.runner(self.dir / "fifos/t", "sh", "-c", script, gate)
+        daemon.log.wait_for_line(words, "unhealthy")
+        daemon.stop()
+        daemon = self.watch()
+        shown = self.run_program("--control", self.dir / "control", "status", program="fifomuxctl", status=1).stdout
+        self.assertRegex(shown, f"(?s) failed .*t: its tracer says: {words}")
+        self.assertEqual((self.input()["complaint"], self.input()["up"]), (words, False))
+        self.write(gate, "go\n")
+        wait_for(lambda: self.input()["healthy"] and self.input()["up"], "health")
+
+    def test_a_tracer_that_has_failed_is_not_up_after_a_restart(self):
+        daemon = self.watch()
+        self.runner(self.dir / "fifos/t", "false")
+        daemon.log.wait_for_line("exited with status 1")
+        daemon.stop()
+        self.watch()
+        state = self.input()
+        self.assertEqual((state["up"], state["healthy"], state["last_end"]), (False, False, "exited with status 1"))
+
     def test_stale_after(self):
         fifo = self.fifo("fifos/t")
         daemon = self.watch("--stale-after", "1s")
@@ -311,14 +330,14 @@ class Every(RunTest):
         for path in scripts:
             with self.subTest(path.name):
                 result = self.once("--dry-run", "-e", "10s", "-", path)
-                self.assertEqual(shlex.split(result.stdout)[2:], [str(path)])
+                self.assertEqual(shlex.split(result.stdout)[3:], [str(path)])
                 self.assertIn("already prints", result.stderr)
 
                 probes, _, timer = path.read_text().partition("tick-10s")
                 bare = self.file("bare.d", probes)
                 bare.chmod(0o755)
                 words = shlex.split(self.once("--dry-run", "-e", "10s", "-", bare).stdout)
-                self.assertEqual((words[2], words[-4:-1]), ("/usr/sbin/dtrace", ["-s", str(bare), "-n"]))
+                self.assertEqual((words[3], words[-4:-1]), ("/usr/sbin/dtrace", ["-s", str(bare), "-n"]))
                 names = re.search(r"printa\((.*)\)", timer)[1].split(", ")
                 self.assertEqual(re.findall(r"printa\((.*?)\)", words[-1]), names * 2)
 

@@ -5,6 +5,7 @@ import pwd
 import re
 import shlex
 import signal
+import socket
 import subprocess
 import xml.etree.ElementTree
 
@@ -112,6 +113,22 @@ class Services(harness.Test):
                 end_holder(successor)
                 harness.wait_for(lambda: not harness.is_running(successor), "the holder to end")
 
+    def test_systemd_is_told_when_the_daemon_answers_and_not_if_it_cannot_start(self):
+        self.need_linux()
+        self.assertEqual(self.unit("fifomux.service")["Type"], "notify")
+        for name in (str(self.dir / "notify"), f"@{self.dir}"):
+            with self.subTest(name), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+                manager.bind(name.replace("@", "\0"))
+                self.env["NOTIFY_SOCKET"] = name
+                self.run_program("--control", self.dir / "absent/control", self.dir / "runtime", status=1)
+                self.assertRaises(BlockingIOError, manager.recv, 100, socket.MSG_DONTWAIT)
+                daemon = harness.Daemon(("--control", self.dir / "control", self.dir / "runtime"), env=self.env)
+                self.addCleanup(daemon.finish)
+                manager.settimeout(harness.DEADLINE)
+                self.assertEqual(manager.recv(100), b"READY=1")
+                self.assertTrue(self.status(self.dir / "control")["healthy"])
+                daemon.stop()
+
     def smf_start_status(self, manifest):
         """Runs the start method in the scratch directory, with a ctrun that only runs its command."""
         method = xml.etree.ElementTree.parse(self.configured(manifest)).find(".//exec_method[@name='start']")
@@ -133,7 +150,7 @@ class Services(harness.Test):
     def test_the_holder_is_left_alone(self):
         unit = self.unit("fifomux.service")
         self.assertEqual((unit["KillMode"], unit["RuntimeDirectoryPreserve"]), ("process", "yes"))
-        self.assertFalse({"Requires", "BindsTo", "PartOf"} & self.unit("fifomux-tracer@.service").keys())
+        self.assertFalse({"Wants", "Requires", "BindsTo", "PartOf"} & self.unit("fifomux-tracer@.service").keys())
         manifest = self.manifest()
         self.assertIn("ctrun -l child", manifest.find(".//exec_method[@name='start']").get("exec"))
         self.assertEqual(manifest.find(".//envvar[@name='RUNTIME_DIRECTORY']").get("value"), os.path.dirname(CONTROL))

@@ -50,7 +50,13 @@ class Reader {
 
  private:
   /// Where the next line stands, if a table is open.
-  enum class Place : std::uint8_t { kUnderHeader, kUnderRow, kAfterGap, kAmongOtherRows };
+  enum class Place : std::uint8_t {
+    kUnderHeader,
+    kUnderRow,
+    kAfterGap,
+    kAmongOtherRows,
+    kMaxValue = kAmongOtherRows
+  };
   /// Lines that may be a header, until a row under them proves it.
   struct Candidate {
     /// Only a line that is likely a header by its words gets more than one row to prove it.

@@ -32,7 +32,7 @@ class TimedValues {
   void persist(auto& archive) { archive(commas_mean_, waiting_); }
 
  private:
-  enum class Meaning : std::uint8_t { kUnknown, kValues, kSummary };
+  enum class Meaning : std::uint8_t { kUnknown, kValues, kSummary, kMaxValue = kSummary };
 
   void write(const Line& line, const TimeLine& time);
 

@@ -51,7 +51,7 @@ bool is_traced_string(std::string_view text);
 /// Or for integers.
 bool is_traced_integers(std::string_view text);
 
-enum class Header : std::uint8_t { kHistogram, kAgghist, kAggpack };
+enum class Header : std::uint8_t { kHistogram, kAgghist, kAggpack, kMaxValue = kAggpack };
 std::optional<Header> read_header(std::string_view line);
 /// A line with a bar: a bucket, or a row under the agghist option.
 struct BarRow {

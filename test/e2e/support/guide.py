@@ -41,12 +41,15 @@ def pattern_for(line):
 class Shell:
     """Runs commands as if typed, with the guide's paths and servers replaced by the test's own."""
 
-    def __init__(self, test):
+    def __init__(self, test, root):
         self.test = test
+        self.root = root
         self.replacements = {}
 
     def local(self, text):
-        text = re.sub(r"(?<![\w/.])/(etc|run|srv|var|usr/share|mnt|fifomux)/", rf"{self.test.dir}/\1/", text)
+        text = re.sub(
+            r"(?<![\w/.])/(etc|run|srv|var|usr/share|mnt|fifomux)/", lambda path: f"{self.root / path[1]}/", text
+        )
         for shown, own in self.replacements.items():
             text = text.replace(shown, own)
         assert not re.search(r"//(proxy|carbon|victoria)|:9464", text), f"a server is not replaced in: {text}"

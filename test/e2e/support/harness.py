@@ -21,7 +21,7 @@ import unittest
 ROOT = pathlib.Path(__file__).resolve().parents[3]
 BUILD = pathlib.Path(os.environ.get("FIFOMUX_BUILD", ROOT / "build")).resolve()
 FEATURES = os.environ.get("FIFOMUX_FEATURES", "json regex http prometheus otlp remote-write top linux malloc").split()
-DEADLINE = 30.0
+DEADLINE = float(os.environ.get("FIFOMUX_DEADLINE", 30))
 SKIPPED = 77  # CTest's SKIP_RETURN_CODE
 
 Point = collections.namedtuple("Point", "name value time source tags")

@@ -1,5 +1,6 @@
 // What a receiver stores that keeps one point for each series and second.
 
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <random>
@@ -205,7 +206,7 @@ TEST_CASE("a tool that buffers is named once, and its ticks are spread out") {
   const BySecond history = stored(input.feed(pending))["k3"];
   const BySecond middle(history.lower_bound(40), history.lower_bound(80));
   CHECK(total_of(history) == 500);
-  CHECK(total_of(middle) == Approx(200).margin(5));
+  CHECK(std::abs(total_of(middle) - 200) <= 5);
   CHECK(std::ranges::all_of(middle, [](auto each) { return each.second <= 10; }));
   CHECK(input.times_logged("stdbuf -oL") == 1);
   CHECK(input.logged.size() == 1);

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <memory>
 
-#include "metric/archive.hpp"
+#include "os/log.hpp"
 #include "unit/support/catch.hpp"
 #include "unit/support/followed.hpp"
 

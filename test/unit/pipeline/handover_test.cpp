@@ -8,6 +8,7 @@
 
 #include "daemon/taken_notes.hpp"
 #include "fuzz/targets.hpp"
+#include "metric/hash.hpp"
 #include "unit/support/catch.hpp"
 #include "unit/support/driver.hpp"
 #include "unit/support/files.hpp"
@@ -226,6 +227,35 @@ TEST_CASE("a state that is damaged, or of a later release, is dropped with a war
   Driver successor;
   CHECK(!successor.pipeline.take_over(Archive({"fifomux-state", 99}).take(), false));
   CHECK(successor.times_logged("version 99") == 1);
+}
+
+TEST_CASE("so is one with bytes left over, though its checksum is right") {
+  Driver input;
+  std::string saved = input.tick("\na 1\n").pipeline.save(input.now);
+  const auto with_checksum = [](const std::string& bytes) {
+    return fmt::format("{}{:08x}", bytes, crc32_of(bytes));
+  };
+  saved.resize(saved.size() - 8);
+  CHECK(Driver().pipeline.take_over(with_checksum(saved), false));
+  CHECK(!Driver().pipeline.take_over(with_checksum(saved + '\0'), false));
+}
+
+TEST_CASE("a saved number must be within its enum or its type") {
+  const auto loads = [](int number, auto value) {
+    Archive saving({"test", 1});
+    saving(number);
+    const std::string saved = saving.take();
+    try {
+      Archive({"test", 1}, saved)(value);
+    } catch (const ArchiveError&) {
+      return false;
+    }
+    return true;
+  };
+  CHECK(loads(1, Clock()));
+  CHECK(loads(255, std::uint8_t()));
+  for (const int number : {-1, 2, 256}) CHECK((!loads(number, Clock()) && !loads(number, false)));
+  CHECK(!loads(256, std::uint8_t()));
 }
 
 TEST_CASE("a loaded state is charged to its zone") {

@@ -103,6 +103,13 @@ TEST_CASE("a backlog gives the points and the times that it would have given at 
   CHECK(late.logged == Strings{"x: its tracer has started, as process 77"});
 }
 
+TEST_CASE("a flood of messages stays within the buffer") {
+  Runner runner({}, 16 * kKiB);
+  runner.print("a 1\n");
+  for (int line = 0; line < 10'000; ++line) runner.marker.message("failed to get syms", runner.now);
+  CHECK(runner.take().size() < 20 * kKiB);
+}
+
 TEST_CASE("a stall in mid-line does not split a block") {
   Runner runner;
   Driver daemon("stat: count");

@@ -84,14 +84,12 @@ TEST_CASE("DTrace gets a program on either side of its own") {
       "a { @x[$1] = count(); @m = max(1) } END { normalize(@x, 5); clear(@m) }";
   CHECK(command_for({"sudo", "/usr/sbin/dtrace", "-qn", script, "7"}) ==
         Strings{"sudo", "/usr/sbin/dtrace", "-x", "argref", "-n", R"(END { printf("P exit\n"); })",
-                "-qn", script, "-n", R"(tick-10s
-{
+                "-qn", script, "-n", R"(tick-10s {
   printf("P 0\n"); printa(@x);
   printf("P 1\n"); printa(@m); trunc(@m);
   printf("P tick\n");
 }
-END
-{
+END {
   denormalize(@x);
   printf("P 0\n"); printa(@x);
   printf("P tick\n");
@@ -100,7 +98,7 @@ END
   const Strings fast = command_for({"dtrace", "-na{@=count()}"}, std::chrono::milliseconds(500));
   CHECK(Strings(fast.begin() + 1, fast.begin() + 5) ==
         Strings{"-x", "aggrate=125ms", "-x", "switchrate=125ms"});
-  CHECK(fast.back().starts_with("tick-500ms\n"));
+  CHECK(fast.back().starts_with("tick-500ms {"));
 }
 
 TEST_CASE("bpftrace gets one END, in which ours comes first") {

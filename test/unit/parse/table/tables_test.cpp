@@ -388,7 +388,7 @@ TEST_CASE("headings can be overridden") {
         Strings{"sshd.events[7] 1", "sshd.n[7] 512"});
   CHECK(clean_points_of(text, "{columns: 'D=name,depth=sample,*=_', stat: [sum, max]}") ==
         Strings{"R.events 1", "R.depth.sum 3", "R.depth.max 3"});
-  CHECK_THROWS_WITH(input_from("columns: 'COMM=key,value'"), Catch::Contains("has no heading"));
+  CHECK(contains(complaint("columns: 'COMM=key,value'"), "has no heading"));
 }
 
 TEST_CASE("numbers after a time are named by their labels") {

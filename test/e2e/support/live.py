@@ -1,0 +1,98 @@
+"""A daemon that watches a directory, and tracers that write into it.
+
+The workload, and captures, are for test/current and test/guest.
+"""
+
+import contextlib
+import os
+import pathlib
+import shlex
+import signal
+import subprocess
+
+from support import harness
+
+CAPTURES = pathlib.Path(os.environ.get("FIFOMUX_CAPTURES", "."))
+
+
+class Test(harness.Test):
+    def runner(self, *arguments, **options):
+        runner = harness.Daemon(arguments, **{"program": "fifomux-run", "env": self.env, **options})
+        self.addCleanup(runner.finish)
+        return runner
+
+    def once(self, *arguments, **options):
+        return self.run_program("--once", *arguments, program="fifomux-run", **options)
+
+    def watch(self, *options):
+        (self.dir / "fifos").mkdir(exist_ok=True)
+        return self.start("--control", self.dir / "control", *options, self.dir / "fifos")
+
+    def input(self):
+        inputs = self.status(self.dir / "control")["inputs"]
+        return inputs[0] if inputs else {}
+
+    @contextlib.contextmanager
+    def afresh(self, name):
+        """A subtest that has nothing left of those before it."""
+        self.doCleanups()
+        self.setUp()
+        with self.subTest(name):
+            yield
+
+    def workload(self, *actions):
+        """Starts test/workload.cpp, which does nothing until release()."""
+        process = self.spawn("workload", "await", 1, *actions, stdin=subprocess.PIPE)
+        self.addCleanup(process.stdin.close)
+        return process
+
+    def release(self, workload):
+        workload.communicate(b"\n", harness.DEADLINE)
+        self.assertEqual(workload.returncode, 0)
+
+    def redirect(self, name, *command):
+        """Runs a tracer into the FIFO `name` with 2>&1, and into a capture. Returns the capture's path, and a
+        function that stops the tracer as Ctrl-C does."""
+        capture = CAPTURES / f"{name}.txt"
+        capture.write_text("")
+        with self.writer(self.fifo(f"fifos/{name}")) as stream:
+            line = f"trap : INT; {shlex.join(map(str, command))} 2>&1 | tee -i {capture}"
+            shell = self.spawn("sh", "-c", line, stdout=stream.fd, start_new_session=True, preexec_fn=heed_ctrl_c)
+
+        def stop(number=signal.SIGINT):
+            with contextlib.suppress(ProcessLookupError):
+                if shell.poll() is None:
+                    os.killpg(shell.pid, number)
+            shell.wait(harness.DEADLINE)
+
+        self.addCleanup(stop, signal.SIGKILL)
+        return capture, stop
+
+    def run_example(self, script, workload, *options):
+        """The totals that an example gives under its own rule, by name and tags. `script` is a copy of its script.
+
+        It prints and then clears, so the workload runs between two ticks."""
+        name = script.stem
+        daemon = self.watch("-c", harness.ROOT / f"examples/{name}/fifomux.yaml")
+        capture, stop = self.redirect(name, script, *options)
+
+        def wait_for_ticks(count):
+            harness.wait_for(lambda: ticks_in(capture) >= count, lambda: f"a tick in:\n{capture.read_text()}")
+
+        wait_for_ticks(1)
+        self.release(workload)
+        wait_for_ticks(ticks_in(capture) + 1)
+        stop()
+        self.assertEqual(daemon.stop(), 0)
+        self.assertEqual(daemon.log.matching("warning"), [])
+        return harness.totals(daemon.out.points(), key=lambda point: " ".join([point.name, *point.tags.values()]))
+
+
+def heed_ctrl_c():
+    """A shell starts its background jobs with SIGINT ignored, and their children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def ticks_in(capture):
+    """Each example begins a tick with the time."""
+    return sum(line.count(":") == 2 and "@" not in line for line in capture.read_text().splitlines())
