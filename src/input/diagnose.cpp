@@ -6,6 +6,7 @@
 #include "input/reader_lock.hpp"
 #include "os/access.hpp"
 #include "os/fifo.hpp"
+#include "os/mounts.hpp"
 
 namespace fifomux {
 

@@ -5,24 +5,19 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <fstream>
 #include <map>
-#include <sstream>
 
 #include "os/fd.hpp"
+#include "os/mounts.hpp"
 
 namespace fifomux {
 namespace {
 
-/// What is mounted on each mount point, as a path within its own file system. Empty but on Linux.
+/// By mount point. A sandbox is made before we start, so once is enough.
 const std::map<std::string, std::string>& mounted_roots() {
   static const auto roots = [] {
     std::map<std::string, std::string> found;
-    std::ifstream table("/proc/self/mountinfo");
-    for (std::string line, skipped, root, point; std::getline(table, line);) {
-      std::istringstream(line) >> skipped >> skipped >> skipped >> root >> point;
-      found[point] = root;
-    }
+    for (const Mount& mount : read_mounts()) found[mount.point] = mount.root;
     return found;
   }();
   return roots;

@@ -6,15 +6,6 @@
 #include <algorithm>
 #include <charconv>
 
-#if defined(__linux__)
-#include <sys/vfs.h>
-#elif defined(__sun) || defined(__NetBSD__)
-#include <sys/statvfs.h>
-#else
-#include <sys/mount.h>
-#include <sys/param.h>
-#endif
-
 namespace fifomux {
 namespace {
 
@@ -24,32 +15,6 @@ Fd if_same(Fd fd, mode_t type, FileId id) {
   if ((status.st_mode & S_IFMT) == type && FileId::of(status) == id) return fd;
   errno = ESTALE;
   return {};
-}
-
-std::string file_system_name(const std::string& path) {
-#if defined(__linux__)
-  struct statfs status {};
-  if (::statfs(path.c_str(), &status) != 0) return {};
-  switch (static_cast<std::uint32_t>(status.f_type)) {
-    case 0x6969: return "nfs";
-    case 0x517B:
-    case 0xFE534D42:
-    case 0xFF534D42: return "smbfs";
-    case 0x01021997: return "9p";
-    case 0x00C36400: return "ceph";
-    case 0x65735546: return "fusefs";  // virtiofs too
-    default: return {};
-  }
-#elif defined(__sun)
-  struct statvfs status {};
-  return ::statvfs(path.c_str(), &status) == 0 ? status.f_basetype : "";
-#elif defined(__NetBSD__)
-  struct statvfs status {};
-  return ::statvfs(path.c_str(), &status) == 0 ? status.f_fstypename : "";
-#else
-  struct statfs status {};
-  return ::statfs(path.c_str(), &status) == 0 ? status.f_fstypename : "";
-#endif
 }
 
 Fd open_checked(int directory, const std::string& name, Links links, mode_t type, FileId id,
@@ -126,14 +91,6 @@ Fd open_at(int directory, const std::string& name, Links links, int flags) {
 Lock lock_file(int fd) {
   if (::flock(fd, LOCK_EX | LOCK_NB) == 0) return Lock::kOurs;
   return errno == EWOULDBLOCK ? Lock::kAnothers : Lock::kUnsupported;
-}
-
-std::optional<std::string> remote_file_system(const std::string& path) {
-  std::string name = file_system_name(path);
-  for (const char* remote : {"nfs", "smbfs", "9p", "p9fs", "ceph", "fusefs"}) {
-    if (name.starts_with(remote)) return name;
-  }
-  return std::nullopt;
 }
 
 std::optional<mode_t> parse_mode(std::string_view text) {

@@ -57,9 +57,6 @@ Lock lock_file(int fd);
 /// False only if another process holds the lock.
 inline bool try_lock(int fd) { return lock_file(fd) != Lock::kAnothers; }
 
-/// The name of the file system at `path`, if it is one across which FIFOs do not connect.
-std::optional<std::string> remote_file_system(const std::string& path);
-
 /// Permissions in octal, such as 0640.
 std::optional<mode_t> parse_mode(std::string_view text);
 

@@ -144,6 +144,10 @@ RunningTotals::Amount* DeclaredBlocks::total_of(Key key) {
 }
 
 void DeclaredBlocks::add(const AggregationName& aggregation, const RowBatch& rows) {
+  for (std::size_t at = 0; at < rows.size() * rows.names.size() && !has_sign_of_events_; ++at) {
+    has_sign_of_events_ =
+        !rows.keys[at / rows.names.size()].key.empty() || rows.values[at] != Number();
+  }
   // A newline in a map's key leaves the end of its entry to look like a row.
   const auto is_end_of_entry = [](const HashedKey& each) {
     return each.key.without_detail().bytes().ends_with("]:");
@@ -170,6 +174,7 @@ void DeclaredBlocks::add(const AggregationName& aggregation, const RowBatch& row
 
 void DeclaredBlocks::add(const AggregationName& aggregation, const HashedKey& key, ValueName name,
                          const Histogram& histogram) {
+  has_sign_of_events_ = has_sign_of_events_ || histogram.count() != 0;
   const Route way = route(aggregation, 1);
   if (way == Route::kAsItIs) return next_.add(aggregation, key, name, histogram);
   if (way == Route::kDropped || !open_) return;

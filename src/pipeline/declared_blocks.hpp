@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "aggregate/settings.hpp"
 #include "aggregate/window_receiver.hpp"
@@ -53,6 +54,9 @@ class DeclaredBlocks final : public BlockReceiver {
     if (!open_) next_.end_tick();
   }
   void miss_rows() override;
+  /// Whether a row since the last call has shown that a probe fired. A 0 with no key does not, as
+  /// bpftrace prints that for an empty map.
+  bool take_sign_of_events() { return std::exchange(has_sign_of_events_, false); }
 
   void persist(auto& archive) { archive(known_, open_, use_, starts_at_zero_, keys_); }
 
@@ -78,6 +82,7 @@ class DeclaredBlocks final : public BlockReceiver {
   std::optional<mark::Aggregation> open_;
   Use use_ = Use::kPoints;
   bool starts_at_zero_ = false;
+  bool has_sign_of_events_ = false;
   std::size_t keys_ = 0;  // in all the totals
 };
 

@@ -109,7 +109,6 @@ void Intake::persist(Archive& archive) {
   archive(*parser_, aggregator(), last_printed_, flow_, burst_, clock_, declared_, marks_);
   if (!archive.is_loading()) return;
   inherited_blocks_ = aggregator().block_count();
-  rows_noted_ = rows();
   take_ending_from_parser();
 }
 
@@ -237,7 +236,7 @@ void Intake::end_of_text() {
 }
 
 void Intake::note_new_rows() {
-  if (std::exchange(rows_noted_, rows()) != rows()) parts_.liveness.note_row();
+  if (declared_.take_sign_of_events()) parts_.liveness.note_row();
 }
 
 void Intake::note_new_blocks() {

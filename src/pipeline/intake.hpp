@@ -130,7 +130,6 @@ class Intake final : private ParseReport, private MarkReader::Input {
 
   std::uint64_t rows_of_earlier_parsers_ = 0;
   std::uint64_t inherited_blocks_ = 0;
-  std::uint64_t rows_noted_ = 0;
   std::uint64_t blocks_noted_ = 0;
 };
 

@@ -11,6 +11,7 @@
 #include "metric/mark.hpp"
 #include "os/file.hpp"
 #include "os/log.hpp"
+#include "os/mounts.hpp"
 
 namespace fifomux::run {
 namespace {
@@ -189,10 +190,11 @@ std::shared_ptr<Destination> open_destination(const DestinationSettings& setting
              fifo->make() && ::access(settings.path.c_str(), W_OK) == 0) {
     return fifo;
   }
-  throw SettingError(fmt::format(
-      "{}: cannot be made or written to: {}; check its directory, and that this user "
-      "may write there{}",
-      settings.path, error_text(), share == "nfs" ? "; NFS usually takes root for nobody" : ""));
+  throw SettingError(
+      fmt::format("{}: cannot be made or written to: {}; check its directory, and that this user "
+                  "may write there{}",
+                  settings.path, error_text(),
+                  share && share->starts_with("nfs") ? "; NFS usually takes root for nobody" : ""));
 }
 
 }  // namespace fifomux::run

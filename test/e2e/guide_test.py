@@ -183,8 +183,9 @@ class Recipes(Recipe):
         self.shell.replacements["carbon:2003"] = f"127.0.0.1:{carbon.port}"
         self.start_daemon()
         self.replay(session)
-        (name,) = wait_for(carbon.names, "a series")
-        self.assertRegex(name, r"^tracing\.[\w-]+\.oncpu\.sshd\.rate$")
+        (name,) = wait_for(lambda: [name for name in carbon.names() if ".sshd." in name], carbon.names)
+        for each in carbon.names():
+            self.assertRegex(each, r"^tracing\.[\w-]+\.oncpu\.[\w-]+\.rate$")
         times = wait_for(lambda: len(history := carbon.history(name)) >= 3 and history, "three points")
         self.assertTrue(all(0 <= rate < 1000 for rate in times.values()) and max(times.values()) > 0, times)
         info = subprocess.check_output(["whisper-info", "--json", next(carbon.whisper.rglob("*.wsp"))])

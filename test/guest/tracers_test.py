@@ -106,7 +106,7 @@ class Libbpf(machine.Test):
     def test_filetop_runs_with_no_terminal(self):
         proxy, workload = self.start_daemon(), self.workload("write", 300)
         self.start_tracer("files", f"#!/bin/sh\nexec filetop --all --pid {workload.pid} 5\n")
-        wait_for(lambda: self.served("files").get("blocks"), "a tick")
+        wait_for(lambda: self.served("files").get("bytes", 0) > 200, "its first header")
         self.release(workload)
         self.assertEqual(proxy.wait_for_line("files.writes", "comm=workload").split()[1], "300")
         self.assertEqual((self.served("files")["skipped"], self.served("files")["last_end"]), (0, None))

@@ -5,14 +5,13 @@ The workload, and captures, are for test/current and test/guest.
 
 import contextlib
 import os
-import pathlib
 import shlex
+import shutil
 import signal
 import subprocess
+import time
 
 from support import harness
-
-CAPTURES = pathlib.Path(os.environ.get("FIFOMUX_CAPTURES", "."))
 
 
 class Test(harness.Test):
@@ -53,8 +52,8 @@ class Test(harness.Test):
     def redirect(self, name, *command):
         """Runs a tracer into the FIFO `name` with 2>&1, and into a capture. Returns the capture's path, and a
         function that stops the tracer as Ctrl-C does."""
-        capture = CAPTURES / f"{name}.txt"
-        capture.write_text("")
+        capture = self.file(f"{name}.txt", "")
+        self.addCleanup(shutil.copy, capture, os.environ["FIFOMUX_CAPTURES"])
         with self.writer(self.fifo(f"fifos/{name}")) as stream:
             line = f"trap : INT; {shlex.join(map(str, command))} 2>&1 | tee -i {capture}"
             shell = self.spawn("sh", "-c", line, stdout=stream.fd, start_new_session=True, preexec_fn=heed_ctrl_c)
@@ -68,18 +67,19 @@ class Test(harness.Test):
         self.addCleanup(stop, signal.SIGKILL)
         return capture, stop
 
-    def run_example(self, script, workload, *options):
+    def run_example(self, script, workload):
         """The totals that an example gives under its own rule, by name and tags. `script` is a copy of its script.
 
         It prints and then clears, so the workload runs between two ticks."""
         name = script.stem
         daemon = self.watch("-c", harness.ROOT / f"examples/{name}/fifomux.yaml")
-        capture, stop = self.redirect(name, script, *options)
+        capture, stop = self.redirect(name, script)
 
         def wait_for_ticks(count):
             harness.wait_for(lambda: ticks_in(capture) >= count, lambda: f"a tick in:\n{capture.read_text()}")
 
         wait_for_ticks(1)
+        time.sleep(1)  # its clearing prints nothing to wait for
         self.release(workload)
         wait_for_ticks(ticks_in(capture) + 1)
         stop()

@@ -39,9 +39,11 @@ TEST_CASE("a tracer that cannot attach or load gives no point, and is failing in
   CHECK(is_up(input));
 }
 
-TEST_CASE("rows before a complaint do not answer it") {
+TEST_CASE("neither an earlier row nor the 0 of an empty map answers a complaint") {
   Driver input;
   CHECK(!is_up(input.tick("@n: 1\n" + kCannotAttach + '\n')));
+  CHECK(!is_up(input.tick("@n: 0\n")));
+  CHECK(is_up(input.tick("@h: \n[2, 4)     3 |@|\n\n")));
 }
 
 TEST_CASE("on standard error, words that could be a row are a complaint too") {
