@@ -105,10 +105,10 @@ class Libbpf(machine.Test):
 
     def test_filetop_runs_with_no_terminal(self):
         proxy, workload = self.start_daemon(), self.workload("write", 300)
-        self.start_tracer("files", f"#!/bin/sh\nexec filetop --all --pid {workload.pid} 5\n")
-        wait_for(lambda: self.served("files").get("bytes", 0) > 200, "its first header")
+        self.start_tracer("files", "#!/bin/sh\nexec filetop --all --rows 500 5\n")
+        wait_for(lambda: self.served("files").get("blocks"), "a tick")
         self.release(workload)
-        self.assertEqual(proxy.wait_for_line("files.writes", "comm=workload").split()[1], "300")
+        proxy.wait_for_line("files.writes 300 ", "comm=workload")
         self.assertEqual((self.served("files")["skipped"], self.served("files")["last_end"]), (0, None))
 
     def test_lost_events_are_drops(self):
