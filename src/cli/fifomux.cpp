@@ -1,10 +1,13 @@
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "daemon/daemon.hpp"
+#include "metric/text.hpp"
 
 #ifdef FIFOMUX_SERVICE_CHECK
 namespace {
@@ -12,18 +15,16 @@ namespace {
 /// Whether root asks the installed program to check the systemd service's configuration, and no
 /// more. Only the service's own account and sandbox can give the answer.
 bool asks_about_service(std::vector<std::string> arguments) {
+  if (std::erase(arguments, "--check") != 1) return false;
+  const std::string words = fmt::format("{}", fmt::join(arguments, "="));
+  std::string_view file = words;
+  const std::string_view flag = fifomux::take_until(file, '=');
   std::error_code absent;
-  const auto is_its_file = [&](const std::string& word) {
-    return std::filesystem::equivalent(word.substr(word.find('=') + 1), FIFOMUX_SERVICE_CONFIG,
-                                       absent);
-  };
-  std::erase_if(arguments,
-                [](const std::string& word) { return word == "-c" || word == "--config"; });
   // A child of systemd is the service's check itself.
-  return std::erase(arguments, "--check") == 1 && arguments.size() == 1 &&
-         is_its_file(arguments[0]) && ::geteuid() == 0 && ::getppid() != 1 &&
-         std::filesystem::exists("/run/systemd/system", absent) &&
-         std::filesystem::equivalent("/proc/self/exe", FIFOMUX_SERVICE_PROGRAM, absent);
+  return (flag == "-c" || flag == "--config") && ::geteuid() == 0 && ::getppid() != 1 &&
+         std::filesystem::equivalent(file, FIFOMUX_SERVICE_CONFIG, absent) &&
+         std::filesystem::equivalent("/proc/self/exe", FIFOMUX_SERVICE_PROGRAM, absent) &&
+         std::filesystem::exists("/run/systemd/system", absent);
 }
 
 }  // namespace

@@ -131,6 +131,14 @@ class Checker {
   bool out_of_descriptors_ = false;
 };
 
+void check_can_make(const std::string& path) {
+  if (path.empty()) return;
+  const std::string parent = path.substr(0, path.rfind('/', path.find_last_not_of('/')) + 1);
+  if (::access(parent.empty() ? "." : parent.c_str(), W_OK | X_OK) == 0) return;
+  log::warning("{}: cannot be made: {}{}", path, path_error(path, errno, "make its directory"),
+               kWillNotStart);
+}
+
 }  // namespace
 
 void check_spool_access(const DaemonSettings& settings) {
@@ -143,6 +151,9 @@ void check_spool_access(const DaemonSettings& settings) {
 void check_configuration(const Config& config, const std::optional<Account>& account) {
   prepare_sinks(config.daemon.sinks);
   const InputPaths paths(config, InputPaths::Purpose::kCheck, account);
+  const std::string& spool = config.daemon.spool_directory;
+  if (::access(spool.c_str(), R_OK | X_OK) != 0) check_can_make(spool);
+  check_can_make(config.daemon.control);
   // So as to see the FIFOs as the daemon would.
   if (account && ::geteuid() == 0) {
     become(*account);
@@ -153,13 +164,6 @@ void check_configuration(const Config& config, const std::optional<Account>& acc
     }
   }
   check_spool_access(config.daemon);
-  for (const std::string& path : {config.daemon.spool_directory, config.daemon.control}) {
-    const std::string parent = path.substr(0, path.rfind('/', path.find_last_not_of('/')) + 1);
-    if (!parent.empty() && ::access(parent.c_str(), F_OK) != 0 && errno == ENOENT) {
-      log::warning("{}: its directory is missing; until that is made, fifomux will not start",
-                   path);
-    }
-  }
   print_indented(daemon_settings_text(config), "");
   for (const SinkPlan& sink : config.daemon.sinks) {
     if (!sink.remark.empty()) print_indented(fmt::format("# {}: {}\n", sink.name, sink.remark), "");

@@ -75,7 +75,7 @@ void InputPaths::classify(const Config& config, const InputEntry& entry, Purpose
   const auto complain = [&](const std::string& problem) {
     const std::string text = place_and_path(entry) + ": " + problem;
     if (purpose == Purpose::kRun || entry.place.empty()) throw SettingError(text);
-    log::warning("{}; until then fifomux will not start on this machine", text);
+    log::warning("{}{}", text, kWillNotStart);
   };
   if (is_own_descriptor(entry.path)) return files_.push_back(&entry);
   const std::optional<gid_t> group = entry.group.empty() ? std::nullopt : find_group(entry.group);

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "config/settings.hpp"
@@ -10,6 +11,10 @@
 #include "os/process.hpp"
 
 namespace fifomux {
+
+/// Ends such a warning of --check. config/check-service makes an error of it.
+inline constexpr std::string_view kWillNotStart =
+    "; until then fifomux will not start on this machine";
 
 /// The configured inputs, sorted by what their paths turned out to be.
 class InputPaths {

@@ -30,8 +30,9 @@ Kind kind_by_words(std::string_view message, Kind kind) {
       if (contains(text, failure + verb)) return Kind::kCannotTrace;
     }
   }
-  for (const char* phrase : {"invalid probe specifier", "no probes to attach", "no matches for ",
-                             "tracepoint not found", "tracepoints not found", "as the root user"}) {
+  for (const char* phrase :
+       {"invalid probe specifier", "no probes to attach", "no matches for ", "tracepoint not found",
+        "tracepoints not found", "as the root user", "and/or load"}) {
     if (contains(text, phrase)) return Kind::kCannotTrace;
   }
   return kind;
@@ -66,6 +67,8 @@ std::optional<Diagnostic> find_dtrace_message(std::string_view line) {
   for (std::size_t at = line.find(kPrefix); at != kNowhere; at = line.find(kPrefix, at + 1)) {
     if (auto message = dtrace_message(line.substr(at + kPrefix.size()))) {
       message->start = at;
+      // It says that before any row, so amid one it may be a file's name.
+      if (at > 0 && message->kind == Kind::kCannotTrace) message->kind = Kind::kError;
       return message;
     }
     // In the first column it is DTrace speaking, whatever it says. Elsewhere it may be a key.
@@ -74,40 +77,37 @@ std::optional<Diagnostic> find_dtrace_message(std::string_view line) {
   return std::nullopt;
 }
 
-/// "Lost 7 events", "Possibly lost 7 samples" or "lost 7 events on CPU #0".
-std::optional<Diagnostic> find_loss(std::string_view line) {
-  const bool names_cpu = contains(line, " on CPU #");
-  if (names_cpu) {
-    std::string_view cpu = line.substr(line.rfind(" on CPU #"));
-    line.remove_suffix(cpu.size());
-    take(cpu, " on CPU #");
-    if (take_while(cpu, is_digit).size() > 4 || !(cpu.empty() || cpu == "!")) return std::nullopt;
-  }
-  if (!line.ends_with(" samples") && !line.ends_with(" events")) return std::nullopt;
-  for (const std::string_view opening : {"Possibly lost ", "Lost ", "lost "}) {
-    const std::size_t at = line.rfind(opening);
-    if (at == kNowhere || (opening == "lost " && at > 0 && !names_cpu)) continue;
-    std::string_view rest = line.substr(at + opening.size());
-    const auto amount = take_amount(rest);
-    if (amount && !contains(rest, " ")) return Diagnostic{Kind::kDrops, *amount, at};
-  }
-  return std::nullopt;
+std::optional<Diagnostic> find_loss(std::string_view line, std::string_view before,
+                                    std::string_view after) {
+  const std::size_t at = line.ends_with(after) ? line.rfind(before) : kNowhere;
+  if (at == kNowhere) return std::nullopt;
+  std::string_view rest = line.substr(at + before.size());
+  const auto amount = take_amount(rest);
+  if (!amount || rest != after) return std::nullopt;
+  return Diagnostic{Kind::kDrops, *amount, at};
 }
 
-/// What libbpf, bcc and their tools print. Most of it has no prefix, and some ends in an errno.
+/// What libbpf, bcc and their tools print. Most of it has no prefix, and a script may count its own
+/// failures in such words. So it must be a whole line, and have a word of theirs or an errno.
 std::optional<Diagnostic> find_libbpf_message(std::string_view line) {
   if (line.starts_with("libbpf: ")) {
     return Diagnostic{contains(line, "failed") ? Kind::kCannotTrace : Kind::kNotice};
   }
-  if (!starts_with_any(line, {"failed to ", "cannot attach ", "missed kernel stack: "})) {
-    return std::nullopt;
+  if (!begins_like_message(line) || contains(line, "  ")) return std::nullopt;
+  if (line == "failed to get syms") return Diagnostic{};
+  if (std::string_view rest = line; take(rest, "lost ") || take(rest, "Lost ")) {
+    const auto amount = take_amount(rest);
+    if (!amount || !take(rest, "events on CPU #") || contains(rest, " ")) return std::nullopt;
+    return Diagnostic{Kind::kDrops, *amount};
   }
-  const Kind kind =
-      line == "failed to get syms" ? Kind::kNotice : kind_by_words(line, Kind::kError);
-  // A script may count its own errors in such words, but then with no negative number.
-  const bool has_errno = contains(line, ": -") || (contains(line, ": ") && contains(line, "BPF"));
-  if (is_digit(trim_right(line).back()) && !has_errno) return std::nullopt;
-  return Diagnostic{.kind = kind, .is_guess = true};
+  const std::string_view last = line.substr(line.rfind(' ') + 1);
+  const bool is_theirs =
+      starts_with_any(line, {"cannot attach ", "failed to load attach ", "failed to attach "})
+          ? !is_digits(last) || contains(line, ": ")
+          : starts_with_any(lower_case(line), {"failed to ", "error ", "missed kernel stack: "}) &&
+                (contains(line, " BPF ") || (last.starts_with('-') && is_digits(last.substr(1))));
+  if (!is_theirs) return std::nullopt;
+  return Diagnostic{.kind = kind_by_words(line, Kind::kError), .is_guess = true};
 }
 
 /// "ERROR: ...", or the same after a place in the script, such as "io.bt:3:5-20: ".
@@ -135,10 +135,13 @@ bool is_script_quotation(std::string_view line) {
 }
 
 std::optional<Diagnostic> find_diagnostic(std::string_view line) {
-  if (!contains(line, ":") && !may_be_bare_diagnostic(line)) return std::nullopt;
-  if (auto loss = find_loss(line)) return loss;
-  if (auto message = find_dtrace_message(line)) return message;
+  if (line.ends_with('s')) {
+    if (auto loss = find_loss(line, "Lost ", "events")) return loss;
+    if (auto loss = find_loss(line, "Possibly lost ", "samples")) return loss;
+  }
   if (auto message = find_libbpf_message(line)) return message;
+  if (line.find(':') == kNowhere) return std::nullopt;
+  if (auto message = find_dtrace_message(line)) return message;
   return find_bpftrace_message(line);
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
+
+#include "metric/hash.hpp"
 
 namespace fifomux {
 
@@ -27,11 +28,12 @@ struct Diagnostic {
 };
 
 std::optional<Diagnostic> find_diagnostic(std::string_view line);
-/// A quick test, true of every message that has no colon.
-inline bool may_be_bare_diagnostic(std::string_view line) {
-  constexpr std::size_t kCpuNumber = 6;  // "#1023!"
-  return line.ends_with('s') || line.starts_with("failed ") || line.starts_with("cannot ") ||
-         line.substr(line.size() - std::min(line.size(), kCpuNumber)).find('#') != line.npos;
+/// A quick test, true of every message of libbpf's tools that has no prefix.
+inline bool begins_like_message(std::string_view line) {
+  if (line.size() < 4) return false;
+  const auto is = [start = load<std::uint32_t>(line.data()) | load<std::uint32_t>(" \0\0\0")](
+                      const char* word) { return start == load<std::uint32_t>(word); };
+  return is("failed") || is("cannot") || is("error") || is("lost") || is("missed");
 }
 /// The same as find_diagnostic(), for a line that is known to be no data.
 std::optional<Diagnostic> read_message(std::string_view line);

@@ -52,6 +52,7 @@ enum class Advice : std::uint8_t {
   kSummedLevel,
   kBuffering,
   kWrongClock,
+  kOnlyMessages,
 };
 
 /// Takes all that a parser has to tell, other than rows.

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "parse/decoration.hpp"
+#include "parse/diagnostic.hpp"
 #include "parse/kernels.hpp"
 #include "parse/line_masks.hpp"
 #include "parse/text.hpp"
@@ -17,7 +18,8 @@ namespace fifomux {
 template <typename Mask>
 bool may_be_non_row(const LineMasks<Mask>& line) {
   const char first = line.text[first_bit(line.words)];
-  if ((first | 0x20) == '{' || first == kByteOrderMark[0] || begins_like_banner(line.text)) {
+  if ((first | 0x20) == '{' || first == kByteOrderMark[0] || begins_like_banner(line.text) ||
+      begins_like_message({line.text, line.size})) {
     return true;
   }
   if (line.punctuation == 0) return false;

@@ -181,13 +181,15 @@ void Health::tracer_said(const Line& line, const Diagnostic& diagnostic, Instant
   }
   const bool is_drop = diagnostic.kind == Diagnostic::Kind::kDrops;
   log::Tally& tally = is_drop ? problems().drops : problems().errors;
-  if (!tally.add(diagnostic.count, now)) return;
+  const bool is_due = tally.add(diagnostic.count, now);
   if (diagnostic.kind == Diagnostic::Kind::kCannotTrace) {
+    if (!problems_->complaints.add(1, now)) return;
     return log_.warning(
-        "the tracer says {}, and is unhealthy until it yields a row; check that it suits this "
-        "kernel, and runs as root",
+        "the tracer says {}, so it may trace nothing; check that it suits this kernel, and runs as "
+        "root",
         log::excerpt(line.text));
   }
+  if (!is_due) return;
   log_.warning("the tracer reports {} so far, so its numbers may be low: {}; {}",
                count_text(tally.total(), is_drop ? "drop" : "error"), log::excerpt(line.text),
                is_drop ? "enlarge its buffers, or trace less" : "fix the script");

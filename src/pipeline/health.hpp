@@ -83,6 +83,7 @@ class Health {
     std::array<log::Tally, kWarningKinds> warnings;
     log::Tally drops;
     log::Tally errors;
+    log::Tally complaints;  // those of the errors that may keep it from tracing
     log::Tally discards;
     log::Tally lost_ticks;
     std::uint64_t lost_lines = 0;

@@ -235,12 +235,8 @@ void Intake::end_of_text() {
   note_new_blocks();
 }
 
-void Intake::note_new_rows() {
-  if (declared_.take_sign_of_events()) parts_.liveness.note_row();
-}
-
 void Intake::note_new_blocks() {
-  note_new_rows();
+  if (declared_.take_sign_of_events()) parts_.liveness.note_row();
   if (std::exchange(blocks_noted_, blocks()) == blocks()) return;
   parts_.liveness.note_block(clock_.last_bytes());
 }
@@ -276,7 +272,6 @@ void Intake::tracer_said(const Line& line, const Diagnostic& diagnostic) {
     case Diagnostic::Kind::kError:
       return explain(line, "the tracer's error: the numbers may be low");
     case Diagnostic::Kind::kCannotTrace:
-      note_new_rows();
       parts_.liveness.tracer_complained(line.text);
       return explain(line, "the tracer cannot attach a probe, or load its program");
     case Diagnostic::Kind::kDrops:

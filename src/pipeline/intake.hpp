@@ -99,7 +99,6 @@ class Intake final : private ParseReport, private MarkReader::Input {
   void fall_silent();
   void settle();
   void end_burst();
-  void note_new_rows();
   void note_new_blocks();
   void take_ending_from_parser();
 

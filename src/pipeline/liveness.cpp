@@ -17,6 +17,7 @@ constexpr std::chrono::seconds kHealthyAfter{10};
 void Liveness::begin_trial(Instant now) {
   has_failed_ |= !complaint_.empty();
   complaint_.clear();
+  has_rows_ = false;
   started_ = now;
 }
 
@@ -72,7 +73,14 @@ std::string Liveness::last_end() const {
 void Liveness::tracer_complained(std::string_view words) {
   constexpr std::size_t kLongest = 256;
   // Of several, the longest most likely names the probe and the cause.
-  if (words.size() > complaint_.size()) complaint_ = words.substr(0, kLongest);
+  if (!has_rows_ && words.size() > complaint_.size()) complaint_ = words.substr(0, kLongest);
+}
+
+void Liveness::note_row() {
+  has_rows_ = true;
+  complaint_.clear();
+  // Something else writes now, with no marks.
+  if (writer_ == Writer::kEnded) writer_ = Writer::kPresent;
 }
 
 void Liveness::note_block(Instant now) {

@@ -37,8 +37,8 @@ class Liveness {
 
   /// The tracer has said, in these words, that it cannot attach a probe or load its program.
   void tracer_complained(std::string_view words);
-  /// It may have needed only one of several probes.
-  void note_row() { complaint_.clear(); }
+  /// That answers any complaint, since it may need only one of several probes.
+  void note_row();
   void note_block(Instant now);
   /// Zero for never.
   void set_stale_after(Duration time) { stale_after_ = time; }
@@ -71,6 +71,7 @@ class Liveness {
   InputLog log_;
   Writer writer_;
   bool has_failed_ = false;
+  bool has_rows_ = false;      // from this tracer
   bool has_vanished_ = false;  // fifomux-run itself has gone, with no end mark
   bool is_logged_as_failed_ = false;
   bool is_logged_as_stale_ = false;

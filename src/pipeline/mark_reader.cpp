@@ -172,7 +172,13 @@ void MarkReader::apply(const mark::Baseline& /*baseline*/) {
 
 void MarkReader::apply(const mark::Message& message) {
   if (const auto diagnostic = read_message(message.text)) {
-    parts_.report.tracer_said({message.text, 0}, *diagnostic);
+    return parts_.report.tracer_said({message.text, 0}, *diagnostic);
+  }
+  constexpr unsigned kMoreThanBanner = 10;
+  if (parts_.input.parser().rows() == 0 && ++unknown_messages_ == kMoreThanBanner) {
+    parts_.health.advise(Advice::kOnlyMessages,
+                         "its tracer writes to standard error, and has given no row; if its data "
+                         "is there, give fifomux-run --stderr merge");
   }
 }
 

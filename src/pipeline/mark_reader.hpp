@@ -82,6 +82,7 @@ class MarkReader {
   Moment now_;
   std::optional<std::int64_t> run_;
   std::optional<std::int64_t> last_tick_;
+  unsigned unknown_messages_ = 0;  // before any row
   bool may_be_in_tick_ = false;
   bool needs_header_ = false;  // so the lines of a baseline are to be parsed
 };

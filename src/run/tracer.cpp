@@ -30,7 +30,7 @@ Tracer::Tracer(Loop& loop, Child& child, Marker& marker, const std::vector<std::
       child_(child),
       marker_(marker),
       merges_errors_(merges_errors),
-      output_{{}, {loop, [this](short) { read_both(); }}},
+      output_{{}, {loop, [this](short) { read(output_); }}},
       errors_{{}, {loop, [this](short) { read(errors_); }}},
       deadline_(loop, [this] { on_deadline(); }),
       stall_(loop, [this] { marker_.release_lines(); }) {
@@ -64,12 +64,6 @@ bool Tracer::read(Output& output) {
     if (exit_ && !output_.pipe && !errors_.pipe) deadline_.set(loop_.now());
   }
   return size > 0;
-}
-
-/// A complaint that was printed before a row must not be passed on after it, or it would stand.
-void Tracer::read_both() {
-  read(errors_);
-  read(output_);
 }
 
 void Tracer::take_output(std::string_view bytes) {
@@ -125,7 +119,7 @@ void Tracer::on_deadline() {
 void Tracer::finish() {
   child_.kill_all();
   // A writer that has escaped us could keep the pipe full for ever.
-  for (Output* output : {&errors_, &output_}) {
+  for (Output* output : {&output_, &errors_}) {
     for (int reads = 0; reads < 4 && read(*output);) ++reads;
     output->watch.stop();
   }

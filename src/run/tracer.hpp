@@ -38,7 +38,6 @@ class Tracer {
 
   [[nodiscard]] Moment now() const;
   bool read(Output& output);
-  void read_both();
   void take_output(std::string_view bytes);
   void take_errors(std::string_view bytes);
   void on_deadline();

@@ -173,6 +173,10 @@ class EmptyGraph(Watched):
         config = self.config(inputs=[{"path": self.dir / "absent/io", "create": True}])
         self.assertIn("cannot create the FIFO", self.run_program("--check", "-c", config).stderr)
 
+    def test_and_a_spool_or_a_socket_that_cannot_be_made(self):
+        options = ("--spool", self.dir / "absent/spool", "--control", self.dir / "absent/control")
+        self.assertEqual(self.run_program("--check", *options, self.top).stderr.count("fifomux will not start"), 2)
+
     def test_a_second_daemon_which_takes_over_when_the_first_has_gone(self):
         fifo = self.fifo("top/a")
         first = self.start(self.top)

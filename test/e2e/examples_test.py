@@ -126,8 +126,13 @@ def without_tracefs(script):
 
 class Scripts(harness.Test):
     def compile(self, script):
-        """-d stops before anything is loaded or attached."""
-        command = ["bpftrace", "-d", self.file("script.bt", without_tracefs(script))]
+        """Both ways stop before anything is loaded or attached. --emit-elf and --dry-run do not."""
+        if "--mode" in subprocess.getoutput("bpftrace --help"):
+            # It looks for each probe, and a kernel may have no kprobes.
+            options, script = ("--mode", "codegen"), re.sub(r"kprobe:\w+", "rawtracepoint:sched_switch", script)
+        else:
+            options, script = ("-d",), without_tracefs(script)
+        command = ["bpftrace", *options, self.file("script.bt", script)]
         return subprocess.run(command, capture_output=True, text=True, timeout=harness.DEADLINE * 2)
 
     def test_bpftrace_scripts_compile(self):

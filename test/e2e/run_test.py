@@ -216,7 +216,7 @@ class Health(RunTest):
         words = "WARNING: could not attach probe kprobe:absent, skipping."
         script = f'echo "{words}" >&2; read word <"$0"; echo @calls: 3; exec sleep 60'
         self.runner(self.dir / "fifos/t", "sh", "-c", script, gate)
-        daemon.log.wait_for_line(words, "unhealthy")
+        daemon.log.wait_for_line(words, "may trace nothing")
         daemon.stop()
         daemon = self.watch()
         shown = self.run_program("--control", self.dir / "control", "status", program="fifomuxctl", status=1).stdout
@@ -260,8 +260,8 @@ class Every(RunTest):
         text = """#!/usr/bin/env bpftrace
             // @comment = count();
             interval:ms:10 /@n < $1/ {
-                @start[@n] = nsecs; @n++;
-                @calls["a"] = count(); @size = hist(@n); @most = max(@n); @mean = avg(@n); @net = sum(50 - @n);
+                @start[@n] = nsecs; @n++; $n = (int64)@n;
+                @calls["a"] = count(); @size = hist($n); @most = max($n); @mean = avg($n); @net = sum(50 - $n);
                 if (@n == $1) { exit(); }
             }
             END { printf("Calls: 5\\n"); print(@calls); clear(@calls); }"""

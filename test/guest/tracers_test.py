@@ -84,7 +84,7 @@ class CannotAttach(machine.Test):
             with self.afresh(name):
                 daemon = self.watch()
                 _, stop = self.redirect(name.removesuffix(".bt"), f"/usr/sbin/{name}")
-                daemon.log.wait_for_line("the tracer says", "unhealthy")
+                daemon.log.wait_for_line("the tracer says", "may trace nothing")
                 wait_for(lambda: name == "biolatency.bt" or self.input()["writer"] == "none", "its end")
                 stop()
                 self.assertFalse(self.input()["healthy"])

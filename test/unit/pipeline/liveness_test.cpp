@@ -22,7 +22,9 @@ TEST_CASE("a tracer that cannot attach or load gives no point, and is failing in
   const std::string words = GENERATE(
       kCannotAttach.c_str(), "cannot attach kprobe, probe entry may not exist",
       "libbpf: prog 'x': failed to prepare load attributes: -3", "failed to load BPF object: -3",
-      "failed to load BPF object: 13", "failed to load attach blk_account_io_start",
+      "failed to load BPF object: 13", "failed to load BPF object -3",
+      "Failed to attach BPF programs: -2", "failed to open and/or load BPF object",
+      "failed to load attach blk_account_io_start",
       "stdin:1:1-24: ERROR: tracepoint not found: sched:absent",
       "stdin:1:1-24: ERROR: No matches for tracepoint sched:absent.",
       "dtrace: failed to initialize dtrace: DTrace requires additional privileges",
@@ -33,15 +35,36 @@ TEST_CASE("a tracer that cannot attach or load gives no point, and is failing in
   for (int tick = 0; tick < 20; ++tick) input.tick("\n");
   CHECK(input.pipeline.liveness().complaint() == words);
   CHECK(!is_up(input));
-  CHECK(input.times_logged("unhealthy") == 1);
+  CHECK(input.times_logged("may trace nothing") == 1);
   CHECK(input.skips().empty());
   CHECK(input.tick("@n: 1\n").take() == Strings{"n 1"});
   CHECK(is_up(input));
 }
 
-TEST_CASE("neither an earlier row nor the 0 of an empty map answers a complaint") {
+TEST_CASE("a tracer that has given a row has no complaint") {
   Driver input;
-  CHECK(!is_up(input.tick("@n: 1\n" + kCannotAttach + '\n')));
+  input.feed(started() + "a 1\n").wait(Duration(GENERATE(0, 20, 600)));
+  CHECK(is_up(input.tick(said(kCannotAttach))));
+}
+
+TEST_CASE("rows with no marks after a tracer's end are another writer's") {
+  Driver input;
+  CHECK(!is_up(input.tick(started() + "a 1\n" + mark::line_of(mark::End{.status = 3}))));
+  CHECK(is_up(input.tick("a 2\n")));
+}
+
+TEST_CASE("a tool that prints only to standard error is pointed to --stderr merge") {
+  const bool has_row = GENERATE(true, false);
+  Driver input;
+  input.tick(started() + (has_row ? "a 1\n" : ""));
+  for (int tick = 0; tick < 30; ++tick) input.tick(said("b 1"));
+  CHECK(input.times_logged("--stderr merge") == (has_row ? 0 : 1));
+}
+
+TEST_CASE("the 0 of an empty map answers no complaint, nor does an earlier error hide it") {
+  Driver input;
+  CHECK(!is_up(input.tick("error polling perf buffer: -4\n" + kCannotAttach + '\n')));
+  CHECK(input.times_logged("may trace nothing") == 1);
   CHECK(!is_up(input.tick("@n: 0\n")));
   CHECK(is_up(input.tick("@h: \n[2, 4)     3 |@|\n\n")));
 }
@@ -84,12 +107,11 @@ TEST_CASE("a restart changes no tracer's health") {
   }
 }
 
-TEST_CASE("libbpf's lost events are drops, also amid a row of a table") {
-  const std::string row = "4242   dd      512  x   y    z\n";
-  const std::string text = "PID    COMM  BYTES  A   B    C\n" + row + row +
-                           "lost 3810 events on CPU #0\n" + row + row.substr(0, 9) +
-                           "Lost 831 events on CPU #12!\n" + row.substr(9) +
-                           "failed to get syms for it\n" + row;
+TEST_CASE("libbpf's lost events are drops, but no file's name is") {
+  const std::string row = "4242   dd      512  /x\n";
+  const std::string text =
+      "PID    COMM  BYTES  FILE\n" + row + row + "lost 3810 events on CPU #0\n" + row +
+      "4242   dd      512  /lost 99 events on CPU #0\n" + "Lost 831 events on CPU #12!\n" + row;
   Driver input;
   input.feed(text).finish();
   CHECK(input.pipeline.rows() == 5);
@@ -106,9 +128,18 @@ TEST_CASE("libbpf's messages break no stack") {
   CHECK(input.skips().empty());
 }
 
+TEST_CASE("nor is one taken for a row among rows") {
+  const std::string text = "a b c d e 1\na b c d f 2\nfailed to load BPF object -3\na b c d g 3\n";
+  CHECK(points_of(text).size() == 3);
+  CHECK(scanning_changes_nothing(text, input_from({}), 7));
+}
+
 TEST_CASE("a script may count its own failures in the same words") {
   CHECK(points_of("failed to load 3\nfailed to open: 4\n") ==
         Strings{"failed_to_load 3", "failed_to_open_ 4"});
+  CHECK(points_of("failed to read: -EIO 3\n") == Strings{"failed_to_read__-EIO 3"});
+  CHECK(points_of("REASON               COUNT  STATE\nfailed to load page      5  down\n") ==
+        Strings{"count[failed to load page][down] 5"});
 }
 
 }  // namespace fifomux::test
