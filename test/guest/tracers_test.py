@@ -4,6 +4,7 @@ import os
 import pathlib
 import re
 import signal
+import time
 
 import machine
 from machine import sh
@@ -107,8 +108,9 @@ class Libbpf(machine.Test):
         proxy, workload = self.start_daemon(), self.workload("write", 300)
         self.start_tracer("files", "#!/bin/sh\nexec filetop --all --rows 500 5\n")
         wait_for(lambda: self.served("files").get("blocks"), "a tick")
+        time.sleep(1)  # it empties its map after it prints
         self.release(workload)
-        proxy.wait_for_line("files.writes 300 ", "comm=workload")
+        wait_for(lambda: proxy.matching("files.writes 300 ", "comm=workload"), lambda: proxy.matching("workload"))
         self.assertEqual((self.served("files")["skipped"], self.served("files")["last_end"]), (0, None))
 
     def test_lost_events_are_drops(self):
