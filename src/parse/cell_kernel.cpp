@@ -62,7 +62,7 @@ bool is_clearly_row(std::string_view line, bool has_colon) {
     return false;  // bcc's "disk = sda", "0 -> 1 : 7" and "usecs : count distribution"
   }
   // The other messages with no colon end in "events" or "samples".
-  return !(has_colon || line.ends_with('s') || begins_like_message(line)) || !find_diagnostic(line);
+  return !(has_colon || line.ends_with('s') || may_be_bare_message(line)) || !find_diagnostic(line);
 }
 
 bool may_be_total(const char* text, std::span<const TableCells::Cell> cells,

@@ -93,7 +93,8 @@ std::optional<Diagnostic> find_libbpf_message(std::string_view line) {
   if (line.starts_with("libbpf: ")) {
     return Diagnostic{contains(line, "failed") ? Kind::kCannotTrace : Kind::kNotice};
   }
-  if (!begins_like_message(line) || contains(line, "  ")) return std::nullopt;
+  const bool has_colon = contains(line, ": ");
+  if ((!has_colon && !may_be_bare_message(line)) || contains(line, "  ")) return std::nullopt;
   if (line == "failed to get syms") return Diagnostic{};
   if (std::string_view rest = line; take(rest, "lost ") || take(rest, "Lost ")) {
     const auto amount = take_amount(rest);
@@ -101,11 +102,13 @@ std::optional<Diagnostic> find_libbpf_message(std::string_view line) {
     return Diagnostic{Kind::kDrops, *amount};
   }
   const std::string_view last = line.substr(line.rfind(' ') + 1);
+  const bool has_errno = last.starts_with('-') && is_digits(last.substr(1));
   const bool is_theirs =
       starts_with_any(line, {"cannot attach ", "failed to load attach ", "failed to attach "})
-          ? !is_digits(last) || contains(line, ": ")
-          : starts_with_any(lower_case(line), {"failed to ", "error ", "missed kernel stack: "}) &&
-                (contains(line, " BPF ") || (last.starts_with('-') && is_digits(last.substr(1))));
+          ? has_colon || !is_digit(line.back()) || (has_errno && line[0] == 'f')
+          : starts_with_any(
+                line, {"failed to ", "Failed to ", "error ", "Error ", "missed kernel stack: "}) &&
+                (has_errno || contains(line, " BPF "));
   if (!is_theirs) return std::nullopt;
   return Diagnostic{.kind = kind_by_words(line, Kind::kError), .is_guess = true};
 }

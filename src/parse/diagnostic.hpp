@@ -28,12 +28,16 @@ struct Diagnostic {
 };
 
 std::optional<Diagnostic> find_diagnostic(std::string_view line);
-/// A quick test, true of every message of libbpf's tools that has no prefix.
-inline bool begins_like_message(std::string_view line) {
-  if (line.size() < 4) return false;
-  const auto is = [start = load<std::uint32_t>(line.data()) | load<std::uint32_t>(" \0\0\0")](
-                      const char* word) { return start == load<std::uint32_t>(word); };
-  return is("failed") || is("cannot") || is("error") || is("lost") || is("missed");
+/// Whether the first four bytes are those of `word`, the first of them in either case.
+inline bool begins_like(const char* line, const char* word) {
+  return (load<std::uint32_t>(line) | load<std::uint32_t>(" \0\0\0")) == load<std::uint32_t>(word);
+}
+/// A quick test, true of every message that has no colon and does not end in "s".
+/// Those of them that end in a number all begin like "failed".
+inline bool may_be_bare_message(std::string_view line) {
+  return line.size() > 12 &&
+         (begins_like(line.data(), "failed") || begins_like(line.data(), "cannot") ||
+          begins_like(line.data(), "lost"));
 }
 /// The same as find_diagnostic(), for a line that is known to be no data.
 std::optional<Diagnostic> read_message(std::string_view line);

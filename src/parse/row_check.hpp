@@ -19,7 +19,7 @@ template <typename Mask>
 bool may_be_non_row(const LineMasks<Mask>& line) {
   const char first = line.text[first_bit(line.words)];
   if ((first | 0x20) == '{' || first == kByteOrderMark[0] || begins_like_banner(line.text) ||
-      begins_like_message({line.text, line.size})) {
+      begins_like(line.text, "failed")) {
     return true;
   }
   if (line.punctuation == 0) return false;
