@@ -16,6 +16,7 @@ namespace {
 /// more. Only the service's own account and sandbox can give the answer.
 bool asks_about_service(std::vector<std::string> arguments) {
   if (std::erase(arguments, "--check") != 1) return false;
+  for (const char* level : {"-q", "--quiet", "-v", "--verbose"}) std::erase(arguments, level);
   const std::string words = fmt::format("{}", fmt::join(arguments, "="));
   std::string_view file = words;
   const std::string_view flag = fifomux::take_until(file, '=');

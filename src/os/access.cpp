@@ -59,7 +59,7 @@ std::string path_error(const std::string& path, int error, std::string_view reme
   if (error == EROFS && hidden_by_sandbox("/tmp")) {
     return text +
            " in the service's sandbox; add its directory to ReadWritePaths= with systemctl edit, "
-           "and let the account write there";
+           "and see that the mount is writable, also for the account";
   }
   if (error == EACCES) {
     return fmt::format("{} for the user {}; give that user access, with chown or chmod", text,

@@ -32,7 +32,7 @@ Kind kind_by_words(std::string_view message, Kind kind) {
   }
   for (const char* phrase :
        {"invalid probe specifier", "no probes to attach", "no matches for ", "tracepoint not found",
-        "tracepoints not found", "as the root user", "and/or load"}) {
+        "tracepoints not found", "as the root user", "and/or load", ": error: ", "fatal error: "}) {
     if (contains(text, phrase)) return Kind::kCannotTrace;
   }
   return kind;
@@ -123,7 +123,9 @@ std::optional<Diagnostic> find_bpftrace_message(std::string_view line) {
   if (word != "ERROR:" && word != "WARNING:") return std::nullopt;
   if (is_number(trim(rest))) return std::nullopt;  // a row whose key is "ERROR:"
   const bool is_loss = contains(rest, "Map full");
-  const Kind kind = kind_by_words(rest, word == "ERROR:" ? Kind::kError : Kind::kNotice);
+  // An error at a place in the script keeps it from compiling.
+  const Kind error = has_place ? Kind::kCannotTrace : Kind::kError;
+  const Kind kind = kind_by_words(rest, word == "ERROR:" ? error : Kind::kNotice);
   return Diagnostic{.kind = is_loss ? Kind::kDrops : kind,
                     .quotes_script = has_place,
                     .is_guess = !has_place && !is_loss};

@@ -175,7 +175,8 @@ void MarkReader::apply(const mark::Message& message) {
     return parts_.report.tracer_said({message.text, 0}, *diagnostic);
   }
   constexpr unsigned kMoreThanBanner = 10;
-  if (parts_.input.parser().rows() == 0 && ++unknown_messages_ == kMoreThanBanner) {
+  if (parts_.input.parser().rows() == 0 && parts_.liveness.complaint().empty() &&
+      ++unknown_messages_ == kMoreThanBanner) {
     parts_.health.advise(Advice::kOnlyMessages,
                          "its tracer writes to standard error, and has given no row; if its data "
                          "is there, give fifomux-run --stderr merge");

@@ -42,6 +42,10 @@ class Check(machine.Test):
         journal = f"journalctl _SYSTEMD_INVOCATION_ID={show('fifomux', 'InvocationID')} -o cat"
         wait_for(lambda: cause in sh(journal).stdout, lambda: f"{cause} in {sh(journal).stdout}")
 
+    def drop_in(self, *lines):
+        self.file("/etc/systemd/system/fifomux.service.d/own.conf", "\n".join(("[Service]", *lines, "")))
+        sh("systemctl daemon-reload")
+
     def assert_accepted(self):
         self.assertNotRegex(sh(CHECK).stderr, "warning|error")
         sh("systemctl restart fifomux")
@@ -62,10 +66,25 @@ class Check(machine.Test):
     def test_a_fifo_that_it_cannot_create(self):
         sh("install -d -o fifomux /srv/fifomux")
         self.assert_refused("ReadWritePaths=", inputs=[{"path": "/srv/fifomux/io", "create": True}])
-        self.file("/etc/systemd/system/fifomux.service.d/own.conf", "[Service]\nReadWritePaths=/srv/fifomux\n")
-        sh("systemctl daemon-reload")
+        self.drop_in("ReadWritePaths=/srv/fifomux")
         self.assert_accepted()
         self.assertTrue(os.path.exists("/srv/fifomux/io"))
+
+    def test_a_drop_in_is_read_as_systemd_reads_it(self):
+        token = self.file("/etc/fifomux.token", "secret\n")
+        self.addCleanup(token.unlink)
+        token.chmod(0o600)
+        sink = "wavefront+http://127.0.0.1:1?token_file=/run/credentials/fifomux.service/token&timeout=1s"
+        command = f"-/usr/bin/fifomux --config {CONFIG} --ignore ^(a|b)x|y --sink {sink}"
+        self.drop_in("ExecStart=", f"ExecStart={command}", "PrivateTemp=no", f"LoadCredential=token:{token}")
+        self.assertIn("^(a|b)x|y", sh(f"{CHECK} -q").stdout)
+        self.assertEqual(processes(), "")
+        self.assert_accepted()
+
+    def test_a_wrapper_is_not_run(self):
+        self.drop_in("ExecStart=", "ExecStart=/bin/sh -c 'exec fifomux /run/fifomux'")
+        self.assertIn("does not run fifomux itself", sh(CHECK, check=False).stderr)
+        self.assertEqual(processes(), "")
 
     def test_it_passes_before_the_first_start_and_beside_the_running_daemon(self):
         self.assert_accepted()

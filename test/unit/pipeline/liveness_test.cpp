@@ -23,8 +23,8 @@ TEST_CASE("a tracer that cannot attach or load gives no point, and is failing in
       kCannotAttach.c_str(), "cannot attach kprobe, probe entry may not exist",
       "libbpf: prog 'x': failed to prepare load attributes: -3", "failed to load BPF object: -3",
       "failed to load BPF object: 13", "failed to load BPF object -3",
-      "Failed to attach BPF programs: -2", "failed to open and/or load BPF object",
-      "failed to load attach blk_account_io_start",
+      "stdin:1:18-21: ERROR: Unknown function: cuont", "Failed to attach BPF programs: -2",
+      "failed to open and/or load BPF object", "failed to load attach blk_account_io_start",
       "stdin:1:1-24: ERROR: tracepoint not found: sched:absent",
       "stdin:1:1-24: ERROR: No matches for tracepoint sched:absent.",
       "dtrace: failed to initialize dtrace: DTrace requires additional privileges",
@@ -73,6 +73,7 @@ TEST_CASE("on standard error, words that could be a row are a complaint too") {
   Driver input;
   CHECK(is_up(input.tick(started() + said("retry in 5"))));
   CHECK(!is_up(input.tick(said("Exception: Failed to attach BPF program to kprobe 5"))));
+  CHECK(!is_up(Driver().tick(started() + said("x.h:2:10: fatal error: 'sock.h' file not found"))));
 }
 
 TEST_CASE("a complaint outlasts its tracer, until the next has shown that it works") {
