@@ -11,6 +11,7 @@
 #include "input/diagnose.hpp"
 #include "input/rotation.hpp"
 #include "os/directory.hpp"
+#include "os/mounts.hpp"
 
 namespace fifomux {
 namespace {

@@ -1,5 +1,7 @@
 #include "sink/ledger.hpp"
 
+#include "metric/units.hpp"
+
 namespace fifomux {
 namespace {
 
