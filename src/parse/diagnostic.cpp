@@ -101,14 +101,13 @@ std::optional<Diagnostic> find_libbpf_message(std::string_view line) {
     if (!amount || !take(rest, "events on CPU #") || contains(rest, " ")) return std::nullopt;
     return Diagnostic{Kind::kDrops, *amount};
   }
-  const std::string_view last = line.substr(line.rfind(' ') + 1);
-  const bool has_errno = last.starts_with('-') && is_digits(last.substr(1));
+  const bool has_errno = contains(line, ": -") && is_digits(line.substr(line.rfind(": -") + 3));
   const bool is_theirs =
-      starts_with_any(line, {"cannot attach ", "failed to load attach ", "failed to attach "})
-          ? has_colon || !is_digit(line.back()) || (has_errno && line[0] == 'f')
+      starts_with_any(line, {"cannot attach ", "failed to load attach "})
+          ? has_errno || !is_digit(line.back())
           : starts_with_any(
-                line, {"failed to ", "Failed to ", "error ", "Error ", "missed kernel stack: "}) &&
-                (has_errno || contains(line, " BPF "));
+                line, {"failed to ", "Failed to ", "error polling ", "missed kernel stack: "}) &&
+                (has_errno || contains(line, " BPF ") || contains(line, " perf buffer: "));
   if (!is_theirs) return std::nullopt;
   return Diagnostic{.kind = kind_by_words(line, Kind::kError), .is_guess = true};
 }

@@ -77,7 +77,8 @@ void Liveness::tracer_complained(std::string_view words) {
 }
 
 void Liveness::note_row() {
-  has_rows_ = true;
+  // Where no change of writer shows, a later complaint may be another tracer's.
+  has_rows_ = writer_ != Writer::kUnknown;
   complaint_.clear();
   // Something else writes now, with no marks.
   if (writer_ == Writer::kEnded) writer_ = Writer::kPresent;
@@ -118,7 +119,7 @@ bool Liveness::is_failing(Instant now) const {
 
 void Liveness::persist(Archive& archive, Instant now) {
   has_failed_ &= is_failing(now);
-  archive(has_failed_, has_vanished_, end_, complaint_);
+  archive(has_failed_, has_rows_, has_vanished_, end_, complaint_);
   const auto [had_writer, had_ended] =
       archive.pass(std::pair(has_writer(), writer_ == Writer::kEnded));
   if (!archive.is_loading()) return;

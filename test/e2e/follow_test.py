@@ -101,6 +101,13 @@ class Follow(harness.Test):
 
         wait_for(lambda: states() == [(False, False), (False, True)], states)
 
+    def test_an_earlier_tracers_rows_excuse_no_later_one(self):
+        daemon = self.follow()
+        self.append("io", "x 1\n")
+        daemon.out.wait_for_line("io.x 1")
+        self.append("io", "ERROR: failed to attach probe kprobe:x\n")
+        wait_for(lambda: not self.status(self.dir / "control")["healthy"], "its complaint")
+
     def test_a_restart_goes_on_amid_a_line_and_a_crash_repeats_nothing(self):
         options = ("--spool", self.dir / "spool")
         first = self.follow(*options)

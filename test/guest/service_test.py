@@ -82,9 +82,10 @@ class Check(machine.Test):
         self.assert_accepted()
 
     def test_a_wrapper_is_not_run(self):
-        self.drop_in("ExecStart=", "ExecStart=/bin/sh -c 'exec fifomux /run/fifomux'")
-        self.assertIn("does not run fifomux itself", sh(CHECK, check=False).stderr)
-        self.assertEqual(processes(), "")
+        for command in ("/bin/sh -c 'exec fifomux /run/fifomux'", "@/usr/bin/fifomux name /run/fifomux"):
+            self.drop_in("ExecStart=", f"ExecStart={command}")
+            self.assertIn("does not run fifomux itself", sh(CHECK, check=False).stderr)
+            self.assertEqual(processes(), "")
 
     def test_it_passes_before_the_first_start_and_beside_the_running_daemon(self):
         self.assert_accepted()

@@ -45,6 +45,7 @@ TEST_CASE("a tracer that has given a row has no complaint") {
   Driver input;
   input.feed(started() + "a 1\n").wait(Duration(GENERATE(0, 20, 600)));
   CHECK(is_up(input.tick(said(kCannotAttach))));
+  CHECK(is_up(input.restart(input_from({}))->tick(said(kCannotAttach))));
 }
 
 TEST_CASE("rows with no marks after a tracer's end are another writer's") {
@@ -138,6 +139,10 @@ TEST_CASE("nor is one taken for a row among rows") {
 TEST_CASE("a script may count its own failures in the same words") {
   CHECK(points_of("failed to load 3\nfailed to open: 4\n") ==
         Strings{"failed_to_load 3", "failed_to_open_ 4"});
+  for (const char* row :
+       {"error drift: -2\n", "failed to sync -3\n", "failed to attach disk: EIO 4\n"}) {
+    CHECK(points_of(row).size() == 1);
+  }
   CHECK(points_of("failed to read: -EIO 3\n") == Strings{"failed_to_read__-EIO 3"});
   CHECK(points_of("REASON               COUNT  STATE\nfailed to load page      5  down\n") ==
         Strings{"count[failed to load page][down] 5"});
