@@ -129,7 +129,7 @@ class Scripts(harness.Test):
         """Both ways stop before anything is loaded or attached. --emit-elf and --dry-run do not."""
         if "--mode" in subprocess.getoutput("bpftrace --help"):
             # It looks for each probe, and a kernel may have no kprobes.
-            options, script = ("--mode", "codegen"), re.sub(r"kprobe:\w+", "rawtracepoint:sched_switch", script)
+            options, script = ("--mode", "codegen"), re.sub(r"kprobe:\w+", "uprobe:libc:malloc", script)
         else:
             options, script = ("-d",), without_tracefs(script)
         command = ["bpftrace", *options, self.file("script.bt", script)]
