@@ -40,11 +40,14 @@ bool Lister::is_stale(const struct stat& status) {
   if (settled_ && !is_due && id_ == FileId::of(status) && result_.changed == change_time(status)) {
     return false;
   }
+  // A share is listed each second, and asking again would read the table of mounts.
+  if (!is_remote_ || id_ != FileId::of(status)) {
+    is_remote_ = settings_->lists_files && remote_file_system(blank_.path);
+  }
   id_ = FileId::of(status);
   result_.changed = change_time(status);
   settled_ = has_settled(status);
   read_at_ = now;
-  is_remote_ = settings_->lists_files && remote_file_system(blank_.path);
   return true;
 }
 

@@ -29,6 +29,7 @@ bool is_footer(std::string_view line);
 /// A quick test, true of every footer that begins with a letter, once its blanks are trimmed.
 inline bool begins_like_footer(std::string_view text) {
   if (text.size() < 3) return false;
+  // The test for 'A' spares each row a call of memcmp(), which GCC does not always inline.
   return (text[0] | 0x20) == 't'
              ? (text[1] | 0x20) == 'o' && (text[2] | 0x20) == 't'
              : text[0] == '"' || (text[0] == 'A' && text.starts_with("Average"));

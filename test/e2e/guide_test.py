@@ -184,6 +184,8 @@ class Recipes(Recipe):
         self.start_daemon()
         self.replay(session)
         (name,) = wait_for(lambda: [name for name in carbon.names() if ".sshd." in name], carbon.names)
+        if self.stand_in_probes:  # they have no other key
+            self.assertEqual(carbon.names(), {name})
         for each in carbon.names():
             self.assertRegex(each, r"^tracing\.[\w-]+\.oncpu\.[\w-]+\.rate$")
         times = wait_for(lambda: len(history := carbon.history(name)) >= 3 and history, "three points")

@@ -50,10 +50,10 @@ class Test(live.Test):
         sh("systemctl start fifomux")
         return proxy
 
-    def start_tracer(self, name, script, options="", arguments=""):
+    def start_tracer(self, name, script, options=""):
         SCRIPTS.mkdir(exist_ok=True)
         self.file(SCRIPTS / name, script).chmod(0o755)
-        self.file(SCRIPTS / f"{name}.conf", f"OPTIONS={options}\nARGUMENTS={arguments}\n")
+        self.file(SCRIPTS / f"{name}.conf", f"OPTIONS={options}\n")
         sh(f"systemctl start fifomux-tracer@{name}")
 
     def served(self, name):

@@ -3,7 +3,6 @@
 #include "unit/support/corpus.hpp"
 
 #include <fstream>
-#include <memory>
 
 #include "os/log.hpp"
 #include "unit/support/catch.hpp"
