@@ -18,6 +18,7 @@ import readers
 import report
 import stall
 import workloads
+import zones
 from layouts import LAYOUTS, Layout
 from readers import Cost
 from report import at_least, at_most, no_worse, show
@@ -35,6 +36,7 @@ class Settings:
     keep: bool
     seed: int
     layouts: list[Layout]
+    zone_kinds: list[str]
     blocks: int
     runs: int
     seconds: int
@@ -204,6 +206,15 @@ def large_windows(settings: Settings) -> None:
     show("Longest wait in a FIFO while those series are scraped", "", f"{1000 * result.scraping:.0f} ms", None)
 
 
+def hostile_zones(settings: Settings) -> None:
+    missing = []
+    for name, busy, idle in zones.against_idle(settings.zone_kinds, settings.seed):
+        measure = f"Zone `{name}`: the host's longest wait, beyond {1000 * idle.longest:.0f} ms beside an idle zone"
+        at_most(measure, 50, 1000 * max(0, busy.longest - idle.longest), " ms")
+        missing += [f"{label} {wait.missing:,}" for label, wait in ((name, busy), ("idle", idle)) if wait.missing]
+    show("Beside those zones: the host's rows missing", "none", ", ".join(missing) or "none", not missing)
+
+
 def http_sinks(settings: Settings) -> None:
     for title, workload in workloads.write_posted(settings.directory, settings.seed, LAYOUTS["string"]).items():
         with using(settings, workload):
@@ -227,6 +238,7 @@ MEASURES = {
     "size": size,
     "fifos": many_fifos,
     "stall": large_windows,
+    "zones": hostile_zones,
 }
 
 
@@ -235,6 +247,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--only", choices=MEASURES, action="append", help="take only these measures; repeatable")
     add("--layout", choices=LAYOUTS, action="append", metavar="NAME", help="measure only these: %(choices)s")
+    add("--zone", choices=zones.KINDS, action="append", metavar="KIND", help="measure only these zones: %(choices)s")
     add("--blocks", type=int, default=2000, metavar="N", help="of each layout; a multiple of 10 (%(default)s)")
     add("--runs", type=int, default=5, metavar="N", help="for each median (%(default)s)")
     add("--seconds", type=int, default=10, metavar="N", help="for each measure of a steady load (%(default)s)")
@@ -260,6 +273,7 @@ def main() -> None:
             keep=bool(options.keep),
             seed=options.seed,
             layouts=[LAYOUTS[name] for name in options.layout or LAYOUTS],
+            zone_kinds=options.zone or list(zones.KINDS),
             blocks=options.blocks,
             runs=options.runs,
             seconds=options.seconds,
@@ -269,7 +283,8 @@ def main() -> None:
         settings.directory.mkdir(parents=True, exist_ok=True)
         print(f"With `--seed {settings.seed}`:\n")
         report.heading()
-        for name in options.only or (["layouts"] if options.layout else MEASURES):
+        implied = [name for name, chosen in (("layouts", options.layout), ("zones", options.zone)) if chosen]
+        for name in options.only or implied or MEASURES:
             MEASURES[name](settings)
 
 
