@@ -31,7 +31,7 @@ int main(int argc, char** argv) {
 
 Stands in for dtrace2wf.rb: sums the two-column rows that DTrace writes to FIFO,
 and sends them to Wavefront. It is fifomux with other defaults.)",
-      .examples = R"(  mkfifo /var/tracing/interrupts.cpu
+      .examples = R"(  mkfifo -m 600 /var/tracing/interrupts.cpu
   ./intr.d > /var/tracing/interrupts.cpu &
   dtrace2wf --chunks 10 --sink wavefront://proxy /var/tracing/interrupts.cpu
 )",

@@ -13,6 +13,7 @@
 #include "metric/text.hpp"
 #include "os/access.hpp"
 #include "os/log.hpp"
+#include "sink/queue/spool.hpp"
 
 namespace fifomux {
 namespace {
@@ -66,7 +67,8 @@ class Checker {
                                  : std::optional(cannot_open(path, errno));
         // That is no fault: it is most likely the daemon whose configuration this is.
         input(choice->state, *location.entry, path, listing.get(), problem,
-              has_other_fifomux(location.place()) ? "FIFO, which a fifomux is reading" : "FIFO");
+              has_other_fifomux(location.place(), path) ? "FIFO, which a fifomux is reading"
+                                                        : "FIFO");
       }
     }
   }
@@ -165,9 +167,12 @@ void check_configuration(const Config& config, const std::optional<Account>& acc
   }
   check_spool_access(config.daemon);
   print_indented(daemon_settings_text(config), "");
+  std::vector<std::string> names;
   for (const SinkPlan& sink : config.daemon.sinks) {
+    names.push_back(sink.name);
     if (!sink.remark.empty()) print_indented(fmt::format("# {}: {}\n", sink.name, sink.remark), "");
   }
+  for (const std::string& warning : stranded_spools(spool, names)) log::warning("{}", warning);
 
   // The scan keeps directories open, so the limit is raised before it.
   const std::size_t descriptor_limit = raise_descriptor_limit();

@@ -74,7 +74,8 @@ struct Setup {
 
 /// The result refers to the arguments, which is safe: it runs in the holder, a fork that never
 /// returns from this stack.
-HolderLastAct last_act_of_holder(const CommandLine& command_line, const Setup& first) {
+HolderLastAct last_act_of_holder(const CommandLine& command_line,
+                                 const std::unique_ptr<Setup>& setup) {
   std::error_code unknown;
   return [&, directory = std::filesystem::current_path(unknown)](const HandoverNotes& notes) {
     [[maybe_unused]] const int moved = ::chdir(directory.c_str());
@@ -82,7 +83,7 @@ HolderLastAct last_act_of_holder(const CommandLine& command_line, const Setup& f
     // A reload may have changed the sinks.
     const char* file = command_line.file().c_str();
     const bool can_reload = ::access(file, R_OK) == 0 && std::filesystem::is_regular_file(file);
-    if (!can_reload) return send_last_windows(notes, first.config.daemon, first.sinks);
+    if (!can_reload) return send_last_windows(notes, setup->config.daemon, setup->sinks);
     const DaemonSettings latest = command_line.load().daemon;
     send_last_windows(notes, latest, prepare_sinks(latest.sinks));
   };
@@ -95,7 +96,7 @@ class Daemon {
         account_(account_of(config.daemon)),
         setup_(std::make_unique<Setup>(std::move(config), account_, nullptr)),
         hold_(setup_->paths.has_fifos() ? settings().hold : Duration::zero()),
-        holder_(hold_, account_, last_act_of_holder(command_line, *setup_)),
+        holder_(hold_, account_, last_act_of_holder(command_line, setup_)),
         signals_(loop_, {SIGTERM, SIGINT, SIGHUP}, [this](int number) { on_signal(number); }),
         sinks_(loop_, settings(), setup_->sinks, account_),
         inputs_(loop_, sinks_, holder_, setup_->config, setup_->paths),

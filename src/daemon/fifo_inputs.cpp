@@ -8,12 +8,15 @@
 #include "config/resolve.hpp"
 #include "daemon/runner_notes.hpp"
 #include "input/diagnose.hpp"
+#include "os/fifo.hpp"
 
 namespace fifomux {
 namespace {
 
 constexpr std::chrono::milliseconds kSettingsSlice{30};
-constexpr std::chrono::milliseconds kClosingSlice{20};
+constexpr std::chrono::milliseconds kClosingSlice{5};
+// The host's FIFOs are not read meanwhile. What a zone's still hold is left to the next daemon.
+constexpr std::chrono::seconds kZonesAtExit{1};
 
 void report_unread(FifoInputs::Report& report, const FifoLocation& location) {
   report.needs_retry = true;
@@ -41,7 +44,8 @@ std::optional<LockedFifo> open_and_lock(const std::string& path, const FifoLocat
     report_open_error(report, path, location, errno);
     return std::nullopt;
   }
-  if (auto lock = ReaderLock::take(fd.get(), place.id)) {
+  if (auto lock = ReaderLock::take(fd.get(), path)) {
+    if (is_marked_as_read(fd.get())) log::warning("{}", perhaps_second_reader(path));
     return LockedFifo{std::move(fd), std::move(*lock)};
   }
   report_unread(report, location);
@@ -242,7 +246,7 @@ void FifoInputs::drain_replaced() {
     const auto successor = fifos_.find(replacement.successor);
     if (old == fifos_.end() || successor == fifos_.end()) return true;
     if (successor->second.stream->pipeline().bytes() == 0) return false;
-    old->second.reader->drain();
+    old->second.reader->drain(zones_.scheduler().end_of_turn());
     old->second.stream->refuse(
         "it has been replaced, and the new FIFO is sent instead; stop the old tracer");
     return true;
@@ -279,10 +283,18 @@ void FifoInputs::look_for_writers() {
   for (auto& [id, fifo] : fifos_) fifo.reader->look_for_writer();
 }
 
+void FifoInputs::replace_holder_if_gone() {
+  if (!holder_.replace_if_gone()) return;
+  for (auto& [id, fifo] : fifos_) {
+    if (!fifo.reader->is_retired()) holder_.hold_again(fifo.reader->place());
+  }
+}
+
 /// Returns whether a successor gets its open windows.
-bool FifoInputs::hand_over(FileId id, Fifo& fifo) {
+bool FifoInputs::hand_over(FileId id, Fifo& fifo, Instant until) {
   Stream& stream = *fifo.stream;
-  const bool has_writer = fifo.reader->drain();
+  const bool has_writer = fifo.reader->drain(until);
+  fifo.reader->finish_read();
   const bool is_retired = fifo.reader->is_retired();
   if (is_retired) holder_.release(id);
   if (is_retired || !holder_.hand_over(id, stream.pipeline().bookmark().value_or(""))) {
@@ -308,8 +320,9 @@ bool FifoInputs::hand_over(FileId id, Fifo& fifo) {
 
 std::size_t FifoInputs::close_streams() {
   std::size_t unsent = 0;
+  const Instant until = std::chrono::steady_clock::now() + kZonesAtExit;
   for (auto& [id, fifo] : fifos_) {
-    if (hand_over(id, fifo)) {
+    if (hand_over(id, fifo, until)) {
       unsent += fifo.stream->pipeline().has_unsent() ? 1 : 0;
       fifo.stream->leave_to_successor();
     }

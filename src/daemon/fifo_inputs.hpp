@@ -38,6 +38,7 @@ class FifoInputs {
   /// Lets the streams of silent FIFOs forget their old series.
   void expire_series();
   void look_for_writers();
+  void replace_holder_if_gone();
   /// Reads what is in the pipes. Then it leaves each stream's state with the holder, or else sends
   /// its open windows. Returns how many have left something unsent.
   std::size_t close_streams();
@@ -50,7 +51,9 @@ class FifoInputs {
 
  private:
   struct Fifo final : ByteReceiver {
-    void receive(std::string_view bytes) override { stream->receive(bytes); }
+    std::size_t receive(std::string_view bytes, Instant until) override {
+      return stream->receive(bytes, until);
+    }
     void writer_seen() override { stream->writer_seen(); }
     void end_of_writer() override { stream->end_of_writer(); }
     void set_held_up(bool held_up) override { stream->set_held_up(held_up); }
@@ -72,7 +75,7 @@ class FifoInputs {
   void start_reading(Fifo& fifo, const FifoPlace& place, LockedFifo opened);
   void retire(FileId id, Fifo& fifo, bool listings_are_stale);
   void drain_replaced();
-  bool hand_over(FileId id, Fifo& fifo);
+  bool hand_over(FileId id, Fifo& fifo, Instant until);
 
   Stream::Shared& shared_;
   Zones& zones_;

@@ -15,16 +15,24 @@ constexpr auto kLookEvery = 100ms;
 constexpr auto kIdleLookEvery = 400ms;
 constexpr auto kQuietAfter = 1min;
 
-void deliver(const Follower::Look& look, Stream& stream) {
+/// Removes from `look` what the stream has taken. Returns whether that is all.
+bool deliver(Follower::Look& look, Stream& stream, Instant until) {
   using Kind = Follower::Event::Kind;
   if (look.cost > 0 || !look.has_more) stream.set_held_up(false);
-  stream.recall(look.earlier);
-  for (const Follower::Event& event : look.events) {
-    if (event.kind == Kind::kBytes) stream.receive(event.bytes);
-    if (event.kind == Kind::kTruncated) stream.count_truncation();
-    if (event.kind != Kind::kBytes) stream.lose_bytes(event.kind == Kind::kMidLine);
+  stream.recall(std::exchange(look.earlier, {}));
+  auto event = look.events.begin();
+  for (; event != look.events.end() && std::chrono::steady_clock::now() < until; ++event) {
+    if (event->kind == Kind::kTruncated) stream.count_truncation();
+    if (event->kind != Kind::kBytes) {
+      stream.lose_bytes(event->kind == Kind::kMidLine);
+    } else if (const std::size_t left = stream.receive(event->bytes, until); left > 0) {
+      event->bytes.erase(0, event->bytes.size() - left);
+      break;
+    }
   }
-  if (look.has_more) stream.set_held_up(true);
+  look.events.erase(look.events.begin(), event);
+  if (look.has_more || !look.events.empty()) stream.set_held_up(true);
+  return look.events.empty();
 }
 
 }  // namespace
@@ -55,6 +63,7 @@ void FollowedDirectory::add(const std::string& name, std::unique_ptr<Stream> str
 }
 
 FollowPosition FollowedDirectory::remove(const std::string& name) {
+  take_turn(Instant::max());  // so that its position is true
   File file = std::move(files_.extract(name).mapped());
   file.stream->close();
   discard(std::move(file.follower));
@@ -87,22 +96,36 @@ void FollowedDirectory::look() {
 
 void FollowedDirectory::answered() {
   timer_.stop();
-  if (!zone_ || round_->cost == 0 || !shared_.scheduler.must_wait(*this, listing_->zone)) {
-    take_turn();
-  }
-}
-
-void FollowedDirectory::take_turn() {
-  const Instant now = shared_.loop.now();
-  const std::shared_ptr<FollowRound> round = std::move(round_);
+  is_answered_ = true;
+  if (!zone_) return take_turn(Instant::max());
   Bytes size = 0;
-  std::set<std::string> problems;
-  for (const FollowRound::File& each : round->files) {
+  for (const FollowRound::File& each : round_->files) {
     for (const Follower::Event& event : each.look.events) size += event.bytes.size();
   }
   // The streams charge the zone's rate for the bytes, so only the round's other costs stay charged.
-  if (zone_) zone_->give_back(round->budget - std::min(round->budget, round->cost - size));
+  zone_->give_back(round_->budget - std::min(round_->budget, round_->cost - size));
+  if (round_->cost == 0 || !shared_.scheduler.must_wait(*this, listing_->zone)) {
+    take_turn(shared_.scheduler.end_of_turn());
+  }
+}
 
+void FollowedDirectory::take_turn(Instant until) {
+  if (!is_answered_) return;
+  for (FollowRound::File& each : round_->files) {
+    const auto found = files_.find(each.name);
+    if (found != files_.end() && found->second.follower == each.follower &&
+        !deliver(each.look, *found->second.stream, until)) {
+      return shared_.scheduler.interrupt(*this, listing_->zone);
+    }
+  }
+  end_round();
+}
+
+void FollowedDirectory::end_round() {
+  const Instant now = shared_.loop.now();
+  const std::shared_ptr<FollowRound> round = std::move(round_);
+  is_answered_ = false;
+  std::set<std::string> problems;
   bool has_more = false;
   for (FollowRound::File& each : round->files) {
     const auto found = files_.find(each.name);
@@ -111,7 +134,6 @@ void FollowedDirectory::take_turn() {
       continue;
     }
     File& file = found->second;
-    deliver(each.look, *file.stream);
     has_more |= each.look.has_more;
     const std::string& path = file.stream->pipeline().path();
     if (each.look.error != 0) problems.insert(cannot_open(path, each.look.error));
@@ -137,6 +159,7 @@ void FollowedDirectory::set_problems(std::set<std::string> problems) {
 }
 
 void FollowedDirectory::close_streams() {
+  take_turn(Instant::max());
   for (auto& [name, file] : files_) {
     const std::string& path = file.stream->pipeline().path();
     if (shared_.positions->is_kept()) {

@@ -67,7 +67,8 @@ class FollowedDirectory final : private ReadScheduler::Reader {
 
   void look();
   void answered();
-  void take_turn() override;
+  void take_turn(Instant until) override;
+  void end_round();
   void set_problems(std::set<std::string> problems);
   void discard(std::shared_ptr<void> owner) const;
 
@@ -77,6 +78,7 @@ class FollowedDirectory final : private ReadScheduler::Reader {
   std::map<std::string, File> files_;
   std::shared_ptr<FollowRound> round_;        // the one that is running, if any
   std::shared_ptr<FollowedDirectory*> self_;  // for a report that may come too late
+  bool is_answered_ = false;                  // that round, whose bytes now wait for their turn
   std::string last_served_;
   Instant last_bytes_;
   std::set<std::string> problems_;

@@ -12,6 +12,7 @@ namespace fifomux {
 namespace {
 
 constexpr std::chrono::milliseconds kRetryOpen{500};
+constexpr std::chrono::milliseconds kReplaceHolder{20};
 constexpr std::chrono::minutes kExpireSeriesEvery{10};
 
 }  // namespace
@@ -32,15 +33,14 @@ Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
           loop, [this] { retry(); }, Pace::kBatched),
       expiry_timer_(
           loop, [this] { expire_series(); }, Pace::kBatched),
-      // The holder never writes to its socket, so any event means that it has exited.
       holder_watch_(loop, [this](short) {
         holder_watch_.stop();
-        holder_.lose();
+        // Not at once, or a holder that cannot live would keep the loop busy.
+        retry_timer_.set_no_later_than(loop_.now() + kReplaceHolder);
       }) {}
 
 void Inputs::start() {
   expiry_timer_.set_after(kExpireSeriesEvery);
-  if (holder_.socket() >= 0) holder_watch_.set(holder_.socket(), POLLIN);
   if (!paths_->has_fifos()) return;
   send_abandoned(holder_.notes(), shared_, *config_);
   auto scanner = std::make_shared<Scanner>(paths_->scan());
@@ -76,11 +76,19 @@ std::unique_ptr<Discovery> Inputs::discover(std::shared_ptr<Scanner> scanner) {
 }
 
 void Inputs::reconcile() {
+  holder_watch_.stop();
+  fifos_.replace_holder_if_gone();
+  if (holder_.socket() >= 0) holder_watch_.set(holder_.socket(), POLLIN);
   admission::Usage usage = files_.usage();
   InputReport report = fifos_.reconcile(listings_, listings_are_stale_, usage);
   followed_.reconcile(listings_, fifos_.limits(), usage, report);
   host_input_unread_ = report.host_input_unread;
-  if (report.needs_retry) retry_timer_.set_after(kRetryOpen);
+  if (holder_.is_missing()) {
+    report.problems.insert(
+        "the holder is gone and no other can be started, so tracers will not outlive this daemon; "
+        "check the limits on processes, descriptors and memory");
+  }
+  if (report.needs_retry || holder_.is_missing()) retry_timer_.set_after(kRetryOpen);
   problems_.update(std::move(report.problems), loop_.now());
 }
 
@@ -109,6 +117,7 @@ std::size_t Inputs::close(const std::function<void()>& before_destroying) {
   discovery_.reset();
   retry_timer_.stop();
   holder_watch_.stop();
+  fifos_.replace_holder_if_gone();
   const std::size_t unsent = fifos_.close_streams();
   files_.close_streams();
   followed_.close_streams();

@@ -47,8 +47,8 @@ class Inputs {
   [[nodiscard]] std::vector<NamedStream> streams() const;
   /// A warning for each rule that matches nothing now.
   [[nodiscard]] std::vector<std::string> unused_rules() const;
-  /// Some FIFO or followed file outside the zones cannot be read.
-  [[nodiscard]] bool host_input_unread() const { return host_input_unread_; }
+  /// Some FIFO or followed file outside the zones cannot be read, or the holder is missing.
+  [[nodiscard]] bool is_failing() const { return host_input_unread_ || holder_.is_missing(); }
   /// What keeps some FIFO from being read now.
   [[nodiscard]] const std::set<std::string>& problems() const { return problems_.current(); }
 

@@ -12,6 +12,7 @@ namespace {
 constexpr std::chrono::seconds kLongestSave{10};
 // For how long one sink is given points before the loop turns again.
 constexpr std::chrono::milliseconds kSlice{2};
+constexpr std::chrono::milliseconds kLongestTurn{10};
 // A sink that has taken nothing for this long no longer sets the pace.
 constexpr std::chrono::seconds kLongestStall{5};
 // For how long one window of a zone may keep the host's windows waiting.
@@ -33,7 +34,10 @@ void SinkFeed::send(const std::shared_ptr<const ClosedWindow>& window) {
   // gone.
   const bool was_empty = windows_.empty();
   windows_.push(window, is_active() ? WindowQueue::Points::kSend : WindowQueue::Points::kSkip);
-  if (was_empty) windows_.send_if_small();
+  // A zone can close any number of small windows in one turn.
+  const bool has_time = !window->catalog()->input().quota.is_in_zone() ||
+                        std::chrono::steady_clock::now() - loop_.now() < kLongestTurn;
+  if (was_empty && has_time) windows_.send_if_small();
   // Where windows close faster than slices can send them, the reading has to wait after all.
   while (windows_.backlog() > 2 * longest_backlog()) {
     // If one zone is the cause, it loses its windows instead.

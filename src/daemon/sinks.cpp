@@ -70,6 +70,16 @@ void Sinks::configure(const DaemonSettings& settings, const std::vector<Prepared
       feed.leave();
     }
   }
+  look_for_stranded();
+}
+
+void Sinks::look_for_stranded() {
+  std::vector<std::string> names;
+  for (const SinkFeed& feed : feeds_) names.push_back(feed.plan().name);
+  const auto before = std::exchange(stranded_, stranded_spools(queue_.spool_directory, names));
+  for (const std::string& warning : stranded_) {
+    if (std::ranges::count(before, warning) == 0) log::warning("{}", warning);
+  }
 }
 
 void Sinks::send(const std::shared_ptr<const ClosedWindow>& window, Audience audience) {
@@ -90,6 +100,7 @@ void Sinks::after_turn() {
     failed_ |= ledger.failed_to_deliver();
     has_sent_ |= ledger.sent() + ledger.queued() > 0;
     feed = feeds_.erase(feed);
+    if (!policy_.ending) look_for_stranded();
   }
 }
 

@@ -47,15 +47,19 @@ class Sinks {
   [[nodiscard]] bool has_sent() const { return has_sent_; }
 
   [[nodiscard]] std::vector<const Sink*> active() const;
+  /// Warnings of spools that no sink will send.
+  [[nodiscard]] const std::vector<std::string>& stranded() const { return stranded_; }
 
  private:
   void open_spool(const std::optional<Account>& account);
+  void look_for_stranded();
 
   Loop& loop_;
   QueueSettings queue_;
   Fd spool_lock_;
   SinkFeed::Policy policy_;
   std::list<SinkFeed> feeds_;
+  std::vector<std::string> stranded_;
   bool failed_ = false;
   bool has_sent_ = false;
 };

@@ -107,7 +107,7 @@ bool Status::healthy() const {
   const auto is_unhealthy = [this](const NamedStream& input) {
     return input.zone.empty() && !is_healthy(input.stream->pipeline(), now_);
   };
-  return !inputs_.host_input_unread() && std::ranges::none_of(sinks_, is_down) &&
+  return !inputs_.is_failing() && std::ranges::none_of(sinks_, is_down) &&
          std::ranges::none_of(streams_, is_unhealthy);
 }
 
@@ -171,7 +171,7 @@ std::string Status::tables() const {
                  '\n';
     }
   }
-  for (const std::string& problem : inputs_.problems()) remarks += log::printable(problem) + '\n';
+  for (const std::string& problem : problems_) remarks += log::printable(problem) + '\n';
   for (const std::string& rule : inputs_.unused_rules()) remarks += log::printable(rule) + '\n';
   return lay_out(input_table(), 4) + '\n' + lay_out(sinks, 2) +
          (remarks.empty() ? "" : '\n' + remarks);
@@ -226,7 +226,7 @@ std::string Status::json() const {
   std::vector<std::string> problems;
   for (const NamedStream& input : streams_) inputs.push_back(input_json(input));
   for (const Sink* sink : sinks_) sinks.push_back(sink_json(*sink));
-  for (const std::string& problem : inputs_.problems()) {
+  for (const std::string& problem : problems_) {
     append_json(problems.emplace_back(), problem);
   }
   std::vector<std::string> rules;

@@ -11,7 +11,13 @@ namespace fifomux {
 class Status {
  public:
   Status(const Inputs& inputs, const Sinks& sinks, Instant now)
-      : streams_(inputs.streams()), inputs_(inputs), sinks_(sinks.active()), now_(now) {}
+      : streams_(inputs.streams()),
+        inputs_(inputs),
+        sinks_(sinks.active()),
+        problems_(sinks.stranded()),
+        now_(now) {
+    problems_.insert(problems_.end(), inputs.problems().begin(), inputs.problems().end());
+  }
 
   /// No sink is down, and no input of the host is unreadable, failing or stale, or gets data that
   /// yields no row.
@@ -30,6 +36,7 @@ class Status {
   std::vector<NamedStream> streams_;
   const Inputs& inputs_;
   std::vector<const Sink*> sinks_;
+  std::vector<std::string> problems_;
   Instant now_;
 };
 

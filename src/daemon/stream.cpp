@@ -44,9 +44,12 @@ void Stream::configure(PipelineSettings settings) {
   set_timer();
 }
 
-void Stream::receive(std::string_view bytes) {
-  pipeline_.receive(bytes, now());
+std::size_t Stream::receive(std::string_view bytes, Instant until) {
+  const auto is_late = [until] { return std::chrono::steady_clock::now() >= until; };
+  const std::size_t left = until == Instant::max() ? pipeline_.receive(bytes, now())
+                                                   : pipeline_.receive(bytes, now(), is_late);
   set_timer();
+  return left;
 }
 
 void Stream::end_of_writer() {

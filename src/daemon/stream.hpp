@@ -29,7 +29,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
 
   void configure(PipelineSettings settings);
   void refuse(std::string reason) { pipeline_.refuse(std::move(reason), now()); }
-  void receive(std::string_view bytes) override;
+  std::size_t receive(std::string_view bytes, Instant until) override;
   void writer_seen() override { pipeline_.writer_seen(now()); }
   void end_of_writer() override;
   void lose_bytes(bool inside_line) { pipeline_.lose_bytes(inside_line); }

@@ -25,7 +25,7 @@ class Zones {
   std::shared_ptr<Zone> named(const std::string& name) {
     if (name.empty()) return nullptr;
     std::shared_ptr<Zone>& zone = zones_[name];
-    if (!zone) set_limits(*(zone = std::make_shared<Zone>()));
+    if (!zone) set_limits(*(zone = std::make_shared<Zone>(name)));
     return zone;
   }
 

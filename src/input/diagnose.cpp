@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "input/reader_lock.hpp"
 #include "os/access.hpp"
 #include "os/fifo.hpp"
@@ -44,13 +46,26 @@ std::string cannot_open(const std::string& path, int error) {
            ": no file descriptors left to open it or any further FIFO; raise the limit with "
            "ulimit -n or LimitNOFILE=";
   }
-  return path +
-         ": cannot be read: " + path_error(path, error, "it will be read once that is fixed");
+  const std::string text =
+      path + ": cannot be read: " + path_error(path, error, "it will be read once that is fixed");
+  struct stat status {};
+  if (error != EACCES || ::lstat(path.c_str(), &status) != 0 || S_ISDIR(status.st_mode))
+    return text;
+  return fmt::format(
+      "{}; if its directory is only for tracers, this also opens what fifomux-run makes there "
+      "later: cd {} && chgrp -R {} . && chmod -R g+r . && chmod g+s .",
+      text, std::filesystem::absolute(path).parent_path().string(), own_group());
 }
 
 std::string second_reader(const std::string& path) {
   return path +
          ": another fifomux is reading it, and two would share out its bytes; stop one of them";
+}
+
+std::string perhaps_second_reader(const std::string& path) {
+  return path +
+         ": a fifomux of another account seems to read it too, and two share out its bytes; stop "
+         "one of them, and close the FIFO to other users with chmod o-r";
 }
 
 std::vector<std::string> directory_problems(const std::string& path, const struct stat& status,
@@ -70,10 +85,10 @@ std::vector<std::string> directory_problems(const std::string& path, const struc
   return problems;
 }
 
-bool has_other_fifomux(const FifoPlace& place) {
+bool has_other_fifomux(const FifoPlace& place, const std::string& path) {
   // This succeeds only if there is a reader already.
   const Fd writer = place.open(O_WRONLY);
-  return writer && !ReaderLock::take(writer.get(), place.id);
+  return writer && (is_marked_as_read(writer.get()) || !ReaderLock::take(writer.get(), path));
 }
 
 }  // namespace fifomux

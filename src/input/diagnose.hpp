@@ -16,11 +16,12 @@ std::string not_answering(const std::string& path);
 std::string cannot_save_position(const std::string& path, int error);
 std::string cannot_open(const std::string& path, int error);
 std::string second_reader(const std::string& path);
+std::string perhaps_second_reader(const std::string& path);
 std::vector<std::string> directory_problems(const std::string& path, const struct stat& status,
                                             bool may_follow);
 
 /// Whether a fifomux reads the FIFO. Finds out without opening it for reading, which would release
 /// a waiting tracer and then kill it.
-bool has_other_fifomux(const FifoPlace& place);
+bool has_other_fifomux(const FifoPlace& place, const std::string& path);
 
 }  // namespace fifomux

@@ -63,7 +63,24 @@ void FifoReader::watch_for_hangup() {
   if (has_writer_ && !poll_reports_hangup()) read_timer_.set_after(kReadEvery);
 }
 
-FifoReader::Outcome FifoReader::read() {
+void FifoReader::keep_rest(std::string_view bytes, std::size_t left) {
+  if (left == 0) return;
+  rest_ = bytes.substr(bytes.size() - left);
+  watch_.stop();
+  receiver_.set_held_up(true);
+  scheduler_->interrupt(*this, *zone_);
+}
+
+void FifoReader::finish_read(Instant until) {
+  if (rest_.empty()) return;
+  receiver_.set_held_up(false);
+  const std::string bytes = std::exchange(rest_, {});
+  keep_rest(bytes, receiver_.receive(bytes, takes_turns() ? until : Instant::max()));
+}
+
+FifoReader::Outcome FifoReader::read(Instant until) {
+  finish_read(until);
+  if (!rest_.empty()) return Outcome::kFull;
   // Set beforehand, because we may be killed with the bytes in hand.
   const bool was_mid_line = mid_line_ != nullptr && mid_line_->exchange(true);
   const auto bytes = read_some(fd_.get());
@@ -84,32 +101,34 @@ FifoReader::Outcome FifoReader::read() {
   has_writer_ = true;
   watch_for_hangup();
   note_size(bytes->size());
-  receiver_.receive(*bytes);
-  return bytes->size() == kReadSize ? Outcome::kFull : Outcome::kSome;
+  keep_rest(*bytes, receiver_.receive(*bytes, takes_turns() ? until : Instant::max()));
+  return bytes->size() == kReadSize || !rest_.empty() ? Outcome::kFull : Outcome::kSome;
 }
 
 void FifoReader::on_ready(short revents) {
-  if (scheduler_ == nullptr || zone_->empty() || !scheduler_->must_wait(*this, *zone_)) {
-    return serve((revents & POLLHUP) != 0);
+  if (!takes_turns() || !scheduler_->must_wait(*this, *zone_)) {
+    return serve((revents & POLLHUP) != 0, takes_turns() ? scheduler_->end_of_turn() : Instant());
   }
   watch_.stop();
   receiver_.set_held_up(true);
 }
 
-void FifoReader::take_turn() {
+void FifoReader::take_turn(Instant until) {
   receiver_.set_held_up(false);
-  serve(/*hung_up=*/true);  // it may have hung up while it waited
+  if (rest_.empty()) return serve(/*hung_up=*/true, until);  // it may have hung up while it waited
+  finish_read(until);
+  if (rest_.empty()) read_timer_.set(loop_.now());
 }
 
-void FifoReader::serve(bool hung_up) {
+void FifoReader::serve(bool hung_up, Instant until) {
   // The next writer would hide a hang-up, so it is confirmed at once.
-  Outcome outcome = read();
+  Outcome outcome = read(until);
   if (outcome == Outcome::kSome && (hung_up || hang_up_unsure_ || !reopening_clears_hangup())) {
-    outcome = read();
+    outcome = read(until);
   }
   if (outcome == Outcome::kHungUp) return await_writer();
   if (outcome == Outcome::kNone) hang_up_unsure_ = false;
-  if (!watch_.active()) watch_.set(fd_.get(), POLLIN);
+  if (!watch_.active() && rest_.empty()) watch_.set(fd_.get(), POLLIN);
 }
 
 void FifoReader::await_writer() {
@@ -118,19 +137,20 @@ void FifoReader::await_writer() {
   hang_up_unsure_ = true;
   if (Fd fresh = reopening_clears_hangup() ? place_.open(O_RDONLY) : Fd()) {
     fd_ = std::move(fresh);
-    try_lock(fd_.get());
+    mark_as_read(fd_.get());
   } else if (own_writer_ = place_.open(O_WRONLY); !own_writer_) {
     return read_timer_.set_after(kReadEvery);
   }
   watch_.set(fd_.get(), POLLIN);
 }
 
-bool FifoReader::drain() {
+bool FifoReader::drain(Instant until) {
   constexpr std::size_t kLargestPipe = 1024 * std::size_t{1024};
   constexpr int kReadsInLargestPipe = kLargestPipe / kReadSize + 1;
   Outcome outcome = Outcome::kSome;
   for (int reads = 0; reads < kReadsInLargestPipe && outcome <= Outcome::kSome; ++reads) {
-    outcome = read();
+    if (takes_turns() && std::chrono::steady_clock::now() >= until) break;
+    outcome = read(until);
   }
   return outcome != Outcome::kHungUp && !own_writer_;
 }
@@ -143,7 +163,7 @@ void FifoReader::check_for_writer() {
 void FifoReader::look_for_writer() {
   if (has_writer_ || is_linked() || is_retired()) return;
   const bool had_own_writer = static_cast<bool>(std::exchange(own_writer_, {}));
-  if (read() == Outcome::kHungUp && had_own_writer) await_writer();
+  if (read(loop_.now()) == Outcome::kHungUp && had_own_writer) await_writer();
 }
 
 void FifoReader::move_to(FifoPlace place) {

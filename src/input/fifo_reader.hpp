@@ -48,9 +48,11 @@ class FifoReader final : private ReadScheduler::Reader {
 
   /// Whether bytes are waiting.
   [[nodiscard]] bool has_backlog() const;
-  /// Reads what is in the pipe now, but does not chase a writer that keeps it full. Returns
-  /// whether the FIFO has a writer.
-  bool drain();
+  /// Reads what is in the pipe now, but does not chase a writer that keeps it full, nor go on
+  /// after `until`. Returns whether the FIFO has a writer.
+  bool drain(Instant until);
+  /// Passes on the bytes that an earlier turn has left.
+  void finish_read(Instant until = Instant::max());
 
   /// An earlier reader left a line unfinished, whose writer may have gone in the meantime.
   void check_for_writer();
@@ -64,6 +66,7 @@ class FifoReader final : private ReadScheduler::Reader {
     scheduler_ = &scheduler;
     zone_ = &zone;
   }
+  [[nodiscard]] const FifoPlace& place() const { return place_; }
   void move_to(FifoPlace place);
   /// The FIFO has lost its name. `finished` is called once it has no writer and no data.
   void retire(std::function<void()> finished);
@@ -72,10 +75,12 @@ class FifoReader final : private ReadScheduler::Reader {
  private:
   enum class Outcome : std::uint8_t { kFull, kSome, kNone, kHungUp };
 
-  Outcome read();
+  Outcome read(Instant until);
   void on_ready(short revents);
-  void take_turn() override;
-  void serve(bool hung_up);
+  void take_turn(Instant until) override;
+  void serve(bool hung_up, Instant until);
+  [[nodiscard]] bool takes_turns() const { return scheduler_ != nullptr && !zone_->empty(); }
+  void keep_rest(std::string_view bytes, std::size_t left);
   void note_size(std::size_t size);
   void await_writer();
   void watch_for_hangup();
@@ -92,6 +97,7 @@ class FifoReader final : private ReadScheduler::Reader {
   MidLineFlag* mid_line_ = nullptr;
   ReadScheduler* scheduler_ = nullptr;
   const std::string* zone_ = nullptr;
+  std::string rest_;  // read, but not yet taken by the receiver
   Instant busy_until_;
   bool has_writer_ = false;
   /// A writer may have come and gone while the FIFO was being opened, which poll() never tells.

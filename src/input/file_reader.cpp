@@ -26,7 +26,7 @@ void FileReader::set_paused(bool paused) {
 
 void FileReader::read() {
   const auto bytes = read_some(file_.get());
-  if (bytes && !bytes->empty()) return receiver_.receive(*bytes);
+  if (bytes && !bytes->empty()) return void(receiver_.receive(*bytes, Instant::max()));
   if (!bytes && would_block()) return;
   failed_ = !bytes;
   if (failed_) log::error("{}: cannot read: {}", path_, error_text());

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
@@ -12,14 +13,18 @@
 #include <map>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "os/log.hpp"
 
 namespace fifomux {
 
 Holder::Holder(std::chrono::milliseconds time, const std::optional<Account>& account,
-               const HolderLastAct& last_act)
-    : notes_(NotesDirectory(account ? account->user : ::geteuid())) {
+               HolderLastAct last_act)
+    : time_(time),
+      account_(account),
+      last_act_(std::move(last_act)),
+      notes_(NotesDirectory(account ? account->user : ::geteuid())) {
   if (time == std::chrono::milliseconds::zero()) return;
   if (!notes_.directory().prepare()) {
     throw std::runtime_error(notes_.directory().path() +
@@ -30,17 +35,26 @@ Holder::Holder(std::chrono::milliseconds time, const std::optional<Account>& acc
   void* shared = ::mmap(nullptr, slots * sizeof(MidLineFlag), PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANON, -1, 0);
   if (shared != MAP_FAILED) flags_ = {static_cast<MidLineFlag*>(shared), slots};
-  std::array<int, 2> ends{};
-  if (flags_.empty() || ::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0 ||
-      (process_ = ::fork()) < 0) {
+  if (flags_.empty() || !start()) {
     throw std::system_error(errno, std::generic_category(), "cannot start the holder");
   }
-  if (process_ == 0) run_holder(ends[1], time, notes_, flags_, account, last_act);
-  ::close(ends[1]);
-  socket_ = Fd(ends[0]);
+}
+
+/// Returns false with errno set.
+bool Holder::start() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) return false;
+  Fd ours(ends[0]);
+  const Fd theirs(ends[1]);
+  const pid_t child = ::fork();
+  if (child < 0) return false;
+  if (child == 0) run_holder(theirs.get(), time_, notes_, flags_, account_, last_act_);
+  process_ = child;
+  socket_ = std::move(ours);
   // It answers in microseconds unless it has been stopped, and then we go on without it.
   const timeval patience{1, 0};
   ::setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  return true;
 }
 
 void Holder::tell(FileId fifo, std::size_t slot, int fd) {
@@ -56,15 +70,31 @@ void Holder::tell(FileId fifo, std::size_t slot, int fd) {
   }
   ssize_t size = 0;
   while ((size = ::sendmsg(socket_.get(), &message.header, 0)) < 0 && errno == EINTR) continue;
-  // Whoever watches the socket is woken by this, and calls lose().
+  // Whoever watches the socket is woken by this, and replaces the holder.
   if (size != sizeof message.subject) ::shutdown(socket_.get(), SHUT_RDWR);
 }
 
-void Holder::lose() {
-  log::error(
-      "the holder is gone, so tracers will not outlive this daemon; restart them along with it");
-  socket_.reset();
-  for (const auto& [fifo, slot] : slots_) notes_.remove(fifo);
+bool Holder::replace_if_gone() {
+  // It never writes to its socket, so any event means that it has exited.
+  pollfd entry{socket_.get(), POLLIN, 0};
+  if (flags_.empty() || (socket_ && ::poll(&entry, 1, 0) <= 0)) return false;
+  if (socket_) {
+    log::warning("the holder is gone; starting another");
+    // It may only have been stopped.
+    ::kill(process_, SIGKILL);
+    ::waitpid(process_, nullptr, 0);
+    socket_.reset();
+    for (const auto& [fifo, slot] : slots_) notes_.remove(fifo);
+  }
+  return start();
+}
+
+void Holder::hold_again(const FifoPlace& place) {
+  const auto slot = slots_.find(place.id);
+  if (const Fd copy = slot != slots_.end() ? place.open(O_RDONLY) : Fd()) {
+    tell(place.id, slot->second, copy.get());
+    notes_.write(place.id, {process_});
+  }
 }
 
 /// The note of a holder that is alive. Just after a crash, it takes a moment to bring that up to
@@ -86,14 +116,14 @@ Holder::Holding Holder::hold(const FifoPlace& place) {
   Holding holding{await_note(place.id)};
   if (holding.note) holding.state = notes_.take_state(place.id, holding.note->holder);
   // A descriptor of its own, because a lock goes wherever a copy of ours goes.
-  if (const Fd copy = socket_ ? place.open(O_RDONLY) : Fd()) {
+  if (const Fd copy = !flags_.empty() ? place.open(O_RDONLY) : Fd()) {
     if (free_slots_.empty()) free_slots_.push_back(slots_.size());
     const std::size_t slot = slots_[place.id] = free_slots_.back();
     free_slots_.pop_back();
     holding.mid_line = &flags_[slot];
     *holding.mid_line = holding.note && (holding.note->state != Handover::State::kClean ||
                                          has_start_of_line(holding.note->unfinished));
-    tell(place.id, slot, copy.get());
+    if (socket_) tell(place.id, slot, copy.get());
   }
   if (socket_ || holding.note) notes_.write(place.id, {socket_ ? process_ : 0});
   return holding;

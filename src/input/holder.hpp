@@ -18,14 +18,17 @@ namespace fifomux {
 /// that a tracer whose daemon has gone is not killed by SIGPIPE.
 class Holder {
  public:
-  /// Forks, so it must come before any thread. With a `time` of zero there is no process, but a
+  /// Forks. With a `time` of zero there is no process, but a
   /// predecessor's holder is still told to let go. Throws std::runtime_error.
   Holder(std::chrono::milliseconds time, const std::optional<Account>& account,
-         const HolderLastAct& last_act);
+         HolderLastAct last_act);
 
-  /// Becomes readable if the holder dies; then call lose(). -1 if there is no holder.
+  /// Becomes readable if the holder dies. -1 if there is no holder.
   [[nodiscard]] int socket() const { return socket_.get(); }
-  void lose();
+  /// Starts another if it has died. Returns whether it did; then every FIFO needs hold_again().
+  bool replace_if_gone();
+  /// It has died, and no other could be started.
+  [[nodiscard]] bool is_missing() const { return !flags_.empty() && !socket_; }
   [[nodiscard]] const HandoverNotes& notes() const { return notes_; }
 
   struct Holding {
@@ -36,6 +39,7 @@ class Holder {
     MidLineFlag* mid_line = nullptr;
   };
   Holding hold(const FifoPlace& place);
+  void hold_again(const FifoPlace& place);
   void release(FileId fifo);
   /// Tells a successor where we stopped. Returns false if none can be told.
   bool hand_over(FileId fifo, std::string unfinished);
@@ -43,9 +47,13 @@ class Holder {
   bool leave_state(FileId fifo, std::string_view state);
 
  private:
+  bool start();
   void tell(FileId fifo, std::size_t slot, int fd);
   std::optional<Handover> await_note(FileId fifo);
 
+  std::chrono::milliseconds time_;
+  std::optional<Account> account_;
+  HolderLastAct last_act_;
   HandoverNotes notes_;
   Fd socket_;
   pid_t process_ = 0;

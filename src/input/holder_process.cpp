@@ -7,6 +7,8 @@
 #include <system_error>
 #include <thread>
 
+#include "os/log.hpp"
+
 namespace fifomux {
 namespace {
 
@@ -43,6 +45,7 @@ void run_holder(int socket, std::chrono::milliseconds time, const HandoverNotes&
                 const HolderLastAct& last_act) {
   // It shares the daemon's command line, so it may get signals that are meant for that.
   for (const int number : {SIGHUP, SIGINT, SIGTERM}) std::signal(number, SIG_IGN);
+  log::after_fork();
   leave_parent(socket, "fifo-holder");
   try {
     if (account) become(*account);

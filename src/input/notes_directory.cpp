@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -13,17 +14,43 @@
 
 namespace fifomux {
 
+namespace {
+
+std::string usual_path(uid_t user) { return fmt::format("/tmp/fifomux-{}", user); }
+
+}  // namespace
+
 NotesDirectory NotesDirectory::of_account(uid_t user) {
-  return {user, fmt::format("/tmp/fifomux-{}", user)};
+  NotesDirectory directory(user, usual_path(user));
+  directory.is_in_tmp_ = true;
+  directory.find_in_tmp();
+  return directory;
 }
 
-NotesDirectory::NotesDirectory(uid_t user) : NotesDirectory(of_account(user)) {
+NotesDirectory::NotesDirectory(uid_t user) : user_(user) {
   // systemd may name several, with colons between them.
   const char* runtime = std::getenv("RUNTIME_DIRECTORY");
   const std::string_view directories = runtime != nullptr ? runtime : "";
   if (directories.starts_with('/')) {
     path_ = fmt::format("{}/held", directories.substr(0, directories.find(':')));
+  } else {
+    *this = of_account(user);
   }
+}
+
+/// Takes the first by name that is the user's alone, so that all of its daemons agree.
+bool NotesDirectory::find_in_tmp() const {
+  path_ = usual_path(user_);
+  if (is_private()) return true;
+  std::vector<std::string> names =
+      NotesDirectory(user_, "/tmp").names_beginning(fmt::format("fifomux-{}.", user_));
+  std::ranges::sort(names);
+  for (const std::string& name : names) {
+    path_ = "/tmp/" + name;
+    if (is_private()) return true;
+  }
+  path_ = usual_path(user_);
+  return false;
 }
 
 bool NotesDirectory::is_private() const {
@@ -33,11 +60,13 @@ bool NotesDirectory::is_private() const {
 }
 
 bool NotesDirectory::prepare() const {
-  if (::mkdir(path_.c_str(), 0700) == 0 &&
-      ::lchown(path_.c_str(), user_, static_cast<gid_t>(-1)) != 0) {
-    return false;
+  if (is_private() || (is_in_tmp_ && find_in_tmp())) return true;
+  bool is_made = ::mkdir(path_.c_str(), 0700) == 0;
+  if (!is_made && is_in_tmp_ && !is_private()) {
+    is_made = ::mkdtemp(path_.append(".XXXXXX").data()) != nullptr;
   }
-  return is_private();
+  if (is_made && ::lchown(path_.c_str(), user_, static_cast<gid_t>(-1)) != 0) return false;
+  return is_in_tmp_ ? find_in_tmp() : is_private();
 }
 
 std::string NotesDirectory::path_of(std::string_view name) const {
@@ -57,10 +86,10 @@ std::optional<NotesDirectory::Note> NotesDirectory::read(std::string_view name) 
 }
 
 bool NotesDirectory::write(std::string_view name, std::string_view bytes) const {
+  if (!prepare()) return false;
   const std::string path = path_of(name);
   const std::string draft = path_of(fmt::format(".{}", name));
-  const Fd file(prepare() ? ::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
-                          : -1);
+  const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
   if (!file) return false;
   if (write_all(file.get(), bytes) && std::rename(draft.c_str(), path.c_str()) == 0) return true;
   ::unlink(draft.c_str());

@@ -13,7 +13,8 @@
 namespace fifomux {
 
 /// Where a daemon leaves files for its successor: $RUNTIME_DIRECTORY/held, or else
-/// /tmp/fifomux-UID. It is neither read nor written unless it is the user's alone.
+/// /tmp/fifomux-UID, with a random ending if another user has taken that name. It is neither read
+/// nor written unless it is the user's alone.
 class NotesDirectory {
  public:
   explicit NotesDirectory(uid_t user);
@@ -41,10 +42,12 @@ class NotesDirectory {
 
  private:
   [[nodiscard]] bool is_private() const;
+  bool find_in_tmp() const;
   [[nodiscard]] std::string path_of(std::string_view name) const;
 
   uid_t user_;
-  std::string path_;
+  mutable std::string path_;
+  bool is_in_tmp_ = false;
 };
 
 }  // namespace fifomux

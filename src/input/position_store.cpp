@@ -28,6 +28,10 @@ PositionStore::PositionStore(const std::string& spool) {
 std::optional<PositionStore::Saved> PositionStore::load(const std::string& path) const {
   const auto note = directory_ ? directory_->read(position_name(path)) : std::nullopt;
   if (!note) return std::nullopt;
+  if (note->bytes.empty()) {
+    log::warning("{}: its position could not be saved, so it is read from its end", path);
+    return Saved{FollowPosition::at_end()};
+  }
   Saved saved;
   try {
     std::string owner;
@@ -54,9 +58,13 @@ int PositionStore::save_last(const std::string& path, Saved saved) const {
   archive(saved.position, saved.state);
   errno = EACCES;  // if the directory is not ours alone
   if (directory_->write(position_name(path), archive.take())) return 0;
-  // To go back to an old one would count rows twice.
+  // To go back to an old one would count rows twice, and so would taking the file for new. An empty
+  // one, which needs no room, means its end. So does a lack of any sign of earlier following.
   const int error = errno;
   directory_->remove(position_name(path));
+  if (!directory_->write(position_name(path), "")) {
+    for (const auto& name : directory_->names_beginning("followed-")) directory_->remove(name);
+  }
   return error;
 }
 

@@ -9,9 +9,9 @@
 
 namespace fifomux {
 
-/// Keeps the zones' FIFOs from making a turn of the loop long, and so from holding up the host's.
-/// Once a turn has used its time, the FIFOs that are ready wait. They are read in later turns, by
-/// round robin over the zones.
+/// Keeps the zones' inputs from making a turn of the loop long, and so from holding up the host's.
+/// Once a turn has used its time, they wait, even amid what they have read. They go on in later
+/// turns, by round robin over the zones.
 class ReadScheduler {
  public:
   /// It leaves the scheduler when it is destroyed.
@@ -19,13 +19,16 @@ class ReadScheduler {
                      boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
    public:
     virtual ~Reader() = default;
-    virtual void take_turn() = 0;
+    virtual void take_turn(Instant until) = 0;
   };
 
   explicit ReadScheduler(Loop& loop) : loop_(loop), timer_(loop, [this] { serve(); }) {}
 
-  /// Returns false if it need not wait.
+  /// Returns false if it need not wait, and has until end_of_turn().
   bool must_wait(Reader& reader, const std::string& zone);
+  [[nodiscard]] Instant end_of_turn() const;
+  /// For one that has bytes in hand. It comes before the rest of its zone, so that only one has.
+  void interrupt(Reader& reader, const std::string& zone);
 
  private:
   void serve();

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "metric/units.hpp"
+
 namespace fifomux {
 
 /// Takes what an input delivers.
@@ -12,8 +14,9 @@ class ByteReceiver {
  public:
   virtual ~ByteReceiver() = default;
 
-  /// The bytes are in the buffer that all inputs share, and are gone after the call.
-  virtual void receive(std::string_view bytes) = 0;
+  /// The bytes are in the buffer that all inputs share, and are gone after the call. It stops
+  /// soon after `until`, and returns how many of them are left, to be given to it again.
+  virtual std::size_t receive(std::string_view bytes, Instant until) = 0;
   /// A FIFO has a writer, which may not have written yet.
   virtual void writer_seen() = 0;
   /// The writer has left, or the file has ended.

@@ -3,20 +3,20 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <string>
 #include <utility>
-
-#include "os/file.hpp"
 
 namespace fifomux {
 
 /// Keeps a second fifomux from reading a FIFO, since each would get some of its bytes.
 ///
-/// The lock is on the FIFO's descriptor. Where a FIFO cannot be locked, it is on one byte of a file
-/// that only this account can open, and so a daemon under another account goes unnoticed.
+/// A mark on the FIFO itself is seen from any account. But whoever can read the FIFO can forge it,
+/// so it counts only if others cannot. Otherwise, and where there are no marks, the lock is on one
+/// byte of a file that only this account can open.
 class ReaderLock {
  public:
   /// Nothing if another process has the lock.
-  static std::optional<ReaderLock> take(int fifo, FileId id);
+  static std::optional<ReaderLock> take(int fifo, const std::string& path);
 
   ReaderLock(ReaderLock&& other) noexcept : byte_(std::exchange(other.byte_, std::nullopt)) {}
   ReaderLock& operator=(ReaderLock&&) = delete;

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <span>
 #include <utility>
 
+#include "metric/name.hpp"
 #include "metric/number.hpp"
 #include "metric/text.hpp"
 
@@ -27,17 +27,6 @@ std::string encoded(std::string_view text) {
     word += is_plain ? std::string(1, c) : fmt::format("%{:02x}", static_cast<unsigned char>(c));
   }
   return word;
-}
-
-std::string decoded(std::string_view word) {
-  std::string text(take_until(word, '%'));
-  while (word.size() >= 2) {
-    unsigned char byte = '?';
-    std::from_chars(word.data(), word.data() + 2, byte, 16);
-    word.remove_prefix(2);
-    text.append(1, static_cast<char>(byte)).append(take_until(word, '%'));
-  }
-  return text;
 }
 
 std::string words_of(const Time& time) {
@@ -107,13 +96,13 @@ Mark make_mark(std::string_view type, Attributes& attributes) {
   }
   if (type == "lost") return Lost{attributes.number("ticks"), attributes.number("lines")};
   if (type == "aggregation") {
-    return Aggregation{decoded(attributes.word("name")),
+    return Aggregation{percent_decoded(attributes.word("name")),
                        attributes.choice<Aggregation::Kind>("kind", kKinds),
                        attributes.number("running") != 0, attributes.number("named") != 0};
   }
   if (type == "tick") return Tick{};
   if (type == "baseline") return Baseline{};
-  if (type == "message") return Message{decoded(attributes.word("text"))};
+  if (type == "message") return Message{percent_decoded(attributes.word("text"))};
   return Unknown{};
 }
 

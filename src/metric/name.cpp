@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 #include <cstdint>
 
 #include "metric/hash.hpp"
@@ -79,6 +80,19 @@ std::string legal_path(std::string_view text) {
   }
   append_segment(path, text);
   return path;
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (; !text.empty(); text.remove_prefix(1)) {
+    unsigned char byte = 0;
+    const bool is_escape =
+        text.size() > 2 && text[0] == '%' &&
+        std::from_chars(&text[1], text.data() + 3, byte, 16).ptr == text.data() + 3;
+    decoded += is_escape ? static_cast<char>(byte) : text[0];
+    if (is_escape) text.remove_prefix(2);
+  }
+  return decoded;
 }
 
 }  // namespace fifomux

@@ -67,4 +67,7 @@ std::string free_tag_name(std::string name, IsTaken is_taken) {
 /// Makes each dot-separated part of `text` a segment.
 std::string legal_path(std::string_view text);
 
+/// With a byte in place of each %XX.
+std::string percent_decoded(std::string_view text);
+
 }  // namespace fifomux

@@ -1,12 +1,16 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 #include "metric/memory.hpp"
 #include "metric/units.hpp"
 
 namespace fifomux {
+
+/// Whose points they are: a hash of their zone's name, which is the same in every run.
+enum class Owner : std::uint32_t { kHost = 0 };
 
 /// How much an input, or all the inputs of a zone, may remember.
 class Quota {
@@ -20,6 +24,8 @@ class Quota {
   /// What is charged to this quota is also charged to its `parent`, the zone's.
   explicit Quota(std::shared_ptr<Quota> parent = {}, const MemoryAccount& memory = {})
       : parent_(std::move(parent)), memory_(memory) {}
+  /// A zone's.
+  explicit Quota(Owner owner) : owner_(owner) {}
 
   void set_limits(std::size_t series, std::size_t keys) {
     limit_ = {series, keys, series * kTextPerSeries};
@@ -33,6 +39,7 @@ class Quota {
   [[nodiscard]] bool zone_allows(Cost cost) const { return !parent_ || parent_->allows(cost); }
   [[nodiscard]] bool is_in_zone() const { return parent_ != nullptr; }
   [[nodiscard]] const std::shared_ptr<Quota>& zone() const { return parent_; }
+  [[nodiscard]] Owner owner() const { return parent_ ? parent_->owner_ : owner_; }
   [[nodiscard]] const MemoryAccount& memory() const { return memory_; }
   [[nodiscard]] const Cost& used() const { return used_; }
 
@@ -46,6 +53,7 @@ class Quota {
   static constexpr Bytes kTextPerSeries = 512;
 
   std::shared_ptr<Quota> parent_;
+  Owner owner_ = Owner::kHost;
   MemoryAccount memory_;
   Cost limit_;
   Cost used_;

@@ -1,6 +1,7 @@
 #include "os/access.hpp"
 
 #include <fmt/format.h>
+#include <grp.h>
 #include <pwd.h>
 #include <unistd.h>
 
@@ -34,6 +35,14 @@ std::string own_account() {
 }
 
 }  // namespace
+
+const std::string& own_group() {
+  static const std::string name = [] {
+    const group* entry = ::getgrgid(::getegid());
+    return entry != nullptr ? entry->gr_name : std::to_string(::getegid());
+  }();
+  return name;
+}
 
 std::optional<std::string> hidden_by_sandbox(const std::string& path) {
   std::error_code ignored;

@@ -13,6 +13,9 @@ namespace fifomux {
 /// of those is the cause. Otherwise the remedy is the one given, if any.
 std::string path_error(const std::string& path, int error, std::string_view remedy = {});
 
+/// The name of our effective group, or else its number.
+const std::string& own_group();
+
 /// If the sandbox shows something else at `path` than other processes see, says so, with a remedy.
 std::optional<std::string> hidden_by_sandbox(const std::string& path);
 

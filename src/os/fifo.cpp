@@ -43,6 +43,33 @@ bool enlarge_pipe([[maybe_unused]] int fd, [[maybe_unused]] int bytes) {
 #endif
 }
 
+#ifdef FIFOMUX_LINUX_SHORTCUTS
+
+// The mark is a shared lock on this byte, which neither flock() nor a lock on the whole resembles.
+constexpr off_t kMarkedByte = 0x6669666f;
+
+bool mark_as_read(int fd) {
+  struct flock range {
+    .l_type = F_RDLCK, .l_start = kMarkedByte, .l_len = 1
+  };
+  return ::fcntl(fd, F_OFD_SETLK, &range) == 0;
+}
+
+bool is_marked_as_read(int fd) {
+  struct flock range {
+    .l_type = F_WRLCK, .l_start = kMarkedByte, .l_len = 1
+  };
+  return ::fcntl(fd, F_OFD_GETLK, &range) == 0 && range.l_type == F_RDLCK &&
+         range.l_start == kMarkedByte;
+}
+
+#else
+
+bool mark_as_read(int /*fd*/) { return false; }
+bool is_marked_as_read(int /*fd*/) { return false; }
+
+#endif
+
 bool protects_fifos(mode_t directory_mode) {
   if ((directory_mode & S_ISVTX) == 0) return false;
   std::string level;

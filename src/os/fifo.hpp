@@ -17,6 +17,12 @@ bool reopening_clears_hangup();
 /// Asks for a larger pipe. Returns whether it was granted.
 bool enlarge_pipe(int fd, int bytes);
 
+/// Leaves a mark on a FIFO that other processes can see for as long as the descriptor is open.
+/// Returns false where the system has no way to.
+bool mark_as_read(int fd);
+/// Whether another descriptor has left one.
+bool is_marked_as_read(int fd);
+
 /// Whether the kernel refuses a shell's `>` on other users' FIFOs in a directory of this mode.
 bool protects_fifos(mode_t directory_mode);
 

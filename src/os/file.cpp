@@ -88,10 +88,7 @@ Fd open_at(int directory, const std::string& name, Links links, int flags) {
   return fd;
 }
 
-Lock lock_file(int fd) {
-  if (::flock(fd, LOCK_EX | LOCK_NB) == 0) return Lock::kOurs;
-  return errno == EWOULDBLOCK ? Lock::kAnothers : Lock::kUnsupported;
-}
+bool try_lock(int fd) { return ::flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
 
 std::optional<mode_t> parse_mode(std::string_view text) {
   unsigned mode = 0;

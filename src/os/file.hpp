@@ -51,11 +51,8 @@ std::uint64_t start_of_data(int fd, std::uint64_t offset);
 /// openat(). A symbolic link that is refused gives ELOOP on every system.
 Fd open_at(int directory, const std::string& name, Links links, int flags);
 
-enum class Lock : std::uint8_t { kOurs, kAnothers, kUnsupported };
-/// flock(), which lasts as long as the descriptor. macOS refuses it on a FIFO.
-Lock lock_file(int fd);
-/// False only if another process holds the lock.
-inline bool try_lock(int fd) { return lock_file(fd) != Lock::kAnothers; }
+/// flock(), which lasts as long as the descriptor. False only if another process holds the lock.
+bool try_lock(int fd);
 
 /// Permissions in octal, such as 0640.
 std::optional<mode_t> parse_mode(std::string_view text);

@@ -62,6 +62,8 @@ void stop_blocking() {
   }
 }
 
+void after_fork() { logger().threaded = false; }
+
 void flush() {
   Logger& log = logger();
   std::unique_lock lock(log.mutex);

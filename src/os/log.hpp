@@ -16,6 +16,8 @@ void set_level(Level level);
 
 /// From now on a thread does the writing, and a stderr that takes nothing costs only log lines.
 void stop_blocking();
+/// A child has no such thread, and must not touch what that may have locked.
+void after_fork();
 /// Gives that thread a moment to finish.
 void flush();
 

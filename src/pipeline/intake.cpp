@@ -49,11 +49,30 @@ void Intake::start_afresh() {
   if (ending_ != Ending::kWriterLeft) parser_->lose_bytes(ending_ == Ending::kInsideLine);
 }
 
-void Intake::read(std::string_view bytes, Moment now) {
+std::size_t Intake::read(std::string_view bytes, Moment now, std::function<bool()> turn_is_over) {
+  const auto note_ending = [&] {
+    ending_ = bytes.ends_with('\n') ? Ending::kAtLineEnd : Ending::kInsideLine;
+  };
   now_ = now;
-  ending_ = bytes.ends_with('\n') ? Ending::kAtLineEnd : Ending::kInsideLine;
-  marks_.read(bytes, now);
+  turn_is_over_ = std::move(turn_is_over);
+  note_ending();  // for a reset, which loses all of them
+  const std::size_t left = marks_.read(bytes, now);
+  bytes.remove_suffix(left);
+  note_ending();
   note_new_blocks();
+  return left;
+}
+
+std::size_t Intake::feed_parser(std::string_view bytes) {
+  // A byte can take a thousand times as long as usual, and this many then take some milliseconds.
+  constexpr std::size_t kPiece = 2 * kKiB;
+  do {
+    const std::size_t end = turn_is_over_ ? bytes.find('\n', kPiece) : kNowhere;
+    const std::string_view piece = bytes.substr(0, end != kNowhere ? end + 1 : end);
+    parser_->feed(piece);
+    bytes.remove_prefix(piece.size());
+  } while (!bytes.empty() && !turn_is_over());
+  return bytes.size();
 }
 
 void Intake::lose_bytes(bool inside_line) {
@@ -133,7 +152,7 @@ void Intake::go_on_from(const std::optional<std::string>& bookmark) {
   take_ending_from_parser();
 }
 
-void Intake::read_text(std::string_view bytes) {
+std::size_t Intake::read_text(std::string_view bytes) {
   if (burst_ == Burst::kNewWriter && bytes.find_first_not_of(" \r\n") != kNowhere) {
     burst_ = Burst::kMessages;
   }
@@ -141,20 +160,22 @@ void Intake::read_text(std::string_view bytes) {
   const Instant printed = time(now_).steady;
   const bool is_timed = clock_.is_marked() || silence_counts();
   if (flow_.begin_read(bytes.size(), printed) && is_timed) parser_->long_silence();
+  std::size_t left = 0;
   if (!clock_.is_marked() && flow_.may_have_waited(printed) && silence_counts() &&
       parts_.settings.window.clock == Clock::kNow) {
-    feed_backlog(bytes);
+    left = feed_backlog(bytes);
   } else {
     flow_.end_read(printed, aggregator().block_count());
     if (on_time_) on_time_();
     set_time(now_);
-    parser_->feed(bytes);
+    left = feed_parser(bytes);
   }
   // Events and skipped lines may come without any silence, so deal with them once a second.
   if (flow_.take_long_burst(printed)) {
     if (parser_->is_among_events() && parts_.kind != InputKind::kFile) parser_->pause();
     parts_.health.report_skips(rows() > 0, {});
   }
+  return left;
 }
 
 void Intake::pass_printed_silence() {
@@ -164,12 +185,13 @@ void Intake::pass_printed_silence() {
 }
 
 /// Gives each tick the time at which it was most likely printed.
-void Intake::feed_backlog(std::string_view bytes) {
+std::size_t Intake::feed_backlog(std::string_view bytes) {
   Backlog backlog(aggregator(), flow_.last_tick() - kLongestTick);
   parts_.aggregators.divert(backlog);
-  parser_->feed(bytes);
+  const std::size_t left = feed_parser(bytes);
   // The tracer fell silent after these lines, unless it was a full pipe or buffer that ended them.
-  const bool is_whole = bytes.ends_with('\n') && !BufferingHint::is_full_buffer(bytes.size());
+  const bool is_whole =
+      left == 0 && bytes.ends_with('\n') && !BufferingHint::is_full_buffer(bytes.size());
   if (is_whole && (flow_.unread_since() || backlog.ticks() > 1)) {
     parser_->ignore_burst();
     parser_->pause();
@@ -187,6 +209,7 @@ void Intake::feed_backlog(std::string_view bytes) {
         times->uncertainty);
   });
   set_time(now_);
+  return left;
 }
 
 void Intake::fall_silent() {

@@ -40,7 +40,8 @@ class Intake final : private ParseReport, private MarkReader::Input {
   void on_time(std::function<void()> callback) { on_time_ = std::move(callback); }
   using ParseReport::set_explaining;
 
-  void read(std::string_view bytes, Moment now);
+  /// See Pipeline::receive().
+  std::size_t read(std::string_view bytes, Moment now, std::function<bool()> turn_is_over);
   /// If they ended `inside_line`, the rest of that is passed over.
   void lose_bytes(bool inside_line);
   void count_torn_line(std::string_view text) { skipped({text, 0}, Skip::kUnfinished); }
@@ -82,7 +83,9 @@ class Intake final : private ParseReport, private MarkReader::Input {
   void advise(Advice advice, std::string_view text) override;
   void explained(const Line& line, std::string_view meaning) override;
 
-  void read_text(std::string_view bytes) override;
+  std::size_t read_text(std::string_view bytes) override;
+  std::size_t feed_parser(std::string_view bytes) override;
+  [[nodiscard]] bool turn_is_over() const override { return turn_is_over_ && turn_is_over_(); }
   void pass_printed_silence() override;
   void end_of_text() override;
   void miss_ticks() override { parts_.aggregators.miss_ticks(); }
@@ -94,7 +97,7 @@ class Intake final : private ParseReport, private MarkReader::Input {
   [[nodiscard]] bool is_in_baseline() const {
     return declared_.use() == DeclaredBlocks::Use::kBaseline;
   }
-  void feed_backlog(std::string_view bytes);
+  std::size_t feed_backlog(std::string_view bytes);
   void end_silent_blocks();
   void fall_silent();
   void settle();
@@ -104,6 +107,7 @@ class Intake final : private ParseReport, private MarkReader::Input {
 
   Parts parts_;
   std::function<void()> on_time_;
+  std::function<bool()> turn_is_over_;  // of the last read, if that was in turns
   DeclaredBlocks declared_;
   std::unique_ptr<Parser> parser_;
   PrintedClock clock_;

@@ -24,28 +24,31 @@ bool begins_inside_tick(std::string_view bytes) {
 
 }  // namespace
 
-void MarkReader::read(std::string_view bytes, Moment now) {
+std::size_t MarkReader::read(std::string_view bytes, Moment now) {
   now_ = now;
   if (std::exchange(may_be_in_tick_, false) && begins_inside_tick(bytes)) {
     parts_.declared.set_use(Use::kNothing);
   }
   std::string buffer;
   while (const auto cut = cutter_.next(bytes, buffer)) {
+    std::size_t left = 0;
     if (cut->is_mark) {
       read_mark(cut->text);
     } else if (parts_.declared.use() == Use::kBaseline) {
-      read_baseline(cut->text);
+      left = read_baseline(cut->text);
     } else {
       parts_.clock.note_bytes(now, parts_.input.earliest_time());
-      parts_.input.read_text(cut->text);
+      left = parts_.input.read_text(cut->text);
     }
+    if (left > 0 || parts_.input.turn_is_over()) return left + bytes.size();
   }
+  return 0;
 }
 
 /// A baseline is old text, so it moves no clock. Totals in it are always parsed. A tracer's first
 /// lines are parsed only if we have read no rows of it yet, or they might replace a later header.
-void MarkReader::read_baseline(std::string_view text) const {
-  if (needs_header_ || parts_.declared.is_in_aggregation()) parts_.input.parser().feed(text);
+std::size_t MarkReader::read_baseline(std::string_view text) const {
+  return needs_header_ || parts_.declared.is_in_aggregation() ? parts_.input.feed_parser(text) : 0;
 }
 
 void MarkReader::read_mark(std::string_view line) {

@@ -22,7 +22,10 @@ class MarkReader {
    public:
     virtual ~Input() = default;
 
-    virtual void read_text(std::string_view bytes) = 0;
+    // These two return how many of the bytes they have left, because the input's turn is over.
+    virtual std::size_t read_text(std::string_view bytes) = 0;
+    virtual std::size_t feed_parser(std::string_view bytes) = 0;
+    [[nodiscard]] virtual bool turn_is_over() const = 0;
     /// The clock has moved on, and nothing was printed meanwhile.
     virtual void pass_printed_silence() = 0;
     virtual void end_of_text() = 0;
@@ -46,7 +49,8 @@ class MarkReader {
   MarkReader(Parts parts, bool expects_every_tick)
       : parts_(parts), last_tick_(expects_every_tick ? std::optional(-1) : std::nullopt) {}
 
-  void read(std::string_view bytes, Moment now);
+  /// Returns how many of the bytes are left for another turn.
+  std::size_t read(std::string_view bytes, Moment now);
   /// The first bytes may be the rest of a tick whose marks we have missed.
   void joined_midway();
   /// Warns if the marks are always old. Call it after a silence, which rules out a backlog.
@@ -61,7 +65,7 @@ class MarkReader {
   }
 
  private:
-  void read_baseline(std::string_view text) const;
+  [[nodiscard]] std::size_t read_baseline(std::string_view text) const;
   void change_run(std::int64_t run);
   void check_for_gap(std::int64_t tick);
   void read_mark(std::string_view line);

@@ -183,29 +183,39 @@ void Pipeline::prefetch() const {
   aggregator().prefetch();
 }
 
-void Pipeline::receive(std::string_view bytes, Moment now) {
+std::size_t Pipeline::receive(std::string_view bytes, Moment now,
+                              std::function<bool()> turn_is_over) {
   prefetch();
   now_ = now;
-  bytes_ += bytes.size();
   liveness_.writer_seen(now.steady);
-  if (!refusal_.empty()) return discard(bytes, refusal_);
-  if (!guard_.has_room(now)) {
-    return discard(bytes, guard_.account().zone_is_tighter()
-                              ? "its zone's memory is full; raise limits.zone_memory"
-                              : "its memory is full; raise limits.memory");
+  std::size_t left = 0;
+  if (!refusal_.empty()) {
+    discard(bytes, refusal_);
+  } else if (!guard_.has_room(now)) {
+    discard(bytes, guard_.account().zone_is_tighter()
+                       ? "its zone's memory is full; raise limits.zone_memory"
+                       : "its memory is full; raise limits.memory");
+  } else {
+    guarded(MemoryScope::Limit::kEnforced, [&] { left = parse(bytes, std::move(turn_is_over)); });
   }
-  guarded(MemoryScope::Limit::kEnforced, [&] { parse(bytes); });
+  bytes_ += bytes.size() - left;
+  return left;
 }
 
-void Pipeline::parse(std::string_view bytes) {
+std::size_t Pipeline::parse(std::string_view bytes, std::function<bool()> turn_is_over) {
   rate_.observe(rows(), now_.steady);
   Zone* zone = identity_.zone.get();
   const std::size_t allowed =
       zone != nullptr ? zone->allow(bytes.size(), now_.steady) : bytes.size();
-  intake_.read(bytes.substr(0, allowed), now_);
+  const std::size_t left = intake_.read(bytes.substr(0, allowed), now_, std::move(turn_is_over));
+  if (left > 0) {
+    if (zone != nullptr) zone->give_back(left);
+    return left + bytes.size() - allowed;
+  }
   if (allowed < bytes.size()) {
     discard(bytes.substr(allowed), "its zone writes too fast; raise limits.zone_rate");
   }
+  return 0;
 }
 
 void Pipeline::end_of_writer(Moment now) {

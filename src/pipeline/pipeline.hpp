@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,7 +38,9 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
   /// With a reason, bytes are discarded and counted from now on. An empty one undoes that.
   void refuse(std::string reason, Moment now);
 
-  void receive(std::string_view bytes, Moment now);
+  /// Now and then it asks `turn_is_over`, if there is one, and may then stop. Returns how many of
+  /// the bytes it has left, which are to be given to it again.
+  std::size_t receive(std::string_view bytes, Moment now, std::function<bool()> turn_is_over = {});
   /// A writer has the FIFO open, though it may not have written.
   void writer_seen(Moment now) { liveness_.writer_seen(now.steady); }
   void end_of_writer(Moment now);
@@ -146,7 +149,7 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
   void reset(Moment now) override;
   bool release_if_idle(Moment now) override;
   void start_afresh();
-  void parse(std::string_view bytes);
+  std::size_t parse(std::string_view bytes, std::function<bool()> turn_is_over);
 
   void start_aggregator(Archive* saved = nullptr) {
     aggregators_.start(intake_.time(now_), bytes_ > 0, saved);

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <memory>
+#include <string_view>
 #include <utility>
 
+#include "metric/hash.hpp"
 #include "metric/quota.hpp"
 #include "metric/units.hpp"
 #include "os/log.hpp"
@@ -15,6 +17,9 @@ namespace fifomux {
 /// The limits that the inputs of one zone share.
 class Zone {
  public:
+  explicit Zone(std::string_view name = {})
+      : quota_(std::make_shared<Quota>(static_cast<Owner>(stable_hash(name) | 1))) {}
+
   void set_limits(std::size_t series, Bytes memory, Bytes per_second) {
     constexpr std::size_t kKeysPerSeries = 4;
     quota_->set_limits(series, series * kKeysPerSeries);
@@ -55,7 +60,7 @@ class Zone {
   log::Tally& unlogged() { return unlogged_; }
 
  private:
-  std::shared_ptr<Quota> quota_ = std::make_shared<Quota>();
+  std::shared_ptr<Quota> quota_;
   MemoryGuard::Group memory_;
   double rate_ = 0;
   double credit_ = 0;

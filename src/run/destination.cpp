@@ -12,6 +12,7 @@
 #include "os/file.hpp"
 #include "os/log.hpp"
 #include "os/mounts.hpp"
+#include "os/process.hpp"
 
 namespace fifomux::run {
 namespace {
@@ -33,14 +34,46 @@ Destination::Result write_lines(int fd, std::string_view lines, std::size_t piec
   return {written};
 }
 
-/// The daemon's account is not known, least of all in a zone. If no group is given, here or by the
-/// directory, it is the directory that has to keep others out.
-bool set_access(int fd, const DestinationSettings& settings) {
+struct stat directory_of(const std::string& path) {
   struct stat directory {};
-  ::stat(std::filesystem::path(settings.path).parent_path().c_str(), &directory);
-  const bool has_group = settings.group || (directory.st_mode & S_ISGID) != 0;
-  return (!settings.group || ::fchown(fd, static_cast<uid_t>(-1), *settings.group) == 0) &&
-         ::fchmod(fd, settings.mode.value_or(has_group ? 0640 : 0644)) == 0;
+  ::stat(std::filesystem::absolute(path).parent_path().c_str(), &directory);
+  return directory;
+}
+
+/// Whether someone has given the directory its group, which does not just come with its owner.
+bool has_chosen_group(const struct stat& directory) {
+  if ((directory.st_mode & S_ISGID) != 0) return true;
+  const auto owner = find_account(std::to_string(directory.st_uid));
+  return directory.st_gid != 0 && directory.st_gid != (owner ? owner->group : directory.st_uid);
+}
+
+/// Whoever reads a FIFO takes its bytes, so only the daemon may. The directory tells who that is:
+/// its owner, or its group.
+bool set_access(int fd, const DestinationSettings& settings) {
+  constexpr auto kSameUser = static_cast<uid_t>(-1);
+  const struct stat directory = directory_of(settings.path);
+  if (settings.group && ::fchown(fd, kSameUser, *settings.group) != 0) return false;
+  // Only root can give a file away. Anyone else who writes in another's directory is in its group.
+  const bool is_guest =
+      ::geteuid() != 0 && ::geteuid() != directory.st_uid && (directory.st_mode & S_IWOTH) == 0;
+  const bool has_group = settings.group || ((is_guest || has_chosen_group(directory)) &&
+                                            ::fchown(fd, kSameUser, directory.st_gid) == 0);
+  if (::fchmod(fd, settings.mode.value_or(has_group ? 0640 : 0600)) != 0) return false;
+  [[maybe_unused]] const int given = ::fchown(fd, directory.st_uid, static_cast<gid_t>(-1));
+  return true;
+}
+
+/// Why what is at `path` may have been put there to get our output, or to lead it elsewhere. Empty
+/// if there is no such sign.
+std::string suspicion_of(const std::string& path, const struct stat& status) {
+  if (S_ISLNK(status.st_mode)) return "it is a symbolic link";
+  if (status.st_nlink > 1) return "it has a second hard link";
+  const struct stat directory = directory_of(path);
+  const bool is_shared = (directory.st_mode & S_IWOTH) != 0 ||
+                         ((directory.st_mode & S_IWGRP) != 0 && !has_chosen_group(directory));
+  const uid_t owner = status.st_uid;
+  if (!is_shared || owner == 0 || owner == ::geteuid() || owner == directory.st_uid) return {};
+  return fmt::format("the user {} has made it, in a directory that is open to others", owner);
 }
 
 class StdoutDestination final : public Destination {
@@ -58,10 +91,7 @@ class FifoDestination final : public Destination {
   /// Returns false with errno set.
   [[nodiscard]] bool make() const {
     const std::filesystem::path path = settings_.path;
-    if (struct stat status{}; ::stat(path.c_str(), &status) == 0) {
-      errno = EEXIST;
-      return S_ISFIFO(status.st_mode);
-    }
+    if (struct stat status{}; ::lstat(path.c_str(), &status) == 0) return true;
     // It has a hidden name until its mode is right, so that the daemon ignores it. Also, setting
     // the mode means opening it, and under its real name a writer could take us for its reader.
     const std::filesystem::path temporary =
@@ -70,7 +100,8 @@ class FifoDestination final : public Destination {
     const Fd fifo(::open(temporary.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
     struct stat status {};
     if (fifo && ::fstat(fifo.get(), &status) == 0 && S_ISFIFO(status.st_mode) &&
-        set_access(fifo.get(), settings_) && std::rename(temporary.c_str(), path.c_str()) == 0) {
+        status.st_nlink == 1 && set_access(fifo.get(), settings_) &&
+        std::rename(temporary.c_str(), path.c_str()) == 0) {
       return true;
     }
     const int error = errno;
@@ -81,7 +112,9 @@ class FifoDestination final : public Destination {
 
   int connect() override {
     struct stat status {};
-    if (!make() || ::stat(settings_.path.c_str(), &status) != 0) return errno;
+    if (!make() || ::lstat(settings_.path.c_str(), &status) != 0) return errno;
+    if (!suspicion_of(settings_.path, status).empty()) return EPERM;
+    if (!S_ISFIFO(status.st_mode)) return EEXIST;
     // If the FIFO has been replaced, tell the reader of the old one that we stopped and were not
     // killed.
     if (std::exchange(id_, FileId::of(status)) != FileId::of(status) && fd_) {
@@ -89,7 +122,7 @@ class FifoDestination final : public Destination {
       [[maybe_unused]] const ssize_t written = ::write(fd_.get(), end.data(), end.size());
       fd_.reset();
     }
-    Fd fresh = open_fifo(AT_FDCWD, settings_.path, Links::kFollow, id_, O_WRONLY);
+    Fd fresh = open_fifo(AT_FDCWD, settings_.path, Links::kRefuse, id_, O_WRONLY);
     if (!fresh) return errno;
     // Closing the old descriptor any earlier would lose what the last reader left in the pipe.
     fd_ = std::move(fresh);
@@ -98,7 +131,7 @@ class FifoDestination final : public Destination {
 
   Result write(std::string_view lines) override {
     struct stat status {};
-    if (::stat(settings_.path.c_str(), &status) != 0 || FileId::of(status) != id_) {
+    if (::lstat(settings_.path.c_str(), &status) != 0 || FileId::of(status) != id_) {
       return {0, ENXIO};
     }
     // A write of up to PIPE_BUF is atomic, so a reader that leaves has had only whole lines.
@@ -133,11 +166,19 @@ class FileDestination final : public Destination {
   }
 
  private:
-  [[nodiscard]] Fd open() const {
+  Fd open() {
     constexpr int kFlags = O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     Fd file(::open(settings_.path.c_str(), kFlags));
+    if (struct stat status{}; file && ::fstat(file.get(), &status) == 0 &&
+                              FileId::of(status) != own_ &&
+                              !suspicion_of(settings_.path, status).empty()) {
+      errno = EPERM;
+      return {};
+    }
     if (file || errno != ENOENT) return file;
     file = Fd(::open(settings_.path.c_str(), kFlags | O_CREAT | O_EXCL, 0600));
+    // A share may show it as another's.
+    if (struct stat status{}; file && ::fstat(file.get(), &status) == 0) own_ = FileId::of(status);
     return file && set_access(file.get(), settings_) ? std::move(file) : Fd();
   }
 
@@ -154,6 +195,7 @@ class FileDestination final : public Destination {
   }
 
   DestinationSettings settings_;
+  FileId own_;  // the last file that we made
 };
 
 }  // namespace
@@ -161,7 +203,14 @@ class FileDestination final : public Destination {
 std::shared_ptr<Destination> open_destination(const DestinationSettings& settings) {
   if (settings.path == "-") return std::make_shared<StdoutDestination>();
   struct stat status {};
-  const bool is_there = ::stat(settings.path.c_str(), &status) == 0;
+  const bool is_there = ::lstat(settings.path.c_str(), &status) == 0;
+  if (const std::string sign =
+          is_there && !S_ISDIR(status.st_mode) ? suspicion_of(settings.path, status) : "";
+      !sign.empty()) {
+    throw SettingError(fmt::format(
+        "{}: {}, so the output could go astray; remove it, or use a directory of the daemon's",
+        settings.path, sign));
+  }
   if (is_there && !S_ISREG(status.st_mode) && (settings.is_file || !S_ISFIFO(status.st_mode))) {
     throw SettingError(fmt::format("{}: it is no {}; remove it, or name another", settings.path,
                                    settings.is_file ? "regular file" : "FIFO"));

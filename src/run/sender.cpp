@@ -58,7 +58,8 @@ void Sender::failed(int error) {
     log::warning(
         "{}: cannot be written to: {}; the last lines may be lost, and the rest waits until that "
         "is fixed",
-        path_, error_text(error));
+        path_,
+        error == EPERM ? "it is a link or another user's, or is protected" : error_text(error));
   }
   state_ = State::kConnecting;
   retry_.set_after(std::chrono::milliseconds(100));

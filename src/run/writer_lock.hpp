@@ -7,7 +7,7 @@
 namespace fifomux::run {
 
 /// Keeps a second fifomux-run away from one FIFO or file. The lock is a hidden file beside that,
-/// since the daemon locks the FIFO itself. Where none can be made, there is no lock.
+/// which no reader can open. Where none can be made, there is no lock.
 class WriterLock {
  public:
   /// Throws SettingError if another has it.

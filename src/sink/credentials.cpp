@@ -8,12 +8,11 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
-#include <charconv>
-#include <cstdlib>
 
 #include "metric/name.hpp"
 #include "os/access.hpp"
 #include "os/fd.hpp"
+#include "sink/variables.hpp"
 
 namespace fifomux {
 namespace {
@@ -41,19 +40,6 @@ std::string base64_of(std::string_view bytes) {
   using Digits = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
   std::string text(Digits(bytes.data()), Digits(bytes.data() + bytes.size()));
   return text.append((3 - bytes.size() % 3) % 3, '=');
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (; !text.empty(); text.remove_prefix(1)) {
-    unsigned char byte = 0;
-    const bool is_escape =
-        text.size() > 2 && text[0] == '%' &&
-        std::from_chars(&text[1], text.data() + 3, byte, 16).ptr == text.data() + 3;
-    decoded += is_escape ? static_cast<char>(byte) : text[0];
-    if (is_escape) text.remove_prefix(2);
-  }
-  return decoded;
 }
 
 bool has_header(const Client& client, std::string_view name) {
@@ -120,23 +106,11 @@ void add_headers_of_file(Client& client, const std::string& path) {
   }
 }
 
-void add_headers_of_variable(Client& client, const std::string& variable, std::string_view list) {
-  while (!list.empty()) {
-    std::string_view pair = take_until(list, ',');
-    if (trimmed(pair).empty()) continue;
-    const std::string name = trimmed(take_until(pair, '='));
-    const std::string value = percent_decoded(trimmed(pair));
-    if (!is_header(name, value)) {
-      throw SettingError(
-          fmt::format("{} must hold NAME=VALUE, with commas between several", variable));
-    }
+void add_headers_of_variable(Client& client, const std::string& variable) {
+  for (const auto& [name, value] : pairs_in_variable(variable)) {
+    if (!is_header(name, value)) throw malformed_pairs(variable);
     if (!has_header(client, name)) add_header(client, name, value, variable);
   }
-}
-
-std::string value_of_variable(const std::string& variable) {
-  const char* value = std::getenv(variable.c_str());
-  return value != nullptr ? trimmed(value) : "";
 }
 
 }  // namespace
@@ -151,7 +125,7 @@ void Credentials::add_to(Client& client) const {
       !token.empty() && !has_header(client, "Authorization")) {
     add_token(client, token, token_variable);
   }
-  add_headers_of_variable(client, headers_variable, value_of_variable(headers_variable));
+  add_headers_of_variable(client, headers_variable);
   // Longest first: masking a short secret inside a longer one would leave the rest of that visible.
   std::ranges::sort(client.secrets, std::greater(), &std::string::size);
 }

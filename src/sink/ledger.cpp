@@ -40,7 +40,7 @@ constexpr std::array<DropText, kDropReasons> kDropTexts{{
      "a smaller scale"},
     {"too_long", false, "their labels together are too long; print shorter keys"},
     {"negative", false,
-     "a counter or a bucket cannot fall; use --stat last for values that can be negative"},
+     "a histogram's bucket cannot fall; count what is taken away in a histogram of its own"},
     {"name_taken", false, "another metric has that name in this sink; rename one of them"},
     {"too_many_series", false, "the sink holds too many series; raise ?series=, or use --top"},
 }};

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
-
 #include "sink/url.hpp"
+#include "sink/variables.hpp"
 
 namespace fifomux {
 namespace {
@@ -20,8 +19,8 @@ std::optional<Variable> find_variable(std::string_view ending) {
   for (const bool is_for_metrics : {true, false}) {
     const std::string name =
         fmt::format("OTEL_EXPORTER_OTLP_{}{}", is_for_metrics ? "METRICS_" : "", ending);
-    const char* value = std::getenv(name.c_str());
-    if (value != nullptr && *value != '\0') return Variable{name, value, is_for_metrics};
+    const std::string value = value_of_variable(name);
+    if (!value.empty()) return Variable{name, value, is_for_metrics};
   }
   return std::nullopt;
 }
@@ -57,6 +56,16 @@ Compression parse_otlp_compression(std::string_view text) {
     throw SettingError(fmt::format("\"{}\" is not a kind of compression; give gzip or none", text));
   }
   return text == "gzip" ? Compression::kGzip : Compression::kNone;
+}
+
+OtlpResource otlp_resource() {
+  OtlpResource resource{{"service.name", "fifomux"}};
+  for (const auto& [name, value] : pairs_in_variable("OTEL_RESOURCE_ATTRIBUTES")) {
+    resource[name] = value;
+  }
+  const std::string service = value_of_variable("OTEL_SERVICE_NAME");
+  if (!service.empty()) resource["service.name"] = service;
+  return resource;
 }
 
 void follow_otlp_environment(HttpSettings& http, Credentials& credentials) {

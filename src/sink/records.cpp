@@ -2,6 +2,26 @@
 
 namespace fifomux {
 
+void add_share(Shares& shares, Share more) {
+  auto share = std::ranges::lower_bound(shares, more.owner, {}, &Share::owner);
+  if (share == shares.end() || share->owner != more.owner) {
+    share = shares.insert(share, {more.owner});
+  }
+  share->records += more.records;
+  share->points += more.points;
+  share->size += more.size;
+}
+
+Share total_of(const Shares& shares) {
+  Share total;
+  for (const Share& share : shares) {
+    total.records += share.records;
+    total.points += share.points;
+    total.size += share.size;
+  }
+  return total;
+}
+
 // A queue has a limit of its own, so its records are charged to no input. A buffer stays charged to
 // the account that first allocated it, so it is allocated here.
 Records::Records(Bytes room) {
@@ -24,7 +44,9 @@ void Records::add_written(std::span<const std::uint32_t> ends, Kind kind) {
   const auto shared = MemoryScope::uncharged();
   const Bytes before = size();
   try {
-    if (runs_.empty() || runs_.back().kind != kind) runs_.push_back({count(), kind});
+    if (runs_.empty() || runs_.back().kind != kind || runs_.back().owner != owner_) {
+      runs_.push_back({count(), kind, owner_});
+    }
     ends_.insert(ends_.end(), ends.begin(), ends.end());
   } catch (...) {
     // Otherwise their bytes would become the start of the next record.
@@ -46,6 +68,29 @@ void Records::clear() {
 
 Bytes Records::memory() const {
   return sizeof *this + size() + ends_.size() * sizeof(std::uint32_t) + runs_.size() * sizeof(Run);
+}
+
+Shares Records::shares() const {
+  Shares shares;
+  for (Index first = 0; const Run& run : runs_) {
+    const Index records = run.end - first;
+    const auto size = static_cast<std::uint32_t>(start_of(run.end) - start_of(first));
+    if (records > 0) add_share(shares, {run.owner, records, records * run.kind.points, size});
+    first = run.end;
+  }
+  return shares;
+}
+
+Records Records::only(const Shares& kept) const {
+  Records copy(total_of(kept).size);
+  for (Index first = 0; const Run& run : runs_) {
+    if (std::ranges::binary_search(kept, run.owner, {}, &Share::owner)) {
+      copy.set_owner(run.owner);
+      for (Index at = first; at < run.end; ++at) copy.add(bytes(at, at + 1), run.kind);
+    }
+    first = run.end;
+  }
+  return copy;
 }
 
 }  // namespace fifomux

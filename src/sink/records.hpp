@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "metric/quota.hpp"
 #include "metric/units.hpp"
 #include "sink/buffer.hpp"
 
@@ -13,6 +14,19 @@ namespace fifomux {
 
 /// Whether a record may reach its receiver twice. One that the receiver would add up may not.
 enum class Repeat : bool { kNever, kHarmless };
+
+/// What one owner has among some records.
+struct Share {
+  Owner owner = Owner::kHost;
+  std::uint32_t records = 0;
+  std::uint32_t points = 0;
+  std::uint32_t size = 0;
+};
+/// In the order of their owners.
+using Shares = std::vector<Share>;
+
+void add_share(Shares& shares, Share more);
+Share total_of(const Shares& shares);
 
 /// Records, end to end. A record is the least that can be sent, dropped or repeated: one line of a
 /// text format, or one message of a binary one. Only its encoder knows what the bytes mean.
@@ -26,15 +40,18 @@ class Records {
 
     bool operator==(const Kind&) const = default;
   };
-  /// Consecutive records of one kind.
+  /// Consecutive records of one kind and one owner.
   struct Run {
     Index end;
     Kind kind;
+    Owner owner;
   };
 
   /// Reserves `room` bytes.
   explicit Records(Bytes room = 0);
 
+  /// Of the records that are added from now on.
+  void set_owner(Owner owner) { owner_ = owner; }
   void add(std::string_view bytes, Kind kind);
   /// For writing in place. What is appended belongs to no record until end_record() or
   /// add_written().
@@ -49,6 +66,9 @@ class Records {
   [[nodiscard]] bool has_unrepeatable() const { return has_unrepeatable_; }
   [[nodiscard]] Bytes size() const { return start_of(count()); }
   [[nodiscard]] Bytes memory() const;
+  [[nodiscard]] Shares shares() const;
+  /// A copy that has only the records of these owners.
+  [[nodiscard]] Records only(const Shares& kept) const;
 
   [[nodiscard]] Bytes start_of(Index record) const { return record == 0 ? 0 : ends_[record - 1]; }
   [[nodiscard]] std::string_view bytes(Index first, Index end) const {
@@ -67,6 +87,7 @@ class Records {
   std::vector<std::uint32_t> ends_;
   std::vector<Run> runs_;
   std::uint32_t points_ = 0;
+  Owner owner_ = Owner::kHost;
   bool has_unrepeatable_ = false;
 };
 
@@ -77,8 +98,9 @@ class RecordReceiver {
 
   /// Has `write` add a few records. Those that it has added count, even if it then throws.
   template <typename Write>
-  void add(Write write) {
+  void add(Owner owner, Write write) {
     Records& records = tail();
+    records.set_owner(owner);
     try {
       write(records);
     } catch (...) {

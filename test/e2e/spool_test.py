@@ -254,6 +254,9 @@ class Damage(SpoolTest):
     def test_a_version_2_spool_opens_whole(self):
         self.check_fixture(FIXTURES / "spool-v2")
 
+    def test_a_version_3_spool_opens_whole(self):
+        self.check_fixture(FIXTURES / "spool-v3")
+
 
 class Repeats(SpoolTest):
     def test_a_crash_repeats_plain_points_but_no_distribution(self):

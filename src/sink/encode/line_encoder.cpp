@@ -182,14 +182,15 @@ void LineEncoder::write_lines(const ClosedWindow& window, std::span<const Point>
 }
 
 void LineEncoder::send(const ClosedWindow& window, std::span<const Point> points) {
+  const Owner owner = window.catalog()->input().quota.owner();
   while (!points.empty()) {
     const auto some = points.first(std::min(points.size(), kPointsPerCommit));
     points = points.subspan(some.size());
-    out_.add([&](Records& out) { write_lines(window, some, out); });
+    out_.add(owner, [&](Records& out) { write_lines(window, some, out); });
   }
   // Together, because over HTTP each change of kind can cost a request.
   for (const Point& point : std::exchange(distributions_, {})) {
-    out_.add([&](Records& out) { write_distribution(window, point, out); });
+    out_.add(owner, [&](Records& out) { write_distribution(window, point, out); });
   }
 }
 

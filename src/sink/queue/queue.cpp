@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "sink/queue/eviction.hpp"
+
 namespace fifomux {
 namespace {
 
@@ -18,6 +20,12 @@ std::deque<Chunk>::const_iterator Queue::chunk_from(RecordNumber number) const {
 
 std::size_t Queue::index_from(RecordNumber number) const {
   return static_cast<std::size_t>(chunk_from(number) - chunks_.begin());
+}
+
+std::optional<std::size_t> Queue::index_of(RecordNumber first) const {
+  const std::size_t index = index_from(first);
+  if (index == chunks_.size() || chunks_[index].first != first) return std::nullopt;
+  return index;
 }
 
 /// Under load, reusing buffers avoids page faults and regrowing. A small chunk must not get a large
@@ -59,14 +67,28 @@ bool Queue::commit() {
   last_chunk_size_ = chunk.records->size();
   const bool is_full = last_chunk_size_ >= limits_.chunk;
   if (is_full) sealed_ = end_;
-
-  while (waiting_memory() > limits_.memory) {
-    const auto oldest =
-        std::ranges::lower_bound(chunks_, std::max(offered_, handed_over_), {}, &Chunk::first);
-    if (chunks_.end() - oldest <= 1) break;
-    erase(static_cast<std::size_t>(oldest - chunks_.begin()), Drop::kQueueFull);
-  }
+  if (waiting_memory() > limits_.memory) make_room();
   return is_full;
+}
+
+void Queue::make_room() {
+  Eviction eviction;
+  std::vector<std::pair<RecordNumber, Shares>> candidates;
+  Bytes used = 0;
+  for (auto chunk = chunk_from(std::max(offered_, handed_over_)); chunk < chunks_.end() - 1;
+       ++chunk) {
+    if (!can_thin(chunk->first)) continue;
+    eviction.count(candidates.emplace_back(chunk->first, chunk->records->shares()).second);
+    used += chunk->memory;
+  }
+  // A little more goes than must, so that the chunks are not walked for every record. And they do
+  // not pay for all that the transport and the disk have in hand.
+  const Bytes others = waiting_memory() - used + limits_.memory / 64;
+  eviction.plan(used, limits_.memory - std::min(others, limits_.memory / 4 * 3));
+  for (const auto& [first, shares] : candidates) {
+    const Shares kept = eviction.kept_of(shares);
+    if (kept.size() < shares.size()) thin(first, kept, Drop::kQueueFull);
+  }
 }
 
 bool Queue::is_ready(const Chunk& chunk) const {
@@ -232,31 +254,49 @@ void Queue::treat_as_maybe_sent(RecordNumber end) {
   if (settled_ == offered_) maybe_sent_ = std::max(maybe_sent_, end);
 }
 
+bool Queue::can_thin(RecordNumber first) const {
+  const auto index = index_of(first);
+  const auto divides = [&](RecordNumber position) {
+    return first < position && position < chunks_[*index].end();
+  };
+  return index && first >= offered_ && !divides(counted_) && !divides(maybe_sent_);
+}
+
 void Queue::unload(RecordNumber first) {
   const std::size_t index = index_from(first);
-  if (index == chunks_.size() || chunks_[index].first != first) return;
+  if (!can_thin(first) || index <= index_from(offered_)) return;
+  chunks_[index].records.reset();
+  set_memory(chunks_[index]);
+}
+
+/// Gives a chunk these records, or none while it is only on disk, and counts the rest as lost.
+void Queue::shrink(std::size_t index, Share left, std::shared_ptr<Records> records, Drop why) {
   Chunk& chunk = chunks_[index];
-  const auto divides = [&](RecordNumber position) {
-    return first < position && position < chunk.end();
-  };
-  if (index <= index_from(offered_) || divides(counted_) || divides(maybe_sent_)) return;
-  chunk.records.reset();
+  if (left.records == 0 || left.records > chunk.count || left.points > chunk.points) {
+    return erase(index, why);
+  }
+  const std::uint32_t missing = chunk.points - left.points;
+  chunk.first < counted_ ? ledger_.miss_repeats(missing) : ledger_.drop(why, missing);
+  chunk.count = left.records;
+  chunk.points = left.points;
+  chunk.records = std::move(records);
   set_memory(chunk);
 }
 
 void Queue::load(RecordNumber first, std::shared_ptr<Records> records) {
-  const std::size_t index = index_from(first);
-  if (index == chunks_.size() || chunks_[index].first != first) return;
-  Chunk& chunk = chunks_[index];
-  if (records->count() == 0 || records->count() > chunk.count || records->points() > chunk.points) {
-    return erase(index, Drop::kSpoolDamaged);
+  const Share found{.records = records->count(), .points = records->points()};
+  if (const auto index = index_of(first)) {
+    shrink(*index, found, std::move(records), Drop::kSpoolDamaged);
   }
-  const std::uint32_t missing = chunk.points - records->points();
-  first < counted_ ? ledger_.miss_repeats(missing) : ledger_.drop(Drop::kSpoolDamaged, missing);
-  chunk.count = records->count();
-  chunk.points = records->points();
-  chunk.records = std::move(records);
-  set_memory(chunk);
+}
+
+void Queue::thin(RecordNumber first, const Shares& kept, Drop why) {
+  const std::size_t index = index_from(first);
+  const std::shared_ptr<Records>& all = chunks_[index].records;
+  if (!all || kept.empty()) return shrink(index, total_of(kept), nullptr, why);
+  auto left = std::make_shared<Records>(all->only(kept));
+  const Share total{.records = left->count(), .points = left->points()};
+  shrink(index, total, std::move(left), why);
 }
 
 }  // namespace fifomux

@@ -22,7 +22,7 @@ namespace fifomux {
 class Queue {
  public:
   struct Limits {
-    Bytes memory = UINT64_MAX;  // of what has not been written; past it, the oldest are dropped
+    Bytes memory = UINT64_MAX;  // of what has not been written; past it, see Eviction
     Bytes chunk = 0;
   };
 
@@ -79,6 +79,10 @@ class Queue {
   void unload(RecordNumber first);
   /// Gives that chunk its records back. Any that are missing are counted as damaged.
   void load(RecordNumber first, std::shared_ptr<Records> records);
+  /// Whether that chunk can lose records, which renumbers the rest.
+  [[nodiscard]] bool can_thin(RecordNumber first) const;
+  /// Drops its records but those of `kept`.
+  void thin(RecordNumber first, const Shares& kept, Drop why);
   /// Drops the chunks that begin in this range. The transport must have none of them.
   void drop(RecordNumber first, RecordNumber end, Drop why);
 
@@ -107,11 +111,15 @@ class Queue {
   static constexpr RecordNumber kFirstNumber = RecordNumber{1} << 62;
 
   [[nodiscard]] std::size_t index_from(RecordNumber number) const;
+  /// The chunk that begins at `first`, if there is one.
+  [[nodiscard]] std::optional<std::size_t> index_of(RecordNumber first) const;
   [[nodiscard]] bool is_ready(const Chunk& chunk) const;
   [[nodiscard]] Slice slice_at(const Chunk& chunk, RecordNumber number) const;
   [[nodiscard]] bool must_skip(const Slice& slice) const;
   std::shared_ptr<Records> fresh_records();
   void set_memory(Chunk& chunk);
+  void make_room();
+  void shrink(std::size_t index, Share left, std::shared_ptr<Records> records, Drop why);
   void move_written(RecordNumber to);
   void count(RecordNumber end, std::optional<Drop> lost, Instant now);
   void settle_skipped();

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/erase.hpp>
+#include <cstdio>
 #include <filesystem>
 
 #include "metric/name.hpp"
@@ -37,6 +39,37 @@ std::string spool_name(std::string_view sink_name) {
   }
   shorten(name, 0, kMaxSegment);
   return name;
+}
+
+std::vector<std::string> stranded_spools(const std::string& path,
+                                         const std::vector<std::string>& sink_names) {
+  std::vector<std::string> names;
+  for (const std::string& sink : sink_names) names.push_back(spool_name(sink));
+  std::vector<std::string> warnings;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    // The cursor is there for as long as any record waits.
+    if (std::ranges::count(names, name) > 0 ||
+        ::access((entry->path() / "cursor").c_str(), F_OK) != 0) {
+      continue;
+    }
+    const auto format_of = [](std::string_view each) {
+      return each.substr(0, each.find_first_of("+_"));
+    };
+    std::vector<std::string> heirs;
+    std::ranges::copy_if(names, std::back_inserter(heirs),
+                         [&](const auto& each) { return format_of(each) == format_of(name); });
+    warnings.push_back(fmt::format(
+        "{}: points wait in this spool, whose sink is no longer configured; to send them, {}; or "
+        "else remove it",
+        entry->path().string(),
+        heirs.empty()
+            ? "add that sink again"
+            : fmt::format("stop fifomux, and rename it to {}", fmt::join(heirs, " or "))));
+  }
+  return warnings;
 }
 
 std::string Spool::path_of(Segment segment) const {
@@ -86,7 +119,8 @@ void Spool::recover_segment(Segment segment, Bytes extent_size, Recovery& found)
     Extent& extent = found.extents.back();
     extent.size += record->bytes.size() + spool::overhead(segment.version);
     ++extent.records;
-    extent.points += record->kind.points;
+    add_share(extent.shares, {record->owner, 1, record->kind.points,
+                              static_cast<std::uint32_t>(record->bytes.size())});
   }
 }
 
@@ -102,8 +136,8 @@ Spool::Recovery Spool::recover(Bytes extent_size) {
     if (!number) continue;
     end_.segment = std::max(end_.segment, *number);
     const std::string ending = name.substr(kHexDigits);
-    if (ending == ".v1" || ending == ".v2") {
-      segments.push_back({*number, ending == ".v1" ? spool::Version::k1 : spool::Version::k2});
+    if (ending == ".v1" || ending == ".v2" || ending == ".v3") {
+      segments.push_back({*number, static_cast<spool::Version>(ending.back() - '0')});
     } else {
       found.error =
           fmt::format("{} is in a newer format, and is left alone", entry->path().string());
@@ -141,10 +175,8 @@ std::optional<Spool::Extent> Spool::append(const Records& records, Bytes segment
                                            Cursor* cursor) {
   if ((!tail_ || end_.offset >= segment_size) && !start_segment()) return std::nullopt;
   std::string stored;
-  for (Records::Index index = 0; index < records.count(); ++index) {
-    spool::append_record(stored, records.bytes(index, index + 1), records.run_of(index).kind);
-  }
-  const Extent extent{end_, stored.size(), records.count(), records.points()};
+  spool::append_records(stored, records);
+  Extent extent{end_, stored.size(), records.count(), records.shares()};
   if (cursor != nullptr) {
     if (!checkpoint({cursor->delivered, extent.end()})) return std::nullopt;
     cursor->offered = extent.end();
@@ -177,9 +209,42 @@ std::shared_ptr<Records> Spool::load(const Extent& extent) const {
   auto records = std::make_shared<Records>(bytes.size());
   for (std::string_view rest = bytes; !rest.empty();) {
     const auto record = spool::take_record(rest, extent.version);
-    if (record) records->add(record->bytes, record->kind);
+    if (!record || !std::ranges::binary_search(extent.shares, record->owner, {}, &Share::owner)) {
+      continue;
+    }
+    records->set_owner(record->owner);
+    records->add(record->bytes, record->kind);
   }
   return records;
+}
+
+void Spool::compact(std::uint64_t segment, std::vector<Extent>& extents) {
+  const auto found = std::ranges::find(segments_, segment, &Segment::number);
+  if (found == segments_.end()) return;
+  if (segment == end_.segment) tail_.reset();
+  if (extents.empty()) {
+    ::unlink(path_of(*found).c_str());
+    segments_.erase(found);
+    return;
+  }
+  // An older one would change its name, which takes two steps. It has one owner, and goes soon.
+  if (found->version != spool::Version::k3) return;
+  std::string stored;
+  std::vector<Extent> moved;
+  for (const Extent& extent : extents) {
+    const auto records = load(extent);
+    // Damage is counted when its chunk is loaded.
+    if (!records || records->count() != total_of(extent.shares).records) return;
+    const Position start{segment, stored.size()};
+    spool::append_records(stored, *records);
+    moved.push_back({start, stored.size() - start.offset, records->count(), extent.shares});
+  }
+  const Fd file(::open(draft_path().c_str(), O_WRONLY | O_CREAT | O_TRUNC | kOpenFlags, 0600));
+  if (file && write_all(file.get(), stored) && ::fsync(file.get()) == 0 &&
+      std::rename(draft_path().c_str(), path_of(*found).c_str()) == 0) {
+    extents = std::move(moved);
+  }
+  ::unlink(draft_path().c_str());
 }
 
 void Spool::remove_segments_before(std::uint64_t number) {
@@ -202,6 +267,7 @@ void Spool::clear() {
   tail_.reset();
   remove_segments_before(UINT64_MAX);
   ::unlink(cursor_path().c_str());
+  ::unlink(draft_path().c_str());
   ::rmdir(directory_.c_str());
 }
 

@@ -33,12 +33,17 @@ class Spool {
       return {start.segment,
               start.offset + all.start_of(record) + record * spool::overhead(version)};
     }
+    /// Its size without the records that have been dropped.
+    [[nodiscard]] Bytes live_size() const {
+      const Share total = total_of(shares);
+      return total.size + total.records * spool::overhead(version);
+    }
 
     Position start;
-    Bytes size = 0;  // on the disk
+    Bytes size = 0;  // on the disk, as `records` are
     Records::Index records = 0;
-    std::uint32_t points = 0;
-    spool::Version version = spool::Version::k2;
+    Shares shares;  // any other owner's records have been dropped
+    spool::Version version = spool::Version::k3;
   };
 
   struct Cursor {
@@ -67,6 +72,9 @@ class Spool {
   void sync();
   /// Those of its records that are still good; nothing if it is worth trying again.
   [[nodiscard]] std::shared_ptr<Records> load(const Extent& extent) const;
+  /// Leaves nothing in a segment but what is live in these extents of it, and updates them. If
+  /// that fails, all stays as it was.
+  void compact(std::uint64_t segment, std::vector<Extent>& extents);
 
   /// Returns false, with errno set, if it could not be recorded.
   bool checkpoint(const Cursor& cursor);
@@ -76,11 +84,12 @@ class Spool {
  private:
   struct Segment {
     std::uint64_t number;
-    spool::Version version = spool::Version::k2;
+    spool::Version version = spool::Version::k3;
   };
 
   [[nodiscard]] std::string path_of(Segment segment) const;
   [[nodiscard]] std::string cursor_path() const { return directory_ + "/cursor"; }
+  [[nodiscard]] std::string draft_path() const { return directory_ + "/draft"; }
   [[nodiscard]] std::optional<Cursor> read_cursor() const;
   void recover_segment(Segment segment, Bytes extent_size, Recovery& found);
   bool start_segment();
@@ -97,5 +106,9 @@ Fd lock_spool_directory(const std::string& path);
 
 /// The name of a sink's directory in there.
 std::string spool_name(std::string_view sink_name);
+
+/// A warning, with the remedy, for each directory in there that has records but none of the sinks.
+std::vector<std::string> stranded_spools(const std::string& path,
+                                         const std::vector<std::string>& sink_names);
 
 }  // namespace fifomux

@@ -21,38 +21,41 @@ struct Header {
   boost::endian::little_uint32_buf_t checksum;  // of all that follows it in the record
   boost::endian::little_uint32_buf_t size;
   boost::endian::little_uint32_buf_t points;  // and kNeverRepeated
+  boost::endian::little_uint32_buf_t owner;   // version 2 ends before this
 };
-static_assert(sizeof(Header) == overhead(Version::k2));
+static_assert(sizeof(Header) == overhead(Version::k3));
 constexpr std::size_t kChecksumEnd = offsetof(Header, size);
 
 /// Nothing unless the record that it describes would end within `stored`.
-std::optional<Header> header_of(std::string_view stored) {
+std::optional<Header> header_of(std::string_view stored, Version version) {
   Header header{};
-  if (stored.size() < sizeof header) return std::nullopt;
-  std::memcpy(&header, stored.data(), sizeof header);
+  if (stored.size() < overhead(version)) return std::nullopt;
+  std::memcpy(&header, stored.data(), overhead(version));
   const std::uint32_t size = header.size.value();
-  return size > 0 && size <= stored.size() - sizeof header ? std::optional(header) : std::nullopt;
+  return size > 0 && size <= stored.size() - overhead(version) ? std::optional(header)
+                                                               : std::nullopt;
 }
 
-std::optional<StoredRecord> first_record(std::string_view stored) {
-  const auto header = header_of(stored);
+std::optional<StoredRecord> first_record(std::string_view stored, Version version) {
+  const auto header = header_of(stored, version);
   if (!header || header->separator != kSeparator) return std::nullopt;
-  const std::string_view whole = stored.substr(0, sizeof *header + header->size.value());
+  const std::string_view whole = stored.substr(0, overhead(version) + header->size.value());
   if (crc32_of(whole.substr(kChecksumEnd)) != header->checksum.value()) return std::nullopt;
   const std::uint32_t points = header->points.value();
   return StoredRecord{
-      whole.substr(sizeof *header),
-      {points & ~kNeverRepeated, points >= kNeverRepeated ? Repeat::kNever : Repeat::kHarmless}};
+      whole.substr(overhead(version)),
+      {points & ~kNeverRepeated, points >= kNeverRepeated ? Repeat::kNever : Repeat::kHarmless},
+      Owner{header->owner.value()}};
 }
 
 /// How many bytes to skip: up to the next good record, or to the end that the header gives if a
 /// separator stands there. The size alone is not trusted, since a wrong one would skip good
 /// records.
-std::size_t size_of_damage(std::string_view stored) {
-  const auto header = header_of(stored);
-  const std::size_t claimed = header ? sizeof *header + header->size.value() : 0;
+std::size_t size_of_damage(std::string_view stored, Version version) {
+  const auto header = header_of(stored, version);
+  const std::size_t claimed = header ? overhead(version) + header->size.value() : 0;
   std::size_t next = stored.find(kSeparator, 1);
-  while (next < stored.size() && next != claimed && !first_record(stored.substr(next))) {
+  while (next < stored.size() && next != claimed && !first_record(stored.substr(next), version)) {
     next = stored.find(kSeparator, next + 1);
   }
   return std::min(next, stored.size());
@@ -77,14 +80,19 @@ std::optional<StoredRecord> take_line(std::string_view& stored) {
 
 }  // namespace
 
-void append_record(std::string& out, std::string_view bytes, Records::Kind kind) {
-  Header header{.separator = kSeparator};
-  header.size = static_cast<std::uint32_t>(bytes.size());
-  header.points = kind.points | (kind.repeat == Repeat::kNever ? kNeverRepeated : 0);
-  const std::size_t start = out.size();
-  out.append(reinterpret_cast<const char*>(&header), sizeof header).append(bytes);
-  header.checksum = crc32_of(std::string_view(out).substr(start + kChecksumEnd));
-  std::memcpy(&out[start], &header, sizeof header);
+void append_records(std::string& out, const Records& records) {
+  for (Records::Index index = 0; index < records.count(); ++index) {
+    const std::string_view bytes = records.bytes(index, index + 1);
+    const Records::Run& run = records.run_of(index);
+    Header header{.separator = kSeparator};
+    header.size = static_cast<std::uint32_t>(bytes.size());
+    header.points = run.kind.points | (run.kind.repeat == Repeat::kNever ? kNeverRepeated : 0);
+    header.owner = static_cast<std::uint32_t>(run.owner);
+    const std::size_t start = out.size();
+    out.append(reinterpret_cast<const char*>(&header), sizeof header).append(bytes);
+    header.checksum = crc32_of(std::string_view(out).substr(start + kChecksumEnd));
+    std::memcpy(&out[start], &header, sizeof header);
+  }
 }
 
 void append_line(std::string& out, std::string_view line) {
@@ -93,8 +101,9 @@ void append_line(std::string& out, std::string_view line) {
 
 std::optional<StoredRecord> take_record(std::string_view& stored, Version version) {
   if (version == Version::k1) return take_line(stored);
-  const auto record = first_record(stored);
-  stored.remove_prefix(record ? sizeof(Header) + record->bytes.size() : size_of_damage(stored));
+  const auto record = first_record(stored, version);
+  stored.remove_prefix(record ? overhead(version) + record->bytes.size()
+                              : size_of_damage(stored, version));
   return record;
 }
 

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <map>
 #include <utility>
+
+#include "sink/queue/eviction.hpp"
 
 namespace fifomux {
 namespace {
@@ -67,7 +70,7 @@ void Spooler::advance(Instant now) {
     return;
   }
   forget_delivered();
-  enforce_limit();
+  if (enforce_limit()) return;
   release_awaited();
   if (const auto cursor = wanted_cursor(); checkpoint_is_due(cursor)) return checkpoint(cursor);
   if (save_is_due()) return save();
@@ -90,8 +93,8 @@ void Spooler::recover() {
         std::vector<Chunk> chunks;
         std::uint64_t points = 0;
         for (const Spool::Extent& extent : found.extents) {
-          chunks.push_back({.count = extent.records, .points = extent.points});
-          points += extent.points;
+          chunks.push_back({.count = extent.records, .points = total_of(extent.shares).points});
+          points += chunks.back().points;
         }
         queue_.restore(chunks);
         queue_.note_progress(now_);
@@ -108,22 +111,79 @@ void Spooler::recover() {
       });
 }
 
-void Spooler::forget_delivered() {
-  const RecordNumber first = queue_.chunks().empty() ? UINT64_MAX : queue_.chunks().front().first;
-  for (; !stored_.empty() && stored_.front().first < first; stored_.pop_front()) {
-    stored_bytes_ -= stored_.front().extent.size;
-  }
+void Spooler::forget_oldest() {
+  stored_bytes_ -= stored_.front().extent.live_size();
+  stored_.pop_front();
 }
 
-void Spooler::enforce_limit() {
-  // Room is left for the spent part of the first segment, and for the next job.
-  const Bytes limit = limit_ - limit_ / 4;
-  for (; stored_bytes_ > limit || stored_.size() > kMostChunks; stored_.pop_front()) {
+void Spooler::forget_delivered() {
+  const RecordNumber first = queue_.chunks().empty() ? UINT64_MAX : queue_.chunks().front().first;
+  while (!stored_.empty() && stored_.front().first < first) forget_oldest();
+}
+
+/// Returns whether it has started a job.
+bool Spooler::enforce_limit() {
+  for (; stored_.size() > kMostChunks; forget_oldest()) {
     const Stored& oldest = stored_.front();
-    stored_bytes_ -= oldest.extent.size;
-    // One that the transport has begun on stays, but only in memory.
     if (oldest.first >= queue_.offered()) queue_.drop(oldest.first, oldest.end(), Drop::kSpoolFull);
   }
+  // Room is left for the spent part of the first segment, for a draft, and for the next job.
+  const Bytes limit = limit_ - limit_ / 4;
+  if (stored_bytes_ <= limit) return false;
+  Eviction eviction;
+  Bytes used = 0;
+  for (const Stored& each : stored_) {
+    if (!queue_.can_thin(each.first)) continue;
+    eviction.count(each.extent.shares);
+    used += each.extent.live_size();
+  }
+  // What the transport has begun on cannot be dropped. If that is much, it stays only in memory.
+  while (stored_bytes_ - used > limit / 2 && !queue_.can_thin(stored_.front().first)) {
+    forget_oldest();
+  }
+  eviction.plan(used, limit - std::min(stored_bytes_ - used + limit / 32, limit));
+
+  std::set<std::uint64_t> thinned;
+  for (auto& [first, extent] : stored_) {
+    if (!queue_.can_thin(first)) continue;
+    Shares kept = eviction.kept_of(extent.shares);
+    if (kept.size() == extent.shares.size()) continue;
+    queue_.thin(first, kept, Drop::kSpoolFull);
+    stored_bytes_ -= extent.live_size();
+    extent.shares = std::move(kept);
+    stored_bytes_ += extent.live_size();
+    thinned.insert(extent.start.segment);
+  }
+  std::erase_if(stored_, [](const Stored& each) { return each.extent.shares.empty(); });
+  if (thinned.empty() || stored_.empty()) return false;
+  compact(std::move(thinned));
+  return true;
+}
+
+/// Frees the disk of the records that were dropped from these segments.
+void Spooler::compact(std::set<std::uint64_t> segments) {
+  // Nothing may move in the segment that the cursor points into.
+  const std::uint64_t begun =
+      std::max(stored_.front().extent.start.segment, cursor_->delivered.segment);
+  segments.erase(segments.begin(), segments.upper_bound(begun));
+  using Extents = std::map<std::uint64_t, std::vector<Spool::Extent>>;
+  Extents live;
+  for (const std::uint64_t segment : segments) live.try_emplace(segment);
+  for (const auto& [first, extent] : stored_) {
+    if (segments.contains(extent.start.segment)) live[extent.start.segment].push_back(extent);
+  }
+  const auto rewrite = [live](Spool& spool) {
+    Extents moved = live;
+    for (auto& [segment, extents] : moved) spool.compact(segment, extents);
+    return moved;
+  };
+  run(State::kSaving, rewrite, [this](const Extents& moved) {
+    for (const auto& [segment, extents] : moved) {
+      auto stored = std::ranges::lower_bound(
+          stored_, segment, {}, [](const Stored& each) { return each.extent.start.segment; });
+      for (const Spool::Extent& extent : extents) stored++->extent = extent;
+    }
+  });
 }
 
 /// The first stored chunk that ends after `number`.

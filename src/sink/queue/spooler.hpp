@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -60,7 +61,9 @@ class Spooler {
   void run(State state, Job job, Done done);
   void recover();
   void forget_delivered();
-  void enforce_limit();
+  void forget_oldest();
+  bool enforce_limit();
+  void compact(std::set<std::uint64_t> segments);
   [[nodiscard]] const Stored* find(RecordNumber number) const;
   [[nodiscard]] Spool::Position position_of(RecordNumber number, Round round) const;
   [[nodiscard]] Spool::Cursor wanted_cursor() const;

@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <utility>
 
 namespace fifomux {
 namespace {
+
+using namespace std::chrono_literals;
 
 void write_heading(const MetricFamily& family, std::string& out) {
   constexpr std::array<std::string_view, 3> kTypeNames{"counter", "gauge", "histogram"};
@@ -18,21 +21,23 @@ void write_heading(const MetricFamily& family, std::string& out) {
                  kTypeNames[static_cast<std::size_t>(family.type)]);
 }
 
-void read_histogram(const StoredSeries& series, Exposition::Progress& progress) {
+void read_histogram(const StoredSeries& series, std::string_view stamp,
+                    Exposition::Progress& progress) {
   const std::string_view name = series.family->name;
   const bool is_zero = series.shown == StoredSeries::Shown::kZeroIsDue;
   const Histogram none;
   const Histogram& histogram = is_zero ? none : series.distribution->histogram;
   progress.bucket_start = fmt::format("{}_bucket{{{},le=\"", name, series.labels);
-  for_each_total(histogram, *series.distribution->bounds->list(),
-                 [&](const Bound& bound, Int128 total) {
-                   progress.bucket_ends.push_back(fmt::format("{}\"}} {}\n", bound.text, total));
-                 });
-  progress.bucket_ends.push_back(fmt::format("+Inf\"}} {}\n", histogram.count()));
-  progress.ending = fmt::format("{}_count{{{}}} {}\n", name, series.labels, histogram.count());
+  for_each_total(
+      histogram, *series.distribution->bounds->list(), [&](const Bound& bound, Int128 total) {
+        progress.bucket_ends.push_back(fmt::format("{}\"}} {}{}\n", bound.text, total, stamp));
+      });
+  progress.bucket_ends.push_back(fmt::format("+Inf\"}} {}{}\n", histogram.count(), stamp));
+  progress.ending =
+      fmt::format("{}_count{{{}}} {}{}\n", name, series.labels, histogram.count(), stamp);
   if (const Number* sum = series.distribution->histogram.sum()) {
-    fmt::format_to(std::back_inserter(progress.ending), "{}_sum{{{}}} {}\n", name, series.labels,
-                   is_zero ? "0" : sum->text());
+    fmt::format_to(std::back_inserter(progress.ending), "{}_sum{{{}}} {}{}\n", name, series.labels,
+                   is_zero ? "0" : sum->text(), stamp);
   }
 }
 
@@ -64,10 +69,37 @@ std::string Exposition::encode_labels(std::span<const Tag> labels, MetricType /*
 void Exposition::added(StoredSeries& series, std::uint32_t points) {
   ledger_.produce(points);
   ledger_.send(points);
+  // Prometheus takes no second value for a time that it has had.
+  const AggregationTimes& ticks = *series.aggregation;
+  series.last_pushed = ticks.printed > series.last_pushed ? ticks.printed : ticks.added;
   if (series.shown != StoredSeries::Shown::kNothing) return;
   const bool shows_zero =
       start_ == Start::kZero && has_been_scraped_ && series.family->type != MetricType::kGauge;
   series.shown = shows_zero ? StoredSeries::Shown::kZeroIsDue : StoredSeries::Shown::kValue;
+  const WallTime earlier = ticks.ended_printed;
+  const Duration lead = earlier != WallTime() ? series.last_pushed - earlier : 1s;
+  series.first_pushed = series.last_pushed - std::clamp<Duration>(lead, 1ms, 1min);
+}
+
+/// A total is shown with the last time at which it is known to have been right. With the scrape's
+/// time, a rate would depend on how many ticks fall between two scrapes.
+std::string Exposition::stamp_of(StoredSeries& series, Moment now) const {
+  // Prometheus ends a series at once only if its last sample had no time of its own.
+  const auto idle = now.steady - series.updated;
+  if (series.family->type == MetricType::kGauge || idle > store_.expire() / 4 * 3) return {};
+  if (series.shown == StoredSeries::Shown::kZeroIsDue) {
+    return fmt::format(" {}", series.first_pushed.time_since_epoch().count());
+  }
+  const AggregationTimes& ticks = *series.aggregation;
+  const auto silence = now.steady - ticks.ended;
+  WallTime time =
+      silence >= StoredSeries::kLongestTick ? ticks.ended_printed : ticks.earlier_printed;
+  // Once ticks are overdue, time goes on without them, but leaves room for one that is on its way.
+  if (silence > std::min<Duration>(series.lasts, kOldestPrinted)) {
+    time = now.wall - std::min<Duration>(series.lasts / 3, 1min);
+  }
+  series.last_pushed = std::min(std::max(series.last_pushed, time), now.wall);
+  return fmt::format(" {}", series.last_pushed.time_since_epoch().count());
 }
 
 bool Exposition::expire(Instant now) {
@@ -77,22 +109,24 @@ bool Exposition::expire(Instant now) {
   });
 }
 
-bool Exposition::write(Progress& progress, std::size_t enough, Instant now, std::string& out) {
+bool Exposition::write(Progress& progress, std::size_t enough, Moment now, std::string& out) {
   has_been_scraped_ |= progress.is_recorded;
   if (write_buckets(progress, enough, out)) return true;
   return store_.index().walk(progress.cursor, [&](StoredSeries& series) -> SeriesIndex::Visit {
     const MetricFamily& family = *series.family;
     if (series.shown == StoredSeries::Shown::kNothing) return {};
-    if (family.type == MetricType::kGauge && series.is_stale(now)) return {};
+    if (family.type == MetricType::kGauge && series.is_stale(now.steady)) return {};
     if (progress.heading != family.name) {
       progress.heading = family.name;
       write_heading(family, out);
     }
+    const std::string stamp = stamp_of(series, now);
     if (series.distribution) {
-      read_histogram(series, progress);
+      read_histogram(series, stamp, progress);
     } else {
-      fmt::format_to(std::back_inserter(out), "{}{{{}}} {}\n", family.name, series.labels,
-                     series.shown == StoredSeries::Shown::kZeroIsDue ? "0" : series.value.text());
+      fmt::format_to(std::back_inserter(out), "{}{{{}}} {}{}\n", family.name, series.labels,
+                     series.shown == StoredSeries::Shown::kZeroIsDue ? "0" : series.value.text(),
+                     stamp);
     }
     if (progress.is_recorded) series.shown = StoredSeries::Shown::kValue;
     return {.pauses = write_buckets(progress, enough, out)};

@@ -1,4 +1,5 @@
-// OTLP's metrics. A record is a ResourceMetrics with one metric, and some data points of that.
+// OTLP's metrics. A record is a ResourceMetrics with one metric of one source, and some data points
+// of that.
 
 #include "sink/totals/totals_format.hpp"
 
@@ -9,6 +10,7 @@
 #include <protozero/pbf_writer.hpp>
 #include <vector>
 
+#include "metric/hash.hpp"
 #include "metric/name.hpp"
 
 namespace fifomux {
@@ -105,6 +107,8 @@ struct PendingMetric {
   std::string name;
   MetricType type;
   std::shared_ptr<const Metadata> metadata;
+  std::string source;
+  Owner owner;
   std::string data_points;
   std::uint32_t points = 0;
 };
@@ -124,14 +128,37 @@ void add_metric(Writer& scope, const PendingMetric& pending, std::string& buffer
   if (pending.type == MetricType::kCounter) points.add_bool(data::kIsMonotonic, true);
 }
 
+/// The message in the first field of this number. Throws protozero::exception.
+protozero::pbf_reader part_of(protozero::pbf_reader message, Field field) {
+  return message.next(field, protozero::pbf_wire_type::length_delimited) ? message.get_message()
+                                                                         : protozero::pbf_reader();
+}
+
+std::string_view bytes_of(const protozero::pbf_reader& message) {
+  return {message.data().data(), message.data().size()};
+}
+
+/// It is the first label.
+std::string_view source_of(const StoredSeries& series) {
+  protozero::pbf_reader labels(series.labels.data(), series.labels.size());
+  labels.next();
+  return bytes_of(
+      part_of(part_of(labels.get_message(), key_value::kValue), key_value::kStringOfValue));
+}
+
 class OtlpFormat final : public TotalsFormat {
  public:
+  explicit OtlpFormat(OtlpResource resource) : resource_(std::move(resource)) {}
+
   [[nodiscard]] std::string metric_name(std::string_view dotted,
                                         MetricType /*type*/) const override {
     return legal_path(dotted);
   }
   [[nodiscard]] std::string label_name(std::string_view tag) const override {
-    return std::string(tag);
+    // Prometheus would replace these with the resource's. A scrape gives them the same new names.
+    const bool is_replaced =
+        tag == "job" || (tag == "instance" && resource_.contains("service.instance.id"));
+    return (is_replaced ? "exported_" : "") + std::string(tag);
   }
   [[nodiscard]] std::span<const std::string_view> histogram_suffixes() const override { return {}; }
 
@@ -156,7 +183,7 @@ class OtlpFormat final : public TotalsFormat {
     // An OTLP point carries all its bounds, so old ones need no ending.
     if (reading.kind == Reading::Kind::kEndOfBounds) return;
     const StoredSeries& series = reading.series;
-    PendingMetric& pending = pending_for(*series.family);
+    PendingMetric& pending = pending_for(series);
     {
       Writer points(pending.data_points);
       Writer point(points, data::kPoints);
@@ -177,12 +204,16 @@ class OtlpFormat final : public TotalsFormat {
   }
 
  private:
-  PendingMetric& pending_for(const MetricFamily& family) {
+  PendingMetric& pending_for(const StoredSeries& series) {
+    const MetricFamily& family = *series.family;
+    const std::string_view source = source_of(series);
     const auto found = std::find_if(pending_.rbegin(), pending_.rend(), [&](const auto& each) {
-      return each.name == family.name && each.type == family.type;
+      return each.source == source && each.name == family.name && each.type == family.type &&
+             each.owner == series.zone();
     });
     if (found != pending_.rend()) return *found;
-    pending_.push_back({std::string(family.name), family.type, family.metadata});
+    pending_.push_back({std::string(family.name), family.type, family.metadata, std::string(source),
+                        series.zone()});
     return pending_.back();
   }
 
@@ -193,10 +224,14 @@ class OtlpFormat final : public TotalsFormat {
       Writer request(record_);
       Writer resources(request, export_request::kResources);
       {
-        // The source is an attribute of each point, since Prometheus makes no labels of a
-        // resource's.
+        // The source is also an attribute of each point, since Prometheus makes no labels of these.
         Writer own(resources, resource_metrics::kResource);
-        add_attribute(own, resource::kAttributes, {"service.name", "fifomux"});
+        for (const auto& [name, value] : resource_) {
+          if (!value.empty()) add_attribute(own, resource::kAttributes, {name, value});
+        }
+        if (!resource_.contains("host.name")) {
+          add_attribute(own, resource::kAttributes, {"host.name", pending.source});
+        }
       }
       Writer scope(resources, resource_metrics::kScopes);
       {
@@ -207,9 +242,11 @@ class OtlpFormat final : public TotalsFormat {
       add_metric(scope, pending, record_);
     }
     pending.data_points.clear();
-    out.add([&](Records& records) { records.add(record_, {std::exchange(pending.points, 0)}); });
+    out.add(pending.owner,
+            [&](Records& records) { records.add(record_, {std::exchange(pending.points, 0)}); });
   }
 
+  OtlpResource resource_;
   std::vector<PendingMetric> pending_;
   std::string record_;
 };
@@ -233,7 +270,20 @@ Answer read_outcome(protozero::pbf_reader reader) {
 
 }  // namespace
 
-std::unique_ptr<TotalsFormat> otlp_format() { return std::make_unique<OtlpFormat>(); }
+std::unique_ptr<TotalsFormat> otlp_format(const OtlpResource& resource) {
+  return std::make_unique<OtlpFormat>(resource);
+}
+
+std::uint64_t series_of_otlp(std::string_view record) {
+  try {
+    const auto all = part_of({record.data(), record.size()}, export_request::kResources);
+    const auto whole = part_of(part_of(all, resource_metrics::kScopes), scope_metrics::kMetrics);
+    return combine_hashes(hash(bytes_of(part_of(all, resource_metrics::kResource))),
+                          hash(bytes_of(part_of(whole, metric::kName))));
+  } catch (const protozero::exception&) {
+    return 0;  // a spool can hold anything
+  }
+}
 
 Answer read_otlp_answer(long status, std::string_view body) {
   const bool is_taken = status / 100 == 2;
@@ -259,7 +309,9 @@ Answer read_otlp_answer(long status, std::string_view body) {
 
 namespace fifomux {
 
-std::unique_ptr<TotalsFormat> otlp_format() { return nullptr; }
+std::unique_ptr<TotalsFormat> otlp_format(const OtlpResource& /*resource*/) { return nullptr; }
+
+std::uint64_t series_of_otlp(std::string_view /*record*/) { return 0; }
 
 Answer read_otlp_answer(long /*status*/, std::string_view /*body*/) { return {}; }
 

@@ -1,5 +1,4 @@
-// Prometheus's remote-write 1.0. A record has the readings of one series up to its next point,
-// as TimeSeries of one sample each.
+// Prometheus's remote-write 1.0. A record is one reading, as TimeSeries of one sample each.
 
 #include "sink/totals/totals_format.hpp"
 
@@ -89,7 +88,7 @@ class RemoteWriteFormat final : public TotalsFormat {
   }
 
   void add(const Reading& reading, RecordReceiver& out) override {
-    if (std::exchange(series_, &reading.series) != &reading.series) flush(out);
+    record_.clear();
     begin_sample(reading.time);
     if (reading.series.distribution) {
       add_histogram(reading);
@@ -97,20 +96,11 @@ class RemoteWriteFormat final : public TotalsFormat {
       begin_metric(reading.series, {});
       add_series(reading, {}, reading.series.value);
     }
-    if (reading.points > 0) write(reading.points, out);
-  }
-
-  void flush(RecordReceiver& out) override {
-    if (!record_.empty()) write(0, out);
+    out.add(reading.series.zone(),
+            [&](Records& records) { records.add(record_, {reading.points}); });
   }
 
  private:
-  void write(std::uint32_t points, RecordReceiver& out) {
-    std::swap(record_, written_);
-    record_.clear();
-    out.add([&](Records& records) { records.add(written_, {points}); });
-  }
-
   /// The series of one histogram differ only in the bytes of their values.
   void begin_sample(WallTime time) {
     sample_.clear();
@@ -154,9 +144,7 @@ class RemoteWriteFormat final : public TotalsFormat {
     add_series(reading, {}, *histogram.sum());
   }
 
-  const StoredSeries* series_ = nullptr;  // of the readings in record_
   std::string record_;
-  std::string written_;
   std::string sample_;
   std::string name_;
   CachedLabel name_label_;
@@ -174,8 +162,7 @@ std::unique_ptr<TotalsFormat> remote_write_format() {
   return std::make_unique<RemoteWriteFormat>();
 }
 
-/// By the labels and the time of the record's first sample.
-RecordIdentity identify_remote_write(std::string_view record) {
+std::uint64_t series_of_remote_write(std::string_view record) {
   using protozero::pbf_wire_type;
   try {
     protozero::pbf_reader request(record.data(), record.size());
@@ -183,10 +170,7 @@ RecordIdentity identify_remote_write(std::string_view record) {
     const protozero::data_view whole = request.get_view();
     protozero::pbf_reader series(whole);
     if (!series.next(time_series::kSamples, pbf_wire_type::length_delimited)) return {};
-    const std::uint64_t labels = hash({whole.data(), whole.size() - series.length()});
-    protozero::pbf_reader point = series.get_message();
-    if (!point.next(sample::kTime, pbf_wire_type::varint)) return {};
-    return {labels, WallTime(Duration(point.get_int64()))};
+    return hash({whole.data(), whole.size() - series.length()});
   } catch (const protozero::exception&) {
     return {};  // a spool can hold anything
   }
@@ -204,7 +188,7 @@ void require_protozero() {
 
 std::unique_ptr<TotalsFormat> remote_write_format() { return nullptr; }
 
-RecordIdentity identify_remote_write(std::string_view /*record*/) { return {}; }
+std::uint64_t series_of_remote_write(std::string_view /*record*/) { return {}; }
 
 }  // namespace fifomux
 

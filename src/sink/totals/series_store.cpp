@@ -1,11 +1,14 @@
 #include "sink/totals/series_store.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <chrono>
 #include <optional>
 #include <utility>
 
 #include "metric/cpu.hpp"
+#include "sink/encode/line_format.hpp"
 
 namespace fifomux {
 namespace {
@@ -32,9 +35,32 @@ std::optional<MetricType> type_of(const Quantity& quantity) {
   }
 }
 
+/// For the log.
+std::string series_text(const SeriesCatalog& catalog, std::span<const Tag> labels,
+                        const Point& point) {
+  std::string text = name_head(catalog.origin(), catalog.aggregation()) + point.quantity->suffix;
+  for (const auto& [name, value] : labels) text += fmt::format(" {}={}", name, log::excerpt(value));
+  return text;
+}
+
 }  // namespace
 
-void SeriesStore::update(StoredSeries& series, const Point& point) {
+/// A counter cannot fall, so what negative sums take away is counted in a second one.
+std::shared_ptr<StoredSeries> SeriesStore::find_negative(const SeriesCatalog& catalog,
+                                                         std::span<const Tag> labels,
+                                                         const Point& point) {
+  if (negatives_.add(1, std::chrono::steady_clock::now())) {
+    log::warning(
+        "{}: {} has a negative sum; those are counted apart, under its name with \"negative\" "
+        "added, so subtract that; or if it is a level, use --stat last",
+        ledger_.name(), series_text(catalog, labels, point));
+  }
+  Quantity negative = *point.quantity;
+  negative.suffix += ".negative";
+  return index_.find_or_add(catalog, labels, negative, MetricType::kCounter);
+}
+
+void SeriesStore::update(StoredSeries& series, const Point& point, const Number& value) {
   using Kind = Statistic::Kind;
   const Kind kind = point.quantity->statistic.kind;
   // Two keys of one window can have the same labels once those are legal.
@@ -60,20 +86,23 @@ void SeriesStore::update(StoredSeries& series, const Point& point) {
       histogram.set_sum(Number(*histogram.sum()) += *sum);
     }
   } else {
-    kind == Kind::kSum || is_twin ? series.value += point.value : series.value = point.value;
+    kind == Kind::kSum || is_twin ? series.value += value : series.value = value;
   }
   listener_.added(series, is_twin ? 0 : 1);
 }
 
-void SeriesStore::begin_window(const ClosedWindow& window, const Targets& known, WallTime now) {
+void SeriesStore::begin_window(const ClosedWindow& window, const Targets& known, Moment now) {
   current_ = known.aggregation;
   const Instant arrived = window.freshness().arrived;
   if (std::chrono::abs(arrived - current_->arrived) >= kSameTick) {
     current_->arrived = arrived;
     ++current_->tick;
   }
-  const Timestamp time = window.time() - now > kFarthestAhead
-                             ? std::chrono::floor<std::chrono::seconds>(now)
+  const auto age = std::chrono::round<Duration>(now.steady - arrived) + window.freshness().lag;
+  current_->added = now.wall;
+  current_->printed = age > Duration::zero() && age < kOldestPrinted ? now.wall - age : now.wall;
+  const Timestamp time = window.time() - now.wall > kFarthestAhead
+                             ? std::chrono::floor<std::chrono::seconds>(now.wall)
                              : window.time();
   if (time != current_->time) current_->earlier_time = std::exchange(current_->time, time);
 }
@@ -109,34 +138,38 @@ void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points,
   const Catalog catalog = window.catalog();
   const Duration lasts = window.freshness().lasts;
   Targets& known = targets_[catalog];
-  if (current_ != known.aggregation) begin_window(window, known, now.wall);
+  if (current_ != known.aggregation) begin_window(window, known, now);
   prefetch(known, points);
   std::vector<Tag> labels;
   SeriesId labelled = kNoSeries;
   for (const Point& point : points) {
     const auto type = type_of(*point.quantity);
     if (!type) continue;
-    if (type == MetricType::kHistogram ? point.histogram->has_negative_count()
-                                       : type == MetricType::kCounter && point.value < Number()) {
-      ledger_.refuse(Drop::kNegative, 1);
+    if (type == MetricType::kHistogram && point.histogram->has_negative_count()) {
+      ledger_.refuse(Drop::kNegative, 1,
+                     series_text(*catalog, naming_.labels_of(*catalog, point.series), point));
       continue;
     }
+    const bool is_negative = type == MetricType::kCounter && point.value < Number();
     if (catalog->input().quota.memory().pressure() == Pressure::kOver) {
       ledger_.refuse(Drop::kNoMemory, 1);
       continue;
     }
     if (point.series >= known.by_id.size()) known.by_id.resize(point.series + 1);
     std::vector<Target>& targets = known.by_id[point.series];
-    auto target = std::ranges::find(targets, point.quantity, &Target::quantity);
+    auto target = std::ranges::find_if(targets, [&](const Target& each) {
+      return each.quantity == point.quantity && each.is_negative == is_negative;
+    });
     if (target == targets.end() || target->series->family == nullptr) {
       if (std::exchange(labelled, point.series) != point.series) {
         labels = naming_.labels_of(*catalog, point.series);
       }
       std::shared_ptr<StoredSeries> found =
-          index_.find_or_add(*catalog, labels, *point.quantity, *type);
+          is_negative ? find_negative(*catalog, labels, point)
+                      : index_.find_or_add(*catalog, labels, *point.quantity, *type);
       if (!found) continue;
       if (targets.empty()) ++known.series;
-      if (target == targets.end()) target = targets.insert(target, {point.quantity});
+      if (target == targets.end()) target = targets.insert(target, {point.quantity, is_negative});
       target->series = std::move(found);
     }
     StoredSeries& series = *target->series;
@@ -145,7 +178,7 @@ void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points,
     series.time = current_->time;
     series.updated = now.steady;
     series.lasts = lasts;
-    update(series, point);
+    update(series, point, is_negative ? Number() -= point.value : point.value);
   }
   if (known.series == 0) targets_.erase(catalog);
 }
@@ -157,6 +190,7 @@ void SeriesStore::end_window(Instant now) {
   if (aggregation &&
       std::exchange(aggregation->ended_tick, aggregation->tick) != aggregation->tick) {
     aggregation->ended = now;
+    aggregation->earlier_printed = std::exchange(aggregation->ended_printed, aggregation->printed);
   }
 }
 

@@ -14,6 +14,9 @@
 
 namespace fifomux {
 
+/// Prometheus's queries look five minutes back, so a scrape shows no time that is older than this.
+inline constexpr std::chrono::minutes kOldestPrinted{3};
+
 struct StoreSettings {
   std::size_t max_series = 1'000'000;
   Duration expire = std::chrono::minutes(15);
@@ -60,6 +63,8 @@ class SeriesStore {
   /// Whether it is a stale gauge, or has had no point for `expire`.
   [[nodiscard]] bool has_expired(const StoredSeries& series, Instant now) const;
 
+  [[nodiscard]] Duration expire() const { return expire_; }
+
   /// For walking through the series.
   [[nodiscard]] SeriesIndex& index() { return index_; }
 
@@ -67,6 +72,7 @@ class SeriesStore {
   /// Where the points of one quantity of a series go.
   struct Target {
     const Quantity* quantity;
+    bool is_negative;
     std::shared_ptr<StoredSeries> series;
   };
   /// The targets of one catalog's series, so that each is named and looked up only once.
@@ -76,9 +82,11 @@ class SeriesStore {
     std::shared_ptr<AggregationTimes> aggregation = std::make_shared<AggregationTimes>();
   };
 
-  void begin_window(const ClosedWindow& window, const Targets& known, WallTime now);
+  void begin_window(const ClosedWindow& window, const Targets& known, Moment now);
   static void prefetch(const Targets& known, std::span<const Point> points);
-  void update(StoredSeries& series, const Point& point);
+  void update(StoredSeries& series, const Point& point, const Number& value);
+  std::shared_ptr<StoredSeries> find_negative(const SeriesCatalog& catalog,
+                                              std::span<const Tag> labels, const Point& point);
 
   const TotalsNaming& naming_;
   Listener& listener_;
@@ -86,6 +94,7 @@ class SeriesStore {
   Duration expire_;
   SeriesIndex index_;
   std::unordered_map<Catalog, Targets> targets_;
+  log::Tally negatives_;
   std::uint64_t window_ = 1;
   std::shared_ptr<AggregationTimes> current_;      // of the window being added
   std::map<const Quantity*, Histogram> surveyed_;  // its buckets, until the bounds have them

@@ -22,7 +22,12 @@ struct AggregationTimes {
   Instant ended;                 // when the first window of that tick had been added
   Timestamp time;                // of its last window
   Timestamp earlier_time;        // of the last window with another time, if there was one
-  bool has_series = true;        // false once it has forgotten them all
+  WallTime added;                // when its last window was
+  // When that was printed, and ended_tick, and the tick that ended before it.
+  WallTime printed;
+  WallTime ended_printed;
+  WallTime earlier_printed;
+  bool has_series = true;  // false once it has forgotten them all
 };
 
 /// How many series each zone has.
@@ -39,10 +44,11 @@ struct StoredSeries {
   };
   enum class Shown : std::uint8_t { kNothing, kZeroIsDue, kValue, kEnd };
 
+  /// All the windows of one tick have come within this time.
+  static constexpr std::chrono::milliseconds kLongestTick{500};
+
   /// Whether a gauge's key has stopped appearing, or its whole aggregation has.
   [[nodiscard]] bool is_stale(Instant now) const {
-    // All the windows of one tick have come within this time.
-    constexpr std::chrono::milliseconds kLongestTick{500};
     if (!aggregation) return true;  // there was no memory for its first point
     const bool is_missing =
         tick + 1 < aggregation->ended_tick ||
@@ -51,6 +57,9 @@ struct StoredSeries {
   }
   [[nodiscard]] bool is_overdue(Instant now) const {
     return std::chrono::floor<Duration>(now - updated) > lasts;
+  }
+  [[nodiscard]] Owner zone() const {
+    return share != nullptr ? share->first->owner() : Owner::kHost;
   }
 
   Number value;

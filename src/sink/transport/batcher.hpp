@@ -1,70 +1,107 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <list>
+#include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_set>
+#include <vector>
 
 #include "sink/queue/queue.hpp"
 
 namespace fifomux {
 
-/// Cuts the records that the queue has offered into batches, one for each request. Records that may
-/// not share a request are in different lanes. So they can be posted out of order, but they are
-/// always settled in order.
+/// Cuts the queue's records into batches, one for each request, and finds those that a receiver
+/// will not take. Different series may be posted out of order, but all is settled in order.
+///
+/// A refused batch is halved by series. A series that is refused alone is posted again without its
+/// oldest records, and is at fault if even its newest is refused. That holds whether the receiver
+/// undoes a refused request, as Prometheus does, or keeps its good samples, as Mimir and Thanos do:
+/// both take a series' newest sample a second time.
 class Batcher {
  public:
-  /// In the order in which they are posted.
-  enum class Lane : std::uint8_t { kMain, kSuspect, kUnrepeatable };
-  struct Limits {
-    Bytes size;
-    std::size_t records;
-    RecordNumber boundary;  // no batch has records from both sides of this
-  };
-  struct Batch {
-    Lane lane = Lane::kMain;
-    std::size_t records = 0;
-    Bytes size = 0;
-    RecordNumber first = 0;
-    RecordNumber end = 0;
-  };
+  /// Records that must stay in order have the same.
+  using SeriesOf = std::uint64_t (*)(std::string_view record);
 
   explicit Batcher(Queue& queue) : queue_(queue) {}
 
-  [[nodiscard]] bool empty() const { return parts_.empty(); }
-  void take_offer(Bytes enough);
-  /// Moves the suspects that wait in the main lane to the suspect lane.
-  void set_apart(const std::function<bool(std::string_view record)>& is_suspect);
+  void set_series_of(SeriesOf series_of) { series_of_ = series_of; }
 
-  /// The first lane in which any record waits.
-  [[nodiscard]] Lane next_lane() const;
-  /// Appends at least one record of that lane to `body`. They then count as posted.
-  Batch post(Limits limits, std::string& body);
-  void for_each_posted(const std::function<void(std::string_view record)>& visit) const;
-  /// The receiver has the records that were posted, or they are `lost`. Returns their points.
-  std::uint64_t finish_posted(std::optional<Drop> lost, Instant now);
-  /// Records that are still posted wait again. All go back to the queue, unless some are done but
-  /// not yet settled, since the queue would offer those again.
-  void end_request();
+  /// Returns whether there is a batch to post. The methods below are about that one.
+  bool prepare(Bytes limit);
+  [[nodiscard]] std::string body() const;
+  [[nodiscard]] Repeat repeat() const { return batches_.front().items.front().slice.repeat(); }
+  /// Whether it is part of one that was refused.
+  [[nodiscard]] bool is_searching() const { return !batches_.empty() && batches_.front().is_part; }
+
+  /// Returns its points.
+  std::uint64_t taken(Instant now);
+  void drop(Drop why, Instant now);
+  /// There was no answer, so it may have arrived.
+  void in_doubt(Instant now);
+  /// For a refusal. Returns false if it cannot be halved; then it may be refused_alone().
+  bool halve();
+  void refused_alone(Instant now);
+  /// The receiver or the records may be at fault. They are dropped only if they keep failing while
+  /// others are taken. Returns whether they were.
+  bool failed(Instant now);
+  /// Returns false if it is one record. Otherwise prepare() cuts it anew.
+  bool too_large();
+
   /// Gives the records back to the queue. `lost` is set if there is no spool to save them.
   void give_back(std::optional<Drop> lost, Instant now);
 
  private:
-  enum class State : std::uint8_t { kWaiting, kPosted, kDone };
-  struct Part {
+  struct Item {
     Slice slice;
-    Lane lane;
-    State state = State::kWaiting;
+    std::uint64_t series = 0;  // known once its batch is_itemised
+  };
+  using Items = std::vector<Item>;
+  struct Batch {
+    Items items;               // in the queue's order
+    bool is_itemised = false;  // each item is one record
+    bool is_part = false;
+    unsigned failures = 0;
+    unsigned lone_failures = 0;      // those since the last of which another batch was taken
+    std::uint64_t taken_before = 0;  // batches, at its last failure
+  };
+  /// What is known of a refused batch until all its parts are done.
+  struct Search {
+    Items again;   // for the next round
+    Items passed;  // older records, left out of that
+    unsigned refused_in_a_row = 0;
+    bool has_bad_series = false;
+    bool undoes_requests = false;  // the receiver has taken again what was not a series' newest
+  };
+  struct Done {
+    Slice slice;
     std::optional<Drop> lost;
   };
 
-  [[nodiscard]] bool has_done_parts() const;
-  void settle_front(Instant now);
+  void add_batches(Bytes limit);
+  [[nodiscard]] bool needs_others() const;
+  void itemise(Batch& batch) const;
+  std::optional<Batch> take_half(Batch& batch);
+  Batch take_front();
+  void note_bad(std::uint64_t series);
+  void retry_newer(Batch batch);
+  void go_on(Instant now);
+  void put_back();
+  void finish(const Item& item, std::optional<Drop> lost);
 
   Queue& queue_;
-  std::list<Part> parts_;
+  SeriesOf series_of_ = nullptr;
+  std::deque<Slice> unsettled_;  // all that is on offer
+  std::deque<Slice> waiting_;    // of that, what is in no batch yet
+  std::deque<Batch> batches_;
+  std::map<RecordNumber, Done> done_;
+  Search search_;
+  /// Those last found at fault get a batch of their own, which spares the others a search.
+  std::unordered_set<std::uint64_t> bad_series_;
+  RecordNumber in_doubt_end_ = 0;
+  std::uint64_t taken_ = 0;
 };
 
 }  // namespace fifomux

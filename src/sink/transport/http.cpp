@@ -2,16 +2,48 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 #include <utility>
-
-#include "sink/transport/bad_record_finder.hpp"
-#include "sink/transport/batcher.hpp"
 
 namespace fifomux {
 namespace {
 
 // Some ten thousand lines, and a few milliseconds of gzip.
 constexpr Bytes kLargestBatch = 512 * kKiB;
+
+enum class Verdict : std::uint8_t {
+  kTaken,
+  kRefused,   // for the sake of some of the points, unless an empty request is refused too
+  kTooLarge,  // likewise, if it is one record
+  kFailed,    // it may be the points or the receiver
+  kWait,      // it is not the points
+  kUnknown,   // it may have been taken
+};
+
+Verdict verdict_of(const HttpClient::Reply& reply, Repeat repeat) {
+  switch (reply.status) {
+    case 0: return reply.may_have_sent ? Verdict::kUnknown : Verdict::kWait;
+    case 400:
+    case 409:
+    case 422: return Verdict::kRefused;
+    // A Wavefront account may take no distributions.
+    case 403: return repeat == Repeat::kNever ? Verdict::kRefused : Verdict::kFailed;
+    case 413: return Verdict::kTooLarge;
+    case 401:
+    case 404:
+    case 405:
+    case 406:
+    case 407:
+    case 408:
+    case 429:
+    case 503: return Verdict::kWait;
+    case 502:
+    case 504: return Verdict::kUnknown;
+    default:
+      if (reply.status >= 400) return Verdict::kFailed;
+      return reply.status >= 300 || reply.is_web_page ? Verdict::kWait : Verdict::kTaken;
+  }
+}
 
 /// Posts batches, one at a time. Records leave the queue only when they are answered.
 class HttpTransport final : public Transport {
@@ -20,28 +52,34 @@ class HttpTransport final : public Transport {
       : Transport(loop, queue, ledger),
         client_(loop, [this](const HttpClient::Reply& reply) { answered(reply); }),
         timer_(loop, [this] {
-          if (posted_ && client_.may_have_sent()) stalled(settings_.timeout);
+          if (is_posting_ && client_.may_have_sent()) stalled(settings_.timeout);
         }) {}
 
   void configure(const HttpSettings& settings) {
     settings_ = settings;
     request_timeout_ = settings.timeout;
-    finder_.set_identify(settings.identify);
+    batcher_.set_series_of(settings.series_of);
   }
 
   void pump() override {
-    if (posted_ || timer_.active()) return;
-    if (batcher_.empty()) {
-      batcher_.take_offer(batch_limit_);
-      finder_.set_suspects_apart();
-    }
-    if (!batcher_.empty()) post();
+    if (is_posting_ || timer_.active() || (!refusal_ && !batcher_.prepare(batch_limit_))) return;
+    if (link_.state == Link::State::kDown) read_credentials();
+    is_posting_ = true;
+    posted_at_ = loop_.now();
+    const std::string body = refusal_ ? "" : batcher_.body();
+    const bool can_repeat = posted_repeat() == Repeat::kHarmless;
+    // A batch that cannot be repeated is lost at a timeout, so it gets the longest one.
+    client_.post(settings_.client, {can_repeat ? settings_.url : settings_.url_for_unrepeatable,
+                                    body, posted_repeat(), settings_.timeout,
+                                    can_repeat ? request_timeout_ : longest_wait()});
+    timer_.set_after(settings_.timeout);
   }
 
   void hang_up(Unsent unsent) override {
-    if (posted_ && client_.may_have_sent()) note_in_doubt(*posted_);
+    if (refusal_ || (is_posting_ && client_.may_have_sent())) batcher_.in_doubt(loop_.now());
     client_.cancel();
-    posted_.reset();
+    is_posting_ = false;
+    refusal_.reset();
     timer_.stop();
     batcher_.give_back(unsent == Unsent::kLost ? std::optional(Drop::kGivenUp) : std::nullopt,
                        loop_.now());
@@ -53,147 +91,143 @@ class HttpTransport final : public Transport {
   }
 
  private:
-  using Verdict = HttpRule::Verdict;
-  using Batch = Batcher::Batch;
-  using Lane = Batcher::Lane;
+  struct Refusal {
+    Verdict verdict;
+    std::string words;
+  };
 
-  static Repeat repeat_of(const Batch& batch) {
-    return batch.lane == Lane::kUnrepeatable ? Repeat::kNever : Repeat::kHarmless;
+  [[nodiscard]] Repeat posted_repeat() const {
+    return refusal_ ? Repeat::kHarmless : batcher_.repeat();
   }
   [[nodiscard]] Duration longest_wait() const {
     return std::max(settings_.timeout, settings_.client.max_age);
   }
 
-  void post() {
-    std::string body;
-    posted_ = batcher_.post({batch_limit_, finder_.most_records(), in_doubt_end_}, body);
-    posted_at_ = loop_.now();
-    const bool can_repeat = repeat_of(*posted_) == Repeat::kHarmless;
-    // A batch that cannot be repeated is lost at a timeout, so it gets the longest one.
-    client_.post(settings_.client, {can_repeat ? settings_.url : settings_.url_for_unrepeatable,
-                                    body, repeat_of(*posted_), settings_.timeout,
-                                    can_repeat ? request_timeout_ : longest_wait()});
-    timer_.set_after(settings_.timeout);
-  }
-
-  /// For a batch that may or may not have been taken.
-  void note_in_doubt(const Batch& batch) {
-    if (repeat_of(batch) == Repeat::kNever) batcher_.finish_posted(Drop::kInDoubt, loop_.now());
-    // A receiver that refuses old samples also refuses those that it has already. So the repeat
-    // must not share a request with new records.
-    if (settings_.identify != nullptr) in_doubt_end_ = std::max(in_doubt_end_, batch.end);
-  }
-
-  [[nodiscard]] HttpRule rule_for(const HttpClient::Reply& reply, Repeat repeat) const {
-    if (reply.status == 0) return {0, 0, reply.may_have_sent ? Verdict::kUnknown : Verdict::kRetry};
-    const auto found = std::ranges::find_if(settings_.rules, [&](const HttpRule& rule) {
-      return rule.first_status <= reply.status && reply.status <= rule.last_status &&
-             rule.only.value_or(repeat) == repeat;
-    });
-    return found != settings_.rules.end() ? *found : HttpRule{0, 0, Verdict::kRetry};
+  void read_credentials() {
+    try {
+      settings_.client = settings_.read_client();
+    } catch (const SettingError& error) {
+      if (!unreadable_.add(1, loop_.now())) return;
+      log::warning("{}: {}; the old credentials stay", ledger_.name(), error.what());
+    }
   }
 
   [[nodiscard]] Answer answer_in(const HttpClient::Reply& reply) const {
     constexpr std::size_t kMostQuoted = 256;
-    Answer answer = settings_.read_answer != nullptr
+    const bool is_taken = reply.status / 100 == 2 && !reply.is_web_page;
+    Answer answer = settings_.read_answer != nullptr && !reply.is_web_page
                         ? settings_.read_answer(reply.status, reply.body)
-                        : Answer{0, reply.status / 100 == 2 ? "" : reply.body};
+                        : Answer{0, is_taken ? "" : reply.body};
     answer.message.resize(std::min(answer.message.find_last_not_of(" \r\n") + 1, kMostQuoted));
     return answer;
   }
 
-  static std::string quote(long status, const Answer& answer) {
-    return fmt::format("HTTP {} \"{}\"", status, answer.message);
+  /// For an answer that is not about the points.
+  [[nodiscard]] std::string_view remedy_for(long status) const {
+    if (status / 100 == 2) return "that is a web page, such as a sign-in form; check the address";
+    if (status / 100 == 3) return "the receiver redirects; give the sink that address";
+    if (status == 400) return "it refuses even an empty request; check the URL's scheme and path";
+    if (status == 401 || status == 403) return settings_.if_unauthorized;
+    if (status == 404 || status == 405) return settings_.if_not_found;
+    return status == 406 || status == 429 ? "the receiver asks for less" : "";
   }
 
-  static std::string explain(const HttpClient::Reply& reply, const Answer& answer,
-                             const HttpRule& rule) {
-    if (reply.status == 0) return reply.error;
-    if (!rule.meaning.empty()) return fmt::format("HTTP {}: {}", reply.status, rule.meaning);
-    return answer.message.empty() ? fmt::format("HTTP {}", reply.status)
-                                  : quote(reply.status, answer);
-  }
-
-  void remark(std::string_view what, long status, const Answer& answer) {
-    if (!remarks_.add(1, loop_.now())) return;
-    log::warning("{}: the receiver {}: {}", ledger_.name(), what, quote(status, answer));
-  }
-
-  void reject(long status, const Answer& answer, std::string_view remedy = {},
-              Drop why = Drop::kRejected) {
-    ledger_.set_example(
-        why, fmt::format("{}{}{}", quote(status, answer), remedy.empty() ? "" : "; ", remedy));
-    if (batcher_.finish_posted(why, loop_.now()) == 0 && why == Drop::kRejected) {
-      remark("refuses a repeated sample or a staleness marker", status, answer);
-    }
-  }
-
-  void bisect(const Batch& batch, long status, const Answer& answer, std::string_view remedy) {
-    const bool is_repeat = batch.first < in_doubt_end_;
-    if (!finder_.refused(batch, is_repeat)) return;
-    is_repeat ? reject(status, answer, {}, Drop::kRepeatRefused) : reject(status, answer, remedy);
-  }
-
-  void accept(const Batch& batch, long status, const Answer& answer) {
-    finder_.taken(batch);
-    const std::uint64_t points = batcher_.finish_posted(std::nullopt, loop_.now());
+  void accept(const Answer& answer, const std::string& words) {
+    const std::uint64_t points = batcher_.taken(loop_.now());
     went_up();
     reset_back_off();
     has_taken_any_ = true;
     batch_limit_ = std::min(batch_limit_ + batch_limit_ / 16 + 1, kLargestBatch);
     // The receiver's count includes the starts, repeats and ends of series, which are not points.
     if (const std::uint64_t rejected = std::min(answer.rejected, points); rejected > 0) {
-      ledger_.set_example(Drop::kRejected, quote(status, answer));
+      ledger_.set_example(Drop::kRejected, words);
       ledger_.drop_after_all(Drop::kRejected, rejected);
-    } else if (!answer.message.empty()) {
-      remark("takes the points, but remarks", status, answer);
+    } else if (!answer.message.empty() && remarks_.add(1, loop_.now())) {
+      log::warning("{}: the receiver takes the points, but remarks: {}", ledger_.name(), words);
     }
   }
 
+  void refused(const Refusal& refusal) {
+    // The answers to its parts may say only that those have come before.
+    if (!batcher_.is_searching()) {
+      cause_ = refusal.words;
+      if (refusals_.add(1, loop_.now())) {
+        log::warning("{}: the receiver refuses a request: {}", ledger_.name(), cause_);
+      }
+      for (const Drop why : {Drop::kRejected, Drop::kRepeatRefused}) {
+        ledger_.set_example(why, cause_);
+      }
+    }
+    if (refusal.verdict == Verdict::kRefused && batcher_.halve()) return;
+    takes_empty_ ? reject(refusal.verdict) : void(refusal_ = refusal);
+  }
+
+  void reject(Verdict verdict) {
+    verdict == Verdict::kTooLarge ? batcher_.drop(Drop::kRejected, loop_.now())
+                                  : batcher_.refused_alone(loop_.now());
+    takes_empty_ &= batcher_.is_searching();
+    if (!queue_.has_waiting() && !has_taken_any_) refuses_everything(cause_);
+  }
+
+  /// The receiver has taken an empty request. It may have mended just now, so the refused one is
+  /// posted once more, unless that could count twice.
+  void empty_taken(const Refusal& refusal) {
+    takes_empty_ = true;
+    const bool was_well = link_.state != Link::State::kDown;
+    if (batcher_.repeat() == Repeat::kNever && was_well) reject(refusal.verdict);
+  }
+
+  void try_later(const HttpClient::Reply& reply, const std::string& words) {
+    const std::string_view remedy = remedy_for(reply.status);
+    if (reply.timed_out && reply.may_have_sent) {
+      stalled(settings_.timeout);
+    } else if (reply.status == 0) {
+      went_down(reply.error);
+    } else {
+      went_down(fmt::format("{}{}{}", words, remedy.empty() ? "" : ": ", remedy));
+    }
+    timer_.set_after(std::max(back_off(), reply.retry_after));
+  }
+
   void answered(const HttpClient::Reply& reply) {
-    const Batch batch = *std::exchange(posted_, std::nullopt);
+    is_posting_ = false;
     timer_.stop();
     // A receiver that always needs longer than `timeout` must not get the same batch for ever.
     if (reply.may_have_sent) {
       const auto took = std::chrono::ceil<Duration>(loop_.now() - posted_at_);
       request_timeout_ = std::clamp(2 * took, settings_.timeout, longest_wait());
     }
-    const HttpRule rule = rule_for(reply, repeat_of(batch));
+    const Verdict verdict = verdict_of(reply, posted_repeat());
     const Answer answer = answer_in(reply);
-    switch (rule.verdict) {
-      case Verdict::kTaken: accept(batch, reply.status, answer); break;
+    const std::string words = answer.message.empty()
+                                  ? fmt::format("HTTP {}", reply.status)
+                                  : fmt::format("HTTP {} \"{}\"", reply.status, answer.message);
+    if (refusal_) {
+      if (reply.status == 0 || verdict == Verdict::kUnknown) return try_later(reply, words);
+      const Refusal refusal = *std::exchange(refusal_, std::nullopt);
+      if (verdict == Verdict::kTaken) return empty_taken(refusal);
+      // Some receiver may refuse only what is empty. Then others will be taken.
+      if (verdict == Verdict::kRefused && batcher_.failed(loop_.now())) return;
+      return try_later(reply, words);
+    }
+    takes_empty_ &= verdict == Verdict::kRefused || verdict == Verdict::kTooLarge;
+    switch (verdict) {
+      case Verdict::kTaken: accept(answer, words); break;
       case Verdict::kTooLarge:
-        batch.records > 1 ? void(batch_limit_ = batch.size / 2) : reject(reply.status, answer);
-        break;
-      case Verdict::kBisect: bisect(batch, reply.status, answer, rule.meaning); break;
-      case Verdict::kDropMaybeDown: reject(reply.status, answer, rule.meaning); break;
-      case Verdict::kDropStayUp:
-        went_up();
-        reject(reply.status, answer);
-        break;
-      case Verdict::kDropGoDown:
-        refuses_everything(explain(reply, answer, rule));
-        reject(reply.status, answer);
-        // A wrong token must not empty a spool in a moment.
-        if (!rule.only) timer_.set_after(back_off());
-        break;
-      case Verdict::kUnknown: note_in_doubt(batch); [[fallthrough]];
-      case Verdict::kRetry:
-        if (reply.timed_out && reply.may_have_sent) {
-          stalled(settings_.timeout);
-        } else {
-          went_down(explain(reply, answer, rule));
+        if (const Bytes size = batcher_.body().size(); batcher_.too_large()) {
+          batch_limit_ = size / 2;
+          break;
         }
-        timer_.set_after(std::max(back_off(), reply.retry_after));
+        [[fallthrough]];
+      case Verdict::kRefused: refused({verdict, words}); break;
+      case Verdict::kFailed:
+        ledger_.set_example(Drop::kRejected, words);
+        batcher_.failed(loop_.now()) ? went_up() : try_later(reply, words);
+        break;
+      case Verdict::kUnknown: batcher_.in_doubt(loop_.now()); [[fallthrough]];
+      case Verdict::kWait: try_later(reply, words);
     }
-    batcher_.end_request();
-    if (queue_.has_waiting()) return;
-    finder_.end_search();
-    const bool is_refusal =
-        rule.verdict == Verdict::kBisect || rule.verdict == Verdict::kDropMaybeDown;
-    if (!std::exchange(has_taken_any_, false) && is_refusal) {
-      refuses_everything(quote(reply.status, answer));
-    }
+    has_taken_any_ &= queue_.has_waiting();
   }
 
   HttpSettings settings_;
@@ -202,12 +236,17 @@ class HttpTransport final : public Transport {
   Bytes batch_limit_ = kLargestBatch;
   Duration request_timeout_{};
   Batcher batcher_{queue_};
-  BadRecordFinder finder_{batcher_};
-  std::optional<Batch> posted_;
+  bool is_posting_ = false;
   Instant posted_at_;
-  RecordNumber in_doubt_end_ = 0;  // the end of what may have been taken
-  bool has_taken_any_ = false;     // since the queue was last empty
+  /// Nothing is dropped until an empty request has shown that the answer is about the points. While
+  /// there is a refusal_, that request is the one to post.
+  std::optional<Refusal> refusal_;
+  bool takes_empty_ = false;
+  std::string cause_;           // the first answer to the last batch that was refused
+  bool has_taken_any_ = false;  // since the queue was last empty
+  log::Tally refusals_;
   log::Tally remarks_;
+  log::Tally unreadable_;
 };
 
 }  // namespace

@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <map>
 #include <utility>
 #endif
@@ -58,6 +60,14 @@ const Curl& curl() {
 }
 
 const char* usual_ca_file() { return curl().version_info(CURLVERSION_NOW)->cainfo; }
+
+/// The type alone does not tell: some frameworks give any answer, even "OK", that of HTML.
+bool is_web_page(const char* content_type, const std::string& body) {
+  const std::string start = boost::trim_left_copy(body.substr(0, kKiB));
+  return boost::istarts_with(start, "<!doctype html") || boost::istarts_with(start, "<html") ||
+         (content_type != nullptr && boost::icontains(content_type, "html") &&
+          boost::contains(start, "<"));
+}
 
 }  // namespace
 
@@ -196,6 +206,7 @@ class HttpClient::Transfer {
     reply.status = status >= 200 && reply.may_have_sent ? status : 0;
     reply.error = error_[0] != '\0' ? error_.data() : curl().easy_strerror(message->data.result);
     reply.timed_out = message->data.result == CURLE_OPERATION_TIMEDOUT;
+    reply.is_web_page = is_web_page(get<const char*>(CURLINFO_CONTENT_TYPE), reply.body);
     reply.retry_after = std::chrono::seconds(
         std::clamp<curl_off_t>(get<curl_off_t>(CURLINFO_RETRY_AFTER), 0, kLongestRetryAfter));
     // The mask is as long as the secret, so that a protobuf message stays valid.
@@ -219,7 +230,14 @@ class HttpClient::Transfer {
   Reply reply_;
 };
 
-void HttpClient::require_library() { curl(); }
+void HttpClient::require_library() {
+  // An older one does not tell when a request begins, and every status would read as none.
+  constexpr unsigned kOldest = CURL_VERSION_BITS(7, 80, 0);
+  const curl_version_info_data* found = curl().version_info(CURLVERSION_NOW);
+  if (found->version_num >= kOldest) return;
+  throw SettingError(std::string("HTTP needs libcurl 7.80 or later, and this one is ") +
+                     found->version + "; install a newer one");
+}
 
 #else
 

@@ -37,11 +37,12 @@ class HttpClient {
     std::string error;  // then, why not
     bool timed_out = false;
     bool may_have_sent = false;
+    bool is_web_page = false;  // so it is not from a receiver of metrics
     Duration retry_after{};
     std::string body;  // without the secrets, which a careless server may quote
   };
 
-  /// Throws SettingError if libcurl is missing.
+  /// Throws SettingError if libcurl is missing, or too old.
   static void require_library();
 
   HttpClient(Loop& loop, std::function<void(const Reply&)> callback);

@@ -4,7 +4,7 @@ import collections
 import struct
 import zlib
 
-HEADER = struct.Struct("<cIII")
+HEADER = struct.Struct("<cIIII")
 
 Record = collections.namedtuple("Record", "start end data")
 
@@ -12,7 +12,7 @@ Record = collections.namedtuple("Record", "start end data")
 def segments(directory):
     """Oldest first. The daemon may be removing them meanwhile."""
     try:
-        return sorted(path for path in directory.iterdir() if path.suffix == ".v2")
+        return sorted(path for path in directory.iterdir() if path.suffix == ".v3")
     except FileNotFoundError:
         return []
 
@@ -25,7 +25,7 @@ def records(segment):
         return []
     found, start = [], data.find(b"\x1e")
     while 0 <= start <= len(data) - HEADER.size:
-        _, checksum, size, _ = HEADER.unpack_from(data, start)
+        _, checksum, size, _, _ = HEADER.unpack_from(data, start)
         end = start + HEADER.size + size
         is_good = end <= len(data) and zlib.crc32(data[start + 5 : end]) == checksum
         if is_good:

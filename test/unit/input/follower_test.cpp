@@ -22,7 +22,10 @@ TEST_CASE("the names of rotated files") {
         "disk.io.2031-03-04_09", "disk.io.old", "disk.io~"}) {
     CHECK(read_rotation(name).value_or(Rotation()).base == "disk.io");
   }
-  for (const char* name : {"io", "io.sda1", "cpu-3", "nfs.4.ops", "tcp_80", "1"}) {
+  for (const char* name : {"disk.io.1.log", "disk.io.2.log.gz", "disk.io-20310304.log"}) {
+    CHECK(read_rotation(name).value_or(Rotation()).base == "disk.io.log");
+  }
+  for (const char* name : {"io", "io.log", "io.sda1", "cpu-3", "nfs.4.ops", "tcp_80", "1"}) {
     CHECK(!read_rotation(name));
   }
 }

@@ -16,7 +16,8 @@ struct Queued {
     queue.set_resend(resend);
   }
 
-  void add(std::string_view record, std::uint32_t points = 1) {
+  void add(std::string_view record, std::uint32_t points = 1, Owner owner = Owner::kHost) {
+    queue.tail(now).set_owner(owner);
     const Repeat repeat = record.starts_with("once") ? Repeat::kNever : Repeat::kHarmless;
     queue.tail(now).add(std::string(record) + ';', {points, repeat});
     queue.commit();

@@ -108,6 +108,22 @@ TEST_CASE("a full queue drops its oldest records but those on offer, and counts 
   CHECK(sink.ledger.queued() == 0);
 }
 
+TEST_CASE("a full queue takes from whoever holds the most") {
+  const Owner greedy = GENERATE(Owner::kHost, Owner{7});
+  const Owner modest = greedy == Owner::kHost ? Owner{7} : Owner::kHost;
+  Queued sink({}, {.memory = 32 * kKiB, .chunk = kKiB});
+  for (int number = 0; number < 50'000; ++number) {
+    if (number % 500 == 0) sink.add("m", 1, modest);
+    sink.add(std::to_string(number), 1, greedy);
+    REQUIRE(sink.queue.waiting_memory() <= 34 * kKiB);
+  }
+  const std::string kept = sink.deliver();
+  CHECK(std::ranges::count(kept, 'm') == 100);
+  CHECK(kept.ends_with("49999;"));
+  CHECK(sink.ledger.sent() == static_cast<std::uint64_t>(std::ranges::count(kept, ';')));
+  CHECK(sink.ledger.sent() + sink.ledger.dropped(Drop::kQueueFull) == 50'100);
+}
+
 TEST_CASE("through any breaks, every record arrives or is counted, and none wrongly twice") {
   const auto seed = GENERATE(range(0U, 40U));
   CAPTURE(seed);

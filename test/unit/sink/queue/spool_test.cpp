@@ -5,6 +5,7 @@
 #include <set>
 
 #include "metric/text.hpp"
+#include "pipeline/zone.hpp"
 #include "sink/queue/spooler.hpp"
 #include "unit/support/catch.hpp"
 #include "unit/support/files.hpp"
@@ -141,16 +142,74 @@ TEST_CASE("a full spool drops its oldest records, and counts them") {
   CHECK(run.ledger.queued() == 0);
 }
 
+TEST_CASE("a full spool takes from whoever holds the most, through exits and crashes") {
+  const auto seed = GENERATE(range(0U, 6U));
+  CAPTURE(seed);
+  std::mt19937 random(seed);
+  constexpr Bytes kLimit = 64 * kKiB;
+  const SpoolDirectory directory;
+  std::string modest;  // the records of the host and of a small zone
+  int number = 0;
+  for (int life = 0; life < 4; ++life) {
+    Spooled run(directory, {}, kLimit);
+    run.queue.set_limits({.chunk = kKiB});
+    run.wait({});
+    // As an HTTP sink that is down holds its first request.
+    if (seed % 2 == 0) run.queue.offer(1);
+    for (int step = 0; step < 40; ++step) {
+      for (auto flood = random() % 200; flood > 0; --flood) {
+        run.add(fmt::format("zone{}", ++number), 1, Owner{7});
+      }
+      const std::string record = fmt::format("m{}", ++number);
+      run.add(record, 1, random() % 2 == 0 ? Owner::kHost : Owner{9});
+      modest += record + ';';
+      run.wait(1s);
+      Bytes size = 0;
+      for (const auto& file : fs::directory_iterator(directory.path())) size += file.file_size();
+      REQUIRE(size <= kLimit);
+    }
+    CHECK(run.ledger.dropped(Drop::kSpoolFull) > 0);
+    CHECK(run.ledger.dropped(Drop::kSpoolFull) == run.ledger.dropped());
+    run.queue.take_back();
+    if (seed % 3 != 0) run.exit();
+  }
+  Spooled last(directory, {}, kLimit);
+  const std::string all = last.deliver_all();
+  std::string kept;
+  for (std::string_view rest = all; !rest.empty();) {
+    if (const auto record = take_until(rest, ';'); record[0] == 'm') kept.append(record) += ';';
+  }
+  CHECK(kept == modest);
+  CHECK(all.size() > kLimit / 8);
+  CHECK(last.ledger.queued() == 0);
+  CHECK(last.ledger.dropped(Drop::kSpoolDamaged) == 0);
+}
+
+TEST_CASE("a spool of version 3 gives each record its owner") {
+  const SpoolDirectory directory;
+  fs::copy(fs::path(FIFOMUX_SOURCE_DIR) / "test/fixtures/spool-v3/sink", directory.path());
+  Spooled run(directory);
+  run.wait({});
+  std::map<Owner, std::uint32_t> points;
+  for (const Chunk& chunk : run.queue.chunks()) {
+    for (const Share& share : chunk.records->shares()) points[share.owner] += share.points;
+  }
+  CHECK(points ==
+        std::map<Owner, std::uint32_t>{{Owner::kHost, 6}, {Zone("web1").quota()->owner(), 6}});
+}
+
 TEST_CASE("a change to any byte of a segment costs one record") {
   const std::vector<std::string> records{"first", std::string("\x1e\n\0\x1e", 4), "last"};
-  const auto version = GENERATE(spool::Version::k1, spool::Version::k2);
+  const auto version = GENERATE(spool::Version::k1, spool::Version::k3);
   std::string stored;
   std::vector<std::size_t> owners;
   std::vector<std::string> written;
   for (const std::string& record : records) {
     written.push_back(version == spool::Version::k1 ? fmt::format("{}\n", written.size()) : record);
+    Records one;
+    one.add(written.back(), {});
     version == spool::Version::k1 ? spool::append_line(stored, written.back())
-                                  : spool::append_record(stored, written.back(), {});
+                                  : spool::append_records(stored, one);
     owners.resize(stored.size(), written.size() - 1);
   }
   for (std::size_t at = 0; at < stored.size(); ++at) {
@@ -175,7 +234,7 @@ TEST_CASE("a change to any byte of a segment costs one record") {
 
 TEST_CASE("the spools of every version open whole, and new records follow theirs") {
   const fs::path fixture =
-      fs::path(FIFOMUX_SOURCE_DIR) / "test/fixtures" / GENERATE("spool-v1", "spool-v2");
+      fs::path(FIFOMUX_SOURCE_DIR) / "test/fixtures" / GENERATE("spool-v1", "spool-v2", "spool-v3");
   const SpoolDirectory directory;
   fs::copy(fixture / "sink", directory.path());
   const std::string expected = contents_of(fixture / "expected.txt") + "new;";

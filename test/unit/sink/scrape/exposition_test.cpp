@@ -36,8 +36,9 @@ class Scraped {
   /// By name and labels, without the source.
   std::map<std::string, double> scrape(bool is_recorded = true) {
     std::string text;
+    stamps.clear();
     Exposition::Progress progress{is_recorded};
-    while (exposition_.write(progress, text.size() + 100, input_.now.steady, text)) continue;
+    while (exposition_.write(progress, text.size() + 100, input_.now, text)) continue;
     std::map<std::string, double> samples;
     for (std::string_view rest = text; !rest.empty();) {
       std::string line(take_until(rest, '\n'));
@@ -45,9 +46,16 @@ class Scraped {
       const std::size_t source = line.find("source=");
       line.erase(source, line.find_first_of(",}", source) - source);
       samples[line.substr(0, line.find(' '))] = std::stod(line.substr(line.find(' ')));
+      if (line.find(' ') != line.rfind(' ')) {
+        stamps[line.substr(0, line.find(' '))] = Duration(std::stoll(line.substr(line.rfind(' '))));
+      }
     }
     return samples;
   }
+
+  [[nodiscard]] Duration now() const { return input_.now.wall.time_since_epoch(); }
+
+  std::map<std::string, Duration> stamps;  // in the last scrape
 
  private:
   Windows windows_;
@@ -158,6 +166,39 @@ TEST_CASE("and it outlasts intervals that are shorter than a tick") {
     host.tick(second % 20 == 0 ? "@slow: 7\n" : "");
     if (second > 0) REQUIRE(host.scrape().size() == 1);
   }
+}
+
+TEST_CASE("between any two scrapes, a steady counter grows at its true rate") {
+  const auto [period, every] = GENERATE(std::pair(10, 15), std::pair(60, 15), std::pair(1, 7));
+  Scraped host(GENERATE("stat: [sum, max]", "{stat: [sum, max], interval: 20s}"));
+  const std::string name = "x_n_total{}";
+  std::map<Duration, double> stored;
+  for (int second = 0; second < 600; ++second) {
+    host.tick(second % period == 0 ? fmt::format("@n: {}\n\n", 110 * period) : "");
+    if (second % every != 3 || second < 200) continue;
+    const double value = host.scrape().at(name);
+    CHECK(host.stamps.size() == 1);
+    REQUIRE(stored.emplace(host.stamps.at(name), value).first->second == value);
+  }
+  REQUIRE(stored.size() > 5);
+  for (auto [time, value] : stored) {
+    const auto [first_time, first_value] = *stored.begin();
+    CHECK((value - first_value) * 1000 == 110.0 * static_cast<double>((time - first_time).count()));
+  }
+}
+
+TEST_CASE("an idle counter's time goes on, and it has none before it expires") {
+  Scraped host({});
+  const std::string idle = "x_total{,key=\"b\"}";
+  host.tick("\na 1\nb 1\n\n").tick("\na 1\n\n").tick("\na 1\n\n").scrape();
+  CHECK(host.stamps.at(idle) == host.stamps.at("x_total{,key=\"a\"}"));
+  CHECK(host.now() - host.stamps.at(idle) == 1s);
+  for (int second = 0; second < 600; ++second) host.tick("");
+  CHECK(host.scrape().at(idle) == 1);
+  CHECK(host.now() - host.stamps.at(idle) <= 1min);
+  for (int second = 0; second < 100; ++second) host.tick("");
+  CHECK(host.scrape().at(idle) == 1);
+  CHECK(host.stamps.empty());
 }
 
 TEST_CASE("under start=zero, what is born after a scrape shows 0 in the next") {

@@ -1,0 +1,129 @@
+#include "sink/transport/batcher.hpp"
+
+#include <functional>
+#include <map>
+#include <random>
+#include <set>
+#include <string>
+
+#include "metric/text.hpp"
+#include "unit/support/catch.hpp"
+#include "unit/support/queued.hpp"
+
+namespace fifomux::test {
+namespace {
+
+/// A queue that is posted to a receiver of samples, whose records are SERIES@TIME.
+class PickyReceiver {
+ public:
+  using Sample = std::pair<int, int>;
+  enum class Kind : std::uint8_t { kUndoes, kKeepsGood, kFails };
+
+  explicit PickyReceiver(Kind kind) : kind_(kind) {
+    batcher_.set_series_of(
+        [](std::string_view record) -> std::uint64_t { return std::stoul(std::string(record)); });
+  }
+
+  void post(int series, int first_time, int end_time) {
+    for (int time = first_time; time < end_time; ++time) {
+      for (int each = 0; each < series; ++each) queued.add(fmt::format("{}@{}", each, time));
+    }
+    for (requests = 0; requests < 5000 && batcher_.prepare(kMiB); ++requests) {
+      if (takes(batcher_.body())) {
+        batcher_.taken(queued.now);
+      } else if (kind_ == Kind::kFails) {
+        batcher_.failed(queued.now);
+      } else if (!batcher_.halve()) {
+        batcher_.refused_alone(queued.now);
+      }
+    }
+  }
+
+  std::function<bool(int series, int time)> is_bad;
+  Queued queued{{}, {.chunk = 4 * kKiB}};
+  std::set<Sample> stored;
+  int requests = 0;
+
+ private:
+  bool takes(std::string_view body) {
+    std::vector<Sample> good;
+    bool has_bad = false;
+    while (!body.empty()) {
+      const int series = std::stoi(std::string(take_until(body, '@')));
+      const int time = std::stoi(std::string(take_until(body, ';')));
+      is_bad(series, time) || time < newest_[series] ? void(has_bad = true)
+                                                     : void(good.emplace_back(series, time));
+    }
+    if (has_bad && kind_ != Kind::kKeepsGood) return false;
+    for (const auto& [series, time] : good) stored.emplace(series, newest_[series] = time);
+    return !has_bad;
+  }
+
+  Kind kind_;
+  Batcher batcher_{queued.queue};
+  std::map<int, int> newest_;
+};
+
+}  // namespace
+
+TEST_CASE("bad series cost only themselves, and are counted once, by either kind of receiver") {
+  PickyReceiver receiver(GENERATE(PickyReceiver::Kind::kUndoes, PickyReceiver::Kind::kKeepsGood));
+  const int windows = GENERATE(1, 2, 3, 20);
+  const int one_in = GENERATE(4, 400);
+  receiver.is_bad = [=](int series, int /*time*/) { return series % one_in == 3; };
+  const auto bad = static_cast<std::uint64_t>(400 / one_in * windows);
+  for (const std::uint64_t turn : {1, 2}) {
+    receiver.post(400, static_cast<int>(turn) * windows, static_cast<int>(turn + 1) * windows);
+    CHECK(receiver.queued.ledger.dropped(Drop::kRejected) == turn * bad);
+    CHECK(receiver.stored.size() == turn * (400 * windows - bad));
+    CHECK(receiver.queued.ledger.sent() == receiver.stored.size());
+  }
+  CHECK(receiver.requests <= (one_in == 400 ? 1 + windows : 50 * windows));
+
+  receiver.is_bad = [](int /*series*/, int /*time*/) { return false; };
+  receiver.post(400, 100, 101);
+  receiver.post(400, 101, 102);
+  CHECK(receiver.requests == 1);
+  CHECK(receiver.queued.ledger.dropped() == 2 * bad);
+}
+
+TEST_CASE("a backlog that is too old takes few requests, and what follows it is stored") {
+  PickyReceiver receiver(PickyReceiver::Kind::kUndoes);
+  receiver.is_bad = [](int /*series*/, int time) { return time < 17; };
+  receiver.post(2000, 0, 20);
+  CHECK(receiver.requests < 600);
+  CHECK(receiver.stored.size() == 3 * 2000);
+  CHECK(receiver.queued.ledger.sent() == 3 * 2000);
+  CHECK(receiver.queued.ledger.dropped(Drop::kRejected) == 17 * 2000);
+}
+
+TEST_CASE("what keeps failing is dropped only while others are taken") {
+  PickyReceiver receiver(PickyReceiver::Kind::kFails);
+  const int series = GENERATE(2, 300);
+  receiver.is_bad = [](int /*series*/, int /*time*/) { return true; };
+  for (int time = 0; time < 3; ++time) receiver.post(series, time, time + 1);
+  CHECK(receiver.queued.ledger.dropped() == 0);
+
+  receiver.is_bad = [](int each, int /*time*/) { return each == 1; };
+  for (int time = 3; time < 20; ++time) receiver.post(series, time, time + 1);
+  CHECK(receiver.stored.size() == static_cast<std::size_t>(20 * (series - 1)));
+  CHECK(receiver.queued.ledger.dropped(Drop::kRejected) > 10);
+  CHECK(receiver.queued.ledger.dropped() <= 20);
+}
+
+TEST_CASE("a receiver that fails at random loses nothing") {
+  std::mt19937 random(GENERATE(1U, 2U, 3U));
+  PickyReceiver receiver(PickyReceiver::Kind::kFails);
+  int request = -1;
+  bool is_failing = false;
+  receiver.is_bad = [&](int /*series*/, int /*time*/) {
+    if (std::exchange(request, receiver.requests) != receiver.requests)
+      is_failing = random() % 3 == 0;
+    return is_failing;
+  };
+  for (int time = 0; time < 500; ++time, request = -1) receiver.post(5, time, time + 1);
+  CHECK(receiver.stored.size() == 2500);
+  CHECK(receiver.queued.ledger.sent() == 2500);
+}
+
+}  // namespace fifomux::test
