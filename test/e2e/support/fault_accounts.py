@@ -39,6 +39,7 @@ class Account:
         self.newest = {}  # by FIFO
         self.destroyed_at = {}
         self.torn = set()
+        self.searched = set()  # in a request that the daemon may post again in parts, in another order
         self.spooled_at_kill = {}  # the time of the kill
         self.caught_in_read = {}  # by run
         self.repeats = 0
@@ -67,10 +68,22 @@ class Account:
             was_in_doubt = self.arrivals[row] > self.spooled_at_kill.pop(row, float("inf")) - self.moment
             if (row.is_distribution and self.is_wavefront) or not (self.may_repeat or was_in_doubt):
                 self.errors.append(f"repeated: {row}")
-        elif row.number < self.newest.get(row.fifo, 0) and not (row.is_distribution and self.posts_apart):
+        elif row.number < self.newest.get(row.fifo, 0) and not self.may_be_overtaken(row):
             self.errors.append(f"out of order: {row}")
         self.arrivals[row] = now or time.time()
         self.newest[row.fifo] = max(row.number, self.newest.get(row.fifo, 0))
+
+    def may_be_overtaken(self, row):
+        return row in self.searched or (row.is_distribution and self.posts_apart)
+
+    def refused(self, line, now=None):
+        row = self.read(line, now)
+        if not (row.is_distribution and self.posts_apart):
+            self.searched.add(row)
+
+    def backlog(self, tracers):
+        """About how many plain points have yet to arrive."""
+        return sum(len(each.rows) - self.newest.get(each.name, 0) for each in tracers if not each.is_distribution)
 
     def destroyed(self, line):
         self.destroyed_at[self.read(line)] = time.time()
@@ -93,11 +106,14 @@ class Account:
         return age <= self.moment
 
     def fates(self, tracer, lives):
-        """Yields each row with the run that sent it, or should have, and its fate unless that is a counted drop."""
+        """Yields each row with the run that sent it, or should have, and its fate unless that is a counted drop.
+
+        Last comes whether it is at the tail: nothing that the run had to send after it has arrived.
+        """
         ends = [life.consumed[tracer.name] for life in lives]
         crashes = {life.consumed[tracer.name]: index for index, life in enumerate(lives) if life.killed}
         unsaved = [life.consumed[tracer.name] for life in lives if self.had_no_spool(life)]
-        survivors = set()
+        survivors, unsearched_survivors = set(), set()
         for row in reversed(tracer.rows):
             index = bisect.bisect_left(ends, row.end)
             # A clean exit leaves the open window to the next run.
@@ -105,8 +121,11 @@ class Account:
                 index += 1
             index = index if row.run is None else row.run
             was_next = row.start in crashes and not row.seen_at
+            is_at_tail = index not in (unsearched_survivors if row in self.searched else survivors)
             if row in self.arrivals:
                 survivors.add(index)
+                if row not in self.searched:
+                    unsearched_survivors.add(index)
                 fate = "arrived"
             elif row in self.destroyed_at and (not self.may_repeat or row.is_distribution):
                 fate = "written to a connection that broke"
@@ -116,34 +135,38 @@ class Account:
                 fate = "half read at kill -9"
             elif row.is_distribution and not row.seen_at and any(row.start < end < row.end for end in unsaved):
                 fate = "a histogram half read, at an exit while the disk was full"
-            elif index not in survivors and self.lost_to_kill(row, lives[index]):
+            elif is_at_tail and self.lost_to_kill(row, lives[index]):
                 fate = "in memory at kill -9"
             elif was_next and self.caught_in_read.setdefault(crashes[row.start], row) is row:
                 # Killed inside read(), it cannot know where its bytes ended. That is one FIFO at most.
                 fate = "first line after kill -9"
             else:
                 fate = None
-            yield row, index, fate
+            yield row, index, fate, is_at_tail
 
     def settle(self, tracers, lives):
         """Returns how many points met each fate, and adds to `errors` what no guarantee allows."""
         fates = collections.Counter()
         missing = collections.defaultdict(list)
+        # The daemon's counts include the zones' points, so they alone must not excuse a gap.
+        may_be_unspooled = collections.Counter()
         for tracer in tracers:
             if tracer.is_distribution and self.is_graphite:
                 continue
-            for row, index, fate in self.fates(tracer, lives):
+            for row, index, fate, is_at_tail in self.fates(tracer, lives):
                 if fate:
                     fates[fate] += 1
                 else:
                     missing[index].append(row)
+                    may_be_unspooled[index] += is_at_tail or row in self.destroyed_at
 
         # A distribution can fall into doubt in a later run than the one that read it.
         in_doubt = sum(life.drops[self.name]["in_doubt"] for life in lives)
         for index, rows in sorted(missing.items()):
             drops = lives[index].drops[self.name]
             unrepeated = min(drops["unrepeated"], sum(row in self.destroyed_at for row in rows))
-            unspooled = min(len(rows), drops["given_up"] + unrepeated) if self.had_no_spool(lives[index]) else 0
+            counted = drops["given_up"] + unrepeated if self.had_no_spool(lives[index]) else 0
+            unspooled = min(may_be_unspooled[index], counted)
             doubtful = min(in_doubt, sum(row.is_distribution for row in rows), len(rows) - unspooled)
             in_doubt -= doubtful
             fates["counted, at an exit while the disk was full"] += unspooled
