@@ -25,6 +25,7 @@ class Watched(harness.Test):
 class Discovery(Watched):
     def test_200_fifos_in_10_zones_come_and_go(self):
         self.need_linux()
+        self.fifo("top/first")  # whose lock has a descriptor that all share
         daemon = self.start("--interval", "1h", self.top)
         at_start = daemon.descriptors()
         fifos = [self.fifo(f"top/zone{zone}/m{number}") for zone in range(10) for number in range(20)]

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -121,6 +122,34 @@ class Follow(harness.Test):
         second.stop(signal.SIGKILL)
         self.append("vm1/new", "later 2\n")
         self.follow(*options).out.wait_for_totals({"new.later": 2})
+
+    def test_a_crash_repeats_nothing_even_if_no_position_could_be_saved(self):
+        options = ("--spool", self.dir / "spool")
+        first = self.follow(*options)
+        resource.prlimit(first.process.pid, resource.RLIMIT_FSIZE, (0, 0))
+        self.append("io", "early 1\n\n")
+        first.out.wait_for_totals({"io.early": 1})
+        first.stop(signal.SIGKILL)
+        second = self.follow(*options)
+        wait_for(lambda: self.append("io", "late 1\n\n") or second.out.matching("late"), "a later row")
+        self.assertEqual(second.out.matching("early"), [])
+        second.log.wait_for_line("its position could not be saved")
+
+    def test_a_copy_that_keeps_its_extension_is_no_new_metric(self):
+        daemon = self.follow()
+        self.append("net.0.out", "x 7\n\n")
+        for turn in (1, 2, 3):
+            self.append("io.log", f"k{turn} {turn}\n\n")
+            daemon.out.wait_for_line(f"io.log.k{turn}")
+            self.append("io.log", f"last{turn} {turn}\n\n")
+            for age in range(turn - 1, 0, -1):
+                os.rename(self.root / f"io.{age}.log", self.root / f"io.{age + 1}.log")
+            shutil.copy(self.root / "io.log", self.root / "io.1.log")
+            os.truncate(self.root / "io.log", 0)
+        self.append("marker", "x 1\n\n")
+        rows = {f"io.log.{key}{turn}": turn for key in ("k", "last") for turn in (1, 2, 3)}
+        daemon.out.wait_for_totals({**rows, "net.0.out.x": 7, "marker.x": 1})
+        self.assertEqual(daemon.log.matching("warning"), [])
 
     def test_a_named_file_is_waited_for_and_a_rule_chooses_zones(self):
         self.append("vm1/io", "old 1\n")

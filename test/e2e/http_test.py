@@ -171,7 +171,7 @@ class Delivery(Test):
 
     def test_the_start_of_a_400_is_logged_without_the_token(self):
         self.env["WAVEFRONT_TOKEN"] = TOKEN
-        log = self.filter(self.mock(in_turn(400)).url, harness.block({0: 1}), status=1).stderr
+        log = self.filter(self.mock(http_mock.refusing(400)).url, harness.block({0: 1}), status=1).stderr
         self.assertIn(f'HTTP 400 "you sent Bearer {"*" * len(TOKEN)}"', log)
 
     def test_points_that_are_never_taken_fail_the_run(self):

@@ -94,7 +94,7 @@ class HostileZones(Test):
 
         expected = {"a_host.all": ticks, **{f"a_host.new{tick}": tick for tick in range(1, ticks + 1)}}
         if scraped:
-            wait_for(lambda: scrape_has(port, f'"new{ticks}"}} {ticks}\n'), "the host's last key")
+            wait_for(lambda: scrape_has(port, f'"new{ticks}"}} {ticks} '), "the host's last key")
         lines = (top / ".points").read_text
         servers.wait_for_equal(lambda: harness.totals(map(harness.parse_point, lines().splitlines())), expected)
         growth = (kib_of(daemon, "VmHWM") - before) * 1024

@@ -52,7 +52,7 @@ def decode(requests):
         message.DiscardUnknownFields()
         assert message.ByteSize() == size, "a field has a wrong number or type"
         for resource in message.resource_metrics:
-            assert strings(resource.resource.attributes) == {"service.name": "fifomux"}
+            own = strings(resource.resource.attributes)
             (scope,) = resource.scope_metrics
             assert scope.scope.name == "fifomux" and scope.scope.version[0].isdigit()
             (metric,) = scope.metrics
@@ -61,6 +61,7 @@ def decode(requests):
             assert kind == "gauge" or data.aggregation_temporality == metrics.AGGREGATION_TEMPORALITY_CUMULATIVE
             assert kind != "sum" or data.is_monotonic
             for point in data.data_points:
+                assert own == {"service.name": "fifomux", "host.name": strings(point.attributes)["source"]}
                 times = [
                     each and (each - START * SECOND) / SECOND
                     for each in (point.start_time_unix_nano or None, point.time_unix_nano)
@@ -200,18 +201,13 @@ class Points(Test):
 
 
 class Answers(Test):
-    def test_only_what_the_protocol_allows_is_retried(self):
-        for status in (429, 502, 503, 504, http_mock.HANG_UP):
-            with self.subTest(status):
-                mock = self.mock(status)
-                self.filter(mock.url, "@: 5\n")
-                self.assertEqual([each.body for each in mock.requests[1:]], [mock.requests[0].body])
-        for status in (400, 401, 404, 500):
-            with self.subTest(status):
-                mock = self.mock((status, b"\x08\x03\x12\x09its words"))  # a google.rpc.Status
-                log = self.filter(mock.url, "@[a]: 5\n@[b]: 6\n", status=1).stderr
-                self.assertEqual(len(mock.requests), 1)
-                self.assertIn(f'2 points dropped so far: the receiver refuses them: HTTP {status} "its words"', log)
+    def test_a_refused_metric_costs_no_other(self):
+        words = b"\x08\x03\x12\x09its words"  # a google.rpc.Status
+        mock = self.mock()
+        mock.answer = lambda request: (400, words) if b"io.bad" in request.body else 200
+        log = self.filter(mock.url, at(0) + "@bad[a]: 5\n@bad[b]: 6\n@good: 7\n", status=1).stderr
+        self.assertIn('2 points dropped so far: the receiver refuses them: HTTP 400 "its words"', log)
+        self.assertEqual([name for name, *_ in decode(mock.taken_requests())], ["io.good"])
 
     def test_a_partial_success_is_counted_and_not_retried(self):
         for rejected, message, status, phrase in (
@@ -229,12 +225,31 @@ class Answers(Test):
 
     def test_an_answer_that_is_no_protobuf(self):
         self.assertNotIn("warning", self.filter(self.mock((200, b"\n\x7f<html>")).url, "@: 1\n").stderr)
-        self.assertIn('"<html>"', self.filter(self.mock((400, b"<html>")).url, "@: 1\n", status=1).stderr)
+        self.assertIn('"<html>"', self.filter(self.mock((502, b"<html>")).url, "@: 1\n").stderr)
 
 
 class Environment(Test):
     def set(self, **variables):
         self.env.update({f"OTEL_EXPORTER_OTLP_{name}": str(value) for name, value in variables.items()})
+
+    def test_the_resource_and_the_tags_that_it_would_replace(self):
+        def sent(**variables):
+            self.env.update(variables)
+            mock = self.mock()
+            self.filter(mock.url, "@: 5\n", tags={"job": "backup", "instance": "i1"})
+            (resource,) = service.ExportMetricsServiceRequest.FromString(mock.requests[0].body).resource_metrics
+            point = resource.scope_metrics[0].metrics[0].sum.data_points[0]
+            return strings(resource.resource.attributes), sorted(strings(point.attributes))
+
+        usual = {"service.name": "fifomux", "host.name": "db7"}
+        self.assertEqual(sent(), (usual, ["exported_job", "instance", "source"]))
+        given = sent(OTEL_RESOURCE_ATTRIBUTES="service.name=x, team=a%2Cb,service.instance.id=7")
+        resource = {"service.name": "x", "host.name": "db7", "team": "a,b", "service.instance.id": "7"}
+        self.assertEqual(given, (resource, ["exported_instance", "exported_job", "source"]))
+        self.assertEqual(sent(OTEL_SERVICE_NAME="y")[0], {**resource, "service.name": "y"})
+        self.assertEqual(sent(OTEL_RESOURCE_ATTRIBUTES="host.name=")[0], {"service.name": "y"})
+        self.env["OTEL_RESOURCE_ATTRIBUTES"] = "team"
+        self.assertIn("OTEL_RESOURCE_ATTRIBUTES must", self.filter(self.mock().url, "", "--check", status=2).stderr)
 
     def test_endpoints(self):
         for variables, address in (

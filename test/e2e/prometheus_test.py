@@ -40,6 +40,8 @@ def parse(text):
             assert len(dict(labels)) == len(labels) and all(value for _, value in labels), line
             key = (name, *sorted(labels))
             assert key not in samples, f"a twin: {line}"
+            value, _, stamp = value.partition(" ")
+            assert not stamp or (kind != "gauge" and 0 <= time.time() - int(stamp) / 1000 < 300), line
             samples[key] = float(value)
     return samples
 
@@ -142,7 +144,10 @@ class RealPrometheus(Test):
         harness.wait_for(lambda: 7 < answer(quantile, reads="[8, 16)")[None] <= 15, "a bucket that is new")
         self.assertEqual(answer("io_ops_rate").keys(), {"busy", "gone"})
         servers.wait_for_equal(lambda: answer("io_ops_rate", keys=["busy"]).keys(), {"busy"})
-        self.assertAlmostEqual(answer("increase(io_errors_total[5m])")["rare"], 1, delta=0.25)
+        # Until its aggregation is overdue it has two samples, from which Prometheus extrapolates.
+        rare = "increase(io_errors_total[5m])"
+        self.assertTrue(1 <= answer(rare)["rare"] <= 1.5)
+        harness.wait_for(lambda: abs(answer(rare)["rare"] - 1) <= 0.25, rare, harness.DEADLINE * 2)
 
 
 class Series(Test):
@@ -238,13 +243,19 @@ class Series(Test):
         self.wait_for_drops(too_many_series=2)
         self.assertEqual(self.scrape(), {series("io_total", key="0"): 2, series("io_total", key="1"): 4})
 
-    def test_a_negative_sum_is_refused_and_counted(self):
+    def test_negative_sums_are_counted_apart_and_their_series_named(self):
         summed, last = self.serve("heap", "level", rules=[{"match": "level", "stat": ["last"]}])
         summed.write(harness.block({0: 10}) + harness.block({0: -3, 1: -1}) + harness.block({0: 5}))
         last.write(harness.block({0: -3}))
-        self.wait_for_scrape({series("heap_total", key="0"): 15, series("level_last", key="0"): -3})
-        self.wait_for_drops(negative=2)
-        self.daemon.log.wait_for_line("dropped", "--stat last")
+        falls = {series("heap_negative_total", key="0"): 3, series("heap_negative_total", key="1"): 1}
+        self.wait_for_scrape({series("heap_total", key="0"): 15, series("level_last", key="0"): -3, **falls})
+        self.wait_for_drops()
+        self.daemon.log.wait_for_line('heap source="db7" key="0" has a negative sum', "--stat last")
+
+    def test_a_negative_bucket_is_dropped_and_its_series_named(self):
+        self.serve("io", stat="count")[0].write("\n" + harness.quantize({1: 0, 2: -4, 4: 0}, "sd0"))
+        self.wait_for_drops(negative=1)
+        self.daemon.log.wait_for_line("dropped", 'key="sd0"')
 
     def test_tags_that_become_the_same_make_no_twins(self):
         (tracer,) = self.serve("cpu", columns=["tag:process", "value"], stat=["sum", "max"])
@@ -401,7 +412,7 @@ class Clients(Test):
         tracer = threading.Thread(target=last.write, args=(harness.block({"k" * 200: 1}) * 20000,), daemon=True)
         tracer.start()
         harness.wait_for(lambda: not tracer.is_alive(), "the writer")
-        harness.wait_for(lambda: self.text().endswith("} 20000\n"), "a second client to see the last block")
+        harness.wait_for(lambda: re.search(r"} 20000 \d+\n$", self.text()[-50:]), "a second client to see the last block")
 
         # The end of the stalled answer is new, so the answer was still being made while the writer wrote.
         expected = {series("big_total", path=path): value for path, value in rows.items()}

@@ -2,6 +2,7 @@
 
 import base64
 import collections
+import os
 import re
 import time
 
@@ -72,18 +73,34 @@ class Protocol(Test):
         self.assertEqual(a.keys(), b.keys())
         self.assertEqual(mock.requests[0].path, "/insert/7")
 
-    def test_only_what_the_protocol_allows_is_retried(self):
-        for status in (429, 500, 503, 504, http_mock.HANG_UP):
-            with self.subTest(status):
-                mock = self.mock(status)
-                self.filter(mock.url, "@: 5\n")
-                self.assertEqual(histories(mock.taken_requests()), {("io_total",): [0, 5]})
-        for status in (400, 401, 403, 404, 415):
-            with self.subTest(status):
-                mock = self.mock((status, b"its words\n"))
-                log = self.filter(mock.url, "@: 5\n", "--stat", "max", status=1).stderr
-                self.assertEqual(len(mock.requests), 1)
-                self.assertIn(f'1 point dropped so far: the receiver refuses them: HTTP {status} "its words"', log)
+    def test_series_that_a_receiver_refuses_while_it_keeps_the_rest_are_counted_once(self):
+        newest = {}
+
+        def as_mimir(request):
+            errors = []
+            for sample in push_wire.remote_write_samples(request.body):
+                key = int(sample.labels["key"])
+                if key % 4 == 1:
+                    errors.append(b"series limit reached")
+                elif sample.time < newest.get(key, (0, 0))[0]:
+                    errors.append(b"out of order")
+                else:
+                    newest[key] = sample.time, sample.value
+            return (400, errors[0]) if errors else 204
+
+        mock = http_mock.Mock(self, as_mimir)
+        text = "".join(time_line(ago) + "".join(f"@[{key}]: 1\n" for key in range(400)) for ago in (30, 20, 10))
+        log = self.filter("prometheus+" + mock.address, text, "--clock", "input", status=1).stderr
+        self.assertEqual(re.findall(r"(\d+) points? dropped", log)[-1], "300")
+        self.assertIn('refuses a request: HTTP 400 "series limit reached"', log)
+        self.assertEqual([value for _, value in newest.values()], [3] * 300)
+
+    def test_a_series_that_keeps_failing_while_others_are_taken_is_dropped(self):
+        mock = http_mock.Mock(self, lambda request: (500, b"no") if b"poison" in request.body else 204)
+        text = "@[poison]: 1\n" + "".join(f"@[{key}]: 1\n" for key in range(1000))
+        log = self.filter("prometheus+" + mock.address, text, status=1).stderr
+        self.assertIn('1 point dropped so far: the receiver refuses them: HTTP 500 "no"', log)
+        self.assertEqual(histories(mock.taken_requests()), {("io_total", str(key)): [0, 1] for key in range(1000)})
 
     def test_series_that_are_always_refused_cost_only_themselves(self):
         def is_bad(request):
@@ -98,11 +115,11 @@ class Protocol(Test):
         self.assertEqual(histories(mock.taken_requests()), expected)
         self.assertLess(len(mock.requests), 400)
 
-    def test_a_receiver_that_refuses_everything_is_down(self):
-        mock = http_mock.Mock(self, lambda request: (400, b"unsupported path"))
+    def test_a_receiver_that_refuses_every_point_is_down(self):
+        mock = http_mock.Mock(self, http_mock.refusing((400, b"too old")))
         self.serve("prometheus+" + mock.address)
         self.write(self.input, harness.block({key: 1 for key in range(50)}))
-        expected = {"state": "down", "last_error": 'HTTP 400 "unsupported path"', "dropped": 50}
+        expected = {"state": "down", "last_error": 'HTTP 400 "too old"', "dropped": 50}
         servers.wait_for_equal(lambda: {name: self.sink()[name] for name in expected}, expected)
         mock.answer = lambda request: 204
         self.write(self.input, harness.block({1: 1}))
@@ -115,10 +132,10 @@ class Protocol(Test):
             ("basic_auth_file", "me:s3cret x\n", "Basic " + base64.b64encode(b"me:s3cret x").decode()),
         ):
             with self.subTest(parameter):
-                mock = self.mock(500, 400, 400, 400)
+                mock = self.mock(500, 401)
                 url = f"{mock.url}?{parameter}={self.file('secret', text)}&headers_file={headers}"
                 checked = self.filter(url, "", "--check")
-                seen = checked.stdout + checked.stderr + self.filter(url, "@: 5\n", "-v", status=1).stderr
+                seen = checked.stdout + checked.stderr + self.filter(url, "@: 5\n", "-v").stderr
                 self.assertRegex(seen, r"you sent \w+ \*\*\*")
                 for secret in ("s3cret", "t3nant", expected.split()[1]):
                     self.assertNotIn(secret, seen)
@@ -178,7 +195,17 @@ class RealPrometheus(Test):
         self.assertEqual(self.prometheus.query("sum(io_total)"), {None: 102 * 500})
 
 
-class ManyHosts(Test):
+class RealVictoriaMetrics(Test):
+    def test_its_400_for_a_wrong_path_loses_nothing(self):
+        receiver, options = servers.VictoriaMetrics(self), ("--spool", self.dir / "spool", "--drain", "1s")
+        log = self.filter(receiver.write_url + "/api/v1/wirte", "@[a]: 5\n@[b]: 6\n", *options).stderr
+        self.assertIn("unsupported path", log)
+        log = self.filter(receiver.write_url, "", *options).stderr
+        old, new = re.search(r"warning: (\S+): points wait in this spool.* rename it to (\S+);", log).groups()
+        os.rename(old, self.dir / "spool" / new)
+        self.assertNotIn("warning", self.filter(receiver.write_url, "", *options).stderr)
+        servers.wait_for_equal(lambda: receiver.query("io_total", by="key"), {"a": 5, "b": 6})
+
     def test_20_daemons_with_1000_series_each_add_up(self):
         receiver = servers.VictoriaMetrics(self)
         total = 0

@@ -337,10 +337,31 @@ class Holding(harness.Test):
         writer.write("y 2\n")
         self.hold().out.wait_for_totals({"a.y": 2})
 
-    def test_a_holder_that_dies_is_reported(self):
-        daemon = self.hold()
-        os.kill(daemon.holder, signal.SIGKILL)
+    def replace_holder(self, daemon):
+        old = daemon.holder
+        os.kill(old, signal.SIGKILL)
         daemon.log.wait_for_line("the holder is gone")
+        [daemon.holder] = wait_for(lambda: [pid for pid in daemon.children() if pid != old], "another holder")
+
+    def test_a_holder_that_dies_is_replaced(self):
+        first, ticker = self.hold(), self.ticker()
+        self.see_more(first)
+        self.replace_holder(first)
+        self.replace_holder(first)
+        first.stop()
+        second = self.hold()
+        self.see_more(second)
+        ticks = self.ticks_written(ticker)
+        wait_for(lambda: sum(point.value for point in self.points()) >= ticks, "the last tick")
+
+    def test_and_the_new_one_sends_the_open_window_even_after_a_reload(self):
+        receiver = self.receiver()
+        daemon = self.hold("--chunks", 5, "-s", f"wavefront://{receiver.address}", time="200ms")
+        self.writer(self.path).write(block({"x": 3}))
+        daemon.reload()
+        self.replace_holder(daemon)
+        daemon.stop()
+        receiver.wait_for_totals({"a.x": 3})
 
     def test_the_holder_leaves_when_the_time_is_up(self):
         daemon, ticker = self.hold(time="200ms"), self.ticker()

@@ -94,9 +94,9 @@ std::string Exposition::stamp_of(StoredSeries& series, Moment now) const {
   const auto silence = now.steady - ticks.ended;
   WallTime time =
       silence >= StoredSeries::kLongestTick ? ticks.ended_printed : ticks.earlier_printed;
-  // Once ticks are overdue, time goes on without them, but leaves room for one that is on its way.
-  if (silence > std::min<Duration>(series.lasts, kOldestPrinted)) {
-    time = now.wall - std::min<Duration>(series.lasts / 3, 1min);
+  // Once a tick is half a period late, time goes on without it, but leaves room for the next.
+  if (silence > std::min<Duration>(series.lasts / 2, kOldestPrinted)) {
+    time = now.wall - std::min<Duration>(series.lasts / 3, 15s);
   }
   series.last_pushed = std::min(std::max(series.last_pushed, time), now.wall);
   return fmt::format(" {}", series.last_pushed.time_since_epoch().count());

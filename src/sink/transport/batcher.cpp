@@ -126,7 +126,8 @@ std::uint64_t Batcher::taken(Instant now) {
     points += std::uint64_t{slice.count()} * slice.records->run_of(slice.first).kind.points;
     finish(item, std::nullopt);
     bad_series_.erase(item.series);
-    search_.undoes_requests |= batch.is_part && !seen.insert(item.series).second;
+    // One that had kept them would take only a series' newest record again.
+    search_.may_undo |= batch.is_part && !seen.insert(item.series).second;
   }
   ++taken_;
   search_.refused_in_a_row = 0;
@@ -147,8 +148,20 @@ void Batcher::in_doubt(Instant now) {
 bool Batcher::halve() {
   // The receiver may have kept some of them.
   if (repeat() == Repeat::kNever) return false;
-  batches_.front().is_part = true;
-  std::optional<Batch> half = take_half(batches_.front());
+  Batch& batch = batches_.front();
+  batch.is_part = true;
+  // Series that were at fault before are told apart only by their newest records.
+  std::unordered_map<std::uint64_t, std::size_t> counts;
+  itemise(batch);
+  for (const Item& item : batch.items) ++counts[item.series];
+  const auto can_wait = [&](auto each) {
+    return each.second > 1 && bad_series_.contains(each.first);
+  };
+  if (std::ranges::all_of(counts, can_wait)) {
+    search_.may_undo = true;
+    return false;
+  }
+  std::optional<Batch> half = take_half(batch);
   if (half) batches_.push_front(std::move(*half));
   return half.has_value();
 }
@@ -190,7 +203,7 @@ void Batcher::go_on(Instant now) {
   } else if (!is_searching()) {
     // If a bad series explains the refusal, the others' older records were refused only because
     // the receiver had kept them.
-    const bool were_kept = search_.has_bad_series && !search_.undoes_requests;
+    const bool were_kept = search_.has_bad_series && !search_.may_undo;
     for (const Item& item : std::exchange(search_, {}).passed) {
       const bool is_bad = bad_series_.contains(item.series);
       const bool is_repeat = !is_bad && item.slice.first_number() < in_doubt_end_;

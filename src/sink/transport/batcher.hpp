@@ -73,7 +73,7 @@ class Batcher {
     Items passed;  // older records, left out of that
     unsigned refused_in_a_row = 0;
     bool has_bad_series = false;
-    bool undoes_requests = false;  // the receiver has taken again what was not a series' newest
+    bool may_undo = false;  // so the receiver cannot be taken to have kept those
   };
   struct Done {
     Slice slice;

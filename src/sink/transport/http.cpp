@@ -137,6 +137,7 @@ class HttpTransport final : public Transport {
     went_up();
     reset_back_off();
     has_taken_any_ = true;
+    takes_empty_ &= batcher_.is_searching();
     batch_limit_ = std::min(batch_limit_ + batch_limit_ / 16 + 1, kLargestBatch);
     // The receiver's count includes the starts, repeats and ends of series, which are not points.
     if (const std::uint64_t rejected = std::min(answer.rejected, points); rejected > 0) {
@@ -178,6 +179,7 @@ class HttpTransport final : public Transport {
   }
 
   void try_later(const HttpClient::Reply& reply, const std::string& words) {
+    takes_empty_ = false;
     const std::string_view remedy = remedy_for(reply.status);
     if (reply.timed_out && reply.may_have_sent) {
       stalled(settings_.timeout);
@@ -210,7 +212,6 @@ class HttpTransport final : public Transport {
       if (verdict == Verdict::kRefused && batcher_.failed(loop_.now())) return;
       return try_later(reply, words);
     }
-    takes_empty_ &= verdict == Verdict::kRefused || verdict == Verdict::kTooLarge;
     switch (verdict) {
       case Verdict::kTaken: accept(answer, words); break;
       case Verdict::kTooLarge:
@@ -241,7 +242,7 @@ class HttpTransport final : public Transport {
   /// Nothing is dropped until an empty request has shown that the answer is about the points. While
   /// there is a refusal_, that request is the one to post.
   std::optional<Refusal> refusal_;
-  bool takes_empty_ = false;
+  bool takes_empty_ = false;    // which is believed for the length of one search
   std::string cause_;           // the first answer to the last batch that was refused
   bool has_taken_any_ = false;  // since the queue was last empty
   log::Tally refusals_;

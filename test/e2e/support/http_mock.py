@@ -26,7 +26,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
         answer = self.server.answer(request)
         # A careless server quotes the credentials, which must go no further.
         quotation = f"you sent {self.headers['Authorization']}{self.headers.get('X-Scope-OrgID', '')}".encode()
-        status, reply = answer if isinstance(answer, tuple) else (answer, b"" if answer in (200, 204) else quotation)
+        if not isinstance(answer, tuple):
+            answer = answer, b"" if answer in (200, 204) else quotation
+        status, reply, *content_type = answer
         self.server.requests.append(request._replace(status=status))
         if status == CONTINUE_AND_HANG_UP:
             self.wfile.write(b"HTTP/1.1 100 Continue\r\n\r\n")
@@ -38,6 +40,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.send_header("Retry-After", self.server.retry_after)
         if 300 <= status < 400:
             self.send_header("Location", "/elsewhere")
+        for each in content_type:
+            self.send_header("Content-Type", each)
         self.send_header("Content-Length", str(len(reply)))
         self.end_headers()
         self.wfile.write(reply)
@@ -52,7 +56,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 
 class Mock(http.server.ThreadingHTTPServer):
-    """Gives each request what answer(request) returns: a status, or that and a body."""
+    """Gives each request what answer(request) returns: a status, or that, a body and perhaps its type."""
 
     def __init__(self, test, answer, certificate=None, port=0, client_certificate=None):
         super().__init__(("127.0.0.1", port), Handler)
@@ -83,6 +87,11 @@ def first(*answers, then):
     """Gives these answers in turn."""
     rest = iter(answers)
     return lambda request: next(rest, then)
+
+
+def refusing(answer, then=200):
+    """Gives this answer to any request that is not empty."""
+    return lambda request: answer if request.body else then
 
 
 def make_certificate(test, name="server", address="IP:127.0.0.1"):
