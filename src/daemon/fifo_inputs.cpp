@@ -175,6 +175,7 @@ void FifoInputs::admit(admission::State state, const std::string& path,
   fifo.reader->move_to(location.place());
   fifo.entry = location.entry->path;
   fifo.zone = zone;
+  fifo.reader->set_zone(zone);
   fifo.claim_key = verdict.action == Action::kSend ? key : "";
 }
 
@@ -204,8 +205,7 @@ std::unique_ptr<Stream> FifoInputs::make_stream(const std::string& path,
 }
 
 void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, LockedFifo opened) {
-  fifo.reader.emplace(shared_.loop, place, std::move(opened), fifo);
-  fifo.reader->take_turns(zones_.scheduler(), fifo.zone);
+  fifo.reader.emplace(shared_.loop, zones_.scheduler(), place, std::move(opened), fifo);
   const bool has_backlog = fifo.reader->has_backlog();
   auto [note, state, mid_line] = holder_.hold(place);
   auto runners = runner_notes::take(holder_.notes().directory(), fifo.stream->pipeline().path());
@@ -319,6 +319,7 @@ bool FifoInputs::hand_over(FileId id, Fifo& fifo, Instant until) {
 }
 
 std::size_t FifoInputs::close_streams() {
+  zones_.scheduler().read_ahead().stop();
   std::size_t unsent = 0;
   const Instant until = std::chrono::steady_clock::now() + kZonesAtExit;
   for (auto& [id, fifo] : fifos_) {

@@ -24,6 +24,7 @@ class Zones {
   /// None for the host, whose name is empty.
   std::shared_ptr<Zone> named(const std::string& name) {
     if (name.empty()) return nullptr;
+    scheduler_.read_ahead().start();
     std::shared_ptr<Zone>& zone = zones_[name];
     if (!zone) set_limits(*(zone = std::make_shared<Zone>(name)));
     return zone;

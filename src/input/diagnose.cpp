@@ -52,8 +52,8 @@ std::string cannot_open(const std::string& path, int error) {
   if (error != EACCES || ::lstat(path.c_str(), &status) != 0 || S_ISDIR(status.st_mode))
     return text;
   return fmt::format(
-      "{}; if its directory is only for tracers, this also opens what fifomux-run makes there "
-      "later: cd {} && chgrp -R {} . && chmod -R g+r . && chmod g+s .",
+      "{}; if its directory is only for tracers, give that the daemon's group, also where it is "
+      "made at boot: cd {} && chgrp -R {} . && chmod -R g+r . && chmod g+s .",
       text, std::filesystem::absolute(path).parent_path().string(), own_group());
 }
 

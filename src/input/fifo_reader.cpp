@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <utility>
+#include <vector>
 
 #include "os/fifo.hpp"
 
@@ -29,8 +30,10 @@ Fd FifoPlace::open(int access) const {
                    : open_fifo(AT_FDCWD, name, Links::kFollow, id, access);
 }
 
-FifoReader::FifoReader(Loop& loop, FifoPlace place, LockedFifo fifo, ByteReceiver& receiver)
+FifoReader::FifoReader(Loop& loop, ReadScheduler& scheduler, FifoPlace place, LockedFifo fifo,
+                       ByteReceiver& receiver)
     : loop_(loop),
+      scheduler_(scheduler),
       place_(std::move(place)),
       fd_(std::move(fifo.fd)),
       lock_(std::move(fifo.lock)),
@@ -42,7 +45,15 @@ FifoReader::FifoReader(Loop& loop, FifoPlace place, LockedFifo fifo, ByteReceive
   watch_.set(fd_.get(), POLLIN);
 }
 
-FifoReader::~FifoReader() { large_pipes -= enlarged_ ? 1 : 0; }
+FifoReader::~FifoReader() {
+  scheduler_.read_ahead().set_member(*this, false);
+  large_pipes -= enlarged_ ? 1 : 0;
+}
+
+void FifoReader::set_zone(std::string zone) {
+  zone_ = std::move(zone);
+  scheduler_.read_ahead().set_member(*this, zone_.empty());
+}
 
 bool FifoReader::has_backlog() const {
   pollfd entry{fd_.get(), POLLIN, 0};
@@ -68,7 +79,7 @@ void FifoReader::keep_rest(std::string_view bytes, std::size_t left) {
   rest_ = bytes.substr(bytes.size() - left);
   watch_.stop();
   receiver_.set_held_up(true);
-  scheduler_->interrupt(*this, *zone_);
+  scheduler_.interrupt(*this, zone_);
 }
 
 void FifoReader::finish_read(Instant until) {
@@ -78,15 +89,28 @@ void FifoReader::finish_read(Instant until) {
   keep_rest(bytes, receiver_.receive(bytes, takes_turns() ? until : Instant::max()));
 }
 
-FifoReader::Outcome FifoReader::read(Instant until) {
-  finish_read(until);
-  if (!rest_.empty()) return Outcome::kFull;
+std::optional<std::string_view> FifoReader::read_pipe(std::span<char> buffer) {
   // Set beforehand, because we may be killed with the bytes in hand.
   const bool was_mid_line = mid_line_ != nullptr && mid_line_->exchange(true);
-  const auto bytes = read_some(fd_.get());
+  const auto bytes = read_some(fd_.get(), buffer);
   if (mid_line_ != nullptr) {
     *mid_line_ = bytes ? !bytes->empty() && !bytes->ends_with('\n') : was_mid_line;
   }
+  return bytes;
+}
+
+void FifoReader::read_ahead() {
+  static std::vector<char> buffer(kReadSize);
+  ahead += read_pipe(buffer).value_or("");
+}
+
+FifoReader::Outcome FifoReader::read(Instant until) {
+  finish_read(until);
+  if (!rest_.empty()) return Outcome::kFull;
+  auto lock = scheduler_.read_ahead().lock();
+  const std::string early = std::exchange(ahead, {});
+  const auto bytes = early.empty() ? read_pipe() : early;
+  lock.unlock();
   if (!bytes && would_block()) {
     has_writer_ |= !own_writer_;
     if (has_writer_) receiver_.writer_seen();
@@ -102,12 +126,12 @@ FifoReader::Outcome FifoReader::read(Instant until) {
   watch_for_hangup();
   note_size(bytes->size());
   keep_rest(*bytes, receiver_.receive(*bytes, takes_turns() ? until : Instant::max()));
-  return bytes->size() == kReadSize || !rest_.empty() ? Outcome::kFull : Outcome::kSome;
+  return bytes->size() >= kReadSize || !rest_.empty() ? Outcome::kFull : Outcome::kSome;
 }
 
 void FifoReader::on_ready(short revents) {
-  if (!takes_turns() || !scheduler_->must_wait(*this, *zone_)) {
-    return serve((revents & POLLHUP) != 0, takes_turns() ? scheduler_->end_of_turn() : Instant());
+  if (!takes_turns() || !scheduler_.must_wait(*this, zone_)) {
+    return serve((revents & POLLHUP) != 0, takes_turns() ? scheduler_.end_of_turn() : Instant());
   }
   watch_.stop();
   receiver_.set_held_up(true);
@@ -136,8 +160,9 @@ void FifoReader::await_writer() {
   if (is_retired()) return finished_();
   hang_up_unsure_ = true;
   if (Fd fresh = reopening_clears_hangup() ? place_.open(O_RDONLY) : Fd()) {
+    mark_as_read(fresh.get());
+    const auto lock = scheduler_.read_ahead().lock();
     fd_ = std::move(fresh);
-    mark_as_read(fd_.get());
   } else if (own_writer_ = place_.open(O_WRONLY); !own_writer_) {
     return read_timer_.set_after(kReadEvery);
   }
@@ -161,7 +186,7 @@ void FifoReader::check_for_writer() {
 }
 
 void FifoReader::look_for_writer() {
-  if (has_writer_ || is_linked() || is_retired()) return;
+  if (has_writer_ || Reader::is_linked() || is_retired()) return;
   const bool had_own_writer = static_cast<bool>(std::exchange(own_writer_, {}));
   if (read(loop_.now()) == Outcome::kHungUp && had_own_writer) await_writer();
 }

@@ -41,9 +41,10 @@ using MidLineFlag = std::atomic<bool>;
 /// the next writer's leaving is seen too. Failing both, the FIFO is read on a timer.
 ///
 /// Where poll() never reports a hang-up, a FIFO that has a writer is also read on a timer.
-class FifoReader final : private ReadScheduler::Reader {
+class FifoReader final : private ReadScheduler::Reader, private ReadAhead::Fifo {
  public:
-  FifoReader(Loop& loop, FifoPlace place, LockedFifo fifo, ByteReceiver& receiver);
+  FifoReader(Loop& loop, ReadScheduler& scheduler, FifoPlace place, LockedFifo fifo,
+             ByteReceiver& receiver);
   ~FifoReader() override;
 
   /// Whether bytes are waiting.
@@ -61,11 +62,8 @@ class FifoReader final : private ReadScheduler::Reader {
   void look_for_writer();
 
   void report_to(MidLineFlag* flag) { mid_line_ = flag; }
-  /// It waits its turn whenever `zone`, which must outlive it, is not empty.
-  void take_turns(ReadScheduler& scheduler, const std::string& zone) {
-    scheduler_ = &scheduler;
-    zone_ = &zone;
-  }
+  /// In a zone it takes turns. The host's, whose zone is empty, may be read ahead instead.
+  void set_zone(std::string zone);
   [[nodiscard]] const FifoPlace& place() const { return place_; }
   void move_to(FifoPlace place);
   /// The FIFO has lost its name. `finished` is called once it has no writer and no data.
@@ -79,13 +77,18 @@ class FifoReader final : private ReadScheduler::Reader {
   void on_ready(short revents);
   void take_turn(Instant until) override;
   void serve(bool hung_up, Instant until);
-  [[nodiscard]] bool takes_turns() const { return scheduler_ != nullptr && !zone_->empty(); }
+  [[nodiscard]] bool takes_turns() const { return !zone_.empty(); }
+  [[nodiscard]] int descriptor() const override { return fd_.get(); }
+  void read_ahead() override;
+  void catch_up() override { on_ready(0); }
+  std::optional<std::string_view> read_pipe(std::span<char> buffer = {});
   void keep_rest(std::string_view bytes, std::size_t left);
   void note_size(std::size_t size);
   void await_writer();
   void watch_for_hangup();
 
   Loop& loop_;
+  ReadScheduler& scheduler_;
   FifoPlace place_;
   Fd fd_;
   ReaderLock lock_;
@@ -95,8 +98,7 @@ class FifoReader final : private ReadScheduler::Reader {
   Timer read_timer_;
   std::function<void()> finished_;
   MidLineFlag* mid_line_ = nullptr;
-  ReadScheduler* scheduler_ = nullptr;
-  const std::string* zone_ = nullptr;
+  std::string zone_;
   std::string rest_;  // read, but not yet taken by the receiver
   Instant busy_until_;
   bool has_writer_ = false;

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "input/read_ahead.hpp"
 #include "os/loop.hpp"
 
 namespace fifomux {
@@ -22,7 +23,8 @@ class ReadScheduler {
     virtual void take_turn(Instant until) = 0;
   };
 
-  explicit ReadScheduler(Loop& loop) : loop_(loop), timer_(loop, [this] { serve(); }) {}
+  explicit ReadScheduler(Loop& loop)
+      : loop_(loop), read_ahead_(loop), timer_(loop, [this] { serve(); }) {}
 
   /// Returns false if it need not wait, and has until end_of_turn().
   bool must_wait(Reader& reader, const std::string& zone);
@@ -30,10 +32,13 @@ class ReadScheduler {
   /// For one that has bytes in hand. It comes before the rest of its zone, so that only one has.
   void interrupt(Reader& reader, const std::string& zone);
 
+  [[nodiscard]] ReadAhead& read_ahead() { return read_ahead_; }
+
  private:
   void serve();
 
   Loop& loop_;
+  ReadAhead read_ahead_;
   Timer timer_;
   std::map<std::string, boost::intrusive::list<Reader, boost::intrusive::constant_time_size<false>>>
       waiting_;

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "metric/units.hpp"
@@ -32,7 +33,8 @@ inline constexpr std::size_t kReadSize = std::size_t{256} * 1024;
 /// How often to try a read, where poll() cannot be relied on.
 inline constexpr std::chrono::milliseconds kReadEvery{100};
 
-/// One read() into the shared buffer. Empty at the end; nothing, with errno set, on failure.
-std::optional<std::string_view> read_some(int fd);
+/// One read(), by default into the loop's shared buffer. Empty at the end; nothing, with errno set,
+/// on failure.
+std::optional<std::string_view> read_some(int fd, std::span<char> buffer = {});
 
 }  // namespace fifomux

@@ -97,9 +97,13 @@ Instant Loop::next_timer(Pace pace) {
 int Loop::wait(std::size_t count, Instant until) {
   const auto delay = std::chrono::ceil<std::chrono::milliseconds>(
       std::clamp<std::chrono::nanoseconds>(until - steady_clock::now(), 0ns, 1h));
+  ++phase_;
   const int ready = poll_all({fds_.data(), count}, delay);
-  if (ready < 0 && errno != EINTR && errno != EAGAIN && errno != ENOMEM) {
-    throw std::system_error(errno, std::generic_category(), "poll");
+  const int error = errno;
+  ++phase_;
+  phase_.notify_one();
+  if (ready < 0 && error != EINTR && error != EAGAIN && error != ENOMEM) {
+    throw std::system_error(error, std::generic_category(), "poll");
   }
   now_ = steady_clock::now();
   wall_time_ = std::chrono::system_clock::now();

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <array>
+#include <atomic>
 #include <boost/intrusive/set.hpp>
 #include <chrono>
 #include <cstddef>
@@ -104,6 +105,9 @@ class Loop {
     return std::chrono::floor<std::chrono::seconds>(wall_time_);
   }
 
+  /// For another thread. It grows, and is odd while the loop works and even while it waits.
+  [[nodiscard]] const std::atomic<unsigned>& phase() const { return phase_; }
+
  private:
   friend class Watch;
   friend class Timer;
@@ -125,6 +129,7 @@ class Loop {
   std::array<Timer::Queue, 2> timers_;
   Instant now_ = std::chrono::steady_clock::now();
   std::chrono::system_clock::time_point wall_time_ = std::chrono::system_clock::now();
+  std::atomic<unsigned> phase_ = 1;
   Instant next_pass_;
   std::chrono::nanoseconds pass_cost_{};
 };

@@ -165,6 +165,8 @@ class Recipes(Recipe):
     def test_zones_containers_and_nfs(self):
         self.need_program("systemd-tmpfiles")
         self.need_root()
+        # This machine need not have the daemon's group.
+        self.shell.replacements.update({"root fifomux -": "root root -", "-g fifomux": "-g root"})
         self.start_daemon()
         (self.dir / "mnt").mkdir()
         (self.dir / "fifomux").symlink_to("run/fifomux/web1")

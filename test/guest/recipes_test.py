@@ -64,6 +64,8 @@ class Recipes(guide_test.Recipes):
         self.replay(in_guest)
         self.wait_for_point("vm.free", source="web2")
         self.assertEqual(pathlib.Path("/srv/fifomux/web2/vm").owner(), "nobody")
+        for path in ("/run/fifomux/web1/vm", "/srv/fifomux/web2/vm"):
+            self.assertEqual((pathlib.Path(path).group(), os.stat(path).st_mode & 0o777), ("fifomux", 0o640))
 
 
 class Over9p(machine.Test):
