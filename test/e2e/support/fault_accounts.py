@@ -76,10 +76,14 @@ class Account:
     def may_be_overtaken(self, row):
         return row in self.searched or (row.is_distribution and self.posts_apart)
 
-    def refused(self, line, now=None):
-        row = self.read(line, now)
+    def refused(self, line):
+        row = self.read(line)
         if not (row.is_distribution and self.posts_apart):
             self.searched.add(row)
+
+    def refused_series(self, name):
+        """Even if the request had only its leading 0, the rest of it may be held back with that."""
+        self.searched.add(self.rows[name])
 
     def backlog(self, tracers):
         """About how many plain points have yet to arrive."""

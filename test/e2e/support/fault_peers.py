@@ -397,14 +397,19 @@ class TotalsServer(HttpServer):
                 yield part
         assert start == len(message)
 
+    @staticmethod
+    def row_of(sample):
+        """Its name."""
+        fifo = sample.name.partition("_")[0]
+        return f"{fifo}.{sample.labels['key']}" + (".distribution" if fifo.startswith("h") else "")
+
     def lines_of(self, sample):
-        fifo, _, ending = sample.name.partition("_")
-        if ending == "bucket" or sample.value in (0, push_wire.END):
+        if sample.name.endswith("_bucket") or sample.value in (0, push_wire.END):
             return []
         assert sample.time % 1000 == 0 and sample.labels["source"] == "host", sample
-        name, value, stamp = f"{fifo}.{sample.labels['key']}", int(sample.value), sample.time // 1000
-        if fifo.startswith("h"):
-            return [f"!M {stamp} #{value} 2.5 {name}.distribution source=host"]
+        name, value, stamp = self.row_of(sample), int(sample.value), sample.time // 1000
+        if name.startswith("h"):
+            return [f"!M {stamp} #{value} 2.5 {name} source=host"]
         return [f"{name} {value} {stamp} source=host"]
 
     def lines_in(self, data):
@@ -417,7 +422,9 @@ class TotalsServer(HttpServer):
     def note_refused(self, data):
         parts = [part for part in self.host_parts(data) if hash(part) not in self.refused_parts]
         self.refused_parts.update(map(hash, parts))
-        self.use_later((sample for part in parts for sample in self.samples_in(part)), self.account.refused)
+        self.chores.append(
+            [self.account.refused_series(self.row_of(sample)) for sample in self.samples_in(part)] for part in parts
+        )
 
     def store_all(self, head, data):
         self.use_later(self.host_samples(data), self.account.arrived)
