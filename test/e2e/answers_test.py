@@ -39,7 +39,7 @@ class Answers(harness.Test):
     def test_points_are_kept_and_the_sink_is_down_in_the_receivers_words(self):
         answers = [(status, b"Sign in") for status in (302, 400, 401, 403, 404, 408, 415, 429, 500, 503)]
         answers += [(200, PAGE), (200, b"<form>Sign in</form>", "text/html")]
-        mocks = [(scheme, http_mock.Mock(self, lambda _, each=each: each)) for scheme in self.schemes for each in answers]
+        mocks = [(each, http_mock.Mock(self, lambda _, it=it: it)) for each in self.schemes for it in answers]
         self.serve(mocks)
         harness.wait_for(lambda: all(len(mock.requests) > 4 for _, mock in mocks), "some attempts")
         self.wait_for_sinks(state="down", queued=20, dropped=0)

@@ -169,6 +169,23 @@ class Delivery(Test):
         self.run_program("-n", "io", "-s", mock.url, "--spool", self.dir / "spool", "-")
         self.assertEqual(mock.values(), [("io.old", 1)])
 
+    def test_and_so_it_does_when_later_records_have_been_taken_before_it(self):
+        def no_room():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
+
+        mock = self.mock(lambda request: 503)
+        options = ("--stat", "distribution,count", "--spool", self.dir / "spool", "--drain", "100ms", "-s", mock.url)
+        self.run_program("-n", "io", *options, "-", text=histogram(3) + histogram(4))
+        mock.answer = lambda request: 503 if request.path == DISTRIBUTIONS else 202
+        daemon = self.start(*options, self.input, preexec_fn=no_room)
+        harness.wait_for(lambda: mock.statuses(DISTRIBUTIONS), "the distributions")
+        self.write(self.input, harness.block({key: 1 for key in range(50)}))
+        daemon.log.wait_for_line("cannot write the spool")
+        daemon.stop()
+        mock.answer = lambda request: 202
+        self.run_program(*options, "-")
+        self.assertEqual([line.split()[2] for line in mock.taken(DISTRIBUTIONS)], ["#3", "#4"])
+
     def test_the_start_of_a_400_is_logged_without_the_token(self):
         self.env["WAVEFRONT_TOKEN"] = TOKEN
         log = self.filter(self.mock(http_mock.refusing(400)).url, harness.block({0: 1}), status=1).stderr

@@ -33,7 +33,7 @@ def kib_of(daemon, field):
 def scrape_has(port, text):
     """Reads no more than a million lines, since a zone's histograms can make gigabytes of them."""
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}/metrics") as body:
-        return sum(line.endswith(text.encode()) for line in itertools.islice(body, 1_000_000))
+        return sum(text.encode() in line for line in itertools.islice(body, 1_000_000))
 
 
 def has_unread(writer):

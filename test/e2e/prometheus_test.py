@@ -412,7 +412,7 @@ class Clients(Test):
         tracer = threading.Thread(target=last.write, args=(harness.block({"k" * 200: 1}) * 20000,), daemon=True)
         tracer.start()
         harness.wait_for(lambda: not tracer.is_alive(), "the writer")
-        harness.wait_for(lambda: re.search(r"} 20000 \d+\n$", self.text()[-50:]), "a second client to see the last block")
+        harness.wait_for(lambda: re.search(r"} 20000 \d+\n$", self.text()[-50:]), "a second client to see it")
 
         # The end of the stalled answer is new, so the answer was still being made while the writer wrote.
         expected = {series("big_total", path=path): value for path, value in rows.items()}

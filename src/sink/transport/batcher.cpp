@@ -256,8 +256,8 @@ void Batcher::put_back() {
 void Batcher::give_back(std::optional<Drop> lost, Instant now) {
   put_back();
   // If the receiver has taken some out of order, settle all here, or the queue would count those as
-  // lost with the rest. Otherwise leave it to the queue, which may have the rest on disk.
-  if (lost && !done_.empty()) {
+  // lost with the rest. But what is on disk must stay there.
+  if (lost && !done_.empty() && unsettled_.front().first_number() >= queue_.handed_over()) {
     for (const Slice& slice : waiting_) finish({slice}, lost);
     go_on(now);
   }
