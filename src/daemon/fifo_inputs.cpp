@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kSettingsSlice{30};
 constexpr std::chrono::milliseconds kClosingSlice{5};
-// The host's FIFOs are not read meanwhile. What a zone's still hold is left to the next daemon.
+// The host's FIFOs are not read meanwhile. What a zone's still hold stays in their pipes.
 constexpr std::chrono::seconds kZonesAtExit{1};
 
 void report_unread(FifoInputs::Report& report, const FifoLocation& location) {
@@ -246,7 +246,7 @@ void FifoInputs::drain_replaced() {
     const auto successor = fifos_.find(replacement.successor);
     if (old == fifos_.end() || successor == fifos_.end()) return true;
     if (successor->second.stream->pipeline().bytes() == 0) return false;
-    old->second.reader->drain(zones_.scheduler().end_of_turn());
+    old->second.reader->drain(std::chrono::steady_clock::now() + kClosingSlice);
     old->second.stream->refuse(
         "it has been replaced, and the new FIFO is sent instead; stop the old tracer");
     return true;
@@ -295,6 +295,11 @@ bool FifoInputs::hand_over(FileId id, Fifo& fifo, Instant until) {
   Stream& stream = *fifo.stream;
   const bool has_writer = fifo.reader->drain(until);
   fifo.reader->finish_read();
+  if (!fifo.zone.empty() && holder_.socket() < 0 && !stream.pipeline().has_runner() &&
+      std::chrono::steady_clock::now() >= until && fifo.reader->has_backlog()) {
+    log::warning("{}: there was no time to read what is left in it; use --hold",
+                 stream.pipeline().path());
+  }
   const bool is_retired = fifo.reader->is_retired();
   if (is_retired) holder_.release(id);
   if (is_retired || !holder_.hand_over(id, stream.pipeline().bookmark().value_or(""))) {

@@ -12,7 +12,7 @@ namespace fifomux {
 namespace {
 
 constexpr std::chrono::milliseconds kRetryOpen{500};
-constexpr std::chrono::milliseconds kReplaceHolder{20};
+constexpr std::chrono::milliseconds kReplaceHolder{100};
 constexpr std::chrono::minutes kExpireSeriesEvery{10};
 
 }  // namespace

@@ -15,6 +15,7 @@ Sinks::Sinks(Loop& loop, const DaemonSettings& settings, const std::vector<Prepa
     : loop_(loop), queue_(settings) {
   if (!queue_.spool_directory.empty()) open_spool(account);
   configure(settings, wanted, open_new(wanted));
+  note_stranded(stranded_spools(queue_.spool_directory, names()));
 }
 
 void Sinks::open_spool(const std::optional<Account>& account) {
@@ -70,13 +71,24 @@ void Sinks::configure(const DaemonSettings& settings, const std::vector<Prepared
       feed.leave();
     }
   }
-  look_for_stranded();
+  if (!stranded_.empty()) look_for_stranded();
+}
+
+std::vector<std::string> Sinks::names() const {
+  std::vector<std::string> names;
+  for (const SinkFeed& feed : feeds_) names.push_back(feed.plan().name);
+  return names;
 }
 
 void Sinks::look_for_stranded() {
-  std::vector<std::string> names;
-  for (const SinkFeed& feed : feeds_) names.push_back(feed.plan().name);
-  const auto before = std::exchange(stranded_, stranded_spools(queue_.spool_directory, names));
+  if (queue_.spool_directory.empty()) return;
+  disk_.run([this, path = queue_.spool_directory, sinks = names()]() -> Worker::Report {
+    return [this, found = stranded_spools(path, sinks)] { note_stranded(found); };
+  });
+}
+
+void Sinks::note_stranded(std::vector<std::string> warnings) {
+  const auto before = std::exchange(stranded_, std::move(warnings));
   for (const std::string& warning : stranded_) {
     if (std::ranges::count(before, warning) == 0) log::warning("{}", warning);
   }

@@ -10,6 +10,7 @@
 #include "daemon/sink_feed.hpp"
 #include "os/fd.hpp"
 #include "os/process.hpp"
+#include "os/worker.hpp"
 #include "sink/sink.hpp"
 
 namespace fifomux {
@@ -52,7 +53,9 @@ class Sinks {
 
  private:
   void open_spool(const std::optional<Account>& account);
+  [[nodiscard]] std::vector<std::string> names() const;
   void look_for_stranded();
+  void note_stranded(std::vector<std::string> warnings);
 
   Loop& loop_;
   QueueSettings queue_;
@@ -60,6 +63,7 @@ class Sinks {
   SinkFeed::Policy policy_;
   std::list<SinkFeed> feeds_;
   std::vector<std::string> stranded_;
+  Worker disk_{loop_};
   bool failed_ = false;
   bool has_sent_ = false;
 };

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <filesystem>
 
 #include "input/reader_lock.hpp"
@@ -53,8 +54,10 @@ std::string cannot_open(const std::string& path, int error) {
     return text;
   return fmt::format(
       "{}; if its directory is only for tracers, give that the daemon's group, also where it is "
-      "made at boot: cd {} && chgrp -R {} . && chmod -R g+r . && chmod g+s .",
-      text, std::filesystem::absolute(path).parent_path().string(), own_group());
+      "made at boot: cd '{}' && chgrp -R {} . && chmod -R g+r . && chmod g+s .",
+      text,
+      boost::replace_all_copy(std::filesystem::absolute(path).parent_path().string(), "'", "'\\''"),
+      own_group());
 }
 
 std::string second_reader(const std::string& path) {

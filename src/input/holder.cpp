@@ -79,7 +79,9 @@ bool Holder::replace_if_gone() {
   pollfd entry{socket_.get(), POLLIN, 0};
   if (flags_.empty() || (socket_ && ::poll(&entry, 1, 0) <= 0)) return false;
   if (socket_) {
-    log::warning("the holder is gone; starting another");
+    if (deaths_.add(1, std::chrono::steady_clock::now())) {
+      log::warning("the holder is gone ({} so far); starting another", deaths_.total());
+    }
     // It may only have been stopped.
     ::kill(process_, SIGKILL);
     ::waitpid(process_, nullptr, 0);

@@ -10,6 +10,7 @@
 #include "input/fifo_reader.hpp"
 #include "input/handover.hpp"
 #include "input/holder_process.hpp"
+#include "os/log.hpp"
 #include "os/process.hpp"
 
 namespace fifomux {
@@ -61,6 +62,7 @@ class Holder {
   std::span<MidLineFlag> flags_;
   std::map<FileId, std::size_t> slots_;
   std::vector<std::size_t> free_slots_;
+  log::Tally deaths_;
   int waits_left_ = 200;
 };
 

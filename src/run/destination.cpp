@@ -49,9 +49,19 @@ bool has_chosen_group(const struct stat& directory) {
 
 /// Whoever reads a FIFO takes its bytes, so only the daemon may. The directory tells who that is:
 /// its owner, or its group.
-bool set_access(int fd, const DestinationSettings& settings) {
+bool set_access(int fd, const std::filesystem::path& path, const DestinationSettings& settings) {
   constexpr auto kSameUser = static_cast<uid_t>(-1);
-  const struct stat directory = directory_of(settings.path);
+  // It must be the directory that the file is in, whatever has happened to the path meanwhile.
+  const Fd parent = open_to_search(std::filesystem::absolute(path).parent_path());
+  struct stat directory {};
+  struct stat named {};
+  struct stat own {};
+  if (::fstat(parent.get(), &directory) != 0 || ::fstat(fd, &own) != 0 ||
+      ::fstatat(parent.get(), path.filename().c_str(), &named, AT_SYMLINK_NOFOLLOW) != 0 ||
+      FileId::of(named) != FileId::of(own) || own.st_nlink != 1) {
+    errno = EPERM;
+    return false;
+  }
   if (settings.group && ::fchown(fd, kSameUser, *settings.group) != 0) return false;
   // Only root can give a file away. Anyone else who writes in another's directory is in its group.
   const bool is_guest =
@@ -61,6 +71,20 @@ bool set_access(int fd, const DestinationSettings& settings) {
   if (::fchmod(fd, settings.mode.value_or(has_group ? 0640 : 0600)) != 0) return false;
   [[maybe_unused]] const int given = ::fchown(fd, directory.st_uid, static_cast<gid_t>(-1));
   return true;
+}
+
+/// A link on the way to the directory that is neither ours, root's nor its owner's. Empty if none.
+std::string strangers_link_in(const std::string& path) {
+  const uid_t owner = directory_of(path).st_uid;
+  for (auto place = std::filesystem::absolute(path).parent_path(); place.has_relative_path();
+       place = place.parent_path()) {
+    struct stat link {};
+    if (::lstat(place.c_str(), &link) == 0 && S_ISLNK(link.st_mode) && link.st_uid != 0 &&
+        link.st_uid != ::geteuid() && link.st_uid != owner) {
+      return place;
+    }
+  }
+  return {};
 }
 
 /// Why what is at `path` may have been put there to get our output, or to lead it elsewhere. Empty
@@ -100,7 +124,7 @@ class FifoDestination final : public Destination {
     const Fd fifo(::open(temporary.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
     struct stat status {};
     if (fifo && ::fstat(fifo.get(), &status) == 0 && S_ISFIFO(status.st_mode) &&
-        status.st_nlink == 1 && set_access(fifo.get(), settings_) &&
+        set_access(fifo.get(), temporary, settings_) &&
         std::rename(temporary.c_str(), path.c_str()) == 0) {
       return true;
     }
@@ -112,6 +136,7 @@ class FifoDestination final : public Destination {
 
   int connect() override {
     struct stat status {};
+    if (!strangers_link_in(settings_.path).empty()) return EPERM;
     if (!make() || ::lstat(settings_.path.c_str(), &status) != 0) return errno;
     if (!suspicion_of(settings_.path, status).empty()) return EPERM;
     if (!S_ISFIFO(status.st_mode)) return EEXIST;
@@ -176,10 +201,14 @@ class FileDestination final : public Destination {
       return {};
     }
     if (file || errno != ENOENT) return file;
+    if (!strangers_link_in(settings_.path).empty()) {
+      errno = EPERM;
+      return {};
+    }
     file = Fd(::open(settings_.path.c_str(), kFlags | O_CREAT | O_EXCL, 0600));
     // A share may show it as another's.
     if (struct stat status{}; file && ::fstat(file.get(), &status) == 0) own_ = FileId::of(status);
-    return file && set_access(file.get(), settings_) ? std::move(file) : Fd();
+    return file && set_access(file.get(), settings_.path, settings_) ? std::move(file) : Fd();
   }
 
   [[nodiscard]] bool rotate() const {
@@ -202,6 +231,13 @@ class FileDestination final : public Destination {
 
 std::shared_ptr<Destination> open_destination(const DestinationSettings& settings) {
   if (settings.path == "-") return std::make_shared<StdoutDestination>();
+  if (const std::string link = strangers_link_in(settings.path); !link.empty()) {
+    throw SettingError(fmt::format("{}: {} is another user's link; give the directory's own path",
+                                   settings.path, link));
+  }
+  if (const uid_t owner = directory_of(settings.path).st_uid; owner != 0 && owner != ::geteuid()) {
+    log::info("{}: its directory belongs to the user {}, who can read it", settings.path, owner);
+  }
   struct stat status {};
   const bool is_there = ::lstat(settings.path.c_str(), &status) == 0;
   if (const std::string sign =

@@ -21,6 +21,9 @@ namespace {
 constexpr std::string_view kUnauthorized =
     "the credentials are missing or wrong; check token_file, basic_auth_file or headers_file";
 
+/// Wavefront takes lines in any order.
+RecordIdentity identify_line(std::string_view line) { return {hash(line)}; }
+
 bool is_secure(const SinkUrl& url) { return url.scheme().ends_with("https"); }
 
 std::string take_origin(SinkUrl& url, std::string_view plain_port,
@@ -90,7 +93,7 @@ SinkPlan plan_wavefront_http(SinkUrl& url) {
                  .compression = Compression::kGzip},
       .url = origin + "/report?f=wavefront",
       .url_for_unrepeatable = origin + "/report?f=histogram",
-      .series_of = [](std::string_view line) { return hash(line); },
+      .identify = identify_line,
       .if_unauthorized =
           "the token is missing or wrong, or lacks the permission to ingest; check "
           "token_file or WAVEFRONT_TOKEN",
@@ -107,7 +110,7 @@ SinkPlan plan_remote_write(SinkUrl& url) {
                              "X-Prometheus-Remote-Write-Version: 0.1.0"},
                  .compression = Compression::kSnappy},
       .url = take_origin(url, "80") + path,
-      .series_of = series_of_remote_write,
+      .identify = identify_remote_write,
       .if_unauthorized = kUnauthorized,
       .if_not_found =
           "the path is wrong, or Prometheus runs without --web.enable-remote-write-receiver",
@@ -123,7 +126,7 @@ SinkPlan plan_otlp(SinkUrl& url) {
   HttpSettings protocol{.client = {.headers = {"Content-Type: application/x-protobuf"},
                                    .compression = Compression::kGzip},
                         .read_answer = read_otlp_answer,
-                        .series_of = series_of_otlp,
+                        .identify = identify_otlp,
                         .if_unauthorized = kUnauthorized,
                         .if_not_found = "the path is wrong, or the receiver does not take OTLP",
                         .timeout = kDefaultTimeout};
@@ -144,9 +147,12 @@ SinkPlan plan_otlp(SinkUrl& url) {
     protocol.client.compression = parse_otlp_compression(*text);
   }
   const auto transport = take_http(url, protocol, credentials);
-  SinkPlan plan = plan_push_sink(
-      "otlp+" + protocol.url, Reach::kNetwork,
-      take_totals(url, [resource = otlp_resource()] { return otlp_format(resource); }), transport);
+  OtlpResource resource = otlp_resource();
+  // Prometheus would make a series of it, and refuse each request that is out of order for that.
+  if (protocol.url.ends_with("/api/v1/otlp/v1/metrics")) resource.try_emplace("host.name");
+  SinkPlan plan =
+      plan_push_sink("otlp+" + protocol.url, Reach::kNetwork,
+                     take_totals(url, [resource] { return otlp_format(resource); }), transport);
   plan.remark =
       has_host ? "OTLP in protobuf" : "OTLP in protobuf, by the OTEL_EXPORTER_OTLP_ variables";
   return plan;

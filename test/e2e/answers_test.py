@@ -73,6 +73,15 @@ class Answers(harness.Test):
         self.file("token", "fresh")
         self.assert_all_arrived(mocks)
 
+    def test_headers_do_not_vanish_with_their_files_contents(self):
+        mock = http_mock.Mock(self, lambda _: 503)
+        daemon = self.serve([("wavefront+", mock)], f"?headers_file={self.file('headers', 'X-Scope-OrgID: team7')}")
+        self.file("headers", "")
+        daemon.log.wait_for_line("the old credentials stay")
+        mock.answer = lambda _: 204
+        self.assert_all_arrived([("wavefront+", mock)])
+        self.assertEqual({each.headers["X-Scope-OrgID"] for each in mock.requests}, {"team7"})
+
     def test_a_clients_certificate(self):
         server, client = (http_mock.make_certificate(self, name) for name in ("server", "client"))
         options = {"certificate": server, "client_certificate": client}

@@ -160,6 +160,25 @@ class BusyZones(Test):
         wait_for(lambda: not any(map(has_unread, writers)), "the rest of the zone")
         daemon.log.wait_for_line("its zone has too many warnings")
 
+    def test_and_before_one_read_of_a_zone_has_been(self):
+        zone, host = self.fifo("in/zone/m"), self.fifo("in/host")
+        daemon = self.start(self.dir / "in")
+        zone, host = self.writer(zone), self.writer(host)
+        host.write(harness.block({"first": 1}))
+        daemon.out.wait_for_line("host.first")
+        # Each of these lines is a window, and the last ends with a blank line. One read takes them all.
+        fcntl.fcntl(zone.fd, fcntl.F_SETPIPE_SZ, 256 * 1024)
+        daemon.process.send_signal(signal.SIGSTOP)
+        zone.write("1\n" * 130_000 + "\n")
+        daemon.process.send_signal(signal.SIGCONT)
+        while has_unread(zone):
+            time.sleep(0.001)
+        daemon.process.send_signal(signal.SIGSTOP)
+        host.write(harness.block({"second": 1}))
+        daemon.process.send_signal(signal.SIGCONT)
+        wait_for(lambda: len(daemon.out.lines) == 130_002, "every row")
+        self.assertIn("source=zone", daemon.out.lines[-1])
+
 
 class PrometheusShares(harness.Test):
     def test_zones_with_short_lived_keys_leave_room_for_others(self):

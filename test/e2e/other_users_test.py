@@ -86,7 +86,10 @@ class Access(Test):
         os.link(other, shared / "hard")
         for path in (self.fifo("shared/fifo"), self.file("shared/file", "")):
             os.chown(path, STRANGER, STRANGER)
-        for name, words in (("link", "symbolic"), ("hard", "hard link"), ("fifo", STRANGER), ("file", STRANGER)):
+        (shared / "way").symlink_to(self.directory("roots"))
+        os.lchown(shared / "way", STRANGER, STRANGER)
+        signs = {"link": "symbolic", "hard": "hard link", "fifo": STRANGER, "file": STRANGER, "way/io": "user's link"}
+        for name, words in signs.items():
             with self.subTest(name):
                 options = {"program": "fifomux-run", "status": 2}
                 log = self.run_program("--once", "--drain", "100ms", shared / name, "echo", "x 1", **options).stderr

@@ -233,16 +233,17 @@ class Environment(Test):
         self.env.update({f"OTEL_EXPORTER_OTLP_{name}": str(value) for name, value in variables.items()})
 
     def test_the_resource_and_the_tags_that_it_would_replace(self):
-        def sent(**variables):
+        def sent(path="", **variables):
             self.env.update(variables)
             mock = self.mock()
-            self.filter(mock.url, "@: 5\n", tags={"job": "backup", "instance": "i1"})
+            self.filter(mock.url + path, "@: 5\n", tags={"job": "backup", "instance": "i1"})
             (resource,) = service.ExportMetricsServiceRequest.FromString(mock.requests[0].body).resource_metrics
             point = resource.scope_metrics[0].metrics[0].sum.data_points[0]
             return strings(resource.resource.attributes), sorted(strings(point.attributes))
 
         usual = {"service.name": "fifomux", "host.name": "db7"}
         self.assertEqual(sent(), (usual, ["exported_job", "instance", "source"]))
+        self.assertEqual(sent("/api/v1/otlp/v1/metrics")[0], {"service.name": "fifomux"})
         given = sent(OTEL_RESOURCE_ATTRIBUTES="service.name=x, team=a%2Cb,service.instance.id=7")
         resource = {"service.name": "x", "host.name": "db7", "team": "a,b", "service.instance.id": "7"}
         self.assertEqual(given, (resource, ["exported_instance", "exported_job", "source"]))

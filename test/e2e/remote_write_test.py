@@ -97,9 +97,10 @@ class Protocol(Test):
 
     def test_a_series_that_keeps_failing_while_others_are_taken_is_dropped(self):
         mock = http_mock.Mock(self, lambda request: (500, b"no") if b"poison" in request.body else 204)
-        text = "@[poison]: 1\n" + "".join(f"@[{key}]: 1\n" for key in range(1000))
-        log = self.filter("prometheus+" + mock.address, text, status=1).stderr
-        self.assertIn('1 point dropped so far: the receiver refuses them: HTTP 500 "no"', log)
+        daemon = self.serve("prometheus+" + mock.address)
+        self.write(self.input, harness.block({"poison": 1, **{str(key): 1 for key in range(1000)}}))
+        harness.wait_for(lambda: self.sink()["sent"] == 1000, daemon.log.text, harness.DEADLINE * 2)
+        daemon.log.wait_for_line('1 point dropped so far: the receiver refuses them: HTTP 500 "no"')
         self.assertEqual(histories(mock.taken_requests()), {("io_total", str(key)): [0, 1] for key in range(1000)})
 
     def test_series_that_are_always_refused_cost_only_themselves(self):

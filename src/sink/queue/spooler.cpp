@@ -162,9 +162,9 @@ bool Spooler::enforce_limit() {
 
 /// Frees the disk of the records that were dropped from these segments.
 void Spooler::compact(std::set<std::uint64_t> segments) {
-  // Nothing may move in the segment that the cursor points into.
-  const std::uint64_t begun =
-      std::max(stored_.front().extent.start.segment, cursor_->delivered.segment);
+  // Nothing may move in a segment that the cursor points into.
+  const std::uint64_t begun = std::max(
+      {stored_.front().extent.start.segment, cursor_->delivered.segment, cursor_->offered.segment});
   segments.erase(segments.begin(), segments.upper_bound(begun));
   using Extents = std::map<std::uint64_t, std::vector<Spool::Extent>>;
   Extents live;

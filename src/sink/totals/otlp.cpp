@@ -274,14 +274,16 @@ std::unique_ptr<TotalsFormat> otlp_format(const OtlpResource& resource) {
   return std::make_unique<OtlpFormat>(resource);
 }
 
-std::uint64_t series_of_otlp(std::string_view record) {
+RecordIdentity identify_otlp(std::string_view record) {
   try {
     const auto all = part_of({record.data(), record.size()}, export_request::kResources);
     const auto whole = part_of(part_of(all, resource_metrics::kScopes), scope_metrics::kMetrics);
-    return combine_hashes(hash(bytes_of(part_of(all, resource_metrics::kResource))),
-                          hash(bytes_of(part_of(whole, metric::kName))));
+    const std::uint64_t series =
+        combine_hashes(hash(bytes_of(part_of(all, resource_metrics::kResource))),
+                       hash(bytes_of(part_of(whole, metric::kName))));
+    return {series, series};
   } catch (const protozero::exception&) {
-    return 0;  // a spool can hold anything
+    return {};  // a spool can hold anything
   }
 }
 
@@ -311,7 +313,7 @@ namespace fifomux {
 
 std::unique_ptr<TotalsFormat> otlp_format(const OtlpResource& /*resource*/) { return nullptr; }
 
-std::uint64_t series_of_otlp(std::string_view /*record*/) { return 0; }
+RecordIdentity identify_otlp(std::string_view /*record*/) { return {}; }
 
 Answer read_otlp_answer(long /*status*/, std::string_view /*body*/) { return {}; }
 

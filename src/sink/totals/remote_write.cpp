@@ -162,15 +162,28 @@ std::unique_ptr<TotalsFormat> remote_write_format() {
   return std::make_unique<RemoteWriteFormat>();
 }
 
-std::uint64_t series_of_remote_write(std::string_view record) {
+RecordIdentity identify_remote_write(std::string_view record) {
   using protozero::pbf_wire_type;
   try {
     protozero::pbf_reader request(record.data(), record.size());
     if (!request.next(write_request::kSeries, pbf_wire_type::length_delimited)) return {};
     const protozero::data_view whole = request.get_view();
-    protozero::pbf_reader series(whole);
-    if (!series.next(time_series::kSamples, pbf_wire_type::length_delimited)) return {};
-    return hash({whole.data(), whole.size() - series.length()});
+    RecordIdentity identity;
+    for (protozero::pbf_reader series(whole); series.next();) {
+      if (series.wire_type() != pbf_wire_type::length_delimited) return {};
+      const bool is_label = series.tag() == time_series::kLabels;
+      const protozero::data_view part = series.get_view();
+      const std::string_view bytes(part.data(), part.size());
+      if (is_label) {
+        identity.series = combine_hashes(identity.series, hash(bytes));
+        // The name comes after a tag and a size.
+        if (bytes.find(kNameLabel) == 2) identity.metric = hash(bytes);
+      } else if (protozero::pbf_reader point(part);
+                 point.next(sample::kTime, pbf_wire_type::varint)) {
+        identity.time = WallTime(Duration(point.get_int64()));
+      }
+    }
+    return identity;
   } catch (const protozero::exception&) {
     return {};  // a spool can hold anything
   }
@@ -188,7 +201,7 @@ void require_protozero() {
 
 std::unique_ptr<TotalsFormat> remote_write_format() { return nullptr; }
 
-std::uint64_t series_of_remote_write(std::string_view /*record*/) { return {}; }
+RecordIdentity identify_remote_write(std::string_view /*record*/) { return {}; }
 
 }  // namespace fifomux
 

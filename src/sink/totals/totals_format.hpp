@@ -43,14 +43,13 @@ class TotalsFormat : public TotalsNaming {
 void require_protozero();
 
 std::unique_ptr<TotalsFormat> remote_write_format();
-/// A hash of its labels.
-std::uint64_t series_of_remote_write(std::string_view record);
+RecordIdentity identify_remote_write(std::string_view record);
 
 /// Attributes by name; one with no value is left out. Unless it is here, host.name is the source.
 using OtlpResource = std::map<std::string, std::string>;
 std::unique_ptr<TotalsFormat> otlp_format(const OtlpResource& resource);
-/// A hash of its resource and its metric's name.
-std::uint64_t series_of_otlp(std::string_view record);
+/// All the series of one metric and resource count as one.
+RecordIdentity identify_otlp(std::string_view record);
 Answer read_otlp_answer(long status, std::string_view body);
 
 }  // namespace fifomux

@@ -1,66 +1,76 @@
 #include "sink/transport/batcher.hpp"
 
 #include <algorithm>
+#include <climits>
+#include <functional>
 #include <iterator>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "metric/hash.hpp"
 
 namespace fifomux {
 namespace {
 
-// Series are tried in a random order. After so many refusals, the fault is not that of a few.
-constexpr unsigned kMostRefusedInARow = 16;
+// The series of a metric are tried in a random order. If so many are refused before any is taken,
+// the rest are taken to be like them.
+constexpr unsigned kPatience = 16;
 // A batch that fails is posted whole this often, before others are tried in its place.
 constexpr unsigned kPlainTries = 3;
-constexpr unsigned kMostLoneFailures = 5;
-constexpr Bytes kMostHeld = 2 * kMiB;
+// So many that a receiver which fails at random hardly ever gets there.
+constexpr unsigned kMostFailures = 20;
+constexpr unsigned kMostLoneFailures = 3;
+constexpr Bytes kMostOnOffer = 16 * kMiB;
 constexpr std::size_t kMostBadSeries = 100'000;
 
 }  // namespace
 
 bool Batcher::prepare(Bytes limit) {
-  if (batches_.empty() || needs_others()) add_batches(limit);
+  // Only other series can tell whether those that keep failing are at fault.
+  const auto keeps_failing = [](const Batch& batch) { return batch.failures >= kPlainTries; };
+  if (search_.again.empty() && std::ranges::all_of(batches_, keeps_failing)) add_batches(limit);
   return !batches_.empty();
 }
 
-/// Only other series can tell whether the fault is that of the few that keep failing.
-bool Batcher::needs_others() const {
-  Bytes held = 0;
+/// The next records, except those of a series that is in a batch already.
+Batcher::Items Batcher::take_waiting(Bytes limit) {
+  std::unordered_set<std::uint64_t> held;
   for (const Batch& batch : batches_) {
-    const auto is_other = [&](const Item& item) { return item.series != batch.items[0].series; };
-    if (batch.failures < kPlainTries || std::ranges::any_of(batch.items, is_other)) return false;
-    for (const Item& item : batch.items) held += item.slice.bytes().size();
+    for (const Item& item : batch.items) held.insert(item.series());
   }
-  return search_.again.empty() && held < std::min(kMostHeld, queue_.limits().memory / 4);
+  const auto is_held = [&](const Item& item) { return held.contains(item.series()); };
+  Bytes on_offer = 0;
+  for (const Slice& slice : unsettled_) on_offer += slice.bytes().size();
+  if (!held.empty()) itemise(waiting_);
+  if (std::ranges::all_of(waiting_, is_held) &&
+      (held.empty() || on_offer < std::min(kMostOnOffer, queue_.limits().memory / 2))) {
+    for (const Slice& slice : queue_.offer(limit))
+      waiting_.push_back({unsettled_.emplace_back(slice)});
+  }
+  if (!held.empty() || !bad_series_.empty()) itemise(waiting_);
+
+  Items taken;
+  Bytes size = 0;
+  for (Item& item : std::exchange(waiting_, {})) {
+    if (size < limit && !is_held(item)) {
+      const auto count = std::max(item.slice.count_within(limit - size), size == 0 ? 1U : 0U);
+      if (count > 0) taken.push_back({item.slice.take(count), item.identity});
+      size = item.slice.count() > 0 ? limit : size + taken.back().slice.bytes().size();
+    }
+    if (item.slice.count() > 0) waiting_.push_back(std::move(item));
+  }
+  return taken;
 }
 
 void Batcher::add_batches(Bytes limit) {
-  if (waiting_.empty()) {
-    for (const Slice& slice : queue_.offer(limit))
-      unsettled_.push_back(waiting_.emplace_back(slice));
-  }
   Batch plain{.taken_before = taken_};
-  Batch bad{.is_itemised = true, .taken_before = taken_};
+  Batch bad = plain;
   Batch unrepeatable = plain;
-  for (Bytes size = 0; !waiting_.empty() && size < limit;) {
-    const auto count = std::max(waiting_.front().count_within(limit - size), size == 0 ? 1U : 0U);
-    if (count == 0) break;
-    const Slice slice = waiting_.front().take(count);
-    if (waiting_.front().count() == 0) waiting_.pop_front();
-    size += slice.bytes().size();
-    (slice.repeat() == Repeat::kNever ? unrepeatable : plain).items.push_back({slice});
-  }
-  if (!batches_.empty() || !bad_series_.empty()) {
-    std::unordered_map<std::uint64_t, Batch*> failing;
-    for (Batch& batch : batches_) failing.emplace(batch.items[0].series, &batch);
-    itemise(plain);
-    for (Item& item : std::exchange(plain.items, {})) {
-      const auto held = failing.find(item.series);
-      Batch& home = bad_series_.contains(item.series) ? bad : plain;
-      (held != failing.end() ? *held->second : home).items.push_back(std::move(item));
-    }
+  for (Item& item : take_waiting(limit)) {
+    Batch& repeatable = bad_series_.contains(item.series()) ? bad : plain;
+    (item.slice.repeat() == Repeat::kNever ? unrepeatable : repeatable)
+        .items.push_back(std::move(item));
   }
   for (Batch* batch : {&unrepeatable, &bad, &plain}) {
     if (!batch->items.empty()) batches_.push_front(std::move(*batch));
@@ -73,21 +83,20 @@ std::string Batcher::body() const {
   return body;
 }
 
-void Batcher::itemise(Batch& batch) const {
-  if (std::exchange(batch.is_itemised, true)) return;
-  for (Item& item : std::exchange(batch.items, {})) {
+void Batcher::itemise(Items& items) const {
+  for (Item& item : std::exchange(items, {})) {
     while (item.slice.count() > 0) {
       const Slice record = item.slice.take(1);
-      batch.items.push_back({record, series_of_(record.bytes())});
+      items.push_back({record, item.identity ? *item.identity : identify_(record.bytes())});
     }
   }
 }
 
-/// Removes and returns a random half of its series, unless it has only one.
-std::optional<Batcher::Batch> Batcher::take_half(Batch& batch) {
-  itemise(batch);
-  const auto rank = [salt = batch.items[0].slice.first_number()](const Item& item) {
-    return combine_hashes(item.series, salt);
+/// Removes and returns the items that have a random half of the keys, unless there is only one.
+template <typename Key>
+std::optional<Batcher::Batch> Batcher::take_half(Batch& batch, Key key) {
+  const auto rank = [&, salt = batch.items[0].slice.first_number()](const Item& item) {
+    return combine_hashes(std::invoke(key, item), salt);
   };
   std::vector<std::uint64_t> ranks;
   std::ranges::transform(batch.items, std::back_inserter(ranks), rank);
@@ -125,12 +134,15 @@ std::uint64_t Batcher::taken(Instant now) {
     const Slice& slice = item.slice;
     points += std::uint64_t{slice.count()} * slice.records->run_of(slice.first).kind.points;
     finish(item, std::nullopt);
-    bad_series_.erase(item.series);
+    bad_series_.erase(item.series());
+    if (!batch.is_part || !item.identity) continue;
     // One that had kept them would take only a series' newest record again.
-    search_.may_undo |= batch.is_part && !seen.insert(item.series).second;
+    search_.may_undo |= !seen.insert(item.series()).second;
+    search_.oldest_taken =
+        std::min(search_.oldest_taken, item.identity->time.value_or(WallTime::max()));
   }
+  if (batch.is_part) search_.patience[batch.group] = UINT_MAX;
   ++taken_;
-  search_.refused_in_a_row = 0;
   go_on(now);
   return points;
 }
@@ -150,67 +162,81 @@ bool Batcher::halve() {
   if (repeat() == Repeat::kNever) return false;
   Batch& batch = batches_.front();
   batch.is_part = true;
-  // Series that were at fault before are told apart only by their newest records.
+  itemise(batch.items);
   std::unordered_map<std::uint64_t, std::size_t> counts;
-  itemise(batch);
-  for (const Item& item : batch.items) ++counts[item.series];
-  const auto can_wait = [&](auto each) {
-    return each.second > 1 && bad_series_.contains(each.first);
+  for (const Item& item : batch.items) ++counts[item.series()];
+  // A series with several records can be refused for having been kept, unlike one with one.
+  const auto group_of = [&](const Item& item) {
+    const auto owner =
+        static_cast<std::uint64_t>(item.slice.records->run_of(item.slice.first).owner);
+    return combine_hashes(item.identity.value_or(RecordIdentity()).metric,
+                          owner * 2 + (counts[item.series()] > 1 ? 1 : 0));
   };
-  if (std::ranges::all_of(counts, can_wait)) {
-    search_.may_undo = true;
-    return false;
+  std::optional<Batch> half = take_half(batch, group_of);
+  if (!half) {
+    batch.group = group_of(batch.items[0]);
+    // Series that were at fault before are told apart only by their newest records.
+    const auto can_wait = [&](auto each) {
+      return each.second > 1 && bad_series_.contains(each.first);
+    };
+    const bool waits = std::ranges::all_of(counts, can_wait);
+    search_.may_undo |= waits;
+    if (!waits) half = take_half(batch, &Item::series);
   }
-  std::optional<Batch> half = take_half(batch);
   if (half) batches_.push_front(std::move(*half));
   return half.has_value();
 }
 
 void Batcher::refused_alone(Instant now) {
   if (repeat() == Repeat::kNever) return drop(Drop::kRejected, now);
-  retry_newer(take_front());
-  if (++search_.refused_in_a_row >= kMostRefusedInARow) {
-    while (is_searching()) retry_newer(take_front());
-  }
+  const std::uint64_t group = batches_.front().group;
+  const unsigned patience = --search_.patience.try_emplace(group, kPatience).first->second;
+  do {
+    retry_newer(take_front());
+  } while (patience == 0 && is_searching() && batches_.front().group == group);
   go_on(now);
 }
 
 /// Leaves the oldest quarter of each series out of the next round.
 void Batcher::retry_newer(Batch batch) {
   std::unordered_map<std::uint64_t, std::vector<Item*>> by_series;
-  for (Item& item : batch.items) by_series[item.series].push_back(&item);
+  for (Item& item : batch.items) by_series[item.series()].push_back(&item);
   for (const auto& [series, items] : by_series) {
+    if (items.size() == 1) {
+      note_bad(series);
+      search_.newest_bad =
+          std::max(search_.newest_bad, items[0]->identity.value_or(RecordIdentity()).time);
+    }
     const std::size_t passed = std::max<std::size_t>(items.size() / 4, 1);
     for (std::size_t index = 0; index < items.size(); ++index) {
       (index < passed ? search_.passed : search_.again).push_back(std::move(*items[index]));
     }
-    if (items.size() > 1) continue;
-    search_.has_bad_series = true;
-    note_bad(series);
   }
 }
 
-/// Ends a round of the search if that is due, and settles what it can.
-void Batcher::go_on(Instant now) {
-  if (!is_searching() && !search_.again.empty()) {
+void Batcher::end_round() {
+  if (!search_.again.empty()) {
     std::ranges::sort(search_.again, {},
                       [](const Item& each) { return each.slice.first_number(); });
-    batches_.push_front({.items = std::exchange(search_.again, {}),
-                         .is_itemised = true,
-                         .is_part = true,
-                         .taken_before = taken_});
-    search_.refused_in_a_row = 0;
-  } else if (!is_searching()) {
-    // If a bad series explains the refusal, the others' older records were refused only because
-    // the receiver had kept them.
-    const bool were_kept = search_.has_bad_series && !search_.may_undo;
-    for (const Item& item : std::exchange(search_, {}).passed) {
-      const bool is_bad = bad_series_.contains(item.series);
-      const bool is_repeat = !is_bad && item.slice.first_number() < in_doubt_end_;
-      const Drop why = is_repeat ? Drop::kRepeatRefused : Drop::kRejected;
-      finish(item, were_kept && !is_bad ? std::nullopt : std::optional(why));
-    }
+    batches_.push_front(
+        {.items = std::exchange(search_.again, {}), .is_part = true, .taken_before = taken_});
+    search_.patience.clear();
+    return;
   }
+  // If a series that was not just too old explains the refusal, then the others' older records were
+  // refused only because the receiver had kept them.
+  const bool were_kept = !search_.may_undo && search_.newest_bad >= search_.oldest_taken;
+  for (const Item& item : std::exchange(search_, {}).passed) {
+    const bool is_bad = bad_series_.contains(item.series());
+    const bool is_repeat = !is_bad && item.slice.first_number() < in_doubt_end_;
+    const Drop why = is_repeat ? Drop::kRepeatRefused : Drop::kRejected;
+    finish(item, were_kept && !is_bad ? std::nullopt : std::optional(why));
+  }
+}
+
+/// After a batch is done with. Settles what it can.
+void Batcher::go_on(Instant now) {
+  if (!is_searching()) end_round();
   queue_.note_progress(now);
   while (!done_.empty() && done_.begin()->first == unsettled_.front().first_number()) {
     const Done done = std::move(done_.extract(done_.begin()).mapped());
@@ -224,10 +250,17 @@ bool Batcher::failed(Instant now) {
   Batch& batch = batches_.front();
   if (std::exchange(batch.taken_before, taken_) != taken_) ++batch.lone_failures;
   if (++batch.failures < kPlainTries) return false;
-  if (std::optional<Batch> half = take_half(batch)) {
+  itemise(batch.items);
+  if (std::optional<Batch> half = take_half(batch, &Item::series)) {
     batches_.push_back(std::move(*half));
-  } else if (batch.lone_failures >= kMostLoneFailures) {
-    note_bad(batch.items[0].series);
+  } else if (batch.failures >= kMostFailures && batch.lone_failures >= kMostLoneFailures) {
+    // With the later records that have waited behind it.
+    const std::uint64_t series = batch.items[0].series();
+    for (Item& item : std::exchange(waiting_, {})) {
+      (item.identity && item.series() == series ? batch.items : waiting_)
+          .push_back(std::move(item));
+    }
+    note_bad(series);
     drop(Drop::kRejected, now);
     return true;
   }
@@ -248,9 +281,9 @@ void Batcher::put_back() {
   batches_.push_back({std::move(search.again)});
   batches_.push_back({std::move(search.passed)});
   for (const Batch& batch : std::exchange(batches_, {})) {
-    for (const Item& item : batch.items) waiting_.push_back(item.slice);
+    waiting_.insert(waiting_.end(), batch.items.begin(), batch.items.end());
   }
-  std::ranges::sort(waiting_, {}, &Slice::first_number);
+  std::ranges::sort(waiting_, {}, [](const Item& each) { return each.slice.first_number(); });
 }
 
 void Batcher::give_back(std::optional<Drop> lost, Instant now) {
@@ -258,7 +291,7 @@ void Batcher::give_back(std::optional<Drop> lost, Instant now) {
   // If the receiver has taken some out of order, settle all here, or the queue would count those as
   // lost with the rest. But what is on disk must stay there.
   if (lost && !done_.empty() && unsettled_.front().first_number() >= queue_.handed_over()) {
-    for (const Slice& slice : waiting_) finish({slice}, lost);
+    for (const Item& item : waiting_) finish(item, lost);
     go_on(now);
   }
   RecordNumber maybe_sent = 0;

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 #include <unordered_set>
-#include <vector>
 
+#include "sink/http_protocol.hpp"
 #include "sink/queue/queue.hpp"
 
 namespace fifomux {
@@ -16,18 +16,17 @@ namespace fifomux {
 /// Cuts the queue's records into batches, one for each request, and finds those that a receiver
 /// will not take. Different series may be posted out of order, but all is settled in order.
 ///
-/// A refused batch is halved by series. A series that is refused alone is posted again without its
-/// oldest records, and is at fault if even its newest is refused. That holds whether the receiver
-/// undoes a refused request, as Prometheus does, or keeps its good samples, as Mimir and Thanos do:
-/// both take a series' newest sample a second time.
+/// A refused batch is halved, by metric and then by series. A series that is refused alone is
+/// posted again without its oldest records, and is at fault if even its newest is refused. That
+/// holds whether the receiver undoes a refused request, as Prometheus does, or keeps its good
+/// samples, as Mimir and Thanos do: both take a series' newest sample a second time.
 class Batcher {
  public:
-  /// Records that must stay in order have the same.
-  using SeriesOf = std::uint64_t (*)(std::string_view record);
+  using Identify = RecordIdentity (*)(std::string_view record);
 
   explicit Batcher(Queue& queue) : queue_(queue) {}
 
-  void set_series_of(SeriesOf series_of) { series_of_ = series_of; }
+  void set_identify(Identify identify) { identify_ = identify; }
 
   /// Returns whether there is a batch to post. The methods below are about that one.
   bool prepare(Bytes limit);
@@ -56,24 +55,27 @@ class Batcher {
  private:
   struct Item {
     Slice slice;
-    std::uint64_t series = 0;  // known once its batch is_itemised
+    std::optional<RecordIdentity> identity;  // once it is one record
+
+    [[nodiscard]] std::uint64_t series() const { return identity ? identity->series : 0; }
   };
-  using Items = std::vector<Item>;
+  using Items = std::deque<Item>;
   struct Batch {
-    Items items;               // in the queue's order
-    bool is_itemised = false;  // each item is one record
+    Items items;  // in the queue's order
     bool is_part = false;
+    std::uint64_t group = 0;  // what all its series have in common, once that is so
     unsigned failures = 0;
-    unsigned lone_failures = 0;      // those since the last of which another batch was taken
+    unsigned lone_failures = 0;      // those before which another batch had just been taken
     std::uint64_t taken_before = 0;  // batches, at its last failure
   };
   /// What is known of a refused batch until all its parts are done.
   struct Search {
-    Items again;   // for the next round
-    Items passed;  // older records, left out of that
-    unsigned refused_in_a_row = 0;
-    bool has_bad_series = false;
-    bool may_undo = false;  // so the receiver cannot be taken to have kept those
+    Items again;                                 // for the next round
+    Items passed;                                // older records, left out of that
+    std::map<std::uint64_t, unsigned> patience;  // by group: how many more may be refused alone
+    std::optional<WallTime> newest_bad;
+    WallTime oldest_taken = WallTime::max();
+    bool may_undo = false;  // so the receiver cannot be taken to have kept what was passed
   };
   struct Done {
     Slice slice;
@@ -81,20 +83,22 @@ class Batcher {
   };
 
   void add_batches(Bytes limit);
-  [[nodiscard]] bool needs_others() const;
-  void itemise(Batch& batch) const;
-  std::optional<Batch> take_half(Batch& batch);
+  Items take_waiting(Bytes limit);
+  void itemise(Items& items) const;
+  template <typename Key>
+  static std::optional<Batch> take_half(Batch& batch, Key key);
   Batch take_front();
   void note_bad(std::uint64_t series);
   void retry_newer(Batch batch);
+  void end_round();
   void go_on(Instant now);
   void put_back();
   void finish(const Item& item, std::optional<Drop> lost);
 
   Queue& queue_;
-  SeriesOf series_of_ = nullptr;
+  Identify identify_ = nullptr;
   std::deque<Slice> unsettled_;  // all that is on offer
-  std::deque<Slice> waiting_;    // of that, what is in no batch yet
+  Items waiting_;                // of that, what is in no batch yet
   std::deque<Batch> batches_;
   std::map<RecordNumber, Done> done_;
   Search search_;

@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "os/worker.hpp"
+
 namespace fifomux {
 namespace {
 
@@ -57,13 +59,13 @@ class HttpTransport final : public Transport {
 
   void configure(const HttpSettings& settings) {
     settings_ = settings;
+    ++reloads_;
     request_timeout_ = settings.timeout;
-    batcher_.set_series_of(settings.series_of);
+    batcher_.set_identify(settings.identify);
   }
 
   void pump() override {
     if (is_posting_ || timer_.active() || (!refusal_ && !batcher_.prepare(batch_limit_))) return;
-    if (link_.state == Link::State::kDown) read_credentials();
     is_posting_ = true;
     posted_at_ = loop_.now();
     const std::string body = refusal_ ? "" : batcher_.body();
@@ -103,13 +105,28 @@ class HttpTransport final : public Transport {
     return std::max(settings_.timeout, settings_.client.max_age);
   }
 
+  /// Beside the loop, since their files may be on a share that hangs.
   void read_credentials() {
-    try {
-      settings_.client = settings_.read_client();
-    } catch (const SettingError& error) {
-      if (!unreadable_.add(1, loop_.now())) return;
-      log::warning("{}: {}; the old credentials stay", ledger_.name(), error.what());
-    }
+    if (std::exchange(is_reading_, true)) return;
+    reader_.run([this, read = settings_.read_client, reloads = reloads_]() -> Worker::Report {
+      HttpClient::Settings fresh;
+      std::string fault = "a file of credentials has lost some of its lines";
+      try {
+        fresh = read();
+      } catch (const SettingError& error) {
+        fault = error.what();
+      }
+      return [this, fresh, fault, reloads] {
+        is_reading_ = false;
+        if (reloads != reloads_) return;
+        // A pipe reads as empty the second time, and so does a file that is being rewritten.
+        if (fresh.headers.size() >= settings_.client.headers.size()) {
+          settings_.client = fresh;
+        } else if (unreadable_.add(1, loop_.now())) {
+          log::warning("{}: {}; the old credentials stay", ledger_.name(), fault);
+        }
+      };
+    });
   }
 
   [[nodiscard]] Answer answer_in(const HttpClient::Reply& reply) const {
@@ -187,6 +204,7 @@ class HttpTransport final : public Transport {
       went_down(reply.error);
     } else {
       went_down(fmt::format("{}{}{}", words, remedy.empty() ? "" : ": ", remedy));
+      read_credentials();
     }
     timer_.set_after(std::max(back_off(), reply.retry_after));
   }
@@ -248,6 +266,9 @@ class HttpTransport final : public Transport {
   log::Tally refusals_;
   log::Tally remarks_;
   log::Tally unreadable_;
+  Worker reader_{loop_};
+  bool is_reading_ = false;
+  unsigned reloads_ = 0;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ struct HttpSettings {
   std::string url_for_unrepeatable;  // they are posted apart
   /// Without this, an error's body is taken for text, and a success's is ignored.
   Answer (*read_answer)(long status, std::string_view body) = nullptr;
-  Batcher::SeriesOf series_of = nullptr;
+  Batcher::Identify identify = nullptr;
   // Remedies, for wrong credentials and for a wrong path.
   std::string_view if_unauthorized;
   std::string_view if_not_found;

@@ -13,22 +13,33 @@
 namespace fifomux::test {
 namespace {
 
-/// A queue that is posted to a receiver of samples, whose records are SERIES@TIME.
+/// A queue that is posted to a receiver of samples, whose records are SERIES@TIME. Each ten
+/// thousand series are one metric.
 class PickyReceiver {
  public:
   using Sample = std::pair<int, int>;
   enum class Kind : std::uint8_t { kUndoes, kKeepsGood, kFails };
 
   explicit PickyReceiver(Kind kind) : kind_(kind) {
-    batcher_.set_series_of(
-        [](std::string_view record) -> std::uint64_t { return std::stoul(std::string(record)); });
+    batcher_.set_identify([](std::string_view record) {
+      const std::uint64_t series = std::stoul(std::string(take_until(record, '@')));
+      return RecordIdentity{series, series / 10'000,
+                            WallTime(Duration(std::stoi(std::string(record))))};
+    });
+  }
+
+  void add(int first, int end, int time, Owner owner = Owner::kHost) {
+    for (int each = first; each < end; ++each)
+      queued.add(fmt::format("{}@{}", each, time), 1, owner);
   }
 
   void post(int series, int first_time, int end_time) {
-    for (int time = first_time; time < end_time; ++time) {
-      for (int each = 0; each < series; ++each) queued.add(fmt::format("{}@{}", each, time));
-    }
-    for (requests = 0; requests < 5000 && batcher_.prepare(kMiB); ++requests) {
+    for (int time = first_time; time < end_time; ++time) add(0, series, time);
+    post();
+  }
+
+  void post(int most_requests = 5000) {
+    for (requests = 0; requests < most_requests && batcher_.prepare(limit); ++requests) {
       if (takes(batcher_.body())) {
         batcher_.taken(queued.now);
       } else if (kind_ == Kind::kFails) {
@@ -43,6 +54,7 @@ class PickyReceiver {
   Queued queued{{}, {.chunk = 4 * kKiB}};
   std::set<Sample> stored;
   int requests = 0;
+  Bytes limit = kMiB;
 
  private:
   bool takes(std::string_view body) {
@@ -97,6 +109,51 @@ TEST_CASE("a backlog that is too old takes few requests, and what follows it is 
   CHECK(receiver.queued.ledger.dropped(Drop::kRejected) == 17 * 2000);
 }
 
+TEST_CASE("a metric or a zone that is refused whole costs no other") {
+  PickyReceiver receiver(PickyReceiver::Kind::kUndoes);
+  const auto [first, owner] = GENERATE(std::pair(10'000, Owner::kHost), std::pair(50, Owner{7}));
+  receiver.is_bad = [](int series, int /*time*/) { return series >= 50; };
+  for (int time = 0; time < 10; ++time) {
+    receiver.add(0, 50, time);
+    receiver.add(first, first + 2000, time, owner);
+    receiver.post();
+    CHECK(receiver.requests < 60);
+  }
+  CHECK(receiver.stored.size() == 500);
+  CHECK(receiver.queued.ledger.sent() == 500);
+}
+
+TEST_CASE("the count is right where series have different numbers of records") {
+  PickyReceiver receiver(GENERATE(PickyReceiver::Kind::kUndoes, PickyReceiver::Kind::kKeepsGood));
+  receiver.is_bad = [](int series, int /*time*/) { return series == 950; };
+  receiver.add(0, 900, 1);
+  receiver.post(1000, 2, 3);
+  CHECK(receiver.stored.size() == 1899);
+  CHECK(receiver.queued.ledger.sent() == 1899);
+}
+
+TEST_CASE("what is too old is not taken for kept, though some series has nothing newer") {
+  PickyReceiver receiver(PickyReceiver::Kind::kUndoes);
+  receiver.is_bad = [](int /*series*/, int time) { return time == 1; };
+  receiver.add(0, 11, 1);
+  receiver.post(10, 2, 3);
+  CHECK(receiver.stored.size() == 10);
+  CHECK(receiver.queued.ledger.sent() == 10);
+}
+
+TEST_CASE("a failing series that fills many requests does not stop the others") {
+  PickyReceiver receiver(PickyReceiver::Kind::kFails);
+  receiver.limit = 256;
+  receiver.is_bad = [](int series, int /*time*/) { return series == 1; };
+  for (int tick = 0; tick < 10; ++tick) {
+    for (int time = 0; time < 2000; ++time) receiver.add(1, 2, tick * 2000 + time);
+    receiver.add(0, 1, tick);
+    receiver.post(30);
+  }
+  CHECK(receiver.stored.size() == 10);
+  CHECK(receiver.queued.ledger.dropped(Drop::kRejected) >= 14'000);
+}
+
 TEST_CASE("what keeps failing is dropped only while others are taken") {
   PickyReceiver receiver(PickyReceiver::Kind::kFails);
   const int series = GENERATE(2, 300);
@@ -118,7 +175,7 @@ TEST_CASE("a receiver that fails at random loses nothing") {
   bool is_failing = false;
   receiver.is_bad = [&](int /*series*/, int /*time*/) {
     if (std::exchange(request, receiver.requests) != receiver.requests)
-      is_failing = random() % 3 == 0;
+      is_failing = random() % 2 == 0;
     return is_failing;
   };
   for (int time = 0; time < 500; ++time, request = -1) receiver.post(5, time, time + 1);
