@@ -189,12 +189,11 @@ void Accumulator::send_window(Timestamp time, Sweep sweep, Zeros zeros) {
   window_.build_histograms(*catalog_);
   warn_of_negative_counts();
 
-  Snapshot::Contents contents{
-      .first_zero = window_.size(),
-      .quotients = {window_, *catalog_},
-      .time = time,
-      .span = last_span_,
-      .freshness = {arrivals_.last_block() + context_.lag, lifetime(), context_.lag}};
+  Snapshot::Contents contents{.first_zero = window_.size(),
+                              .quotients = {window_, *catalog_},
+                              .time = time,
+                              .span = last_span_,
+                              .freshness = {arrivals_.last_block() + context_.lag, lifetime()}};
   stamp_series(time);  // after the quotients, which need the slots that this clears
   if (zeros == Zeros::kYes) add_zeros(time);
   contents.first_stack = window_.size();

@@ -31,7 +31,7 @@ void DirectoryView::read_names() {
     for (const DirectoryEntry& each : read_directory(directory_, most_entries_)) {
       rest_ += std::chrono::microseconds(20);
       const auto rotation = read_rotation(each.name);
-      if (rotation && !rotation->is_compressed) names_.emplace(rotation->base, each.name);
+      if (rotation && !rotation->is_compressed) names_.emplace(rotation->base(), each.name);
     }
   } catch (const std::system_error&) {
     // A named file's directory may be one that can only be searched.

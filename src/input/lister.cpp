@@ -19,8 +19,7 @@ namespace {
 /// Such as io.80, which has no io.79 or io.81 beside it. `files` are in the order of their names.
 bool is_lone_number(const Rotation& rotation, const std::vector<Listing::File>& files) {
   const auto is_there = [&](std::int64_t age) {
-    const std::size_t stem = rotation.keeps_extension ? rotation.base.rfind('.') : SIZE_MAX;
-    const std::string name = fmt::format("{}.{}", rotation.base.substr(0, stem), age);
+    const std::string name = fmt::format("{}.{}", rotation.stem, age);
     const auto found = std::ranges::lower_bound(files, name, {}, &Listing::File::name);
     return found != files.end() && found->name.starts_with(name);
   };
@@ -96,15 +95,15 @@ void Lister::add_files(Listing& listing, std::vector<Listing::File> files) {
   std::set<std::string> rotated;
   for (const Listing::File& file : files) {
     const auto rotation = read_rotation(file.name);
-    // Its base is missing for a moment at each rotation.
-    const bool has_base =
-        rotation && (rotated_.contains(rotation->base) ||
-                     std::ranges::binary_search(files, rotation->base, {}, &Listing::File::name));
-    if (!rotation || (rotation->keeps_extension && !has_base)) {
+    if (!rotation) {
       listing.files.push_back(file);
       continue;
     }
-    if (has_base) rotated.insert(rotation->base);
+    const std::string base = rotation->base();
+    // Its base is missing for a moment at each rotation.
+    const bool has_base = rotated_.contains(base) ||
+                          std::ranges::binary_search(files, base, {}, &Listing::File::name);
+    if (has_base) rotated.insert(base);
     if ((!has_base || is_lone_number(*rotation, files)) &&
         listing.problems.size() <= kMostProblems) {
       listing.problems.push_back(

@@ -25,32 +25,21 @@ bool is_date(std::string_view text) {
          std::ranges::count_if(text, is_digit) >= 8;
 }
 
-std::optional<Rotation> read_number_or_date(std::string_view name, bool is_compressed) {
-  for (std::size_t at = 1; (at = name.find_first_of("-._", at)) != std::string_view::npos; ++at) {
-    const std::string_view ending = name.substr(at + 1);
-    const auto age = is_date(ending) ? 0 : name[at] == '.' ? parse_int64(ending) : std::nullopt;
-    if (age) return Rotation{std::string(name.substr(0, at)), *age, is_compressed};
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 std::optional<Rotation> read_rotation(std::string_view name) {
   const bool is_compressed =
       take_ending(name, {".gz", ".bz2", ".xz", ".zst", ".lz4", ".zip", ".Z"});
-  if (take_ending(name, {".old", ".bak", "~"}))
-    return Rotation{std::string(name), 0, is_compressed};
-  if (auto rotation = read_number_or_date(name, is_compressed)) return rotation;
+  if (take_ending(name, {".old", ".bak", "~"})) return Rotation{name, 0, is_compressed};
   // logrotate's `extension` stays at the end. Any other ending is a metric's, as in cpu.1.idle.
   std::string_view stem = name;
   take_ending(stem, {".log", ".txt", ".out", ".dat", ".csv", ".tsv", ".json", ".jsonl", ".trace"});
-  if (auto rotation = read_number_or_date(stem, is_compressed)) {
-    rotation->base += name.substr(stem.size());
-    rotation->keeps_extension = !is_compressed;
-    return rotation;
+  for (std::size_t at = 1; (at = stem.find_first_of("-._", at)) != std::string_view::npos; ++at) {
+    const std::string_view ending = stem.substr(at + 1);
+    const auto age = is_date(ending) ? 0 : stem[at] == '.' ? parse_int64(ending) : std::nullopt;
+    if (age) return Rotation{stem.substr(0, at), *age, is_compressed, name.substr(stem.size())};
   }
-  return is_compressed ? std::optional(Rotation{std::string(name), 0, true}) : std::nullopt;
+  return is_compressed ? std::optional(Rotation{name, 0, true}) : std::nullopt;
 }
 
 }  // namespace fifomux

@@ -166,7 +166,6 @@ class ClosedWindow {
   struct Freshness {
     Instant arrived;                   // when its last block came, by its input's clock
     Duration lasts = Duration::max();  // after this the next window is overdue
-    Duration lag{};                    // how long before `arrived` that block was printed
   };
   [[nodiscard]] virtual Freshness freshness() const { return {}; }
   /// In order of first appearance.

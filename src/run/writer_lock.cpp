@@ -15,6 +15,15 @@ WriterLock::WriterLock(const std::string& destination) {
   path_ = path.parent_path() / ('.' + path.filename().string() + ".lock");
   file_ = Fd(::open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
   if (!file_ || try_lock(file_.get())) return;
+  // A stranger's is no lock, in a directory that is open to all.
+  struct stat lock {};
+  struct stat directory {};
+  if (::fstat(file_.get(), &lock) == 0 && lock.st_uid != 0 && lock.st_uid != ::geteuid() &&
+      ::stat(std::filesystem::absolute(path).parent_path().c_str(), &directory) == 0 &&
+      (directory.st_mode & S_IWOTH) != 0) {
+    file_.reset();
+    return;
+  }
   throw SettingError(destination +
                      ": another fifomux-run writes to it; stop that, or name another");
 }

@@ -35,7 +35,7 @@ class OneLiner(live.Test):
             servers.wait_for_equal(lambda: server.query("writes_total", by="key"), {"workload": 1234})
         self.assert_no_warning(daemon, runner)
         # Neither its last printing nor its dump at exit may add to that.
-        self.assertIn("} 1234 ", servers.get(port, "/metrics")[1])
+        self.assertIn("} 1234\n", servers.get(port, "/metrics")[1])
 
     def test_exact_totals_in_prometheus(self):
         self.check_prometheus()

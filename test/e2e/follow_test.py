@@ -137,7 +137,7 @@ class Follow(harness.Test):
 
     def test_a_copy_that_keeps_its_extension_is_no_new_metric(self):
         daemon = self.follow()
-        self.append("net.0.out", "x 7\n\n")
+        self.append("cpu.0.idle", "x 7\n\n")
         for turn in (1, 2, 3):
             self.append("io.log", f"k{turn} {turn}\n\n")
             daemon.out.wait_for_line(f"io.log.k{turn}")
@@ -148,7 +148,7 @@ class Follow(harness.Test):
             os.truncate(self.root / "io.log", 0)
         self.append("marker", "x 1\n\n")
         rows = {f"io.log.{key}{turn}": turn for key in ("k", "last") for turn in (1, 2, 3)}
-        daemon.out.wait_for_totals({**rows, "net.0.out.x": 7, "marker.x": 1})
+        daemon.out.wait_for_totals({**rows, "cpu.0.idle.x": 7, "marker.x": 1})
         self.assertEqual(daemon.log.matching("warning"), [])
 
     def test_a_named_file_is_waited_for_and_a_rule_chooses_zones(self):

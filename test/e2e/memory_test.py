@@ -33,7 +33,7 @@ def kib_of(daemon, field):
 def scrape_has(port, text):
     """Reads no more than a million lines, since a zone's histograms can make gigabytes of them."""
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}/metrics") as body:
-        return sum(text.encode() in line for line in itertools.islice(body, 1_000_000))
+        return sum(line.endswith(text.encode()) for line in itertools.islice(body, 1_000_000))
 
 
 def has_unread(writer):
@@ -94,7 +94,7 @@ class HostileZones(Test):
 
         expected = {"a_host.all": ticks, **{f"a_host.new{tick}": tick for tick in range(1, ticks + 1)}}
         if scraped:
-            wait_for(lambda: scrape_has(port, f'"new{ticks}"}} {ticks} '), "the host's last key")
+            wait_for(lambda: scrape_has(port, f'"new{ticks}"}} {ticks}\n'), "the host's last key")
         lines = (top / ".points").read_text
         servers.wait_for_equal(lambda: harness.totals(map(harness.parse_point, lines().splitlines())), expected)
         growth = (kib_of(daemon, "VmHWM") - before) * 1024

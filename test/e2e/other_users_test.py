@@ -129,6 +129,15 @@ class Locks(Test):
                 self.write(fifo, block({"x": 1}))
                 daemon.out.wait_for_totals({"io.x": 1})
 
+    def test_nor_does_a_strangers_lock_file_keep_the_runner_out(self):
+        shared = self.directory("shared", mode=0o1777)
+        with open(self.file("shared/.io.lock", "")) as lock:
+            os.fchown(lock.fileno(), STRANGER, STRANGER)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            daemon = self.start(shared)
+            self.runner(shared / "io")
+            daemon.out.wait_for_totals({"io.x": 1})
+
     def test_a_daemon_of_another_account_is_still_kept_out(self):
         self.need_feature("linux")
         top = self.directory("top", 0, DAEMON, 0o750)

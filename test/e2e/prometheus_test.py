@@ -40,8 +40,6 @@ def parse(text):
             assert len(dict(labels)) == len(labels) and all(value for _, value in labels), line
             key = (name, *sorted(labels))
             assert key not in samples, f"a twin: {line}"
-            value, _, stamp = value.partition(" ")
-            assert not stamp or (kind != "gauge" and 0 <= time.time() - int(stamp) / 1000 < 300), line
             samples[key] = float(value)
     return samples
 
@@ -144,10 +142,7 @@ class RealPrometheus(Test):
         harness.wait_for(lambda: 7 < answer(quantile, reads="[8, 16)")[None] <= 15, "a bucket that is new")
         self.assertEqual(answer("io_ops_rate").keys(), {"busy", "gone"})
         servers.wait_for_equal(lambda: answer("io_ops_rate", keys=["busy"]).keys(), {"busy"})
-        # Until its aggregation is overdue it has two samples, from which Prometheus extrapolates.
-        rare = "increase(io_errors_total[5m])"
-        self.assertTrue(1 <= answer(rare)["rare"] <= 1.5)
-        harness.wait_for(lambda: abs(answer(rare)["rare"] - 1) <= 0.25, rare, harness.DEADLINE * 2)
+        self.assertAlmostEqual(answer("increase(io_errors_total[5m])")["rare"], 1, delta=0.25)
 
 
 class Series(Test):
@@ -412,7 +407,7 @@ class Clients(Test):
         tracer = threading.Thread(target=last.write, args=(harness.block({"k" * 200: 1}) * 20000,), daemon=True)
         tracer.start()
         harness.wait_for(lambda: not tracer.is_alive(), "the writer")
-        harness.wait_for(lambda: re.search(r"} 20000 \d+\n$", self.text()[-50:]), "a second client to see it")
+        harness.wait_for(lambda: self.text().endswith("} 20000\n"), "a second client to see the last block")
 
         # The end of the stalled answer is new, so the answer was still being made while the writer wrote.
         expected = {series("big_total", path=path): value for path, value in rows.items()}

@@ -9,14 +9,17 @@ from support import harness, servers
 OUTAGE = 30
 TICKS = 48
 # Each tick is 7 calls, and 10 latencies of which the slowest tenth is in [65536, 131072).
+# It counts its ticks, since the kernel may skip one while another BPF program is at work.
 SCRIPT = f"""interval:s:1 {{
     unroll(7) {{ @calls["read"] = count(); }}
     unroll(6) {{ @usecs = hist(100); }}
     unroll(3) {{ @usecs = hist(3000); }}
     @usecs = hist(70000);
     print(@calls); print(@usecs); clear(@calls); clear(@usecs);
+    @ticks++;
+    if (@ticks == {TICKS}) {{ exit(); }}
 }}
-interval:ms:{TICKS}500 {{ exit(); }}"""
+END {{ clear(@ticks); }}"""
 
 
 class Outage(harness.Test):

@@ -30,24 +30,20 @@ class Rates(harness.Test):
         def ask(query, **more):
             return prometheus.query(query, by="key", **more)
 
-        harness.wait_for(lambda: ask("count_over_time(io_n_total[1m])").get("steady", 0) >= 9, "some scrapes")
+        harness.wait_for(lambda: ask("count_over_time(io_n_total[1m])").get("steady", 0) >= 12, "some scrapes")
         now = time.time()
-        # The median, since a busy machine can make a tick late. With the scrape's time, none is near.
-        for query in ("irate(io_n_total[6s])", "rate(io_n_total[5s])"):
-            rates = [ask(query, time=now - 2 - ago / 2)["steady"] for ago in range(9)]
-            self.assertLess(sorted(abs(rate - 110) for rate in rates)[4], 3, (query, rates))
+        # At every phase, up to the present. Whole ticks would give 73 to 147, and 98 to 122.
+        for query in ("irate(io_n_total[6s])", "rate(io_n_total[6s])"):
+            rates = [ask(query, time=now - ago / 10)["steady"] for ago in range(60)]
+            self.assertLess(sorted(abs(rate - 110) for rate in rates)[29], 3, (query, rates))
+            self.assertLess(max(abs(rate - 110) for rate in rates), 11, (query, rates))
         self.assertEqual(ask("rate(io_n_total[6s])")["early"], 0)
         self.assertEqual(ask("io_n_total")["early"], 15)
 
         runner.terminate()
         servers.wait_for_equal(lambda: ask("rate(io_n_total[8s])").get("steady"), 0)
+        self.assertEqual(ask("io_n_total")["steady"] % 110, 0)
         harness.wait_for(lambda: not ask("io_n_total"), "the series to end", harness.DEADLINE * 2)
-        refused = [
-            line
-            for line in servers.get(prometheus.port, "/metrics")[1].splitlines()
-            if line.startswith("prometheus_target_scrapes_sample_")
-        ]
-        self.assertEqual({line.split()[1] for line in refused}, {"0"}, refused)
 
 
 if __name__ == "__main__":

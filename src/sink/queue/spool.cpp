@@ -63,11 +63,13 @@ std::vector<std::string> stranded_spools(const std::string& path,
                          [&](const auto& each) { return format_of(each) == format_of(name); });
     warnings.push_back(fmt::format(
         "{}: points wait in this spool, whose sink is no longer configured; to send them, {}; or "
-        "else remove it",
+        "else remove it{}",
         entry->path().string(),
-        heirs.empty()
-            ? "add that sink again"
-            : fmt::format("stop fifomux, and rename it to {}", fmt::join(heirs, " or "))));
+        heirs.empty() ? "add that sink again"
+                      : fmt::format("stop fifomux, and rename it to {}", fmt::join(heirs, " or ")),
+        format_of(name) == "prometheus" ? "; Prometheus itself refuses them once it has newer "
+                                          "samples, unless it has an out_of_order_time_window"
+                                        : ""));
   }
   return warnings;
 }

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
+#include <cmath>
 #include <utility>
+#include <vector>
 
 namespace fifomux {
 namespace {
-
-using namespace std::chrono_literals;
 
 void write_heading(const MetricFamily& family, std::string& out) {
   constexpr std::array<std::string_view, 3> kTypeNames{"counter", "gauge", "histogram"};
@@ -21,23 +21,50 @@ void write_heading(const MetricFamily& family, std::string& out) {
                  kTypeNames[static_cast<std::size_t>(family.type)]);
 }
 
-void read_histogram(const StoredSeries& series, std::string_view stamp,
-                    Exposition::Progress& progress) {
+/// How much of its last tick a total shows. A scrape sees the tick's growth spread over the period
+/// that follows. Otherwise a rate would depend on how many ticks fall between two scrapes. To give
+/// each total its tick's time would not do: Prometheus takes uneven steps for a series' ends.
+double part_shown(const StoredSeries& series, Instant now) {
+  const AggregationTimes& ticks = *series.aggregation;
+  const std::chrono::duration<double> passed = now - ticks.began;
+  const bool is_whole = series.family->type == MetricType::kGauge || series.tick != ticks.tick ||
+                        passed >= ticks.period;
+  return is_whole ? 1 : passed / ticks.period;
+}
+
+/// A count stays an integer, and its first event shows at once.
+Number part_way(Number from, const Number& to, double part) {
+  if (part == 1) return to;
+  const Number growth = Number(to) -= from;
+  if (!growth.is_integer()) return from += growth.times(part);
+  const auto some = static_cast<Int128>(std::ceil(growth.to_double() * part));
+  return std::min(from += Number(some), to);
+}
+
+void read_histogram(const StoredSeries& series, Instant now, Exposition::Progress& progress) {
   const std::string_view name = series.family->name;
+  const Histogram& histogram = series.distribution->histogram;
+  const Histogram& before = series.distribution->before;
+  const BoundList& bounds = *series.distribution->bounds->list();
   const bool is_zero = series.shown == StoredSeries::Shown::kZeroIsDue;
-  const Histogram none;
-  const Histogram& histogram = is_zero ? none : series.distribution->histogram;
+  const auto shown = [&, part = part_shown(series, now)](const Number& from, const Number& to) {
+    return is_zero ? "0" : part_way(from, to, part).text();
+  };
+  std::vector<Int128> earlier;
+  for_each_total(before, bounds,
+                 [&](const Bound& /*bound*/, Int128 total) { earlier.push_back(total); });
   progress.bucket_start = fmt::format("{}_bucket{{{},le=\"", name, series.labels);
-  for_each_total(
-      histogram, *series.distribution->bounds->list(), [&](const Bound& bound, Int128 total) {
-        progress.bucket_ends.push_back(fmt::format("{}\"}} {}{}\n", bound.text, total, stamp));
-      });
-  progress.bucket_ends.push_back(fmt::format("+Inf\"}} {}{}\n", histogram.count(), stamp));
-  progress.ending =
-      fmt::format("{}_count{{{}}} {}{}\n", name, series.labels, histogram.count(), stamp);
-  if (const Number* sum = series.distribution->histogram.sum()) {
-    fmt::format_to(std::back_inserter(progress.ending), "{}_sum{{{}}} {}{}\n", name, series.labels,
-                   is_zero ? "0" : sum->text(), stamp);
+  auto from = earlier.begin();
+  for_each_total(histogram, bounds, [&](const Bound& bound, Int128 total) {
+    progress.bucket_ends.push_back(
+        fmt::format("{}\"}} {}\n", bound.text, shown(Number(*from++), Number(total))));
+  });
+  const std::string count = shown(Number(before.count()), Number(histogram.count()));
+  progress.bucket_ends.push_back(fmt::format("+Inf\"}} {}\n", count));
+  progress.ending = fmt::format("{}_count{{{}}} {}\n", name, series.labels, count);
+  if (const Number* sum = histogram.sum()) {
+    fmt::format_to(std::back_inserter(progress.ending), "{}_sum{{{}}} {}\n", name, series.labels,
+                   shown(before.sum() != nullptr ? *before.sum() : Number(), *sum));
   }
 }
 
@@ -66,40 +93,18 @@ std::string Exposition::encode_labels(std::span<const Tag> labels, MetricType /*
   return text;
 }
 
+void Exposition::beginning_tick(StoredSeries& series) {
+  series.before = series.value;
+  if (series.distribution) series.distribution->before = series.distribution->histogram;
+}
+
 void Exposition::added(StoredSeries& series, std::uint32_t points) {
   ledger_.produce(points);
   ledger_.send(points);
-  // Prometheus takes no second value for a time that it has had.
-  const AggregationTimes& ticks = *series.aggregation;
-  series.last_pushed = ticks.printed > series.last_pushed ? ticks.printed : ticks.added;
   if (series.shown != StoredSeries::Shown::kNothing) return;
   const bool shows_zero =
       start_ == Start::kZero && has_been_scraped_ && series.family->type != MetricType::kGauge;
   series.shown = shows_zero ? StoredSeries::Shown::kZeroIsDue : StoredSeries::Shown::kValue;
-  const WallTime earlier = ticks.ended_printed;
-  const Duration lead = earlier != WallTime() ? series.last_pushed - earlier : 1s;
-  series.first_pushed = series.last_pushed - std::clamp<Duration>(lead, 1ms, 1min);
-}
-
-/// A total is shown with the last time at which it is known to have been right. With the scrape's
-/// time, a rate would depend on how many ticks fall between two scrapes.
-std::string Exposition::stamp_of(StoredSeries& series, Moment now) const {
-  // Prometheus ends a series at once only if its last sample had no time of its own.
-  const auto idle = now.steady - series.updated;
-  if (series.family->type == MetricType::kGauge || idle > store_.expire() / 4 * 3) return {};
-  if (series.shown == StoredSeries::Shown::kZeroIsDue) {
-    return fmt::format(" {}", series.first_pushed.time_since_epoch().count());
-  }
-  const AggregationTimes& ticks = *series.aggregation;
-  const auto silence = now.steady - ticks.ended;
-  WallTime time =
-      silence >= StoredSeries::kLongestTick ? ticks.ended_printed : ticks.earlier_printed;
-  // Once a tick is half a period late, time goes on without it, but leaves room for the next.
-  if (silence > std::min<Duration>(series.lasts / 2, kOldestPrinted)) {
-    time = now.wall - std::min<Duration>(series.lasts / 3, 15s);
-  }
-  series.last_pushed = std::min(std::max(series.last_pushed, time), now.wall);
-  return fmt::format(" {}", series.last_pushed.time_since_epoch().count());
 }
 
 bool Exposition::expire(Instant now) {
@@ -109,24 +114,24 @@ bool Exposition::expire(Instant now) {
   });
 }
 
-bool Exposition::write(Progress& progress, std::size_t enough, Moment now, std::string& out) {
+bool Exposition::write(Progress& progress, std::size_t enough, Instant now, std::string& out) {
   has_been_scraped_ |= progress.is_recorded;
   if (write_buckets(progress, enough, out)) return true;
   return store_.index().walk(progress.cursor, [&](StoredSeries& series) -> SeriesIndex::Visit {
     const MetricFamily& family = *series.family;
     if (series.shown == StoredSeries::Shown::kNothing) return {};
-    if (family.type == MetricType::kGauge && series.is_stale(now.steady)) return {};
+    if (family.type == MetricType::kGauge && series.is_stale(now)) return {};
     if (progress.heading != family.name) {
       progress.heading = family.name;
       write_heading(family, out);
     }
-    const std::string stamp = stamp_of(series, now);
     if (series.distribution) {
-      read_histogram(series, stamp, progress);
+      read_histogram(series, now, progress);
     } else {
-      fmt::format_to(std::back_inserter(out), "{}{{{}}} {}{}\n", family.name, series.labels,
-                     series.shown == StoredSeries::Shown::kZeroIsDue ? "0" : series.value.text(),
-                     stamp);
+      fmt::format_to(std::back_inserter(out), "{}{{{}}} {}\n", family.name, series.labels,
+                     series.shown == StoredSeries::Shown::kZeroIsDue
+                         ? "0"
+                         : part_way(series.before, series.value, part_shown(series, now)).text());
     }
     if (progress.is_recorded) series.shown = StoredSeries::Shown::kValue;
     return {.pauses = write_buckets(progress, enough, out)};

@@ -38,13 +38,13 @@ class Exposition final : private TotalsNaming, private SeriesStore::Listener {
     std::string ending;
   };
   /// Appends about `enough` bytes. Returns false once there is no more.
-  bool write(Progress& progress, std::size_t enough, Moment now, std::string& out);
+  bool write(Progress& progress, std::size_t enough, Instant now, std::string& out);
 
  private:
   [[nodiscard]] std::string encode_labels(std::span<const Tag> labels,
                                           MetricType type) const override;
+  void beginning_tick(StoredSeries& series) override;
   void added(StoredSeries& series, std::uint32_t points) override;
-  std::string stamp_of(StoredSeries& series, Moment now) const;
 
   Ledger& ledger_;
   SeriesStore store_;

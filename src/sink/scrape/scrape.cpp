@@ -59,7 +59,7 @@ void Scrape::answer(const HttpRequest& request) {
   const std::string_view status = error_status(request);
   std::string body = status.empty() ? "" : "GET /metrics is all there is.\n";
   progress_.is_recorded = request.method == "GET";
-  more_ = status.empty() && exposition_.write(progress_, kScrapeStep, loop_.moment(), body);
+  more_ = status.empty() && exposition_.write(progress_, kScrapeStep, loop_.now(), body);
   chunked_ = more_ && request.takes_chunks;
   if (status.empty() && request.takes_gzip && Gzip::is_available()) gzip_.emplace();
   compress_part(body);
@@ -93,7 +93,7 @@ void Scrape::add_body(const std::string& body) {
 void Scrape::write() {
   if (out_.empty()) {
     std::string body;
-    more_ = exposition_.write(progress_, kScrapeStep, loop_.moment(), body);
+    more_ = exposition_.write(progress_, kScrapeStep, loop_.now(), body);
     compress_part(body);
     add_body(body);
   }

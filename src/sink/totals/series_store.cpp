@@ -96,11 +96,12 @@ void SeriesStore::begin_window(const ClosedWindow& window, const Targets& known,
   const Instant arrived = window.freshness().arrived;
   if (std::chrono::abs(arrived - current_->arrived) >= kSameTick) {
     current_->arrived = arrived;
-    ++current_->tick;
+    if (current_->tick++ > 0) {
+      const auto gap = std::chrono::round<Duration>(now.steady - current_->began);
+      current_->period = std::min({gap, std::exchange(current_->gap, gap), expire_ / 3});
+    }
+    current_->began = now.steady;
   }
-  const auto age = std::chrono::round<Duration>(now.steady - arrived) + window.freshness().lag;
-  current_->added = now.wall;
-  current_->printed = age > Duration::zero() && age < kOldestPrinted ? now.wall - age : now.wall;
   const Timestamp time = window.time() - now.wall > kFarthestAhead
                              ? std::chrono::floor<std::chrono::seconds>(now.wall)
                              : window.time();
@@ -173,6 +174,8 @@ void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points,
       target->series = std::move(found);
     }
     StoredSeries& series = *target->series;
+    if (series.aggregation != current_ || series.tick != current_->tick)
+      listener_.beginning_tick(series);
     if (series.aggregation != current_) series.aggregation = current_;
     series.tick = current_->tick;
     series.time = current_->time;
@@ -190,7 +193,6 @@ void SeriesStore::end_window(Instant now) {
   if (aggregation &&
       std::exchange(aggregation->ended_tick, aggregation->tick) != aggregation->tick) {
     aggregation->ended = now;
-    aggregation->earlier_printed = std::exchange(aggregation->ended_printed, aggregation->printed);
   }
 }
 

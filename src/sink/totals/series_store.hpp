@@ -14,9 +14,6 @@
 
 namespace fifomux {
 
-/// Prometheus's queries look five minutes back, so a scrape shows no time that is older than this.
-inline constexpr std::chrono::minutes kOldestPrinted{3};
-
 struct StoreSettings {
   std::size_t max_series = 1'000'000;
   Duration expire = std::chrono::minutes(15);
@@ -31,6 +28,8 @@ class SeriesStore {
    public:
     virtual ~Listener() = default;
 
+    /// Comes before the first point that a tick adds to it.
+    virtual void beginning_tick(StoredSeries& /*series*/) {}
     /// Comes when the series has the point's time, but still its old total. Returns false if its
     /// labels are too long for the sink.
     virtual bool adding(StoredSeries& /*series*/) { return true; }
@@ -62,8 +61,6 @@ class SeriesStore {
   void forget(const Catalog& catalog, std::span<const SeriesId> series);
   /// Whether it is a stale gauge, or has had no point for `expire`.
   [[nodiscard]] bool has_expired(const StoredSeries& series, Instant now) const;
-
-  [[nodiscard]] Duration expire() const { return expire_; }
 
   /// For walking through the series.
   [[nodiscard]] SeriesIndex& index() { return index_; }

@@ -16,18 +16,16 @@ namespace fifomux {
 /// When the windows of one aggregation came, which tells whether a series has dropped out of them.
 /// One tick can give several windows.
 struct AggregationTimes {
-  std::uint64_t tick = 0;        // counts its ticks
-  Instant arrived;               // when the blocks of that tick came
-  std::uint64_t ended_tick = 0;  // the last tick of which a whole window has been added
-  Instant ended;                 // when the first window of that tick had been added
-  Timestamp time;                // of its last window
-  Timestamp earlier_time;        // of the last window with another time, if there was one
-  WallTime added;                // when its last window was
-  // When that was printed, and ended_tick, and the tick that ended before it.
-  WallTime printed;
-  WallTime ended_printed;
-  WallTime earlier_printed;
-  bool has_series = true;  // false once it has forgotten them all
+  std::uint64_t tick = 0;          // counts its ticks
+  Instant arrived;                 // when the blocks of that tick came
+  Instant began;                   // when its first window was added
+  Duration gap = Duration::max();  // before that
+  Duration period{};               // the shorter of the last two gaps
+  std::uint64_t ended_tick = 0;    // the last tick of which a whole window has been added
+  Instant ended;                   // when the first window of that tick had been added
+  Timestamp time;                  // of its last window
+  Timestamp earlier_time;          // of the last window with another time, if there was one
+  bool has_series = true;          // false once it has forgotten them all
 };
 
 /// How many series each zone has.
@@ -39,16 +37,16 @@ struct MetricFamily;
 struct StoredSeries {
   struct Distribution {
     Histogram histogram;
+    Histogram before;
     std::shared_ptr<SharedBounds> bounds;
     std::shared_ptr<const BoundList> bounds_pushed;
   };
   enum class Shown : std::uint8_t { kNothing, kZeroIsDue, kValue, kEnd };
 
-  /// All the windows of one tick have come within this time.
-  static constexpr std::chrono::milliseconds kLongestTick{500};
-
   /// Whether a gauge's key has stopped appearing, or its whole aggregation has.
   [[nodiscard]] bool is_stale(Instant now) const {
+    // All the windows of one tick have come within this time.
+    constexpr std::chrono::milliseconds kLongestTick{500};
     if (!aggregation) return true;  // there was no memory for its first point
     const bool is_missing =
         tick + 1 < aggregation->ended_tick ||
@@ -63,6 +61,7 @@ struct StoredSeries {
   }
 
   Number value;
+  Number before;                               // its last tick; only a scrape keeps this
   std::unique_ptr<Distribution> distribution;  // of a histogram
   const MetricFamily* family = nullptr;        // none once it has been removed
   std::string_view labels;                     // encoded

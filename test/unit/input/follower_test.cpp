@@ -20,10 +20,10 @@ TEST_CASE("the names of rotated files") {
   for (const char* name :
        {"disk.io.1", "disk.io.12.gz", "disk.io.gz", "disk.io-20310304", "disk.io.2031-03-04.zst",
         "disk.io.2031-03-04_09", "disk.io.old", "disk.io~"}) {
-    CHECK(read_rotation(name).value_or(Rotation()).base == "disk.io");
+    CHECK(read_rotation(name).value_or(Rotation()).base() == "disk.io");
   }
   for (const char* name : {"disk.io.1.log", "disk.io.2.log.gz", "disk.io-20310304.log"}) {
-    CHECK(read_rotation(name).value_or(Rotation()).base == "disk.io.log");
+    CHECK(read_rotation(name).value_or(Rotation()).base() == "disk.io.log");
   }
   for (const char* name : {"io", "io.log", "io.sda1", "cpu-3", "nfs.4.ops", "tcp_80", "1"}) {
     CHECK(!read_rotation(name));

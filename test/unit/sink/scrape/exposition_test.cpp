@@ -1,6 +1,8 @@
 #include "sink/scrape/exposition.hpp"
 
+#include <cmath>
 #include <map>
+#include <random>
 
 #include "unit/support/catch.hpp"
 #include "unit/support/driver.hpp"
@@ -36,9 +38,8 @@ class Scraped {
   /// By name and labels, without the source.
   std::map<std::string, double> scrape(bool is_recorded = true) {
     std::string text;
-    stamps.clear();
     Exposition::Progress progress{is_recorded};
-    while (exposition_.write(progress, text.size() + 100, input_.now, text)) continue;
+    while (exposition_.write(progress, text.size() + 100, input_.now.steady, text)) continue;
     std::map<std::string, double> samples;
     for (std::string_view rest = text; !rest.empty();) {
       std::string line(take_until(rest, '\n'));
@@ -46,16 +47,9 @@ class Scraped {
       const std::size_t source = line.find("source=");
       line.erase(source, line.find_first_of(",}", source) - source);
       samples[line.substr(0, line.find(' '))] = std::stod(line.substr(line.find(' ')));
-      if (line.find(' ') != line.rfind(' ')) {
-        stamps[line.substr(0, line.find(' '))] = Duration(std::stoll(line.substr(line.rfind(' '))));
-      }
     }
     return samples;
   }
-
-  [[nodiscard]] Duration now() const { return input_.now.wall.time_since_epoch(); }
-
-  std::map<std::string, Duration> stamps;  // in the last scrape
 
  private:
   Windows windows_;
@@ -168,37 +162,42 @@ TEST_CASE("and it outlasts intervals that are shorter than a tick") {
   }
 }
 
-TEST_CASE("between any two scrapes, a steady counter grows at its true rate") {
-  const auto [period, every] = GENERATE(std::pair(10, 15), std::pair(60, 15), std::pair(1, 7));
-  Scraped host(GENERATE("stat: [sum, max]", "{stat: [sum, max], interval: 20s}"));
-  const std::string name = "x_n_total{}";
-  std::map<Duration, double> stored;
+TEST_CASE("between any two scrapes, a steady total grows at its true rate, and it ends exact") {
+  const auto [period, every] = GENERATE(std::pair(10, 15), std::pair(60, 15), std::pair(2, 7));
+  const std::string settings = GENERATE("stat: [sum, max]", "{stat: [sum, max], interval: 60s}");
+  Scraped host(settings);
+  const std::string tick = fmt::format("@n: {}\n\n@us: \n", 110 * period) +
+                           map_buckets({{"[2, 4)", 100 * period}, {"[4, 8)", 10 * period}});
+  const std::map<std::string, double> rates{
+      {"x_n_total{}", 110}, {"x_us_count{}", 110}, {"x_us_bucket{,le=\"3\"}", 100}};
+  std::map<std::string, double> last;
   for (int second = 0; second < 600; ++second) {
-    host.tick(second % period == 0 ? fmt::format("@n: {}\n\n", 110 * period) : "");
+    host.tick(second % period == 0 ? tick : "");
     if (second % every != 3 || second < 200) continue;
-    const double value = host.scrape().at(name);
-    CHECK(host.stamps.size() == 1);
-    REQUIRE(stored.emplace(host.stamps.at(name), value).first->second == value);
+    const auto before = std::exchange(last, host.scrape());
+    for (const auto& [name, rate] : rates) {
+      if (!before.empty()) REQUIRE(std::abs(last.at(name) - before.at(name) - rate * every) <= 1);
+    }
+    CHECK(last.at("x_n_max{}") == 110 * period);
   }
-  REQUIRE(stored.size() > 5);
-  for (auto [time, value] : stored) {
-    const auto [first_time, first_value] = *stored.begin();
-    CHECK((value - first_value) * 1000 == 110.0 * static_cast<double>((time - first_time).count()));
-  }
+  for (int second = 0; second < 120; ++second) host.tick("");
+  for (const auto& [name, rate] : rates) CHECK(host.scrape().at(name) == rate * 600);
 }
 
-TEST_CASE("an idle counter's time goes on, and it has none before it expires") {
+TEST_CASE("however the ticks come, a total never falls, nor runs ahead of what was printed") {
+  std::mt19937 random(GENERATE(1U, 2U, 3U));
   Scraped host({});
-  const std::string idle = "x_total{,key=\"b\"}";
-  host.tick("\na 1\nb 1\n\n").tick("\na 1\n\n").tick("\na 1\n\n").scrape();
-  CHECK(host.stamps.at(idle) == host.stamps.at("x_total{,key=\"a\"}"));
-  CHECK(host.now() - host.stamps.at(idle) == 1s);
-  for (int second = 0; second < 600; ++second) host.tick("");
-  CHECK(host.scrape().at(idle) == 1);
-  CHECK(host.now() - host.stamps.at(idle) <= 1min);
-  for (int second = 0; second < 100; ++second) host.tick("");
-  CHECK(host.scrape().at(idle) == 1);
-  CHECK(host.stamps.empty());
+  double printed = 0;
+  double shown = 0;
+  for (int second = 0; second < 2000; ++second) {
+    const auto count = random() % 4 == 0 || second == 0 ? 1 + random() % 1000 : 0;
+    host.tick(count > 0           ? fmt::format("@[a]: {}\n\n", count)
+              : random() % 9 == 0 ? "@[b]: 1\n\n"
+                                  : "");
+    printed += static_cast<double>(count);
+    const double before = std::exchange(shown, host.scrape().at("x_total{,key=\"a\"}"));
+    REQUIRE((before <= shown && shown <= printed));
+  }
 }
 
 TEST_CASE("under start=zero, what is born after a scrape shows 0 in the next") {
