@@ -229,12 +229,15 @@ class FileDestination final : public Destination {
 
 }  // namespace
 
+const std::string& without_strangers_link(const std::string& path) {
+  const std::string link = path != "-" ? strangers_link_in(path) : "";
+  if (link.empty()) return path;
+  throw SettingError(
+      fmt::format("{}: {} is another user's link; give the directory's own path", path, link));
+}
+
 std::shared_ptr<Destination> open_destination(const DestinationSettings& settings) {
   if (settings.path == "-") return std::make_shared<StdoutDestination>();
-  if (const std::string link = strangers_link_in(settings.path); !link.empty()) {
-    throw SettingError(fmt::format("{}: {} is another user's link; give the directory's own path",
-                                   settings.path, link));
-  }
   if (const uid_t owner = directory_of(settings.path).st_uid; owner != 0 && owner != ::geteuid()) {
     log::info("{}: its directory belongs to the user {}, who can read it", settings.path, owner);
   }

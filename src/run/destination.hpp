@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "run/settings.hpp"
@@ -23,6 +24,9 @@ class Destination {
   virtual int connect() = 0;
   virtual Result write(std::string_view lines) = 0;
 };
+
+/// Returns `path`. Call it before anything is made there. Throws SettingError.
+const std::string& without_strangers_link(const std::string& path);
 
 /// Makes the FIFO or the file, if there is none. Throws SettingError.
 std::shared_ptr<Destination> open_destination(const DestinationSettings& settings);

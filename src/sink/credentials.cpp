@@ -92,6 +92,7 @@ void add_basic_auth(Client& client, const std::string& path) {
 
 void add_headers_of_file(Client& client, const std::string& path) {
   const std::string text = read_secret_file(path, "headers_file");
+  client.lacks_headers = text.empty();
   std::size_t number = 0;
   for (std::string_view rest = text; !rest.empty();) {
     const std::string line = trimmed(take_until(rest, '\n'));

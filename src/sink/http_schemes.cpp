@@ -21,8 +21,11 @@ namespace {
 constexpr std::string_view kUnauthorized =
     "the credentials are missing or wrong; check token_file, basic_auth_file or headers_file";
 
-/// Wavefront takes lines in any order.
-RecordIdentity identify_line(std::string_view line) { return {hash(line)}; }
+/// Wavefront takes lines in any order. The last segment of a name is most likely a key.
+RecordIdentity identify_line(std::string_view line) {
+  const std::string_view name = line.substr(0, line.find(' '));
+  return {hash(line), hash(name.substr(0, name.rfind('.')))};
+}
 
 bool is_secure(const SinkUrl& url) { return url.scheme().ends_with("https"); }
 

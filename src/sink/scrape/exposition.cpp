@@ -25,11 +25,9 @@ void write_heading(const MetricFamily& family, std::string& out) {
 /// that follows. Otherwise a rate would depend on how many ticks fall between two scrapes. To give
 /// each total its tick's time would not do: Prometheus takes uneven steps for a series' ends.
 double part_shown(const StoredSeries& series, Instant now) {
-  const AggregationTimes& ticks = *series.aggregation;
-  const std::chrono::duration<double> passed = now - ticks.began;
-  const bool is_whole = series.family->type == MetricType::kGauge || series.tick != ticks.tick ||
-                        passed >= ticks.period;
-  return is_whole ? 1 : passed / ticks.period;
+  const std::chrono::duration<double> passed = now - series.spread.began;
+  const bool is_whole = series.family->type == MetricType::kGauge || passed >= series.spread.length;
+  return is_whole ? 1 : passed / series.spread.length;
 }
 
 /// A count stays an integer, and its first event shows at once.
@@ -47,24 +45,33 @@ void read_histogram(const StoredSeries& series, Instant now, Exposition::Progres
   const Histogram& before = series.distribution->before;
   const BoundList& bounds = *series.distribution->bounds->list();
   const bool is_zero = series.shown == StoredSeries::Shown::kZeroIsDue;
-  const auto shown = [&, part = part_shown(series, now)](const Number& from, const Number& to) {
-    return is_zero ? "0" : part_way(from, to, part).text();
-  };
+  const double part = part_shown(series, now);
   std::vector<Int128> earlier;
   for_each_total(before, bounds,
                  [&](const Bound& /*bound*/, Int128 total) { earlier.push_back(total); });
-  progress.bucket_start = fmt::format("{}_bucket{{{},le=\"", name, series.labels);
+  earlier.push_back(before.count());
+  // Each bucket is rounded by itself, so that none ever falls.
   auto from = earlier.begin();
+  Int128 growth_below = 0;
+  Int128 shown_below = 0;
+  const auto shown = [&](Int128 total) {
+    const Int128 growth = total - *from - std::exchange(growth_below, total - *from);
+    shown_below += part_way({}, Number(growth), part).integer();
+    const Int128 all = *from++ + shown_below;
+    return is_zero ? 0 : all;
+  };
+  progress.bucket_start = fmt::format("{}_bucket{{{},le=\"", name, series.labels);
   for_each_total(histogram, bounds, [&](const Bound& bound, Int128 total) {
-    progress.bucket_ends.push_back(
-        fmt::format("{}\"}} {}\n", bound.text, shown(Number(*from++), Number(total))));
+    progress.bucket_ends.push_back(fmt::format("{}\"}} {}\n", bound.text, shown(total)));
   });
-  const std::string count = shown(Number(before.count()), Number(histogram.count()));
+  const Int128 count = shown(histogram.count());
   progress.bucket_ends.push_back(fmt::format("+Inf\"}} {}\n", count));
   progress.ending = fmt::format("{}_count{{{}}} {}\n", name, series.labels, count);
   if (const Number* sum = histogram.sum()) {
-    fmt::format_to(std::back_inserter(progress.ending), "{}_sum{{{}}} {}\n", name, series.labels,
-                   shown(before.sum() != nullptr ? *before.sum() : Number(), *sum));
+    fmt::format_to(
+        std::back_inserter(progress.ending), "{}_sum{{{}}} {}\n", name, series.labels,
+        is_zero ? "0"
+                : part_way(before.sum() != nullptr ? *before.sum() : Number(), *sum, part).text());
   }
 }
 
@@ -93,8 +100,11 @@ std::string Exposition::encode_labels(std::span<const Tag> labels, MetricType /*
   return text;
 }
 
-void Exposition::beginning_tick(StoredSeries& series) {
-  series.before = series.value;
+void Exposition::beginning_tick(StoredSeries& series, Duration period, Instant now) {
+  // The shorter of its last two gaps, so that a burst after a silence is not held back for long.
+  const Duration gap = series.aggregation ? std::chrono::round<Duration>(now - series.spread.began)
+                                          : Duration::max();
+  series.spread = {series.value, now, gap, std::min({gap, series.spread.gap, period})};
   if (series.distribution) series.distribution->before = series.distribution->histogram;
 }
 
@@ -128,10 +138,11 @@ bool Exposition::write(Progress& progress, std::size_t enough, Instant now, std:
     if (series.distribution) {
       read_histogram(series, now, progress);
     } else {
-      fmt::format_to(std::back_inserter(out), "{}{{{}}} {}\n", family.name, series.labels,
-                     series.shown == StoredSeries::Shown::kZeroIsDue
-                         ? "0"
-                         : part_way(series.before, series.value, part_shown(series, now)).text());
+      fmt::format_to(
+          std::back_inserter(out), "{}{{{}}} {}\n", family.name, series.labels,
+          series.shown == StoredSeries::Shown::kZeroIsDue
+              ? "0"
+              : part_way(series.spread.before, series.value, part_shown(series, now)).text());
     }
     if (progress.is_recorded) series.shown = StoredSeries::Shown::kValue;
     return {.pauses = write_buckets(progress, enough, out)};

@@ -43,7 +43,7 @@ class Exposition final : private TotalsNaming, private SeriesStore::Listener {
  private:
   [[nodiscard]] std::string encode_labels(std::span<const Tag> labels,
                                           MetricType type) const override;
-  void beginning_tick(StoredSeries& series) override;
+  void beginning_tick(StoredSeries& series, Duration period, Instant now) override;
   void added(StoredSeries& series, std::uint32_t points) override;
 
   Ledger& ledger_;

@@ -91,19 +91,20 @@ void SeriesStore::update(StoredSeries& series, const Point& point, const Number&
   listener_.added(series, is_twin ? 0 : 1);
 }
 
-void SeriesStore::begin_window(const ClosedWindow& window, const Targets& known, Moment now) {
+void SeriesStore::begin_window(const ClosedWindow& window, const Targets& known, WallTime now) {
   current_ = known.aggregation;
   const Instant arrived = window.freshness().arrived;
   if (std::chrono::abs(arrived - current_->arrived) >= kSameTick) {
-    current_->arrived = arrived;
-    if (current_->tick++ > 0) {
-      const auto gap = std::chrono::round<Duration>(now.steady - current_->began);
-      current_->period = std::min({gap, std::exchange(current_->gap, gap), expire_ / 3});
+    const auto gap =
+        std::chrono::round<Duration>(arrived - std::exchange(current_->arrived, arrived));
+    if (++current_->tick > 1 && (current_->tick == 2 || gap >= current_->period ||
+                                 arrived - current_->period_ended > 2 * current_->period)) {
+      current_->period = std::min(gap, expire_ / 3);
+      current_->period_ended = arrived;
     }
-    current_->began = now.steady;
   }
-  const Timestamp time = window.time() - now.wall > kFarthestAhead
-                             ? std::chrono::floor<std::chrono::seconds>(now.wall)
+  const Timestamp time = window.time() - now > kFarthestAhead
+                             ? std::chrono::floor<std::chrono::seconds>(now)
                              : window.time();
   if (time != current_->time) current_->earlier_time = std::exchange(current_->time, time);
 }
@@ -139,7 +140,7 @@ void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points,
   const Catalog catalog = window.catalog();
   const Duration lasts = window.freshness().lasts;
   Targets& known = targets_[catalog];
-  if (current_ != known.aggregation) begin_window(window, known, now);
+  if (current_ != known.aggregation) begin_window(window, known, now.wall);
   prefetch(known, points);
   std::vector<Tag> labels;
   SeriesId labelled = kNoSeries;
@@ -174,8 +175,13 @@ void SeriesStore::add(const ClosedWindow& window, std::span<const Point> points,
       target->series = std::move(found);
     }
     StoredSeries& series = *target->series;
-    if (series.aggregation != current_ || series.tick != current_->tick)
-      listener_.beginning_tick(series);
+    if (series.aggregation != current_ || series.tick != current_->tick) {
+      // A series' own gaps can be a little longer, if a tick has several blocks. They are all that
+      // there is to go by after a reload.
+      const Duration own = current_->tick > 1 ? current_->period * 5 / 4 : Duration::max();
+      listener_.beginning_tick(
+          series, series.aggregation ? std::min(own, expire_ / 3) : current_->period, now.steady);
+    }
     if (series.aggregation != current_) series.aggregation = current_;
     series.tick = current_->tick;
     series.time = current_->time;

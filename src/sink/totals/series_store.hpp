@@ -28,8 +28,8 @@ class SeriesStore {
    public:
     virtual ~Listener() = default;
 
-    /// Comes before the first point that a tick adds to it.
-    virtual void beginning_tick(StoredSeries& /*series*/) {}
+    /// Comes before the first point that a tick adds to it. Its next is due within `period`.
+    virtual void beginning_tick(StoredSeries& /*series*/, Duration /*period*/, Instant /*now*/) {}
     /// Comes when the series has the point's time, but still its old total. Returns false if its
     /// labels are too long for the sink.
     virtual bool adding(StoredSeries& /*series*/) { return true; }
@@ -79,7 +79,7 @@ class SeriesStore {
     std::shared_ptr<AggregationTimes> aggregation = std::make_shared<AggregationTimes>();
   };
 
-  void begin_window(const ClosedWindow& window, const Targets& known, Moment now);
+  void begin_window(const ClosedWindow& window, const Targets& known, WallTime now);
   static void prefetch(const Targets& known, std::span<const Point> points);
   void update(StoredSeries& series, const Point& point, const Number& value);
   std::shared_ptr<StoredSeries> find_negative(const SeriesCatalog& catalog,

@@ -16,16 +16,15 @@ namespace fifomux {
 /// When the windows of one aggregation came, which tells whether a series has dropped out of them.
 /// One tick can give several windows.
 struct AggregationTimes {
-  std::uint64_t tick = 0;          // counts its ticks
-  Instant arrived;                 // when the blocks of that tick came
-  Instant began;                   // when its first window was added
-  Duration gap = Duration::max();  // before that
-  Duration period{};               // the shorter of the last two gaps
-  std::uint64_t ended_tick = 0;    // the last tick of which a whole window has been added
-  Instant ended;                   // when the first window of that tick had been added
-  Timestamp time;                  // of its last window
-  Timestamp earlier_time;          // of the last window with another time, if there was one
-  bool has_series = true;          // false once it has forgotten them all
+  std::uint64_t tick = 0;  // counts its ticks
+  Instant arrived;         // when the blocks of that tick came
+  Duration period{};       // the longest of the recent gaps between its ticks
+  Instant period_ended;
+  std::uint64_t ended_tick = 0;  // the last tick of which a whole window has been added
+  Instant ended;                 // when the first window of that tick had been added
+  Timestamp time;                // of its last window
+  Timestamp earlier_time;        // of the last window with another time, if there was one
+  bool has_series = true;        // false once it has forgotten them all
 };
 
 /// How many series each zone has.
@@ -40,6 +39,13 @@ struct StoredSeries {
     Histogram before;
     std::shared_ptr<SharedBounds> bounds;
     std::shared_ptr<const BoundList> bounds_pushed;
+  };
+  /// The time over which a scrape shows the growth of its last tick.
+  struct Spread {
+    Number before;
+    Instant began;
+    Duration gap = Duration::max();  // since the tick before
+    Duration length{};
   };
   enum class Shown : std::uint8_t { kNothing, kZeroIsDue, kValue, kEnd };
 
@@ -61,7 +67,6 @@ struct StoredSeries {
   }
 
   Number value;
-  Number before;                               // its last tick; only a scrape keeps this
   std::unique_ptr<Distribution> distribution;  // of a histogram
   const MetricFamily* family = nullptr;        // none once it has been removed
   std::string_view labels;                     // encoded
@@ -80,6 +85,7 @@ struct StoredSeries {
   Shown shown = Shown::kNothing;
   WallTime first_pushed;  // since its total was last 0
   WallTime last_pushed;
+  Spread spread;
 };
 
 /// The series that have one name.

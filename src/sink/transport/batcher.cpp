@@ -27,18 +27,22 @@ constexpr std::size_t kMostBadSeries = 100'000;
 }  // namespace
 
 bool Batcher::prepare(Bytes limit) {
-  // Only other series can tell whether those that keep failing are at fault.
+  // Only other series can tell whether those that keep failing are at fault, so the two take turns.
   const auto keeps_failing = [](const Batch& batch) { return batch.failures >= kPlainTries; };
-  if (search_.again.empty() && std::ranges::all_of(batches_, keeps_failing)) add_batches(limit);
+  const bool has_failed = std::exchange(has_failed_, false);
+  if (batches_.empty() || (has_failed && std::ranges::all_of(batches_, keeps_failing))) {
+    add_batches(limit);
+  }
   return !batches_.empty();
 }
 
-/// The next records, except those of a series that is in a batch already.
+/// The next records, except those of a series that is in a batch or a search already.
 Batcher::Items Batcher::take_waiting(Bytes limit) {
   std::unordered_set<std::uint64_t> held;
   for (const Batch& batch : batches_) {
     for (const Item& item : batch.items) held.insert(item.series());
   }
+  for (const Item& item : search_.again) held.insert(item.series());
   const auto is_held = [&](const Item& item) { return held.contains(item.series()); };
   Bytes on_offer = 0;
   for (const Slice& slice : unsettled_) on_offer += slice.bytes().size();
@@ -265,6 +269,7 @@ bool Batcher::failed(Instant now) {
     return true;
   }
   batches_.push_back(take_front());
+  has_failed_ = true;
   return false;
 }
 

@@ -106,6 +106,7 @@ class Batcher {
   std::unordered_set<std::uint64_t> bad_series_;
   RecordNumber in_doubt_end_ = 0;
   std::uint64_t taken_ = 0;
+  bool has_failed_ = false;  // the last request
 };
 
 }  // namespace fifomux

@@ -109,8 +109,8 @@ class HttpTransport final : public Transport {
   void read_credentials() {
     if (std::exchange(is_reading_, true)) return;
     reader_.run([this, read = settings_.read_client, reloads = reloads_]() -> Worker::Report {
-      HttpClient::Settings fresh;
-      std::string fault = "a file of credentials has lost some of its lines";
+      std::optional<HttpClient::Settings> fresh;
+      std::string fault = "the headers_file is empty";
       try {
         fresh = read();
       } catch (const SettingError& error) {
@@ -120,8 +120,8 @@ class HttpTransport final : public Transport {
         is_reading_ = false;
         if (reloads != reloads_) return;
         // A pipe reads as empty the second time, and so does a file that is being rewritten.
-        if (fresh.headers.size() >= settings_.client.headers.size()) {
-          settings_.client = fresh;
+        if (fresh && (!fresh->lacks_headers || settings_.client.lacks_headers)) {
+          settings_.client = *fresh;
         } else if (unreadable_.add(1, loop_.now())) {
           log::warning("{}: {}; the old credentials stay", ledger_.name(), fault);
         }

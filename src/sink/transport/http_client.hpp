@@ -20,6 +20,7 @@ class HttpClient {
     std::vector<std::string> headers;
     Compression compression = Compression::kNone;
     std::vector<std::string> secrets;  // in those headers
+    bool lacks_headers = false;        // their file was empty
     std::string ca_file;
     std::string certificate_file;  // these two are the client's own
     std::string key_file;

@@ -176,12 +176,25 @@ TEST_CASE("between any two scrapes, a steady total grows at its true rate, and i
     if (second % every != 3 || second < 200) continue;
     const auto before = std::exchange(last, host.scrape());
     for (const auto& [name, rate] : rates) {
-      if (!before.empty()) REQUIRE(std::abs(last.at(name) - before.at(name) - rate * every) <= 1);
+      // Each of the two buckets is rounded.
+      if (!before.empty()) REQUIRE(std::abs(last.at(name) - before.at(name) - rate * every) <= 2);
     }
     CHECK(last.at("x_n_max{}") == 110 * period);
   }
   for (int second = 0; second < 120; ++second) host.tick("");
   for (const auto& [name, rate] : rates) CHECK(host.scrape().at(name) == rate * 600);
+}
+
+TEST_CASE("and so it does if a tick has several blocks") {
+  Scraped host({});
+  std::map<std::string, double> last;
+  for (int second = 0; second < 100; ++second) {
+    host.tick(second % 10 < 3 ? fmt::format("@[k{}]: 1000\n\n", second % 10) : "");
+    const auto before = std::exchange(last, host.scrape());
+    for (const auto& [name, total] : last) {
+      if (second > 30) REQUIRE(std::abs(total - before.at(name) - 100) <= 1);
+    }
+  }
 }
 
 TEST_CASE("however the ticks come, a total never falls, nor runs ahead of what was printed") {

@@ -40,7 +40,13 @@ class PickyReceiver {
 
   void post(int most_requests = 5000) {
     for (requests = 0; requests < most_requests && batcher_.prepare(limit); ++requests) {
-      if (takes(batcher_.body())) {
+      const std::string body = batcher_.body();
+      const auto has = [&](const char* start) {
+        return (';' + body).find(start) != std::string::npos;
+      };
+      if (fails_on_9 && has(";9@") && !has(";1@")) {
+        batcher_.failed(queued.now);
+      } else if (takes(body)) {
         batcher_.taken(queued.now);
       } else if (kind_ == Kind::kFails) {
         batcher_.failed(queued.now);
@@ -53,6 +59,7 @@ class PickyReceiver {
   std::function<bool(int series, int time)> is_bad;
   Queued queued{{}, {.chunk = 4 * kKiB}};
   std::set<Sample> stored;
+  bool fails_on_9 = false;  // whatever its kind, unless series 1 comes with it
   int requests = 0;
   Bytes limit = kMiB;
 
@@ -152,6 +159,33 @@ TEST_CASE("a failing series that fills many requests does not stop the others") 
   }
   CHECK(receiver.stored.size() == 10);
   CHECK(receiver.queued.ledger.dropped(Drop::kRejected) >= 14'000);
+}
+
+TEST_CASE("nor does one that fails amid a search") {
+  PickyReceiver receiver(PickyReceiver::Kind::kUndoes);
+  receiver.fails_on_9 = true;
+  receiver.is_bad = [](int series, int /*time*/) { return series == 1; };
+  for (int time = 0; time < 3; ++time) {
+    for (const int series : {1, 9}) receiver.add(series, series + 1, time);
+  }
+  receiver.post(10);
+  for (int time = 0; time < 10; ++time) {
+    receiver.add(0, 1, time);
+    receiver.post(10);
+  }
+  CHECK(receiver.queued.ledger.sent() == 10);
+  CHECK(receiver.queued.ledger.dropped(Drop::kRejected) == 6);
+}
+
+TEST_CASE("nor one that stands before more than may be on offer") {
+  PickyReceiver receiver(PickyReceiver::Kind::kFails);
+  receiver.limit = 256;
+  receiver.is_bad = [](int series, int /*time*/) { return series == 1; };
+  receiver.add(1, 2, 0);
+  for (int time = 0; time < 10'000; ++time) receiver.add(0, 1, time);
+  receiver.queued.queue.set_limits({.memory = 32 * kKiB, .chunk = kKiB});
+  receiver.post();
+  CHECK(receiver.queued.ledger.sent() == 10'000);
 }
 
 TEST_CASE("what keeps failing is dropped only while others are taken") {
