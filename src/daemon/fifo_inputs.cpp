@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kSettingsSlice{30};
 constexpr std::chrono::milliseconds kClosingSlice{5};
-// The host's FIFOs are not read meanwhile. What a zone's still hold stays in their pipes.
+// For reading all that the zones' pipes hold at an exit. The host's tracers wait meanwhile.
 constexpr std::chrono::seconds kZonesAtExit{1};
 
 void report_unread(FifoInputs::Report& report, const FifoLocation& location) {
@@ -291,12 +291,14 @@ void FifoInputs::replace_holder_if_gone() {
 }
 
 /// Returns whether a successor gets its open windows.
-bool FifoInputs::hand_over(FileId id, Fifo& fifo, Instant until) {
+bool FifoInputs::hand_over(FileId id, Fifo& fifo, Instant::duration& time_for_zones) {
   Stream& stream = *fifo.stream;
+  const Instant until = std::chrono::steady_clock::now() + time_for_zones;
   const bool has_writer = fifo.reader->drain(until);
   fifo.reader->finish_read();
+  if (!fifo.zone.empty()) time_for_zones = until - std::chrono::steady_clock::now();
   if (!fifo.zone.empty() && holder_.socket() < 0 && !stream.pipeline().has_runner() &&
-      std::chrono::steady_clock::now() >= until && fifo.reader->has_backlog()) {
+      time_for_zones.count() <= 0 && fifo.reader->has_backlog()) {
     log::warning("{}: there was no time to read what is left in it; use --hold",
                  stream.pipeline().path());
   }
@@ -326,9 +328,9 @@ bool FifoInputs::hand_over(FileId id, Fifo& fifo, Instant until) {
 std::size_t FifoInputs::close_streams() {
   zones_.scheduler().read_ahead().stop();
   std::size_t unsent = 0;
-  const Instant until = std::chrono::steady_clock::now() + kZonesAtExit;
+  Instant::duration time_for_zones = kZonesAtExit;
   for (auto& [id, fifo] : fifos_) {
-    if (hand_over(id, fifo, until)) {
+    if (hand_over(id, fifo, time_for_zones)) {
       unsent += fifo.stream->pipeline().has_unsent() ? 1 : 0;
       fifo.stream->leave_to_successor();
     }

@@ -75,7 +75,7 @@ class FifoInputs {
   void start_reading(Fifo& fifo, const FifoPlace& place, LockedFifo opened);
   void retire(FileId id, Fifo& fifo, bool listings_are_stale);
   void drain_replaced();
-  bool hand_over(FileId id, Fifo& fifo, Instant until);
+  bool hand_over(FileId id, Fifo& fifo, Instant::duration& time_for_zones);
 
   Stream::Shared& shared_;
   Zones& zones_;
