@@ -14,6 +14,7 @@ Sinks::Sinks(Loop& loop, const DaemonSettings& settings, const std::vector<Prepa
              const std::optional<Account>& account)
     : loop_(loop), queue_(settings) {
   if (!queue_.spool_directory.empty()) open_spool(account);
+  if (!queue_.spool_directory.empty()) disk_.emplace(loop);
   configure(settings, wanted, open_new(wanted));
   note_stranded(stranded_spools(queue_.spool_directory, names()));
 }
@@ -81,8 +82,8 @@ std::vector<std::string> Sinks::names() const {
 }
 
 void Sinks::look_for_stranded() {
-  if (queue_.spool_directory.empty()) return;
-  disk_.run([this, path = queue_.spool_directory, sinks = names()]() -> Worker::Report {
+  if (!disk_) return;
+  disk_->run([this, path = queue_.spool_directory, sinks = names()]() -> Worker::Report {
     return [this, found = stranded_spools(path, sinks)] { note_stranded(found); };
   });
 }

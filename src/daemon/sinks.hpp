@@ -63,7 +63,7 @@ class Sinks {
   SinkFeed::Policy policy_;
   std::list<SinkFeed> feeds_;
   std::vector<std::string> stranded_;
-  Worker disk_{loop_};
+  std::optional<Worker> disk_;  // with a spool
   bool failed_ = false;
   bool has_sent_ = false;
 };

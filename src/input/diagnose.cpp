@@ -50,8 +50,9 @@ std::string cannot_open(const std::string& path, int error) {
   const std::string text =
       path + ": cannot be read: " + path_error(path, error, "it will be read once that is fixed");
   struct stat status {};
-  if (error != EACCES || ::lstat(path.c_str(), &status) != 0 || S_ISDIR(status.st_mode))
+  if (error != EACCES || ::lstat(path.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) {
     return text;
+  }
   return fmt::format(
       "{}; if its directory is only for tracers, give that the daemon's group, also where it is "
       "made at boot: cd '{}' && chgrp -R {} . && chmod -R g+r . && chmod g+s .",

@@ -64,10 +64,11 @@ std::size_t Intake::read(std::string_view bytes, Moment now, std::function<bool(
 }
 
 std::size_t Intake::feed_parser(std::string_view bytes) {
-  // A byte can take a thousand times as long as usual, and this many then take some milliseconds.
-  constexpr std::size_t kPiece = 2 * kKiB;
+  // A byte can take a thousand times as long as usual, and the first piece then some milliseconds.
+  // Each next is twice as large, since rows are read faster in large batches.
+  std::size_t size = kKiB;
   do {
-    const std::size_t end = turn_is_over_ ? bytes.find('\n', kPiece) : kNowhere;
+    const std::size_t end = turn_is_over_ ? bytes.find('\n', size *= 2) : kNowhere;
     const std::string_view piece = bytes.substr(0, end != kNowhere ? end + 1 : end);
     parser_->feed(piece);
     bytes.remove_prefix(piece.size());

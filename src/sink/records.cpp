@@ -70,6 +70,16 @@ Bytes Records::memory() const {
   return sizeof *this + size() + ends_.size() * sizeof(std::uint32_t) + runs_.size() * sizeof(Run);
 }
 
+std::uint64_t Records::points_in(Index first, Index end, std::optional<Repeat> repeat) const {
+  std::uint64_t total = 0;
+  for (const Run* run = &run_of(first); first < end; ++run) {
+    const Index records = std::min(run->end, end) - first;
+    if (!repeat || run->kind.repeat == repeat) total += std::uint64_t{records} * run->kind.points;
+    first += records;
+  }
+  return total;
+}
+
 Shares Records::shares() const {
   Shares shares;
   for (Index first = 0; const Run& run : runs_) {

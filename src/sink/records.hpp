@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -63,6 +64,9 @@ class Records {
 
   [[nodiscard]] Index count() const { return static_cast<Index>(ends_.size()); }
   [[nodiscard]] std::uint32_t points() const { return points_; }
+  /// With `repeat`, only of such records.
+  [[nodiscard]] std::uint64_t points_in(Index first, Index end,
+                                        std::optional<Repeat> repeat = {}) const;
   [[nodiscard]] bool has_unrepeatable() const { return has_unrepeatable_; }
   [[nodiscard]] Bytes size() const { return start_of(count()); }
   [[nodiscard]] Bytes memory() const;

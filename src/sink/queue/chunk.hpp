@@ -20,14 +20,8 @@ struct Chunk {
     to = std::min(to, end());
     if (from >= to) return 0;
     if (!records || (to - from == count && !repeat)) return points;
-    std::uint64_t total = 0;
-    while (from < to) {
-      const Records::Run& run = records->run_of(static_cast<Records::Index>(from - first));
-      const RecordNumber stop = std::min(first + run.end, to);
-      if (!repeat || run.kind.repeat == repeat) total += (stop - from) * run.kind.points;
-      from = stop;
-    }
-    return total;
+    return records->points_in(static_cast<Records::Index>(from - first),
+                              static_cast<Records::Index>(to - first), repeat);
   }
 
   RecordNumber first = 0;

@@ -102,7 +102,9 @@ bool Queue::is_ready(const Chunk& chunk) const {
 Slice Queue::slice_at(const Chunk& chunk, RecordNumber number) const {
   number = std::max(number, chunk.first);
   const auto first = static_cast<Records::Index>(number - chunk.first);
-  RecordNumber end = chunk.first + chunk.records->run_of(first).end;
+  RecordNumber end = chunk.records->has_unrepeatable()
+                         ? chunk.first + chunk.records->run_of(first).end
+                         : chunk.end();
   if (number < maybe_sent_) end = std::min(end, maybe_sent_);
   return {chunk.records, chunk.first, first, static_cast<Records::Index>(end - chunk.first)};
 }

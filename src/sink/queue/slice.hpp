@@ -12,11 +12,13 @@ namespace fifomux {
 /// A record's place in the order of its queue. There are gaps where records were dropped.
 using RecordNumber = std::uint64_t;
 
-/// Consecutive records of one kind. They never change, so another thread may read them.
+/// Consecutive records, all or none of which may be repeated. They never change, so another thread
+/// may read them.
 struct Slice {
   [[nodiscard]] std::string_view bytes() const { return records->bytes(first, end); }
   [[nodiscard]] Records::Index count() const { return end - first; }
   [[nodiscard]] Repeat repeat() const { return records->run_of(first).kind.repeat; }
+  [[nodiscard]] std::uint64_t points() const { return records->points_in(first, end); }
   [[nodiscard]] RecordNumber first_number() const { return base + first; }
   [[nodiscard]] RecordNumber end_number() const { return base + end; }
 

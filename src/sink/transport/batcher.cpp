@@ -49,8 +49,9 @@ Batcher::Items Batcher::take_waiting(Bytes limit) {
   if (!held.empty()) itemise(waiting_);
   if (std::ranges::all_of(waiting_, is_held) &&
       (held.empty() || on_offer < std::min(kMostOnOffer, queue_.limits().memory / 2))) {
-    for (const Slice& slice : queue_.offer(limit))
+    for (const Slice& slice : queue_.offer(limit)) {
       waiting_.push_back({unsettled_.emplace_back(slice)});
+    }
   }
   if (!held.empty() || !bad_series_.empty()) itemise(waiting_);
 
@@ -83,6 +84,9 @@ void Batcher::add_batches(Bytes limit) {
 
 std::string Batcher::body() const {
   std::string body;
+  Bytes size = 0;
+  for (const Item& item : batches_.front().items) size += item.slice.bytes().size();
+  body.reserve(size);
   for (const Item& item : batches_.front().items) body += item.slice.bytes();
   return body;
 }
@@ -122,7 +126,7 @@ Batcher::Batch Batcher::take_front() {
 }
 
 void Batcher::finish(const Item& item, std::optional<Drop> lost) {
-  done_.emplace(item.slice.first_number(), Done{item.slice, lost});
+  done_.emplace(item.slice.first_number(), Done{item.slice.count(), item.slice.repeat(), lost});
 }
 
 void Batcher::note_bad(std::uint64_t series) {
@@ -131,12 +135,11 @@ void Batcher::note_bad(std::uint64_t series) {
 }
 
 std::uint64_t Batcher::taken(Instant now) {
-  const Batch batch = take_front();
+  Batch batch = take_front();
   std::uint64_t points = 0;
   std::unordered_set<std::uint64_t> seen;
   for (const Item& item : batch.items) {
-    const Slice& slice = item.slice;
-    points += std::uint64_t{slice.count()} * slice.records->run_of(slice.first).kind.points;
+    points += item.slice.points();
     finish(item, std::nullopt);
     bad_series_.erase(item.series());
     if (!batch.is_part || !item.identity) continue;
@@ -147,6 +150,7 @@ std::uint64_t Batcher::taken(Instant now) {
   }
   if (batch.is_part) search_.patience[batch.group] = UINT_MAX;
   ++taken_;
+  batch.items.clear();  // the queue reuses only buffers that nobody else holds
   go_on(now);
   return points;
 }
@@ -243,10 +247,11 @@ void Batcher::go_on(Instant now) {
   if (!is_searching()) end_round();
   queue_.note_progress(now);
   while (!done_.empty() && done_.begin()->first == unsettled_.front().first_number()) {
-    const Done done = std::move(done_.extract(done_.begin()).mapped());
-    unsettled_.front().take(done.slice.count());
+    const auto [first, done] = *done_.begin();
+    done_.erase(done_.begin());
+    unsettled_.front().take(done.records);
     if (unsettled_.front().count() == 0) unsettled_.pop_front();
-    queue_.settle(done.slice.end_number(), done.lost, now);
+    queue_.settle(first + done.records, done.lost, now);
   }
 }
 
@@ -301,7 +306,7 @@ void Batcher::give_back(std::optional<Drop> lost, Instant now) {
   }
   RecordNumber maybe_sent = 0;
   for (const auto& [first, done] : std::exchange(done_, {})) {
-    if (done.slice.repeat() == Repeat::kNever) maybe_sent = done.slice.end_number();
+    if (done.repeat == Repeat::kNever) maybe_sent = first + done.records;
   }
   waiting_.clear();
   unsettled_.clear();

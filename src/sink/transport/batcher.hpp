@@ -78,7 +78,8 @@ class Batcher {
     bool may_undo = false;  // so the receiver cannot be taken to have kept what was passed
   };
   struct Done {
-    Slice slice;
+    Records::Index records;
+    Repeat repeat;
     std::optional<Drop> lost;
   };
 
