@@ -47,7 +47,7 @@ std::string cannot_open(const std::string& path, int error) {
            ": no file descriptors left to open it or any further FIFO; raise the limit with "
            "ulimit -n or LimitNOFILE=";
   }
-  const std::string text =
+  std::string text =
       path + ": cannot be read: " + path_error(path, error, "it will be read once that is fixed");
   struct stat status {};
   if (error != EACCES || ::lstat(path.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) {

@@ -44,7 +44,7 @@ std::string spool_name(std::string_view sink_name) {
 std::vector<std::string> stranded_spools(const std::string& path,
                                          const std::vector<std::string>& sink_names) {
   std::vector<std::string> names;
-  for (const std::string& sink : sink_names) names.push_back(spool_name(sink));
+  std::ranges::transform(sink_names, std::back_inserter(names), spool_name);
   std::vector<std::string> warnings;
   std::error_code error;
   for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end;

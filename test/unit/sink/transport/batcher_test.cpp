@@ -29,8 +29,9 @@ class PickyReceiver {
   }
 
   void add(int first, int end, int time, Owner owner = Owner::kHost) {
-    for (int each = first; each < end; ++each)
+    for (int each = first; each < end; ++each) {
       queued.add(fmt::format("{}@{}", each, time), 1, owner);
+    }
   }
 
   void post(int series, int first_time, int end_time) {
@@ -44,11 +45,10 @@ class PickyReceiver {
       const auto has = [&](const char* start) {
         return (';' + body).find(start) != std::string::npos;
       };
-      if (fails_on_9 && has(";9@") && !has(";1@")) {
-        batcher_.failed(queued.now);
-      } else if (takes(body)) {
+      const bool fails = fails_on_9 && has(";9@") && !has(";1@");
+      if (!fails && takes(body)) {
         batcher_.taken(queued.now);
-      } else if (kind_ == Kind::kFails) {
+      } else if (fails || kind_ == Kind::kFails) {
         batcher_.failed(queued.now);
       } else if (!batcher_.halve()) {
         batcher_.refused_alone(queued.now);
@@ -90,11 +90,12 @@ TEST_CASE("bad series cost only themselves, and are counted once, by either kind
   const int windows = GENERATE(1, 2, 3, 20);
   const int one_in = GENERATE(4, 400);
   receiver.is_bad = [=](int series, int /*time*/) { return series % one_in == 3; };
-  const auto bad = static_cast<std::uint64_t>(400 / one_in * windows);
+  const std::uint64_t all = std::uint64_t{400} * windows;
+  const std::uint64_t bad = all / one_in;
   for (const std::uint64_t turn : {1, 2}) {
     receiver.post(400, static_cast<int>(turn) * windows, static_cast<int>(turn + 1) * windows);
     CHECK(receiver.queued.ledger.dropped(Drop::kRejected) == turn * bad);
-    CHECK(receiver.stored.size() == turn * (400 * windows - bad));
+    CHECK(receiver.stored.size() == turn * (all - bad));
     CHECK(receiver.queued.ledger.sent() == receiver.stored.size());
   }
   CHECK(receiver.requests <= (one_in == 400 ? 1 + windows : 50 * windows));
@@ -111,9 +112,9 @@ TEST_CASE("a backlog that is too old takes few requests, and what follows it is 
   receiver.is_bad = [](int /*series*/, int time) { return time < 17; };
   receiver.post(2000, 0, 20);
   CHECK(receiver.requests < 600);
-  CHECK(receiver.stored.size() == 3 * 2000);
-  CHECK(receiver.queued.ledger.sent() == 3 * 2000);
-  CHECK(receiver.queued.ledger.dropped(Drop::kRejected) == 17 * 2000);
+  CHECK(receiver.stored.size() == 3 * 2000UL);
+  CHECK(receiver.queued.ledger.sent() == 3 * 2000UL);
+  CHECK(receiver.queued.ledger.dropped(Drop::kRejected) == 17 * 2000UL);
 }
 
 TEST_CASE("a metric or a zone that is refused whole costs no other") {
@@ -208,8 +209,9 @@ TEST_CASE("a receiver that fails at random loses nothing") {
   int request = -1;
   bool is_failing = false;
   receiver.is_bad = [&](int /*series*/, int /*time*/) {
-    if (std::exchange(request, receiver.requests) != receiver.requests)
+    if (std::exchange(request, receiver.requests) != receiver.requests) {
       is_failing = random() % 2 == 0;
+    }
     return is_failing;
   };
   for (int time = 0; time < 500; ++time, request = -1) receiver.post(5, time, time + 1);
