@@ -116,7 +116,7 @@ class Tracers(machine.Test):
             self.assertEqual((state["up"], state["healthy"]), (False, False))
 
     def test_nor_is_a_followed_one_that_has_ended(self):
-        sh("mkdir -m 755 /srv/fifomux")
+        sh("install -d -m 2750 -g fifomux /srv/fifomux")
         self.start_daemon({"path": "/srv/fifomux", "follow": True})
         self.once("--append", "/srv/fifomux/job", "echo", "a 1")
         wait_for(lambda: self.served("job").get("writer") == "ended", "its end")
