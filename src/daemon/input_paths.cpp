@@ -3,11 +3,11 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "config/resolve.hpp"
 #include "os/access.hpp"
 #include "os/directory.hpp"
+#include "os/file.hpp"
 #include "os/log.hpp"
 
 namespace fifomux {
@@ -104,7 +104,7 @@ void InputPaths::classify(const Config& config, const InputEntry& entry, Purpose
     log::warning("{}: no tracer outside can write to it, as {}", place_and_path(entry), *hidden);
   }
   if (error == ENOENT && entry.create && purpose == Purpose::kCheck) {
-    const std::string directory = std::filesystem::absolute(entry.path).parent_path();
+    const std::string directory = directory_of(entry.path);
     if (::access(directory.c_str(), W_OK | X_OK) != 0) complain(cannot_create(entry, errno));
     absent_.push_back(&entry);
   } else if (error == ENOENT && entry.create) {

@@ -14,7 +14,7 @@ Sinks::Sinks(Loop& loop, const DaemonSettings& settings, const std::vector<Prepa
              const std::optional<Account>& account)
     : loop_(loop), queue_(settings) {
   if (!queue_.spool_directory.empty()) open_spool(account);
-  if (!queue_.spool_directory.empty()) disk_.emplace(loop);
+  if (!queue_.spool_directory.empty()) disk_.emplace(loop);  // unless that gave the spool up
   configure(settings, wanted, open_new(wanted));
   note_stranded(stranded_spools(queue_.spool_directory, names()));
 }

@@ -4,11 +4,11 @@
 #include <fmt/format.h>
 
 #include <boost/algorithm/string/replace.hpp>
-#include <filesystem>
 
 #include "input/reader_lock.hpp"
 #include "os/access.hpp"
 #include "os/fifo.hpp"
+#include "os/file.hpp"
 #include "os/mounts.hpp"
 
 namespace fifomux {
@@ -56,9 +56,7 @@ std::string cannot_open(const std::string& path, int error) {
   return fmt::format(
       "{}; if its directory is only for tracers, give that the daemon's group, also where it is "
       "made at boot: cd '{}' && chgrp -R {} . && chmod -R g+r . && chmod g+s .",
-      text,
-      boost::replace_all_copy(std::filesystem::absolute(path).parent_path().string(), "'", "'\\''"),
-      own_group());
+      text, boost::replace_all_copy(directory_of(path), "'", "'\\''"), own_group());
 }
 
 std::string second_reader(const std::string& path) {

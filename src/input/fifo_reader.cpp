@@ -74,7 +74,9 @@ void FifoReader::watch_for_hangup() {
   if (has_writer_ && !poll_reports_hangup()) read_timer_.set_after(kReadEvery);
 }
 
-void FifoReader::keep_rest(std::string_view bytes, std::size_t left) {
+/// Keeps what the receiver has no time for. Only a zone's turn ever ends.
+void FifoReader::pass_on(std::string_view bytes, Instant until) {
+  const std::size_t left = receiver_.receive(bytes, takes_turns() ? until : Instant::max());
   if (left == 0) return;
   rest_ = bytes.substr(bytes.size() - left);
   watch_.stop();
@@ -85,8 +87,7 @@ void FifoReader::keep_rest(std::string_view bytes, std::size_t left) {
 void FifoReader::finish_read(Instant until) {
   if (rest_.empty()) return;
   receiver_.set_held_up(false);
-  const std::string bytes = std::exchange(rest_, {});
-  keep_rest(bytes, receiver_.receive(bytes, takes_turns() ? until : Instant::max()));
+  pass_on(std::exchange(rest_, {}), until);
 }
 
 std::optional<std::string_view> FifoReader::read_pipe(std::span<char> buffer) {
@@ -125,13 +126,13 @@ FifoReader::Outcome FifoReader::read(Instant until) {
   has_writer_ = true;
   watch_for_hangup();
   note_size(bytes->size());
-  keep_rest(*bytes, receiver_.receive(*bytes, takes_turns() ? until : Instant::max()));
+  pass_on(*bytes, until);
   return bytes->size() >= kReadSize || !rest_.empty() ? Outcome::kFull : Outcome::kSome;
 }
 
 void FifoReader::on_ready(short revents) {
   if (!takes_turns() || !scheduler_.must_wait(*this, zone_)) {
-    return serve((revents & POLLHUP) != 0, takes_turns() ? scheduler_.end_of_turn() : Instant());
+    return serve((revents & POLLHUP) != 0, scheduler_.end_of_turn());
   }
   watch_.stop();
   receiver_.set_held_up(true);

@@ -82,7 +82,7 @@ class FifoReader final : private ReadScheduler::Reader, private ReadAhead::Fifo 
   void read_ahead() override;
   void catch_up() override { on_ready(0); }
   std::optional<std::string_view> read_pipe(std::span<char> buffer = {});
-  void keep_rest(std::string_view bytes, std::size_t left);
+  void pass_on(std::string_view bytes, Instant until);
   void note_size(std::size_t size);
   void await_writer();
   void watch_for_hangup();

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 
 namespace fifomux {
 namespace {
@@ -86,6 +87,16 @@ Fd open_at(int directory, const std::string& name, Links links, int flags) {
   if (!fd && errno == EFTYPE) errno = ELOOP;  // NetBSD
 #endif
   return fd;
+}
+
+std::string directory_of(const std::string& path) {
+  return std::filesystem::absolute(path).parent_path();
+}
+
+struct stat status_of_directory(const std::string& path) {
+  struct stat status {};
+  ::stat(directory_of(path).c_str(), &status);
+  return status;
 }
 
 bool try_lock(int fd) { return ::flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }

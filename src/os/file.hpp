@@ -35,6 +35,11 @@ struct FileStamp {
   std::int64_t modified = 0;  // in nanoseconds since the epoch
 };
 
+/// The absolute path of the directory that `path` is in.
+std::string directory_of(const std::string& path);
+/// What stat() says of that directory, or all zeros.
+struct stat status_of_directory(const std::string& path);
+
 enum class Links : std::uint8_t { kRefuse, kFollow };
 
 /// Opens `name` in `directory`, non-blocking, if it is still the FIFO `id`; fails with ESTALE if

@@ -34,12 +34,6 @@ Destination::Result write_lines(int fd, std::string_view lines, std::size_t piec
   return {written};
 }
 
-struct stat directory_of(const std::string& path) {
-  struct stat directory {};
-  ::stat(std::filesystem::absolute(path).parent_path().c_str(), &directory);
-  return directory;
-}
-
 /// Whether someone has given the directory its group, which does not just come with its owner.
 bool has_chosen_group(const struct stat& directory) {
   if ((directory.st_mode & S_ISGID) != 0) return true;
@@ -52,7 +46,7 @@ bool has_chosen_group(const struct stat& directory) {
 bool set_access(int fd, const std::filesystem::path& path, const DestinationSettings& settings) {
   constexpr auto kSameUser = static_cast<uid_t>(-1);
   // It must be the directory that the file is in, whatever has happened to the path meanwhile.
-  const Fd parent = open_to_search(std::filesystem::absolute(path).parent_path());
+  const Fd parent = open_to_search(directory_of(path));
   struct stat directory {};
   struct stat named {};
   struct stat own {};
@@ -75,8 +69,8 @@ bool set_access(int fd, const std::filesystem::path& path, const DestinationSett
 
 /// A link on the way to the directory that is neither ours, root's nor its owner's. Empty if none.
 std::string strangers_link_in(const std::string& path) {
-  const uid_t owner = directory_of(path).st_uid;
-  for (auto place = std::filesystem::absolute(path).parent_path(); place.has_relative_path();
+  const uid_t owner = status_of_directory(path).st_uid;
+  for (std::filesystem::path place = directory_of(path); place.has_relative_path();
        place = place.parent_path()) {
     struct stat link {};
     if (::lstat(place.c_str(), &link) == 0 && S_ISLNK(link.st_mode) && link.st_uid != 0 &&
@@ -92,7 +86,7 @@ std::string strangers_link_in(const std::string& path) {
 std::string suspicion_of(const std::string& path, const struct stat& status) {
   if (S_ISLNK(status.st_mode)) return "it is a symbolic link";
   if (status.st_nlink > 1) return "it has a second hard link";
-  const struct stat directory = directory_of(path);
+  const struct stat directory = status_of_directory(path);
   const bool is_shared = (directory.st_mode & S_IWOTH) != 0 ||
                          ((directory.st_mode & S_IWGRP) != 0 && !has_chosen_group(directory));
   const uid_t owner = status.st_uid;
@@ -238,7 +232,8 @@ const std::string& without_strangers_link(const std::string& path) {
 
 std::shared_ptr<Destination> open_destination(const DestinationSettings& settings) {
   if (settings.path == "-") return std::make_shared<StdoutDestination>();
-  if (const uid_t owner = directory_of(settings.path).st_uid; owner != 0 && owner != ::geteuid()) {
+  if (const uid_t owner = status_of_directory(settings.path).st_uid;
+      owner != 0 && owner != ::geteuid()) {
     log::info("{}: its directory belongs to the user {}, who can read it", settings.path, owner);
   }
   struct stat status {};
@@ -254,8 +249,7 @@ std::shared_ptr<Destination> open_destination(const DestinationSettings& setting
     throw SettingError(fmt::format("{}: it is no {}; remove it, or name another", settings.path,
                                    settings.is_file ? "regular file" : "FIFO"));
   }
-  const auto share =
-      remote_file_system(std::filesystem::absolute(settings.path).parent_path().string());
+  const auto share = remote_file_system(directory_of(settings.path));
   if (share && !settings.is_file && !S_ISREG(status.st_mode)) {
     const std::string fault =
         fmt::format("{}: on {}, over which a FIFO does not connect to another machine; ",

@@ -17,10 +17,8 @@ WriterLock::WriterLock(const std::string& destination) {
   if (!file_ || try_lock(file_.get())) return;
   // A stranger's is no lock, in a directory that is open to all.
   struct stat lock {};
-  struct stat directory {};
   if (::fstat(file_.get(), &lock) == 0 && lock.st_uid != 0 && lock.st_uid != ::geteuid() &&
-      ::stat(std::filesystem::absolute(path).parent_path().c_str(), &directory) == 0 &&
-      (directory.st_mode & S_IWOTH) != 0) {
+      (status_of_directory(destination).st_mode & S_IWOTH) != 0) {
     file_.reset();
     return;
   }

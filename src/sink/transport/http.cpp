@@ -129,12 +129,11 @@ class HttpTransport final : public Transport {
     });
   }
 
-  [[nodiscard]] Answer answer_in(const HttpClient::Reply& reply) const {
+  [[nodiscard]] Answer answer_in(const HttpClient::Reply& reply, Verdict verdict) const {
     constexpr std::size_t kMostQuoted = 256;
-    const bool is_taken = reply.status / 100 == 2 && !reply.is_web_page;
     Answer answer = settings_.read_answer != nullptr && !reply.is_web_page
                         ? settings_.read_answer(reply.status, reply.body)
-                        : Answer{0, is_taken ? "" : reply.body};
+                        : Answer{0, verdict == Verdict::kTaken ? "" : reply.body};
     answer.message.resize(std::min(answer.message.find_last_not_of(" \r\n") + 1, kMostQuoted));
     return answer;
   }
@@ -218,7 +217,7 @@ class HttpTransport final : public Transport {
       request_timeout_ = std::clamp(2 * took, settings_.timeout, longest_wait());
     }
     const Verdict verdict = verdict_of(reply, posted_repeat());
-    const Answer answer = answer_in(reply);
+    const Answer answer = answer_in(reply, verdict);
     const std::string words = answer.message.empty()
                                   ? fmt::format("HTTP {}", reply.status)
                                   : fmt::format("HTTP {} \"{}\"", reply.status, answer.message);
