@@ -1,8 +1,6 @@
 # The folders depend on each other in one direction only; README.md here has the map.
-file(GLOB library_sources CONFIGURE_DEPENDS
-  metric/*.cpp os/*.cpp parse/*.cpp parse/table/*.cpp parse/tracers/*.cpp aggregate/*.cpp
-  pipeline/*.cpp input/*.cpp sink/*.cpp sink/encode/*.cpp sink/queue/*.cpp sink/transport/*.cpp
-  sink/totals/*.cpp sink/scrape/*.cpp config/*.cpp daemon/*.cpp run/*.cpp)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/cli/[^/]*$")
 add_library(fifomux_core STATIC ${library_sources} cli/connection.cpp cli/history.cpp cli/views.cpp)
 target_include_directories(fifomux_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fifomux_core PUBLIC FIFOMUX_VERSION="${PROJECT_VERSION}")
@@ -14,7 +12,8 @@ target_link_libraries(fifomux_core
 set_target_properties(fifomux_core PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS library_sources)
   cmake_path(GET source PARENT_PATH folder)
-  cmake_path(GET folder FILENAME folder)
+  cmake_path(RELATIVE_PATH folder)
+  string(REPLACE "/" "_" folder ${folder})
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
 endforeach()
 

@@ -5,7 +5,7 @@
 
 #include "aggregate/snapshot.hpp"
 #include "aggregate/top.hpp"
-#include "metric/memory.hpp"
+#include "base/memory.hpp"
 
 namespace fifomux {
 namespace {

@@ -11,7 +11,7 @@
 #include "aggregate/aggregation.hpp"
 #include "aggregate/context.hpp"
 #include "aggregate/ratio.hpp"
-#include "metric/archive.hpp"
+#include "base/archive.hpp"
 
 namespace fifomux {
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "aggregate/unsuited.hpp"
-#include "metric/cpu.hpp"
-#include "metric/glob.hpp"
+#include "base/cpu.hpp"
+#include "base/pattern.hpp"
 #include "metric/name.hpp"
 
 namespace fifomux {

@@ -10,7 +10,7 @@
 #include "aggregate/block_router.hpp"
 #include "aggregate/context.hpp"
 #include "aggregate/window_timer.hpp"
-#include "metric/archive.hpp"
+#include "base/archive.hpp"
 #include "metric/blocks.hpp"
 
 namespace fifomux {

@@ -8,9 +8,9 @@
 #include <span>
 #include <vector>
 
-#include "metric/number.hpp"
-#include "metric/statistic.hpp"
-#include "metric/units.hpp"
+#include "base/number.hpp"
+#include "metric/point.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

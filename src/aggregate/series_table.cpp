@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "metric/cpu.hpp"
+#include "base/cpu.hpp"
 
 namespace fifomux {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "aggregate/measure.hpp"
-#include "metric/archive.hpp"
+#include "base/archive.hpp"
 #include "metric/blocks.hpp"
 #include "metric/point.hpp"
 

@@ -1,6 +1,6 @@
 #include "aggregate/settings.hpp"
 
-#include "metric/glob.hpp"
+#include "base/pattern.hpp"
 #include "metric/name.hpp"
 
 namespace fifomux {

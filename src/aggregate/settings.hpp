@@ -11,10 +11,9 @@
 #include <vector>
 
 #include "metric/blocks.hpp"
-#include "metric/pattern.hpp"
+#include "base/pattern.hpp"
 #include "metric/point.hpp"
-#include "metric/statistic.hpp"
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

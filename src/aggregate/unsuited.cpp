@@ -6,7 +6,7 @@
 #include <bitset>
 #include <iterator>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 namespace {

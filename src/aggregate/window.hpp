@@ -10,7 +10,7 @@
 #include "aggregate/observations.hpp"
 #include "aggregate/samples.hpp"
 #include "aggregate/series_table.hpp"
-#include "metric/cpu.hpp"
+#include "base/cpu.hpp"
 
 namespace fifomux {
 

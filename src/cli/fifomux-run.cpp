@@ -2,7 +2,7 @@
 #include <random>
 #include <string>
 
-#include "metric/text.hpp"
+#include "base/text.hpp"
 #include "os/child.hpp"
 #include "os/log.hpp"
 #include "os/main.hpp"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "daemon/daemon.hpp"
-#include "metric/text.hpp"
+#include "base/text.hpp"
 
 #ifdef FIFOMUX_SERVICE_CHECK
 namespace {

@@ -7,7 +7,7 @@
 
 #include "cli/connection.hpp"
 #include "cli/top.hpp"
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "os/log.hpp"
 #include "os/main.hpp"
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <functional>
 
-#include "metric/text.hpp"
+#include "base/text.hpp"
 
 namespace fifomux {
 

@@ -1,6 +1,6 @@
 #include "cli/top.hpp"
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 #ifdef FIFOMUX_HAVE_CURSES
 #include <fmt/format.h>

@@ -9,7 +9,7 @@
 #include "config/messages.hpp"
 #include "config/options.hpp"
 #include "config/resolve.hpp"
-#include "metric/text.hpp"
+#include "base/text.hpp"
 #include "os/process.hpp"
 
 namespace fifomux {

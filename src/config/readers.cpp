@@ -10,7 +10,7 @@
 
 #include "config/messages.hpp"
 #include "metric/name.hpp"
-#include "metric/text.hpp"
+#include "base/text.hpp"
 #include "parse/layout.hpp"
 
 namespace fifomux {

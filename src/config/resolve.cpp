@@ -8,7 +8,7 @@
 
 #include "aggregate/key_shape.hpp"
 #include "config/options.hpp"
-#include "metric/glob.hpp"
+#include "base/pattern.hpp"
 #include "metric/name.hpp"
 
 namespace fifomux {

@@ -11,7 +11,7 @@
 
 #include "aggregate/settings.hpp"
 #include "metric/point.hpp"
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "parse/settings.hpp"
 #include "sink/sink.hpp"
 

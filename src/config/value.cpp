@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "metric/json.hpp"
+#include "base/json.hpp"
 #include "metric/name.hpp"
-#include "metric/text.hpp"
-#include "metric/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

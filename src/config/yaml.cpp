@@ -17,7 +17,7 @@
 #include <yaml-cpp/parser.h>
 
 #include "config/yaml_mistakes.hpp"
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 namespace {

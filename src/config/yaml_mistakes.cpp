@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include "metric/text.hpp"
+#include "base/text.hpp"
 
 namespace fifomux {
 namespace {

@@ -10,7 +10,7 @@
 #include "daemon/admission.hpp"
 #include "daemon/found_fifos.hpp"
 #include "input/diagnose.hpp"
-#include "metric/text.hpp"
+#include "base/text.hpp"
 #include "os/access.hpp"
 #include "os/log.hpp"
 #include "sink/queue/spool.hpp"

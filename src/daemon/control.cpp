@@ -6,7 +6,7 @@
 
 #include "daemon/status.hpp"
 #include "daemon/tap_text.hpp"
-#include "metric/text.hpp"
+#include "base/text.hpp"
 #include "os/access.hpp"
 
 namespace fifomux {

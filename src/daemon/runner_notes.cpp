@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 #include "os/fd.hpp"
 #include "os/log.hpp"
 

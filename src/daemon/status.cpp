@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "metric/json.hpp"
+#include "base/json.hpp"
 
 namespace fifomux {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "metric/archive.hpp"
+#include "base/archive.hpp"
 #include "os/fd.hpp"
 
 namespace fifomux {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

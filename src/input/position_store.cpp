@@ -3,8 +3,8 @@
 #include <map>
 #include <utility>
 
-#include "metric/archive.hpp"
-#include "metric/hash.hpp"
+#include "base/archive.hpp"
+#include "base/hash.hpp"
 #include "os/log.hpp"
 
 namespace fifomux {

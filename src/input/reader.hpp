@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "metric/number.hpp"
-#include "metric/text.hpp"
+#include "base/number.hpp"
+#include "base/text.hpp"
 
 namespace fifomux {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "metric/histogram.hpp"
 #include "metric/key.hpp"
-#include "metric/number.hpp"
+#include "base/number.hpp"
 
 // What a parser makes of bytes, and an aggregator takes.
 

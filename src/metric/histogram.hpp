@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "metric/number.hpp"
+#include "base/number.hpp"
 
 namespace fifomux {
 

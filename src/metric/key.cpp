@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "metric/text.hpp"
+#include "base/text.hpp"
 
 namespace fifomux {
 

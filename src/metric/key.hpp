@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 
 namespace fifomux {
 

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "metric/name.hpp"
-#include "metric/number.hpp"
-#include "metric/text.hpp"
+#include "base/number.hpp"
+#include "base/text.hpp"
 
 namespace fifomux::mark {
 namespace {

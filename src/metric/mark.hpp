@@ -7,7 +7,7 @@
 #include <string_view>
 #include <variant>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 /// The lines that fifomux-run puts among a tracer's. fifomux-run(1) gives their form.
 namespace fifomux::mark {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "metric/memory.hpp"
-#include "metric/units.hpp"
+#include "base/memory.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

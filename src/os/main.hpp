@@ -3,7 +3,7 @@
 #include <exception>
 #include <string_view>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "os/fd.hpp"
 #include "os/log.hpp"
 

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "metric/cpu.hpp"
-#include "metric/hash.hpp"
+#include "base/cpu.hpp"
+#include "base/hash.hpp"
 
 #if defined(__SSE2__) && defined(FIFOMUX_VECTORS)
 #include <immintrin.h>

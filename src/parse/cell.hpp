@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "metric/number.hpp"
+#include "base/number.hpp"
 
 // Numbers as tables spell them.
 

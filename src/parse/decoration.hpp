@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 
 // Lines that tracers print for people: banners, totals and rules. Missing one only costs a warning,
 // unless lines are being counted; taking a row for one loses it in silence. So the tests are

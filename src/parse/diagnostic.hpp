@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 
 namespace fifomux {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "metric/number.hpp"
+#include "base/number.hpp"
 #include "parse/byte_masks.hpp"
 
 namespace fifomux {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "metric/histogram.hpp"
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

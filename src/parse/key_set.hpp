@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "metric/archive.hpp"
+#include "base/archive.hpp"
 #include "metric/blocks.hpp"
 
 namespace fifomux {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <optional>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

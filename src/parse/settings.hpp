@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "metric/pattern.hpp"
-#include "metric/units.hpp"
+#include "base/pattern.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "metric/name.hpp"
-#include "metric/number.hpp"
-#include "metric/text.hpp"
+#include "base/number.hpp"
+#include "base/text.hpp"
 
 // Lines, and small helpers that take them apart.
 

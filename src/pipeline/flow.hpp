@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "pipeline/buffering_hint.hpp"
 #include "pipeline/rhythm.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "metric/text.hpp"
-#include "metric/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "parse/text.hpp"
 
 namespace fifomux {

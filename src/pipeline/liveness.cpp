@@ -3,7 +3,7 @@
 #include <chrono>
 #include <utility>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "metric/archive.hpp"
+#include "base/archive.hpp"
 #include "metric/mark.hpp"
 #include "os/log.hpp"
 #include "pipeline/input_log.hpp"

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "metric/mark.hpp"
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "parse/mark_cutter.hpp"
 #include "parse/parser.hpp"
 #include "pipeline/declared_blocks.hpp"

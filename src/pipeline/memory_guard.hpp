@@ -3,8 +3,8 @@
 #include <boost/intrusive/list.hpp>
 #include <optional>
 
-#include "metric/memory.hpp"
-#include "metric/units.hpp"
+#include "base/memory.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

@@ -4,7 +4,7 @@
 #include <new>
 #include <utility>
 
-#include "metric/cpu.hpp"
+#include "base/cpu.hpp"
 
 namespace fifomux {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <utility>
 
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 #include "metric/quota.hpp"
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "os/log.hpp"
 #include "pipeline/memory_guard.hpp"
 

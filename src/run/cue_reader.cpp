@@ -1,7 +1,7 @@
 #include "run/cue_reader.hpp"
 
-#include "metric/number.hpp"
-#include "metric/text.hpp"
+#include "base/number.hpp"
+#include "base/text.hpp"
 
 namespace fifomux::run {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "run/cues.hpp"
 #include "run/tick_writer.hpp"
 

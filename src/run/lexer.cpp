@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "metric/text.hpp"
+#include "base/text.hpp"
 
 namespace fifomux::run {
 namespace {

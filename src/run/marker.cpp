@@ -4,7 +4,7 @@
 #include <iterator>
 #include <utility>
 
-#include "metric/text.hpp"
+#include "base/text.hpp"
 
 namespace fifomux::run {
 namespace {

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <iterator>
 
-#include "metric/number.hpp"
-#include "metric/text.hpp"
+#include "base/number.hpp"
+#include "base/text.hpp"
 #include "os/child.hpp"
 #include "run/clauses.hpp"
 #include "run/tracer_command.hpp"

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux::run {
 

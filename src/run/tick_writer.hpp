@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "metric/mark.hpp"
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "run/tick_buffer.hpp"
 
 namespace fifomux::run {

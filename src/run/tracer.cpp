@@ -5,7 +5,7 @@
 #include <csignal>
 #include <utility>
 
-#include "metric/text.hpp"
+#include "base/text.hpp"
 #include "os/fifo.hpp"
 #include "os/log.hpp"
 

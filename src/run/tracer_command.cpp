@@ -10,7 +10,7 @@
 #include <sstream>
 #include <string_view>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "os/child.hpp"
 
 namespace fifomux::run {

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "os/file.hpp"
 
 namespace fifomux::run {

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "metric/memory.hpp"
+#include "base/memory.hpp"
 
 namespace fifomux {
 

@@ -2,7 +2,7 @@
 
 #include <new>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 #ifdef FIFOMUX_HAVE_ZLIB
 #define ZLIB_CONST

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "sink/point_receiver.hpp"
 
 namespace fifomux {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 // The HTTP transport cannot read records or response bodies. A format reads these out of them.
 

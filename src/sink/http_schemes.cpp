@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 #include "os/access.hpp"
 #include "os/fd.hpp"
 #include "sink/credentials.hpp"

@@ -1,6 +1,6 @@
 #include "sink/ledger.hpp"
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 namespace fifomux {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "metric/text.hpp"
+#include "base/text.hpp"
 #include "sink/encode/formats.hpp"
 #include "sink/push_sink.hpp"
 #include "sink/schemes.hpp"

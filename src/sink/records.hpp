@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "metric/quota.hpp"
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "sink/buffer.hpp"
 
 namespace fifomux {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "os/loop.hpp"
 #include "sink/ledger.hpp"
 #include "sink/link.hpp"

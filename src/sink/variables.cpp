@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "metric/name.hpp"
-#include "metric/text.hpp"
+#include "base/text.hpp"
 
 namespace fifomux {
 

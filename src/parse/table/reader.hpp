@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "metric/archive.hpp"
+#include "base/archive.hpp"
 #include "parse/assembler.hpp"
 #include "parse/read_context.hpp"
 #include "parse/table/plan.hpp"

@@ -11,7 +11,7 @@
 #include <charconv>
 #include <utility>
 
-#include "metric/memory.hpp"
+#include "base/memory.hpp"
 #include "parse/histogram_builder.hpp"
 #include "parse/infer_layout.hpp"
 #include "parse/text.hpp"

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "metric/archive.hpp"
+#include "base/archive.hpp"
 #include "parse/read_context.hpp"
 
 namespace fifomux {

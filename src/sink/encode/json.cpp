@@ -1,4 +1,4 @@
-#include "metric/json.hpp"
+#include "base/json.hpp"
 #include "metric/name.hpp"
 #include "sink/encode/formats.hpp"
 

@@ -5,7 +5,7 @@
 #include <bit>
 #include <utility>
 
-#include "metric/cpu.hpp"
+#include "base/cpu.hpp"
 
 namespace fifomux {
 namespace {

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 #include "sink/encode/line_format.hpp"
 #include "sink/encode/series_names.hpp"
 #include "sink/encoder.hpp"

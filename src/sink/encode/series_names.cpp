@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 
 namespace fifomux {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "metric/cpu.hpp"
+#include "base/cpu.hpp"
 
 namespace fifomux {
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 #include "metric/point.hpp"
 #include "sink/buffer.hpp"
 #include "sink/encode/line_format.hpp"

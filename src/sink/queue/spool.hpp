@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "os/fd.hpp"
 #include "sink/queue/spool_format.hpp"
 #include "sink/records.hpp"

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <iterator>
 
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 
 namespace fifomux::spool {
 namespace {

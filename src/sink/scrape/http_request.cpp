@@ -1,6 +1,6 @@
 #include "sink/scrape/http_request.hpp"
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 #ifdef FIFOMUX_HAVE_BEAST
 #include <algorithm>

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 #include "os/fd.hpp"
 #include "os/loop.hpp"
 #include "sink/compression.hpp"

@@ -10,7 +10,7 @@
 #include <protozero/pbf_writer.hpp>
 #include <vector>
 
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 #include "metric/name.hpp"
 
 namespace fifomux {

@@ -10,7 +10,7 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 
 namespace fifomux {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 #include "os/log.hpp"
 #include "sink/encode/line_format.hpp"
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <utility>
 
-#include "metric/cpu.hpp"
+#include "base/cpu.hpp"
 #include "sink/encode/line_format.hpp"
 
 namespace fifomux {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 
 namespace fifomux {
 namespace {

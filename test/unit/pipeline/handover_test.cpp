@@ -8,7 +8,7 @@
 
 #include "daemon/taken_notes.hpp"
 #include "fuzz/targets.hpp"
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 #include "unit/support/catch.hpp"
 #include "unit/support/driver.hpp"
 #include "unit/support/files.hpp"

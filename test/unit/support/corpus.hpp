@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "metric/text.hpp"
+#include "base/text.hpp"
 #include "unit/support/driver.hpp"
 #include "unit/support/files.hpp"
 

@@ -1,7 +1,7 @@
 #include <map>
 #include <random>
 
-#include "metric/text.hpp"
+#include "base/text.hpp"
 #include "unit/support/catch.hpp"
 #include "unit/support/queued.hpp"
 

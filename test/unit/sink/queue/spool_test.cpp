@@ -4,7 +4,7 @@
 #include <random>
 #include <set>
 
-#include "metric/text.hpp"
+#include "base/text.hpp"
 #include "pipeline/zone.hpp"
 #include "sink/queue/spooler.hpp"
 #include "unit/support/catch.hpp"

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "metric/text.hpp"
+#include "base/text.hpp"
 #include "unit/support/catch.hpp"
 #include "unit/support/queued.hpp"
 

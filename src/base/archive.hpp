@@ -12,7 +12,7 @@
 #include <utility>
 #include <variant>
 
-#include "metric/number.hpp"
+#include "base/number.hpp"
 
 namespace fifomux {
 

@@ -1,4 +1,4 @@
-#include "metric/hash.hpp"
+#include "base/hash.hpp"
 
 #include <boost/crc.hpp>
 #include <random>

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "metric/number.hpp"
+#include "base/number.hpp"
 
 namespace fifomux {
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <fnmatch.h>
 
 namespace fifomux {
 
@@ -34,5 +35,11 @@ class Pattern {
   std::string text_;
   std::shared_ptr<const Compiled> compiled_;
 };
+
+
+/// Whether `text` matches a pattern of the shell.
+inline bool glob_matches(const std::string& glob, std::string_view text) {
+  return ::fnmatch(glob.c_str(), std::string(text).c_str(), 0) == 0;
+}
 
 }  // namespace fifomux

@@ -1,4 +1,4 @@
-#include "metric/memory.hpp"
+#include "base/memory.hpp"
 
 #include <string>
 #include <vector>

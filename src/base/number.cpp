@@ -1,4 +1,4 @@
-#include "metric/number.hpp"
+#include "base/number.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "metric/text.hpp"
+#include "base/text.hpp"
 
 namespace fifomux {
 namespace {

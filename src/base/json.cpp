@@ -1,8 +1,8 @@
-#include "metric/json.hpp"
+#include "base/json.hpp"
 
 #include <fmt/format.h>
 
-#include "metric/name.hpp"
+#include "base/text.hpp"
 
 namespace fifomux {
 

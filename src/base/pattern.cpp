@@ -1,10 +1,10 @@
-#include "metric/pattern.hpp"
+#include "base/pattern.hpp"
 
 #include <utility>
 #include <vector>
 
-#include "metric/memory.hpp"
-#include "metric/units.hpp"
+#include "base/memory.hpp"
+#include "base/units.hpp"
 
 #ifdef FIFOMUX_HAVE_RE2
 #include <re2/filtered_re2.h>

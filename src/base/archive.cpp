@@ -1,9 +1,9 @@
-#include "metric/archive.hpp"
+#include "base/archive.hpp"
 
 #include <fmt/format.h>
 
-#include "metric/hash.hpp"
-#include "metric/text.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
 
 namespace fifomux {
 namespace {

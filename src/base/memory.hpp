@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 // How memory is charged. The program's operator new notes in each block which account was in force
 // when it was made, and operator delete refunds that one. So no structure has to count its own

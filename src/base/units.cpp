@@ -1,4 +1,4 @@
-#include "metric/units.hpp"
+#include "base/units.hpp"
 
 #include <fmt/format.h>
 
@@ -8,8 +8,8 @@
 #include <optional>
 #include <span>
 
-#include "metric/number.hpp"
-#include "metric/text.hpp"
+#include "base/number.hpp"
+#include "base/text.hpp"
 
 namespace fifomux {
 namespace {
