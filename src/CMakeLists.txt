@@ -1,7 +1,7 @@
 # The folders depend on each other in one direction only; README.md here has the map.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/cli/[^/]*$")
-add_library(fifomux_core STATIC ${library_sources} cli/connection.cpp cli/history.cpp cli/views.cpp)
+add_library(fifomux_core STATIC ${library_sources} cli/connection.cpp cli/views.cpp)
 target_include_directories(fifomux_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fifomux_core PUBLIC FIFOMUX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(fifomux_core

@@ -1,17 +1,22 @@
 #include "daemon/check.hpp"
 
+#include <fcntl.h>
+
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/text.hpp"
 #include "config/resolve.hpp"
 #include "config/unused_rules.hpp"
-#include "daemon/admission.hpp"
-#include "daemon/found_fifos.hpp"
+#include "daemon/inputs/admission.hpp"
+#include "daemon/inputs/input_paths.hpp"
 #include "input/diagnose.hpp"
-#include "base/text.hpp"
+#include "input/discover/scanner.hpp"
+#include "input/fifo/fifo_reader.hpp"
 #include "os/access.hpp"
+#include "os/fifo.hpp"
 #include "os/log.hpp"
 #include "sink/queue/spool.hpp"
 
@@ -24,6 +29,14 @@ void print_indented(std::string_view lines, std::string_view indent) {
     text.append(indent).append(log::printable(take_until(lines, '\n'))).append("\n");
   }
   write_all(STDOUT_FILENO, text);
+}
+
+/// Whether a fifomux reads the FIFO. Finds out without opening it for reading, which would release
+/// a waiting tracer and then kill it.
+bool has_other_fifomux(const FifoPlace& place, const std::string& path) {
+  // This succeeds only if there is a reader already.
+  const Fd writer = place.open(O_WRONLY);
+  return writer && (is_marked_as_read(writer.get()) || !ReaderLock::take(writer.get(), path));
 }
 
 /// Prints each input's settings, and warns of the verdicts that a starting daemon would reach.

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "daemon/inputs.hpp"
+#include "daemon/inputs/inputs.hpp"
 #include "daemon/sinks.hpp"
 #include "os/socket.hpp"
 

@@ -2,8 +2,10 @@
 
 #include <string>
 
-#include "daemon/inputs.hpp"
+#include "daemon/inputs/inputs.hpp"
 #include "daemon/sinks.hpp"
+
+// What the daemon tells of itself: to fifomuxctl, and as metrics.
 
 namespace fifomux {
 
@@ -39,5 +41,8 @@ class Status {
   std::vector<std::string> problems_;
   Instant now_;
 };
+
+/// Sends the daemon's own counts, under `fifomux.`.
+void send_self_metrics(const Config& config, const Inputs& inputs, Sinks& sinks, const Loop& loop);
 
 }  // namespace fifomux

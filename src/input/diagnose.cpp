@@ -1,11 +1,9 @@
 #include "input/diagnose.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "input/reader_lock.hpp"
 #include "os/access.hpp"
 #include "os/fifo.hpp"
 #include "os/file.hpp"
@@ -85,12 +83,6 @@ std::vector<std::string> directory_problems(const std::string& path, const struc
         path, *name));
   }
   return problems;
-}
-
-bool has_other_fifomux(const FifoPlace& place, const std::string& path) {
-  // This succeeds only if there is a reader already.
-  const Fd writer = place.open(O_WRONLY);
-  return writer && (is_marked_as_read(writer.get()) || !ReaderLock::take(writer.get(), path));
 }
 
 }  // namespace fifomux

@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "input/fifo_reader.hpp"
-
 // Answers to "why is my graph empty?". Each text names the path and the remedy.
 
 namespace fifomux {
@@ -19,9 +17,5 @@ std::string second_reader(const std::string& path);
 std::string perhaps_second_reader(const std::string& path);
 std::vector<std::string> directory_problems(const std::string& path, const struct stat& status,
                                             bool may_follow);
-
-/// Whether a fifomux reads the FIFO. Finds out without opening it for reading, which would release
-/// a waiting tracer and then kill it.
-bool has_other_fifomux(const FifoPlace& place, const std::string& path);
 
 }  // namespace fifomux

@@ -4,9 +4,12 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "base/units.hpp"
+#include "os/fd.hpp"
+#include "os/loop.hpp"
 
 namespace fifomux {
 
@@ -36,5 +39,27 @@ inline constexpr std::chrono::milliseconds kReadEvery{100};
 /// One read(), by default into the loop's shared buffer. Empty at the end; nothing, with errno set,
 /// on failure.
 std::optional<std::string_view> read_some(int fd, std::span<char> buffer = {});
+
+/// Reads a file or standard input to its end. The descriptor is left blocking, because it may be
+/// shared; one read after poll() does not block.
+class FileReader {
+ public:
+  FileReader(Loop& loop, std::string path, Fd file, ByteReceiver& receiver);
+
+  void set_paused(bool paused);
+  [[nodiscard]] bool ended() const { return !file_; }
+  [[nodiscard]] bool failed() const { return failed_; }
+
+ private:
+  void read();
+  void look_for_end();
+
+  std::string path_;
+  Fd file_;
+  ByteReceiver& receiver_;
+  Watch watch_;
+  Timer end_timer_;  // for a redirect from a FIFO, where poll() reports no hang-up
+  bool failed_ = false;
+};
 
 }  // namespace fifomux

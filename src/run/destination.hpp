@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "os/fd.hpp"
 #include "run/settings.hpp"
 
 namespace fifomux::run {
@@ -30,5 +31,18 @@ const std::string& without_strangers_link(const std::string& path);
 
 /// Makes the FIFO or the file, if there is none. Throws SettingError.
 std::shared_ptr<Destination> open_destination(const DestinationSettings& settings);
+
+/// Keeps a second fifomux-run away from one FIFO or file. The lock is a hidden file beside that,
+/// which no reader can open. Where none can be made, there is no lock.
+class WriterLock {
+ public:
+  /// Throws SettingError if another has it.
+  explicit WriterLock(const std::string& destination);
+  ~WriterLock();
+
+ private:
+  std::string path_;
+  Fd file_;
+};
 
 }  // namespace fifomux::run

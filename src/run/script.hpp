@@ -1,14 +1,23 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "run/lexer.hpp"
-
 namespace fifomux::run {
+
+/// A part of a script's text.
+struct Extent {
+  [[nodiscard]] std::string_view in(std::string_view text) const {
+    return text.substr(begin, end - begin);
+  }
+
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
 
 /// What can be told of a D or a bpftrace script without fully parsing it.
 struct Script {

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "os/signals.hpp"
+#include "run/destination.hpp"
 #include "run/sender.hpp"
 #include "run/tracer.hpp"
-#include "run/writer_lock.hpp"
 
 namespace fifomux::run {
 namespace {

@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "daemon/taken_notes.hpp"
-#include "fuzz/targets.hpp"
 #include "base/hash.hpp"
+#include "fuzz/targets.hpp"
+#include "state/taken_notes.hpp"
 #include "unit/support/catch.hpp"
 #include "unit/support/driver.hpp"
 #include "unit/support/files.hpp"

@@ -9,8 +9,8 @@
 #include <optional>
 #include <string>
 
-#include "input/follower.hpp"
-#include "input/position_store.hpp"
+#include "input/follow/follower.hpp"
+#include "state/positions.hpp"
 #include "unit/support/catch.hpp"
 
 namespace fifomux::test {

@@ -1,0 +1,350 @@
+#include "daemon/inputs/fifo_inputs.hpp"
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "config/resolve.hpp"
+#include "input/diagnose.hpp"
+#include "os/fifo.hpp"
+#include "state/runner_notes.hpp"
+
+namespace fifomux {
+namespace {
+
+constexpr std::chrono::milliseconds kSettingsSlice{30};
+constexpr std::chrono::milliseconds kClosingSlice{5};
+// For reading all that the zones' pipes hold at an exit. The host's tracers wait meanwhile.
+constexpr std::chrono::seconds kZonesAtExit{1};
+
+void report_unread(FifoInputs::Report& report, const FifoLocation& location) {
+  report.needs_retry = true;
+  report.host_input_unread |= location.listing->zone.empty();
+}
+
+void report_open_error(FifoInputs::Report& report, const std::string& path,
+                       const FifoLocation& location, int error) {
+  // It has gone since the scan, and the next scan will show that.
+  if (error == ENOENT || error == ESTALE || error == ELOOP) return;
+  report_unread(report, location);
+  // One message about descriptors covers all further FIFOs.
+  if ((error == EMFILE || error == ENFILE) && std::exchange(report.out_of_descriptors, true)) {
+    return;
+  }
+  report.problems.insert(cannot_open(path, error));
+}
+
+/// Returns nothing if it fails, and reports why.
+std::optional<LockedFifo> open_and_lock(const std::string& path, const FifoLocation& location,
+                                        FifoInputs::Report& report) {
+  const FifoPlace place = location.place();
+  Fd fd = place.open(O_RDONLY);
+  if (!fd) {
+    report_open_error(report, path, location, errno);
+    return std::nullopt;
+  }
+  if (auto lock = ReaderLock::take(fd.get(), path)) {
+    if (is_marked_as_read(fd.get())) log::warning("{}", perhaps_second_reader(path));
+    return LockedFifo{std::move(fd), std::move(*lock)};
+  }
+  report_unread(report, location);
+  report.problems.insert(second_reader(path));
+  return std::nullopt;
+}
+
+}  // namespace
+
+FifoInputs::FifoInputs(Stream::Shared& shared, Zones& zones, Holder& holder, const Config& config,
+                       const InputPaths& paths)
+    : shared_(shared),
+      zones_(zones),
+      holder_(holder),
+      config_(&config),
+      paths_(&paths),
+      descriptor_limit_(raise_descriptor_limit()),
+      settings_timer_(shared.loop, [this] { apply_waiting_settings(); }),
+      closing_timer_(shared.loop, [] {}) {}
+
+void FifoInputs::configure(const Config& config, const InputPaths& paths) {
+  config_ = &config;
+  paths_ = &paths;
+  settings_changed_ = true;
+}
+
+std::vector<admission::OpenFifo> FifoInputs::open_fifos() const {
+  using admission::State;
+  std::vector<admission::OpenFifo> open;
+  open.reserve(fifos_.size());
+  for (const auto& [id, fifo] : fifos_) {
+    const bool is_sent = fifo.stream->pipeline().refusal().empty();
+    State state = is_sent ? State::kSent : State::kDrained;
+    if (fifo.reader->is_retired()) state = State::kRemoved;
+    open.push_back({id, state, fifo.stream->pipeline().path(),
+                    is_sent ? std::string_view(fifo.claim_key) : std::string_view()});
+  }
+  return open;
+}
+
+FifoInputs::Report FifoInputs::reconcile(const Listings& listings, bool listings_are_stale,
+                                         admission::Usage& usage) {
+  using admission::State;
+  const bool settings_changed = std::exchange(settings_changed_, false);
+  slice_began_ = std::chrono::steady_clock::now();
+  limits_ = fifo_limits(config_->daemon, descriptor_limit_);
+  usage.descriptors = listings.size() + fifos_.size();
+  Report report;
+  for (const auto& listing : listings) {
+    report.problems.insert(listing->problems.begin(), listing->problems.end());
+  }
+  // These keep their verdicts, so their settings need not be resolved for admission.
+  const auto keep = [&](State state, const Fifo& fifo) {
+    const admission::Candidate candidate{state, fifo.stream->pipeline().path(), fifo.zone,
+                                         fifo.claim_key, fifo.stream->pipeline().refusal()};
+    usage.add(candidate, admission::decide(candidate, usage, limits_));
+  };
+
+  const FoundFifos found(listings, *paths_);
+  for (auto [id, state, name] : admission::choose_names(found.names, open_fifos())) {
+    if (!name) {
+      Fifo& fifo = fifos_.at(id);
+      retire(id, fifo, listings_are_stale);
+      keep(state, fifo);
+      continue;
+    }
+    const FifoLocation& location = found.locations[*name];
+    if (state == State::kSent) {
+      Fifo& fifo = fifos_.at(id);
+      if (!settings_changed && fifo.entry == location.entry->path) {
+        fifo.reader->move_to(location.place());
+        keep(state, fifo);
+        continue;
+      }
+      state = State::kReconfigured;
+    }
+    admit(state, found.names[*name].path, location, usage, report);
+  }
+  replacements_ = admission::find_replacements(open_fifos());
+  return report;
+}
+
+/// Resolves a FIFO's settings, gets its verdict, and carries that out.
+void FifoInputs::admit(admission::State state, const std::string& path,
+                       const FifoLocation& location, admission::Usage& usage, Report& report) {
+  using admission::Action;
+  using admission::State;
+  const std::string& zone = location.listing->zone;
+  ResolvedInput settings = resolve_input(*config_, *location.entry, file_name_of(path), zone);
+  const std::string key = admission::claim_key_of(settings.origin, zone);
+  const std::string objection = admission::objection_to(settings.origin, settings.fault);
+  admission::Candidate candidate{state, path, zone, key, objection};
+  admission::Verdict verdict = admission::decide(candidate, usage, limits_);
+
+  const bool must_open = state == State::kNew && verdict.action != Action::kLeaveClosed;
+  auto opened = must_open ? open_and_lock(path, location, report) : std::nullopt;
+  if (must_open && !opened) {
+    candidate.state = State::kUnreadable;
+    verdict = admission::decide(candidate, usage, limits_);
+  }
+  usage.add(candidate, verdict);
+  if (verdict.refusal != admission::Refusal::kNone) {
+    report.problems.insert(admission::refusal_warning(verdict, path, location.listing->path));
+  }
+  if (verdict.obstacle == admission::Obstacle::kNoDescriptors) {
+    report_open_error(report, path, location, EMFILE);
+  }
+  if (verdict.action == Action::kLeaveClosed) return;
+
+  Fifo& fifo = fifos_[location.fifo->id];
+  if (opened) {
+    fifo.stream = make_stream(path, zone, std::move(settings));
+    start_reading(fifo, location.place(), std::move(*opened));
+  } else if (fifo.stream->pipeline().path() == path) {
+    apply_settings(location.fifo->id, std::move(settings));
+  } else {
+    // A new name makes it another metric.
+    waiting_settings_.erase(location.fifo->id);
+    const auto bookmark = fifo.stream->pipeline().bookmark();
+    fifo.stream->leave_at_bookmark();
+    fifo.stream->close();
+    fifo.stream = make_stream(path, zone, std::move(settings));
+    fifo.stream->joined_midway();
+    fifo.stream->go_on_from(bookmark);
+  }
+  fifo.stream->refuse(verdict.reason);
+  fifo.reader->move_to(location.place());
+  fifo.entry = location.entry->path;
+  fifo.zone = zone;
+  fifo.reader->set_zone(zone);
+  fifo.claim_key = verdict.action == Action::kSend ? key : "";
+}
+
+/// Many inputs with many series would hold up the loop, so those beyond a slice of time wait.
+void FifoInputs::apply_settings(FileId id, PipelineSettings settings) {
+  waiting_settings_.erase(id);
+  if (std::chrono::steady_clock::now() - slice_began_ < kSettingsSlice) {
+    return fifos_.at(id).stream->configure(std::move(settings));
+  }
+  waiting_settings_.emplace(id, std::move(settings));
+  settings_timer_.set_after(std::chrono::milliseconds(1));
+}
+
+void FifoInputs::apply_waiting_settings() {
+  slice_began_ = std::chrono::steady_clock::now();
+  for (auto& [id, settings] : std::exchange(waiting_settings_, {})) {
+    if (fifos_.contains(id)) apply_settings(id, std::move(settings));
+  }
+}
+
+std::unique_ptr<Stream> FifoInputs::make_stream(const std::string& path,
+                                                const std::string& zone_name,
+                                                PipelineSettings settings) {
+  return std::make_unique<Stream>(
+      shared_, Pipeline::Identity{InputKind::kFifo, path, zones_.named(zone_name)},
+      std::move(settings));
+}
+
+void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, LockedFifo opened) {
+  fifo.reader.emplace(shared_.loop, zones_.scheduler(), place, std::move(opened), fifo);
+  const bool has_backlog = fifo.reader->has_backlog();
+  auto [note, state, mid_line] = holder_.hold(place.id, [&] { return place.open(O_RDONLY); });
+  auto runners = runner_notes::take(holder_.notes().directory(), fifo.stream->pipeline().path());
+  if (!note) state = std::move(runners);
+  fifo.reader->report_to(mid_line);
+  const bool has_state = state && fifo.stream->take_over(*state, has_backlog);
+  if (has_backlog && !has_state) fifo.stream->joined_midway();
+  if (note && !has_state) {
+    fifo.stream->follow_without_state(note->written, has_backlog);
+    const bool is_clean = note->state == Handover::State::kClean;
+    fifo.stream->go_on_from(is_clean ? std::optional(note->unfinished) : std::nullopt);
+    if (!is_clean) fifo.stream->count_line_lost_in_crash();
+  }
+  if (note || has_state) fifo.reader->check_for_writer();
+  log::debug("{}: reading", fifo.stream->pipeline().path());
+}
+
+/// Keeps reading a FIFO that is no longer found, until its writer leaves.
+void FifoInputs::retire(FileId id, Fifo& fifo, bool listings_are_stale) {
+  const InputEntry* entry = paths_->entry(fifo.entry);
+  if (entry != nullptr) {
+    apply_settings(id, resolve_input(*config_, *entry, file_name_of(fifo.stream->pipeline().path()),
+                                     fifo.zone));
+  }
+  // The next scan may find it under another entry.
+  if (listings_are_stale) return;
+  // Closing it would kill its tracer, so a FIFO that a reload left out is drained.
+  if (entry == nullptr) {
+    fifo.stream->refuse("it is no longer in the configuration; stop its tracer");
+  }
+  if (!fifo.reader->is_retired()) fifo.reader->retire([this, id] { finished_.push_back(id); });
+}
+
+/// A removed FIFO is sent until its successor has data. After that they would send duplicates.
+void FifoInputs::drain_replaced() {
+  std::erase_if(replacements_, [&](const admission::Replacement& replacement) {
+    const auto old = fifos_.find(replacement.removed);
+    const auto successor = fifos_.find(replacement.successor);
+    if (old == fifos_.end() || successor == fifos_.end()) return true;
+    if (successor->second.stream->pipeline().bytes() == 0) return false;
+    old->second.reader->drain(std::chrono::steady_clock::now() + kClosingSlice);
+    old->second.stream->refuse(
+        "it has been replaced, and the new FIFO is sent instead; stop the old tracer");
+    return true;
+  });
+}
+
+bool FifoInputs::after_turn() {
+  drain_replaced();
+  if (finished_.empty()) return false;
+  const Instant end = std::chrono::steady_clock::now() + kClosingSlice;
+  for (const FileId id : std::exchange(finished_, {})) {
+    if (std::chrono::steady_clock::now() >= end) {
+      finished_.push_back(id);
+      closing_timer_.set(shared_.loop.now());
+      continue;
+    }
+    const auto fifo = fifos_.find(id);
+    if (fifo == fifos_.end() || !fifo->second.reader->is_retired()) continue;
+    fifo->second.stream->close();
+    log::debug("{}: closed", fifo->second.stream->pipeline().path());
+    holder_.release(id);
+    waiting_settings_.erase(id);
+    fifos_.erase(fifo);
+  }
+  zones_.forget_unused();
+  return true;
+}
+
+void FifoInputs::expire_series() {
+  for (auto& [id, fifo] : fifos_) fifo.stream->advance();
+}
+
+void FifoInputs::look_for_writers() {
+  for (auto& [id, fifo] : fifos_) fifo.reader->look_for_writer();
+}
+
+void FifoInputs::replace_holder_if_gone() {
+  if (!holder_.replace_if_gone()) return;
+  for (auto& [id, fifo] : fifos_) {
+    if (fifo.reader->is_retired()) continue;
+    const FifoPlace& place = fifo.reader->place();
+    holder_.hold_again(id, [&] { return place.open(O_RDONLY); });
+  }
+}
+
+/// Returns whether a successor gets its open windows.
+bool FifoInputs::hand_over(FileId id, Fifo& fifo, Instant::duration& time_for_zones) {
+  Stream& stream = *fifo.stream;
+  const Instant until = std::chrono::steady_clock::now() + time_for_zones;
+  const bool has_writer = fifo.reader->drain(until);
+  fifo.reader->finish_read();
+  if (!fifo.zone.empty()) time_for_zones = until - std::chrono::steady_clock::now();
+  if (!fifo.zone.empty() && holder_.socket() < 0 && !stream.pipeline().has_runner() &&
+      time_for_zones.count() <= 0 && fifo.reader->has_backlog()) {
+    log::warning("{}: there was no time to read what is left in it; use --hold",
+                 stream.pipeline().path());
+  }
+  const bool is_retired = fifo.reader->is_retired();
+  if (is_retired) holder_.release(id);
+  if (is_retired || !holder_.hand_over(id, stream.pipeline().bookmark().value_or(""))) {
+    if (!is_retired && stream.pipeline().has_runner() && stream.pipeline().refusal().empty()) {
+      runner_notes::leave(holder_.notes().directory(), stream.pipeline().path(),
+                          stream.flush_and_leave());
+      return false;
+    }
+    // A plain close would send half of a histogram as if it were whole.
+    if (stream.pipeline().is_inside_entry()) stream.leave_at_bookmark();
+    return false;
+  }
+  if (stream.pipeline().refusal().empty()) {
+    // With no writer, the open windows might never be completed, so they are sent now.
+    if (!has_writer && !stream.pipeline().is_put_off()) stream.flush();
+    if (holder_.leave_state(id, stream.save())) return true;
+    log::warning("{}: its state cannot be saved: {}; its open window is sent as it is",
+                 stream.pipeline().path(), error_text());
+  }
+  stream.leave_at_bookmark();
+  return false;
+}
+
+std::size_t FifoInputs::close_streams() {
+  zones_.scheduler().read_ahead().stop();
+  std::size_t unsent = 0;
+  Instant::duration time_for_zones = kZonesAtExit;
+  for (auto& [id, fifo] : fifos_) {
+    if (hand_over(id, fifo, time_for_zones)) {
+      unsent += fifo.stream->pipeline().has_unsent() ? 1 : 0;
+      fifo.stream->leave_to_successor();
+    }
+    fifo.stream->close();
+  }
+  return unsent;
+}
+
+void FifoInputs::append_streams(std::vector<NamedStream>& streams) const {
+  for (const auto& [id, fifo] : fifos_) {
+    streams.push_back(NamedStream::of(*fifo.stream, fifo.zone));
+  }
+}
+
+}  // namespace fifomux

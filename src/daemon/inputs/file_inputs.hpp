@@ -1,0 +1,52 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "daemon/inputs/admission.hpp"
+#include "daemon/inputs/input_paths.hpp"
+#include "daemon/inputs/stream.hpp"
+#include "input/reader.hpp"
+
+namespace fifomux {
+
+/// The inputs that end: files, pipes and standard input.
+class FileInputs {
+ public:
+  /// Opens them all. Throws SettingError.
+  FileInputs(Stream::Shared& shared, const Config& config, const InputPaths& paths);
+
+  /// Applies a reload. A new file that cannot be opened only gets a warning.
+  void configure(const Config& config, const InputPaths& paths);
+  void close_ended();
+  /// Pauses the reading while the sinks are congested.
+  void keep_pace_with_sinks();
+  void close_streams();
+  void clear() { files_.clear(); }
+
+  /// The files' claims, which come before those of any FIFO.
+  [[nodiscard]] admission::Usage usage() const;
+  [[nodiscard]] bool all_ended() const;
+  /// Some file could not be read to its end, or was not sent.
+  [[nodiscard]] bool any_failed() const;
+  void append_streams(std::vector<NamedStream>& streams) const;
+
+ private:
+  struct File {
+    std::string entry;
+    std::string claim_key;  // empty while it is not sent
+    std::unique_ptr<Stream> stream;
+    std::unique_ptr<FileReader> reader;
+  };
+
+  void open(const Config& config, const InputEntry& entry, admission::Usage& usage);
+  static void admit(File& file, const Config& config, const InputEntry& entry,
+                    admission::Usage& usage);
+
+  Stream::Shared& shared_;
+  std::list<File> files_;
+};
+
+}  // namespace fifomux

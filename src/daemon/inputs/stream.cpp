@@ -1,0 +1,152 @@
+#include "daemon/inputs/stream.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "state/runner_notes.hpp"
+
+namespace fifomux {
+namespace {
+
+/// A line of input beside what it was taken for.
+std::string explanation(const Line& line, std::string_view meaning) {
+  constexpr std::size_t kWidth = 72;
+  constexpr std::size_t kLongest = 200;
+  const std::string text = log::printable(trim_right(line.text).substr(0, kLongest));
+  return fmt::format("{:<5}|{:<{}} <- {}", line.number == 0 ? "" : std::to_string(line.number),
+                     text, kWidth, meaning);
+}
+
+}  // namespace
+
+Stream::Stream(Shared& shared, Pipeline::Identity identity, PipelineSettings settings)
+    : shared_(shared),
+      pipeline_(std::move(identity), std::move(settings), shared.scratch, *this, now()),
+      timer_(
+          shared.loop, [this] { advance(); }, Pace::kBatched) {
+  shared_.taken.tell(pipeline_);
+  set_timer();
+}
+
+Stream::~Stream() {
+  pipeline_.release_series();
+  for (Tap* tap : taps_) tap->input_closed();
+}
+
+Moment Stream::now() const { return shared_.loop.moment(); }
+
+void Stream::set_timer() {
+  if (const auto deadline = pipeline_.next_deadline(now())) timer_.set_no_later_than(*deadline);
+}
+
+void Stream::configure(PipelineSettings settings) {
+  pipeline_.configure(std::move(settings), now());
+  set_timer();
+}
+
+std::size_t Stream::receive(std::string_view bytes, Instant until) {
+  const auto is_late = [until] { return std::chrono::steady_clock::now() >= until; };
+  const std::size_t left = until == Instant::max() ? pipeline_.receive(bytes, now())
+                                                   : pipeline_.receive(bytes, now(), is_late);
+  set_timer();
+  return left;
+}
+
+void Stream::end_of_writer() {
+  pipeline_.end_of_writer(now());
+  set_timer();
+}
+
+void Stream::advance() {
+  pipeline_.advance(now());
+  set_timer();
+}
+
+void Stream::set_held_up(bool held_up) {
+  pipeline_.set_held_up(held_up, now());
+  set_timer();
+}
+
+void Stream::close() {
+  pipeline_.close(now());
+  shared_.taken.note(pipeline_, shared_.loop.this_second());
+  timer_.stop();
+}
+
+bool Stream::take_over(std::string_view saved, bool has_backlog) {
+  const bool took = pipeline_.take_over(saved, has_backlog);
+  // With a backlog, no timer may close a window before the backlog has been read.
+  if (!has_backlog) set_timer();
+  return took;
+}
+
+std::string Stream::flush_and_leave(Moment time) {
+  pipeline_.flush(time);
+  std::string state = pipeline_.save(time);
+  pipeline_.leave_to_successor();
+  return state;
+}
+
+void Stream::close_saved(std::string_view saved, const NotesDirectory& notes) {
+  const Moment stopped = pipeline_.load(saved);
+  if (pipeline_.has_runner()) {
+    runner_notes::leave(notes, pipeline_.path(), flush_and_leave(stopped));
+  }
+  pipeline_.close(stopped);
+  close();
+}
+
+void Stream::follow_without_state(WallTime stopped, bool has_backlog) {
+  const Moment time = now();
+  stopped = std::min(stopped, time.wall);
+  pipeline_.follow_without_state({stopped, time.steady - (time.wall - stopped)}, has_backlog);
+}
+
+void Stream::send(std::shared_ptr<const ClosedWindow> window, Audience audience) {
+  const auto shared = MemoryScope::uncharged();
+  shared_.sinks.send(window, audience);
+  if (audience == Audience::kLocalSinks) return;
+  for (Tap* tap : taps_) tap->sent(*window);
+}
+
+void Stream::log(log::Level level, std::string_view message) {
+  const auto shared = MemoryScope::uncharged();
+  Zone* zone = level == log::Level::kDebug ? nullptr : pipeline_.zone();
+  if (zone == nullptr || zone->may_warn(shared_.loop.now())) return log::write(level, message);
+  if (!zone->unlogged().add(1, shared_.loop.now())) return;
+  log::warning(
+      "{}: its zone has too many warnings, and some are not logged ({} so far); fifomuxctl status "
+      "--json has the counts",
+      pipeline_.path(), zone->unlogged().total());
+}
+
+void Stream::explained(const Line& line, std::string_view meaning) {
+  const auto shared = MemoryScope::uncharged();
+  const std::string text = explanation(line, meaning);
+  if (pipeline_.settings().explain) log::write_line(pipeline_.origin().path + ':' + text);
+  for (Tap* tap : taps_) tap->explained(text);
+}
+
+void Stream::previewed(const ClosedWindow& block) {
+  const auto shared = MemoryScope::uncharged();
+  for (Tap* tap : taps_) tap->previewed(block);
+}
+
+void Stream::taps_changed() {
+  const auto is_wanted = [&](Tap::Wants what) {
+    return std::ranges::count(taps_, what, &Tap::wants) > 0;
+  };
+  pipeline_.set_watching({is_wanted(Tap::Wants::kExplanations), is_wanted(Tap::Wants::kBlocks)});
+}
+
+void Stream::attach(Tap& tap) {
+  taps_.push_back(&tap);
+  taps_changed();
+}
+
+void Stream::detach(Tap& tap) {
+  std::erase(taps_, &tap);
+  taps_changed();
+}
+
+}  // namespace fifomux

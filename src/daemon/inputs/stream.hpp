@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "daemon/sinks.hpp"
+#include "input/reader.hpp"
+#include "metric/point.hpp"
+#include "pipeline/pipeline.hpp"
+#include "state/taken_notes.hpp"
+
+namespace fifomux {
+
+/// How fifomuxctl looks on while an input is read.
+class Tap {
+ public:
+  enum class Wants : std::uint8_t {
+    kExplanations,  // and the points that are sent
+    kBlocks,
+  };
+
+  virtual ~Tap() = default;
+
+  [[nodiscard]] virtual Wants wants() const = 0;
+  virtual void explained(std::string_view text) = 0;
+  virtual void sent(const ClosedWindow& window) = 0;
+  /// The sums or histograms of one block.
+  virtual void previewed(const ClosedWindow& block) = 0;
+  /// The input is gone, and must not be detached from.
+  virtual void input_closed() = 0;
+};
+
+/// Connects one input's pipeline to the world: to the loop's clock and a timer, and to the sinks,
+/// the log and any taps. See Pipeline for what its methods mean.
+class Stream final : public ByteReceiver, private PipelineOutput {
+ public:
+  /// What all streams have in common.
+  struct Shared {
+    Loop& loop;
+    Sinks& sinks;
+    TakenNotes taken;
+    ParseScratch scratch;
+  };
+
+  Stream(Shared& shared, Pipeline::Identity identity, PipelineSettings settings);
+  ~Stream() override;
+
+  void configure(PipelineSettings settings);
+  void refuse(std::string reason) { pipeline_.refuse(std::move(reason), now()); }
+  std::size_t receive(std::string_view bytes, Instant until) override;
+  void writer_seen() override { pipeline_.writer_seen(now()); }
+  void end_of_writer() override;
+  void lose_bytes(bool inside_line) { pipeline_.lose_bytes(inside_line); }
+  void count_truncation() { pipeline_.count_truncation(); }
+  void advance();
+  void set_held_up(bool held_up) override;
+  void close();
+  void flush() { pipeline_.flush(now()); }
+
+  std::string save() { return pipeline_.save(now()); }
+  void leave_to_successor() { pipeline_.leave_to_successor(); }
+  bool take_over(std::string_view saved, bool has_backlog);
+  /// Sends the open windows, and returns the rest of the state, for a successor that may not come.
+  std::string flush_and_leave() { return flush_and_leave(now()); }
+  /// Loads a saved state and sends its open windows, as if its stream had closed when it was saved.
+  void close_saved(std::string_view saved, const NotesDirectory& notes);
+
+  void joined_midway() { pipeline_.joined_midway(); }
+  void follow_without_state(WallTime stopped, bool has_backlog);
+  void leave_at_bookmark() { pipeline_.leave_at_bookmark(); }
+  void go_on_from(const std::optional<std::string>& bookmark) { pipeline_.go_on_from(bookmark); }
+  void count_line_lost_in_crash() { pipeline_.count_line_lost_in_crash(); }
+  void recall(std::string_view earlier) { pipeline_.recall(earlier, now()); }
+
+  void attach(Tap& tap);
+  void detach(Tap& tap);
+
+  [[nodiscard]] const Pipeline& pipeline() const { return pipeline_; }
+
+ private:
+  void send(std::shared_ptr<const ClosedWindow> window, Audience audience) override;
+  void log(log::Level level, std::string_view message) override;
+  void explained(const Line& line, std::string_view meaning) override;
+  void previewed(const ClosedWindow& block) override;
+
+  [[nodiscard]] Moment now() const;
+  std::string flush_and_leave(Moment time);
+  void set_timer();
+  void taps_changed();
+
+  Shared& shared_;
+  std::vector<Tap*> taps_;
+  Pipeline pipeline_;
+  Timer timer_;
+};
+
+/// An open input, as fifomuxctl and the self-metrics know it.
+struct NamedStream {
+  static NamedStream of(Stream& stream, const std::string& zone) {
+    const std::string& path = stream.pipeline().origin().path;
+    return {zone.empty() ? path : zone + '/' + path, zone, &stream};
+  }
+
+  std::string name;  // "zone/path", or the path alone on the host
+  std::string zone;
+  Stream* stream;
+};
+
+}  // namespace fifomux

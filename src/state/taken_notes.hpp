@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "aggregate/taken_seconds.hpp"
+#include "pipeline/pipeline.hpp"
+#include "state/store.hpp"
+
+namespace fifomux {
+
+/// Future timestamps that closed inputs have already used, such as the end of an interval that was
+/// cut short. The input's next reader, in this daemon or another, must not overwrite those points.
+class TakenNotes {
+ public:
+  TakenNotes(NotesDirectory directory, Timestamp now);
+
+  /// Reads what other daemons have left by now, and removes what is past.
+  void read(Timestamp now);
+  /// Tells a new pipeline which timestamps to avoid.
+  void tell(Pipeline& opened) const;
+  /// Remembers the timestamps that a pipeline has used.
+  void note(const Pipeline& closed, Timestamp now);
+  void forget_past(Timestamp now);
+  void save(Timestamp now);
+
+ private:
+  NotesDirectory directory_;
+  std::map<std::string, TakenSeconds> taken_;  // by input and receiver
+  bool has_own_ = false;
+};
+
+}  // namespace fifomux
