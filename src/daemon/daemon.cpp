@@ -77,15 +77,15 @@ struct Setup {
 HolderLastAct last_act_of_holder(const CommandLine& command_line,
                                  const std::unique_ptr<Setup>& setup) {
   std::error_code unknown;
-  return [&, directory = std::filesystem::current_path(unknown)](const HandoverNotes& notes) {
+  return [&, directory = std::filesystem::current_path(unknown)](const Store& store) {
     [[maybe_unused]] const int moved = ::chdir(directory.c_str());
     for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
     // A reload may have changed the sinks.
     const char* file = command_line.file().c_str();
     const bool can_reload = ::access(file, R_OK) == 0 && std::filesystem::is_regular_file(file);
-    if (!can_reload) return send_last_windows(notes, setup->config.daemon, setup->sinks);
+    if (!can_reload) return send_last_windows(store, setup->config.daemon, setup->sinks);
     const DaemonSettings latest = command_line.load().daemon;
-    send_last_windows(notes, latest, prepare_sinks(latest.sinks));
+    send_last_windows(store, latest, prepare_sinks(latest.sinks));
   };
 }
 

@@ -1,5 +1,6 @@
 #include "state/holder.hpp"
 
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -8,9 +9,11 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <csignal>
 #include <cstring>
 #include <map>
+#include <stdexcept>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -21,6 +24,26 @@ namespace fifomux {
 namespace {
 
 constexpr std::chrono::milliseconds kLookEvery{100};
+
+/// A FIFO's identity: with a descriptor it means "hold", and without one "let go".
+struct HolderMessage {
+  explicit HolderMessage(FileId fifo = {}, std::size_t slot = 0) : subject{fifo, slot} {
+    header.msg_iov = &body;
+    header.msg_iovlen = 1;
+    header.msg_control = control.data();
+    header.msg_controllen = CMSG_SPACE(sizeof(int));
+  }
+  HolderMessage(const HolderMessage&) = delete;
+  HolderMessage& operator=(const HolderMessage&) = delete;
+
+  struct {
+    FileId fifo;
+    std::size_t slot;
+  } subject;
+  iovec body{&subject, sizeof subject};
+  alignas(cmsghdr) std::array<char, 64> control{};
+  msghdr header{};
+};
 
 struct HeldFifo {
   Fd fd;
@@ -46,52 +69,48 @@ std::map<FileId, HeldFifo> hold_while_daemon_lives(int socket) {
 
 volatile std::sig_atomic_t is_told_to_leave = 0;
 
+std::string key_of_fifo(FileId fifo) { return fmt::format("{:x}-{:x}", fifo.device, fifo.inode); }
+
+/// Whether `unfinished` ends in part of a line. Any whole lines in it are the header of a table.
+bool has_start_of_line(std::string_view unfinished) {
+  return !unfinished.empty() && !unfinished.ends_with('\n');
+}
+
 }  // namespace
 
-void run_holder(int socket, std::chrono::milliseconds time, const HandoverNotes& notes,
-                std::span<const MidLineFlag> flags, const std::optional<Account>& account,
-                const HolderLastAct& last_act) {
-  // It shares the daemon's command line, so it may get signals that are meant for that.
-  for (const int number : {SIGHUP, SIGINT, SIGTERM}) std::signal(number, SIG_IGN);
-  log::after_fork();
-  leave_parent(socket, "fifo-holder");
-  try {
-    if (account) become(*account);
-  } catch (const std::system_error&) {
-    ::_exit(1);  // the daemon is about to fail in the same way, and to say so
-  }
-  std::map<FileId, HeldFifo> held = hold_while_daemon_lives(socket);
-  std::signal(SIGTERM, [](int) { is_told_to_leave = 1; });
-  // A daemon that was killed wrote no notes, so they are made from the shared flags.
-  for (const auto& [id, fifo] : held) {
-    const Handover note = notes.read(id).value_or(Handover{::getpid()});
-    if (note.holder != ::getpid() || note.state != Handover::State::kRunning) continue;
-    notes.write(id,
-                {note.holder, flags[fifo.slot] ? Handover::State::kTorn : Handover::State::kClean});
-  }
+std::string key_of_state(pid_t holder, FileId fifo) {
+  return fmt::format("{}-{}", holder, key_of_fifo(fifo));
+}
 
-  const auto let_go = [&](bool of_all) {
-    std::erase_if(held, [&](const auto& entry) {
-      const pid_t holder = notes.read(entry.first).value_or(Handover{::getpid()}).holder;
-      if (holder == 0 || (holder == ::getpid() && of_all)) notes.remove(entry.first);
-      return holder != ::getpid() || of_all;
-    });
-  };
-  const auto deadline = std::chrono::steady_clock::now() + time;
-  while (!held.empty() && is_told_to_leave == 0 && std::chrono::steady_clock::now() < deadline) {
-    let_go(false);
-    std::this_thread::sleep_for(kLookEvery);
-  }
-  try {
-    const auto states = notes.states();
-    if (std::ranges::count(states, ::getpid(), &HandoverNotes::StateFile::holder) > 0) {
-      last_act(notes);
-    }
-  } catch (const std::exception&) {
-    // The states stay, and the next daemon sends them.
-  }
-  let_go(true);
-  ::_exit(0);
+pid_t holder_of_state(std::string_view key) {
+  pid_t holder = 0;
+  std::from_chars(key.data(), key.data() + key.size(), holder);
+  return holder;
+}
+
+// A note is the holder's process ID, a space, a letter for the state, a newline, and the
+// unfinished line, after any header that the parser saved. An upgrade reads the notes of the
+// version before.
+std::optional<Handover> Holder::read_note(FileId fifo) const {
+  const auto file = store_.read(Note::Kind::kHandover, key_of_fifo(fifo));
+  if (!file || file->bytes.find('\n') == std::string::npos) return std::nullopt;
+  const std::string& text = file->bytes;
+  Handover note{.unfinished = text.substr(text.find('\n') + 1), .written = file->written};
+  const char* rest = std::from_chars(text.data(), text.data() + text.size(), note.holder).ptr;
+  note.state = rest[1] == 'c'   ? Handover::State::kClean
+               : rest[1] == 'r' ? Handover::State::kRunning
+                                : Handover::State::kTorn;
+  return note;
+}
+
+bool Holder::write_note(FileId fifo, const Handover& note) const {
+  const char state = std::string_view("rct")[static_cast<std::size_t>(note.state)];
+  return store_.write(Note::Kind::kHandover, key_of_fifo(fifo),
+                      fmt::format("{} {}\n{}", note.holder, state, note.unfinished));
+}
+
+void Holder::remove_note(FileId fifo) const {
+  store_.remove(Note::Kind::kHandover, key_of_fifo(fifo));
 }
 
 Holder::Holder(std::chrono::milliseconds time, const std::optional<Account>& account,
@@ -99,10 +118,10 @@ Holder::Holder(std::chrono::milliseconds time, const std::optional<Account>& acc
     : time_(time),
       account_(account),
       last_act_(std::move(last_act)),
-      notes_(NotesDirectory(account ? account->user : ::geteuid())) {
+      store_(Store::of_daemon(account ? account->user : ::geteuid())) {
   if (time == std::chrono::milliseconds::zero()) return;
-  if (!notes_.directory().prepare()) {
-    throw std::runtime_error(notes_.directory().path() +
+  if (!store_.prepare()) {
+    throw std::runtime_error(store_.path() +
                              ": --hold needs this directory to itself; remove it, or name another "
                              "place in RUNTIME_DIRECTORY");
   }
@@ -123,13 +142,57 @@ bool Holder::start() {
   const Fd theirs(ends[1]);
   const pid_t child = ::fork();
   if (child < 0) return false;
-  if (child == 0) run_holder(theirs.get(), time_, notes_, flags_, account_, last_act_);
+  if (child == 0) run(theirs.get());
   process_ = child;
   socket_ = std::move(ours);
   // It answers in microseconds unless it has been stopped, and then we go on without it.
   const timeval patience{1, 0};
   ::setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   return true;
+}
+
+/// The holder's whole life, in a forked child. It keeps the FIFOs that it is sent over `socket`
+/// open until the daemon has gone, and then until a successor has them or its time is up.
+void Holder::run(int socket) const {
+  // It shares the daemon's command line, so it may get signals that are meant for that.
+  for (const int number : {SIGHUP, SIGINT, SIGTERM}) std::signal(number, SIG_IGN);
+  log::after_fork();
+  leave_parent(socket, "fifo-holder");
+  try {
+    if (account_) become(*account_);
+  } catch (const std::system_error&) {
+    ::_exit(1);  // the daemon is about to fail in the same way, and to say so
+  }
+  std::map<FileId, HeldFifo> held = hold_while_daemon_lives(socket);
+  std::signal(SIGTERM, [](int) { is_told_to_leave = 1; });
+  // A daemon that was killed wrote no notes, so they are made from the shared flags.
+  for (const auto& [id, fifo] : held) {
+    const Handover note = read_note(id).value_or(Handover{::getpid()});
+    if (note.holder != ::getpid() || note.state != Handover::State::kRunning) continue;
+    write_note(id,
+               {note.holder, flags_[fifo.slot] ? Handover::State::kTorn : Handover::State::kClean});
+  }
+
+  const auto let_go = [&](bool of_all) {
+    std::erase_if(held, [&](const auto& entry) {
+      const pid_t holder = read_note(entry.first).value_or(Handover{::getpid()}).holder;
+      if (holder == 0 || (holder == ::getpid() && of_all)) remove_note(entry.first);
+      return holder != ::getpid() || of_all;
+    });
+  };
+  const auto deadline = std::chrono::steady_clock::now() + time_;
+  while (!held.empty() && is_told_to_leave == 0 && std::chrono::steady_clock::now() < deadline) {
+    let_go(false);
+    std::this_thread::sleep_for(kLookEvery);
+  }
+  try {
+    const auto states = store_.keys(Note::Kind::kState);
+    if (std::ranges::count(states, ::getpid(), holder_of_state) > 0) last_act_(store_);
+  } catch (const std::exception&) {
+    // The states stay, and the next daemon sends them.
+  }
+  let_go(true);
+  ::_exit(0);
 }
 
 void Holder::tell(FileId fifo, std::size_t slot, int fd) {
@@ -161,7 +224,7 @@ bool Holder::replace_if_gone() {
     ::kill(process_, SIGKILL);
     ::waitpid(process_, nullptr, 0);
     socket_.reset();
-    for (const auto& [fifo, slot] : slots_) notes_.remove(fifo);
+    for (const auto& [fifo, slot] : slots_) remove_note(fifo);
   }
   return start();
 }
@@ -170,7 +233,7 @@ void Holder::hold_again(FileId fifo, const Opener& open) {
   const auto slot = slots_.find(fifo);
   if (const Fd copy = slot != slots_.end() ? open() : Fd()) {
     tell(fifo, slot->second, copy.get());
-    notes_.write(fifo, {process_});
+    write_note(fifo, {process_});
   }
 }
 
@@ -178,10 +241,10 @@ void Holder::hold_again(FileId fifo, const Opener& open) {
 /// date.
 std::optional<Handover> Holder::await_note(FileId fifo) {
   for (;; --waits_left_) {
-    std::optional<Handover> note = notes_.read(fifo);
+    std::optional<Handover> note = read_note(fifo);
     if (!note) return std::nullopt;
     if (note->holder <= 0 || ::kill(note->holder, 0) != 0) {
-      notes_.remove(fifo);
+      remove_note(fifo);
       return std::nullopt;
     }
     if (note->state != Handover::State::kRunning || waits_left_ == 0) return note;
@@ -191,7 +254,9 @@ std::optional<Handover> Holder::await_note(FileId fifo) {
 
 Holder::Holding Holder::hold(FileId fifo, const Opener& open) {
   Holding holding{await_note(fifo)};
-  if (holding.note) holding.state = notes_.take_state(fifo, holding.note->holder);
+  if (holding.note) {
+    holding.state = store_.take(Note::Kind::kState, key_of_state(holding.note->holder, fifo));
+  }
   if (const Fd copy = !flags_.empty() ? open() : Fd()) {
     if (free_slots_.empty()) free_slots_.push_back(slots_.size());
     const std::size_t slot = slots_[fifo] = free_slots_.back();
@@ -201,7 +266,7 @@ Holder::Holding Holder::hold(FileId fifo, const Opener& open) {
                                          has_start_of_line(holding.note->unfinished));
     if (socket_) tell(fifo, slot, copy.get());
   }
-  if (socket_ || holding.note) notes_.write(fifo, {socket_ ? process_ : 0});
+  if (socket_ || holding.note) write_note(fifo, {socket_ ? process_ : 0});
   return holding;
 }
 
@@ -210,7 +275,7 @@ void Holder::release(FileId fifo) {
   if (slot) free_slots_.push_back(slot.mapped());
   if (!socket_) return;
   tell(fifo, 0, -1);
-  notes_.remove(fifo);
+  remove_note(fifo);
 }
 
 bool Holder::hand_over(FileId fifo, std::string unfinished) {
@@ -218,12 +283,12 @@ bool Holder::hand_over(FileId fifo, std::string unfinished) {
   if (!socket_ || slot == slots_.end()) return false;
   // The parser does not keep the start of a line that it is passing over.
   const bool is_torn = flags_[slot->second] && !has_start_of_line(unfinished);
-  return notes_.write(fifo, {process_, is_torn ? Handover::State::kTorn : Handover::State::kClean,
-                             std::move(unfinished)});
+  return write_note(fifo, {process_, is_torn ? Handover::State::kTorn : Handover::State::kClean,
+                           std::move(unfinished)});
 }
 
 bool Holder::leave_state(FileId fifo, std::string_view state) {
-  return notes_.write_state(fifo, process_, state);
+  return store_.write(Note::Kind::kState, key_of_state(process_, fifo), state);
 }
 
 }  // namespace fifomux

@@ -1,62 +1,57 @@
 #pragma once
 
-#include <sys/socket.h>
+#include <sys/types.h>
 
-#include <array>
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "os/file.hpp"
 #include "os/log.hpp"
 #include "os/process.hpp"
-#include "state/handover.hpp"
+#include "state/store.hpp"
 
 namespace fifomux {
 
 /// Set while the bytes read so far may end inside a line.
 using MidLineFlag = std::atomic<bool>;
 
-/// A FIFO's identity: with a descriptor it means "hold", and without one "let go".
-struct HolderMessage {
-  explicit HolderMessage(FileId fifo = {}, std::size_t slot = 0) : subject{fifo, slot} {
-    header.msg_iov = &body;
-    header.msg_iovlen = 1;
-    header.msg_control = control.data();
-    header.msg_controllen = CMSG_SPACE(sizeof(int));
-  }
-  HolderMessage(const HolderMessage&) = delete;
-  HolderMessage& operator=(const HolderMessage&) = delete;
+/// What a daemon leaves for its successor about one held FIFO. The successor learns from it where
+/// the reading stopped, and a holder learns that it may close the FIFO.
+struct Handover {
+  enum class State : std::uint8_t {
+    kRunning,
+    kClean,  // `unfinished` is all that had been read of the next line
+    kTorn,   // the start of the next line is lost
+  };
 
-  struct {
-    FileId fifo;
-    std::size_t slot;
-  } subject;
-  iovec body{&subject, sizeof subject};
-  alignas(cmsghdr) std::array<char, 64> control{};
-  msghdr header{};
+  pid_t holder = 0;  // the process that keeps the FIFO open; 0 for none
+  State state = State::kRunning;
+  std::string unfinished;
+  WallTime written;  // set only in a note that was read
 };
 
+/// The state of a FIFO's pipeline lies beside its Handover, under the name of its holder.
+std::string key_of_state(pid_t holder, FileId fifo);
+/// Not above 0 if the key names none.
+pid_t holder_of_state(std::string_view key);
+
 /// What the holder does before it exits, if it has states that no daemon has taken.
-using HolderLastAct = std::function<void(const HandoverNotes&)>;
+using HolderLastAct = std::function<void(const Store&)>;
 
-/// The holder's whole life, in a forked child. It keeps the FIFOs that it is sent over `socket`
-/// open until the daemon has gone, and then until a successor has them or `time` is up.
-[[noreturn]] void run_holder(int socket, std::chrono::milliseconds time, const HandoverNotes& notes,
-                             std::span<const MidLineFlag> flags,
-                             const std::optional<Account>& account, const HolderLastAct& last_act);
-
-/// The daemon's side of the holder: a tiny process that has every FIFO open and reads none, so
-/// that a tracer whose daemon has gone is not killed by SIGPIPE.
+/// A tiny process that has every FIFO open and reads none, so that a tracer whose daemon has gone
+/// is not killed by SIGPIPE.
 class Holder {
  public:
-  /// Forks. With a `time` of zero there is no process, but a
-  /// predecessor's holder is still told to let go. Throws std::runtime_error.
+  /// Forks. With a `time` of zero there is no process, but a predecessor's holder is still told to
+  /// let go. Throws std::runtime_error.
   Holder(std::chrono::milliseconds time, const std::optional<Account>& account,
          HolderLastAct last_act);
 
@@ -66,7 +61,7 @@ class Holder {
   bool replace_if_gone();
   /// It has died, and no other could be started.
   [[nodiscard]] bool is_missing() const { return !flags_.empty() && !socket_; }
-  [[nodiscard]] const HandoverNotes& notes() const { return notes_; }
+  [[nodiscard]] const Store& store() const { return store_; }
 
   struct Holding {
     /// A predecessor's note, if its holder kept the FIFO open until now.
@@ -88,13 +83,17 @@ class Holder {
 
  private:
   bool start();
+  [[noreturn]] void run(int socket) const;
   void tell(FileId fifo, std::size_t slot, int fd);
+  [[nodiscard]] std::optional<Handover> read_note(FileId fifo) const;
+  bool write_note(FileId fifo, const Handover& note) const;
+  void remove_note(FileId fifo) const;
   std::optional<Handover> await_note(FileId fifo);
 
   std::chrono::milliseconds time_;
   std::optional<Account> account_;
   HolderLastAct last_act_;
-  HandoverNotes notes_;
+  Store store_;
   Fd socket_;
   pid_t process_ = 0;
   /// In memory that the holder shares, so that after a crash it knows which lines were torn.

@@ -50,7 +50,8 @@ class PositionStore {
   /// With no `spool`, it keeps nothing.
   explicit PositionStore(const std::string& spool);
 
-  [[nodiscard]] bool is_kept() const { return directory_.has_value(); }
+  [[nodiscard]] bool is_kept() const { return !store_.path().empty(); }
+  [[nodiscard]] const Store& store() const { return store_; }
   /// Warns of one that is damaged.
   [[nodiscard]] std::optional<Saved> load(const std::string& path) const;
   /// Does nothing after close(). Returns 0 or an errno.
@@ -60,14 +61,8 @@ class PositionStore {
   void close();
   int save_last(const std::string& path, Saved saved) const;
 
-  /// Until when the inputs that `key` stands for were last followed, if they ever were.
-  [[nodiscard]] std::optional<WallTime> last_followed(const std::string& key) const;
-  void note_followed(const std::string& key) const;
-  /// Removes the positions of files that had been gone for a month when anything was last saved.
-  void remove_old() const;
-
  private:
-  std::optional<NotesDirectory> directory_;
+  Store store_;
   std::mutex mutex_;
   bool is_closed_ = false;
 };

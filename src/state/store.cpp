@@ -3,63 +3,99 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 
+#include "base/hash.hpp"
 #include "os/fd.hpp"
 #include "os/file.hpp"
 
 namespace fifomux {
-
 namespace {
+
+struct KindOfNote {
+  std::string_view prefix;          // of its file's name, before the key
+  Duration kept = Duration::max();  // by default, until its reader removes it
+};
+
+/// In the order of Note::Kind.
+constexpr std::array<KindOfNote, 7> kKindsOfNote{{
+    {""},
+    // One that is meant for other sinks waits for another daemon of this user.
+    {"state-", std::chrono::days(1)},
+    {"runner-", std::chrono::days(7)},
+    {"taken-"},
+    {"lost-"},
+    // A file that is still followed has its position saved at each exit, and each day.
+    {"position-", std::chrono::days(30)},
+    {"followed-"},
+}};
+
+const KindOfNote& row_of(Note::Kind kind) { return kKindsOfNote[static_cast<std::size_t>(kind)]; }
 
 std::string usual_path(uid_t user) { return fmt::format("/tmp/fifomux-{}", user); }
 
-}  // namespace
-
-NotesDirectory NotesDirectory::of_account(uid_t user) {
-  NotesDirectory directory(user, usual_path(user));
-  directory.is_in_tmp_ = true;
-  directory.find_in_tmp();
-  return directory;
+/// What follows `prefix` in the names that begin with it.
+std::vector<std::string> endings_in(const std::string& directory, std::string_view prefix) {
+  std::vector<std::string> endings;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with(prefix)) endings.push_back(name.substr(prefix.size()));
+  }
+  return endings;
 }
 
-NotesDirectory::NotesDirectory(uid_t user) : user_(user) {
+}  // namespace
+
+std::string Note::key_of(std::string_view text) {
+  return fmt::format("{:016x}", stable_hash(text));
+}
+
+Store Store::of_account(uid_t user) {
+  Store store(user, usual_path(user));
+  store.is_in_tmp_ = true;
+  store.find_in_tmp();
+  return store;
+}
+
+Store Store::of_daemon(uid_t user) {
   // systemd may name several, with colons between them.
   const char* runtime = std::getenv("RUNTIME_DIRECTORY");
   const std::string_view directories = runtime != nullptr ? runtime : "";
-  if (directories.starts_with('/')) {
-    path_ = fmt::format("{}/held", directories.substr(0, directories.find(':')));
-  } else {
-    *this = of_account(user);
-  }
+  if (!directories.starts_with('/')) return of_account(user);
+  return {user, fmt::format("{}/held", directories.substr(0, directories.find(':')))};
 }
 
 /// Takes the first by name that is the user's alone, so that all of its daemons agree.
-bool NotesDirectory::find_in_tmp() const {
+bool Store::find_in_tmp() const {
   path_ = usual_path(user_);
   if (is_private()) return true;
-  std::vector<std::string> names =
-      NotesDirectory(user_, "/tmp").names_beginning(fmt::format("fifomux-{}.", user_));
-  std::ranges::sort(names);
-  for (const std::string& name : names) {
-    path_ = "/tmp/" + name;
+  std::vector<std::string> endings = endings_in("/tmp", fmt::format("fifomux-{}.", user_));
+  std::ranges::sort(endings);
+  for (const std::string& ending : endings) {
+    path_ = usual_path(user_) + '.' + ending;
     if (is_private()) return true;
   }
   path_ = usual_path(user_);
   return false;
 }
 
-bool NotesDirectory::is_private() const {
+bool Store::is_private() const {
   struct stat status {};
   return ::lstat(path_.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
          status.st_uid == user_ && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
 }
 
-bool NotesDirectory::prepare() const {
+bool Store::prepare() const {
   if (is_private() || (is_in_tmp_ && find_in_tmp())) return true;
   bool is_made = ::mkdir(path_.c_str(), 0700) == 0;
   if (!is_made && is_in_tmp_ && !is_private()) {
@@ -69,13 +105,17 @@ bool NotesDirectory::prepare() const {
   return is_in_tmp_ ? find_in_tmp() : is_private();
 }
 
-std::string NotesDirectory::path_of(std::string_view name) const {
-  return fmt::format("{}/{}", path_, name);
+std::string Store::path_of(Note::Kind kind, std::string_view key) const {
+  return fmt::format("{}/{}{}", path_, row_of(kind).prefix, key);
 }
 
-std::optional<NotesDirectory::Note> NotesDirectory::read(std::string_view name) const {
+std::vector<std::string> Store::keys(Note::Kind kind) const {
+  return endings_in(path_, row_of(kind).prefix);
+}
+
+std::optional<Note> Store::read(Note::Kind kind, std::string_view key) const {
   if (!is_private()) return std::nullopt;
-  const Fd file(::open(path_of(name).c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  const Fd file(::open(path_of(kind, key).c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   struct stat status {};
   std::string bytes;
   if (!file || ::fstat(file.get(), &status) != 0 || !read_all(file.get(), bytes)) {
@@ -85,10 +125,10 @@ std::optional<NotesDirectory::Note> NotesDirectory::read(std::string_view name) 
   return Note{std::move(bytes), WallTime(std::chrono::floor<Duration>(changed))};
 }
 
-bool NotesDirectory::write(std::string_view name, std::string_view bytes) const {
+bool Store::write(Note::Kind kind, std::string_view key, std::string_view bytes) const {
   if (!prepare()) return false;
-  const std::string path = path_of(name);
-  const std::string draft = path_of(fmt::format(".{}", name));
+  const std::string path = path_of(kind, key);
+  const std::string draft = fmt::format("{}/.{}{}", path_, row_of(kind).prefix, key);
   const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
   if (!file) return false;
   if (write_all(file.get(), bytes) && std::rename(draft.c_str(), path.c_str()) == 0) return true;
@@ -96,25 +136,28 @@ bool NotesDirectory::write(std::string_view name, std::string_view bytes) const 
   return false;
 }
 
-std::optional<std::string> NotesDirectory::take(std::string_view name) const {
-  auto note = read(name);
-  if (!note || !remove(name)) return std::nullopt;
+std::optional<std::string> Store::take(Note::Kind kind, std::string_view key) const {
+  auto note = read(kind, key);
+  if (!note || !remove(kind, key)) return std::nullopt;
   return std::move(note->bytes);
 }
 
-bool NotesDirectory::remove(std::string_view name) const {
-  return is_private() && ::unlink(path_of(name).c_str()) == 0;
+bool Store::remove(Note::Kind kind, std::string_view key) const {
+  return is_private() && ::unlink(path_of(kind, key).c_str()) == 0;
 }
 
-std::vector<std::string> NotesDirectory::names_beginning(std::string_view start) const {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(path_, error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::string name = entry->path().filename();
-    if (name.starts_with(start)) names.push_back(std::move(name));
+bool Store::is_old(Note::Kind kind, WallTime written, WallTime now) {
+  return now - written > row_of(kind).kept;
+}
+
+void Store::remove_old(Note::Kind kind, std::optional<WallTime> now) const {
+  std::multimap<WallTime, std::string> by_time;
+  for (std::string& key : keys(kind)) {
+    if (const auto note = read(kind, key)) by_time.emplace(note->written, std::move(key));
   }
-  return names;
+  for (const auto& [written, key] : by_time) {
+    if (is_old(kind, written, now.value_or(by_time.rbegin()->first))) remove(kind, key);
+  }
 }
 
 }  // namespace fifomux

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,38 +13,62 @@
 
 namespace fifomux {
 
-/// Where a daemon leaves files for its successor: $RUNTIME_DIRECTORY/held, or else
-/// /tmp/fifomux-UID, with a random ending if another user has taken that name. It is neither read
-/// nor written unless it is the user's alone.
-class NotesDirectory {
+/// A small file that a daemon leaves for its successor. It is known by its kind and a key.
+struct Note {
+  /// store.cpp has the name of each, and how long it is kept.
+  enum class Kind : std::uint8_t {
+    kHandover,  // where the reading of a held FIFO stopped
+    kState,     // the pipeline of a held FIFO, with its open windows
+    /// The pipeline of a FIFO that a fifomux-run writes to. That needs no holder, but the next
+    /// daemon still needs the tracer's headers, and the timestamps that the backlog must not
+    /// overwrite. It has no open window, as it may never be taken.
+    kRunner,
+    kTaken,     // timestamps that closed inputs have used
+    kLoss,      // empty; a holder, which has no log of its own, could not send all its windows
+    kPosition,  // how far a file was followed
+    kFollowed,  // empty; its time is until when some inputs were last followed
+  };
+
+  /// The key for a text that cannot be part of a file's name, such as a path.
+  static std::string key_of(std::string_view text);
+
+  std::string bytes;
+  WallTime written;
+};
+
+/// A directory of notes. It is neither read nor written unless it is the user's alone.
+class Store {
  public:
-  explicit NotesDirectory(uid_t user);
-  /// Or in another place.
-  NotesDirectory(uid_t user, std::string path) : user_(user), path_(std::move(path)) {}
-  /// The one in /tmp, which all of the account's daemons share.
-  static NotesDirectory of_account(uid_t user);
+  /// With an empty `path`, it keeps nothing.
+  Store(uid_t user, std::string path) : user_(user), path_(std::move(path)) {}
+  /// /tmp/fifomux-UID, with a random ending if another user has taken that name. All of the
+  /// account's daemons share it.
+  static Store of_account(uid_t user);
+  /// $RUNTIME_DIRECTORY/held, or else the account's.
+  static Store of_daemon(uid_t user);
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] std::string path_of(Note::Kind kind, std::string_view key) const;
   /// Makes the directory. Returns whether it can be used.
   [[nodiscard]] bool prepare() const;
 
-  struct Note {
-    std::string bytes;
-    WallTime written;
-  };
-  [[nodiscard]] std::optional<Note> read(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> keys(Note::Kind kind) const;
+  [[nodiscard]] std::optional<Note> read(Note::Kind kind, std::string_view key) const;
   /// Replaces the file in one step.
-  bool write(std::string_view name, std::string_view bytes) const;
+  bool write(Note::Kind kind, std::string_view key, std::string_view bytes) const;
   /// Reads the file and removes it. Of two processes that try, only one gets it.
-  [[nodiscard]] std::optional<std::string> take(std::string_view name) const;
+  [[nodiscard]] std::optional<std::string> take(Note::Kind kind, std::string_view key) const;
   /// Returns whether it did.
-  bool remove(std::string_view name) const;
-  [[nodiscard]] std::vector<std::string> names_beginning(std::string_view start) const;
+  bool remove(Note::Kind kind, std::string_view key) const;
+
+  /// Whether a note has been kept for as long as its kind is.
+  static bool is_old(Note::Kind kind, WallTime written, WallTime now);
+  /// With no `now`, ages count up to the newest note of the kind.
+  void remove_old(Note::Kind kind, std::optional<WallTime> now) const;
 
  private:
   [[nodiscard]] bool is_private() const;
   bool find_in_tmp() const;
-  [[nodiscard]] std::string path_of(std::string_view name) const;
 
   uid_t user_;
   mutable std::string path_;

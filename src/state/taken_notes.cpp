@@ -12,7 +12,6 @@ namespace fifomux {
 namespace {
 
 constexpr Archive::Format kTakenFormat{"fifomux-taken", 1};
-constexpr std::string_view kTakenName = "taken-";
 
 std::string identity_of(const Pipeline& pipeline, const std::string& receiver) {
   const Origin& origin = pipeline.origin();
@@ -24,13 +23,11 @@ std::string identity_of(const Pipeline& pipeline, const std::string& receiver) {
 
 }  // namespace
 
-TakenNotes::TakenNotes(NotesDirectory directory, Timestamp now) : directory_(std::move(directory)) {
-  read(now);
-}
+TakenNotes::TakenNotes(Store store, Timestamp now) : store_(std::move(store)) { read(now); }
 
 void TakenNotes::read(Timestamp now) {
-  for (const std::string& name : directory_.names_beginning(kTakenName)) {
-    const auto note = directory_.read(name);
+  for (const std::string& key : store_.keys(Note::Kind::kTaken)) {
+    const auto note = store_.read(Note::Kind::kTaken, key);
     if (!note) continue;
     std::map<std::string, TakenSeconds> left;
     try {
@@ -39,11 +36,11 @@ void TakenNotes::read(Timestamp now) {
       archive.finish();
     } catch (const ArchiveError& error) {
       left.clear();
-      log::warning("{}/{} {}, and is removed; a first point may overwrite the last daemon's last",
-                   directory_.path(), name, error.what());
+      log::warning("{} {}, and is removed; a first point may overwrite the last daemon's last",
+                   store_.path_of(Note::Kind::kTaken, key), error.what());
     }
     std::erase_if(left, [=](const auto& entry) { return entry.second.last() < now; });
-    if (left.empty()) directory_.remove(name);
+    if (left.empty()) store_.remove(Note::Kind::kTaken, key);
     for (const auto& [input, taken] : left) {
       if (TakenSeconds& known = taken_[input]; taken.last() > known.last()) known = taken;
     }
@@ -81,10 +78,9 @@ void TakenNotes::save(Timestamp now) {
   Archive archive(kTakenFormat);
   archive(taken_);
   // In a container, every daemon may have the same process ID.
-  const std::string name =
-      fmt::format("{}{}-{}", kTakenName, now.time_since_epoch().count(), ::getpid());
-  if (!directory_.write(name, archive.take())) {
-    log::debug("{}: cannot note the last timestamps: {}", directory_.path(), error_text());
+  const std::string key = fmt::format("{}-{}", now.time_since_epoch().count(), ::getpid());
+  if (!store_.write(Note::Kind::kTaken, key, archive.take())) {
+    log::debug("{}: cannot note the last timestamps: {}", store_.path(), error_text());
   }
 }
 

@@ -13,7 +13,7 @@ namespace fifomux {
 /// cut short. The input's next reader, in this daemon or another, must not overwrite those points.
 class TakenNotes {
  public:
-  TakenNotes(NotesDirectory directory, Timestamp now);
+  TakenNotes(Store store, Timestamp now);
 
   /// Reads what other daemons have left by now, and removes what is past.
   void read(Timestamp now);
@@ -25,7 +25,7 @@ class TakenNotes {
   void save(Timestamp now);
 
  private:
-  NotesDirectory directory_;
+  Store store_;
   std::map<std::string, TakenSeconds> taken_;  // by input and receiver
   bool has_own_ = false;
 };

@@ -8,81 +8,79 @@
 #include <map>
 
 #include "config/resolve.hpp"
-#include "state/runner_notes.hpp"
+#include "os/log.hpp"
+#include "state/holder.hpp"
 
 namespace fifomux {
 namespace {
 
-// A state that is meant for other sinks is kept this long, for another daemon of this user.
-constexpr std::chrono::hours kLongestKept{24};
-// An empty file, by which a holder tells the next daemon of a loss. It has no log of its own.
-constexpr std::string_view kLossName = "lost-";
+constexpr Note::Kind kState = Note::Kind::kState;
 
-bool has_replaced_fifo(const HandoverNotes::StateFile& state, const std::string& path) {
+bool has_replaced_fifo(const std::string& key, const std::string& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) return errno == ENOENT;
-  return HandoverNotes::name_of_state(FileId::of(status), state.holder) != state.name;
+  return key_of_state(holder_of_state(key), FileId::of(status)) != key;
 }
 
-void send_state(const std::string& state, Stream::Shared& shared, const NotesDirectory& notes) {
+void send_state(const std::string& state, Stream::Shared& shared) {
   const std::string path = Pipeline::label_of(state).path;
   log::info("{}: sending what an earlier daemon left", path);
-  Stream(shared, {InputKind::kFifo, path}, {}).close_saved(state, notes);
+  Stream(shared, {InputKind::kFifo, path}, {}).close_saved(state);
 }
 
 }  // namespace
 
-void send_abandoned(const HandoverNotes& notes, Stream::Shared& shared, const Config& config) {
-  const NotesDirectory& directory = notes.directory();
-  for (const std::string& name : directory.names_beginning(kLossName)) {
-    directory.remove(name);
+void send_abandoned(Stream::Shared& shared, const Config& config) {
+  const Store& store = shared.store;
+  const WallTime now = shared.loop.this_millisecond();
+  for (const std::string& key : store.keys(Note::Kind::kLoss)) {
+    store.remove(Note::Kind::kLoss, key);
     log::warning(
         "a sink did not take all the open windows that an earlier daemon left to its "
         "holder; use --spool");
   }
-  runner_notes::remove_old(directory, shared.loop.this_millisecond());
+  store.remove_old(Note::Kind::kRunner, now);
   const std::vector<std::string> receivers = receivers_of(config);
-  for (const HandoverNotes::StateFile& state : notes.states()) {
-    const auto file = directory.read(state.name);
+  for (const std::string& key : store.keys(kState)) {
+    const pid_t holder = holder_of_state(key);
+    const auto file = holder > 0 ? store.read(kState, key) : std::nullopt;
     if (!file) continue;
-    const bool has_holder = ::kill(state.holder, 0) == 0;
+    const bool has_holder = ::kill(holder, 0) == 0;
     try {
       const Pipeline::Label label = Pipeline::label_of(file->bytes);
-      if (has_holder && !has_replaced_fifo(state, label.path)) continue;
+      if (has_holder && !has_replaced_fifo(key, label.path)) continue;
       // Of two daemons, only the one that removes the file may send it.
       if (std::ranges::find_first_of(label.receivers, receivers) != label.receivers.end()) {
-        if (directory.remove(state.name)) send_state(file->bytes, shared, directory);
-      } else if (shared.loop.wall_time() - file->written > kLongestKept &&
-                 directory.remove(state.name)) {
+        if (store.remove(kState, key)) send_state(file->bytes, shared);
+      } else if (Store::is_old(kState, file->written, now) && store.remove(kState, key)) {
         log::warning("{}: the open window that an earlier daemon left for other sinks is dropped",
                      label.path);
       }
     } catch (const std::runtime_error& error) {
       if (has_holder) continue;  // its FIFO's reader will warn, and can name the FIFO
-      directory.remove(state.name);
-      log::warning("{}/{}: the saved state {}, and is dropped", directory.path(), state.name,
+      store.remove(kState, key);
+      log::warning("{}: the saved state {}, and is dropped", store.path_of(kState, key),
                    error.what());
     }
   }
 }
 
-void send_last_windows(const HandoverNotes& notes, DaemonSettings settings,
+void send_last_windows(const Store& store, DaemonSettings settings,
                        std::vector<PreparedSink> prepared) {
-  const NotesDirectory& directory = notes.directory();
   std::erase_if(prepared, [](const PreparedSink& each) { return !each.plan.over_network; });
   if (prepared.empty()) settings.spool_directory.clear();
   Loop loop;
   Sinks sinks(loop, settings, prepared, std::nullopt);
-  Stream::Shared shared{loop, sinks, TakenNotes(directory, loop.this_second())};
+  Stream::Shared shared{loop, sinks, store};
 
   std::map<std::string, std::string> taken;
-  for (const auto& [name, holder] : notes.states()) {
-    auto file = holder == ::getpid() ? directory.read(name) : std::nullopt;
+  for (const std::string& key : store.keys(kState)) {
+    auto file = holder_of_state(key) == ::getpid() ? store.read(kState, key) : std::nullopt;
     if (!file) continue;
     try {
       Pipeline::label_of(file->bytes);
-      if (!directory.remove(name)) continue;
-      send_state(taken[name] = std::move(file->bytes), shared, directory);
+      if (!store.remove(kState, key)) continue;
+      send_state(taken[key] = std::move(file->bytes), shared);
     } catch (const std::runtime_error&) {
       // The next daemon warns of it.
     }
@@ -93,10 +91,10 @@ void send_last_windows(const HandoverNotes& notes, DaemonSettings settings,
 
   if (!sinks.failed()) return;
   if (sinks.has_sent()) {
-    directory.write(fmt::format("{}{}", kLossName, ::getpid()), "");
+    store.write(Note::Kind::kLoss, std::to_string(::getpid()), "");
     return;
   }
-  for (const auto& [name, state] : taken) directory.write(name, state);
+  for (const auto& [key, state] : taken) store.write(kState, key, state);
 }
 
 }  // namespace fifomux

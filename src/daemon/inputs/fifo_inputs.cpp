@@ -8,7 +8,6 @@
 #include "config/resolve.hpp"
 #include "input/diagnose.hpp"
 #include "os/fifo.hpp"
-#include "state/runner_notes.hpp"
 
 namespace fifomux {
 namespace {
@@ -208,7 +207,8 @@ void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, LockedFifo op
   fifo.reader.emplace(shared_.loop, zones_.scheduler(), place, std::move(opened), fifo);
   const bool has_backlog = fifo.reader->has_backlog();
   auto [note, state, mid_line] = holder_.hold(place.id, [&] { return place.open(O_RDONLY); });
-  auto runners = runner_notes::take(holder_.notes().directory(), fifo.stream->pipeline().path());
+  auto runners =
+      shared_.store.take(Note::Kind::kRunner, Note::key_of(fifo.stream->pipeline().path()));
   if (!note) state = std::move(runners);
   fifo.reader->report_to(mid_line);
   const bool has_state = state && fifo.stream->take_over(*state, has_backlog);
@@ -308,8 +308,7 @@ bool FifoInputs::hand_over(FileId id, Fifo& fifo, Instant::duration& time_for_zo
   if (is_retired) holder_.release(id);
   if (is_retired || !holder_.hand_over(id, stream.pipeline().bookmark().value_or(""))) {
     if (!is_retired && stream.pipeline().has_runner() && stream.pipeline().refusal().empty()) {
-      runner_notes::leave(holder_.notes().directory(), stream.pipeline().path(),
-                          stream.flush_and_leave());
+      stream.leave_runner_note(shared_.loop.moment());
       return false;
     }
     // A plain close would send half of a histogram as if it were whole.

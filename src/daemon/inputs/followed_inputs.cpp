@@ -42,15 +42,17 @@ void FollowedInputs::start_following() {
   const auto now = streams_.loop.this_millisecond();
   if (!shared_) {
     shared_.emplace(streams_.loop, zones_.scheduler(), spool_, changed_);
-    shared_->positions->remove_old();
+    // By the last that was saved, so that a long time with no daemon costs no position.
+    shared_->positions->store().remove_old(Note::Kind::kPosition, std::nullopt);
   }
+  const Store& store = shared_->positions->store();
   shared_->zone_entries = config_->daemon.zone_entries;
   for (const InputEntry& entry : config_->inputs) {
     const std::string key = follow_settings_text(*config_, entry);
     if (beginnings_.contains(key)) continue;
-    const auto earlier = shared_->positions->last_followed(key);
-    beginnings_.emplace(key, Beginning{earlier.value_or(now), !earlier});
-    if (!earlier) shared_->positions->note_followed(key);
+    const auto earlier = store.read(Note::Kind::kFollowed, Note::key_of(key));
+    beginnings_.emplace(key, Beginning{earlier ? earlier->written : now, !earlier});
+    if (!earlier) store.write(Note::Kind::kFollowed, Note::key_of(key), "");
   }
 }
 
@@ -220,7 +222,8 @@ void FollowedInputs::close_streams() {
     if (directory.followed) directory.followed->close_streams();
   }
   for (const InputEntry& entry : config_->inputs) {
-    shared_->positions->note_followed(follow_settings_text(*config_, entry));
+    const std::string key = Note::key_of(follow_settings_text(*config_, entry));
+    shared_->positions->store().write(Note::Kind::kFollowed, key, "");
   }
 }
 

@@ -42,7 +42,7 @@ Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
       holder_(holder),
       config_(&config),
       paths_(&paths),
-      shared_{loop, sinks, TakenNotes(holder.notes().directory(), loop.this_second())},
+      shared_{loop, sinks, holder.store()},
       zones_(loop, config.daemon),
       fifos_(shared_, zones_, holder, config, paths),
       files_(shared_, config, paths),
@@ -61,7 +61,7 @@ Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
 void Inputs::start() {
   expiry_timer_.set_after(kExpireSeriesEvery);
   if (!paths_->has_fifos()) return;
-  send_abandoned(holder_.notes(), shared_, *config_);
+  send_abandoned(shared_, *config_);
   auto scanner = std::make_shared<Scanner>(paths_->scan());
   scanner->scan();
   listings_ = scanner->listings();
@@ -120,7 +120,7 @@ void Inputs::retry() {
 void Inputs::expire_series() {
   fifos_.expire_series();
   followed_.expire_series();
-  if (paths_->has_fifos()) send_abandoned(holder_.notes(), shared_, *config_);
+  if (paths_->has_fifos()) send_abandoned(shared_, *config_);
   shared_.taken.forget_past(loop_.this_second());
   expiry_timer_.set_after(kExpireSeriesEvery);
 }

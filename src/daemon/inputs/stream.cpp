@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "state/runner_notes.hpp"
+#include "os/fd.hpp"
+#include "os/log.hpp"
 
 namespace fifomux {
 namespace {
@@ -87,11 +88,17 @@ std::string Stream::flush_and_leave(Moment time) {
   return state;
 }
 
-void Stream::close_saved(std::string_view saved, const NotesDirectory& notes) {
+void Stream::leave_runner_note(Moment time) {
+  const Store& store = shared_.store;
+  if (store.write(Note::Kind::kRunner, Note::key_of(pipeline_.path()), flush_and_leave(time)))
+    return;
+  log::warning("{}: its state cannot be saved in {}: {}; the next daemon starts afresh",
+               pipeline_.path(), store.path(), error_text());
+}
+
+void Stream::close_saved(std::string_view saved) {
   const Moment stopped = pipeline_.load(saved);
-  if (pipeline_.has_runner()) {
-    runner_notes::leave(notes, pipeline_.path(), flush_and_leave(stopped));
-  }
+  if (pipeline_.has_runner()) leave_runner_note(stopped);
   pipeline_.close(stopped);
   close();
 }

@@ -10,6 +10,7 @@
 #include "input/reader.hpp"
 #include "metric/point.hpp"
 #include "pipeline/pipeline.hpp"
+#include "state/store.hpp"
 #include "state/taken_notes.hpp"
 
 namespace fifomux {
@@ -41,7 +42,8 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   struct Shared {
     Loop& loop;
     Sinks& sinks;
-    TakenNotes taken;
+    const Store& store;
+    TakenNotes taken{store, loop.this_second()};
     ParseScratch scratch;
   };
 
@@ -65,8 +67,10 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   bool take_over(std::string_view saved, bool has_backlog);
   /// Sends the open windows, and returns the rest of the state, for a successor that may not come.
   std::string flush_and_leave() { return flush_and_leave(now()); }
+  /// The same for the FIFO of a fifomux-run, whose state it leaves in the store.
+  void leave_runner_note(Moment time);
   /// Loads a saved state and sends its open windows, as if its stream had closed when it was saved.
-  void close_saved(std::string_view saved, const NotesDirectory& notes);
+  void close_saved(std::string_view saved);
 
   void joined_midway() { pipeline_.joined_midway(); }
   void follow_without_state(WallTime stopped, bool has_backlog);

@@ -15,9 +15,9 @@ namespace {
 /// Never closed, since closing any descriptor of a file releases all of a process's locks on it.
 int account_lock_file() {
   static const int file = [] {
-    const NotesDirectory directory = NotesDirectory::of_account(::geteuid());
-    if (!directory.prepare()) return -1;
-    return ::open((directory.path() + "/readers").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    const Store store = Store::of_account(::geteuid());
+    if (!store.prepare()) return -1;
+    return ::open((store.path() + "/readers").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   }();
   return file;
 }

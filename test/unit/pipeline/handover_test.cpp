@@ -46,9 +46,9 @@ Strings all_kinds_of_text() {
 
 const char* const kCutShort = "{source: db7, interval: 1m, sinks: [graphite://carbon]}";
 
-NotesDirectory notes_in(const std::string& runtime_directory) {
+Store notes_in(const std::string& runtime_directory) {
   ::setenv("RUNTIME_DIRECTORY", runtime_directory.c_str(), 1);
-  return NotesDirectory(::geteuid());
+  return Store::of_daemon(::geteuid());
 }
 
 /// The state of the fixtures is that after `before`.
@@ -194,14 +194,15 @@ TEST_CASE("the states that version 1 saved still load") {
 TEST_CASE("and so does its note of timestamps") {
   std::string runtime = std::filesystem::temp_directory_path() / "fifomux-test-XXXXXX";
   REQUIRE(::mkdtemp(runtime.data()) != nullptr);
-  const NotesDirectory directory = notes_in(runtime);
-  REQUIRE(directory.write("taken-1", contents_of(FIFOMUX_SOURCE_DIR "/test/fixtures/taken-v1")));
+  const Store directory = notes_in(runtime);
+  REQUIRE(directory.write(Note::Kind::kTaken, "1",
+                          contents_of(FIFOMUX_SOURCE_DIR "/test/fixtures/taken-v1")));
   Driver successor(kCutShort);
   TakenNotes(directory, Timestamp(Driver::kStart)).tell(successor.pipeline);
   successor.feed("\na 1\n").finish();
   CHECK(successor.times == std::vector<std::int64_t>{120});
   const TakenNotes later(directory, Timestamp(Driver::kStart + 61s));
-  CHECK(directory.names_beginning("").empty());
+  CHECK(std::filesystem::is_empty(directory.path()));
   std::filesystem::remove_all(runtime);
 }
 

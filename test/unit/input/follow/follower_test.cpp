@@ -190,11 +190,8 @@ TEST_CASE("a zone's links are not opened") {
 
 TEST_CASE("a position of version 1 opens") {
   Followed file;
-  const NotesDirectory notes(::geteuid(), file.directory / "follow");
-  for (const auto& entry :
-       fs::directory_iterator(FIFOMUX_SOURCE_DIR "/test/fixtures/position-v1")) {
-    REQUIRE(notes.write(entry.path().filename().string(), contents_of(entry.path())));
-  }
+  REQUIRE(PositionStore(file.directory).store().prepare());
+  fs::copy(FIFOMUX_SOURCE_DIR "/test/fixtures/position-v1", file.directory / "follow");
   const auto saved = PositionStore(file.directory).load("io").value_or(PositionStore::Saved());
   file.append("COMM  COUNT  BYTES\nsh    1      20\nvi    3      40\n");
   file.restart(saved.position);
