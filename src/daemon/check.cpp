@@ -42,30 +42,29 @@ bool has_other_fifomux(const FifoPlace& place, const std::string& path) {
 /// Prints each input's settings, and warns of the verdicts that a starting daemon would reach.
 class Checker {
  public:
-  Checker(const Config& config, const Listings& listings, std::size_t descriptor_limit)
-      : config_(config),
+  Checker(const InputPaths& paths, const Listings& listings, std::size_t descriptor_limit)
+      : paths_(paths),
         listings_(listings),
-        limits_(fifo_limits(config.daemon, descriptor_limit)),
-        usage_{.descriptors = listings.size()},
-        rules_(config.rules) {}
+        round_(new_round(paths.config().daemon, descriptor_limit, listings.size())),
+        rules_(paths.config().rules) {}
 
   void file(const InputEntry& entry) {
-    input(admission::State::kFile, entry, entry.path, nullptr, std::nullopt, "read to its end");
+    input(admission::State::kFile, entry, entry.path, {}, std::nullopt, "read to its end");
   }
 
   void fifo_to_create(const InputEntry& entry) {
-    input(admission::State::kNew, entry, entry.path, nullptr, std::nullopt, "FIFO, to be created");
+    input(admission::State::kNew, entry, entry.path, {}, std::nullopt, "FIFO, to be created");
   }
 
   void before_rules(const InputEntry& entry, std::string_view kind) const {
     // Rules go by a FIFO's name, so until there is one only the rest can be shown.
-    const ResolvedInput settings = resolve_top_level(config_, entry);
+    const ResolvedInput settings = resolve_top_level(paths_.config(), entry);
     print_indented(log::printable(fmt::format("{}:  # {}, before any rule", entry.path, kind)), "");
     print_indented(std::string_view(settings.text).substr(settings.text.find('\n') + 1), "  ");
   }
 
-  void found_fifos(const InputPaths& paths) {
-    const FoundFifos found(listings_, paths);
+  void found_fifos() {
+    const FoundFifos found(listings_, paths_);
     const std::vector<admission::Choice> choices = admission::choose_names(found.names, {});
     // With no FIFO open, the choices are in the order of the listings.
     auto choice = choices.begin();
@@ -79,23 +78,23 @@ class Checker {
                                  ? std::nullopt
                                  : std::optional(cannot_open(path, errno));
         // That is no fault: it is most likely the daemon whose configuration this is.
-        input(choice->state, *location.entry, path, listing.get(), problem,
+        input(choice->state, *location.entry, path, listing->zone, problem,
               has_other_fifomux(location.place(), path) ? "FIFO, which a fifomux is reading"
                                                         : "FIFO");
       }
     }
   }
 
-  void found_files(const InputPaths& paths) {
+  void found_files() {
     for (const auto& listing : listings_) {
       for (const Listing::File& file : listing->files) {
-        const InputEntry& entry = *paths.entry(listing->root.empty() ? file.name : listing->root);
+        const InputEntry& entry = *paths_.entry(listing->entry_of(file.name));
         const std::string path = listing->path_of(file.name);
-        if (!resolve_input(config_, entry, file_name_of(path), listing->zone).follow) {
+        if (!paths_.resolve(entry, path, listing->zone).follow) {
           log::warning("{}", not_a_fifo(path, S_IFREG));
           continue;
         }
-        input(admission::State::kNew, entry, path, listing.get(), std::nullopt, "followed file");
+        input(admission::State::kNew, entry, path, listing->zone, std::nullopt, "followed file");
         if (::access(path.c_str(), R_OK) != 0) log::warning("{}", cannot_open(path, errno));
       }
     }
@@ -106,29 +105,21 @@ class Checker {
   }
 
  private:
-  /// `listing` is none unless a scan found the input.
   void input(admission::State state, const InputEntry& entry, const std::string& path,
-             const Listing* listing, const std::optional<std::string>& problem,
+             const std::string& zone, const std::optional<std::string>& problem,
              std::string_view kind) {
-    const std::string zone = listing != nullptr ? listing->zone : "";
-    const ResolvedInput settings = resolve_input(config_, entry, file_name_of(path), zone);
+    const ResolvedInput settings = paths_.resolve(entry, path, zone);
     print_indented(log::printable(fmt::format("{}:  # {}", path, kind)), "");
     print_indented(settings.text, "  ");
 
     rules_.see_input(settings.matched_name, zone);
 
-    const std::string key = admission::claim_key_of(settings.origin, zone);
-    const std::string objection = admission::objection_to(settings.origin, settings.fault);
-    const admission::Candidate candidate{problem ? admission::State::kUnreadable : state, path,
-                                         zone, key, objection};
-    const admission::Verdict verdict = admission::decide(candidate, usage_, limits_);
-    usage_.add(candidate, verdict);
-
-    if (verdict.refusal != admission::Refusal::kNone) {
-      const std::string warning =
-          admission::refusal_warning(verdict, path, listing != nullptr ? listing->path : path);
-      // All the FIFOs over a zone's limit share one warning.
-      if (warned_.insert(warning).second) log::warning("{}", warning);
+    const admission::Verdict verdict =
+        round_.admit({problem ? admission::State::kUnreadable : state, path, zone,
+                      admission::claim_of(settings.origin, zone, settings.fault)});
+    // All the FIFOs over a zone's limit share one warning.
+    if (!verdict.warning.empty() && warned_.insert(verdict.warning).second) {
+      log::warning("{}", verdict.warning);
     }
     if (problem) log::warning("{}", *problem);
     if (verdict.obstacle == admission::Obstacle::kNoDescriptors &&
@@ -137,10 +128,9 @@ class Checker {
     }
   }
 
-  const Config& config_;
+  const InputPaths& paths_;
   const Listings& listings_;
-  admission::Limits limits_;
-  admission::Usage usage_;
+  admission::Round round_;
   UnusedRules rules_;
   std::set<std::string> warned_;
   bool out_of_descriptors_ = false;
@@ -191,7 +181,7 @@ void check_configuration(const Config& config, const std::optional<Account>& acc
   const std::size_t descriptor_limit = raise_descriptor_limit();
   Scanner scanner(paths.scan());
   scanner.scan();
-  Checker checker(config, scanner.listings(), descriptor_limit);
+  Checker checker(paths, scanner.listings(), descriptor_limit);
   for (const InputEntry* entry : paths.files()) checker.file(*entry);
   for (const InputEntry* entry : paths.absent()) {
     entry->create ? checker.fifo_to_create(*entry) : checker.before_rules(*entry, "missing");
@@ -199,8 +189,8 @@ void check_configuration(const Config& config, const std::optional<Account>& acc
   for (const std::string& path : paths.scan().directories) {
     checker.before_rules(*paths.entry(path), "watched directory");
   }
-  checker.found_fifos(paths);
-  checker.found_files(paths);
+  checker.found_fifos();
+  checker.found_files();
   checker.warn_of_unused_rules();
 }
 

@@ -99,7 +99,7 @@ class Daemon {
         holder_(hold_, account_, last_act_of_holder(command_line, setup_)),
         signals_(loop_, {SIGTERM, SIGINT, SIGHUP}, [this](int number) { on_signal(number); }),
         sinks_(loop_, settings(), setup_->sinks, account_),
-        inputs_(loop_, sinks_, holder_, setup_->config, setup_->paths),
+        inputs_(loop_, sinks_, holder_, setup_->paths),
         duration_timer_(loop_, [this] { ask_to_stop(); }),
         stop_timer_(loop_, [this] { stop_when_safe(); }),
         self_metrics_timer_(
@@ -235,7 +235,7 @@ class Daemon {
           "a change to spool, hold, control, user or duration takes effect only at a restart");
     }
     sinks_.configure(wanted, next->sinks, std::move(opened));
-    inputs_.configure(next->config, next->paths, std::move(discovery));
+    inputs_.configure(next->paths, std::move(discovery));
     setup_.swap(next);
     apply_settings();
     log::info("reloaded: {}", summary());

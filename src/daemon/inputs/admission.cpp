@@ -15,22 +15,24 @@ Usage::Counts counts_in(std::string_view zone, const Usage& usage) {
   return found == usage.by_zone.end() ? Usage::Counts{} : found->second;
 }
 
-Verdict drain(Refusal refusal, std::string_view reason) {
-  return {Action::kDrain, refusal, std::string(reason)};
+Verdict drain(std::string_view subject, Refusal refusal, const std::string& reason) {
+  return {Action::kDrain, refusal, reason, Obstacle::kNone,
+          fmt::format("{}: not sent: {}", subject, reason)};
 }
 
 Verdict check_objection(const Candidate& candidate) {
-  return candidate.objection.empty() ? Verdict{} : drain(Refusal::kObjection, candidate.objection);
+  const std::string& objection = candidate.claim.objection;
+  return objection.empty() ? Verdict{} : drain(candidate.path, Refusal::kObjection, objection);
 }
 
 Verdict send_or_drain(const Candidate& candidate, const Usage& usage, const Limits& limits) {
   if (!candidate.zone.empty() && counts_in(candidate.zone, usage).sent >= limits.sent_per_zone) {
-    return drain(Refusal::kZoneFull,
+    return drain(candidate.path.substr(0, candidate.path.rfind('/')), Refusal::kZoneFull,
                  "its zone has too many FIFOs; remove some, or raise limits.zone_fifos");
   }
-  const auto holder = usage.path_by_claim_key.find(candidate.claim_key);
-  if (candidate.objection.empty() && holder != usage.path_by_claim_key.end()) {
-    return drain(Refusal::kDuplicate,
+  const auto holder = usage.path_by_claim_key.find(candidate.claim.key);
+  if (candidate.claim.objection.empty() && holder != usage.path_by_claim_key.end()) {
+    return drain(candidate.path, Refusal::kDuplicate,
                  fmt::format("{} has the same source and metric path; rename one of the two",
                              holder->second));
   }
@@ -48,6 +50,37 @@ Obstacle obstacle_to_opening(const Candidate& candidate, Action action, const Us
   // FIFOs that are only drained must leave descriptors for those that are sent.
   const std::size_t budget = is_drained ? limits.descriptors / 2 : limits.descriptors;
   return usage.descriptors < budget ? Obstacle::kNone : Obstacle::kNoDescriptors;
+}
+
+bool is_closed(State state) {
+  return state == State::kNew || state == State::kUnreadable || state == State::kFollowed;
+}
+
+Verdict decide(const Candidate& candidate, const Usage& usage, const Limits& limits) {
+  if (candidate.state == State::kSent) return {};
+  if (candidate.state == State::kRemoved) return check_objection(candidate);
+
+  Verdict verdict = send_or_drain(candidate, usage, limits);
+  // An open FIFO is never closed, because that would kill its tracer.
+  if (is_closed(candidate.state)) {
+    verdict.obstacle = obstacle_to_opening(candidate, verdict.action, usage, limits);
+    if (verdict.obstacle != Obstacle::kNone) verdict.action = Action::kLeaveClosed;
+  }
+  return verdict;
+}
+
+void take(const Candidate& candidate, const Verdict& verdict, Usage& usage) {
+  // A removed FIFO gives up its claim, so that a new one can replace it. One that is left closed
+  // keeps its claim, so that the same FIFO is sent whether or not it opens at the first try.
+  if (verdict.refusal == Refusal::kNone && candidate.state != State::kRemoved) {
+    usage.path_by_claim_key.emplace(candidate.claim.key, candidate.path);
+  }
+  if (verdict.action == Action::kLeaveClosed) return;
+  if (is_closed(candidate.state)) ++usage.descriptors;
+  if (candidate.zone.empty()) return;
+  // Removed FIFOs count too, or a zone could pass its limit by removing FIFOs that it keeps open.
+  Usage::Counts& counts = usage.by_zone[std::string(candidate.zone)];
+  ++(verdict.action == Action::kSend ? counts.sent : counts.drained);
 }
 
 }  // namespace
@@ -89,23 +122,19 @@ std::vector<Choice> choose_names(std::span<const Name> names, std::span<const Op
   return choices;
 }
 
-std::string claim_key_of(const Origin& origin, std::string_view zone) {
+Claim claim_of(const Origin& origin, std::string_view zone, const std::string& fault) {
   // Names are compared as Graphite spells them, since it tells the fewest apart.
   std::string key;
   append_segment(key, origin.source);
   key += ' ' + legal_path(origin.prefix.empty() ? origin.path : origin.prefix + '.' + origin.path);
   if (!zone.empty() && origin.source != zone) append_segment(key += ' ', zone);
-  return key;
-}
-
-std::string objection_to(const Origin& origin, const std::string& fault) {
   const auto is_reserved = [](std::string_view path) {
     return path == "fifomux" || path.starts_with("fifomux.");
   };
   if (is_reserved(origin.path) || is_reserved(origin.prefix)) {
-    return "names under fifomux. are the daemon's own; rename it";
+    return {key, "names under fifomux. are the daemon's own; rename it"};
   }
-  return fault;
+  return {key, fault};
 }
 
 std::size_t descriptor_budget(std::size_t process_limit, bool reopening_clears_hangup) {
@@ -113,37 +142,18 @@ std::size_t descriptor_budget(std::size_t process_limit, bool reopening_clears_h
   return reopening_clears_hangup ? usable : usable / 2;
 }
 
-Verdict decide(const Candidate& candidate, const Usage& usage, const Limits& limits) {
-  if (candidate.state == State::kSent) return {};
-  if (candidate.state == State::kRemoved) return check_objection(candidate);
-
-  Verdict verdict = send_or_drain(candidate, usage, limits);
-  // An open FIFO is never closed, because that would kill its tracer.
-  if (candidate.state == State::kNew || candidate.state == State::kUnreadable) {
-    verdict.obstacle = obstacle_to_opening(candidate, verdict.action, usage, limits);
-    if (verdict.obstacle != Obstacle::kNone) verdict.action = Action::kLeaveClosed;
+Verdict Round::admit(Candidate candidate, const std::function<bool()>& open) {
+  Verdict verdict = decide(candidate, usage, limits);
+  if (candidate.state == State::kNew && verdict.action != Action::kLeaveClosed && open && !open()) {
+    candidate.state = State::kUnreadable;
+    verdict = decide(candidate, usage, limits);
+  }
+  if (candidate.state == State::kFollowed && verdict.action != Action::kSend) {
+    verdict.action = Action::kLeaveClosed;
+  } else {
+    take(candidate, verdict, usage);
   }
   return verdict;
-}
-
-void Usage::add(const Candidate& candidate, const Verdict& verdict) {
-  // A removed FIFO gives up its claim, so that a new one can replace it. One that is left closed
-  // keeps its claim, so that the same FIFO is sent whether or not it opens at the first try.
-  if (verdict.refusal == Refusal::kNone && candidate.state != State::kRemoved) {
-    path_by_claim_key.emplace(candidate.claim_key, candidate.path);
-  }
-  if (verdict.action == Action::kLeaveClosed) return;
-  if (candidate.state == State::kNew) ++descriptors;
-  if (candidate.zone.empty()) return;
-  // Removed FIFOs count too, or a zone could pass its limit by removing FIFOs that it keeps open.
-  Counts& counts = by_zone[std::string(candidate.zone)];
-  ++(verdict.action == Action::kSend ? counts.sent : counts.drained);
-}
-
-std::string refusal_warning(const Verdict& verdict, std::string_view path,
-                            std::string_view directory) {
-  return fmt::format("{}: not sent: {}", verdict.refusal == Refusal::kZoneFull ? directory : path,
-                     verdict.reason);
 }
 
 std::vector<Replacement> find_replacements(std::span<const OpenFifo> open) {

@@ -15,13 +15,14 @@
 
 /// Decides which inputs are sent, for the daemon and for --check. No I/O and no clock.
 ///
-/// choose_names() puts the FIFOs in order of priority. The caller passes the files and then those
-/// FIFOs to decide(), and adds each verdict to a Usage. Deciding on one at a time keeps the work
-/// linear however many opens fail, and only one input's settings need be in memory.
+/// choose_names() puts the FIFOs in order of priority. The caller passes the files, then those
+/// FIFOs, and then the followed files to one Round. Deciding on one at a time keeps the work linear
+/// however many opens fail, and only one input's settings need be in memory.
 namespace fifomux::admission {
 
 enum class State : std::uint8_t {
   kFile,          // a file or a pipe, which is opened whatever the verdict
+  kFollowed,      // a file to follow, which unlike a FIFO need not be read if it is not sent
   kNew,           // a FIFO that is not open
   kUnreadable,    // a new FIFO that has just failed to open
   kSent,          // open and sent, with the same name and settings as before
@@ -55,19 +56,23 @@ struct Choice {
 /// Removed FIFOs come first and then the sent ones, so that no newcomer can take their place.
 std::vector<Choice> choose_names(std::span<const Name> names, std::span<const OpenFifo> open);
 
+/// What an input's settings ask for.
+struct Claim {
+  /// Two inputs with the same key would send the same series, so only one may be sent.
+  std::string key;
+  /// Why it may not be sent, if so. For a removed FIFO, why it is already being drained.
+  std::string objection;
+};
+
+/// `fault` is the settings' own error.
+Claim claim_of(const Origin& origin, std::string_view zone, const std::string& fault);
+
 struct Candidate {
   State state;
   std::string_view path;
-  std::string_view zone;       // empty on the host
-  std::string_view claim_key;  // see claim_key_of()
-  /// See objection_to(). For a removed FIFO, why it is already being drained.
-  std::string_view objection;
+  std::string_view zone;  // empty on the host
+  Claim claim;
 };
-
-/// Two inputs with the same key would send the same series, so only one may be sent.
-std::string claim_key_of(const Origin& origin, std::string_view zone);
-/// Why an input with these settings may not be sent, or nothing. `fault` is their own error.
-std::string objection_to(const Origin& origin, const std::string& fault);
 
 struct Limits {
   std::size_t sent_per_zone = 0;
@@ -88,6 +93,8 @@ struct Verdict {
   Refusal refusal = Refusal::kNone;     // why it may not be sent, whether open or not
   std::string reason;                   // the refusal in words, with its remedy
   Obstacle obstacle = Obstacle::kNone;  // why it is left closed
+  /// Of the refusal. A full zone's names its directory, so that one covers all its FIFOs.
+  std::string warning;
 };
 
 /// What the candidates so far have taken.
@@ -97,20 +104,21 @@ struct Usage {
     std::size_t drained = 0;
   };
 
-  void add(const Candidate& candidate, const Verdict& verdict);
-
   /// The caller starts this at the number of directories and FIFOs that are already open.
   std::size_t descriptors = 0;
   std::map<std::string, std::string, std::less<>> path_by_claim_key;
   std::map<std::string, Counts, std::less<>> by_zone;
 };
 
-/// If a new FIFO then fails to open, make it kUnreadable and decide again.
-Verdict decide(const Candidate& candidate, const Usage& usage, const Limits& limits);
+/// Decides on candidates in turn.
+struct Round {
+  /// Gives the verdict, and counts what that takes. `open` is called for a new FIFO that is to be
+  /// read, and returns whether it could be opened.
+  Verdict admit(Candidate candidate, const std::function<bool()>& open = {});
 
-/// The warning for a refusal. A full zone's names its directory, so that one covers all its FIFOs.
-std::string refusal_warning(const Verdict& verdict, std::string_view path,
-                            std::string_view directory);
+  Limits limits;
+  Usage usage;
+};
 
 /// A removed FIFO that is still sent, and the new one that has its source and metric path.
 struct Replacement {

@@ -5,9 +5,9 @@
 #include <cerrno>
 #include <utility>
 
-#include "config/resolve.hpp"
 #include "input/diagnose.hpp"
 #include "os/fifo.hpp"
+#include "os/log.hpp"
 
 namespace fifomux {
 namespace {
@@ -17,59 +17,47 @@ constexpr std::chrono::milliseconds kClosingSlice{5};
 // For reading all that the zones' pipes hold at an exit. The host's tracers wait meanwhile.
 constexpr std::chrono::seconds kZonesAtExit{1};
 
-void report_unread(FifoInputs::Report& report, const FifoLocation& location) {
-  report.needs_retry = true;
-  report.host_input_unread |= location.listing->zone.empty();
+void report_unread(InputPass& pass, const FifoLocation& location) {
+  pass.needs_retry = true;
+  pass.host_input_unread |= location.listing->zone.empty();
 }
 
-void report_open_error(FifoInputs::Report& report, const std::string& path,
-                       const FifoLocation& location, int error) {
+void report_open_error(InputPass& pass, const std::string& path, const FifoLocation& location,
+                       int error) {
   // It has gone since the scan, and the next scan will show that.
   if (error == ENOENT || error == ESTALE || error == ELOOP) return;
-  report_unread(report, location);
+  report_unread(pass, location);
   // One message about descriptors covers all further FIFOs.
-  if ((error == EMFILE || error == ENFILE) && std::exchange(report.out_of_descriptors, true)) {
+  if ((error == EMFILE || error == ENFILE) && std::exchange(pass.out_of_descriptors, true)) {
     return;
   }
-  report.problems.insert(cannot_open(path, error));
+  pass.problems.insert(cannot_open(path, error));
 }
 
-/// Returns nothing if it fails, and reports why.
-std::optional<LockedFifo> open_and_lock(const std::string& path, const FifoLocation& location,
-                                        FifoInputs::Report& report) {
+/// Returns whether it did, and if not reports why.
+bool open_and_lock(const std::string& path, const FifoLocation& location, InputPass& pass,
+                   std::optional<LockedFifo>& opened) {
   const FifoPlace place = location.place();
   Fd fd = place.open(O_RDONLY);
   if (!fd) {
-    report_open_error(report, path, location, errno);
-    return std::nullopt;
-  }
-  if (auto lock = ReaderLock::take(fd.get(), path)) {
+    report_open_error(pass, path, location, errno);
+  } else if (auto lock = ReaderLock::take(fd.get(), path)) {
     if (is_marked_as_read(fd.get())) log::warning("{}", perhaps_second_reader(path));
-    return LockedFifo{std::move(fd), std::move(*lock)};
+    opened.emplace(LockedFifo{std::move(fd), std::move(*lock)});
+  } else {
+    report_unread(pass, location);
+    pass.problems.insert(second_reader(path));
   }
-  report_unread(report, location);
-  report.problems.insert(second_reader(path));
-  return std::nullopt;
+  return opened.has_value();
 }
 
 }  // namespace
 
-FifoInputs::FifoInputs(Stream::Shared& shared, Zones& zones, Holder& holder, const Config& config,
-                       const InputPaths& paths)
-    : shared_(shared),
-      zones_(zones),
+FifoInputs::FifoInputs(InputContext& context, Holder& holder)
+    : context_(context),
       holder_(holder),
-      config_(&config),
-      paths_(&paths),
-      descriptor_limit_(raise_descriptor_limit()),
-      settings_timer_(shared.loop, [this] { apply_waiting_settings(); }),
-      closing_timer_(shared.loop, [] {}) {}
-
-void FifoInputs::configure(const Config& config, const InputPaths& paths) {
-  config_ = &config;
-  paths_ = &paths;
-  settings_changed_ = true;
-}
+      settings_timer_(context.loop, [this] { apply_waiting_settings(); }),
+      closing_timer_(context.loop, [] {}) {}
 
 std::vector<admission::OpenFifo> FifoInputs::open_fifos() const {
   using admission::State;
@@ -85,25 +73,17 @@ std::vector<admission::OpenFifo> FifoInputs::open_fifos() const {
   return open;
 }
 
-FifoInputs::Report FifoInputs::reconcile(const Listings& listings, bool listings_are_stale,
-                                         admission::Usage& usage) {
+void FifoInputs::reconcile(const Listings& listings, bool listings_are_stale, InputPass& pass) {
   using admission::State;
   const bool settings_changed = std::exchange(settings_changed_, false);
   slice_began_ = std::chrono::steady_clock::now();
-  limits_ = fifo_limits(config_->daemon, descriptor_limit_);
-  usage.descriptors = listings.size() + fifos_.size();
-  Report report;
-  for (const auto& listing : listings) {
-    report.problems.insert(listing->problems.begin(), listing->problems.end());
-  }
   // These keep their verdicts, so their settings need not be resolved for admission.
   const auto keep = [&](State state, const Fifo& fifo) {
-    const admission::Candidate candidate{state, fifo.stream->pipeline().path(), fifo.zone,
-                                         fifo.claim_key, fifo.stream->pipeline().refusal()};
-    usage.add(candidate, admission::decide(candidate, usage, limits_));
+    const Pipeline& pipeline = fifo.stream->pipeline();
+    pass.round.admit({state, pipeline.path(), fifo.zone, {fifo.claim_key, pipeline.refusal()}});
   };
 
-  const FoundFifos found(listings, *paths_);
+  const FoundFifos found(listings, context_.paths());
   for (auto [id, state, name] : admission::choose_names(found.names, open_fifos())) {
     if (!name) {
       Fifo& fifo = fifos_.at(id);
@@ -121,42 +101,29 @@ FifoInputs::Report FifoInputs::reconcile(const Listings& listings, bool listings
       }
       state = State::kReconfigured;
     }
-    admit(state, found.names[*name].path, location, usage, report);
+    admit(state, found.names[*name].path, location, pass);
   }
   replacements_ = admission::find_replacements(open_fifos());
-  return report;
 }
 
 /// Resolves a FIFO's settings, gets its verdict, and carries that out.
 void FifoInputs::admit(admission::State state, const std::string& path,
-                       const FifoLocation& location, admission::Usage& usage, Report& report) {
-  using admission::Action;
-  using admission::State;
+                       const FifoLocation& location, InputPass& pass) {
   const std::string& zone = location.listing->zone;
-  ResolvedInput settings = resolve_input(*config_, *location.entry, file_name_of(path), zone);
-  const std::string key = admission::claim_key_of(settings.origin, zone);
-  const std::string objection = admission::objection_to(settings.origin, settings.fault);
-  admission::Candidate candidate{state, path, zone, key, objection};
-  admission::Verdict verdict = admission::decide(candidate, usage, limits_);
-
-  const bool must_open = state == State::kNew && verdict.action != Action::kLeaveClosed;
-  auto opened = must_open ? open_and_lock(path, location, report) : std::nullopt;
-  if (must_open && !opened) {
-    candidate.state = State::kUnreadable;
-    verdict = admission::decide(candidate, usage, limits_);
-  }
-  usage.add(candidate, verdict);
-  if (verdict.refusal != admission::Refusal::kNone) {
-    report.problems.insert(admission::refusal_warning(verdict, path, location.listing->path));
-  }
+  ResolvedInput settings = context_.paths().resolve(*location.entry, path, zone);
+  const admission::Claim claim = admission::claim_of(settings.origin, zone, settings.fault);
+  std::optional<LockedFifo> opened;
+  const admission::Verdict verdict = pass.round.admit(
+      {state, path, zone, claim}, [&] { return open_and_lock(path, location, pass, opened); });
+  if (!verdict.warning.empty()) pass.problems.insert(verdict.warning);
   if (verdict.obstacle == admission::Obstacle::kNoDescriptors) {
-    report_open_error(report, path, location, EMFILE);
+    report_open_error(pass, path, location, EMFILE);
   }
-  if (verdict.action == Action::kLeaveClosed) return;
+  if (verdict.action == admission::Action::kLeaveClosed) return;
 
   Fifo& fifo = fifos_[location.fifo->id];
   if (opened) {
-    fifo.stream = make_stream(path, zone, std::move(settings));
+    fifo.stream = context_.make_stream(InputKind::kFifo, path, zone, std::move(settings));
     start_reading(fifo, location.place(), std::move(*opened));
   } else if (fifo.stream->pipeline().path() == path) {
     apply_settings(location.fifo->id, std::move(settings));
@@ -164,18 +131,19 @@ void FifoInputs::admit(admission::State state, const std::string& path,
     // A new name makes it another metric.
     waiting_settings_.erase(location.fifo->id);
     const auto bookmark = fifo.stream->pipeline().bookmark();
-    fifo.stream->leave_at_bookmark();
+    fifo.stream->pipeline().leave_at_bookmark();
     fifo.stream->close();
-    fifo.stream = make_stream(path, zone, std::move(settings));
-    fifo.stream->joined_midway();
-    fifo.stream->go_on_from(bookmark);
+    fifo.stream = context_.make_stream(InputKind::kFifo, path, zone, std::move(settings));
+    fifo.stream->pipeline().joined_midway();
+    fifo.stream->pipeline().go_on_from(bookmark);
+    fifo.reader->set_receiver(*fifo.stream);
   }
   fifo.stream->refuse(verdict.reason);
   fifo.reader->move_to(location.place());
   fifo.entry = location.entry->path;
   fifo.zone = zone;
   fifo.reader->set_zone(zone);
-  fifo.claim_key = verdict.action == Action::kSend ? key : "";
+  fifo.claim_key = claim.key;
 }
 
 /// Many inputs with many series would hold up the loop, so those beyond a slice of time wait.
@@ -195,40 +163,31 @@ void FifoInputs::apply_waiting_settings() {
   }
 }
 
-std::unique_ptr<Stream> FifoInputs::make_stream(const std::string& path,
-                                                const std::string& zone_name,
-                                                PipelineSettings settings) {
-  return std::make_unique<Stream>(
-      shared_, Pipeline::Identity{InputKind::kFifo, path, zones_.named(zone_name)},
-      std::move(settings));
-}
-
 void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, LockedFifo opened) {
-  fifo.reader.emplace(shared_.loop, zones_.scheduler(), place, std::move(opened), fifo);
+  Pipeline& pipeline = fifo.stream->pipeline();
+  fifo.reader.emplace(context_.loop, context_.scheduler(), place, std::move(opened), *fifo.stream);
   const bool has_backlog = fifo.reader->has_backlog();
   auto [note, state, mid_line] = holder_.hold(place.id, [&] { return place.open(O_RDONLY); });
-  auto runners =
-      shared_.store.take(Note::Kind::kRunner, Note::key_of(fifo.stream->pipeline().path()));
+  auto runners = context_.store.take(Note::Kind::kRunner, Note::key_of(pipeline.path()));
   if (!note) state = std::move(runners);
   fifo.reader->report_to(mid_line);
   const bool has_state = state && fifo.stream->take_over(*state, has_backlog);
-  if (has_backlog && !has_state) fifo.stream->joined_midway();
+  if (has_backlog && !has_state) pipeline.joined_midway();
   if (note && !has_state) {
     fifo.stream->follow_without_state(note->written, has_backlog);
     const bool is_clean = note->state == Handover::State::kClean;
-    fifo.stream->go_on_from(is_clean ? std::optional(note->unfinished) : std::nullopt);
-    if (!is_clean) fifo.stream->count_line_lost_in_crash();
+    pipeline.go_on_from(is_clean ? std::optional(note->unfinished) : std::nullopt);
+    if (!is_clean) pipeline.count_line_lost_in_crash();
   }
   if (note || has_state) fifo.reader->check_for_writer();
-  log::debug("{}: reading", fifo.stream->pipeline().path());
+  log::debug("{}: reading", pipeline.path());
 }
 
 /// Keeps reading a FIFO that is no longer found, until its writer leaves.
 void FifoInputs::retire(FileId id, Fifo& fifo, bool listings_are_stale) {
-  const InputEntry* entry = paths_->entry(fifo.entry);
+  const InputEntry* entry = context_.paths().entry(fifo.entry);
   if (entry != nullptr) {
-    apply_settings(id, resolve_input(*config_, *entry, file_name_of(fifo.stream->pipeline().path()),
-                                     fifo.zone));
+    apply_settings(id, context_.paths().resolve(*entry, fifo.stream->pipeline().path(), fifo.zone));
   }
   // The next scan may find it under another entry.
   if (listings_are_stale) return;
@@ -260,7 +219,7 @@ bool FifoInputs::after_turn() {
   for (const FileId id : std::exchange(finished_, {})) {
     if (std::chrono::steady_clock::now() >= end) {
       finished_.push_back(id);
-      closing_timer_.set(shared_.loop.now());
+      closing_timer_.set(context_.loop.now());
       continue;
     }
     const auto fifo = fifos_.find(id);
@@ -271,12 +230,8 @@ bool FifoInputs::after_turn() {
     waiting_settings_.erase(id);
     fifos_.erase(fifo);
   }
-  zones_.forget_unused();
+  context_.forget_unused_zones();
   return true;
-}
-
-void FifoInputs::expire_series() {
-  for (auto& [id, fifo] : fifos_) fifo.stream->advance();
 }
 
 void FifoInputs::look_for_writers() {
@@ -294,46 +249,46 @@ void FifoInputs::replace_holder_if_gone() {
 
 /// Returns whether a successor gets its open windows.
 bool FifoInputs::hand_over(FileId id, Fifo& fifo, Instant::duration& time_for_zones) {
-  Stream& stream = *fifo.stream;
+  Pipeline& pipeline = fifo.stream->pipeline();
+  const Moment now = context_.loop.moment();
   const Instant until = std::chrono::steady_clock::now() + time_for_zones;
   const bool has_writer = fifo.reader->drain(until);
   fifo.reader->finish_read();
   if (!fifo.zone.empty()) time_for_zones = until - std::chrono::steady_clock::now();
-  if (!fifo.zone.empty() && holder_.socket() < 0 && !stream.pipeline().has_runner() &&
+  if (!fifo.zone.empty() && holder_.socket() < 0 && !pipeline.has_runner() &&
       time_for_zones.count() <= 0 && fifo.reader->has_backlog()) {
-    log::warning("{}: there was no time to read what is left in it; use --hold",
-                 stream.pipeline().path());
+    log::warning("{}: there was no time to read what is left in it; use --hold", pipeline.path());
   }
   const bool is_retired = fifo.reader->is_retired();
   if (is_retired) holder_.release(id);
-  if (is_retired || !holder_.hand_over(id, stream.pipeline().bookmark().value_or(""))) {
-    if (!is_retired && stream.pipeline().has_runner() && stream.pipeline().refusal().empty()) {
-      stream.leave_runner_note(shared_.loop.moment());
+  if (is_retired || !holder_.hand_over(id, pipeline.bookmark().value_or(""))) {
+    if (!is_retired && pipeline.has_runner() && pipeline.refusal().empty()) {
+      fifo.stream->leave_runner_note(now);
       return false;
     }
     // A plain close would send half of a histogram as if it were whole.
-    if (stream.pipeline().is_inside_entry()) stream.leave_at_bookmark();
+    if (pipeline.is_inside_entry()) pipeline.leave_at_bookmark();
     return false;
   }
-  if (stream.pipeline().refusal().empty()) {
+  if (pipeline.refusal().empty()) {
     // With no writer, the open windows might never be completed, so they are sent now.
-    if (!has_writer && !stream.pipeline().is_put_off()) stream.flush();
-    if (holder_.leave_state(id, stream.save())) return true;
+    if (!has_writer && !pipeline.is_put_off()) pipeline.flush(now);
+    if (holder_.leave_state(id, pipeline.save(now))) return true;
     log::warning("{}: its state cannot be saved: {}; its open window is sent as it is",
-                 stream.pipeline().path(), error_text());
+                 pipeline.path(), error_text());
   }
-  stream.leave_at_bookmark();
+  pipeline.leave_at_bookmark();
   return false;
 }
 
 std::size_t FifoInputs::close_streams() {
-  zones_.scheduler().read_ahead().stop();
+  context_.scheduler().read_ahead().stop();
   std::size_t unsent = 0;
   Instant::duration time_for_zones = kZonesAtExit;
   for (auto& [id, fifo] : fifos_) {
     if (hand_over(id, fifo, time_for_zones)) {
       unsent += fifo.stream->pipeline().has_unsent() ? 1 : 0;
-      fifo.stream->leave_to_successor();
+      fifo.stream->pipeline().leave_to_successor();
     }
     fifo.stream->close();
   }

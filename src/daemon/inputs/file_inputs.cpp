@@ -1,38 +1,39 @@
 #include "daemon/inputs/file_inputs.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "config/resolve.hpp"
 #include "os/access.hpp"
+#include "os/log.hpp"
 
 namespace fifomux {
 
-FileInputs::FileInputs(Stream::Shared& shared, const Config& config, const InputPaths& paths)
-    : shared_(shared) {
-  admission::Usage usage;
-  for (const InputEntry* entry : paths.files()) open(config, *entry, usage);
+FileInputs::FileInputs(InputContext& context) : context_(context) {
+  admission::Round round;  // the limits are not for files
+  for (const InputEntry* entry : context.paths().files()) open(*entry, round);
 }
 
-void FileInputs::configure(const Config& config, const InputPaths& paths) {
-  admission::Usage usage;
+void FileInputs::reconfigure() {
+  const InputPaths& paths = context_.paths();
+  admission::Round round;
   for (File& file : files_) {
     const InputEntry* entry = paths.entry(file.entry);
-    if (entry != nullptr && !file.reader->ended()) admit(file, config, *entry, usage);
+    if (entry != nullptr && !file.reader->ended()) admit(file, *entry, round);
   }
   for (const InputEntry* entry : paths.files()) {
     if (std::ranges::count(files_, entry->path, &File::entry) > 0) continue;
     try {
-      open(config, *entry, usage);
+      open(*entry, round);
     } catch (const SettingError& error) {
       log::warning("{}", error.what());
     }
   }
 }
 
-void FileInputs::open(const Config& config, const InputEntry& entry, admission::Usage& usage) {
+void FileInputs::open(const InputEntry& entry, admission::Round& round) {
   Fd fd(entry.path == "-" ? ::dup(STDIN_FILENO)
                           : ::open(entry.path.c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC));
   struct stat status {};
@@ -43,36 +44,26 @@ void FileInputs::open(const Config& config, const InputEntry& entry, admission::
   const std::string name = entry.path == "-" ? "stdin" : entry.path;
   const auto kind = S_ISREG(status.st_mode) ? InputKind::kFile : InputKind::kPipe;
   File& file = files_.emplace_back(File{entry.path});
-  file.stream =
-      std::make_unique<Stream>(shared_, Pipeline::Identity{kind, name},
-                               resolve_input(config, entry, file_name_of(entry.path), {}));
-  admit(file, config, entry, usage);
-  file.reader = std::make_unique<FileReader>(shared_.loop, name, std::move(fd), *file.stream);
+  file.stream = context_.make_stream(kind, name, {}, context_.paths().resolve(entry, entry.path));
+  admit(file, entry, round);
+  file.reader = std::make_unique<FileReader>(context_.loop, name, std::move(fd), *file.stream);
 }
 
-void FileInputs::admit(File& file, const Config& config, const InputEntry& entry,
-                       admission::Usage& usage) {
-  ResolvedInput settings = resolve_input(config, entry, file_name_of(entry.path), {});
-  const std::string key = admission::claim_key_of(settings.origin, {});
-  const std::string objection = admission::objection_to(settings.origin, settings.fault);
-  const admission::Candidate candidate{
-      admission::State::kFile, file.stream->pipeline().path(), {}, key, objection};
-  // The limits only apply to FIFOs.
-  const admission::Verdict verdict = admission::decide(candidate, usage, {});
-  usage.add(candidate, verdict);
-  file.claim_key = verdict.action == admission::Action::kSend ? key : "";
-  file.stream->refuse(verdict.reason);
+void FileInputs::admit(File& file, const InputEntry& entry, admission::Round& round) {
+  ResolvedInput settings = context_.paths().resolve(entry, entry.path);
+  const admission::Claim claim = admission::claim_of(settings.origin, {}, settings.fault);
+  const std::string& path = file.stream->pipeline().path();
+  file.claim_key = claim.key;
+  file.stream->refuse(round.admit({admission::State::kFile, path, {}, claim}).reason);
   file.stream->configure(std::move(settings));
 }
 
-admission::Usage FileInputs::usage() const {
-  admission::Usage usage;
+void FileInputs::claim(admission::Round& round) const {
   for (const File& file : files_) {
-    if (file.claim_key.empty()) continue;
-    usage.add({admission::State::kFile, file.stream->pipeline().path(), {}, file.claim_key},
-              {admission::Action::kSend});
+    const Pipeline& pipeline = file.stream->pipeline();
+    if (!pipeline.refusal().empty()) continue;
+    round.admit({admission::State::kSent, pipeline.path(), {}, {file.claim_key}});
   }
-  return usage;
 }
 
 void FileInputs::close_ended() {
@@ -82,7 +73,7 @@ void FileInputs::close_ended() {
 }
 
 void FileInputs::keep_pace_with_sinks() {
-  const bool congested = !files_.empty() && shared_.sinks.congested();
+  const bool congested = !files_.empty() && context_.sinks.congested();
   for (File& file : files_) {
     file.reader->set_paused(congested);
     file.stream->set_held_up(congested);

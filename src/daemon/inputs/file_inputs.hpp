@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "daemon/inputs/admission.hpp"
-#include "daemon/inputs/input_paths.hpp"
+#include "daemon/inputs/context.hpp"
 #include "daemon/inputs/stream.hpp"
 #include "input/reader.hpp"
 
@@ -16,18 +16,18 @@ namespace fifomux {
 class FileInputs {
  public:
   /// Opens them all. Throws SettingError.
-  FileInputs(Stream::Shared& shared, const Config& config, const InputPaths& paths);
+  explicit FileInputs(InputContext& context);
 
   /// Applies a reload. A new file that cannot be opened only gets a warning.
-  void configure(const Config& config, const InputPaths& paths);
+  void reconfigure();
   void close_ended();
   /// Pauses the reading while the sinks are congested.
   void keep_pace_with_sinks();
   void close_streams();
   void clear() { files_.clear(); }
 
-  /// The files' claims, which come before those of any FIFO.
-  [[nodiscard]] admission::Usage usage() const;
+  /// Enters the files' claims, which come before those of any FIFO.
+  void claim(admission::Round& round) const;
   [[nodiscard]] bool all_ended() const;
   /// Some file could not be read to its end, or was not sent.
   [[nodiscard]] bool any_failed() const;
@@ -36,16 +36,15 @@ class FileInputs {
  private:
   struct File {
     std::string entry;
-    std::string claim_key;  // empty while it is not sent
+    std::string claim_key;
     std::unique_ptr<Stream> stream;
     std::unique_ptr<FileReader> reader;
   };
 
-  void open(const Config& config, const InputEntry& entry, admission::Usage& usage);
-  static void admit(File& file, const Config& config, const InputEntry& entry,
-                    admission::Usage& usage);
+  void open(const InputEntry& entry, admission::Round& round);
+  void admit(File& file, const InputEntry& entry, admission::Round& round);
 
-  Stream::Shared& shared_;
+  InputContext& context_;
   std::list<File> files_;
 };
 

@@ -3,11 +3,39 @@
 #include <algorithm>
 #include <chrono>
 #include <utility>
+#include <vector>
 
 #include "daemon/inputs/input_paths.hpp"
 #include "input/diagnose.hpp"
+#include "os/log.hpp"
 
 namespace fifomux {
+
+/// One look at each followed file of a directory. It owns all that it touches, as it may hang.
+struct FollowRound {
+  struct File {
+    std::string name;  // as in the listing
+    std::shared_ptr<Follower> follower;
+    bool is_saved = false;
+
+    // What came of it.
+    Follower::Look look;
+    std::optional<FollowPosition> position;  // if that has changed
+    int save_error = 0;
+  };
+
+  /// Blocks.
+  void run();
+
+  std::shared_ptr<const Listing> listing;
+  std::shared_ptr<PositionStore> positions;
+  std::size_t most_entries = 0;
+  Bytes budget = 0;
+  std::vector<File> files;  // in the order in which they may use the budget
+  Bytes cost = 0;
+  std::string last_served;
+  std::chrono::microseconds rest{};  // see DirectoryView
+};
 
 void FollowRound::run() {
   using Trust = DirectoryView::Trust;
@@ -42,15 +70,15 @@ constexpr auto kIdleLookEvery = 400ms;
 constexpr auto kQuietAfter = 1min;
 
 /// Removes from `look` what the stream has taken. Returns whether that is all.
-bool deliver(Follower::Look& look, Stream& stream, Instant until) {
+bool deliver(Follower::Look& look, Stream& stream, Moment now, Instant until) {
   using Kind = Follower::Event::Kind;
   if (look.cost > 0 || !look.has_more) stream.set_held_up(false);
-  stream.recall(std::exchange(look.earlier, {}));
+  stream.pipeline().recall(std::exchange(look.earlier, {}), now);
   auto event = look.events.begin();
   for (; event != look.events.end() && std::chrono::steady_clock::now() < until; ++event) {
-    if (event->kind == Kind::kTruncated) stream.count_truncation();
+    if (event->kind == Kind::kTruncated) stream.pipeline().count_truncation();
     if (event->kind != Kind::kBytes) {
-      stream.lose_bytes(event->kind == Kind::kMidLine);
+      stream.pipeline().lose_bytes(event->kind == Kind::kMidLine);
     } else if (const std::size_t left = stream.receive(event->bytes, until); left > 0) {
       event->bytes.erase(0, event->bytes.size() - left);
       break;
@@ -65,9 +93,10 @@ bool deliver(Follower::Look& look, Stream& stream, Instant until) {
 
 FollowedDirectory::FollowedDirectory(Shared& shared, std::shared_ptr<Zone> zone)
     : shared_(shared),
+      loop_(shared.context.loop),
       zone_(std::move(zone)),
       self_(std::make_shared<FollowedDirectory*>(this)),
-      timer_(shared.loop, [this] { look(); }) {}
+      timer_(loop_, [this] { look(); }) {}
 
 FollowedDirectory::~FollowedDirectory() {
   for (auto& [name, file] : files_) discard(std::move(file.follower));
@@ -82,7 +111,7 @@ void FollowedDirectory::discard(std::shared_ptr<void> owner) const {
 void FollowedDirectory::add(const std::string& name, std::unique_ptr<Stream> stream,
                             FollowPosition position, bool resumes_line) {
   auto follower = std::make_shared<Follower>(file_name_of(name), position, resumes_line);
-  last_bytes_ = shared_.loop.now();
+  last_bytes_ = loop_.now();
   files_.emplace(name,
                  File{std::move(stream), std::move(follower), std::move(position), last_bytes_});
   if (!round_) timer_.set(last_bytes_);
@@ -99,12 +128,11 @@ FollowPosition FollowedDirectory::remove(const std::string& name) {
 void FollowedDirectory::look() {
   // If the timer fires during a round, the round has hung.
   if (round_) return set_problems({not_answering(listing_->path)});
-  const Bytes budget = zone_ ? zone_->reserve(kReadSize, shared_.loop.now()) : kReadSize;
-  round_ = std::make_shared<FollowRound>(
-      FollowRound{listing_, shared_.positions, shared_.zone_entries, budget});
+  const Bytes budget = zone_ ? zone_->reserve(kReadSize, loop_.now()) : kReadSize;
+  round_ = std::make_shared<FollowRound>(FollowRound{
+      listing_, shared_.positions, shared_.context.config().daemon.zone_entries, budget});
   for (const auto& [name, file] : files_) {
-    round_->files.push_back(
-        {name, file.follower, file.saved && shared_.loop.now() - *file.saved < 24h});
+    round_->files.push_back({name, file.follower, file.saved && loop_.now() - *file.saved < 24h});
   }
   // So that no file can keep all the budget for itself.
   auto& files = round_->files;
@@ -130,8 +158,8 @@ void FollowedDirectory::answered() {
   }
   // The streams charge the zone's rate for the bytes, so only the round's other costs stay charged.
   zone_->give_back(round_->budget - std::min(round_->budget, round_->cost - size));
-  if (round_->cost == 0 || !shared_.scheduler.must_wait(*this, listing_->zone)) {
-    take_turn(shared_.scheduler.end_of_turn());
+  if (round_->cost == 0 || !shared_.context.scheduler().must_wait(*this, listing_->zone)) {
+    take_turn(shared_.context.scheduler().end_of_turn());
   }
 }
 
@@ -140,15 +168,15 @@ void FollowedDirectory::take_turn(Instant until) {
   for (FollowRound::File& each : round_->files) {
     const auto found = files_.find(each.name);
     if (found != files_.end() && found->second.follower == each.follower &&
-        !deliver(each.look, *found->second.stream, until)) {
-      return shared_.scheduler.interrupt(*this, listing_->zone);
+        !deliver(each.look, *found->second.stream, loop_.moment(), until)) {
+      return shared_.context.scheduler().interrupt(*this, listing_->zone);
     }
   }
   end_round();
 }
 
 void FollowedDirectory::end_round() {
-  const Instant now = shared_.loop.now();
+  const Instant now = loop_.now();
   const std::shared_ptr<FollowRound> round = std::move(round_);
   is_answered_ = false;
   std::set<std::string> problems;
@@ -189,11 +217,11 @@ void FollowedDirectory::close_streams() {
   for (auto& [name, file] : files_) {
     const std::string& path = file.stream->pipeline().path();
     if (shared_.positions->is_kept()) {
-      const int error =
-          shared_.positions->save_last(path, {file.position, file.stream->flush_and_leave()});
+      const int error = shared_.positions->save_last(
+          path, {file.position, file.stream->flush_and_leave(loop_.moment())});
       if (error != 0) log::warning("{}", cannot_save_position(path, error));
     } else if (file.stream->pipeline().is_inside_entry()) {
-      file.stream->leave_at_bookmark();
+      file.stream->pipeline().leave_at_bookmark();
     }
     file.stream->close();
   }
@@ -206,7 +234,7 @@ Stream* FollowedDirectory::stream(const std::string& name) const {
 
 bool FollowedDirectory::is_quiet(const std::string& name) const {
   const auto file = files_.find(name);
-  return file == files_.end() || shared_.loop.now() - file->second.last_bytes >= kQuietAfter;
+  return file == files_.end() || loop_.now() - file->second.last_bytes >= kQuietAfter;
 }
 
 }  // namespace fifomux

@@ -6,8 +6,9 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <vector>
+#include <utility>
 
+#include "daemon/inputs/context.hpp"
 #include "daemon/inputs/stream.hpp"
 #include "input/discover/lister.hpp"
 #include "input/follow/follower.hpp"
@@ -17,31 +18,7 @@
 
 namespace fifomux {
 
-/// One look at each followed file of a directory. It owns all that it touches, as it may hang.
-struct FollowRound {
-  struct File {
-    std::string name;  // as in the listing
-    std::shared_ptr<Follower> follower;
-    bool is_saved = false;
-
-    // What came of it.
-    Follower::Look look;
-    std::optional<FollowPosition> position;  // if that has changed
-    int save_error = 0;
-  };
-
-  /// Blocks.
-  void run();
-
-  std::shared_ptr<const Listing> listing;
-  std::shared_ptr<PositionStore> positions;
-  std::size_t most_entries = 0;
-  Bytes budget = 0;
-  std::vector<File> files;  // in the order in which they may use the budget
-  Bytes cost = 0;
-  std::string last_served;
-  std::chrono::microseconds rest{};  // see DirectoryView
-};
+struct FollowRound;
 
 /// Looks at the followed files of one directory, beside the loop, and gives their streams what is
 /// new. A directory that hangs thus costs one thread, and nothing else.
@@ -49,19 +26,15 @@ class FollowedDirectory final : private ReadScheduler::Reader {
  public:
   /// What all directories have in common.
   struct Shared {
-    Shared(Loop& own_loop, ReadScheduler& own_scheduler, const std::string& spool,
-           std::function<void()> on_change)
-        : loop(own_loop),
-          scheduler(own_scheduler),
-          worker(own_loop, Worker::Order::kAny),
+    Shared(InputContext& own_context, const std::string& spool, std::function<void()> on_change)
+        : context(own_context),
+          worker(own_context.loop, Worker::Order::kAny),
           positions(std::make_shared<PositionStore>(spool)),
           changed(std::move(on_change)) {}
 
-    Loop& loop;
-    ReadScheduler& scheduler;
+    InputContext& context;
     Worker worker;
     std::shared_ptr<PositionStore> positions;
-    std::size_t zone_entries = 0;
     std::function<void()> changed;  // called when the problems change, or a file falls quiet
   };
 
@@ -101,6 +74,7 @@ class FollowedDirectory final : private ReadScheduler::Reader {
   void discard(std::shared_ptr<void> owner) const;
 
   Shared& shared_;
+  Loop& loop_;
   std::shared_ptr<Zone> zone_;
   std::shared_ptr<const Listing> listing_;
   std::map<std::string, File> files_;

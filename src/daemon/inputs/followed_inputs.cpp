@@ -6,6 +6,7 @@
 
 #include "config/resolve.hpp"
 #include "input/diagnose.hpp"
+#include "os/log.hpp"
 
 namespace fifomux {
 namespace {
@@ -21,34 +22,27 @@ std::int64_t file_time(WallTime time) {
 
 }  // namespace
 
-FollowedInputs::FollowedInputs(Stream::Shared& streams, Zones& zones, const Config& config,
-                               const InputPaths& paths, std::function<void()> changed)
-    : streams_(streams),
-      zones_(zones),
-      config_(&config),
-      paths_(&paths),
-      spool_(config.daemon.spool_directory),
+FollowedInputs::FollowedInputs(InputContext& context, std::function<void()> changed)
+    : context_(context),
+      spool_(context.config().daemon.spool_directory),
       changed_(std::move(changed)) {}
 
-void FollowedInputs::configure(const Config& config, const InputPaths& paths) {
-  config_ = &config;
-  paths_ = &paths;
+void FollowedInputs::reconfigure() {
   for (auto& [key, directory] : directories_) {
     for (auto& [name, known] : directory.files) known.is_resolved = false;
   }
 }
 
 void FollowedInputs::start_following() {
-  const auto now = streams_.loop.this_millisecond();
+  const auto now = context_.loop.this_millisecond();
   if (!shared_) {
-    shared_.emplace(streams_.loop, zones_.scheduler(), spool_, changed_);
+    shared_.emplace(context_, spool_, changed_);
     // By the last that was saved, so that a long time with no daemon costs no position.
     shared_->positions->store().remove_old(Note::Kind::kPosition, std::nullopt);
   }
   const Store& store = shared_->positions->store();
-  shared_->zone_entries = config_->daemon.zone_entries;
-  for (const InputEntry& entry : config_->inputs) {
-    const std::string key = follow_settings_text(*config_, entry);
+  for (const InputEntry& entry : context_.config().inputs) {
+    const std::string key = follow_settings_text(context_.config(), entry);
     if (beginnings_.contains(key)) continue;
     const auto earlier = store.read(Note::Kind::kFollowed, Note::key_of(key));
     beginnings_.emplace(key, Beginning{earlier ? earlier->written : now, !earlier});
@@ -56,9 +50,8 @@ void FollowedInputs::start_following() {
   }
 }
 
-void FollowedInputs::reconcile(const Listings& listings, const admission::Limits& limits,
-                               admission::Usage& usage, InputReport& report) {
-  if (paths_->scan().lists_files) start_following();
+void FollowedInputs::reconcile(const Listings& listings, InputPass& pass) {
+  if (context_.paths().scan().lists_files) start_following();
   for (auto& [key, directory] : directories_) directory.is_listed = false;
   for (const auto& listing : listings) {
     const std::pair key(listing->root, listing->path);
@@ -66,21 +59,20 @@ void FollowedInputs::reconcile(const Listings& listings, const admission::Limits
     directories_[key].listing = listing;
     directories_[key].is_listed = true;
   }
-  for (auto& [key, directory] : directories_) reconcile(directory, limits, usage, report);
+  for (auto& [key, directory] : directories_) reconcile(directory, pass);
   std::erase_if(directories_, [](const auto& entry) {
     return entry.second.files.empty() && entry.second.departed.empty();
   });
-  zones_.forget_unused();
+  context_.forget_unused_zones();
 }
 
-void FollowedInputs::reconcile(Directory& directory, const admission::Limits& limits,
-                               admission::Usage& usage, InputReport& report) {
+void FollowedInputs::reconcile(Directory& directory, InputPass& pass) {
   const Listing& listing = *directory.listing;
   std::map<std::string_view, const Listing::File*> listed;
   for (const Listing::File& file : listing.files) {
     if (!directory.is_listed) break;
     listed.emplace(file.name, &file);
-    directory.files[file.name].entry = listing.root.empty() ? file.name : listing.root;
+    directory.files[file.name].entry = listing.entry_of(file.name);
   }
   if (directory.followed) directory.followed->set_listing(directory.listing);
 
@@ -92,7 +84,7 @@ void FollowedInputs::reconcile(Directory& directory, const admission::Limits& li
   std::set<std::string> problems;
   for (const std::string& name : names) {
     const Listing::File* file = listed.contains(name) ? listed[name] : nullptr;
-    if (admit(directory, name, file, limits, usage, problems)) continue;
+    if (admit(directory, name, file, pass.round, problems)) continue;
     stop_following(directory, name, file == nullptr);
     directory.files[name].was_not_followed = true;
     if (file == nullptr) directory.files.erase(name);
@@ -100,27 +92,26 @@ void FollowedInputs::reconcile(Directory& directory, const admission::Limits& li
   if (directory.followed && directory.followed->empty()) directory.followed.reset();
   if (directory.followed) {
     problems.insert(directory.followed->problems().begin(), directory.followed->problems().end());
-    report.host_input_unread |= listing.zone.empty() && !directory.followed->problems().empty();
+    pass.host_input_unread |= listing.zone.empty() && !directory.followed->problems().empty();
   }
   std::copy_n(problems.begin(), std::min(problems.size(), kMostProblems),
-              std::inserter(report.problems, report.problems.end()));
+              std::inserter(pass.problems, pass.problems.end()));
 }
 
 /// Returns whether the file is followed. `listed` is null once the file has lost its name.
 bool FollowedInputs::admit(Directory& directory, const std::string& name,
-                           const Listing::File* listed, const admission::Limits& limits,
-                           admission::Usage& usage, std::set<std::string>& problems) {
+                           const Listing::File* listed, admission::Round& round,
+                           std::set<std::string>& problems) {
   const Listing& listing = *directory.listing;
   Known& known = directory.files[name];
   Stream* stream = directory.stream(name);
-  const InputEntry* entry = paths_->entry(known.entry);
+  const InputEntry* entry = context_.paths().entry(known.entry);
   const bool has_gone =
       listed == nullptr && (stream == nullptr || directory.followed->is_quiet(name));
   if (entry == nullptr || has_gone) return false;
   if (!std::exchange(known.is_resolved, true)) {
-    ResolvedInput settings = resolve_input(*config_, *entry, file_name_of(name), listing.zone);
-    known.claim_key = admission::claim_key_of(settings.origin, listing.zone);
-    known.objection = admission::objection_to(settings.origin, settings.fault);
+    ResolvedInput settings = context_.paths().resolve(*entry, name, listing.zone);
+    known.claim = admission::claim_of(settings.origin, listing.zone, settings.fault);
     known.follows = settings.follow;
     if (stream != nullptr && known.follows) stream->configure(std::move(settings));
   }
@@ -130,18 +121,13 @@ bool FollowedInputs::admit(Directory& directory, const std::string& name,
     return false;
   }
 
-  const admission::Candidate candidate{admission::State::kNew, path, listing.zone, known.claim_key,
-                                       known.objection};
-  const admission::Verdict verdict = admission::decide(candidate, usage, limits);
-  // Unlike a FIFO, a file that is not sent need not be read.
+  const admission::Verdict verdict =
+      round.admit({admission::State::kFollowed, path, listing.zone, known.claim});
   if (verdict.action != admission::Action::kSend) {
     if (listed == nullptr) return false;
-    problems.insert(verdict.refusal != admission::Refusal::kNone
-                        ? admission::refusal_warning(verdict, path, listing.path)
-                        : cannot_open(path, EMFILE));
+    problems.insert(!verdict.warning.empty() ? verdict.warning : cannot_open(path, EMFILE));
     return false;
   }
-  usage.add(candidate, verdict);
   if (stream == nullptr) follow(directory, *listed, *entry);
   return true;
 }
@@ -152,7 +138,7 @@ void FollowedInputs::stop_following(Directory& directory, const std::string& nam
   std::string forgotten = name;
   if (has_gone) {
     directory.departed.emplace_back(name, std::move(position));
-    if (directory.departed.size() <= config_->daemon.zone_fifos) return;
+    if (directory.departed.size() <= context_.config().daemon.zone_fifos) return;
     forgotten = std::move(directory.departed.front().first);
     directory.departed.pop_front();
   }
@@ -166,10 +152,10 @@ void FollowedInputs::stop_following(Directory& directory, const std::string& nam
 FollowPosition FollowedInputs::first_position(const Directory& directory, const Listing::File& file,
                                               const InputEntry& entry) const {
   if (directory.files.at(file.name).was_not_followed) return FollowPosition::at_end();
-  const Beginning& beginning = beginnings_.at(follow_settings_text(*config_, entry));
+  const Beginning& beginning = beginnings_.at(follow_settings_text(context_.config(), entry));
   const bool is_first = directory.listing->is_first;
   // A file that is older than the following is not new, even if we have only just found it.
-  const WallTime looked = is_first ? beginning.time : streams_.loop.this_millisecond();
+  const WallTime looked = is_first ? beginning.time : context_.loop.this_millisecond();
   if ((is_first && beginning.is_ours) ||
       file.stamp.modified < file_time(beginning.time - kClockSlack)) {
     return FollowPosition::at_end(file.stamp);
@@ -184,9 +170,8 @@ void FollowedInputs::follow(Directory& directory, const Listing::File& file,
   if (!shared_) return;
   const Listing& listing = *directory.listing;
   const std::string path = listing.path_of(file.name);
-  auto stream = std::make_unique<Stream>(
-      streams_, Pipeline::Identity{InputKind::kFollowed, path, zones_.named(listing.zone)},
-      resolve_input(*config_, entry, file_name_of(file.name), listing.zone));
+  auto stream = context_.make_stream(InputKind::kFollowed, path, listing.zone,
+                                     context_.paths().resolve(entry, file.name, listing.zone));
 
   // A position is stale once the file has been there without being followed.
   const bool may_resume = !directory.files.at(file.name).was_not_followed;
@@ -201,18 +186,12 @@ void FollowedInputs::follow(Directory& directory, const Listing::File& file,
   const auto& cursor = saved->position.cursor;
   const bool has_backlog = cursor && cursor->offset != file.stamp.size;
   const bool has_state = !saved->state.empty() && stream->take_over(saved->state, has_backlog);
-  if (cursor && cursor->offset > 0 && !has_state) stream->joined_midway();
+  if (cursor && cursor->offset > 0 && !has_state) stream->pipeline().joined_midway();
 
-  if (!directory.followed) directory.followed.emplace(*shared_, zones_.named(listing.zone));
+  if (!directory.followed) directory.followed.emplace(*shared_, context_.zone(listing.zone));
   directory.followed->set_listing(directory.listing);
   directory.followed->add(file.name, std::move(stream), std::move(saved->position), has_state);
   log::debug("{}: following", path);
-}
-
-void FollowedInputs::expire_series() const {
-  std::vector<NamedStream> streams;
-  append_streams(streams);
-  for (const NamedStream& each : streams) each.stream->advance();
 }
 
 void FollowedInputs::close_streams() {
@@ -221,8 +200,8 @@ void FollowedInputs::close_streams() {
   for (auto& [key, directory] : directories_) {
     if (directory.followed) directory.followed->close_streams();
   }
-  for (const InputEntry& entry : config_->inputs) {
-    const std::string key = Note::key_of(follow_settings_text(*config_, entry));
+  for (const InputEntry& entry : context_.config().inputs) {
+    const std::string key = Note::key_of(follow_settings_text(context_.config(), entry));
     shared_->positions->store().write(Note::Kind::kFollowed, key, "");
   }
 }

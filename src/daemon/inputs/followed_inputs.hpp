@@ -22,15 +22,12 @@ namespace fifomux {
 class FollowedInputs {
  public:
   /// `changed` asks for a reconcile().
-  FollowedInputs(Stream::Shared& streams, Zones& zones, const Config& config,
-                 const InputPaths& paths, std::function<void()> changed);
+  FollowedInputs(InputContext& context, std::function<void()> changed);
 
-  /// The arguments replace those given before, and take effect at the next reconcile().
-  void configure(const Config& config, const InputPaths& paths);
-  /// `usage` is what all other inputs have taken.
-  void reconcile(const Listings& listings, const admission::Limits& limits, admission::Usage& usage,
-                 InputReport& report);
-  void expire_series() const;
+  /// The configuration has changed, which takes effect at the next reconcile().
+  void reconfigure();
+  /// Comes after all other inputs in the pass.
+  void reconcile(const Listings& listings, InputPass& pass);
   void close_streams();
   void clear() { directories_.clear(); }
 
@@ -40,8 +37,7 @@ class FollowedInputs {
   /// What a file's settings say, which is kept so that they are resolved only once.
   struct Known {
     std::string entry;
-    std::string claim_key;
-    std::string objection;
+    admission::Claim claim;
     bool follows = false;
     bool is_resolved = false;
     bool was_not_followed = false;
@@ -65,20 +61,15 @@ class FollowedInputs {
   };
 
   void start_following();
-  void reconcile(Directory& directory, const admission::Limits& limits, admission::Usage& usage,
-                 InputReport& report);
+  void reconcile(Directory& directory, InputPass& pass);
   bool admit(Directory& directory, const std::string& name, const Listing::File* listed,
-             const admission::Limits& limits, admission::Usage& usage,
-             std::set<std::string>& problems);
+             admission::Round& round, std::set<std::string>& problems);
   void stop_following(Directory& directory, const std::string& name, bool has_gone);
   void follow(Directory& directory, const Listing::File& file, const InputEntry& entry);
   [[nodiscard]] FollowPosition first_position(const Directory& directory, const Listing::File& file,
                                               const InputEntry& entry) const;
 
-  Stream::Shared& streams_;
-  Zones& zones_;
-  const Config* config_;
-  const InputPaths* paths_;
+  InputContext& context_;
   std::string spool_;
   std::function<void()> changed_;
   std::optional<FollowedDirectory::Shared> shared_;  // once anything may be followed

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "config/resolve.hpp"
 #include "os/access.hpp"
 #include "os/directory.hpp"
 #include "os/fifo.hpp"
@@ -52,14 +51,15 @@ void create_fifo(const InputEntry& entry, std::optional<gid_t> group,
 
 InputPaths::InputPaths(const Config& config, Purpose purpose, const std::optional<Account>& account,
                        const InputPaths* before)
-    : scan_{.zones = config.daemon.zones,
+    : config_(config),
+      scan_{.zones = config.daemon.zones,
             .zone_entries = config.daemon.zone_entries,
             .zone_files = config.daemon.zone_fifos,
             .lists_files = may_follow(config)} {
   try {
     for (const InputEntry& entry : config.inputs) {
       if (!entries_.emplace(entry.path, &entry).second) continue;
-      classify(config, entry, purpose, account, before);
+      classify(entry, purpose, account, before);
     }
   } catch (const SettingError&) {
     remove_created();
@@ -71,7 +71,7 @@ void InputPaths::remove_created() const {
   for (const InputEntry* entry : created_) ::unlink(entry->path.c_str());
 }
 
-void InputPaths::classify(const Config& config, const InputEntry& entry, Purpose purpose,
+void InputPaths::classify(const InputEntry& entry, Purpose purpose,
                           const std::optional<Account>& account, const InputPaths* before) {
   const auto complain = [&](const std::string& problem) {
     const std::string text = place_and_path(entry) + ": " + problem;
@@ -86,8 +86,7 @@ void InputPaths::classify(const Config& config, const InputEntry& entry, Purpose
 
   struct stat status {};
   const bool was_there = before != nullptr && before->entry(entry.path) != nullptr;
-  const bool follows =
-      scan_.lists_files && resolve_input(config, entry, file_name_of(entry.path), {}).follow;
+  const bool follows = scan_.lists_files && resolve(entry, entry.path).follow;
   int error = ETIMEDOUT;
   if (!scan_.lists_files) {
     error = ::stat(entry.path.c_str(), &status) == 0 ? 0 : errno;
@@ -138,6 +137,11 @@ const InputEntry* InputPaths::entry(const std::string& path) const {
   return found == entries_.end() ? nullptr : found->second;
 }
 
+ResolvedInput InputPaths::resolve(const InputEntry& entry, const std::string& path,
+                                  const std::string& zone) const {
+  return resolve_input(config_, entry, file_name_of(path), zone);
+}
+
 std::string file_name_of(const std::string& path) {
   return path == "-" ? "stdin" : path.substr(path.rfind('/') + 1);
 }
@@ -145,7 +149,7 @@ std::string file_name_of(const std::string& path) {
 FoundFifos::FoundFifos(const Listings& listings, const InputPaths& paths) {
   for (const auto& listing : listings) {
     for (const Listing::Fifo& fifo : listing->fifos) {
-      const InputEntry* entry = paths.entry(listing->directory ? listing->root : fifo.name);
+      const InputEntry* entry = paths.entry(listing->entry_of(fifo.name));
       if (entry == nullptr) continue;
       names.push_back({fifo.id, listing->path_of(fifo.name)});
       locations.push_back({listing.get(), &fifo, entry});
@@ -153,9 +157,11 @@ FoundFifos::FoundFifos(const Listings& listings, const InputPaths& paths) {
   }
 }
 
-admission::Limits fifo_limits(const DaemonSettings& settings, std::size_t descriptor_limit) {
-  return {.sent_per_zone = settings.zone_fifos,
-          .descriptors = admission::descriptor_budget(descriptor_limit, reopening_clears_hangup())};
+admission::Round new_round(const DaemonSettings& settings, std::size_t descriptor_limit,
+                           std::size_t open) {
+  const std::size_t budget =
+      admission::descriptor_budget(descriptor_limit, reopening_clears_hangup());
+  return {{.sent_per_zone = settings.zone_fifos, .descriptors = budget}, {.descriptors = open}};
 }
 
 }  // namespace fifomux

@@ -7,9 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "config/resolve.hpp"
 #include "config/settings.hpp"
 #include "daemon/inputs/admission.hpp"
-#include "input/discover/scanner.hpp"
+#include "input/discover/lister.hpp"
 #include "input/fifo/fifo_reader.hpp"
 #include "os/process.hpp"
 
@@ -32,6 +33,7 @@ class InputPaths {
   InputPaths(const Config& config, Purpose purpose, const std::optional<Account>& account,
              const InputPaths* before = nullptr);
 
+  [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] const ScanSettings& scan() const { return scan_; }
   /// Or followed files, which never end either.
   [[nodiscard]] bool has_fifos() const {
@@ -47,11 +49,15 @@ class InputPaths {
 
   /// The entry for a path as the operator wrote it, if there is one.
   [[nodiscard]] const InputEntry* entry(const std::string& path) const;
+  /// The settings of the input at `path`, which `entry` has asked for.
+  [[nodiscard]] ResolvedInput resolve(const InputEntry& entry, const std::string& path,
+                                      const std::string& zone = {}) const;
 
  private:
-  void classify(const Config& config, const InputEntry& entry, Purpose purpose,
-                const std::optional<Account>& account, const InputPaths* before);
+  void classify(const InputEntry& entry, Purpose purpose, const std::optional<Account>& account,
+                const InputPaths* before);
 
+  const Config& config_;
   ScanSettings scan_;
   std::vector<const InputEntry*> files_;
   std::vector<const InputEntry*> absent_;
@@ -79,7 +85,9 @@ struct FoundFifos {
   std::vector<FifoLocation> locations;
 };
 
-/// The limits that these settings and this system put on FIFOs.
-admission::Limits fifo_limits(const DaemonSettings& settings, std::size_t descriptor_limit);
+/// A round under the limits that these settings and this system put on inputs. `open` directories
+/// and FIFOs have their descriptors already.
+admission::Round new_round(const DaemonSettings& settings, std::size_t descriptor_limit,
+                           std::size_t open);
 
 }  // namespace fifomux

@@ -7,27 +7,9 @@
 
 #include "config/unused_rules.hpp"
 #include "daemon/inputs/abandoned.hpp"
+#include "os/process.hpp"
 
 namespace fifomux {
-
-void ProblemLog::update(std::set<std::string> problems, Instant now) {
-  // A zone can make new problems without end, so the log is rate-limited.
-  constexpr std::size_t kMostPerMinute = 100;
-  if (now >= minute_ends_) {
-    minute_ends_ = now + std::chrono::minutes(1);
-    new_this_minute_ = 0;
-  }
-  for (const std::string& problem : problems) {
-    if (current_.contains(problem)) continue;
-    if (++new_this_minute_ <= kMostPerMinute) {
-      log::warning("{}", problem);
-    } else if (suppressed_.add(1, now)) {
-      log::warning("too many problems with inputs to log; fifomux --check lists them");
-    }
-  }
-  current_ = std::move(problems);
-}
-
 namespace {
 
 constexpr std::chrono::milliseconds kRetryOpen{500};
@@ -36,18 +18,14 @@ constexpr std::chrono::minutes kExpireSeriesEvery{10};
 
 }  // namespace
 
-Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
-               const InputPaths& paths)
+Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const InputPaths& paths)
     : loop_(loop),
       holder_(holder),
-      config_(&config),
-      paths_(&paths),
-      shared_{loop, sinks, holder.store()},
-      zones_(loop, config.daemon),
-      fifos_(shared_, zones_, holder, config, paths),
-      files_(shared_, config, paths),
-      followed_(shared_, zones_, config, paths,
-                [this] { retry_timer_.set_no_later_than(loop_.now() + kRetryOpen); }),
+      descriptor_limit_(raise_descriptor_limit()),
+      context_(loop, sinks, holder.store(), paths),
+      fifos_(context_, holder),
+      files_(context_),
+      followed_(context_, [this] { retry_timer_.set_no_later_than(loop_.now() + kRetryOpen); }),
       retry_timer_(
           loop, [this] { retry(); }, Pace::kBatched),
       expiry_timer_(
@@ -60,9 +38,9 @@ Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config,
 
 void Inputs::start() {
   expiry_timer_.set_after(kExpireSeriesEvery);
-  if (!paths_->has_fifos()) return;
-  send_abandoned(shared_, *config_);
-  auto scanner = std::make_shared<Scanner>(paths_->scan());
+  if (!context_.paths().has_fifos()) return;
+  send_abandoned(context_, context_.config());
+  auto scanner = std::make_shared<Scanner>(context_.paths().scan());
   scanner->scan();
   listings_ = scanner->listings();
   reconcile();
@@ -73,16 +51,13 @@ std::unique_ptr<Discovery> Inputs::discovery_for(const InputPaths& paths) {
   return paths.has_fifos() ? discover(std::make_shared<Scanner>(paths.scan(), listings_)) : nullptr;
 }
 
-void Inputs::configure(const Config& config, const InputPaths& paths,
-                       std::unique_ptr<Discovery> discovery) {
+void Inputs::configure(const InputPaths& paths, std::unique_ptr<Discovery> discovery) {
   discovery_ = std::move(discovery);
   listings_are_stale_ = paths.has_fifos();
-  config_ = &config;
-  paths_ = &paths;
-  zones_.configure(config.daemon);
-  fifos_.configure(config, paths);
-  followed_.configure(config, paths);
-  files_.configure(config, paths);
+  context_.configure(paths);
+  fifos_.reconfigure();
+  followed_.reconfigure();
+  files_.reconfigure();
   reconcile();
 }
 
@@ -98,30 +73,58 @@ void Inputs::reconcile() {
   holder_watch_.stop();
   fifos_.replace_holder_if_gone();
   if (holder_.socket() >= 0) holder_watch_.set(holder_.socket(), POLLIN);
-  admission::Usage usage = files_.usage();
-  InputReport report = fifos_.reconcile(listings_, listings_are_stale_, usage);
-  followed_.reconcile(listings_, fifos_.limits(), usage, report);
-  host_input_unread_ = report.host_input_unread;
+  InputPass pass{
+      new_round(context_.config().daemon, descriptor_limit_, listings_.size() + fifos_.size())};
+  for (const auto& listing : listings_) {
+    pass.problems.insert(listing->problems.begin(), listing->problems.end());
+  }
+  files_.claim(pass.round);
+  fifos_.reconcile(listings_, listings_are_stale_, pass);
+  followed_.reconcile(listings_, pass);
+  host_input_unread_ = pass.host_input_unread;
   if (holder_.is_missing()) {
-    report.problems.insert(
+    pass.problems.insert(
         "the holder is gone and no other can be started, so tracers will not outlive this daemon; "
         "check the limits on processes, descriptors and memory");
   }
-  if (report.needs_retry || holder_.is_missing()) retry_timer_.set_after(kRetryOpen);
-  problems_.update(std::move(report.problems), loop_.now());
+  if (pass.needs_retry || holder_.is_missing()) retry_timer_.set_after(kRetryOpen);
+  set_problems(std::move(pass.problems));
+}
+
+/// Each is logged once, when it appears.
+void Inputs::set_problems(std::set<std::string> problems) {
+  // A zone can make new problems without end, so the log is rate-limited.
+  constexpr std::size_t kMostPerMinute = 100;
+  const Instant now = loop_.now();
+  if (now >= minute_ends_) {
+    minute_ends_ = now + std::chrono::minutes(1);
+    new_this_minute_ = 0;
+  }
+  for (const std::string& problem : problems) {
+    if (problems_.contains(problem)) continue;
+    if (++new_this_minute_ <= kMostPerMinute) {
+      log::warning("{}", problem);
+    } else if (unlogged_problems_.add(1, now)) {
+      log::warning("too many problems with inputs to log; fifomux --check lists them");
+    }
+  }
+  problems_ = std::move(problems);
 }
 
 void Inputs::retry() {
   // A daemon that had our FIFOs locked may have gone since.
-  shared_.taken.read(loop_.this_second());
+  context_.taken.read(loop_.this_second());
   reconcile();
 }
 
+/// Lets the streams that are silent forget their old series.
 void Inputs::expire_series() {
-  fifos_.expire_series();
-  followed_.expire_series();
-  if (paths_->has_fifos()) send_abandoned(shared_, *config_);
-  shared_.taken.forget_past(loop_.this_second());
+  std::vector<NamedStream> lasting;
+  fifos_.append_streams(lasting);
+  followed_.append_streams(lasting);
+  for (const NamedStream& input : lasting) input.stream->advance();
+  if (context_.paths().has_fifos()) send_abandoned(context_, context_.config());
+  context_.taken.forget_past(loop_.this_second());
   expiry_timer_.set_after(kExpireSeriesEvery);
 }
 
@@ -140,7 +143,7 @@ std::size_t Inputs::close(const std::function<void()>& before_destroying) {
   const std::size_t unsent = fifos_.close_streams();
   files_.close_streams();
   followed_.close_streams();
-  shared_.taken.save(loop_.this_second());
+  context_.taken.save(loop_.this_second());
   before_destroying();
   failed_ = files_.any_failed();
   fifos_.clear();
@@ -150,11 +153,11 @@ std::size_t Inputs::close(const std::function<void()>& before_destroying) {
 }
 
 bool Inputs::all_ended() const {
-  return !paths_->has_fifos() && fifos_.size() == 0 && files_.all_ended();
+  return !context_.paths().has_fifos() && fifos_.size() == 0 && files_.all_ended();
 }
 
 std::vector<std::string> Inputs::unused_rules() const {
-  UnusedRules rules(config_->rules);
+  UnusedRules rules(context_.config().rules);
   for (const NamedStream& input : streams()) {
     const Pipeline& pipeline = input.stream->pipeline();
     rules.see_input(pipeline.settings().matched_name, input.zone, [&](const std::string& glob) {

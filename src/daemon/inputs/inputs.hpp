@@ -19,33 +19,18 @@
 
 namespace fifomux {
 
-/// The current problems with inputs. Each is logged once, when it appears.
-class ProblemLog {
- public:
-  /// `problems` replaces those given before.
-  void update(std::set<std::string> problems, Instant now);
-  [[nodiscard]] const std::set<std::string>& current() const { return current_; }
-
- private:
-  std::set<std::string> current_;
-  std::size_t new_this_minute_ = 0;
-  Instant minute_ends_;
-  log::Tally suppressed_;
-};
-
 /// All the inputs. Runs discovery, and has the FIFOs reconciled whenever something has changed.
 class Inputs {
  public:
   /// Opens the files, which may need privileges that FIFOs do not get. Throws SettingError.
-  Inputs(Loop& loop, Sinks& sinks, Holder& holder, const Config& config, const InputPaths& paths);
+  Inputs(Loop& loop, Sinks& sinks, Holder& holder, const InputPaths& paths);
 
   /// Opens the FIFOs that are there, and starts to look for more.
   void start();
   /// The part of a reload that can fail. It changes nothing, and throws std::runtime_error.
   [[nodiscard]] std::unique_ptr<Discovery> discovery_for(const InputPaths& paths);
-  /// `config` and `paths` must last until the next call.
-  void configure(const Config& config, const InputPaths& paths,
-                 std::unique_ptr<Discovery> discovery);
+  /// `paths` must last until the next call.
+  void configure(const InputPaths& paths, std::unique_ptr<Discovery> discovery);
 
   /// Called after each turn of the loop.
   void after_turn();
@@ -66,28 +51,30 @@ class Inputs {
   /// Some FIFO or followed file outside the zones cannot be read, or the holder is missing.
   [[nodiscard]] bool is_failing() const { return host_input_unread_ || holder_.is_missing(); }
   /// What keeps some FIFO from being read now.
-  [[nodiscard]] const std::set<std::string>& problems() const { return problems_.current(); }
+  [[nodiscard]] const std::set<std::string>& problems() const { return problems_; }
 
  private:
   std::unique_ptr<Discovery> discover(std::shared_ptr<Scanner> scanner);
   void reconcile();
+  void set_problems(std::set<std::string> problems);
   void retry();
   void expire_series();
 
   Loop& loop_;
   Holder& holder_;
-  const Config* config_;
-  const InputPaths* paths_;
+  std::size_t descriptor_limit_;
 
   Listings listings_;
   bool listings_are_stale_ = false;  // from before a reload
   std::unique_ptr<Discovery> discovery_;
-  Stream::Shared shared_;
-  Zones zones_;
-  FifoInputs fifos_;  // before the files, since it raises the limit on descriptors
+  InputContext context_;
+  FifoInputs fifos_;
   FileInputs files_;
   FollowedInputs followed_;
-  ProblemLog problems_;
+  std::set<std::string> problems_;
+  std::size_t new_this_minute_ = 0;  // problems
+  Instant minute_ends_;
+  log::Tally unlogged_problems_;
   bool host_input_unread_ = false;
   bool failed_ = false;
   Timer retry_timer_;

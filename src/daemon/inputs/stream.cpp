@@ -34,8 +34,6 @@ Stream::~Stream() {
   for (Tap* tap : taps_) tap->input_closed();
 }
 
-Moment Stream::now() const { return shared_.loop.moment(); }
-
 void Stream::set_timer() {
   if (const auto deadline = pipeline_.next_deadline(now())) timer_.set_no_later_than(*deadline);
 }

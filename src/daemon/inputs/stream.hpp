@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "daemon/sinks.hpp"
@@ -55,33 +56,24 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   std::size_t receive(std::string_view bytes, Instant until) override;
   void writer_seen() override { pipeline_.writer_seen(now()); }
   void end_of_writer() override;
-  void lose_bytes(bool inside_line) { pipeline_.lose_bytes(inside_line); }
-  void count_truncation() { pipeline_.count_truncation(); }
   void advance();
   void set_held_up(bool held_up) override;
   void close();
-  void flush() { pipeline_.flush(now()); }
 
-  std::string save() { return pipeline_.save(now()); }
-  void leave_to_successor() { pipeline_.leave_to_successor(); }
   bool take_over(std::string_view saved, bool has_backlog);
   /// Sends the open windows, and returns the rest of the state, for a successor that may not come.
-  std::string flush_and_leave() { return flush_and_leave(now()); }
+  std::string flush_and_leave(Moment time);
   /// The same for the FIFO of a fifomux-run, whose state it leaves in the store.
   void leave_runner_note(Moment time);
   /// Loads a saved state and sends its open windows, as if its stream had closed when it was saved.
   void close_saved(std::string_view saved);
-
-  void joined_midway() { pipeline_.joined_midway(); }
   void follow_without_state(WallTime stopped, bool has_backlog);
-  void leave_at_bookmark() { pipeline_.leave_at_bookmark(); }
-  void go_on_from(const std::optional<std::string>& bookmark) { pipeline_.go_on_from(bookmark); }
-  void count_line_lost_in_crash() { pipeline_.count_line_lost_in_crash(); }
-  void recall(std::string_view earlier) { pipeline_.recall(earlier, now()); }
 
   void attach(Tap& tap);
   void detach(Tap& tap);
 
+  /// A call made on it directly leaves the timer as it is.
+  [[nodiscard]] Pipeline& pipeline() { return pipeline_; }
   [[nodiscard]] const Pipeline& pipeline() const { return pipeline_; }
 
  private:
@@ -90,8 +82,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   void explained(const Line& line, std::string_view meaning) override;
   void previewed(const ClosedWindow& block) override;
 
-  [[nodiscard]] Moment now() const;
-  std::string flush_and_leave(Moment time);
+  [[nodiscard]] Moment now() const { return shared_.loop.moment(); }
   void set_timer();
   void taps_changed();
 

@@ -55,6 +55,10 @@ struct Listing {
   [[nodiscard]] std::string path_of(const std::string& name) const {
     return directory ? path + '/' + name : name;
   }
+  /// The path by which the operator asked for it.
+  [[nodiscard]] const std::string& entry_of(const std::string& name) const {
+    return root.empty() ? name : root;
+  }
 };
 
 /// In order of their claim to a FIFO that has several names.

@@ -37,7 +37,7 @@ FifoReader::FifoReader(Loop& loop, ReadScheduler& scheduler, FifoPlace place, Lo
       place_(std::move(place)),
       fd_(std::move(fifo.fd)),
       lock_(std::move(fifo.lock)),
-      receiver_(receiver),
+      receiver_(&receiver),
       watch_(
           loop, [this](short revents) { on_ready(revents); }, Pace::kBatched),
       read_timer_(
@@ -76,17 +76,17 @@ void FifoReader::watch_for_hangup() {
 
 /// Keeps what the receiver has no time for. Only a zone's turn ever ends.
 void FifoReader::pass_on(std::string_view bytes, Instant until) {
-  const std::size_t left = receiver_.receive(bytes, takes_turns() ? until : Instant::max());
+  const std::size_t left = receiver_->receive(bytes, takes_turns() ? until : Instant::max());
   if (left == 0) return;
   rest_ = bytes.substr(bytes.size() - left);
   watch_.stop();
-  receiver_.set_held_up(true);
+  receiver_->set_held_up(true);
   scheduler_.interrupt(*this, zone_);
 }
 
 void FifoReader::finish_read(Instant until) {
   if (rest_.empty()) return;
-  receiver_.set_held_up(false);
+  receiver_->set_held_up(false);
   pass_on(std::exchange(rest_, {}), until);
 }
 
@@ -114,12 +114,12 @@ FifoReader::Outcome FifoReader::read(Instant until) {
   lock.unlock();
   if (!bytes && would_block()) {
     has_writer_ |= !own_writer_;
-    if (has_writer_) receiver_.writer_seen();
+    if (has_writer_) receiver_->writer_seen();
     watch_for_hangup();
     return Outcome::kNone;
   }
   if (!bytes || bytes->empty()) {
-    if (std::exchange(has_writer_, false)) receiver_.end_of_writer();
+    if (std::exchange(has_writer_, false)) receiver_->end_of_writer();
     return Outcome::kHungUp;
   }
   own_writer_.reset();
@@ -135,11 +135,11 @@ void FifoReader::on_ready(short revents) {
     return serve((revents & POLLHUP) != 0, scheduler_.end_of_turn());
   }
   watch_.stop();
-  receiver_.set_held_up(true);
+  receiver_->set_held_up(true);
 }
 
 void FifoReader::take_turn(Instant until) {
-  receiver_.set_held_up(false);
+  receiver_->set_held_up(false);
   if (rest_.empty()) return serve(/*hung_up=*/true, until);  // it may have hung up while it waited
   finish_read(until);
   if (rest_.empty()) read_timer_.set(loop_.now());

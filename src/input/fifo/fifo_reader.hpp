@@ -58,6 +58,7 @@ class FifoReader final : private ReadScheduler::Reader, private ReadAhead::Fifo 
   /// Finds out about a writer that has not written, of which poll() tells nothing.
   void look_for_writer();
 
+  void set_receiver(ByteReceiver& receiver) { receiver_ = &receiver; }
   void report_to(MidLineFlag* flag) { mid_line_ = flag; }
   /// In a zone it takes turns. The host's, whose zone is empty, may be read ahead instead.
   void set_zone(std::string zone);
@@ -90,7 +91,7 @@ class FifoReader final : private ReadScheduler::Reader, private ReadAhead::Fifo 
   Fd fd_;
   ReaderLock lock_;
   Fd own_writer_;
-  ByteReceiver& receiver_;
+  ByteReceiver* receiver_;
   Watch watch_;
   Timer read_timer_;
   std::function<void()> finished_;

@@ -1,6 +1,7 @@
 #include "daemon/inputs/admission.hpp"
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "unit/support/catch.hpp"
@@ -8,17 +9,15 @@
 namespace fifomux::admission {
 namespace {
 
-/// Decides on candidates in turn, as the daemon and --check do.
-struct Round {
-  Verdict operator()(const Candidate& candidate) {
-    Verdict verdict = decide(candidate, usage, limits);
-    usage.add(candidate, verdict);
-    return verdict;
-  }
+Round roomy_round() { return {{.sent_per_zone = 100, .descriptors = 100}}; }
 
-  Limits limits{.sent_per_zone = 100, .descriptors = 100};
-  Usage usage;
-};
+std::string claim_key_of(const Origin& origin, std::string_view zone) {
+  return claim_of(origin, zone, "").key;
+}
+
+std::string objection_to(const Origin& origin, const std::string& fault) {
+  return claim_of(origin, "", fault).objection;
+}
 
 FileId inode(std::uint64_t number) { return {1, number}; }
 
@@ -71,13 +70,13 @@ TEST_CASE("a FIFO that is renamed, or comes back, loses its priority") {
 }
 
 TEST_CASE("of two inputs with one claim, the second is drained and told of the first") {
-  Round round;
+  Round round = roomy_round();
   const State first = GENERATE(State::kFile, State::kNew, State::kSent, State::kReconfigured);
-  CHECK(round({first, "one/a", "", "a"}).action == Action::kSend);
-  const Verdict second = round({State::kNew, "two/a", "", "a"});
+  CHECK(round.admit({first, "one/a", "", {"a"}}).action == Action::kSend);
+  const Verdict second = round.admit({State::kNew, "two/a", "", {"a"}});
   CHECK(second.action == Action::kDrain);
   CHECK(second.refusal == Refusal::kDuplicate);
-  CHECK(refusal_warning(second, "two/a", "two") ==
+  CHECK(second.warning ==
         "two/a: not sent: one/a has the same source and metric path; rename one of the two");
 }
 
@@ -97,85 +96,108 @@ TEST_CASE("the daemon's own names and faulty settings are objections") {
 }
 
 TEST_CASE("an input with an objection is drained, and claims nothing") {
-  Round round;
-  const Verdict verdict = round({State::kNew, "one/a", "", "a", "bad columns"});
+  Round round = roomy_round();
+  const Verdict verdict = round.admit({State::kNew, "one/a", "", {"a", "bad columns"}});
   CHECK(verdict.action == Action::kDrain);
   CHECK(verdict.reason == "bad columns");
-  CHECK(round({State::kNew, "two/a", "", "a"}).action == Action::kSend);
+  CHECK(round.admit({State::kNew, "two/a", "", {"a"}}).action == Action::kSend);
 }
 
 TEST_CASE("a zone's limit holds for that zone alone, and not for the host") {
-  Round round;
+  Round round = roomy_round();
   round.limits.sent_per_zone = 1;
-  CHECK(round({State::kNew, "d/web/a", "web", "web a"}).action == Action::kSend);
-  const Verdict over = round({State::kNew, "d/web/b", "web", "web b"});
+  CHECK(round.admit({State::kNew, "d/web/a", "web", {"web a"}}).action == Action::kSend);
+  const Verdict over = round.admit({State::kNew, "d/web/b", "web", {"web b"}});
   CHECK(over.action == Action::kDrain);
-  CHECK(refusal_warning(over, "d/web/b", "d/web") ==
+  CHECK(over.warning ==
         "d/web: not sent: its zone has too many FIFOs; remove some, or raise limits.zone_fifos");
-  CHECK(round({State::kNew, "d/db/a", "db", "db a"}).action == Action::kSend);
-  CHECK(round({State::kNew, "d/a", "", "a"}).action == Action::kSend);
-  CHECK(round({State::kNew, "d/b", "", "b"}).action == Action::kSend);
+  CHECK(round.admit({State::kNew, "d/db/a", "db", {"db a"}}).action == Action::kSend);
+  CHECK(round.admit({State::kNew, "d/a", "", {"a"}}).action == Action::kSend);
+  CHECK(round.admit({State::kNew, "d/b", "", {"b"}}).action == Action::kSend);
 }
 
 TEST_CASE("a sent FIFO is judged again only when its settings may have changed") {
-  Round round;
+  Round round = roomy_round();
   round.limits.sent_per_zone = 0;
-  CHECK(round({State::kSent, "d/web/a", "web", "a"}).action == Action::kSend);
-  CHECK(round({State::kReconfigured, "d/web/b", "web", "b"}).refusal == Refusal::kZoneFull);
+  CHECK(round.admit({State::kSent, "d/web/a", "web", {"a"}}).action == Action::kSend);
+  CHECK(round.admit({State::kReconfigured, "d/web/b", "web", {"b"}}).refusal == Refusal::kZoneFull);
 }
 
 TEST_CASE("a drained FIFO is sent once nothing is in its way") {
-  CHECK(Round()({State::kDrained, "d/web/a", "web", "a"}).action == Action::kSend);
+  CHECK(roomy_round().admit({State::kDrained, "d/web/a", "web", {"a"}}).action == Action::kSend);
 }
 
 TEST_CASE("a removed FIFO gives up its claim, but keeps its place in the zone") {
-  Round round;
+  Round round = roomy_round();
   round.limits.sent_per_zone = 2;
-  CHECK(round({State::kRemoved, "d/web/a", "web", "a"}).action == Action::kSend);
-  CHECK(round({State::kRemoved, "d/web/c", "web", "c", "replaced"}).action == Action::kDrain);
-  CHECK(round({State::kNew, "d/web/a", "web", "a"}).action == Action::kSend);
-  CHECK(round({State::kNew, "d/web/b", "web", "b"}).refusal == Refusal::kZoneFull);
+  CHECK(round.admit({State::kRemoved, "d/web/a", "web", {"a"}}).action == Action::kSend);
+  CHECK(round.admit({State::kRemoved, "d/web/c", "web", {"c", "replaced"}}).action ==
+        Action::kDrain);
+  CHECK(round.admit({State::kNew, "d/web/a", "web", {"a"}}).action == Action::kSend);
+  CHECK(round.admit({State::kNew, "d/web/b", "web", {"b"}}).refusal == Refusal::kZoneFull);
 }
 
 TEST_CASE("an unreadable FIFO keeps its claim, but takes no place and no descriptor") {
-  Round round;
+  Round round = roomy_round();
   round.limits = {.sent_per_zone = 1, .descriptors = 1};
-  const Verdict verdict = round({State::kUnreadable, "d/web/a", "web", "a"});
+  const Verdict verdict = round.admit({State::kUnreadable, "d/web/a", "web", {"a"}});
   CHECK(verdict.action == Action::kLeaveClosed);
   CHECK(verdict.obstacle == Obstacle::kUnreadable);
-  CHECK(round({State::kNew, "e/web/a", "web", "a"}).refusal == Refusal::kDuplicate);
-  CHECK(round({State::kNew, "d/web/b", "web", "b"}).action == Action::kSend);
+  CHECK(round.admit({State::kNew, "e/web/a", "web", {"a"}}).refusal == Refusal::kDuplicate);
+  CHECK(round.admit({State::kNew, "d/web/b", "web", {"b"}}).action == Action::kSend);
+}
+
+TEST_CASE("a new FIFO is opened only if it is to be read, and is unreadable if that fails") {
+  Round round = roomy_round();
+  round.limits.descriptors = 1;
+  int opens = 0;
+  const auto open = [&] { return ++opens > 1; };
+  CHECK(round.admit({State::kNew, "d/a", "", {"a"}}, open).obstacle == Obstacle::kUnreadable);
+  CHECK(round.admit({State::kNew, "d/b", "", {"b"}}, open).action == Action::kSend);
+  CHECK(round.admit({State::kNew, "d/c", "", {"c"}}, open).obstacle == Obstacle::kNoDescriptors);
+  CHECK(round.admit({State::kDrained, "d/d", "", {"d"}}, open).action == Action::kSend);
+  CHECK(opens == 2);
+}
+
+TEST_CASE("a followed file that is not sent is not read, and takes nothing") {
+  Round round = roomy_round();
+  round.limits.descriptors = 2;
+  CHECK(round.admit({State::kFollowed, "d/a", "", {"a", "bad"}}).action == Action::kLeaveClosed);
+  CHECK(round.admit({State::kFollowed, "d/b", "", {"b"}}).action == Action::kSend);
+  CHECK(round.admit({State::kFollowed, "d/c", "", {"c"}}).action == Action::kSend);
+  CHECK(round.admit({State::kFollowed, "d/d", "", {"d"}}).obstacle == Obstacle::kNoDescriptors);
+  CHECK(round.admit({State::kDrained, "e/d", "", {"d"}}).action == Action::kSend);
 }
 
 TEST_CASE("only so many FIFOs of a zone are opened to be drained") {
-  Round round;
+  Round round = roomy_round();
   round.limits.sent_per_zone = 0;
   round.limits.drained_per_zone = 1;
-  CHECK(round({State::kNew, "d/web/a", "web", "a"}).action == Action::kDrain);
-  const Verdict verdict = round({State::kNew, "d/web/b", "web", "b"});
+  CHECK(round.admit({State::kNew, "d/web/a", "web", {"a"}}).action == Action::kDrain);
+  const Verdict verdict = round.admit({State::kNew, "d/web/b", "web", {"b"}});
   CHECK(verdict.action == Action::kLeaveClosed);
   CHECK(verdict.obstacle == Obstacle::kTooManyDrained);
   CHECK(verdict.refusal == Refusal::kZoneFull);
-  CHECK(round({State::kNew, "d/a", "", "a", "bad"}).action == Action::kDrain);
-  CHECK(round({State::kNew, "d/b", "", "b", "bad"}).action == Action::kDrain);
+  CHECK(round.admit({State::kNew, "d/a", "", {"a", "bad"}}).action == Action::kDrain);
+  CHECK(round.admit({State::kNew, "d/b", "", {"b", "bad"}}).action == Action::kDrain);
 }
 
 TEST_CASE("drained FIFOs are opened within half of the descriptors, and sent ones within all") {
-  Round round;
+  Round round = roomy_round();
   round.limits.descriptors = 4;
   round.usage.descriptors = 1;
-  CHECK(round({State::kNew, "d/a", "", "a", "bad"}).action == Action::kDrain);
-  CHECK(round({State::kNew, "d/b", "", "b", "bad"}).obstacle == Obstacle::kNoDescriptors);
-  CHECK(round({State::kNew, "d/c", "", "c"}).action == Action::kSend);
-  CHECK(round({State::kNew, "d/d", "", "d"}).action == Action::kSend);
-  CHECK(round({State::kNew, "d/e", "", "e"}).obstacle == Obstacle::kNoDescriptors);
+  CHECK(round.admit({State::kNew, "d/a", "", {"a", "bad"}}).action == Action::kDrain);
+  CHECK(round.admit({State::kNew, "d/b", "", {"b", "bad"}}).obstacle == Obstacle::kNoDescriptors);
+  CHECK(round.admit({State::kNew, "d/c", "", {"c"}}).action == Action::kSend);
+  CHECK(round.admit({State::kNew, "d/d", "", {"d"}}).action == Action::kSend);
+  CHECK(round.admit({State::kNew, "d/e", "", {"e"}}).obstacle == Obstacle::kNoDescriptors);
 }
 
 TEST_CASE("no limit closes what is already open") {
   const State state = GENERATE(State::kFile, State::kSent, State::kReconfigured, State::kDrained,
                                State::kRenamed, State::kRemoved);
-  const Limits none{0, 0, 0};
-  CHECK(decide({state, "d/web/a", "web", "a"}, {}, none).action != Action::kLeaveClosed);
+  Round none{{0, 0, 0}};
+  CHECK(none.admit({state, "d/web/a", "web", {"a"}}).action != Action::kLeaveClosed);
 }
 
 TEST_CASE("the descriptor budget leaves room for sinks and for write ends") {
