@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <condition_variable>
 #include <filesystem>
-#include <mutex>
 #include <utility>
 
 #include "input/diagnose.hpp"
@@ -14,18 +12,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::string key_of(const std::string& root, const std::string& zone) { return root + '\0' + zone; }
-
 constexpr std::chrono::milliseconds kScanEvery{200};
 
-}  // namespace
+std::string key_of(const std::string& root, const std::string& zone) { return root + '\0' + zone; }
 
-/// Counts the directories that have been asked together, and have not answered.
-struct Scanner::Round {
-  std::mutex mutex;
-  std::condition_variable done;
-  std::size_t waiting = 0;
-};
+}  // namespace
 
 struct Scanner::Task {
   Task(Lister own, Listing blank_listing)
@@ -37,8 +28,7 @@ struct Scanner::Task {
 };
 
 Scanner::Scanner(ScanSettings settings, const Listings& earlier)
-    : settings_(std::make_shared<const ScanSettings>(std::move(settings))),
-      round_(std::make_shared<Round>()) {
+    : settings_(std::make_shared<const ScanSettings>(std::move(settings))) {
   for (const auto& listing : earlier) {
     if (listing->root.empty()) {
       directories_["named " + listing->path].result.listing = listing;
@@ -65,26 +55,21 @@ Scanner::Directory& Scanner::ask(const std::string& key, const Listing& blank,
   if (std::exchange(directory.is_busy, true)) return directory;
   directory.asked = std::chrono::steady_clock::now();
   directory.task->is_running = true;
-  {
-    const std::lock_guard lock(round_->mutex);
-    ++round_->waiting;
-  }
   pool_.run([task = directory.task, round = round_, list = std::move(list)] {
     list(task->lister);
     task->is_running = false;
-    const std::lock_guard lock(round->mutex);
-    if (--round->waiting == 0) round->done.notify_one();
   });
   return directory;
 }
 
 /// Waits for as long as answers keep coming.
 void Scanner::await_answers() {
-  const std::shared_ptr<Round> round = std::exchange(round_, std::make_shared<Round>());
-  std::unique_lock lock(round->mutex);
-  for (std::size_t before = 0; std::exchange(before, round->waiting) != round->waiting ||
-                               (round->waiting > 0 && pool_.has_queue());) {
-    round->done.wait_for(lock, is_first_ ? 500ms : 100ms, [&] { return round->waiting == 0; });
+  const std::future<void> done = round_->get_future();
+  const std::weak_ptr waiting = std::exchange(round_, std::make_shared<std::promise<void>>());
+  for (long before = waiting.use_count();
+       done.wait_for(is_first_ ? 500ms : 100ms) != std::future_status::ready;) {
+    const long left = waiting.use_count();
+    if (std::exchange(before, left) == left && !pool_.has_queue()) return;
   }
 }
 
@@ -149,38 +134,19 @@ bool Scanner::scan() {
   return !std::ranges::is_permutation(listings_, next);
 }
 
-struct Discovery::Stop {
-  std::mutex mutex;
-  std::condition_variable changed;
-  bool asked = false;
-
-  /// Returns false if it is time to stop.
-  bool sleep() {
-    std::unique_lock lock(mutex);
-    return !changed.wait_for(lock, kScanEvery, [this] { return asked; });
-  }
-};
-
 Discovery::Discovery(Loop& loop, std::shared_ptr<Scanner> scanner,
                      std::function<void(const Listings&)> callback)
-    : scanner_(std::move(scanner)),
-      stop_(std::make_shared<Stop>()),
-      callback_(std::move(callback)),
-      worker_(loop) {
+    : scanner_(std::move(scanner)), callback_(std::move(callback)), worker_(loop) {
   watch();
 }
 
-Discovery::~Discovery() {
-  const std::lock_guard lock(stop_->mutex);
-  stop_->asked = true;
-  stop_->changed.notify_one();
-}
-
 void Discovery::watch() {
-  worker_.run([this, scanner = scanner_, stop = stop_]() -> Worker::Report {
+  worker_.run([this, scanner = scanner_, ended = ended_]() -> Worker::Report {
     bool wait = !scanner->listings().empty();
     do {
-      if (std::exchange(wait, true) && !stop->sleep()) return nullptr;
+      if (std::exchange(wait, true) && ended.wait_for(kScanEvery) == std::future_status::ready) {
+        return nullptr;
+      }
     } while (!scanner->scan());
     return [this] {
       callback_(scanner_->listings());

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 #include <string>
@@ -25,7 +26,6 @@ class Scanner {
   [[nodiscard]] const Listings& listings() const { return listings_; }
 
  private:
-  struct Round;
   struct Task;
   struct Directory {
     std::shared_ptr<Task> task;
@@ -43,7 +43,9 @@ class Scanner {
   std::shared_ptr<const ScanSettings> settings_;
   std::map<std::string, std::vector<std::string>> named_;  // by parent directory
   std::map<std::string, Directory> directories_;
-  std::shared_ptr<Round> round_;
+  /// Each job that has been given since the last wait holds this until it is done. The promise is
+  /// never kept: its future becomes ready when the last holder lets go.
+  std::shared_ptr<std::promise<void>> round_ = std::make_shared<std::promise<void>>();
   bool is_first_ = true;
   Listings listings_;
   ThreadPool pool_;
@@ -55,15 +57,13 @@ class Discovery {
   /// `scanner` may have scanned already; otherwise its first listings are reported at once.
   Discovery(Loop& loop, std::shared_ptr<Scanner> scanner,
             std::function<void(const Listings&)> callback);
-  ~Discovery();
 
  private:
-  struct Stop;
-
   void watch();
 
   std::shared_ptr<Scanner> scanner_;
-  std::shared_ptr<Stop> stop_;
+  std::promise<void> life_;  // never kept either: its end stops the job
+  std::shared_future<void> ended_ = life_.get_future();
   std::function<void(const Listings&)> callback_;
   Worker worker_;
 };
