@@ -48,12 +48,8 @@ class Checker {
         round_(new_round(paths.config().daemon, descriptor_limit, listings.size())),
         rules_(paths.config().rules) {}
 
-  void file(const InputEntry& entry) {
-    input(admission::State::kFile, entry, entry.path, {}, std::nullopt, "read to its end");
-  }
-
-  void fifo_to_create(const InputEntry& entry) {
-    input(admission::State::kNew, entry, entry.path, {}, std::nullopt, "FIFO, to be created");
+  void named(admission::State state, const InputEntry& entry, std::string_view kind) {
+    input(state, entry, entry.path, {}, std::nullopt, kind);
   }
 
   void before_rules(const InputEntry& entry, std::string_view kind) const {
@@ -182,9 +178,12 @@ void check_configuration(const Config& config, const std::optional<Account>& acc
   Scanner scanner(paths.scan());
   scanner.scan();
   Checker checker(paths, scanner.listings(), descriptor_limit);
-  for (const InputEntry* entry : paths.files()) checker.file(*entry);
+  for (const InputEntry* entry : paths.files()) {
+    checker.named(admission::State::kFile, *entry, "read to its end");
+  }
   for (const InputEntry* entry : paths.absent()) {
-    entry->create ? checker.fifo_to_create(*entry) : checker.before_rules(*entry, "missing");
+    entry->create ? checker.named(admission::State::kNew, *entry, "FIFO, to be created")
+                  : checker.before_rules(*entry, "missing");
   }
   for (const std::string& path : paths.scan().directories) {
     checker.before_rules(*paths.entry(path), "watched directory");

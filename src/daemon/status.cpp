@@ -223,15 +223,14 @@ Status::Table Status::input_table() const {
   Table table{{"INPUT", "SOURCE", "FORMAT", "STATE", "ROWS/S", "SERIES", "SKIPPED", "DROPS",
                "MEMORY", "LAST BLOCK"}};
   for (const auto& [name, zone, stream] : streams_) {
+    const Pipeline& pipeline = stream->pipeline();
     table.push_back(
-        {log::printable(name), log::printable(stream->pipeline().origin().source),
-         format_name(stream->pipeline().format()), state_text(stream->pipeline().liveness(), now_),
-         fmt::format("{:.1f}", stream->pipeline().rows_per_second(now_)),
-         std::to_string(stream->pipeline().series()),
-         std::to_string(skipped_lines(stream->pipeline().health())),
-         std::to_string(stream->pipeline().health().tracer_drops()),
-         memory_text(stream->pipeline().memory()),
-         stream->pipeline().refusal().empty() ? age_text(stream->pipeline(), now_) : "not sent"});
+        {log::printable(name), log::printable(pipeline.origin().source),
+         format_name(pipeline.format()), state_text(pipeline.liveness(), now_),
+         fmt::format("{:.1f}", pipeline.rows_per_second(now_)), std::to_string(pipeline.series()),
+         std::to_string(skipped_lines(pipeline.health())),
+         std::to_string(pipeline.health().tracer_drops()), memory_text(pipeline.memory()),
+         pipeline.refusal().empty() ? age_text(pipeline, now_) : "not sent"});
   }
   return table;
 }
@@ -257,30 +256,26 @@ std::string Status::tables() const {
                      sink->link().error.empty() ? "-" : log::printable(sink->link().error)});
   }
   std::string remarks;
-  for (const NamedStream& input : streams_) {
-    const Pipeline& pipeline = input.stream->pipeline();
+  const auto remark = [&](const std::string& text) { remarks += log::printable(text) + '\n'; };
+  for (const auto& [name, zone, stream] : streams_) {
+    const Pipeline& pipeline = stream->pipeline();
     if (const std::string end = pipeline.liveness().last_end(); !end.empty()) {
       const bool has_new = pipeline.liveness().writer() == Liveness::Writer::kRunning;
-      remarks += log::printable(fmt::format("{}: its {} tracer {}", input.name,
-                                            has_new ? "previous" : "last", end)) +
-                 '\n';
+      remark(fmt::format("{}: its {} tracer {}", name, has_new ? "previous" : "last", end));
     }
     if (const std::string& words = pipeline.liveness().complaint(); !words.empty()) {
-      remarks += log::printable(fmt::format("{}: its tracer says: {}", input.name, words)) + '\n';
+      remark(fmt::format("{}: its tracer says: {}", name, words));
     }
     if (const std::uint64_t ticks = pipeline.health().lost_ticks(); ticks > 0) {
-      remarks += log::printable(fmt::format("{}: ticks that its fifomux-run has dropped: {}",
-                                            input.name, ticks)) +
-                 '\n';
+      remark(fmt::format("{}: ticks that its fifomux-run has dropped: {}", name, ticks));
     }
     if (const auto skip = pipeline.health().last_skip()) {
-      remarks += log::printable(fmt::format("{}: last skipped {}: {}", input.name,
-                                            log::excerpt(skip->line), reason_for(skip->why).why)) +
-                 '\n';
+      remark(fmt::format("{}: last skipped {}: {}", name, log::excerpt(skip->line),
+                         reason_for(skip->why).why));
     }
   }
-  for (const std::string& problem : problems_) remarks += log::printable(problem) + '\n';
-  for (const std::string& rule : inputs_.unused_rules()) remarks += log::printable(rule) + '\n';
+  for (const std::string& problem : problems_) remark(problem);
+  for (const std::string& rule : inputs_.unused_rules()) remark(rule);
   return lay_out(input_table(), 4) + '\n' + lay_out(sinks, 2) +
          (remarks.empty() ? "" : '\n' + remarks);
 }

@@ -224,13 +224,6 @@ class FileDestination final : public Destination {
 
 }  // namespace
 
-const std::string& without_strangers_link(const std::string& path) {
-  const std::string link = path != "-" ? strangers_link_in(path) : "";
-  if (link.empty()) return path;
-  throw SettingError(
-      fmt::format("{}: {} is another user's link; give the directory's own path", path, link));
-}
-
 std::shared_ptr<Destination> open_destination(const DestinationSettings& settings) {
   if (settings.path == "-") return std::make_shared<StdoutDestination>();
   if (const uid_t owner = status_of_directory(settings.path).st_uid;
@@ -282,6 +275,10 @@ std::shared_ptr<Destination> open_destination(const DestinationSettings& setting
 
 WriterLock::WriterLock(const std::string& destination) {
   if (destination == "-") return;
+  if (const std::string link = strangers_link_in(destination); !link.empty()) {
+    throw SettingError(fmt::format("{}: {} is another user's link; give the directory's own path",
+                                   destination, link));
+  }
   const std::filesystem::path path = destination;
   path_ = path.parent_path() / ('.' + path.filename().string() + ".lock");
   file_ = Fd(::open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));

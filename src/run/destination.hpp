@@ -26,9 +26,6 @@ class Destination {
   virtual Result write(std::string_view lines) = 0;
 };
 
-/// Returns `path`. Call it before anything is made there. Throws SettingError.
-const std::string& without_strangers_link(const std::string& path);
-
 /// Makes the FIFO or the file, if there is none. Throws SettingError.
 std::shared_ptr<Destination> open_destination(const DestinationSettings& settings);
 
@@ -36,7 +33,8 @@ std::shared_ptr<Destination> open_destination(const DestinationSettings& setting
 /// which no reader can open. Where none can be made, there is no lock.
 class WriterLock {
  public:
-  /// Throws SettingError if another has it.
+  /// It comes before anything else is made there. Throws SettingError if another has it, or if a
+  /// stranger's link is on the way.
   explicit WriterLock(const std::string& destination);
   ~WriterLock();
 

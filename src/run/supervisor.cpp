@@ -30,7 +30,7 @@ class Supervisor {
   Supervisor(const Settings& settings, const Plan& plan)
       : settings_(settings),
         plan_(plan),
-        lock_(without_strangers_link(settings.destination.path)),
+        lock_(settings.destination.path),
         signals_(loop_, {SIGCHLD, SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2},
                  [this](int number) { on_signal(number); }),
         buffer_(settings.buffer),

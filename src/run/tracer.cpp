@@ -45,10 +45,8 @@ Tracer::Tracer(Loop& loop, Child& child, Marker& marker, const std::vector<std::
   const Fd apart = merges_errors ? Fd() : open(errors_);
   enlarge_pipe(out.get(), kPipeSize);
   child.start(command, out.get(), merges_errors ? out.get() : apart.get());
-  marker.start(child.pid(), now());
+  marker.start(child.pid(), loop_.moment());
 }
-
-Moment Tracer::now() const { return loop_.moment(); }
 
 /// Returns whether more may be waiting.
 bool Tracer::read(Output& output) {
@@ -67,7 +65,7 @@ bool Tracer::read(Output& output) {
 }
 
 void Tracer::take_output(std::string_view bytes) {
-  marker_.feed(bytes, now());
+  marker_.feed(bytes, loop_.moment());
   const auto deadline = marker_.deadline();
   deadline ? stall_.set(*deadline) : stall_.stop();
   tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), kTailSize));
@@ -81,7 +79,7 @@ void Tracer::take_errors(std::string_view bytes) {
     error_line_ += take_until(bytes, '\n').substr(0, kLongestLine - error_line_.size());
     if (!ends) return;
     log::write_line(error_line_);
-    marker_.message(std::exchange(error_line_, {}), now());
+    marker_.message(std::exchange(error_line_, {}), loop_.moment());
   }
 }
 
@@ -127,7 +125,7 @@ void Tracer::finish() {
   stall_.stop();
   deadline_.stop();
   const Child::Exit exit = exit_.value_or(Child::Exit());
-  marker_.end(end_.emplace(mark::End{exit.status, exit.signal, cause_}), now());
+  marker_.end(end_.emplace(mark::End{exit.status, exit.signal, cause_}), loop_.moment());
 }
 
 std::vector<std::string> Tracer::last_lines() const {

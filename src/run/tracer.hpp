@@ -36,7 +36,6 @@ class Tracer {
     Watch watch;
   };
 
-  [[nodiscard]] Moment now() const;
   bool read(Output& output);
   void take_output(std::string_view bytes);
   void take_errors(std::string_view bytes);

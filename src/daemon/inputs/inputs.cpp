@@ -7,6 +7,7 @@
 
 #include "config/unused_rules.hpp"
 #include "daemon/inputs/abandoned.hpp"
+#include "os/log.hpp"
 #include "os/process.hpp"
 
 namespace fifomux {
