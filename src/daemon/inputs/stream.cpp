@@ -88,8 +88,8 @@ std::string Stream::flush_and_leave(Moment time) {
 
 void Stream::leave_runner_note(Moment time) {
   const Store& store = shared_.store;
-  if (store.write(Note::Kind::kRunner, Note::key_of(pipeline_.path()), flush_and_leave(time)))
-    return;
+  const std::string state = flush_and_leave(time);
+  if (store.write(Note::Kind::kRunner, Note::key_of(pipeline_.path()), state)) return;
   log::warning("{}: its state cannot be saved in {}: {}; the next daemon starts afresh",
                pipeline_.path(), store.path(), error_text());
 }

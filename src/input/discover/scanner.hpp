@@ -62,7 +62,7 @@ class Discovery {
   void watch();
 
   std::shared_ptr<Scanner> scanner_;
-  std::promise<void> life_;  // never kept either: its end stops the job
+  std::promise<void> life_;  // never kept: its destruction stops the job
   std::shared_future<void> ended_ = life_.get_future();
   std::function<void(const Listings&)> callback_;
   Worker worker_;
