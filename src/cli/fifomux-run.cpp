@@ -5,7 +5,6 @@
 #include "base/text.hpp"
 #include "os/child.hpp"
 #include "os/log.hpp"
-#include "os/main.hpp"
 #include "os/process.hpp"
 #include "run/supervisor.hpp"
 

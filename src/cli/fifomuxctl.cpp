@@ -5,11 +5,11 @@
 #include <utility>
 #include <vector>
 
+#include "base/units.hpp"
 #include "cli/connection.hpp"
 #include "cli/top.hpp"
-#include "base/units.hpp"
 #include "os/log.hpp"
-#include "os/main.hpp"
+#include "os/process.hpp"
 
 namespace fifomux {
 namespace {

@@ -5,12 +5,11 @@
 #include <utility>
 #include <vector>
 
+#include "base/text.hpp"
 #include "config/resolve.hpp"
-#include "config/unused_rules.hpp"
 #include "daemon/admission.hpp"
 #include "daemon/found_fifos.hpp"
 #include "input/diagnose.hpp"
-#include "base/text.hpp"
 #include "os/access.hpp"
 #include "os/log.hpp"
 #include "sink/queue/spool.hpp"

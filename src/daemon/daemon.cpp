@@ -16,8 +16,8 @@
 #include "daemon/inputs.hpp"
 #include "daemon/self_metrics.hpp"
 #include "daemon/sinks.hpp"
-#include "os/main.hpp"
-#include "os/signals.hpp"
+#include "os/loop.hpp"
+#include "os/process.hpp"
 #include "os/socket.hpp"
 
 namespace fifomux {

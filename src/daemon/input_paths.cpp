@@ -6,7 +6,6 @@
 
 #include "config/resolve.hpp"
 #include "os/access.hpp"
-#include "os/directory.hpp"
 #include "os/file.hpp"
 #include "os/log.hpp"
 

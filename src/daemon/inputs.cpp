@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-#include "config/unused_rules.hpp"
+#include "config/resolve.hpp"
 #include "daemon/abandoned.hpp"
 
 namespace fifomux {

@@ -9,7 +9,6 @@
 #include "os/access.hpp"
 #include "os/fifo.hpp"
 #include "os/file.hpp"
-#include "os/mounts.hpp"
 
 namespace fifomux {
 

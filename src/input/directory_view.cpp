@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "input/rotation.hpp"
-#include "os/directory.hpp"
+#include "os/file.hpp"
 
 namespace fifomux {
 

@@ -10,8 +10,8 @@
 
 #include "input/diagnose.hpp"
 #include "input/rotation.hpp"
-#include "os/directory.hpp"
-#include "os/mounts.hpp"
+#include "os/access.hpp"
+#include "os/file.hpp"
 
 namespace fifomux {
 namespace {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "input/reader.hpp"
-#include "os/poll.hpp"
+#include "os/loop.hpp"
 
 namespace fifomux {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-// Why a service cannot use a path that root can: its account, or systemd's sandbox.
+// Why a path cannot be used: the account, systemd's sandbox, or the file system that it is on.
 
 namespace fifomux {
 
@@ -18,5 +18,8 @@ const std::string& own_group();
 
 /// If the sandbox shows something else at `path` than other processes see, says so, with a remedy.
 std::optional<std::string> hidden_by_sandbox(const std::string& path);
+
+/// The name of the file system at `path`, if it is one across which FIFOs do not connect.
+std::optional<std::string> remote_file_system(const std::string& path);
 
 }  // namespace fifomux

@@ -3,14 +3,16 @@
 #include <sys/stat.h>
 
 #include <compare>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "os/fd.hpp"
 
-// What differs between systems about identifying, opening and locking files of any kind.
+// What differs between systems about identifying, opening, listing and locking files of any kind.
 
 namespace fifomux {
 
@@ -64,5 +66,20 @@ std::optional<mode_t> parse_mode(std::string_view text);
 
 /// When a file last changed in any way, in nanoseconds since the epoch.
 std::int64_t change_time(const struct stat& status);
+
+struct DirectoryEntry {
+  std::string name;
+  bool is_directory = false;  // as far as the system tells without a stat()
+};
+
+/// Up to `most` entries and one more, so that the caller can tell if there were too many. Throws
+/// std::system_error.
+std::vector<DirectoryEntry> read_directory(int directory, std::size_t most);
+
+/// Whether its last change is so long ago that a further one would give it another time.
+bool has_settled(const struct stat& status);
+
+/// stat(), with a timeout of a second. Returns 0 or an errno, or nothing if it timed out.
+std::optional<int> stat_in_time(const std::string& path, struct stat& status);
 
 }  // namespace fifomux

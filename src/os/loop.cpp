@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <system_error>
 
-#include "os/poll.hpp"
+#include "os/fd.hpp"
 
 namespace fifomux {
 namespace {
@@ -28,6 +29,48 @@ std::chrono::nanoseconds rest_after(std::chrono::nanoseconds cost) {
   using Span = std::chrono::nanoseconds;
   return std::min<Span>(cost * kRestPerCost, std::clamp<Span>(cost * kLeastRestPerCost,
                                                               kLongestRest, kLongestRestOfAll));
+}
+
+constexpr std::size_t kMostInOnePoll = 10'240;  // beyond which macOS fails with EINVAL
+constexpr std::chrono::milliseconds kLongestPartialWait{50};
+
+int poll_once(std::span<pollfd> entries, std::chrono::milliseconds timeout) {
+  return ::poll(entries.data(), static_cast<nfds_t>(entries.size()),
+                static_cast<int>(timeout.count()));
+}
+
+int poll_in_parts(std::span<pollfd> entries, std::chrono::milliseconds timeout) {
+  int ready = 0;
+  while (entries.size() > kMostInOnePoll) {
+    const std::size_t count = std::min(entries.size() - kMostInOnePoll, kMostInOnePoll);
+    const int found = poll_once(entries.last(count), {});
+    if (found < 0) return found;
+    ready += found;
+    entries = entries.first(entries.size() - count);
+    timeout = ready > 0 ? std::chrono::milliseconds(0) : std::min(timeout, kLongestPartialWait);
+  }
+  const int found = poll_once(entries, timeout);
+  return found < 0 ? found : ready + found;
+}
+
+// Never closed: a signal may come at any time, even during exit.
+const Pipe& signal_pipe() {
+  static const auto* const pipe = new Pipe;
+  return *pipe;
+}
+
+void note_signal(int number) {
+  const int error = errno;
+  const auto byte = static_cast<char>(number);
+  [[maybe_unused]] const ssize_t written = ::write(signal_pipe().write_end.get(), &byte, 1);
+  errno = error;
+}
+
+void handle_signal(int number, void (*handler)(int)) {
+  struct sigaction action {};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  ::sigaction(number, &action, nullptr);
 }
 
 }  // namespace
@@ -156,6 +199,21 @@ void Loop::turn() {
   dispatch(count, ready);
   if (!resting) fire(Pace::kBatched);
   fire(Pace::kPrompt);
+}
+
+int poll_all(std::span<pollfd> entries, std::chrono::milliseconds timeout) {
+  const int ready = poll_once(entries, timeout);
+  return ready < 0 && errno == EINVAL ? poll_in_parts(entries, timeout) : ready;
+}
+
+Signals::Signals(Loop& loop, std::initializer_list<int> numbers, std::function<void(int)> callback)
+    : watch_(loop, [callback = std::move(callback)](short) {
+        char number = 0;
+        while (::read(signal_pipe().read_end.get(), &number, 1) == 1) callback(number);
+      }) {
+  watch_.set(signal_pipe().read_end.get(), POLLIN);
+  for (const int number : numbers) handle_signal(number, note_signal);
+  for (const int number : {SIGPIPE, SIGXFSZ}) handle_signal(number, SIG_IGN);
 }
 
 }  // namespace fifomux

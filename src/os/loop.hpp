@@ -9,6 +9,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -132,6 +134,19 @@ class Loop {
   std::atomic<unsigned> phase_ = 1;
   Instant next_pass_;
   std::chrono::nanoseconds pass_cost_{};
+};
+
+/// poll(), for any number of descriptors. If they are more than the system takes in one call,
+/// only the first ones can end the wait, and so it is kept short: 0 may come before `timeout`.
+int poll_all(std::span<pollfd> entries, std::chrono::milliseconds timeout);
+
+/// Delivers signals as events of the loop, and turns SIGPIPE and SIGXFSZ into failed writes.
+class Signals {
+ public:
+  Signals(Loop& loop, std::initializer_list<int> numbers, std::function<void(int)> callback);
+
+ private:
+  Watch watch_;
 };
 
 }  // namespace fifomux

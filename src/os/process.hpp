@@ -3,9 +3,15 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <exception>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <system_error>
+
+#include "base/units.hpp"
+#include "os/fd.hpp"
+#include "os/log.hpp"
 
 namespace fifomux {
 
@@ -35,5 +41,26 @@ void leave_parent(int kept, const char* process_name);
 
 /// Gives the free pages amid the heap back to the system, where malloc() does not by itself.
 void return_free_memory();
+
+/// Writes to standard output, and returns the exit status.
+inline int print_text(std::string_view text) { return write_all(STDOUT_FILENO, text) ? 0 : 1; }
+
+/// Returns the exit status that `body` returns. If that throws, it logs the error and returns 2 for
+/// a fault in the usage, or else 1.
+template <typename Body>
+int run_main(std::string_view program, Body body) {
+  log::set_program(program);
+  int status = 1;
+  try {
+    status = body();
+  } catch (const SettingError& error) {
+    log::error("{}", error.what());
+    status = 2;
+  } catch (const std::exception& error) {
+    log::error("{}", error.what());
+  }
+  log::flush();
+  return status;
+}
 
 }  // namespace fifomux

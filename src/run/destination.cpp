@@ -9,9 +9,9 @@
 #include <utility>
 
 #include "metric/mark.hpp"
+#include "os/access.hpp"
 #include "os/file.hpp"
 #include "os/log.hpp"
-#include "os/mounts.hpp"
 #include "os/process.hpp"
 
 namespace fifomux::run {

@@ -6,7 +6,7 @@
 #include <system_error>
 #include <utility>
 
-#include "os/signals.hpp"
+#include "os/loop.hpp"
 #include "run/sender.hpp"
 #include "run/tracer.hpp"
 #include "run/writer_lock.hpp"

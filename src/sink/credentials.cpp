@@ -12,7 +12,7 @@
 #include "metric/name.hpp"
 #include "os/access.hpp"
 #include "os/fd.hpp"
-#include "sink/variables.hpp"
+#include "sink/environment.hpp"
 
 namespace fifomux {
 namespace {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "sink/encode/formats.hpp"
+#include "sink/encode/line_format.hpp"
 #include "sink/push_sink.hpp"
 #include "sink/schemes.hpp"
 #include "sink/transport/stdout.hpp"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -8,11 +9,26 @@
 
 #include "base/units.hpp"
 #include "os/loop.hpp"
+#include "sink/encoder.hpp"
 #include "sink/ledger.hpp"
-#include "sink/link.hpp"
-#include "sink/point_receiver.hpp"
 
 namespace fifomux {
+
+/// The state of a sink's connection to its receiver.
+struct Link {
+  enum class State : std::uint8_t {
+    kConnecting,
+    kUp,
+    kStalled,  // the receiver is there, but has taken nothing for `timeout`
+    kDown,
+    kClosed,
+  };
+
+  [[nodiscard]] bool is_failing() const { return state >= State::kStalled; }
+
+  State state = State::kConnecting;
+  std::string error;  // while it is failing
+};
 
 struct QueueSettings {
   Bytes queue_limit = 64 * kMiB;

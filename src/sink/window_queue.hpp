@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "metric/point.hpp"
+#include "sink/encoder.hpp"
 #include "sink/ledger.hpp"
-#include "sink/point_receiver.hpp"
 
 namespace fifomux {
 

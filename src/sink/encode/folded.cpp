@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "metric/name.hpp"
-#include "sink/encode/formats.hpp"
+#include "sink/encode/line_format.hpp"
 
 namespace fifomux {
 namespace {

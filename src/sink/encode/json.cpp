@@ -1,6 +1,6 @@
 #include "base/json.hpp"
 #include "metric/name.hpp"
-#include "sink/encode/formats.hpp"
+#include "sink/encode/line_format.hpp"
 
 namespace fifomux {
 namespace {

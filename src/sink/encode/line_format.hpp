@@ -2,6 +2,8 @@
 
 #include <boost/container/small_vector.hpp>
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -89,5 +91,12 @@ std::string time_text(Timestamp time);
 
 /// What Python and Java take for a space.
 bool is_unicode_space(char32_t code);
+
+enum class GraphiteTags : std::uint8_t { kAsSegments, kAsTags };
+
+std::unique_ptr<LineFormat> wavefront_format();
+std::unique_ptr<LineFormat> graphite_format(GraphiteTags tags);
+std::unique_ptr<LineFormat> json_format();
+std::unique_ptr<LineFormat> folded_format();
 
 }  // namespace fifomux

@@ -7,8 +7,8 @@
 
 #include "base/hash.hpp"
 #include "metric/point.hpp"
-#include "sink/buffer.hpp"
 #include "sink/encode/line_format.hpp"
+#include "sink/records.hpp"
 
 namespace fifomux {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -8,8 +9,24 @@
 
 #include "sink/ledger.hpp"
 #include "sink/queue/chunk.hpp"
+#include "sink/records.hpp"
 
 namespace fifomux {
+
+/// Chooses what a full queue or spool gives up: the oldest records of whoever holds the most.
+class Eviction {
+ public:
+  /// Comes first, for each chunk that could be thinned.
+  void count(const Shares& shares);
+  /// Those chunks take `used` bytes, and are to take about `room`.
+  void plan(Bytes used, Bytes room);
+  /// What stays of a chunk. Ask for each in turn, oldest first.
+  Shares kept_of(const Shares& shares);
+
+ private:
+  std::map<Owner, Bytes> held_;
+  Bytes most_ = UINT64_MAX;  // that any owner keeps
+};
 
 /// A sink's records, from its encoder to its transport, oldest first and in bounded memory. It does
 /// no I/O and has no clock.

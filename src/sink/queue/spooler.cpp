@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "sink/queue/eviction.hpp"
+#include "sink/queue/queue.hpp"
 
 namespace fifomux {
 namespace {

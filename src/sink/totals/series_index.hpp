@@ -11,7 +11,7 @@
 #include "metric/point.hpp"
 #include "sink/ledger.hpp"
 #include "sink/totals/stored_series.hpp"
-#include "sink/totals/totals_naming.hpp"
+#include "sink/totals/totals_format.hpp"
 
 namespace fifomux {
 

@@ -10,7 +10,7 @@
 #include "metric/point.hpp"
 #include "sink/ledger.hpp"
 #include "sink/totals/series_index.hpp"
-#include "sink/totals/totals_naming.hpp"
+#include "sink/totals/totals_format.hpp"
 
 namespace fifomux {
 

@@ -9,7 +9,6 @@
 
 #include "metric/point.hpp"
 #include "sink/totals/shared_bounds.hpp"
-#include "sink/totals/totals_naming.hpp"
 
 namespace fifomux {
 
@@ -29,6 +28,8 @@ struct AggregationTimes {
 
 /// How many series each zone has.
 using ZoneShares = std::map<std::shared_ptr<const Quota>, std::size_t>;
+
+enum class MetricType : std::uint8_t { kCounter, kGauge, kHistogram };
 
 struct MetricFamily;
 

@@ -6,13 +6,33 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "metric/point.hpp"
 #include "sink/http_protocol.hpp"
 #include "sink/records.hpp"
 #include "sink/totals/stored_series.hpp"
-#include "sink/totals/totals_naming.hpp"
 
 namespace fifomux {
+
+/// How one protocol writes the names and the labels of running totals. The defaults are
+/// Prometheus's.
+class TotalsNaming {
+ public:
+  virtual ~TotalsNaming() = default;
+
+  [[nodiscard]] virtual std::string metric_name(std::string_view dotted, MetricType type) const;
+  [[nodiscard]] virtual std::string label_name(std::string_view tag) const;
+  /// What a histogram adds to its name for the series that it consists of.
+  [[nodiscard]] virtual std::span<const std::string_view> histogram_suffixes() const;
+  /// As they go on the wire. The result identifies a series, so equal labels must give equal bytes.
+  [[nodiscard]] virtual std::string encode_labels(std::span<const Tag> labels,
+                                                  MetricType type) const = 0;
+
+  /// The source, the keys, and then the tags by their names. No name is repeated, and every value
+  /// is printable UTF-8 and not empty.
+  [[nodiscard]] std::vector<Tag> labels_of(const SeriesCatalog& catalog, SeriesId id) const;
+};
 
 /// What one series has come to at one time.
 struct Reading {

@@ -1,10 +1,42 @@
 #pragma once
 
+#include <deque>
 #include <string_view>
+#include <utility>
 
 #include "sink/queue/queue.hpp"
 
 namespace fifomux {
+
+/// Slices in the order of a byte stream.
+class SliceList {
+ public:
+  void push(Slice slice) {
+    size_ += slice.bytes().size();
+    slices_.push_back(std::move(slice));
+  }
+  /// Removes the records that lie wholly in the first `size` bytes, and gives them to `use`.
+  /// Returns the rest of `size`.
+  template <typename Use>
+  Bytes take(Bytes size, Use use) {
+    while (!empty() && slices_.front().count_within(size) > 0) {
+      Slice taken = slices_.front().take(slices_.front().count_within(size));
+      if (slices_.front().count() == 0) slices_.pop_front();
+      size -= taken.bytes().size();
+      size_ -= taken.bytes().size();
+      use(std::move(taken));
+    }
+    return size;
+  }
+
+  [[nodiscard]] bool empty() const { return slices_.empty(); }
+  [[nodiscard]] Bytes size() const { return size_; }
+  [[nodiscard]] const std::deque<Slice>& slices() const { return slices_; }
+
+ private:
+  std::deque<Slice> slices_;
+  Bytes size_ = 0;
+};
 
 /// The records on their way through one connection. It settles them when the peer's kernel has
 /// acknowledged them, or where the system does not tell that, when they are written.

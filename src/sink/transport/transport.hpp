@@ -7,8 +7,8 @@
 #include <string>
 
 #include "os/loop.hpp"
-#include "sink/link.hpp"
 #include "sink/queue/queue.hpp"
+#include "sink/sink.hpp"
 
 namespace fifomux {
 

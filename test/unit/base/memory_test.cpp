@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sink/buffer.hpp"
+#include "sink/records.hpp"
 #include "unit/support/catch.hpp"
 
 namespace fifomux::test {

@@ -1,4 +1,4 @@
-#include "os/poll.hpp"
+#include "os/loop.hpp"
 
 #include <sys/resource.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sink/encode/formats.hpp"
 #include "sink/encode/line_encoder.hpp"
+#include "sink/encode/line_format.hpp"
 #include "sink/window_queue.hpp"
 #include "unit/support/driver.hpp"
 

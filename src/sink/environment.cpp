@@ -1,9 +1,13 @@
-#include "sink/otlp_environment.hpp"
+#include "sink/environment.hpp"
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/trim.hpp>
+#include <cstdlib>
+
+#include "base/text.hpp"
+#include "metric/name.hpp"
 #include "sink/url.hpp"
-#include "sink/variables.hpp"
 
 namespace fifomux {
 namespace {
@@ -50,6 +54,29 @@ std::string url_of_endpoint(const Variable& endpoint) {
 }
 
 }  // namespace
+
+std::string value_of_variable(const std::string& variable) {
+  const char* value = std::getenv(variable.c_str());
+  return value != nullptr ? boost::trim_copy(std::string(value)) : "";
+}
+
+std::vector<Tag> pairs_in_variable(const std::string& variable) {
+  const std::string text = value_of_variable(variable);
+  std::vector<Tag> pairs;
+  for (std::string_view list = text; !list.empty();) {
+    const std::string pair = boost::trim_copy(std::string(take_until(list, ',')));
+    if (pair.empty()) continue;
+    const std::size_t equals = pair.find('=');
+    if (equals == 0 || equals == std::string::npos) throw malformed_pairs(variable);
+    pairs.push_back({boost::trim_copy(pair.substr(0, equals)),
+                     percent_decoded(boost::trim_copy(pair.substr(equals + 1)))});
+  }
+  return pairs;
+}
+
+SettingError malformed_pairs(const std::string& variable) {
+  return SettingError{variable + " must hold NAME=VALUE, with commas between several"};
+}
 
 Compression parse_otlp_compression(std::string_view text) {
   if (text != "gzip" && text != "none") {

@@ -1,4 +1,4 @@
-#include "sink/totals/totals_naming.hpp"
+#include "sink/totals/totals_format.hpp"
 
 #include <algorithm>
 #include <array>
