@@ -67,9 +67,9 @@ void send_abandoned(const HandoverNotes& notes, Stream::Shared& shared, const Co
 }
 
 void send_last_windows(const HandoverNotes& notes, DaemonSettings settings,
-                       std::vector<PreparedSink> prepared) {
+                       std::vector<SinkPlan> prepared) {
   const NotesDirectory& directory = notes.directory();
-  std::erase_if(prepared, [](const PreparedSink& each) { return !each.plan.over_network; });
+  std::erase_if(prepared, [](const SinkPlan& each) { return !each.over_network; });
   if (prepared.empty()) settings.spool_directory.clear();
   Loop loop;
   Sinks sinks(loop, settings, prepared, std::nullopt);

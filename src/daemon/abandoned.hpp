@@ -19,6 +19,6 @@ void send_abandoned(const HandoverNotes& notes, Stream::Shared& shared, const Co
 /// and returns when the sinks have drained. If no sink takes anything, the states stay. Throws
 /// std::runtime_error, for instance if the spool is in use.
 void send_last_windows(const HandoverNotes& notes, DaemonSettings settings,
-                       std::vector<PreparedSink> prepared);
+                       std::vector<SinkPlan> prepared);
 
 }  // namespace fifomux

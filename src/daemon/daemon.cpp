@@ -68,7 +68,7 @@ struct Setup {
               before != nullptr ? &before->paths : nullptr) {}
 
   Config config;
-  std::vector<PreparedSink> sinks;
+  std::vector<SinkPlan> sinks;
   InputPaths paths;
 };
 

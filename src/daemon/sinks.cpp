@@ -10,7 +10,7 @@
 
 namespace fifomux {
 
-Sinks::Sinks(Loop& loop, const DaemonSettings& settings, const std::vector<PreparedSink>& wanted,
+Sinks::Sinks(Loop& loop, const DaemonSettings& settings, const std::vector<SinkPlan>& wanted,
              const std::optional<Account>& account)
     : loop_(loop), queue_(settings) {
   if (!queue_.spool_directory.empty()) open_spool(account);
@@ -42,31 +42,28 @@ void Sinks::open_spool(const std::optional<Account>& account) {
   queue_.spool_directory.clear();
 }
 
-Sinks::Opened Sinks::open_new(const std::vector<PreparedSink>& wanted) const {
+Sinks::Opened Sinks::open_new(const std::vector<SinkPlan>& wanted) const {
   Opened opened;
-  for (const PreparedSink& each : wanted) {
-    const bool is_there = std::ranges::any_of(
-        feeds_, [&](const SinkFeed& feed) { return feed.plan().name == each.plan.name; });
-    opened.push_back(is_there ? nullptr : each.maker.open(loop_, queue_));
+  for (const SinkPlan& each : wanted) {
+    const bool is_there = std::ranges::count(names(), each.name) > 0;
+    opened.push_back(is_there ? nullptr : open_sink(loop_, each, queue_));
   }
   return opened;
 }
 
-void Sinks::configure(const DaemonSettings& settings, const std::vector<PreparedSink>& wanted,
+void Sinks::configure(const DaemonSettings& settings, const std::vector<SinkPlan>& wanted,
                       Opened opened) {
   queue_.queue_limit = policy_.queue_limit = settings.queue_limit;
   queue_.spool_limit = settings.spool_limit;
   policy_.drain = settings.drain;
   for (std::size_t index = 0; index < wanted.size(); ++index) {
     if (!opened[index]) continue;
-    feeds_.emplace_back(loop_, policy_, wanted[index].plan, std::move(opened[index]));
+    feeds_.emplace_back(loop_, policy_, wanted[index], std::move(opened[index]));
   }
   for (SinkFeed& feed : feeds_) {
-    const auto found = std::ranges::find_if(
-        wanted, [&](const PreparedSink& each) { return each.plan.name == feed.plan().name; });
+    const auto found = std::ranges::find(wanted, feed.plan().name, &SinkPlan::name);
     if (found != wanted.end()) {
-      found->maker.reconfigure(feed.sink());
-      feed.sink().start(queue_);
+      feed.sink().start(*found, queue_);
       feed.stay();
     } else if (feed.is_active()) {
       feed.leave();

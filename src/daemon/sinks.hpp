@@ -18,16 +18,17 @@ namespace fifomux {
 /// The set of sinks, which a reload can change. Each has a SinkFeed.
 class Sinks {
  public:
-  /// Throws std::runtime_error, for instance if the spool is in use.
-  Sinks(Loop& loop, const DaemonSettings& settings, const std::vector<PreparedSink>& wanted,
+  /// `wanted` is from prepare_sinks(). Throws std::runtime_error, for instance if the spool is in
+  /// use.
+  Sinks(Loop& loop, const DaemonSettings& settings, const std::vector<SinkPlan>& wanted,
         const std::optional<Account>& account);
 
   /// Parallel to `wanted`, with a null for each sink that is already open.
   using Opened = std::vector<std::unique_ptr<Sink>>;
   /// The part of a reload that can fail. It changes nothing, and throws std::runtime_error.
-  [[nodiscard]] Opened open_new(const std::vector<PreparedSink>& wanted) const;
+  [[nodiscard]] Opened open_new(const std::vector<SinkPlan>& wanted) const;
   /// Keeps the queue, the connection and the counters of every sink that stays.
-  void configure(const DaemonSettings& settings, const std::vector<PreparedSink>& wanted,
+  void configure(const DaemonSettings& settings, const std::vector<SinkPlan>& wanted,
                  Opened opened);
 
   void send(const std::shared_ptr<const ClosedWindow>& window,

@@ -5,6 +5,7 @@
 
 #include "base/units.hpp"
 #include "metric/point.hpp"
+#include "sink/plan.hpp"
 
 namespace fifomux {
 
@@ -34,6 +35,7 @@ class Encoder : public PointReceiver {
   /// points.
   enum class Backlog : bool { kNone, kSome };
 
+  virtual void configure(const TotalsSettings& /*settings*/) {}
   /// Does a little of the work that is due between windows. Returns when to call it again.
   virtual Instant advance(Backlog /*backlog*/) { return Instant::max(); }
   /// While this is set, advance() tells the receiver that every series has ended.

@@ -95,11 +95,10 @@ OtlpResource otlp_resource() {
   return resource;
 }
 
-void follow_otlp_environment(HttpSettings& http, Credentials& credentials) {
+void follow_otlp_environment(HttpSettings& http) {
   http.url = "http://localhost:4318/v1/metrics";
   http.timeout = std::chrono::seconds(10);
-  HttpClient::Settings& client = http.client;
-  client.compression = Compression::kNone;
+  http.compression = Compression::kNone;
   use_variable("PROTOCOL", [](const Variable& each) {
     if (each.value != "http/protobuf") throw SettingError("fifomux speaks only http/protobuf");
   });
@@ -107,13 +106,14 @@ void follow_otlp_environment(HttpSettings& http, Credentials& credentials) {
   use_variable("TIMEOUT",
                [&](const Variable& each) { http.timeout = Duration(parse_positive(each.value)); });
   use_variable("COMPRESSION", [&](const Variable& each) {
-    client.compression = parse_otlp_compression(each.value);
+    http.compression = parse_otlp_compression(each.value);
   });
-  use_variable("CERTIFICATE", [&](const Variable& each) { client.ca_file = each.value; });
+  use_variable("CERTIFICATE", [&](const Variable& each) { http.ca_file = each.value; });
   use_variable("CLIENT_CERTIFICATE",
-               [&](const Variable& each) { client.certificate_file = each.value; });
-  use_variable("CLIENT_KEY", [&](const Variable& each) { client.key_file = each.value; });
-  use_variable("HEADERS", [&](const Variable& each) { credentials.headers_variable = each.name; });
+               [&](const Variable& each) { http.certificate_file = each.value; });
+  use_variable("CLIENT_KEY", [&](const Variable& each) { http.key_file = each.value; });
+  use_variable("HEADERS",
+               [&](const Variable& each) { http.credentials.headers_variable = each.name; });
 }
 
 }  // namespace fifomux

@@ -4,9 +4,8 @@
 #include <vector>
 
 #include "metric/point.hpp"
-#include "sink/credentials.hpp"
+#include "sink/plan.hpp"
 #include "sink/totals/totals_format.hpp"
-#include "sink/transport/http.hpp"
 
 // What sinks take from variables of the environment, as OpenTelemetry writes them.
 
@@ -20,7 +19,7 @@ SettingError malformed_pairs(const std::string& variable);
 
 /// Sets what the standard OTEL_EXPORTER_OTLP_ variables say, or else their defaults. The URL always
 /// has a port. Throws SettingError.
-void follow_otlp_environment(HttpSettings& http, Credentials& credentials);
+void follow_otlp_environment(HttpSettings& http);
 
 /// What OTEL_RESOURCE_ATTRIBUTES and OTEL_SERVICE_NAME say. Throws SettingError.
 OtlpResource otlp_resource();

@@ -1,12 +1,15 @@
-#include "sink/push_sink.hpp"
-
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <utility>
+#include <variant>
 
 #include "os/worker.hpp"
 #include "sink/encode/line_encoder.hpp"
 #include "sink/queue/spooler.hpp"
+#include "sink/sink.hpp"
+#include "sink/totals/totals_encoder.hpp"
+#include "sink/transport/transport.hpp"
 
 namespace fifomux {
 namespace {
@@ -20,27 +23,24 @@ constexpr std::chrono::milliseconds kEncoderPause{100};
 
 class PushSink final : public Sink, private RecordReceiver {
  public:
-  /// With no `spool_directory` it has no spool.
-  PushSink(Loop& loop, const std::string& name, const std::string& spool_directory,
-           const EncoderMaker& encoder, const TransportMaker& transport)
-      : loop_(loop),
-        ledger_(name),
+  PushSink(Loop& loop, const SinkPlan& plan, const std::string& spool_directory)
+      : Sink(plan.name),
+        loop_(loop),
         queue_(ledger_, {}),
-        encoder_(encoder.open(loop, *this, ledger_)),
-        transport_(transport.open(loop, queue_, ledger_)),
+        encoder_(open_encoder(plan)),
+        transport_(open_transport(plan)),
         wake_(loop, [] {}) {
     if (spool_directory.empty()) return;
     disk_.emplace(loop);
-    spooler_.emplace(queue_, ledger_, spool_directory + '/' + spool_name(name),
+    spooler_.emplace(queue_, ledger_, spool_directory + '/' + spool_name(plan.name),
                      [this](Worker::Job job) { disk_->run(std::move(job)); });
   }
 
-  [[nodiscard]] Encoder& encoder() { return *encoder_; }
-  [[nodiscard]] Transport& transport() { return *transport_; }
-
-  void start(const QueueSettings& settings) override {
-    queue_limit_ = settings.queue_limit;
-    if (spooler_) spooler_->configure(settings.spool_limit);
+  void start(const SinkPlan& plan, const QueueSettings& queue) override {
+    encoder_->configure(plan.totals);
+    transport_->configure(plan);
+    queue_limit_ = queue.queue_limit;
+    if (spooler_) spooler_->configure(queue.spool_limit);
     is_open_ = true;
     encoder_->set_ending(false);
     set_limits();
@@ -78,8 +78,6 @@ class PushSink final : public Sink, private RecordReceiver {
     spooler_ ? spooler_->give_up() : queue_.drop(0, UINT64_MAX, Drop::kGivenUp);
   }
 
-  [[nodiscard]] Ledger& ledger() override { return ledger_; }
-  [[nodiscard]] const Ledger& ledger() const override { return ledger_; }
   [[nodiscard]] const Link& link() const override { return transport_->link(); }
 
   [[nodiscard]] std::optional<Delivery> delivery() const override {
@@ -95,6 +93,20 @@ class PushSink final : public Sink, private RecordReceiver {
   }
 
  private:
+  std::unique_ptr<Encoder> open_encoder(const SinkPlan& plan) {
+    RecordReceiver& out = *this;
+    if (plan.line_format) return std::make_unique<LineEncoder>(plan.line_format, out, ledger_);
+    return std::make_unique<TotalsEncoder>(
+        plan.make_totals_format(), out, ledger_, [this] { return loop_.moment(); }, plan.totals);
+  }
+
+  std::unique_ptr<Transport> open_transport(const SinkPlan& plan) {
+    const auto open = std::holds_alternative<TcpSettings>(plan.way)    ? tcp_transport
+                      : std::holds_alternative<HttpSettings>(plan.way) ? http_transport
+                                                                       : stdout_transport;
+    return open(loop_, queue_, ledger_);
+  }
+
   Records& tail() override {
     const auto shared = MemoryScope::uncharged();
     return queue_.tail(loop_.now());
@@ -149,7 +161,6 @@ class PushSink final : public Sink, private RecordReceiver {
   }
 
   Loop& loop_;
-  Ledger ledger_;
   Queue queue_;
   std::optional<Spooler> spooler_;
   std::optional<Worker> disk_;
@@ -165,27 +176,9 @@ class PushSink final : public Sink, private RecordReceiver {
 
 }  // namespace
 
-EncoderMaker lines_of(std::function<std::unique_ptr<LineFormat>()> format) {
-  return {[format = std::move(format)](const Loop& /*loop*/, RecordReceiver& out, Ledger& ledger) {
-    return std::make_unique<LineEncoder>(format(), out, ledger);
-  }};
-}
-
-SinkPlan plan_push_sink(std::string name, Reach reach, EncoderMaker encoder,
-                        std::function<TransportMaker()> transport) {
-  const bool over_network = reach == Reach::kNetwork;
-  const auto prepare = [=, encoder = std::move(encoder), prepare_transport = std::move(transport)] {
-    const TransportMaker maker = prepare_transport();
-    return SinkMaker{[=](Loop& loop, const QueueSettings& queue) {
-                       return std::make_unique<PushSink>(
-                           loop, name, over_network ? queue.spool_directory : "", encoder, maker);
-                     },
-                     [=](Sink& sink) {
-                       encoder.reconfigure(static_cast<PushSink&>(sink).encoder());
-                       maker.reconfigure(static_cast<PushSink&>(sink).transport());
-                     }};
-  };
-  return {.name = std::move(name), .over_network = over_network, .prepare = prepare};
+std::unique_ptr<Sink> push_sink(Loop& loop, const SinkPlan& plan,
+                                const std::string& spool_directory) {
+  return std::make_unique<PushSink>(loop, plan, spool_directory);
 }
 
 }  // namespace fifomux

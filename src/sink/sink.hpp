@@ -1,16 +1,18 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/units.hpp"
 #include "os/loop.hpp"
 #include "sink/encoder.hpp"
 #include "sink/ledger.hpp"
+#include "sink/plan.hpp"
 
 namespace fifomux {
 
@@ -53,10 +55,12 @@ struct Delivery {
 /// Where points go. No call may block.
 class Sink {
  public:
+  explicit Sink(std::string name) : ledger_(std::move(name)) {}
   virtual ~Sink() = default;
 
-  /// Takes the limits and goes to work: for the first time, after a reload, or after close().
-  virtual void start(const QueueSettings& /*settings*/) {}
+  /// Takes the limits and a prepared plan of its name, and goes to work: for the first time, after
+  /// a reload, or after close(). It cannot fail.
+  virtual void start(const SinkPlan& plan, const QueueSettings& queue) = 0;
   virtual PointReceiver& receiver() = 0;
   /// Called after each turn of the loop.
   virtual void flush() {}
@@ -72,42 +76,33 @@ class Sink {
   /// Counts as lost whatever is still only in memory.
   virtual void give_up() {}
 
-  [[nodiscard]] virtual Ledger& ledger() = 0;
-  [[nodiscard]] virtual const Ledger& ledger() const = 0;
+  [[nodiscard]] Ledger& ledger() { return ledger_; }
+  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] virtual const Link& link() const = 0;
   /// Nothing for a sink that is scraped.
   [[nodiscard]] virtual std::optional<Delivery> delivery() const { return std::nullopt; }
+
+ protected:
+  Ledger ledger_;
 };
 
-// A sink is made in steps, so that whatever can fail is done before anything changes:
-// plan_sink(), SinkPlan::prepare, SinkMaker::open, Sink::start().
+// A sink is made in steps, so that whatever can fail is done before anything changes: these three,
+// and then Sink::start().
 
-struct SinkMaker {
-  /// Starts threads and binds ports, but contacts nobody. Throws std::runtime_error.
-  std::function<std::unique_ptr<Sink>(Loop&, const QueueSettings&)> open;
-  /// Gives these settings to a sink of the same name, in place of opening one. It cannot fail.
-  std::function<void(Sink&)> reconfigure;
-};
-
-/// A checked URL. Making one opens no file and resolves no name.
-struct SinkPlan {
-  /// The same for every spelling and tuning of one receiver and format.
-  std::string name;
-  std::string remark;  // for --check
-  bool over_network = false;
-  bool takes_stacks = false;
-  /// Reads the files that the URL names, and loads any library. Throws SettingError.
-  std::function<SinkMaker()> prepare;
-};
-
-/// Looks the URL's scheme up in the registry. Throws SettingError.
+/// Checks a URL. It opens no file and resolves no name. Throws SettingError.
 SinkPlan plan_sink(std::string_view text);
+/// Reads the files that they name, and loads any library. Throws SettingError, naming the sink.
+std::vector<SinkPlan> prepare_sinks(std::vector<SinkPlan> plans);
+/// Starts threads and binds ports, but contacts nobody. Throws std::runtime_error.
+std::unique_ptr<Sink> open_sink(Loop& loop, const SinkPlan& plan, const QueueSettings& queue);
 
-struct PreparedSink {
-  SinkPlan plan;
-  SinkMaker maker;
-};
-/// Throws SettingError, which names the sink.
-std::vector<PreparedSink> prepare_sinks(const std::vector<SinkPlan>& plans);
+// The two kinds that open_sink() chooses between.
+
+/// An encoder, a queue and a transport. With no `spool_directory` it has no spool.
+std::unique_ptr<Sink> push_sink(Loop& loop, const SinkPlan& plan,
+                                const std::string& spool_directory);
+std::unique_ptr<Sink> scrape_sink(Loop& loop, const SinkPlan& plan);
+/// Throws SettingError if fifomux was built without the parser that scrape_sink() needs.
+void require_beast();
 
 }  // namespace fifomux

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "metric/name.hpp"
 #include "base/number.hpp"
 #include "base/text.hpp"
+#include "metric/name.hpp"
 
 namespace fifomux {
 
@@ -31,7 +31,7 @@ SinkUrl::SinkUrl(std::string_view text) {
   }
 }
 
-std::string SinkUrl::Endpoint::text() const {
+std::string Endpoint::text() const {
   return host.find(':') == std::string::npos ? host + ":" + port : "[" + host + "]:" + port;
 }
 
@@ -52,7 +52,7 @@ void SinkUrl::take_no_address() {
   }
 }
 
-SinkUrl::Endpoint SinkUrl::endpoint(std::string_view default_port) {
+Endpoint SinkUrl::endpoint(std::string_view default_port) {
   const std::string authority = std::exchange(authority_, std::nullopt).value_or("");
   std::string_view rest = authority;
   if (rest.ends_with('/')) rest.remove_suffix(1);

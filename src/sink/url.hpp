@@ -10,6 +10,13 @@
 
 namespace fifomux {
 
+struct Endpoint {
+  std::string host;
+  std::string port;
+
+  [[nodiscard]] std::string text() const;
+};
+
 /// A sink's URL, from which its settings are taken one by one. All faults throw SettingError.
 class SinkUrl {
  public:
@@ -18,12 +25,6 @@ class SinkUrl {
   /// Up to "://" or "?": `graphite`, `stdout:json`.
   [[nodiscard]] const std::string& scheme() const { return scheme_; }
 
-  struct Endpoint {
-    std::string host;
-    std::string port;
-
-    [[nodiscard]] std::string text() const;
-  };
   [[nodiscard]] bool has_host() const {
     return authority_ && !authority_->empty() && (*authority_)[0] != '/';
   }

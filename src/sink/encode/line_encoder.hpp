@@ -22,7 +22,7 @@ namespace fifomux {
 class LineEncoder final : public Encoder {
  public:
   /// Points that cannot be sent are counted in `ledger`.
-  LineEncoder(std::unique_ptr<LineFormat> format, RecordReceiver& out, Ledger& ledger)
+  LineEncoder(std::shared_ptr<const LineFormat> format, RecordReceiver& out, Ledger& ledger)
       : format_(std::move(format)), out_(out), ledger_(ledger), names_(*format_, ledger.name()) {}
 
   std::size_t introduce(const ClosedWindow& window, std::span<const SeriesId> series) override;
@@ -52,7 +52,7 @@ class LineEncoder final : public Encoder {
   const Point* next_twin();
   SeriesText whole_text(const Point& point);
 
-  std::unique_ptr<LineFormat> format_;
+  std::shared_ptr<const LineFormat> format_;
   RecordReceiver& out_;
   Ledger& ledger_;
   SeriesNames names_;

@@ -11,8 +11,7 @@ namespace fifomux {
 /// Writes a store's series in Prometheus's text format.
 class Exposition final : private TotalsNaming, private SeriesStore::Listener {
  public:
-  /// What the first scrape shows of a counter that was born after another scrape.
-  enum class Start : std::uint8_t { kValue, kZero };
+  using Start = ScrapeSettings::Start;
 
   Exposition(Ledger& ledger, StoreSettings settings, Start start)
       : ledger_(ledger), store_(*this, *this, ledger, settings), start_(start) {}

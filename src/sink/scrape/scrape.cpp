@@ -1,18 +1,99 @@
-#include "sink/scrape/scrape.hpp"
+// The sink that Prometheus scrapes: a small HTTP server in front of an Exposition.
 
 #include <fmt/format.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
 #include <string_view>
 #include <utility>
+
+#include "os/socket.hpp"
+#include "sink/compression.hpp"
+#include "sink/scrape/exposition.hpp"
+#include "sink/sink.hpp"
+
+#ifdef FIFOMUX_HAVE_BEAST
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/rfc7230.hpp>
+#endif
 
 namespace fifomux {
 namespace {
 
+using namespace std::chrono_literals;
+
 // A scrape is written this much at a time, with the FIFOs served in between.
 constexpr std::size_t kScrapeStep = 64 * kKiB;
+
+/// The head of an HTTP request, as Boost.Beast reads it.
+struct HttpRequest {
+  static constexpr std::size_t kMaxSize = 8192;
+
+  enum class State : std::uint8_t { kIncomplete, kComplete, kMalformed, kTooLarge };
+
+  State state = State::kIncomplete;
+  std::string method;
+  std::string path;  // without the query, or the host of an absolute form
+  bool takes_chunks = false;
+  bool takes_gzip = false;
+};
+
+#ifdef FIFOMUX_HAVE_BEAST
+
+std::string path_of(std::string target) {
+  target.resize(std::min(target.find('?'), target.size()));
+  if (!boost::istarts_with(target, "http://") && !boost::istarts_with(target, "https://")) {
+    return target;
+  }
+  return target.erase(0, target.find('/', target.find("//") + 2));
+}
+
+bool accepts_gzip(boost::beast::string_view accepted) {
+  const auto refuses = [](const auto& parameter) {
+    return boost::iequals(parameter.first, "q") &&
+           parameter.second.find_first_not_of("0.") == std::string::npos;
+  };
+  const boost::beast::http::ext_list codings(accepted);
+  return std::any_of(codings.begin(), codings.end(), [&](const auto& coding) {
+    return boost::iequals(coding.first, "gzip") &&
+           std::none_of(coding.second.begin(), coding.second.end(), refuses);
+  });
+}
+
+/// `bytes` is all that has come so far.
+HttpRequest parse_request(std::string_view bytes) {
+  using State = HttpRequest::State;
+  namespace http = boost::beast::http;
+  http::request_parser<http::empty_body> parser;
+  parser.header_limit(HttpRequest::kMaxSize);
+  boost::beast::error_code error;
+  parser.put(boost::asio::const_buffer(bytes.data(), bytes.size()), error);
+  if (error == http::error::need_more) {
+    return {bytes.size() < HttpRequest::kMaxSize ? State::kIncomplete : State::kTooLarge};
+  }
+  if (error) return {error == http::error::header_limit ? State::kTooLarge : State::kMalformed};
+
+  const auto& request = parser.get();
+  return {State::kComplete, std::string(request.method_string()),
+          path_of(std::string(request.target())), request.version() >= 11,
+          accepts_gzip(request[http::field::accept_encoding])};
+}
+
+#else
+
+HttpRequest parse_request(std::string_view /*bytes*/) { return {HttpRequest::State::kMalformed}; }
+
+#endif
 
 /// Empty if the request is to be served.
 std::string_view error_status(const HttpRequest& request) {
@@ -24,7 +105,37 @@ std::string_view error_status(const HttpRequest& request) {
   return request.path == "/metrics" ? "" : "404 Not Found";
 }
 
-}  // namespace
+/// One client's connection. It serves one request, and then closes.
+class Scrape {
+ public:
+  Scrape(Loop& loop, Fd socket, Exposition& exposition, Duration timeout);
+
+  [[nodiscard]] bool is_over() const { return !socket_; }
+  [[nodiscard]] bool is_answering() const { return state_ == State::kAnswering; }
+
+ private:
+  enum class State : std::uint8_t { kAsking, kAnswering, kAnswered };
+
+  void close();
+  void read();
+  void answer(const HttpRequest& request);
+  void compress_part(std::string& body);
+  void add_body(const std::string& body);
+  void write();
+
+  Loop& loop_;
+  Exposition& exposition_;
+  Fd socket_;
+  Watch watch_;
+  Timer timer_;
+  State state_ = State::kAsking;
+  std::string request_;
+  std::string out_;
+  Exposition::Progress progress_;
+  std::optional<Gzip> gzip_;
+  bool more_ = false;
+  bool chunked_ = false;
+};
 
 Scrape::Scrape(Loop& loop, Fd socket, Exposition& exposition, Duration timeout)
     : loop_(loop),
@@ -48,7 +159,7 @@ void Scrape::read() {
   if (size <= 0) return close();
   if (state_ == State::kAnswered) return;
   request_.append(bytes.data(), static_cast<std::size_t>(size));
-  const HttpRequest request = HttpRequest::parse(request_);
+  const HttpRequest request = parse_request(request_);
   if (request.state == HttpRequest::State::kIncomplete) return;
   answer(request);
   state_ = State::kAnswering;
@@ -105,6 +216,86 @@ void Scrape::write() {
   ::shutdown(socket_.get(), SHUT_WR);
   state_ = State::kAnswered;
   watch_.set(socket_.get(), POLLIN);
+}
+
+Fd listen_at(const Endpoint& endpoint) {
+  const Resolution found = resolve(endpoint.host, endpoint.port);
+  for (const Address& address : found.addresses) {
+    if (Fd socket = listen_on(address)) return socket;
+  }
+  throw std::runtime_error(
+      fmt::format("prometheus://{}: cannot listen: {}; choose another address or port",
+                  endpoint.text(), found.addresses.empty() ? found.error : error_text()));
+}
+
+class ScrapeSink final : public Sink, private PointReceiver {
+ public:
+  ScrapeSink(Loop& loop, const SinkPlan& plan)
+      : Sink(plan.name),
+        loop_(loop),
+        settings_(std::get<ScrapeSettings>(plan.way)),
+        expire_after_(plan.totals.store.expire),
+        exposition_(ledger_, plan.totals.store, settings_.start),
+        acceptor_(loop, listen_at(settings_.endpoint),
+                  [this](Fd socket) { admit(std::move(socket)); }),
+        expiry_(loop, [this] { expire(); }) {
+    expire();
+  }
+
+  void start(const SinkPlan& plan, const QueueSettings& /*queue*/) override {
+    settings_ = std::get<ScrapeSettings>(plan.way);
+    expire_after_ = plan.totals.store.expire;
+    exposition_.configure(plan.totals.store, settings_.start);
+    expiry_.set_no_later_than(loop_.now() + expire_after_ / 4);
+  }
+
+  PointReceiver& receiver() override { return *this; }
+  [[nodiscard]] const Link& link() const override { return link_; }
+
+ private:
+  void send(const ClosedWindow& window, std::span<const Point> points) override {
+    exposition_.store().add(window, points, loop_.moment());
+  }
+  void end_window() override { exposition_.store().end_window(loop_.now()); }
+  void forget(const ClosedWindow& window, std::span<const SeriesId> series) override {
+    exposition_.store().forget(window.catalog(), series);
+  }
+
+  void admit(Fd socket) {
+    scrapes_.remove_if(std::mem_fn(&Scrape::is_over));
+    if (scrapes_.size() >= settings_.clients) {
+      // The oldest gives way, so that idle connections cannot lock Prometheus out.
+      const auto idle = std::ranges::find_if_not(scrapes_, &Scrape::is_answering);
+      scrapes_.erase(idle != scrapes_.end() ? idle : scrapes_.begin());
+    }
+    scrapes_.emplace_back(loop_, std::move(socket), exposition_, settings_.timeout);
+  }
+
+  void expire() {
+    expiry_.set_after(exposition_.expire(loop_.now()) ? 1ms : expire_after_ / 4);
+  }
+
+  Loop& loop_;
+  ScrapeSettings settings_;
+  Duration expire_after_;
+  Link link_{Link::State::kUp};
+  Exposition exposition_;
+  std::list<Scrape> scrapes_;
+  Acceptor acceptor_;
+  Timer expiry_;
+};
+
+}  // namespace
+
+void require_beast() {
+#ifndef FIFOMUX_HAVE_BEAST
+  throw SettingError(
+      "prometheus:// needs Boost.Beast; install Boost's headers and build fifomux again");
+#endif
+}
+
+std::unique_ptr<Sink> scrape_sink(Loop& loop, const SinkPlan& plan) {
+  return std::make_unique<ScrapeSink>(loop, plan);
 }
 
 }  // namespace fifomux

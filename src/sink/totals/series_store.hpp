@@ -9,15 +9,11 @@
 
 #include "metric/point.hpp"
 #include "sink/ledger.hpp"
+#include "sink/plan.hpp"
 #include "sink/totals/series_index.hpp"
 #include "sink/totals/totals_format.hpp"
 
 namespace fifomux {
-
-struct StoreSettings {
-  std::size_t max_series = 1'000'000;
-  Duration expire = std::chrono::minutes(15);
-};
 
 /// The running total or the last value of every series, for the sinks that send those in place of
 /// each window's sums. Series are found by name and labels, so they outlive their keys and inputs.

@@ -49,7 +49,7 @@ TotalsEncoder::TotalsEncoder(std::unique_ptr<TotalsFormat> format, RecordReceive
       store_(*format_, *this, ledger, settings.store),
       repeat_(settings.repeat) {}
 
-void TotalsEncoder::configure(TotalsSettings settings) {
+void TotalsEncoder::configure(const TotalsSettings& settings) {
   store_.configure(settings.store);
   repeat_ = settings.repeat;
 }

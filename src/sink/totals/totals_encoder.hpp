@@ -9,11 +9,6 @@
 
 namespace fifomux {
 
-struct TotalsSettings {
-  StoreSettings store;
-  Duration repeat = std::chrono::seconds(30);
-};
-
 /// Pushes running totals, so that a receiver's queries answer as if it had scraped them. Beside the
 /// reading for each point, a series gets one for its start, some while it is idle, and one for its
 /// end. Each is later than the one before.
@@ -24,8 +19,7 @@ class TotalsEncoder final : public Encoder, private SeriesStore::Listener {
   TotalsEncoder(std::unique_ptr<TotalsFormat> format, RecordReceiver& out, Ledger& ledger,
                 Clock clock, TotalsSettings settings);
 
-  void configure(TotalsSettings settings);
-
+  void configure(const TotalsSettings& settings) override;
   [[nodiscard]] bool needs_survey(const ClosedWindow& window) const override {
     return window.has_histograms();
   }

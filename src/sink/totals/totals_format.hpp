@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "metric/point.hpp"
-#include "sink/http_protocol.hpp"
+#include "sink/plan.hpp"
 #include "sink/records.hpp"
 #include "sink/totals/stored_series.hpp"
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <unordered_set>
 
-#include "sink/http_protocol.hpp"
+#include "sink/plan.hpp"
 #include "sink/queue/queue.hpp"
 
 namespace fifomux {

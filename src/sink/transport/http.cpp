@@ -1,11 +1,14 @@
-#include "sink/transport/http.hpp"
-
 #include <algorithm>
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <utility>
 
 #include "os/worker.hpp"
+#include "sink/credentials.hpp"
+#include "sink/transport/batcher.hpp"
+#include "sink/transport/http_client.hpp"
+#include "sink/transport/transport.hpp"
 
 namespace fifomux {
 namespace {
@@ -52,16 +55,17 @@ class HttpTransport final : public Transport {
  public:
   HttpTransport(Loop& loop, Queue& queue, Ledger& ledger)
       : Transport(loop, queue, ledger),
-        client_(loop, [this](const HttpClient::Reply& reply) { answered(reply); }),
+        client_(
+            HttpClient::open(loop, [this](const HttpClient::Reply& reply) { answered(reply); })),
         timer_(loop, [this] {
-          if (is_posting_ && client_.may_have_sent()) stalled(settings_.timeout);
+          if (is_posting_ && client_->may_have_sent()) stalled(settings_.timeout);
         }) {}
 
-  void configure(const HttpSettings& settings) {
-    settings_ = settings;
+  void configure(const SinkPlan& plan) override {
+    settings_ = std::get<HttpSettings>(plan.way);
     ++reloads_;
-    request_timeout_ = settings.timeout;
-    batcher_.set_identify(settings.identify);
+    request_timeout_ = settings_.timeout;
+    batcher_.set_identify(settings_.identify);
   }
 
   void pump() override {
@@ -71,15 +75,14 @@ class HttpTransport final : public Transport {
     const std::string body = refusal_ ? "" : batcher_.body();
     const bool can_repeat = posted_repeat() == Repeat::kHarmless;
     // A batch that cannot be repeated is lost at a timeout, so it gets the longest one.
-    client_.post(settings_.client, {can_repeat ? settings_.url : settings_.url_for_unrepeatable,
-                                    body, posted_repeat(), settings_.timeout,
-                                    can_repeat ? request_timeout_ : longest_wait()});
+    client_->post(settings_,
+                  {body, posted_repeat(), can_repeat ? request_timeout_ : longest_wait()});
     timer_.set_after(settings_.timeout);
   }
 
   void hang_up(Unsent unsent) override {
-    if (refusal_ || (is_posting_ && client_.may_have_sent())) batcher_.in_doubt(loop_.now());
-    client_.cancel();
+    if (refusal_ || (is_posting_ && client_->may_have_sent())) batcher_.in_doubt(loop_.now());
+    client_->cancel();
     is_posting_ = false;
     refusal_.reset();
     timer_.stop();
@@ -88,7 +91,7 @@ class HttpTransport final : public Transport {
   }
 
   [[nodiscard]] bool has_live_peer() const override {
-    if (link_.state == Link::State::kConnecting) return client_.may_have_sent();
+    if (link_.state == Link::State::kConnecting) return client_->may_have_sent();
     return link_.state != Link::State::kDown;
   }
 
@@ -102,17 +105,17 @@ class HttpTransport final : public Transport {
     return refusal_ ? Repeat::kHarmless : batcher_.repeat();
   }
   [[nodiscard]] Duration longest_wait() const {
-    return std::max(settings_.timeout, settings_.client.max_age);
+    return std::max(settings_.timeout, settings_.max_age);
   }
 
   /// Beside the loop, since their files may be on a share that hangs.
   void read_credentials() {
-    if (std::exchange(is_reading_, true)) return;
-    reader_.run([this, read = settings_.read_client, reloads = reloads_]() -> Worker::Report {
-      std::optional<HttpClient::Settings> fresh;
+    if (!settings_.credentials.has_files() || std::exchange(is_reading_, true)) return;
+    reader_.run([this, settings = settings_, reloads = reloads_]() -> Worker::Report {
+      std::optional<HttpHeaders> fresh;
       std::string fault = "the headers_file is empty";
       try {
-        fresh = read();
+        fresh = read_headers(settings);
       } catch (const SettingError& error) {
         fault = error.what();
       }
@@ -120,8 +123,8 @@ class HttpTransport final : public Transport {
         is_reading_ = false;
         if (reloads != reloads_) return;
         // A pipe reads as empty the second time, and so does a file that is being rewritten.
-        if (fresh && (!fresh->lacks_headers || settings_.client.lacks_headers)) {
-          settings_.client = *fresh;
+        if (fresh && (!fresh->file_was_empty || settings_.headers.file_was_empty)) {
+          settings_.headers = *fresh;
         } else if (unreadable_.add(1, loop_.now())) {
           log::warning("{}: {}; the old credentials stay", ledger_.name(), fault);
         }
@@ -249,7 +252,7 @@ class HttpTransport final : public Transport {
   }
 
   HttpSettings settings_;
-  HttpClient client_;
+  std::unique_ptr<HttpClient> client_;
   Timer timer_;  // for the answer to a request, or for the pause before the next
   Bytes batch_limit_ = kLargestBatch;
   Duration request_timeout_{};
@@ -265,17 +268,15 @@ class HttpTransport final : public Transport {
   log::Tally refusals_;
   log::Tally remarks_;
   log::Tally unreadable_;
-  Worker reader_{loop_};
+  Worker reader_{loop_, Worker::Order::kAny};  // which has no thread until its first job
   bool is_reading_ = false;
   unsigned reloads_ = 0;
 };
 
 }  // namespace
 
-TransportMaker http_transport(HttpSettings settings) {
-  HttpClient::require_library();
-  require_library(settings.client.compression);
-  return maker_of<HttpTransport>(std::move(settings));
+std::unique_ptr<Transport> http_transport(Loop& loop, Queue& queue, Ledger& ledger) {
+  return std::make_unique<HttpTransport>(loop, queue, ledger);
 }
 
 }  // namespace fifomux

@@ -11,6 +11,7 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <map>
 #include <utility>
+#include <vector>
 #endif
 
 namespace fifomux {
@@ -69,24 +70,22 @@ bool is_web_page(const char* content_type, const std::string& body) {
           boost::contains(start, "<"));
 }
 
-}  // namespace
-
-class HttpClient::Transfer {
+class CurlClient final : public HttpClient {
  public:
-  Transfer(Loop& loop, std::function<void(const Reply&)> callback)
+  CurlClient(Loop& loop, Callback callback)
       : loop_(loop),
         callback_(std::move(callback)),
         timer_(loop, [this] { act(CURL_SOCKET_TIMEOUT, 0); }) {
-    curl().multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, &Transfer::on_socket);
+    curl().multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, &CurlClient::on_socket);
     curl().multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
-    curl().multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, &Transfer::on_timeout);
+    curl().multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, &CurlClient::on_timeout);
     curl().multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
 
     set(CURLOPT_USERAGENT, "fifomux/" FIFOMUX_VERSION);
     set(CURLOPT_ERRORBUFFER, error_.data());
-    set(CURLOPT_WRITEFUNCTION, &Transfer::on_body);
+    set(CURLOPT_WRITEFUNCTION, &CurlClient::on_body);
     set(CURLOPT_WRITEDATA, this);
-    set(CURLOPT_PREREQFUNCTION, &Transfer::on_request);
+    set(CURLOPT_PREREQFUNCTION, &CurlClient::on_request);
     set(CURLOPT_PREREQDATA, this);
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_DNS_CACHE_TIMEOUT, 0L);
@@ -96,28 +95,29 @@ class HttpClient::Transfer {
 #endif
   }
 
-  ~Transfer() {
+  ~CurlClient() override {
     cancel();
     curl().easy_cleanup(easy_);
     curl().multi_cleanup(multi_);
     curl().slist_free_all(headers_);
   }
 
-  void post(const Settings& settings, const Request& request) {
+  void post(const HttpSettings& settings, const Request& request) override {
     body_ = compress(request.body, settings.compression);
-    secrets_ = settings.secrets;
+    secrets_ = settings.headers.secrets;
     error_[0] = '\0';
     reply_ = {};
     set_headers(settings);
-    set(CURLOPT_URL, request.url.c_str());
+    const bool can_repeat = request.repeat == Repeat::kHarmless;
+    set(CURLOPT_URL, (can_repeat ? settings.url : settings.url_for_unrepeatable).c_str());
     set(CURLOPT_POSTFIELDSIZE, static_cast<long>(body_.size()));
     set(CURLOPT_POSTFIELDS, body_.data());
-    set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(request.connect_timeout.count()));
+    set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(settings.timeout.count()));
     set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()));
     set(CURLOPT_MAXLIFETIME_CONN,
         static_cast<long>(std::chrono::ceil<std::chrono::seconds>(settings.max_age).count()));
     // libcurl repeats a request by itself if a connection that it reused turns out dead.
-    set(CURLOPT_FRESH_CONNECT, request.repeat == Repeat::kNever ? 1L : 0L);
+    set(CURLOPT_FRESH_CONNECT, can_repeat ? 0L : 1L);
     set(CURLOPT_CAINFO, settings.ca_file.empty() ? usual_ca_file() : settings.ca_file.c_str());
     set(CURLOPT_SSLCERT,
         settings.certificate_file.empty() ? nullptr : settings.certificate_file.c_str());
@@ -125,19 +125,19 @@ class HttpClient::Transfer {
     curl().multi_add_handle(multi_, easy_);
   }
 
-  [[nodiscard]] bool may_have_sent() const { return reply_.may_have_sent; }
-  void cancel() { curl().multi_remove_handle(multi_, easy_); }
+  [[nodiscard]] bool may_have_sent() const override { return reply_.may_have_sent; }
+  void cancel() override { curl().multi_remove_handle(multi_, easy_); }
 
  private:
   static constexpr std::size_t kBodyKept = 4 * kMiB;
   static constexpr curl_off_t kLongestRetryAfter = 60;
 
-  void set_headers(const Settings& settings) {
+  void set_headers(const HttpSettings& settings) {
     curl().slist_free_all(std::exchange(headers_, nullptr));
     const auto add = [&](const std::string& header) {
       headers_ = curl().slist_append(headers_, header.c_str());
     };
-    for (const std::string& header : settings.headers) add(header);
+    for (const std::string& header : settings.headers.lines) add(header);
     if (settings.compression == Compression::kGzip) add("Content-Encoding: gzip");
     if (settings.compression == Compression::kSnappy) add("Content-Encoding: snappy");
     add("Expect:");
@@ -157,7 +157,7 @@ class HttpClient::Transfer {
   }
 
   static std::size_t on_body(char* data, std::size_t /*one*/, std::size_t size, void* user) {
-    auto& self = *static_cast<Transfer*>(user);
+    auto& self = *static_cast<CurlClient*>(user);
     std::string& kept = self.reply_.body;
     kept.append(data, std::min(size, kBodyKept - kept.size()));
     return size;
@@ -166,19 +166,19 @@ class HttpClient::Transfer {
   /// Comes after any proxy's CONNECT, and any TLS handshake.
   static int on_request(void* user, char* /*ip*/, char* /*local_ip*/, int /*port*/,
                         int /*local_port*/) {
-    static_cast<Transfer*>(user)->reply_.may_have_sent = true;
+    static_cast<CurlClient*>(user)->reply_.may_have_sent = true;
     return CURL_PREREQFUNC_OK;
   }
 
   static int on_timeout(CURLM* /*multi*/, long milliseconds, void* user) {
-    Timer& timer = static_cast<Transfer*>(user)->timer_;
+    Timer& timer = static_cast<CurlClient*>(user)->timer_;
     milliseconds < 0 ? timer.stop() : timer.set_after(Duration(milliseconds));
     return 0;
   }
 
   static int on_socket(CURL* /*easy*/, curl_socket_t socket, int what, void* user,
                        void* /*unused*/) {
-    auto& self = *static_cast<Transfer*>(user);
+    auto& self = *static_cast<CurlClient*>(user);
     // Watches are stopped but kept, since this may be running inside one's own callback.
     const auto on_ready = [&self, socket](short revents) {
       self.act(socket, ((revents & (POLLIN | POLLHUP)) != 0 ? CURL_CSELECT_IN : 0) |
@@ -218,7 +218,7 @@ class HttpClient::Transfer {
   }
 
   Loop& loop_;
-  std::function<void(const Reply&)> callback_;
+  Callback callback_;
   Timer timer_;
   std::map<curl_socket_t, Watch> watches_;
   CURL* easy_ = curl().easy_init();
@@ -229,6 +229,12 @@ class HttpClient::Transfer {
   std::vector<std::string> secrets_;
   Reply reply_;
 };
+
+}  // namespace
+
+std::unique_ptr<HttpClient> HttpClient::open(Loop& loop, const Callback& callback) {
+  return std::make_unique<CurlClient>(loop, callback);
+}
 
 void HttpClient::require_library() {
   // An older one does not tell when a request begins, and every status would read as none.
@@ -241,33 +247,14 @@ void HttpClient::require_library() {
 
 #else
 
-class HttpClient::Transfer {
- public:
-  Transfer(Loop& /*loop*/, const std::function<void(const Reply&)>& /*callback*/) {
-    require_library();
-  }
-  static void post(const Settings& /*settings*/, const Request& /*request*/) {}
-  static bool may_have_sent() { return false; }
-  static void cancel() {}
-};
+std::unique_ptr<HttpClient> HttpClient::open(Loop& /*loop*/, const Callback& /*callback*/) {
+  return nullptr;
+}
 
 void HttpClient::require_library() {
   throw SettingError("HTTP needs libcurl and zlib; install them and build fifomux again");
 }
 
 #endif
-
-HttpClient::HttpClient(Loop& loop, std::function<void(const Reply&)> callback)
-    : transfer_(std::make_unique<Transfer>(loop, std::move(callback))) {}
-
-HttpClient::~HttpClient() = default;
-
-void HttpClient::post(const Settings& settings, const Request& request) {
-  transfer_->post(settings, request);
-}
-
-bool HttpClient::may_have_sent() const { return transfer_->may_have_sent(); }
-
-void HttpClient::cancel() { transfer_->cancel(); }
 
 }  // namespace fifomux

@@ -4,11 +4,10 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/units.hpp"
 #include "os/loop.hpp"
-#include "sink/compression.hpp"
+#include "sink/plan.hpp"
 #include "sink/records.hpp"
 
 namespace fifomux {
@@ -16,22 +15,10 @@ namespace fifomux {
 /// Posts bodies, one at a time, by libcurl's multi interface inside the loop.
 class HttpClient {
  public:
-  struct Settings {
-    std::vector<std::string> headers;
-    Compression compression = Compression::kNone;
-    std::vector<std::string> secrets;  // in those headers
-    bool lacks_headers = false;        // their file was empty
-    std::string ca_file;
-    std::string certificate_file;  // these two are the client's own
-    std::string key_file;
-    Duration max_age{};
-  };
   struct Request {
-    const std::string& url;
     std::string_view body;
     Repeat repeat;
-    Duration connect_timeout;
-    Duration timeout;
+    Duration timeout;  // of all of it; that of the settings is for connecting
   };
   struct Reply {
     long status = 0;    // 0 if there was no final answer
@@ -42,22 +29,18 @@ class HttpClient {
     Duration retry_after{};
     std::string body;  // without the secrets, which a careless server may quote
   };
+  using Callback = std::function<void(const Reply&)>;
 
   /// Throws SettingError if libcurl is missing, or too old.
   static void require_library();
 
-  HttpClient(Loop& loop, std::function<void(const Reply&)> callback);
-  ~HttpClient();
+  static std::unique_ptr<HttpClient> open(Loop& loop, const Callback& callback);
+  virtual ~HttpClient() = default;
 
-  void post(const Settings& settings, const Request& request);
+  virtual void post(const HttpSettings& settings, const Request& request) = 0;
   /// Whether the last request has got as far as the receiver, and not just to a proxy.
-  [[nodiscard]] bool may_have_sent() const;
-  void cancel();
-
- private:
-  class Transfer;
-
-  std::unique_ptr<Transfer> transfer_;
+  [[nodiscard]] virtual bool may_have_sent() const = 0;
+  virtual void cancel() = 0;
 };
 
 }  // namespace fifomux

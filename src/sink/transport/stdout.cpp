@@ -1,10 +1,10 @@
-#include "sink/transport/stdout.hpp"
-
+#include <memory>
 #include <mutex>
 #include <utility>
 
 #include "os/fd.hpp"
 #include "os/worker.hpp"
+#include "sink/transport/transport.hpp"
 
 namespace fifomux {
 namespace {
@@ -73,11 +73,8 @@ class StdoutTransport final : public Transport {
 
 }  // namespace
 
-TransportMaker stdout_transport() {
-  return {[](Loop& loop, Queue& queue, Ledger& ledger) {
-            return std::make_unique<StdoutTransport>(loop, queue, ledger);
-          },
-          [](Transport& /*transport*/) {}};
+std::unique_ptr<Transport> stdout_transport(Loop& loop, Queue& queue, Ledger& ledger) {
+  return std::make_unique<StdoutTransport>(loop, queue, ledger);
 }
 
 }  // namespace fifomux

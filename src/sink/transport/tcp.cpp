@@ -1,12 +1,12 @@
-#include "sink/transport/tcp.hpp"
-
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <utility>
 
 #include "os/socket.hpp"
 #include "os/worker.hpp"
 #include "sink/transport/tcp_stream.hpp"
+#include "sink/transport/transport.hpp"
 
 namespace fifomux {
 namespace {
@@ -34,9 +34,9 @@ class TcpTransport final : public Transport {
         watch_(loop, [this](short revents) { on_ready(revents); }),
         timer_(loop, [this] { on_timer(); }) {}
 
-  void configure(const TcpSettings& settings) {
-    settings_ = settings;
-    queue_.set_resend(settings.resend);
+  void configure(const SinkPlan& plan) override {
+    settings_ = std::get<TcpSettings>(plan.way);
+    queue_.set_resend(settings_.resend);
     if (state_ == State::kConnected) timer_.set(loop_.now());
   }
 
@@ -258,8 +258,8 @@ class TcpTransport final : public Transport {
 
 }  // namespace
 
-TransportMaker tcp_transport(TcpSettings settings) {
-  return maker_of<TcpTransport>(std::move(settings));
+std::unique_ptr<Transport> tcp_transport(Loop& loop, Queue& queue, Ledger& ledger) {
+  return std::make_unique<TcpTransport>(loop, queue, ledger);
 }
 
 }  // namespace fifomux

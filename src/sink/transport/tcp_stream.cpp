@@ -24,7 +24,7 @@ void TcpStream::note_written(Bytes size) {
 }
 
 bool TcpStream::write() {
-  if (const Prefix prefix = std::exchange(prefix_, nullptr)) {
+  if (const auto prefix = std::exchange(prefix_, nullptr)) {
     const std::string_view text = prefix(unwritten_.slices().front().bytes());
     if (!text.empty()) ::send(socket_, text.data(), text.size(), 0);
   }

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "sink/plan.hpp"
 #include "sink/queue/queue.hpp"
 
 namespace fifomux {
@@ -42,10 +43,7 @@ class SliceList {
 /// acknowledged them, or where the system does not tell that, when they are written.
 class TcpStream {
  public:
-  /// Returns what has to be sent first on a connection that would otherwise open with these bytes.
-  using Prefix = std::string_view (*)(std::string_view first_bytes);
-
-  TcpStream(int socket, Queue& queue, Prefix prefix)
+  TcpStream(int socket, Queue& queue, TcpSettings::Prefix prefix)
       : socket_(socket), queue_(queue), prefix_(prefix) {}
 
   /// Takes records from the queue. Returns whether it had any.
@@ -80,7 +78,7 @@ class TcpStream {
 
   int socket_;
   Queue& queue_;
-  Prefix prefix_;  // until the first write
+  TcpSettings::Prefix prefix_;  // until the first write
   SliceList unacknowledged_;
   SliceList unwritten_;
   Bytes torn_ = 0;  // the part of its first record that has been written

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
 #include <memory>
 #include <random>
 #include <string>
@@ -19,6 +18,8 @@ class Transport {
       : loop_(loop), queue_(queue), ledger_(ledger) {}
   virtual ~Transport() = default;
 
+  /// Takes its own part of the plan: before the first pump(), and at each reload.
+  virtual void configure(const SinkPlan& /*plan*/) {}
   /// Sends what can be sent without waiting. The first call, and the first after hang_up(), begins
   /// to connect.
   virtual void pump() = 0;
@@ -56,24 +57,8 @@ class Transport {
   std::minstd_rand random_{std::random_device{}()};
 };
 
-struct TransportMaker {
-  std::function<std::unique_ptr<Transport>(Loop&, Queue&, Ledger&)> open;
-  /// Gives new settings to a transport that the same kind of maker opened to the same receiver.
-  std::function<void(Transport&)> reconfigure;
-};
-
-/// For a transport that takes its settings through configure().
-template <typename Kind, typename Settings>
-TransportMaker maker_of(Settings settings) {
-  const auto reconfigure = [settings = std::move(settings)](Transport& transport) {
-    static_cast<Kind&>(transport).configure(settings);
-  };
-  const auto open = [reconfigure](Loop& loop, Queue& queue, Ledger& ledger) {
-    auto transport = std::make_unique<Kind>(loop, queue, ledger);
-    reconfigure(*transport);
-    return transport;
-  };
-  return {open, reconfigure};
-}
+std::unique_ptr<Transport> stdout_transport(Loop& loop, Queue& queue, Ledger& ledger);
+std::unique_ptr<Transport> tcp_transport(Loop& loop, Queue& queue, Ledger& ledger);
+std::unique_ptr<Transport> http_transport(Loop& loop, Queue& queue, Ledger& ledger);
 
 }  // namespace fifomux
