@@ -1,8 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <list>
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -31,7 +29,6 @@ class Control {
  private:
   class Client;
 
-  void admit(Fd socket);
   void serve(Client& client, std::string_view request);
   void attach(Client& client, std::string_view name, Tap::Wants wants);
 
@@ -40,8 +37,7 @@ class Control {
   Inputs& inputs_;
   const Sinks& sinks_;
   std::function<std::string()> reload_;
-  std::list<std::unique_ptr<Client>> clients_;
-  Acceptor acceptor_;
+  Server server_;
 };
 
 }  // namespace fifomux

@@ -12,10 +12,12 @@
 #endif
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
 #include <optional>
+#include <utility>
 
 namespace fifomux {
 namespace {
@@ -183,24 +185,72 @@ void reset_on_close(int fd) {
   ::setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
 }
 
-Acceptor::Acceptor(Loop& loop, Fd socket, std::function<void(Fd)> callback)
+ClientConnection::ClientConnection(Loop& loop, Fd socket, Duration timeout)
+    : timeout_(loop, [this] { close(); }),
+      socket_(std::move(socket)),
+      watch_(loop, [this](short) { is_sending_ ? write() : read(); }) {
+  watch_.set(socket_.get(), POLLIN);
+  timeout_.set_after(timeout);
+}
+
+void ClientConnection::send(std::string_view bytes) {
+  unsent_ += bytes;
+  is_sending_ = true;
+  watch_.set(socket_.get(), POLLOUT);
+}
+
+void ClientConnection::close() {
+  on_closed();
+  watch_.stop();
+  socket_.reset();
+}
+
+void ClientConnection::read() {
+  std::array<char, 8192> bytes;
+  const ssize_t size = ::read(socket_.get(), bytes.data(), bytes.size());
+  if (size < 0 && would_block()) return;
+  size > 0 ? on_received({bytes.data(), static_cast<std::size_t>(size)}) : close();
+}
+
+void ClientConnection::write() {
+  const ssize_t size = ::send(socket_.get(), unsent_.data(), unsent_.size(), 0);
+  if (size < 0 && !would_block()) return close();
+  unsent_.erase(0, static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  if (!unsent_.empty()) return;
+  is_sending_ = false;
+  watch_.set(socket_.get(), POLLIN);
+  on_all_sent();
+}
+
+Server::Server(Loop& loop, Fd socket, std::size_t most_clients, Open open)
     : socket_(std::move(socket)),
-      callback_(std::move(callback)),
+      most_clients_(most_clients),
+      open_(std::move(open)),
       watch_(loop, [this](short) { accept_one(); }),
       retry_(loop, [this] { watch_.set(socket_.get(), POLLIN); }) {
   watch_.set(socket_.get(), POLLIN);
 }
 
-void Acceptor::accept_one() {
+void Server::accept_one() {
   Fd connection(::accept(socket_.get(), nullptr, nullptr));
   if (connection) {
     set_nonblocking(connection.get());
-    callback_(std::move(connection));
+    admit(std::move(connection));
   } else if (!would_block() && errno != ECONNABORTED) {
     // Out of descriptors: the socket stays readable, and would spin the loop.
     watch_.stop();
     retry_.set_after(std::chrono::seconds(1));
   }
+}
+
+void Server::admit(Fd socket) {
+  clients_.remove_if(std::mem_fn(&ClientConnection::is_over));
+  if (clients_.size() >= most_clients_) {
+    // The oldest gives way, so that dead clients cannot lock out a scrape or a health check.
+    const auto idle = std::ranges::find_if_not(clients_, &ClientConnection::is_busy);
+    clients_.erase(idle != clients_.end() ? idle : clients_.begin());
+  }
+  clients_.push_back(open_(std::move(socket)));
 }
 
 }  // namespace fifomux

@@ -4,7 +4,10 @@
 
 #include <chrono>
 #include <functional>
+#include <list>
+#include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "os/fd.hpp"
@@ -57,18 +60,59 @@ std::size_t make_room_to_send(int fd);
 /// Has close() discard what is still to be sent.
 void reset_on_close(int fd);
 
-/// Hands over each connection to a listening socket, made non-blocking.
-class Acceptor {
+/// One client of a Server. Nothing is read from it while something waits to be sent.
+class ClientConnection {
  public:
-  Acceptor(Loop& loop, Fd socket, std::function<void(Fd)> callback);
+  /// It is closed after `timeout`.
+  ClientConnection(Loop& loop, Fd socket, Duration timeout);
+  virtual ~ClientConnection() = default;
+
+  [[nodiscard]] bool is_over() const { return !socket_; }
+  /// One that is not gives way first, when there are too many.
+  [[nodiscard]] virtual bool is_busy() const = 0;
+
+ protected:
+  void send(std::string_view bytes);
+  [[nodiscard]] std::size_t unsent() const { return unsent_.size(); }
+  /// The client sees the end, but may go on sending.
+  void end_sending() const { ::shutdown(socket_.get(), SHUT_WR); }
+  void close();
+
+  Timer timeout_;
+
+ private:
+  virtual void on_received(std::string_view bytes) = 0;
+  virtual void on_all_sent() = 0;
+  virtual void on_closed() {}
+
+  void read();
+  void write();
+
+  Fd socket_;
+  Watch watch_;
+  std::string unsent_;
+  bool is_sending_ = false;
+};
+
+/// Accepts the clients of a listening socket, and keeps a bounded number of them.
+class Server {
+ public:
+  using Open = std::function<std::unique_ptr<ClientConnection>(Fd socket)>;
+
+  Server(Loop& loop, Fd socket, std::size_t most_clients, Open open);
+
+  void set_most_clients(std::size_t most) { most_clients_ = most; }
 
  private:
   void accept_one();
+  void admit(Fd socket);
 
   Fd socket_;
-  std::function<void(Fd)> callback_;
+  std::size_t most_clients_;
+  Open open_;
   Watch watch_;
   Timer retry_;
+  std::list<std::unique_ptr<ClientConnection>> clients_;
 };
 
 }  // namespace fifomux

@@ -1,13 +1,9 @@
 // The sink that Prometheus scrapes: a small HTTP server in front of an Exposition.
 
 #include <fmt/format.h>
-#include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
-#include <functional>
-#include <list>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -106,117 +102,78 @@ std::string_view error_status(const HttpRequest& request) {
 }
 
 /// One client's connection. It serves one request, and then closes.
-class Scrape {
+class Scrape final : public ClientConnection {
  public:
-  Scrape(Loop& loop, Fd socket, Exposition& exposition, Duration timeout);
+  Scrape(Loop& loop, Fd socket, Exposition& exposition, Duration timeout)
+      : ClientConnection(loop, std::move(socket), timeout), loop_(loop), exposition_(exposition) {}
 
-  [[nodiscard]] bool is_over() const { return !socket_; }
-  [[nodiscard]] bool is_answering() const { return state_ == State::kAnswering; }
+  [[nodiscard]] bool is_busy() const override { return state_ == State::kAnswering; }
 
  private:
   enum class State : std::uint8_t { kAsking, kAnswering, kAnswered };
 
-  void close();
-  void read();
-  void answer(const HttpRequest& request);
-  void compress_part(std::string& body);
-  void add_body(const std::string& body);
-  void write();
+  void on_received(std::string_view bytes) override {
+    if (state_ == State::kAnswered) return;
+    const HttpRequest request = parse_request(request_ += bytes);
+    if (request.state == HttpRequest::State::kIncomplete) return;
+    answer(request);
+    state_ = State::kAnswering;
+  }
+
+  void on_all_sent() override {
+    if (!more_) {
+      state_ = State::kAnswered;
+      // Closing with some of the request unread would reset the connection, and lose the answer.
+      return end_sending();
+    }
+    std::string body;
+    more_ = exposition_.write(progress_, kScrapeStep, loop_.now(), body);
+    compress_part(body);
+    send_part(body);
+  }
+
+  void answer(const HttpRequest& request) {
+    const std::string_view status = error_status(request);
+    std::string body = status.empty() ? "" : "GET /metrics is all there is.\n";
+    progress_.is_recorded = request.method == "GET";
+    more_ = status.empty() && exposition_.write(progress_, kScrapeStep, loop_.now(), body);
+    chunked_ = more_ && request.takes_chunks;
+    if (status.empty() && request.takes_gzip && Gzip::is_available()) gzip_.emplace();
+    compress_part(body);
+    send(fmt::format(
+        "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\nConnection: "
+        "close\r\n{}{}\r\n",
+        status.empty() ? "200 OK" : status, gzip_ ? "Content-Encoding: gzip\r\n" : "",
+        chunked_ ? "Transfer-Encoding: chunked\r\n"
+        : more_  ? ""
+                 : fmt::format("Content-Length: {}\r\n", body.size())));
+    if (request.method == "HEAD") {
+      more_ = false;
+    } else {
+      send_part(body);
+    }
+  }
+
+  void compress_part(std::string& body) {
+    if (gzip_) body = gzip_->add(body, more_ ? Gzip::Last::kNo : Gzip::Last::kYes);
+  }
+
+  void send_part(const std::string& body) {
+    if (!chunked_) return send(body);
+    // An empty chunk would mean the end.
+    send(body.empty() ? "" : fmt::format("{:x}\r\n{}\r\n", body.size(), body));
+    if (!more_) send("0\r\n\r\n");
+  }
 
   Loop& loop_;
   Exposition& exposition_;
-  Fd socket_;
-  Watch watch_;
-  Timer timer_;
   State state_ = State::kAsking;
   std::string request_;
-  std::string out_;
   Exposition::Progress progress_;
   std::optional<Gzip> gzip_;
   bool more_ = false;
   bool chunked_ = false;
 };
-
-Scrape::Scrape(Loop& loop, Fd socket, Exposition& exposition, Duration timeout)
-    : loop_(loop),
-      exposition_(exposition),
-      socket_(std::move(socket)),
-      watch_(loop, [this](short) { state_ == State::kAnswering ? write() : read(); }),
-      timer_(loop, [this] { close(); }) {
-  watch_.set(socket_.get(), POLLIN);
-  timer_.set_after(timeout);
-}
-
-void Scrape::close() {
-  watch_.stop();
-  socket_.reset();
-}
-
-void Scrape::read() {
-  std::array<char, HttpRequest::kMaxSize> bytes;
-  const ssize_t size = ::read(socket_.get(), bytes.data(), bytes.size());
-  if (size < 0 && would_block()) return;
-  if (size <= 0) return close();
-  if (state_ == State::kAnswered) return;
-  request_.append(bytes.data(), static_cast<std::size_t>(size));
-  const HttpRequest request = parse_request(request_);
-  if (request.state == HttpRequest::State::kIncomplete) return;
-  answer(request);
-  state_ = State::kAnswering;
-  watch_.set(socket_.get(), POLLOUT);
-}
-
-void Scrape::answer(const HttpRequest& request) {
-  const std::string_view status = error_status(request);
-  std::string body = status.empty() ? "" : "GET /metrics is all there is.\n";
-  progress_.is_recorded = request.method == "GET";
-  more_ = status.empty() && exposition_.write(progress_, kScrapeStep, loop_.now(), body);
-  chunked_ = more_ && request.takes_chunks;
-  if (status.empty() && request.takes_gzip && Gzip::is_available()) gzip_.emplace();
-  compress_part(body);
-  out_ = fmt::format(
-      "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\nConnection: "
-      "close\r\n{}{}\r\n",
-      status.empty() ? "200 OK" : status, gzip_ ? "Content-Encoding: gzip\r\n" : "",
-      chunked_ ? "Transfer-Encoding: chunked\r\n"
-      : more_  ? ""
-               : fmt::format("Content-Length: {}\r\n", body.size()));
-  if (request.method == "HEAD") {
-    more_ = false;
-  } else {
-    add_body(body);
-  }
-}
-
-void Scrape::compress_part(std::string& body) {
-  if (gzip_) body = gzip_->add(body, more_ ? Gzip::Last::kNo : Gzip::Last::kYes);
-}
-
-void Scrape::add_body(const std::string& body) {
-  if (!chunked_) {
-    out_ += body;
-    return;
-  }
-  if (!body.empty()) out_ += fmt::format("{:x}\r\n{}\r\n", body.size(), body);
-  if (!more_) out_ += "0\r\n\r\n";
-}
-
-void Scrape::write() {
-  if (out_.empty()) {
-    std::string body;
-    more_ = exposition_.write(progress_, kScrapeStep, loop_.now(), body);
-    compress_part(body);
-    add_body(body);
-  }
-  const ssize_t size = ::send(socket_.get(), out_.data(), out_.size(), 0);
-  if (size < 0 && !would_block()) return close();
-  out_.erase(0, static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
-  if (!out_.empty() || more_) return;
-  // Closing with some of the request unread would reset the connection, and lose the answer.
-  ::shutdown(socket_.get(), SHUT_WR);
-  state_ = State::kAnswered;
-  watch_.set(socket_.get(), POLLIN);
-}
 
 Fd listen_at(const Endpoint& endpoint) {
   const Resolution found = resolve(endpoint.host, endpoint.port);
@@ -236,8 +193,11 @@ class ScrapeSink final : public Sink, private PointReceiver {
         settings_(std::get<ScrapeSettings>(plan.way)),
         expire_after_(plan.totals.store.expire),
         exposition_(ledger_, plan.totals.store, settings_.start),
-        acceptor_(loop, listen_at(settings_.endpoint),
-                  [this](Fd socket) { admit(std::move(socket)); }),
+        server_(loop, listen_at(settings_.endpoint), settings_.clients,
+                [this](Fd socket) {
+                  return std::make_unique<Scrape>(loop_, std::move(socket), exposition_,
+                                                  settings_.timeout);
+                }),
         expiry_(loop, [this] { expire(); }) {
     expire();
   }
@@ -245,6 +205,7 @@ class ScrapeSink final : public Sink, private PointReceiver {
   void start(const SinkPlan& plan, const QueueSettings& /*queue*/) override {
     settings_ = std::get<ScrapeSettings>(plan.way);
     expire_after_ = plan.totals.store.expire;
+    server_.set_most_clients(settings_.clients);
     exposition_.configure(plan.totals.store, settings_.start);
     expiry_.set_no_later_than(loop_.now() + expire_after_ / 4);
   }
@@ -261,27 +222,14 @@ class ScrapeSink final : public Sink, private PointReceiver {
     exposition_.store().forget(window.catalog(), series);
   }
 
-  void admit(Fd socket) {
-    scrapes_.remove_if(std::mem_fn(&Scrape::is_over));
-    if (scrapes_.size() >= settings_.clients) {
-      // The oldest gives way, so that idle connections cannot lock Prometheus out.
-      const auto idle = std::ranges::find_if_not(scrapes_, &Scrape::is_answering);
-      scrapes_.erase(idle != scrapes_.end() ? idle : scrapes_.begin());
-    }
-    scrapes_.emplace_back(loop_, std::move(socket), exposition_, settings_.timeout);
-  }
-
-  void expire() {
-    expiry_.set_after(exposition_.expire(loop_.now()) ? 1ms : expire_after_ / 4);
-  }
+  void expire() { expiry_.set_after(exposition_.expire(loop_.now()) ? 1ms : expire_after_ / 4); }
 
   Loop& loop_;
   ScrapeSettings settings_;
   Duration expire_after_;
   Link link_{Link::State::kUp};
   Exposition exposition_;
-  std::list<Scrape> scrapes_;
-  Acceptor acceptor_;
+  Server server_;
   Timer expiry_;
 };
 
