@@ -8,7 +8,9 @@
 #include <map>
 #include <set>
 #include <sstream>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 // Older illumos headers, included above, define this name of one of yaml-cpp's parameters.
 #undef SS
@@ -16,7 +18,7 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
-#include "config/yaml_mistakes.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 
 namespace fifomux {
@@ -26,6 +28,10 @@ constexpr std::size_t kDeepest = 12;
 // Aliases can make a small file into a huge tree, so the tree has limits of its own.
 constexpr std::size_t kMostValues = 1'000'000;
 constexpr Bytes kMostText = 16 * kMiB;
+
+constexpr std::size_t kNowhere = std::string_view::npos;
+constexpr const char* kOpenQuote =
+    "a quote is opened and not closed, and would take in the lines below; close it";
 
 std::string too_deep() {
   return fmt::format("it is nested more than {} deep; look for a bracket that is not closed",
@@ -38,11 +44,113 @@ struct YamlFault {
   std::string message;
 };
 
+/// The text as it was typed, in which to find what the parser would silently misread.
+using Lines = std::vector<std::string_view>;
+
+Lines lines_of(std::string_view text) {
+  if (text.starts_with("\uFEFF")) text.remove_prefix(3);  // the parser's columns begin after it
+  Lines lines;
+  while (!text.empty()) lines.push_back(take_until(text, '\n'));
+  return lines;
+}
+
+/// Throws YamlFault for what must not reach the parser.
+void check_lines(const Lines& lines) {
+  constexpr int kFarTooMany = 10'000;  // so that the brackets in quotes do not matter
+  int open_brackets = 0;
+  for (int number = 0; const std::string_view line : lines) {
+    ++number;
+    // After a lone CR the parser would read on, perhaps as one long comment. In UTF-16, that byte
+    // can be half of a character.
+    if (line.find_first_not_of('\r', line.find('\r')) != kNowhere && line.find('\0') == kNowhere) {
+      throw YamlFault{number, "a line ends with CR alone; save the file with LF or CRLF"};
+    }
+    for (const char c : line) {
+      if (c == ']' || c == '}') open_brackets = std::max(open_brackets - 1, 0);
+      // The parser would keep all that follows in memory.
+      if ((c == '[' || c == '{') && ++open_brackets > kFarTooMany) {
+        throw YamlFault{number, too_deep()};
+      }
+    }
+  }
+}
+
+bool is_quote(char c) { return c == '"' || c == '\''; }
+
+/// Whether `text` begins with a quote, and does not close it.
+bool leaves_quote_open(std::string_view text) {
+  if (text.empty() || !is_quote(text[0])) return false;
+  for (std::size_t at = 1; at < text.size(); ++at) {
+    if (text[0] == '"' ? text[at] == '\\' : text.substr(at, 2) == "''") {
+      ++at;
+    } else if (text[at] == text[0]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool is_blank_line(std::string_view line) { return line.find_first_not_of(" \t\r") == kNowhere; }
+
+/// Whether it begins with "key:", "- " or a comment.
+bool begins_entry(std::string_view line) {
+  line.remove_prefix(line.find_first_not_of(" \t"));
+  const std::string_view word = line.substr(0, line.find_first_of(" \r"));
+  return word == "-" || word.ends_with(':') || word.starts_with('#');
+}
+
+/// Whether the value at this place, counted from 0, opens a quote that was meant to be closed. One
+/// may go on over several lines, but not over a key, an item or a comment that is indented no
+/// further than its own key.
+bool has_runaway_quote(const Lines& lines, std::size_t index, std::size_t column) {
+  if (index >= lines.size()) return false;
+  const std::string_view own = lines[index];
+  std::string_view value = own.substr(std::min(column, own.size()));
+  // An anchor and a tag may come first.
+  while (value.substr(0, 1).find_first_of("&! ") == 0) take_until(value, ' ');
+  if (!leaves_quote_open(value)) return false;
+  const auto next = std::find_if_not(lines.begin() + static_cast<std::ptrdiff_t>(index) + 1,
+                                     lines.end(), is_blank_line);
+  if (next == lines.end()) return true;
+  const std::size_t start = own.find_first_not_of(' ');
+  // A value on a line of its own is already indented further than its key.
+  const std::size_t least = is_quote(own[start]) ? start : own.find_first_not_of(" -") + 1;
+  return next->find_first_not_of(' ') < least && begins_entry(*next);
+}
+
+bool is_in_curly_quotes(std::string_view value) {
+  return (value.starts_with("\u201C") && value.ends_with("\u201D")) ||
+         (value.starts_with("\u2018") && value.ends_with("\u2019"));
+}
+
+/// The parser's own error, unless the cause is a quote that was left open, perhaps far above, or a
+/// no-break space. Its message would lead nobody to those.
+YamlFault fault_behind(const YAML::Exception& error, const Lines& lines) {
+  for (int number = 0; const std::string_view line : lines) {
+    if (number > error.mark.line) break;
+    const std::size_t quote = line.find_first_of("\"'#");
+    const std::string_view before = line.substr(0, quote);
+    if ((before.ends_with(": ") || before.ends_with("- ")) &&
+        has_runaway_quote(lines, static_cast<std::size_t>(number), quote)) {
+      return {number + 1, kOpenQuote};
+    }
+    ++number;
+    if (before.find("\u00A0") != kNowhere) {
+      return {number, "replace the no-break space with a plain one"};
+    }
+  }
+  return {error.mark.line + 1,
+          fmt::format("not valid YAML: {}; here or above, put a value that has punctuation in "
+                      "single quotes, close each bracket, indent with spaces, and put a space "
+                      "after each key's colon",
+                      error.msg)};
+}
+
 /// Builds a Value from the parser's events. yaml-cpp's own tree knows no merge keys, and does not
 /// tell which texts were quoted.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(const YamlMistakes& mistakes) : mistakes_(mistakes) {}
+  explicit TreeBuilder(const Lines& lines) : lines_(lines) {}
 
   /// Throws YamlFault or YAML::Exception.
   Value build(const std::string& text) {
@@ -87,11 +195,18 @@ class TreeBuilder final : public YAML::EventHandler {
   }
   void OnScalar(Mark mark, Text tag, YAML::anchor_t anchor, Text text) override {
     const int line = line_of_last_text_ = mark.line + 1;
-    std::string_view fault = mistakes_.in_quoted(line, static_cast<std::size_t>(mark.column));
-    if (fault.empty() && tag == "?") fault = YamlMistakes::in_unquoted(text);
     // yaml-cpp would drop the first word, and keep the rest.
-    if (tag.size() > 1 && tag.starts_with('!')) fault = "put a value that begins with ! in quotes";
-    if (!fault.empty()) throw YamlFault{line, std::string(fault)};
+    if (tag.size() > 1 && tag.starts_with('!')) {
+      throw YamlFault{line, "put a value that begins with ! in quotes"};
+    }
+    if (has_runaway_quote(lines_, static_cast<std::size_t>(mark.line),
+                          static_cast<std::size_t>(mark.column))) {
+      throw YamlFault{line, kOpenQuote};
+    }
+    if (tag == "?" && is_in_curly_quotes(text)) {
+      throw YamlFault{line,
+                      "a value is in curly quotes, which would be part of it; use straight ones"};
+    }
     // A block, after | or >, ends in a newline that no setting wants.
     const bool has_newline = text.size() > 1 && text.ends_with('\n');
     add(begin(Kind::kText, mark, text.substr(0, text.size() - (has_newline ? 1 : 0))), anchor);
@@ -195,7 +310,7 @@ class TreeBuilder final : public YAML::EventHandler {
     return members;
   }
 
-  const YamlMistakes& mistakes_;
+  const Lines& lines_;
   Value document_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Value> anchored_;
@@ -207,9 +322,9 @@ class TreeBuilder final : public YAML::EventHandler {
 
 /// yaml-cpp lets a quote run to the end of the file if that is white space, so this asks it again
 /// with a comment at the end. An even number of bytes is also text in UTF-16.
-bool ends_inside_quotes(const std::string& text, const YamlMistakes& mistakes) {
+bool ends_inside_quotes(const std::string& text, const Lines& lines) {
   try {
-    TreeBuilder(mistakes).build(text + "\n###");
+    TreeBuilder(lines).build(text + "\n###");
   } catch (const YAML::Exception& error) {
     return error.msg == YAML::ErrorMsg::EOF_IN_SCALAR;
   } catch (const YamlFault&) {
@@ -221,30 +336,21 @@ bool ends_inside_quotes(const std::string& text, const YamlMistakes& mistakes) {
 }  // namespace
 
 Value read_yaml(const std::string& text, const std::string& file_name) {
-  const YamlMistakes mistakes(text);
-  const auto refusal = [&](int line, std::string_view message) {
-    return SettingError(fmt::format("{}:{}: {}", file_name, std::max(line, 1), message));
+  const Lines lines = lines_of(text);
+  const auto refusal = [&](const YamlFault& fault) {
+    return SettingError(
+        fmt::format("{}:{}: {}", file_name, std::max(fault.line, 1), fault.message));
   };
-  if (const int line = mistakes.line_ended_by_cr(); line != 0) {
-    throw refusal(line, "a line ends with CR alone; save the file with LF or CRLF");
-  }
-  if (const int line = mistakes.line_of_runaway_brackets(); line != 0) {
-    throw refusal(line, too_deep());
-  }
   try {
-    TreeBuilder builder(mistakes);
+    check_lines(lines);
+    TreeBuilder builder(lines);
     Value document = builder.build(text);
-    if (ends_inside_quotes(text, mistakes)) {
-      throw refusal(builder.line_of_last_text(), YamlMistakes::kOpenQuote);
-    }
+    if (ends_inside_quotes(text, lines)) throw YamlFault{builder.line_of_last_text(), kOpenQuote};
     return document;
   } catch (const YamlFault& fault) {
-    throw refusal(fault.line, fault.message);
+    throw refusal(fault);
   } catch (const YAML::Exception& error) {
-    const auto [line, remedy] = mistakes.behind_error(error.mark.line + 1, error.msg);
-    throw refusal(line, remedy == YamlMistakes::kOpenQuote
-                            ? std::string(remedy)
-                            : fmt::format("not valid YAML: {}; {}", error.msg, remedy));
+    throw refusal(fault_behind(error, lines));
   }
 }
 

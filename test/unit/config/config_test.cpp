@@ -44,7 +44,7 @@ TEST_CASE("a fault names its place and its remedy") {
   CHECK(complaint("limits: {queu: 1}") ==
         R"(config:1: unknown key "limits.queu"; did you mean "limits.queue"?)");
   CHECK(complaint({}, {"--chunk", "1"}) == R"(unknown option "--chunk"; did you mean "--chunks"?)");
-  CHECK(complaint("rules:\n\t- match: x").ends_with("; indent with spaces, not tabs"));
+  CHECK(contains(complaint("rules:\n\t- match: x"), "indent with spaces"));
   CHECK(complaint("settle: 10") ==
         R"(config:1: settle: "10" is not a duration; write 250ms, 10s, 5m or 2h)");
   CHECK(complaint({}, {"--chunks", "2", "-i", "1s"}) ==

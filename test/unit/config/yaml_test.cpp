@@ -78,23 +78,21 @@ TEST_CASE("a merge key adds what the map does not have, and the earlier map wins
 
 TEST_CASE("a slip in the syntax is refused with its remedy") {
   const std::vector<std::pair<std::string, std::string>> slips{
-      {"rules:\n- aggregation: @ops\n", "begins with @"},
-      {"rules:\n- {aggregation: @ops}\n", "begins with @"},
-      {"\ncolumns: [%usr=level]\n", "begins with @, %"},
-      {"\nsinks: [graphite://carbon?tags=true]\n", "put a URL"},
-      {"\nsinks: [graphite://[::1]:2003]\n", "put a URL"},
-      {"rules:\n- match: *.io\n", "begins with * or &"},
+      {"rules:\n- aggregation: @ops\n", "single quotes"},
+      {"rules:\n- {aggregation: @ops}\n", "single quotes"},
+      {"\ncolumns: [%usr=level]\n", "single quotes"},
+      {"\nsinks: [graphite://carbon?tags=true]\n", "single quotes"},
+      {"\nsinks: [graphite://[::1]:2003]\n", "single quotes"},
+      {"rules:\n- match: *.io\n", "single quotes"},
       {"\nignore: \"^\\d\"\n", "single quotes"},
-      {"\nignore: ^total: 1\n", "in quotes if"},
+      {"\nignore: ^total: 1\n", "single quotes"},
       {"\nsource: \u201Cdb7\u201D\n", "curly quotes"},
       {"rules:\n\u00A0\u00A0- match: a\n", "no-break space"},
       {"top: 1\ninterval:\u00A01s\n\nsource: a\n", "no-break space"},
-      {"source: host-'s\t# a, 'b\nname: @ops\n", "begins with @"},
+      {"source: host-'s\t# a, 'b\nname: @ops\n", "single quotes"},
       {"top: 1\nchunks:2\n", "colon"},
       {"\nchunks:2\n\n# c\ntop: 1\n", "colon"},
-      {"rules:\n- match:io\n  top: 3\n", "colon"},
-      {"\nsinks: [stdout\n\n# c\ntop: 3\n", "close each ["},
-      {"sinks: [stdout,\n  graphite://carbon?tags=true]\n", "put a URL"},
+      {"sinks: [stdout,\n  graphite://carbon?tags=true]\n", "single quotes"},
       {"rules:\n- zone: !web1\n", "begins with !"},
       {"\nprefix: !env NAME\n", "begins with !"},
       {"\nignore: \"\\bfoo\"\n", "backspace"},
@@ -108,6 +106,15 @@ TEST_CASE("a slip in the syntax is refused with its remedy") {
     CAPTURE(slip.first, message);
     CHECK((message.starts_with("config:2: ") && contains(message, slip.second)));
   }
+}
+
+TEST_CASE("a slip that shows only further down is refused there") {
+  const std::string colon = complaint("rules:\n- match:io\n  top: 3\n");
+  CHECK(colon.starts_with("config:3: not valid YAML: illegal map value; here or above"));
+  CHECK(contains(colon, "colon"));
+  const std::string bracket = complaint("\nsinks: [stdout\n\n# c\ntop: 3\n");
+  CHECK(bracket.starts_with("config:5: not valid YAML"));
+  CHECK(contains(bracket, "close each bracket"));
 }
 
 TEST_CASE("lines that end with CR alone do not pass for one comment") {
