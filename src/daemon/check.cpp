@@ -9,7 +9,6 @@
 
 #include "base/text.hpp"
 #include "config/resolve.hpp"
-#include "config/unused_rules.hpp"
 #include "daemon/inputs/admission.hpp"
 #include "daemon/inputs/input_paths.hpp"
 #include "input/diagnose.hpp"

@@ -14,10 +14,10 @@
 #include "daemon/control.hpp"
 #include "daemon/inputs/abandoned.hpp"
 #include "daemon/inputs/inputs.hpp"
-#include "daemon/sinks.hpp"
+#include "daemon/sinks/sinks.hpp"
 #include "daemon/status.hpp"
-#include "os/main.hpp"
-#include "os/signals.hpp"
+#include "os/loop.hpp"
+#include "os/process.hpp"
 #include "os/socket.hpp"
 
 namespace fifomux {
@@ -68,7 +68,7 @@ struct Setup {
               before != nullptr ? &before->paths : nullptr) {}
 
   Config config;
-  std::vector<PreparedSink> sinks;
+  std::vector<SinkPlan> sinks;
   InputPaths paths;
 };
 

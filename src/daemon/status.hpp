@@ -3,7 +3,7 @@
 #include <string>
 
 #include "daemon/inputs/inputs.hpp"
-#include "daemon/sinks.hpp"
+#include "daemon/sinks/sinks.hpp"
 
 // What the daemon tells of itself: to fifomuxctl, and as metrics.
 

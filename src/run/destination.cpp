@@ -10,9 +10,9 @@
 
 #include "base/units.hpp"
 #include "metric/mark.hpp"
+#include "os/access.hpp"
 #include "os/file.hpp"
 #include "os/log.hpp"
-#include "os/mounts.hpp"
 #include "os/process.hpp"
 
 namespace fifomux::run {

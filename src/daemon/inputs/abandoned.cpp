@@ -66,8 +66,8 @@ void send_abandoned(Stream::Shared& shared, const Config& config) {
 }
 
 void send_last_windows(const Store& store, DaemonSettings settings,
-                       std::vector<PreparedSink> prepared) {
-  std::erase_if(prepared, [](const PreparedSink& each) { return !each.plan.over_network; });
+                       std::vector<SinkPlan> prepared) {
+  std::erase_if(prepared, [](const SinkPlan& each) { return !each.over_network; });
   if (prepared.empty()) settings.spool_directory.clear();
   Loop loop;
   Sinks sinks(loop, settings, prepared, std::nullopt);

@@ -17,7 +17,6 @@ void send_abandoned(Stream::Shared& shared, const Config& config);
 /// For a holder whose time is up. Sends the open windows in its own states to the network sinks,
 /// and returns when the sinks have drained. If no sink takes anything, the states stay. Throws
 /// std::runtime_error, for instance if the spool is in use.
-void send_last_windows(const Store& store, DaemonSettings settings,
-                       std::vector<PreparedSink> prepared);
+void send_last_windows(const Store& store, DaemonSettings settings, std::vector<SinkPlan> prepared);
 
 }  // namespace fifomux

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "os/access.hpp"
-#include "os/directory.hpp"
 #include "os/fifo.hpp"
 #include "os/file.hpp"
 #include "os/log.hpp"

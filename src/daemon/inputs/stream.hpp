@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "daemon/sinks.hpp"
+#include "daemon/sinks/sinks.hpp"
 #include "input/reader.hpp"
 #include "metric/point.hpp"
 #include "pipeline/pipeline.hpp"

@@ -10,7 +10,7 @@
 
 #include "base/number.hpp"
 #include "base/text.hpp"
-#include "os/directory.hpp"
+#include "os/file.hpp"
 
 namespace fifomux {
 namespace {

@@ -1,19 +1,49 @@
 #pragma once
 
+#include <deque>
 #include <string_view>
+#include <utility>
 
+#include "sink/plan.hpp"
 #include "sink/queue/queue.hpp"
 
 namespace fifomux {
+
+/// Slices in the order of a byte stream.
+class SliceList {
+ public:
+  void push(Slice slice) {
+    size_ += slice.bytes().size();
+    slices_.push_back(std::move(slice));
+  }
+  /// Removes the records that lie wholly in the first `size` bytes, and gives them to `use`.
+  /// Returns the rest of `size`.
+  template <typename Use>
+  Bytes take(Bytes size, Use use) {
+    while (!empty() && slices_.front().count_within(size) > 0) {
+      Slice taken = slices_.front().take(slices_.front().count_within(size));
+      if (slices_.front().count() == 0) slices_.pop_front();
+      size -= taken.bytes().size();
+      size_ -= taken.bytes().size();
+      use(std::move(taken));
+    }
+    return size;
+  }
+
+  [[nodiscard]] bool empty() const { return slices_.empty(); }
+  [[nodiscard]] Bytes size() const { return size_; }
+  [[nodiscard]] const std::deque<Slice>& slices() const { return slices_; }
+
+ private:
+  std::deque<Slice> slices_;
+  Bytes size_ = 0;
+};
 
 /// The records on their way through one connection. It settles them when the peer's kernel has
 /// acknowledged them, or where the system does not tell that, when they are written.
 class TcpStream {
  public:
-  /// Returns what has to be sent first on a connection that would otherwise open with these bytes.
-  using Prefix = std::string_view (*)(std::string_view first_bytes);
-
-  TcpStream(int socket, Queue& queue, Prefix prefix)
+  TcpStream(int socket, Queue& queue, TcpSettings::Prefix prefix)
       : socket_(socket), queue_(queue), prefix_(prefix) {}
 
   /// Takes records from the queue. Returns whether it had any.
@@ -48,7 +78,7 @@ class TcpStream {
 
   int socket_;
   Queue& queue_;
-  Prefix prefix_;  // until the first write
+  TcpSettings::Prefix prefix_;  // until the first write
   SliceList unacknowledged_;
   SliceList unwritten_;
   Bytes torn_ = 0;  // the part of its first record that has been written

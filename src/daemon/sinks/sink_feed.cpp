@@ -1,4 +1,4 @@
-#include "daemon/sink_feed.hpp"
+#include "daemon/sinks/sink_feed.hpp"
 
 #include <algorithm>
 #include <utility>

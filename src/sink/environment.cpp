@@ -1,9 +1,13 @@
-#include "sink/otlp_environment.hpp"
+#include "sink/environment.hpp"
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/trim.hpp>
+#include <cstdlib>
+
+#include "base/text.hpp"
+#include "metric/name.hpp"
 #include "sink/url.hpp"
-#include "sink/variables.hpp"
 
 namespace fifomux {
 namespace {
@@ -51,6 +55,29 @@ std::string url_of_endpoint(const Variable& endpoint) {
 
 }  // namespace
 
+std::string value_of_variable(const std::string& variable) {
+  const char* value = std::getenv(variable.c_str());
+  return value != nullptr ? boost::trim_copy(std::string(value)) : "";
+}
+
+std::vector<Tag> pairs_in_variable(const std::string& variable) {
+  const std::string text = value_of_variable(variable);
+  std::vector<Tag> pairs;
+  for (std::string_view list = text; !list.empty();) {
+    const std::string pair = boost::trim_copy(std::string(take_until(list, ',')));
+    if (pair.empty()) continue;
+    const std::size_t equals = pair.find('=');
+    if (equals == 0 || equals == std::string::npos) throw malformed_pairs(variable);
+    pairs.push_back({boost::trim_copy(pair.substr(0, equals)),
+                     percent_decoded(boost::trim_copy(pair.substr(equals + 1)))});
+  }
+  return pairs;
+}
+
+SettingError malformed_pairs(const std::string& variable) {
+  return SettingError{variable + " must hold NAME=VALUE, with commas between several"};
+}
+
 Compression parse_otlp_compression(std::string_view text) {
   if (text != "gzip" && text != "none") {
     throw SettingError(fmt::format("\"{}\" is not a kind of compression; give gzip or none", text));
@@ -68,11 +95,10 @@ OtlpResource otlp_resource() {
   return resource;
 }
 
-void follow_otlp_environment(HttpSettings& http, Credentials& credentials) {
+void follow_otlp_environment(HttpSettings& http) {
   http.url = "http://localhost:4318/v1/metrics";
   http.timeout = std::chrono::seconds(10);
-  HttpClient::Settings& client = http.client;
-  client.compression = Compression::kNone;
+  http.compression = Compression::kNone;
   use_variable("PROTOCOL", [](const Variable& each) {
     if (each.value != "http/protobuf") throw SettingError("fifomux speaks only http/protobuf");
   });
@@ -80,13 +106,14 @@ void follow_otlp_environment(HttpSettings& http, Credentials& credentials) {
   use_variable("TIMEOUT",
                [&](const Variable& each) { http.timeout = Duration(parse_positive(each.value)); });
   use_variable("COMPRESSION", [&](const Variable& each) {
-    client.compression = parse_otlp_compression(each.value);
+    http.compression = parse_otlp_compression(each.value);
   });
-  use_variable("CERTIFICATE", [&](const Variable& each) { client.ca_file = each.value; });
+  use_variable("CERTIFICATE", [&](const Variable& each) { http.ca_file = each.value; });
   use_variable("CLIENT_CERTIFICATE",
-               [&](const Variable& each) { client.certificate_file = each.value; });
-  use_variable("CLIENT_KEY", [&](const Variable& each) { client.key_file = each.value; });
-  use_variable("HEADERS", [&](const Variable& each) { credentials.headers_variable = each.name; });
+               [&](const Variable& each) { http.certificate_file = each.value; });
+  use_variable("CLIENT_KEY", [&](const Variable& each) { http.key_file = each.value; });
+  use_variable("HEADERS",
+               [&](const Variable& each) { http.credentials.headers_variable = each.name; });
 }
 
 }  // namespace fifomux
