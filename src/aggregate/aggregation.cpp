@@ -2,7 +2,16 @@
 
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
+#include <boost/container/static_vector.hpp>
+#include <cstdint>
+#include <string>
 #include <utility>
+
+#include "aggregate/series/key_shape.hpp"
+#include "aggregate/settings.hpp"
+#include "metric/key.hpp"
+#include "metric/point.hpp"
+#include "metric/warning.hpp"
 
 namespace fifomux {
 namespace {
@@ -28,35 +37,30 @@ void pass_over_absent(std::span<Place> places, const Values& values) {
   });
 }
 
-std::shared_ptr<Catalog> catalog_of(const AggregateContext& context, const std::string& name,
-                                    const Table* table) {
-  const Naming naming = context.settings.naming(name);
-  return std::make_shared<Catalog>(context, name, naming,
-                                   KeyShape(context.key_tags(table), naming));
+std::shared_ptr<Catalog> catalog_of(const AggregateContext& context, const Description& printed) {
+  const Naming naming = context.settings.naming(printed.name);
+  return std::make_shared<Catalog>(context, printed.name, naming,
+                                   KeyShape(context.settings.describe(printed), naming.rewrites));
 }
 
 }  // namespace
 
-Aggregation::Aggregation(AggregateContext& context, const std::string& name, const Table* table,
-                         std::list<Ratio>& ratios)
+Aggregation::Aggregation(AggregateContext& context, Description printed, std::list<Ratio>& ratios)
     : context_(context),
-      table_id_(table != nullptr ? std::optional(table->id) : std::nullopt),
-      header_tags_(table != nullptr ? table->key_tags : std::nullopt),
-      sums_(context, catalog_of(context, name, table), context.settings.arithmetic(name).top),
+      printed_(std::move(printed)),
+      by_rules_(context.settings.naming(printed_.name).columns.value_or(Description()).values),
+      sums_(context, catalog_of(context, printed_), context.settings.arithmetic(printed_.name).top),
       catalog_(sums_.catalog()),
-      differences_(context, catalog_) {
-  if (const auto columns = context.settings.naming(name).columns) {
-    value_names_.assign(columns->values.begin(), columns->values.end());
-  }
+      differences_(catalog_.table, Differences::Totals::kSupposed) {
   for (Ratio& ratio : ratios) {
-    if (const auto side = ratio.side_of(name)) ratios_.push_back({&ratio, *side});
+    if (const auto side = ratio.side_of(printed_.name)) ratios_.push_back({&ratio, *side});
   }
   sums_.add_measure(make_measure({}, Measure::Type::kNumber, {}));
   catalog_.measures[kUnnamedValue].is_operand = !ratios_.empty();
 }
 
 /// `row` has the names of all the values that came with this one.
-Measure Aggregation::make_measure(ValueName name, Measure::Type type,
+Measure Aggregation::make_measure(const ValueName& name, Measure::Type type,
                                   std::span<const ValueName> row) const {
   using Kind = Statistic::Kind;
   const WindowSettings& settings = context_.settings;
@@ -87,7 +91,8 @@ Measure Aggregation::make_measure(ValueName name, Measure::Type type,
   return measure;
 }
 
-std::optional<MeasureId> Aggregation::known_measure(ValueName name, Measure::Type type) const {
+std::optional<MeasureId> Aggregation::known_measure(const ValueName& name,
+                                                    Measure::Type type) const {
   const auto& measures = catalog_.measures;
   const auto found = std::ranges::find_if(measures, [&](const Measure& each) {
     return each.type == type && each.name == name.text && each.is_level == name.is_level() &&
@@ -98,22 +103,22 @@ std::optional<MeasureId> Aggregation::known_measure(ValueName name, Measure::Typ
 }
 
 MeasureId Aggregation::add_measure(const Source& source) {
-  const auto row = views_of(source.row);
-  return sums_.add_measure(make_measure(source.name.view(), source.type, {row.data(), row.size()}));
+  return sums_.add_measure(
+      make_measure(source.name, source.type, {source.row.data(), source.row.size()}));
 }
 
 /// Nothing if its values are not needed, or there is no room for another measure.
-std::optional<MeasureId> Aggregation::find_measure(ValueName name, Measure::Type type,
+std::optional<MeasureId> Aggregation::find_measure(const ValueName& name, Measure::Type type,
                                                    std::span<const ValueName> row) {
   const auto& measures = catalog_.measures;
   const auto known = known_measure(name, type);
   if (!known && measures.size() == kMostMeasures) {
-    context_.receiver.warn(Warning::kOverAggregations, 1);
+    context_.warn(Warning::kOverAggregations, 1);
     return std::nullopt;
   }
   if (!known) {
-    sources_.push_back({StoredValueName::of(name), type});
-    if (name.kind == ValueName::Kind::kMean) sources_.back().row = copies_of(row);
+    sources_.push_back({name, type});
+    if (name.kind == ValueName::Kind::kMean) sources_.back().row.assign(row.begin(), row.end());
   }
   const MeasureId id = known ? *known : add_measure(sources_.back());
   return measures[id].is_needed() ? std::optional(id) : std::nullopt;
@@ -121,6 +126,7 @@ std::optional<MeasureId> Aggregation::find_measure(ValueName name, Measure::Type
 
 bool Aggregation::open_block() {
   if (!sums_.open_block()) return false;
+  context_.keys_lost |= differences_.has_lost_key();
   differences_.begin_block();
   for (const auto& [ratio, side] : ratios_) ratio->open_block(side);
   return true;
@@ -129,7 +135,7 @@ bool Aggregation::open_block() {
 bool Aggregation::can_keep_total(Place place) {
   // If it was memory that was short, the row has been counted as lost already.
   if (place.key == kNoSeries && !context_.is_short_of_memory()) {
-    context_.receiver.warn(Warning::kOverKeys, 1);
+    context_.warn(Warning::kOverKeys, 1);
   }
   return place.key != kNoSeries;
 }
@@ -164,42 +170,35 @@ void Aggregation::keep_running_totals(std::span<Place> places, const Values& val
         if (measure == nullptr || places[at].series == kNoSeries) continue;
         const Place place = std::exchange(places[at], Place::none());
         if (!can_keep_total(place)) continue;
-        differences_.add(place.key, measure->is_mean ? Number() : Number(each[at]));
+        differences_.number_of(place.key) += measure->is_mean ? Number() : Number(each[at]);
       }
     }
   });
 }
 
-/// Renames a row's values by the `columns` of its rule, if that lists as many values as the row
-/// has.
-ValueNames Aggregation::names_by_rule(std::span<const ValueName> printed) const {
-  ValueNames names(printed.begin(), printed.end());
-  if (names.size() != value_names_.size()) return names;
-  for (std::size_t index = 0; index < names.size(); ++index) {
-    const StoredValueName& given = value_names_[index];
-    // Those of bpftrace's stats() have meanings of their own.
-    if (names[index].kind != ValueName::Kind::kAmount && !names[index].is_level()) continue;
-    if (!given.text.empty()) names[index].text = given.text;
-    if (given.kind == ValueName::Kind::kLevel) names[index].kind = given.kind;
-  }
-  return names;
+/// The result is those of `printed`, or else is made in `room`.
+const ValueNames& Aggregation::values_of(const Description& printed, ValueNames& room) const {
+  if (by_rules_.empty()) return printed.values;
+  Description described{.values = printed.values};
+  described.override_with({.values = by_rules_});
+  return room = std::move(described.values);
 }
 
-void Aggregation::add(const RowBatch& printed) {
-  const ValueNames names = names_by_rule(printed.names);
-  RowBatch rows = printed;
-  rows.names = {names.data(), names.size()};
+void Aggregation::add(const Description& printed, const RowBatch& rows) {
+  ValueNames room;
+  const std::span names(values_of(printed, room).data(), rows.width);
   // If the quota may run out, add row by row. Its own series and those of its ratios then get room
   // in the order of the text, wherever the batch happens to end.
-  const std::size_t most_new = rows.size() * (rows.names.size() + ratios_.size());
-  if (ratios_.empty() || context_.quota().allows({most_new, most_new})) return add_batch(rows);
-  for (std::size_t row = 0; row < rows.size(); ++row) add_batch(rows.slice(row, 1));
+  const std::size_t most_new = rows.size() * (rows.width + ratios_.size());
+  if (ratios_.empty() || context_.quota().allows({most_new, most_new}))
+    return add_batch(names, rows);
+  for (std::size_t row = 0; row < rows.size(); ++row) add_batch(names, rows.slice(row, 1));
 }
 
-void Aggregation::add_batch(const RowBatch& rows) {
+void Aggregation::add_batch(std::span<const ValueName> names, const RowBatch& rows) {
   boost::container::small_vector<std::optional<MeasureId>, 4> measures;
-  for (const ValueName name : rows.names) {
-    measures.push_back(find_measure(name, Measure::type_of(name), rows.names));
+  for (const ValueName& name : names) {
+    measures.push_back(find_measure(name, Measure::type_of(name), names));
   }
   if (growth_.is_watching() && measures.size() == 1 && measures[0] == kUnnamedValue &&
       !catalog_.measures[kUnnamedValue].cumulative) {
@@ -216,19 +215,23 @@ void Aggregation::add_batch(const RowBatch& rows) {
   if (has_running_totals()) {
     keep_running_totals(places, rows.values, {measures.data(), measures.size()});
   }
-  count(places, rows.values, rows.names);
+  count(places, rows.values, names);
 }
 
-void Aggregation::add(const HashedKey& key, ValueName name, const Histogram& histogram) {
+void Aggregation::add(const Description& printed, const HashedKey& key,
+                      const Histogram& histogram) {
+  ValueNames room;
   const Place place =
-      sums_.place(key, find_measure(names_by_rule({&name, 1})[0], Measure::Type::kHistogram, {}));
+      sums_.place(key, find_measure(values_of(printed, room)[0], Measure::Type::kHistogram, {}));
   if (place.series == kNoSeries) return;
   const Measure& measure = catalog_.measure_of(place.series);
   if (!measure.cumulative) {
     if (growth_.is_watching()) growth_.see(key.hash, Number(histogram.count()));
     count(place, histogram);
   } else if (can_keep_total(place)) {
-    differences_.add(place.key, histogram);
+    Histogram& total = differences_.histogram_of(place.key);
+    total.buckets().size() > context_.settings.max_buckets ? context_.warn(Warning::kOverBuckets, 1)
+                                                           : total.add(histogram);
   }
 }
 
@@ -276,27 +279,52 @@ void Aggregation::consider_events(const RowBatch& rows,
                      quantity.statistic.kind == Statistic::Kind::kPercentile);
            });
   };
-  if (!events_ && !header_tags_ && std::ranges::any_of(measures, is_max_or_percentile)) {
+  if (!events_ && !printed_.labels && std::ranges::any_of(measures, is_max_or_percentile)) {
     events_ = std::make_unique<EventsHint>();
   }
-  if (events_ && events_->see(rows.keys)) context_.receiver.warn(Warning::kLooksLikeEvents, 1);
+  if (events_ && events_->see(rows.keys)) context_.warn(Warning::kLooksLikeEvents, 1);
 }
 
 void Aggregation::consider_growth() {
-  const auto adds_up = [](const Quantity& quantity) {
-    return quantity.of_histogram || quantity.statistic.kind == Statistic::Kind::kSum ||
-           quantity.statistic.kind == Statistic::Kind::kRate;
+  const auto is_of_counts = [](const Quantity& each) {
+    return each.of_histogram || each.adds_up();
   };
-  if (growth_.end_block() && std::ranges::any_of(catalog_.measures.back().quantities, adds_up)) {
-    context_.receiver.warn(Warning::kLooksCumulative, 1);
+  if (growth_.end_block() &&
+      std::ranges::any_of(catalog_.measures.back().quantities, is_of_counts)) {
+    context_.warn(Warning::kLooksCumulative, 1);
   }
+}
+
+void Aggregation::count_growth() {
+  boost::container::static_vector<Place, RowBatch::kUsualLimit> places;
+  ValueList growths;
+  const auto count_batch = [&] {
+    if (!places.empty()) count({places.data(), places.size()}, growths.view());
+    places.clear();
+    growths.clear();
+  };
+  const bool follows_whole_block = differences_.blocks() > (context_.first_block_whole ? 1 : 2);
+  const std::size_t falls = differences_.take(
+      follows_whole_block && !context_.keys_lost,
+      [this](SeriesId key) { return catalog_.measure_of(key).is_histogram(); },
+      [&]<typename Amount>(SeriesId key, const Amount& growth) {
+        const Place place{key, catalog_.table[key].target};
+        if constexpr (std::is_same_v<Amount, Histogram>) {
+          count_batch();
+          count(place, growth);
+        } else {
+          places.push_back(place);
+          growths.add(growth);
+          if (places.size() == places.capacity()) count_batch();
+        }
+      });
+  count_batch();
+  if (falls > 0) context_.warn(Warning::kFall, falls);
 }
 
 void Aggregation::pause_block() {
   if (!sums_.is_reading()) return;
-  differences_.take(
-      [this](std::span<const Place> places, const Values& growth) { count(places, growth); },
-      [this](Place place, const Histogram& growth) { count(place, growth); });
+  if (differences_.has_pending()) count_growth();
   if (sums_.block() == Accumulator::Block::kOpen) consider_growth();
   sums_.pause_block();
 }
@@ -307,8 +335,9 @@ void Aggregation::end_block() {
   if (events_) events_->end_block();
 }
 
-bool Aggregation::has_series_of(const RowBatch& rows) const {
-  return std::ranges::any_of(names_by_rule(rows.names), [&](ValueName name) {
+bool Aggregation::has_series_of(const Description& printed, const RowBatch& rows) const {
+  ValueNames room;
+  return std::ranges::any_of(values_of(printed, room), [&](const ValueName& name) {
     const auto measure = known_measure(name, Measure::type_of(name));
     return measure && std::ranges::any_of(rows.keys, [&](const HashedKey& key) {
              return sums_.has_series(key.key, *measure);
@@ -316,19 +345,15 @@ bool Aggregation::has_series_of(const RowBatch& rows) const {
   });
 }
 
-bool Aggregation::has_series_of(const HashedKey& key, ValueName name,
+bool Aggregation::has_series_of(const Description& printed, const HashedKey& key,
                                 const Histogram& /*histogram*/) const {
-  const auto measure = known_measure(names_by_rule({&name, 1})[0], Measure::Type::kHistogram);
+  ValueNames room;
+  const auto measure = known_measure(values_of(printed, room)[0], Measure::Type::kHistogram);
   return measure && sums_.has_series(key.key, *measure);
 }
 
 bool Aggregation::has_running_totals() const {
   return std::ranges::any_of(catalog_.measures, &Measure::cumulative);
-}
-
-std::optional<Table> Aggregation::table() const {
-  if (!table_id_) return std::nullopt;
-  return Table{.id = *table_id_, .key_tags = header_tags_};
 }
 
 void Aggregation::persist(Archive& archive) {

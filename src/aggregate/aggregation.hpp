@@ -4,14 +4,22 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "aggregate/accumulator.hpp"
-#include "aggregate/differences.hpp"
-#include "aggregate/events_hint.hpp"
-#include "aggregate/growth_hint.hpp"
+#include "aggregate/context.hpp"
+#include "aggregate/hints.hpp"
 #include "aggregate/ratio.hpp"
+#include "aggregate/series/catalog.hpp"
+#include "aggregate/series/differences.hpp"
+#include "aggregate/series/measure.hpp"
+#include "aggregate/series/series_table.hpp"
+#include "aggregate/window/accumulator.hpp"
+#include "base/archive.hpp"
+#include "base/number.hpp"
+#include "base/units.hpp"
+#include "metric/blocks.hpp"
+#include "metric/description.hpp"
+#include "metric/histogram.hpp"
 
 namespace fifomux {
 
@@ -19,40 +27,32 @@ namespace fifomux {
 /// sums, by way of differences if it is a running total, and to the ratios that it is a side of.
 class Aggregation {
  public:
-  Aggregation(AggregateContext& context, const std::string& name, const Table* table,
-              std::list<Ratio>& ratios);
+  /// Of `printed` it takes the name, the table and the labels.
+  Aggregation(AggregateContext& context, Description printed, std::list<Ratio>& ratios);
 
   /// Opens a block, unless one is open or paused. Returns whether it did.
   bool open_block();
-  void add(const RowBatch& printed);
-  void add(const HashedKey& key, ValueName name, const Histogram& histogram);
+  void add(const Description& printed, const RowBatch& rows);
+  void add(const Description& printed, const HashedKey& key, const Histogram& histogram);
   void pause_block();
   void end_block();
   void close_window(Timestamp time) { sums_.close_window(time, sweep()); }
   void cut_window(Timestamp time) { sums_.cut_window(time, sweep()); }
 
   /// Whether it has a series that these arguments of add() would add to.
-  [[nodiscard]] bool has_series_of(const RowBatch& rows) const;
-  [[nodiscard]] bool has_series_of(const HashedKey& key, ValueName name,
+  [[nodiscard]] bool has_series_of(const Description& printed, const RowBatch& rows) const;
+  [[nodiscard]] bool has_series_of(const Description& printed, const HashedKey& key,
                                    const Histogram& histogram) const;
-  /// The id of its Table, if it has one.
-  [[nodiscard]] std::optional<std::uint64_t> table_id() const { return table_id_; }
-  [[nodiscard]] bool is_of(const Table* table) const {
-    return table != nullptr ? table_id_ == table->id : !table_id_;
-  }
-  /// As its header or the input's columns give them, before any rule is applied.
-  [[nodiscard]] const std::vector<std::string>& key_tags() const {
-    return header_tags_ ? *header_tags_ : context_.settings.key_tags;
-  }
+
+  /// What it was made from, before any setting was applied.
+  [[nodiscard]] const Description& printed() const { return printed_; }
   [[nodiscard]] bool has_same_columns_as(const Aggregation& other) const {
-    return catalog_.shape() == other.catalog_.shape() && value_names_ == other.value_names_;
+    return catalog_.shape() == other.catalog_.shape() && by_rules_ == other.by_rules_;
   }
   [[nodiscard]] bool has_running_totals() const;
   [[nodiscard]] Accumulator& sums() { return sums_; }
   [[nodiscard]] const Accumulator& sums() const { return sums_; }
 
-  /// As much of its Table as the constructor needs.
-  [[nodiscard]] std::optional<Table> table() const;
   /// All that the constructor does not set. Measures are made again on loading, so that they follow
   /// the new settings.
   void persist(Archive& archive);
@@ -67,22 +67,24 @@ class Aggregation {
   struct Source {
     void persist(auto& archive) { archive(name, type, row); }
 
-    StoredValueName name;
+    ValueName name;
     Measure::Type type;
-    StoredValueNames row;
+    ValueNames row;
   };
 
-  [[nodiscard]] ValueNames names_by_rule(std::span<const ValueName> printed) const;
+  [[nodiscard]] const ValueNames& values_of(const Description& printed, ValueNames& room) const;
   MeasureId add_measure(const Source& source);
   [[nodiscard]] Accumulator::Sweep sweep() const {
     return differences_.has_pending() ? Accumulator::Sweep::kNo : Accumulator::Sweep::kYes;
   }
-  [[nodiscard]] std::optional<MeasureId> known_measure(ValueName name, Measure::Type type) const;
-  std::optional<MeasureId> find_measure(ValueName name, Measure::Type type,
+  [[nodiscard]] std::optional<MeasureId> known_measure(const ValueName& name,
+                                                       Measure::Type type) const;
+  std::optional<MeasureId> find_measure(const ValueName& name, Measure::Type type,
                                         std::span<const ValueName> row);
-  [[nodiscard]] Measure make_measure(ValueName name, Measure::Type type,
+  [[nodiscard]] Measure make_measure(const ValueName& name, Measure::Type type,
                                      std::span<const ValueName> row) const;
-  void add_batch(const RowBatch& rows);
+  void add_batch(std::span<const ValueName> names, const RowBatch& rows);
+  void count_growth();
   void keep_running_totals(std::span<Place> places, const Values& values,
                            std::span<const std::optional<MeasureId>> measures);
   bool can_keep_total(Place place);
@@ -95,9 +97,8 @@ class Aggregation {
   void consider_growth();
 
   AggregateContext& context_;
-  std::optional<std::uint64_t> table_id_;
-  std::optional<std::vector<std::string>> header_tags_;  // as in its Table
-  std::vector<StoredValueName> value_names_;             // from its rule's `columns`
+  Description printed_;
+  ValueNames by_rules_;  // what the `columns` of its rule say of its values
   Accumulator sums_;
   Catalog& catalog_;
   std::vector<Source> sources_;  // of all measures but the first

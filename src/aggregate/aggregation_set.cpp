@@ -1,18 +1,15 @@
 #include "aggregate/aggregation_set.hpp"
 
 #include <algorithm>
-#include <chrono>
-#include <cstddef>
 #include <vector>
 
-#include "aggregate/stored_entries.hpp"
+#include "aggregate/settings.hpp"
+#include "aggregate/window/accumulator.hpp"
 #include "metric/name.hpp"
 
 namespace fifomux {
 namespace {
 
-// An aggregation that has been silent this long gives up its series, even if room is not short.
-constexpr std::chrono::hours kIdleAfter{1};
 constexpr std::chrono::minutes kIdleCheckEvery{5};
 
 std::string legal_name_of(std::string_view text) {
@@ -21,7 +18,7 @@ std::string legal_name_of(std::string_view text) {
   return name;
 }
 
-bool is_idle(const Accumulator& sums, Instant now) {
+bool is_idle(const Accumulator& sums, PrintedTime now) {
   return !sums.has_open_window() && now - sums.last_block() >= kIdleAfter;
 }
 
@@ -31,29 +28,32 @@ AggregationSet::AggregationSet(AggregateContext& context) : context_(context) {
   for (const RatioRule& rule : context.settings.ratios) ratios_.emplace_back(context, rule);
 }
 
-Aggregation* AggregationSet::find(std::string_view name, const Table* table) {
+Aggregation* AggregationSet::find(std::string_view name, const Description& description) {
+  const auto is_of_table = [id = description.table_id()](const Aggregation& each) {
+    return each.printed().table_id() == id;
+  };
   // Most inputs have only one.
   if (!aggregations_.empty() && aggregations_.front().sums().name() == name &&
-      aggregations_.front().is_of(table)) {
+      is_of_table(aggregations_.front())) {
     return &aggregations_.front();
   }
   const auto find_as = [&](std::string_view spelling) -> Aggregation* {
     const auto [first, end] = by_name_.equal_range(spelling);
     const auto found =
-        std::find_if(first, end, [&](auto& entry) { return entry.second->is_of(table); });
+        std::find_if(first, end, [&](auto& entry) { return is_of_table(*entry.second); });
     return found == end ? nullptr : found->second;
   };
   Aggregation* found = find_as(name);
   return found != nullptr ? found : find_as(legal_name_of(name));
 }
 
-Aggregation& AggregationSet::make(std::string_view name, const Table* table) {
-  return make_as(legal_name_of(name), table);
+Aggregation& AggregationSet::make(std::string_view name, const Description& description) {
+  return make_as({legal_name_of(name), description.table, description.labels});
 }
 
-Aggregation& AggregationSet::make_as(const std::string& legal_name, const Table* table) {
-  Aggregation& made = aggregations_.emplace_back(context_, legal_name, table, ratios_);
-  by_name_.emplace(legal_name, &made);
+Aggregation& AggregationSet::make_as(Description description) {
+  Aggregation& made = aggregations_.emplace_back(context_, std::move(description), ratios_);
+  by_name_.emplace(made.printed().name, &made);
   return made;
 }
 
@@ -69,7 +69,7 @@ void AggregationSet::remove(const Aggregation& aggregation) {
 }
 
 Aggregation* AggregationSet::find_idle() {
-  const Instant now = context_.now.steady;
+  const PrintedTime now = context_.now.time;
   // The search is long, and would otherwise be made for every row that finds no room.
   if (none_idle_at_ == now) return nullptr;
   Aggregation& oldest = *std::ranges::min_element(
@@ -105,21 +105,21 @@ void AggregationSet::make_room_for(Aggregation& aggregation) {
   if (!is_short) return;
   for (Aggregation& other : aggregations_) {
     if (other.sums().should_make_room_for(aggregation.sums(), other.has_running_totals())) {
-      other.cut_window(context_.this_second());
+      other.cut_window(context_.now.second());
       other.sums().release_series();
     }
   }
   for (Ratio& ratio : ratios_) {
     if (!ratio.sums().should_make_room_for(aggregation.sums(), false)) continue;
     ratio.end_tick();
-    ratio.sums().cut_window(context_.this_second());
+    ratio.sums().cut_window(context_.now.second());
     ratio.sums().release_series();
   }
 }
 
-void AggregationSet::release_idle_series() {
-  const Instant now = context_.now.steady;
-  if (now < next_idle_check_) return;
+void AggregationSet::release_idle_series(PrintedTime now) {
+  // The tracer's own times can go back.
+  if (now < next_idle_check_ && next_idle_check_ - now <= kIdleCheckEvery) return;
   next_idle_check_ = now + kIdleCheckEvery;
   const auto release_if_idle = [=](Accumulator& sums) {
     if (is_idle(sums, now)) sums.release_series();
@@ -148,7 +148,7 @@ void AggregationSet::end_blocks() {
   in_block_.clear();
 }
 
-void AggregationSet::end_tick() {
+void AggregationSet::end_ratios() {
   for (Ratio& ratio : ratios_) ratio.end_tick();
 }
 
@@ -168,23 +168,22 @@ bool AggregationSet::has_open_window() const {
 }
 
 void AggregationSet::persist(Archive& archive) {
-  archive(next_idle_check_);
-  for (Ratio& ratio : ratios_) archive(ratio);
-
   std::vector<Aggregation*> in_order;
-  std::vector<StoredName> names;
+  std::vector<Description> descriptions;
   std::vector<std::size_t> in_block;
   for (Aggregation& each : aggregations_) {
     in_order.push_back(&each);
-    names.push_back({each.sums().name(), each.table()});
+    descriptions.push_back(each.printed());
   }
   for (Aggregation* each : in_block_) {
     in_block.push_back(
         static_cast<std::size_t>(std::ranges::find(in_order, each) - in_order.begin()));
   }
-  archive(names, in_block);
+  archive(next_idle_check_);
+  for (Ratio& ratio : ratios_) archive(ratio);
+  archive(descriptions, in_block);
   if (archive.is_loading()) {
-    for (const StoredName& name : names) in_order.push_back(&make_as(name.text, name.view().table));
+    for (Description& each : descriptions) in_order.push_back(&make_as(std::move(each)));
     for (const std::size_t index : in_block) in_block_.push_back(in_order.at(index));
   }
   for (Aggregation* each : in_order) archive(*each);

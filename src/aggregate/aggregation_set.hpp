@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/container/small_vector.hpp>
+#include <chrono>
 #include <functional>
 #include <list>
 #include <map>
@@ -12,8 +13,14 @@
 #include "aggregate/context.hpp"
 #include "aggregate/ratio.hpp"
 #include "base/archive.hpp"
+#include "base/units.hpp"
+#include "metric/description.hpp"
+#include "metric/tick.hpp"
 
 namespace fifomux {
+
+/// An aggregation that has been silent this long gives up its series, even if room is not short.
+inline constexpr std::chrono::hours kIdleAfter{1};
 
 /// Owns the aggregations and the ratios of one input, and knows which have a block open. They share
 /// the input's quota, so it also takes series back from those that have fallen silent.
@@ -25,9 +32,9 @@ class AggregationSet {
 
   /// In the order in which they first came.
   [[nodiscard]] const std::list<Aggregation>& all() const { return aggregations_; }
-  /// These two take the name as the tracer printed it. `table` may be null.
-  [[nodiscard]] Aggregation* find(std::string_view name, const Table* table);
-  Aggregation& make(std::string_view name, const Table* table);
+  /// These two take the name as the tracer printed it, in place of the description's.
+  [[nodiscard]] Aggregation* find(std::string_view name, const Description& description);
+  Aggregation& make(std::string_view name, const Description& description);
   /// One that has been silent for long enough to be removed, or null.
   Aggregation* find_idle();
   /// Also tells the sinks that its series are gone.
@@ -39,12 +46,12 @@ class AggregationSet {
   void open_block(Aggregation& aggregation);
   void pause_blocks();
   void end_blocks();
-  void end_tick();
+  void end_ratios();
 
   void close_windows(Timestamp time);
   void cut_windows(Timestamp time);
-  /// Now and then, frees the series of those that have long been silent.
-  void release_idle_series();
+  /// Now and then, frees the series of those that have long been silent by `now`.
+  void release_idle_series(PrintedTime now);
 
   /// Calls `call` with the accumulator of each aggregation, and then of each ratio.
   template <typename Call>
@@ -52,16 +59,14 @@ class AggregationSet {
     for (Aggregation& aggregation : aggregations_) call(aggregation.sums());
     for (Ratio& ratio : ratios_) call(ratio.sums());
   }
-  template <typename Call>
-  void for_each_aggregation(Call call) {
-    for (Aggregation& aggregation : aggregations_) call(aggregation);
-  }
 
   [[nodiscard]] bool has_open_window() const;
   void persist(Archive& archive);
 
  private:
-  Aggregation& make_as(const std::string& legal_name, const Table* table);
+  friend Release2;
+
+  Aggregation& make_as(Description description);
   void remove(const Aggregation& aggregation);
   void make_room_for(Aggregation& aggregation);
 
@@ -70,8 +75,8 @@ class AggregationSet {
   std::list<Aggregation> aggregations_;
   std::multimap<std::string, Aggregation*, std::less<>> by_name_;  // tables can share a name
   boost::container::small_vector<Aggregation*, 1> in_block_;
-  Instant next_idle_check_;
-  std::optional<Instant> none_idle_at_;  // when find_idle() last found none
+  PrintedTime next_idle_check_;
+  std::optional<PrintedTime> none_idle_at_;  // when find_idle() last found none
 };
 
 }  // namespace fifomux

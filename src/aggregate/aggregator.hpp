@@ -1,104 +1,111 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
+#include <list>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "aggregate/aggregation.hpp"
 #include "aggregate/aggregation_set.hpp"
-#include "aggregate/block_router.hpp"
 #include "aggregate/context.hpp"
-#include "aggregate/window_timer.hpp"
+#include "aggregate/settings.hpp"
 #include "base/archive.hpp"
+#include "base/units.hpp"
 #include "metric/blocks.hpp"
+#include "metric/description.hpp"
+#include "metric/histogram.hpp"
+#include "metric/point.hpp"
+#include "metric/quota.hpp"
+#include "metric/tick.hpp"
+#include "timing/stamps.hpp"
 
 namespace fifomux {
 
-/// Turns one input's blocks into closed windows. It has no clock: it is told the time.
+/// Turns one input's blocks into closed windows. It gives each entry to its aggregation, and ends
+/// the windows when its Stamps call for that. Windows of chunks are closed by their Accumulator.
 ///
-/// It only joins three parts. BlockRouter gives each entry to its aggregation, AggregationSet owns
-/// those, and WindowTimer ends their windows on time.
-class Aggregator final : public BlockReceiver {
+/// Tables share a name until one has a series that another has had. From then on that one goes by
+/// its own name.
+class Aggregator final : public TickReceiver {
  public:
-  /// `settings` must outlive it.
-  Aggregator(const WindowSettings& settings, Origin origin, WindowReceiver& receiver, Quota quota);
+  /// `settings`, `now` and `receiver` must outlive it.
+  Aggregator(const WindowSettings& settings, Origin origin, const Tick& now,
+             WindowReceiver& receiver, Audience audience, Quota quota);
 
-  /// Sets the time at which the next rows arrive, and sends the windows that are due. See Arrivals
-  /// for `uncertainty`.
-  void advance(Moment now, Duration uncertainty = {}) { timer_.advance(now, uncertainty); }
-  [[nodiscard]] Moment time() const { return context_.now; }
-  /// How far that time is behind the daemon's own clock, by which the sinks expire gauges.
-  void set_lag(Duration lag) { context_.lag = lag; }
-  /// Rows with an earlier time would belong to a window that has already been sent.
-  [[nodiscard]] WallTime earliest_time() const { return timer_.earliest_time(); }
-  /// The tracer has printed a time. Under `--clock input` that replaces the time of advance().
-  void time_printed(Timestamp time);
-  /// The tracer has stopped printing for now. See Absences::end_printing().
-  void fall_silent(bool was_tracing, Instant last_bytes) {
-    timer_.fall_silent(was_tracing, last_bytes);
+  void add(const Description& description, const RowBatch& rows) override;
+  void add(const Description& description, const HashedKey& key,
+           const Histogram& histogram) override;
+  void pause_blocks() override;
+  void end_blocks() override;
+  void part_blocks() override { aggregations_.end_ratios(); }
+  void miss_rows() override { context_.keys_lost = true; }
+  /// Sends the windows that are due. Call it at deadline(), and now and then in any case, so that
+  /// an input that has fallen silent lets go of its series.
+  void advance() override;
+  void complete_tick() override;
+  void miss_ticks() override;
+
+  [[nodiscard]] Instant deadline(Moment now) const {
+    return context_.stamps.deadline(now, rows_arriving_);
   }
-  /// When advance() next has a window to send. Call that now and then in any case, so that an input
-  /// that has fallen silent lets go of its series.
-  [[nodiscard]] std::optional<WallTime> deadline() const { return timer_.deadline(); }
+  [[nodiscard]] const Stamps& stamps() const { return context_.stamps; }
+
   /// Sends the open windows, cut short. The blocks that are open can go on.
   void cut_windows();
   /// Ends the open blocks, and then cuts the windows.
   void flush();
   [[nodiscard]] bool has_open_window() const {
-    return router_.is_holding() || aggregations_.has_open_window();
+    return !held_.empty() || aggregations_.has_open_window();
   }
-  /// Whether the open windows are the first after a cut, and so end later than they would have.
-  [[nodiscard]] bool is_put_off() const { return timer_.is_just_after_cut() && has_open_window(); }
+
   /// Only a new aggregator can load. Its settings may differ from those of the one that saved,
   /// provided that has_same_series_as() holds between them and no window was open.
-  void persist(Archive& archive) { archive(context_, router_, timer_, aggregations_); }
+  void persist(auto& archive) {
+    archive(context_, named_tables_, held_, held_size_, rows_arriving_, last_time_, aggregations_);
+  }
   /// Lets go of every series, and tells the sinks so.
   void release_series();
-
   /// Takes over from one whose windows were cut. An aggregation whose columns have changed starts
   /// afresh.
   void follow(const Aggregator& earlier);
   /// From now on, sends nothing with a time that a predecessor's windows may have had.
-  void keep_clear_of(const TakenSeconds& taken) { timer_.keep_clear_of(taken); }
-  [[nodiscard]] const TakenSeconds& taken() const { return context_.taken; }
+  void keep_clear_of(const TakenSeconds& taken);
   /// The first block may have begun before we were listening.
   void joined_midway() { context_.first_block_whole = false; }
-  /// Whole ticks have been lost, and no rate may be measured across the gap.
-  void miss_ticks();
+
   /// Fetches into the cache what the next block will most likely need.
   void prefetch() const;
-  [[nodiscard]] std::size_t series_count() const { return context_.quota().used().series; }
-  [[nodiscard]] std::uint64_t block_count() const { return context_.blocks; }
 
+  [[nodiscard]] std::size_t series_count() const { return context_.quota().used().series; }
   /// Whether some aggregation, value or ratio has a name that matches.
   [[nodiscard]] bool has_name(const std::string& glob) const;
   /// Whether a window that is being sent follows an earlier one of its aggregation.
   [[nodiscard]] bool is_past_first_window(const ClosedWindow& window) const;
-  /// A warning for each setting that suits none of the aggregations so far.
-  [[nodiscard]] std::vector<std::string> unsuited_settings() const;
-  /// Whether its block is open, or paused.
-  [[nodiscard]] bool is_in_block(const AggregationName& aggregation) const;
-  /// Whether others have had a block since then, and it has not.
-  [[nodiscard]] bool is_missing_since(const AggregationName& aggregation, Instant time) const;
-
-  void add(const AggregationName& aggregation, const RowBatch& rows) override {
-    router_.add(aggregation, rows);
-  }
-  void add(const AggregationName& aggregation, const HashedKey& key, ValueName name,
-           const Histogram& histogram) override {
-    router_.add(aggregation, key, name, histogram);
-  }
-  void pause_blocks() override;
-  void end_blocks() override;
-  void end_tick() override { aggregations_.end_tick(); }
-  void miss_rows() override { context_.keys_lost = true; }
+  [[nodiscard]] const std::list<Aggregation>& aggregations() const { return aggregations_.all(); }
 
  private:
+  friend Release2;
+
+  [[nodiscard]] std::string_view name_of(const Description& description) const;
+  [[nodiscard]] bool may_collide(const Aggregation& other, const Description& description) const;
+  bool must_hold(const Description& description);
+  void release_held();
+  void add_now(const Description& description, const RowBatch& rows);
+  void add_now(const Description& description, const HashedKey& key, const Histogram& histogram);
+  Aggregation* open(const Description& description, std::size_t rows);
+  Aggregation* find_or_make(const Description& description, std::size_t rows);
+  void close_windows(std::optional<Timestamp> end_of_interval);
+
   AggregateContext context_;
   AggregationSet aggregations_{context_};
-  WindowTimer timer_{context_, aggregations_};
-  BlockRouter router_{context_, aggregations_, timer_};
+  std::set<std::uint64_t> named_tables_;  // the ids of those that go by their own names
+  std::vector<StoredEntries> held_;       // of one table, until its name is decided
+  std::size_t held_size_ = 0;
+  bool rows_arriving_ = false;  // some block is neither ended nor paused
+  PrintedTime last_time_;       // at the last advance()
 };
 
 }  // namespace fifomux

@@ -1,41 +1,49 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
+#include <string_view>
 
 #include "aggregate/settings.hpp"
-#include "aggregate/taken_seconds.hpp"
-#include "aggregate/window_receiver.hpp"
-#include "metric/blocks.hpp"
+#include "base/memory.hpp"
 #include "metric/point.hpp"
+#include "metric/quota.hpp"
+#include "metric/tick.hpp"
+#include "metric/warning.hpp"
+#include "timing/stamps.hpp"
 
 namespace fifomux {
+
+/// Takes all that comes out of an aggregator.
+class WindowReceiver {
+ public:
+  virtual ~WindowReceiver() = default;
+
+  virtual void send(std::shared_ptr<const ClosedWindow> window, Audience audience) = 0;
+  virtual void warn(Warning warning, std::uint64_t count) = 0;
+  /// A table has collided with another, and is called `name` from now on.
+  virtual void table_named(std::string_view name) = 0;
+};
 
 /// What the aggregations of one input share.
 struct AggregateContext {
   const WindowSettings& settings;
   std::shared_ptr<SeriesCatalog::Input> input;
   WindowReceiver& receiver;
-  Moment now;
-  Duration uncertainty{};             // of `now`; see Arrivals
-  Duration lag{};                     // by which `now` is behind the daemon's own clock
-  TakenSeconds taken;                 // by any window so far
-  TakenSeconds inherited;             // by a predecessor's windows, or before a cut
-  std::optional<Timestamp> next_due;  // of the windows that wait for their second
-  std::uint64_t blocks = 0;           // of all aggregations so far
+  Audience audience;
+  const Tick& now;
+  Stamps stamps{settings, now};
+  std::uint64_t blocks = 0;  // of all aggregations so far
   /// Some key may have gone unseen, so one that appears is no longer certainly new.
   bool keys_lost = false;
   bool first_block_whole = true;
 
-  void persist(auto& archive) {
-    archive(now, uncertainty, taken, inherited, next_due, blocks, keys_lost, first_block_whole);
-  }
-  [[nodiscard]] Timestamp this_second() const {
-    return std::chrono::floor<std::chrono::seconds>(now.wall);
+  void persist(auto& archive) { archive(stamps, blocks, keys_lost, first_block_whole); }
+
+  /// The warnings of a second aggregator would only repeat those of the first.
+  [[nodiscard]] bool is_first() const { return audience <= Audience::kNetworkSinks; }
+  void warn(Warning warning, std::uint64_t count) const {
+    if (is_first()) receiver.warn(warning, count);
   }
   [[nodiscard]] Quota& quota() const { return input->quota; }
   /// While it is, no new key or aggregation is admitted.
@@ -43,11 +51,8 @@ struct AggregateContext {
     return quota().memory().pressure() >= Pressure::kTight;
   }
   void warn_of_memory(std::uint64_t rows) const {
-    receiver.warn(
-        quota().memory().zone_is_tighter() ? Warning::kOverZoneMemory : Warning::kOverMemory, rows);
-  }
-  [[nodiscard]] const std::vector<std::string>& key_tags(const Table* table) const {
-    return table != nullptr && table->key_tags ? *table->key_tags : settings.key_tags;
+    warn(quota().memory().zone_is_tighter() ? Warning::kOverZoneMemory : Warning::kOverMemory,
+         rows);
   }
 };
 

@@ -1,10 +1,15 @@
 #include "aggregate/ratio.hpp"
 
+#include <memory>
+#include <span>
+
+#include "aggregate/series/catalog.hpp"
+#include "aggregate/series/key_shape.hpp"
+#include "aggregate/series/series_table.hpp"
+#include "metric/blocks.hpp"
+
 namespace fifomux {
 namespace {
-
-// The printa()s of one tick come closer together than `settle` plus this.
-constexpr std::chrono::milliseconds kSameTick{100};
 
 std::size_t top_of(const WindowSettings& settings, const RatioRule& rule) {
   const std::size_t own = settings.arithmetic(rule.name).top;
@@ -14,17 +19,15 @@ std::size_t top_of(const WindowSettings& settings, const RatioRule& rule) {
 /// The sides have already rewritten the keys, so the ratio takes only its dividend's tag names.
 std::shared_ptr<Catalog> catalog_of(const AggregateContext& context, const RatioRule& rule) {
   const WindowSettings& settings = context.settings;
-  const KeyShape of_dividend(settings.key_tags, settings.naming(rule.of));
+  const KeyShape of_dividend(settings.describe({rule.of}));
   return std::make_shared<Catalog>(context, rule.name, settings.naming(rule.name),
-                                   KeyShape(of_dividend.tags(), {}));
+                                   of_dividend.applied());
 }
 
 }  // namespace
 
 Ratio::Ratio(AggregateContext& context, const RatioRule& rule)
-    : context_(context),
-      rule_(rule),
-      sums_(context, catalog_of(context, rule), top_of(context.settings, rule)) {
+    : rule_(rule), sums_(context, catalog_of(context, rule), top_of(context.settings, rule)) {
   const Naming naming = context.settings.naming(rule.name);
   Measure dividend({rule.of}, Measure::Type::kNumber, {.drop = true}, {}, false);
   dividend.tags = sums_.catalog().fixed_tags_with(naming.tags);
@@ -43,17 +46,13 @@ void Ratio::open_block(Side side) {
   // If one side was empty and not printed, the other's block must not be paired with the next
   // tick's.
   bool& has_block = has_block_[static_cast<std::size_t>(side)];
-  if (has_block || context_.now.steady - last_row_ > context_.settings.settle + kSameTick) {
-    end_tick();
-  }
+  if (has_block) end_tick();
   has_block = true;
-  last_row_ = context_.now.steady;
   sums_.open_block();
 }
 
 void Ratio::add(Side side, Key key, const Number& value) {
   const auto measure = static_cast<MeasureId>(side);
-  last_row_ = context_.now.steady;
   sums_.open_block();
   const Place place = sums_.place(HashedKey(key), measure);
   sums_.add({&place, 1}, std::span(&value, 1));

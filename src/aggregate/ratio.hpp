@@ -1,11 +1,15 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <optional>
 #include <string_view>
 
-#include "aggregate/accumulator.hpp"
+#include "aggregate/context.hpp"
+#include "aggregate/series/measure.hpp"
+#include "aggregate/settings.hpp"
+#include "aggregate/window/accumulator.hpp"
+#include "base/number.hpp"
+#include "metric/key.hpp"
 
 namespace fifomux {
 
@@ -30,14 +34,12 @@ class Ratio {
 
   [[nodiscard]] Accumulator& sums() { return sums_; }
 
-  void persist(auto& archive) { archive(sums_, has_block_, last_row_); }
+  void persist(auto& archive) { archive(sums_, has_block_); }
 
  private:
-  AggregateContext& context_;
   const RatioRule& rule_;
   Accumulator sums_;
   std::array<bool, 2> has_block_{};  // of each side, in this tick
-  Instant last_row_;
 };
 
 }  // namespace fifomux

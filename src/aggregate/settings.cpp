@@ -1,8 +1,5 @@
 #include "aggregate/settings.hpp"
 
-#include "base/pattern.hpp"
-#include "metric/name.hpp"
-
 namespace fifomux {
 
 bool AggregationRule::matches(std::string_view aggregation, std::string_view value_name) const {
@@ -52,12 +49,12 @@ Naming WindowSettings::naming(std::string_view aggregation, std::string_view val
 
 bool WindowSettings::has_same_series_as(const WindowSettings& other) const {
   const auto of_series = [](const WindowSettings& all) {
-    WindowSettings some{.clock = all.clock,
-                        .max_series = all.max_series,
+    WindowSettings some{.max_series = all.max_series,
                         .max_keys = all.max_keys,
                         .max_aggregations = all.max_aggregations,
-                        .key_tags = all.key_tags,
+                        .listed = all.listed,
                         .ratios = all.ratios};
+    some.clock = all.clock;
     for (const AggregationRule& rule : all.rules) {
       AggregationRule kept{rule.glob, rule.cumulative, rule.drop};
       // An aggregation whose keys change can start afresh by itself, but a ratio of it cannot.
@@ -69,6 +66,20 @@ bool WindowSettings::has_same_series_as(const WindowSettings& other) const {
     return some;
   };
   return of_series(*this) == of_series(other);
+}
+
+Description WindowSettings::describe(const Description& printed) const {
+  Description whole = printed;
+  if (!whole.labels) whole.labels = listed.labels;
+  if (const auto of_rules = naming(printed.name).columns) whole.override_with(*of_rules);
+  return whole;
+}
+
+void WindowSettings::persist(Archive& archive) {
+  archive(chunks, interval, settle, same_second, clock, live, whole_stacks, max_series, max_keys,
+          max_aggregations, max_buckets);
+  if (archive.is_of_release_2()) return Release2::load(archive, *this);
+  archive(listed, ratios, rules);
 }
 
 }  // namespace fifomux

@@ -1,32 +1,19 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
-#include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
-#include "metric/blocks.hpp"
+#include "base/archive.hpp"
 #include "base/pattern.hpp"
+#include "metric/description.hpp"
 #include "metric/point.hpp"
-#include "base/units.hpp"
+#include "timing/settings.hpp"
 
 namespace fifomux {
-
-enum class Clock : std::uint8_t { kNow, kInput, kMaxValue = kInput };
-
-/// What becomes of a window that would get the same second as an earlier one. Many receivers would
-/// keep only one of the two.
-enum class SameSecond : std::uint8_t {
-  kShare,  // it keeps that second; for when there is no network sink
-  kMerge,  // it waits for the next second, and takes in the blocks that come until then
-  kShift,  // it goes at once, with the next second that is free
-  kMaxValue = kShift,
-};
 
 /// What is worked out for one aggregation, or for one named value of it.
 struct Arithmetic {
@@ -36,16 +23,6 @@ struct Arithmetic {
   double scale = 1;
   std::size_t top = 0;  // 0 keeps all
   bool zero = false;
-};
-
-/// What the parts of one aggregation's keys are for, and what its values are called.
-struct AggregationColumns {
-  /// For each part: the name of its tag, "" for a segment, or nullopt if it is passed over.
-  std::vector<std::optional<std::string>> keys;
-  StoredValueNames values;
-
-  bool operator==(const AggregationColumns&) const = default;
-  void persist(auto& archive) { archive(keys, values); }
 };
 
 struct Rewrite {
@@ -63,7 +40,7 @@ struct Naming {
   std::vector<Tag> tags;  // beside the input's, or in their place
   Metadata metadata;
   // Only a whole aggregation has these.
-  std::optional<AggregationColumns> columns;
+  std::optional<Description> columns;
   std::vector<Rewrite> rewrites;
 };
 
@@ -72,7 +49,7 @@ struct AggregationRule {
   std::optional<std::string> glob;  // none matches all
   std::optional<bool> cumulative;
   std::optional<bool> drop;
-  std::optional<AggregationColumns> columns;
+  std::optional<Description> columns;
   std::optional<std::vector<Rewrite>> rewrites;
   std::optional<std::vector<Statistic>> statistics;
   std::optional<double> scale;
@@ -105,14 +82,7 @@ struct RatioRule {
   void persist(auto& archive) { archive(name, of, per, scale); }
 };
 
-struct WindowSettings {
-  std::uint32_t chunks = 1;
-  Duration interval{};  // if not zero, it closes the windows instead
-  Duration settle{};
-  SameSecond same_second = SameSecond::kShare;
-  Clock clock = Clock::kNow;
-  /// False for a file, whose blocks arrive at a speed that means nothing.
-  bool live = true;
+struct WindowSettings : Timing {
   bool whole_stacks = false;
 
   std::size_t max_series = 100'000;
@@ -120,28 +90,27 @@ struct WindowSettings {
   std::size_t max_aggregations = 1000;
   std::size_t max_buckets = 4096;
 
-  /// For each part of a key, the name of the tag that it becomes, or "" for none.
-  std::vector<std::string> key_tags;
+  Description listed;  // what --columns says of any aggregation that has no header
   std::vector<RatioRule> ratios;
   std::vector<AggregationRule> rules;  // a later one outranks an earlier one
 
   [[nodiscard]] Arithmetic arithmetic(std::string_view aggregation,
                                       std::string_view value_name = {}) const;
   [[nodiscard]] Naming naming(std::string_view aggregation, std::string_view value_name = {}) const;
+  /// All that is known of an aggregation of which the input has said this much.
+  [[nodiscard]] Description describe(const Description& printed) const;
+
   /// Whether a window has several ticks, and no rule says what to make of them.
   [[nodiscard]] bool sums_ticks_by_default() const {
     const auto chooses = [](const AggregationRule& rule) {
       return (rule.statistics && !rule.statistics->empty()) || rule.cumulative.value_or(false);
     };
-    return (chunks > 1 || interval > Duration::zero()) && std::ranges::none_of(rules, chooses);
+    return (chunks > 1 || has_intervals()) && std::ranges::none_of(rules, chooses);
   }
   /// Whether the two differ at most in when windows close, and in what is sent of them.
   [[nodiscard]] bool has_same_series_as(const WindowSettings& other) const;
   bool operator==(const WindowSettings&) const = default;
-  void persist(auto& archive) {
-    archive(chunks, interval, settle, same_second, clock, live, whole_stacks, max_series, max_keys,
-            max_aggregations, max_buckets, key_tags, ratios, rules);
-  }
+  void persist(Archive& archive);
 };
 
 }  // namespace fifomux

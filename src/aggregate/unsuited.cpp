@@ -4,9 +4,16 @@
 
 #include <algorithm>
 #include <bitset>
+#include <cstdint>
 #include <iterator>
+#include <string_view>
+#include <variant>
 
+#include "aggregate/series/catalog.hpp"
+#include "aggregate/series/measure.hpp"
+#include "aggregate/series/series_table.hpp"
 #include "base/units.hpp"
+#include "metric/point.hpp"
 
 namespace fifomux {
 namespace {
@@ -74,7 +81,7 @@ void check_arithmetic(const AggregationRule& rule, const Matched& matched,
   }
   if (rule.zero.value_or(false)) {
     check("\"zero\"", "sums and rates", [](const Measure* each) {
-      return std::ranges::any_of(each->quantities, [=](auto& one) { return each->adds_up(one); });
+      return std::ranges::any_of(each->quantities, [=](auto& one) { return each->has_zero(one); });
     });
   }
 }
@@ -92,7 +99,8 @@ void check_keys(const AggregationRule& rule, const Matched& matched,
   const auto suits_none = [&](auto suits) {
     return std::ranges::none_of(matched.aggregations, suits);
   };
-  const std::size_t listed = rule.columns ? rule.columns->keys.size() : 0;
+  const std::size_t listed =
+      rule.columns && rule.columns->labels ? rule.columns->labels->size() : 0;
   if (rule.columns && suits_none([=](const Survey* each) { return each->most_parts == listed; })) {
     const std::size_t parts = matched.aggregations.front()->most_parts;
     warnings.push_back(fmt::format(

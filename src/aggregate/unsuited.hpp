@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "aggregate/aggregation.hpp"
+#include "aggregate/settings.hpp"
 
 namespace fifomux {
 

@@ -21,11 +21,20 @@ struct ArchiveError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+class Archive;
+
+/// Loads the parts of a state that release 2 saved in another form. See state/release2.cpp.
+struct Release2 {
+  struct Reader;
+  template <typename Value>
+  static void load(Archive& archive, Value& value);
+};
+
 /// Saves values as bytes, or loads them again. A type lists its members just once, for both
 /// directions, in a `persist(archive)` that calls `archive(member, ...)`.
 ///
 /// Values are known by their order alone, and enums by their numbers. So any change to a persist()
-/// is a new version of its format, and must still load the old by asking for version().
+/// is a new version of its format, and must still load the old, as Release2 does.
 /// An enum that is saved must name its last value kMaxValue too.
 class Archive {
  public:
@@ -41,7 +50,8 @@ class Archive {
   Archive(Format format, std::string_view saved);
 
   [[nodiscard]] bool is_loading() const { return is_loading_; }
-  [[nodiscard]] unsigned version() const { return version_; }
+  /// Ask only while a format that has changed since then is being saved or loaded.
+  [[nodiscard]] bool is_of_release_2() const { return version_ == 1; }
   /// Ends the saving. Returns a line that names the format, then the values, then a checksum.
   std::string take();
   /// Ends the loading, which must have left no bytes.
@@ -79,6 +89,9 @@ class Archive {
   void one(std::chrono::time_point<Clock, Length>& time) {
     time = std::chrono::time_point<Clock, Length>(pass(time.time_since_epoch()));
   }
+  /// A steady time means nothing after a reboot.
+  void one(std::chrono::steady_clock::time_point& time) = delete;
+
   template <typename First, typename Second>
   void one(std::pair<First, Second>& pair) {
     (*this)(pair.first, pair.second);

@@ -16,8 +16,6 @@ using WallTime = std::chrono::sys_time<Duration>;
 
 /// The time, twice: the wall clock stamps points, and the steady one measures durations.
 struct Moment {
-  void persist(auto& archive) { archive(wall, steady); }
-
   WallTime wall;
   Instant steady;
 };

@@ -8,10 +8,10 @@
 #include <cstdlib>
 #include <functional>
 
+#include "base/text.hpp"
 #include "config/messages.hpp"
 #include "metric/name.hpp"
-#include "base/text.hpp"
-#include "parse/layout.hpp"
+#include "parse/cells/layout.hpp"
 
 namespace fifomux {
 namespace {
@@ -278,7 +278,7 @@ std::optional<std::vector<HeadingRule>> read_heading_rules(const Value& value) {
   return rules;
 }
 
-AggregationColumns read_aggregation_columns(const Value& value) {
+Description read_aggregation_columns(const Value& value) {
   using Role = Column::Role;
   const auto refuse_role = [] {
     refuse(
@@ -286,13 +286,13 @@ AggregationColumns read_aggregation_columns(const Value& value) {
         "value[:NAME], level[:NAME] or _; move any other to a rule without \"aggregation\"");
   };
   if (read_heading_rules(value)) refuse_role();
-  AggregationColumns columns;
-  for (const auto& [role, name] : read_columns(value)) {
-    if (role == Role::kValue || role == Role::kLevel) {
-      columns.values.push_back(
-          {name, role == Role::kLevel ? ValueName::Kind::kLevel : ValueName::Kind::kAmount, true});
-    } else if (role == Role::kKey || role == Role::kTag || role == Role::kSkip) {
-      columns.keys.push_back(role == Role::kSkip ? std::nullopt : std::optional(name));
+  Description columns;
+  Description::Labels& labels = columns.labels.emplace();
+  for (const Column& column : read_columns(value)) {
+    if (column.role == Role::kValue || column.role == Role::kLevel) {
+      columns.values.push_back(column.value_name());
+    } else if (column.is_key() || column.role == Role::kSkip) {
+      labels.push_back(column.is_key() ? std::optional(column.name) : std::nullopt);
     } else {
       refuse_role();
     }

@@ -33,7 +33,7 @@ Clock read_clock(const Value& value);
 std::vector<Column> read_columns(const Value& value);
 /// Nothing if the list goes by position.
 std::optional<std::vector<HeadingRule>> read_heading_rules(const Value& value);
-AggregationColumns read_aggregation_columns(const Value& value);
+Description read_aggregation_columns(const Value& value);
 char read_separator(const Value& value);
 Pattern read_pattern(const Value& value);
 std::vector<Section> read_sections(const Value& value);

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "aggregate/key_shape.hpp"
+#include "aggregate/series/key_shape.hpp"
 #include "base/pattern.hpp"
 #include "config/messages.hpp"
 #include "config/options.hpp"
@@ -74,9 +74,7 @@ std::string steps_text(const std::vector<Step>& steps) {
 
 WindowSettings window_settings(const InputSettings& settings, const std::vector<Step>& steps) {
   WindowSettings window = static_cast<const WindowSettings&>(settings);
-  for (const Column& column : settings.columns) {
-    if (column.is_key()) window.key_tags.push_back(column.name);
-  }
+  window.listed.labels = settings.description().labels;
   // Neighbours with one glob make one rule, so that their order does not tell settings apart.
   for (const auto& [glob, change] : steps) {
     if (!change->set_rule) continue;
@@ -92,7 +90,7 @@ std::string fault_in_tags(const InputSettings& settings, const WindowSettings& w
   constexpr std::size_t kMostTags = 20;
   std::vector<Tag> fixed = settings.tags;
   merge_tags(fixed, naming.tags);
-  std::vector<std::string> names = KeyShape(window.key_tags, naming).tags();
+  std::vector<std::string> names = KeyShape(naming.columns.value_or(window.listed)).tags();
   std::ranges::transform(fixed, std::back_inserter(names), &Tag::name);
   names.push_back(settings.zone_tag);
   std::erase(names, "");

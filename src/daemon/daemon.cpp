@@ -30,6 +30,7 @@ enum ExitStatus : int { kSuccess = 0, kFailure = 1 };
 // How long a stop with no holder waits for the rest of a histogram or a stack that is half read.
 constexpr auto kLongestEntry = 250ms;
 constexpr auto kLongestExitOutput = 3s;
+constexpr auto kLongestPutOff = 3s;
 constexpr auto kTrimEvery = 10s;
 
 Config load_config(const CommandLine& command_line) {
@@ -183,7 +184,7 @@ class Daemon {
   void schedule_self_metrics() {
     const Duration period = settings().self_metrics;
     if (period == Duration::zero()) return self_metrics_timer_.stop();
-    self_metrics_timer_.set_after(period - loop_.wall_time().time_since_epoch() % period);
+    self_metrics_timer_.set_after(period - loop_.this_millisecond().time_since_epoch() % period);
   }
 
   void report_self_metrics() {
@@ -265,7 +266,10 @@ class Daemon {
     const auto waited = loop_.now() - asked_to_stop_;
     const auto is_worth_waiting_for = [&](const NamedStream& input) {
       const Pipeline& pipeline = input.stream->pipeline();
-      return (pipeline.is_inside_entry() && holder_.socket() < 0 && waited < kLongestEntry) ||
+      // A window that will soon have its time is sent now, as no successor may ever come for it.
+      return (pipeline.put_off_for().value_or(Duration::max()) <=
+              std::chrono::floor<Duration>(kLongestPutOff - waited)) ||
+             (pipeline.is_inside_entry() && holder_.socket() < 0 && waited < kLongestEntry) ||
              (pipeline.may_print_at_exit() && waited < kLongestExitOutput);
     };
     if (std::ranges::any_of(inputs_.streams(), is_worth_waiting_for)) {

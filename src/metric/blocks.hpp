@@ -2,16 +2,16 @@
 
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
-#include <optional>
 #include <span>
-#include <string>
-#include <string_view>
 #include <variant>
 #include <vector>
 
+#include "base/hash.hpp"
+#include "base/number.hpp"
+#include "base/words.hpp"
+#include "metric/description.hpp"
 #include "metric/histogram.hpp"
 #include "metric/key.hpp"
-#include "base/number.hpp"
 
 // What a parser makes of bytes, and an aggregator takes.
 
@@ -33,57 +33,6 @@ struct alignas(32) HashedKey {
   Key key;
   std::uint64_t hash = 0;
 };
-
-/// Which of a row's values is meant. The only value of a row usually has no name.
-struct ValueName {
-  enum class Kind : std::uint8_t {
-    kAmount,
-    kCount,
-    kTotal,
-    kEvents,  // 1 for each event, so only its sum and its rate mean anything
-    kMean,    // is worked out again from the kTotal and the kCount of its row
-    // Levels do not add up over time. They differ in what becomes of two rows of one block.
-    kLevel,    // their sum, as of the rates of two processes
-    kAverage,  // their mean, weighted by the kCount of the row if it has one
-    kMinimum,
-    kMaximum,
-    kSample,  // of one event
-    kMaxValue = kSample,
-  };
-
-  [[nodiscard]] bool is_level() const { return kind >= Kind::kLevel && kind <= Kind::kMaximum; }
-
-  std::string_view text;
-  Kind kind = Kind::kAmount;
-  bool is_sent = true;  // or else it only serves to work out another
-};
-using ValueNames = boost::container::small_vector<ValueName, 4>;
-
-/// A ValueName that owns its text.
-struct StoredValueName {
-  bool operator==(const StoredValueName&) const = default;
-  void persist(auto& archive) { archive(text, kind, is_sent); }
-  static StoredValueName of(ValueName name) {
-    return {std::string(name.text), name.kind, name.is_sent};
-  }
-  [[nodiscard]] ValueName view() const { return {text, kind, is_sent}; }
-
-  std::string text;
-  ValueName::Kind kind;
-  bool is_sent;
-};
-using StoredValueNames = boost::container::small_vector<StoredValueName, 1>;
-
-inline StoredValueNames copies_of(std::span<const ValueName> names) {
-  StoredValueNames copies;
-  for (const ValueName name : names) copies.push_back(StoredValueName::of(name));
-  return copies;
-}
-inline ValueNames views_of(const StoredValueNames& names) {
-  ValueNames views;
-  for (const StoredValueName& name : names) views.push_back(name.view());
-  return views;
-}
 
 /// A view of the values of some rows. Nearly always all are 64-bit integers, and are held as such.
 class Values {
@@ -111,42 +60,49 @@ class Values {
   std::variant<std::span<const std::int64_t>, std::span<const Number>> held_;
 };
 
-/// Rows that each have one value for each of `names`.
+/// Gathers values for a batch, as 64-bit integers for as long as all of them are.
+class ValueList {
+ public:
+  void add(const Number& value) {
+    if (numbers_.empty() && value.fits_int64()) return integers_.push_back(value.int64());
+    for (const std::int64_t each : integers_) numbers_.emplace_back(each);
+    integers_.clear();
+    numbers_.push_back(value);
+  }
+  void clear() {
+    integers_.clear();
+    numbers_.clear();
+  }
+  [[nodiscard]] Values view() const {
+    return numbers_.empty() ? Values(std::span(integers_.data(), integers_.size()))
+                            : Values(std::span(numbers_));
+  }
+
+ private:
+  boost::container::small_vector<std::int64_t, 256> integers_;
+  std::vector<Number> numbers_;
+};
+
+/// Rows that each have `width` values.
 struct RowBatch {
   /// Enough rows to be worth the cost of a batch, and few enough to stay in the cache until summed.
   static constexpr std::size_t kUsualLimit = 256;
+
   std::span<const HashedKey> keys;
-  std::span<const ValueName> names;
+  std::size_t width = 0;
   Values values;  // row by row
   bool are_events = false;
 
   /// A batch of one row.
-  static RowBatch of(const HashedKey& key, std::span<const ValueName> names,
-                     std::span<const Number> values) {
-    return {{&key, 1}, names, values};
+  static RowBatch of(const HashedKey& key, std::span<const Number> values) {
+    return {{&key, 1}, values.size(), values};
   }
 
   [[nodiscard]] std::size_t size() const { return keys.size(); }
   [[nodiscard]] RowBatch slice(std::size_t first, std::size_t count) const {
-    return {keys.subspan(first, count), names,
-            values.subspan(first * names.size(), count * names.size()), are_events};
+    return {keys.subspan(first, count), width, values.subspan(first * width, count * width),
+            are_events};
   }
-};
-
-/// One of the tables that an input prints with no name. Each is an aggregation of its own.
-struct Table {
-  void persist(auto& archive) { archive(id, own_name, key_tags); }
-
-  std::uint64_t id = 0;
-  /// The name that it takes if one of its series collides with that of another table.
-  std::string own_name;
-  /// If its header names its keys: for each part, the tag that it becomes, or "" for none.
-  std::optional<std::vector<std::string>> key_tags;
-};
-
-struct AggregationName {
-  std::string_view text;
-  const Table* table = nullptr;  // null if the tracer printed the name
 };
 
 /// Takes what a parser found. Every view dangles once the call returns.
@@ -154,19 +110,52 @@ class BlockReceiver {
  public:
   virtual ~BlockReceiver() = default;
 
-  /// The first entry of an aggregation opens its block.
-  virtual void add(const AggregationName& aggregation, const RowBatch& rows) = 0;
-  virtual void add(const AggregationName& aggregation, const HashedKey& key, ValueName name,
+  /// The first entry of an aggregation opens its block. The description has a name for each of a
+  /// row's values, or one for the histogram.
+  virtual void add(const Description& description, const RowBatch& rows) = 0;
+  virtual void add(const Description& description, const HashedKey& key,
                    const Histogram& histogram) = 0;
 
   /// The open blocks fell silent. They count as ended, but rows may still continue them.
   virtual void pause_blocks() = 0;
   virtual void end_blocks() = 0;
-  /// The next block belongs to another tick than the last.
-  virtual void end_tick() = 0;
+  /// No block from here on was printed together with an earlier one.
+  virtual void part_blocks() = 0;
 
   /// The block that is open, or else the next, may lack rows that the tracer printed.
   virtual void miss_rows() = 0;
+};
+
+/// A copy of the arguments of one call to BlockReceiver::add().
+struct StoredEntries {
+  StoredEntries() = default;
+  StoredEntries(Description of, const RowBatch& rows);
+  StoredEntries(Description of, const HashedKey& key, const Histogram& histogram)
+      : description(std::move(of)), keys{KeyBuilder(key.key)}, amounts(histogram) {}
+
+  /// Calls `take` with them.
+  template <typename Take>
+  void replay(Take take) const {
+    std::vector<HashedKey> hashed;
+    hashed.reserve(keys.size());
+    for (const KeyBuilder& key : keys) hashed.emplace_back(key.key());
+    if (const auto* numbers = std::get_if<std::vector<Number>>(&amounts)) {
+      take(description,
+           RowBatch{hashed, description.values.size(), std::span(*numbers), are_events});
+    } else {
+      take(description, hashed.front(), std::get<Histogram>(amounts));
+    }
+  }
+
+  /// Counting every value and every bucket as one.
+  [[nodiscard]] std::size_t size() const;
+
+  void persist(auto& archive) { archive(description, keys, amounts, are_events); }
+
+  Description description;
+  std::vector<KeyBuilder> keys;
+  std::variant<std::vector<Number>, Histogram> amounts;
+  bool are_events = false;
 };
 
 }  // namespace fifomux

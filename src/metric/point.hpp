@@ -9,10 +9,10 @@
 #include <string_view>
 #include <vector>
 
-#include "metric/histogram.hpp"
 #include "base/number.hpp"
-#include "metric/quota.hpp"
 #include "base/units.hpp"
+#include "metric/histogram.hpp"
+#include "metric/quota.hpp"
 
 // What an aggregator makes of blocks, and a sink takes.
 
@@ -57,7 +57,6 @@ struct Statistic {
   void persist(auto& archive) { archive(kind, percent); }
 };
 
-
 struct Tag {
   std::string name;
   std::string value;
@@ -93,6 +92,15 @@ struct Quantity {
   /// Multiplies a bound for the name of its bucket, to which the user's scale does not apply.
   double bound_unit = 1;
   std::shared_ptr<const Metadata> metadata;  // usually null
+
+  /// Whether two of its points make one by addition, and it is 0 when nothing happens.
+  [[nodiscard]] bool adds_up() const {
+    using Kind = Statistic::Kind;
+    const Kind kind = statistic.kind;
+    return kind == Kind::kSum || kind == Kind::kRate || kind == Kind::kBuckets ||
+           kind == Kind::kStack || kind == Kind::kHistogram ||
+           (kind == Kind::kCount && of_histogram);
+  }
 
   /// Its points are one number each, as opposed to a histogram or a stack.
   [[nodiscard]] bool is_scalar() const {
@@ -188,8 +196,9 @@ void for_each_tag(const SeriesCatalog& catalog, const SeriesName& name, Visit vi
   for (const Tag& tag : name.fixed_tags) visit(tag.name, tag.value);
 }
 
-/// Which sinks a window is for. All the windows of a catalog have the same.
-enum class Audience : std::uint8_t { kAllSinks, kNetworkSinks, kLocalSinks };
+/// Which sinks a window is for, or else `fifomuxctl top`. All the windows of a catalog have the
+/// same.
+enum class Audience : std::uint8_t { kAllSinks, kNetworkSinks, kLocalSinks, kViewers };
 
 /// A window that has closed. It never changes, so each sink can take its points at its own pace.
 ///
@@ -203,7 +212,7 @@ class ClosedWindow {
   [[nodiscard]] virtual Timestamp time() const = 0;
   /// For a sink that shows each gauge until it is replaced.
   struct Freshness {
-    Instant arrived;                   // when its last block came, by its input's clock
+    Instant arrived;                   // see Tick
     Duration lasts = Duration::max();  // after this the next window is overdue
   };
   [[nodiscard]] virtual Freshness freshness() const { return {}; }

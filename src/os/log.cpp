@@ -111,13 +111,4 @@ void write(Level level, std::string_view message) {
   write_line(fmt::format("{}: {}{}", logger().program, label, message));
 }
 
-bool Tally::add(std::uint64_t count, std::chrono::steady_clock::time_point now) {
-  total_ += count;
-  if (count == 0 || (logged_ != 0 && now < next_)) return false;
-  logged_ = total_;
-  next_ = now + gap_;
-  gap_ = std::min<std::chrono::minutes>(gap_ * 2, 1h);
-  return true;
-}
-
 }  // namespace fifomux::log

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/tally.hpp"
+
 namespace fifomux::log {
 
 enum class Level : std::uint8_t { kError, kWarning, kInfo, kDebug };
@@ -46,23 +48,5 @@ template <typename... Args>
 void debug(fmt::format_string<Args...> format, Args&&... args) {
   write(Level::kDebug, fmt::format(format, std::forward<Args>(args)...));
 }
-
-/// Counts one kind of loss, and says when it is time to log it again: at once, then after a
-/// minute, and then ever more rarely, down to once an hour.
-class Tally {
- public:
-  /// Returns whether to log.
-  bool add(std::uint64_t count, std::chrono::steady_clock::time_point now);
-  [[nodiscard]] std::uint64_t total() const { return total_; }
-  void mark_logged() { logged_ = total_; }
-  /// Some of the total has not been logged.
-  [[nodiscard]] bool behind() const { return logged_ != total_; }
-
- private:
-  std::uint64_t total_ = 0;
-  std::uint64_t logged_ = 0;
-  std::chrono::steady_clock::time_point next_;
-  std::chrono::minutes gap_{1};
-};
 
 }  // namespace fifomux::log

@@ -7,6 +7,8 @@
 
 #include "os/fd.hpp"
 
+#include "os/log.hpp"
+
 namespace fifomux {
 namespace {
 
@@ -148,9 +150,18 @@ int Loop::wait(std::size_t count, Instant until) {
   if (ready < 0 && error != EINTR && error != EAGAIN && error != ENOMEM) {
     throw std::system_error(error, std::generic_category(), "poll");
   }
-  now_ = steady_clock::now();
-  wall_time_ = std::chrono::system_clock::now();
+  if (const auto step = clock_.set(read_clocks())) {
+    log::warning(
+        "the clock was set {} by {} a minute ago, and times now follow it; points may overwrite "
+        "others, or be refused",
+        *step < Duration::zero() ? "back" : "forward",
+        duration_text(std::chrono::round<std::chrono::seconds>(std::chrono::abs(*step))));
+  }
   return ready;
+}
+
+Moment Loop::read_clocks() {
+  return {std::chrono::floor<Duration>(std::chrono::system_clock::now()), steady_clock::now()};
 }
 
 int Loop::pass_over_all() {
@@ -161,9 +172,9 @@ int Loop::pass_over_all() {
   const Instant start = steady_clock::now();
   int ready = wait(fds_.size(), start);
   // Being preempted can only make a pass seem dearer, so the estimate rises slowly.
-  pass_cost_ = std::min<std::chrono::nanoseconds>(now_ - start, pass_cost_ * 2 + 10us);
-  if (ready == 0 && until > now_) ready = wait(fds_.size(), until);
-  next_pass_ = now_ + rest_after(pass_cost_);
+  pass_cost_ = std::min<std::chrono::nanoseconds>(now() - start, pass_cost_ * 2 + 10us);
+  if (ready == 0 && until > now()) ready = wait(fds_.size(), until);
+  next_pass_ = now() + rest_after(pass_cost_);
   return ready;
 }
 
@@ -183,7 +194,7 @@ void Loop::dispatch(std::size_t count, int ready) {
 }
 
 void Loop::fire(Pace pace) {
-  while (next_timer(pace) <= now_) {
+  while (next_timer(pace) <= now()) {
     Timer& timer = *timers(pace).begin();
     timer.stop();
     timer.callback_();
@@ -191,7 +202,7 @@ void Loop::fire(Pace pace) {
 }
 
 void Loop::turn() {
-  const bool resting = now_ < next_pass_;
+  const bool resting = now() < next_pass_;
   const std::size_t count = resting ? prompt_count_ : fds_.size();
   const int ready =
       resting ? wait(count, std::min(next_pass_, next_timer(Pace::kPrompt))) : pass_over_all();

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "base/units.hpp"
+#include "base/wall_clock.hpp"
 
 namespace fifomux {
 
@@ -97,20 +98,18 @@ class Loop {
   void turn();
 
   /// The time at which the current turn woke.
-  [[nodiscard]] Instant now() const { return now_; }
-  [[nodiscard]] std::chrono::system_clock::time_point wall_time() const { return wall_time_; }
-  [[nodiscard]] WallTime this_millisecond() const {
-    return std::chrono::floor<Duration>(wall_time_);
-  }
-  [[nodiscard]] Moment moment() const { return {this_millisecond(), now_}; }
+  [[nodiscard]] Moment moment() const { return clock_.now(); }
+  [[nodiscard]] Instant now() const { return moment().steady; }
+  [[nodiscard]] WallTime this_millisecond() const { return moment().wall; }
   [[nodiscard]] Timestamp this_second() const {
-    return std::chrono::floor<std::chrono::seconds>(wall_time_);
+    return std::chrono::floor<std::chrono::seconds>(moment().wall);
   }
 
   /// For another thread. It grows, and is odd while the loop works and even while it waits.
   [[nodiscard]] const std::atomic<unsigned>& phase() const { return phase_; }
 
  private:
+  static Moment read_clocks();
   friend class Watch;
   friend class Timer;
 
@@ -129,8 +128,7 @@ class Loop {
   std::size_t prompt_count_ = 0;
   std::vector<std::pair<Watch*, short>> ready_;
   std::array<Timer::Queue, 2> timers_;
-  Instant now_ = std::chrono::steady_clock::now();
-  std::chrono::system_clock::time_point wall_time_ = std::chrono::system_clock::now();
+  WallClock clock_{read_clocks()};
   std::atomic<unsigned> phase_ = 1;
   Instant next_pass_;
   std::chrono::nanoseconds pass_cost_{};

@@ -3,14 +3,30 @@
 #include <algorithm>
 #include <utility>
 
-#include "parse/line_filter.hpp"
-#include "parse/remedy.hpp"
-#include "parse/text.hpp"
-#include "parse/time_line.hpp"
-#include "parse/torn_entry.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "parse/cells/layout.hpp"
+#include "parse/frame/framer.hpp"
+#include "parse/lines/line_filter.hpp"
+#include "parse/recognise/dtrace_lines.hpp"
+#include "parse/table/plan.hpp"
+#include "parse/table/remedy.hpp"
 #include "parse/tracers/dtrace2wf.hpp"
+#include "parse/tracers/held_line.hpp"
 
 namespace fifomux {
+
+namespace {
+
+/// The line as its tracer printed it, before the time was put in front.
+std::string_view without_time(std::string_view line) {
+  const auto time = read_time_line(line);
+  if (!time || time->rest.empty()) return time ? "" : line;
+  const auto start = static_cast<std::size_t>(time->rest.data() - line.data());
+  return line.substr(std::min(trim_right(line.substr(0, start)).size() + 1, start));
+}
+
+}  // namespace
 
 void ParseScratch::trim() {
   constexpr Bytes kWorthKeeping = 256 * kKiB;
@@ -25,8 +41,7 @@ Parser::Parser(ParseSettings settings, ParseScratch& scratch, ParseReport& repor
                BlockReceiver& receiver)
     : settings_(std::move(settings)),
       scratch_(scratch),
-      context_{settings_, report, scratch.scanner, KnownLayouts(settings_),
-               EntryWriter(settings_, report, receiver)},
+      context_{settings_, report, scratch.scanner, Framer(settings_, report, receiver)},
       cutter_(settings_.max_line),
       cleaner_(settings_),
       messages_(settings_, report),
@@ -37,6 +52,12 @@ Parser::Parser(ParseSettings settings, ParseScratch& scratch, ParseReport& repor
 Format Parser::format() const {
   const bool is_dtrace = format_ == Format::kAuto && context_.out.has_seen_default_widths();
   return is_dtrace ? Format::kDtrace : format_;
+}
+
+bool Parser::is_among_events() const {
+  const table::Plan* plan = table_reader_.plan();
+  return table_reader_.is_gathering() ? plan != nullptr && plan->is_of_events()
+                                      : context_.out.is_among_events();
 }
 
 void Parser::feed(std::string_view bytes) {
@@ -60,6 +81,7 @@ void Parser::clean_and_read(std::string_view lines) {
     const LineCleaner::Clean clean = cleaner_.next(lines, scratch_.clean_lines);
     const auto second = clean.stamp ? std::optional(clean.stamp->time_of_day) : std::nullopt;
     if (settings_.reports_row_times && second && std::exchange(stamp_second_, second) != second) {
+      end_gathering();
       stamp_ = clean.stamp;
     }
     read_lines(clean.lines);
@@ -86,26 +108,22 @@ void Parser::read_lines(std::string_view lines) {
 bool Parser::may_scan() const {
   // The kernels do not check limits.line. That is safe from kLongestScanned on: a longer line fits
   // only a layout of fixed widths, which was learned from a line of the same length.
-  return !open_entry_ && messages_.is_idle() && !in_json_document_ && !stamp_ &&
+  return !doubtful_line_ && messages_.is_idle() && !in_json_document_ && !stamp_ &&
          settings_.max_line >= kLongestScanned && !settings_.classify_every_line;
 }
 
 /// Reads the lines at the start of `lines` that fit one layout, and returns their size.
 std::size_t Parser::scan(std::string_view lines) {
+  if (context_.entry) return context_.entry->scan(lines, line_number_);
   const std::uint64_t first_line = line_number_ + 1;
   ScannedRows scanned;
   std::size_t count = 0;
-  if (HistogramEntry* histogram = assembler_.open_histogram()) {
-    scanned =
-        scratch_.scanner.scan(lines, dtrace::bucket_layout(), RowScanner::kMostRows, settings_);
-    count = histogram->read(scanned, first_line, context_.report);
-  } else if (table_reader_.needs_next_line()) {
-    return 0;
-  } else if (table_reader_.expects_rows()) {
+  if (table_reader_.needs_next_line()) return 0;
+  if (table_reader_.expects_rows()) {
     scanned = table_reader_.scan(lines, first_line);
     count = scanned.size();
   } else if (assembler_.expects_rows()) {
-    const auto [layout, found] = context_.layouts.scan(lines, scratch_.scanner);
+    const auto [layout, found] = context_.layouts.scan(lines, scratch_.scanner, assembler_);
     if (layout == nullptr) return 0;
     scanned = found;
     count = scanned.size();
@@ -135,11 +153,12 @@ void Parser::read_line(std::string_view text) {
 
   while (line.text.ends_with('\r')) line.text.remove_suffix(1);
   take(line.text, kByteOrderMark);
-  if (!context_.out.has_entries() && dtrace::opens_pretty_json_document(line.text)) {
+  if (!has_entries() && dtrace::opens_pretty_json_document(line.text)) {
     in_json_document_ = true;
     return skip_whole(line);
   }
-  if (read_json(line) || messages_.read(line)) return;
+  if (read_json(line) || messages_.read(line, [&] { return table_reader_.is_row(line.text); }))
+    return;
   if (messages_.interrupted().empty()) return read_text(line);
   read_text({messages_.take_interrupted().append(line.text), line.number});
 }
@@ -160,6 +179,7 @@ bool Parser::read_json(const Line& line) {
   }
   // Rows that the script prints itself come a line of JSON each, and stay one table.
   if (!bpftrace::is_json_printf(line.text)) {
+    end_gathering();
     table_reader_.interrupt();
     finish_entries();
   }
@@ -174,18 +194,63 @@ bool Parser::read_json(const Line& line) {
 }
 
 void Parser::read_text(const Line& line) {
-  if (is_ignored(line) || read_in_open_entry(line)) return;
-  if (stamp_ && !assembler_.is_inside_entry()) report_stamp();
+  if (is_ignored(line) || (table_reader_.is_gathering() && table_reader_.gather(line))) return;
+  end_gathering();
+  if (read_in_open_entry(line)) return;
+  if (stamp_ && !is_inside_entry()) report_stamp();
   if (!settings_.end.empty() && trim(line.text) == settings_.end) {
     table_reader_.interrupt();
     assembler_.finish();
     context_.report.explain(line, "end of tick");
     context_.out.tick_line();
+  } else if (read_timed_entry(line)) {
+    entry_is_timed_ = true;
   } else if (const Tracer* tracer = tracer_for(line.text)) {
     read_claimed(line, *tracer);
-  } else if (!table_reader_.read(line) && !read_timed_map(line)) {
+  } else if (!read_epoch(line) && !table_reader_.read(line) && !read_timed_map(line)) {
     assembler_.read(line);
   }
+}
+
+void Parser::end_gathering() {
+  while (table_reader_.is_gathering()) {
+    for (const KeptLine& line : table_reader_.end_gathering()) read_text(line.line());
+  }
+}
+
+/// A line that is nothing but a count since 1970, as `date +%s` prints it.
+bool Parser::read_epoch(const Line& line) {
+  const bool may_be_time = !context_.entry && settings_.columns.empty() &&
+                           !settings_.has_one_value && is_number(line.text);
+  const auto time = may_be_time ? read_time_cell(line.text) : std::nullopt;
+  if (!time || !context_.report.may_be_time(time->resolve({})) || table_reader_.is_row(line.text))
+    return false;
+  table_reader_.interrupt();
+  table_reader_.note_time();
+  assembler_.finish();
+  context_.out.tick_line();
+  context_.report.explain(line, "time");
+  context_.report.time_printed(*time);
+  return true;
+}
+
+/// A histogram with the time before each of its lines, as ts(1) puts it there.
+bool Parser::read_timed_entry(const Line& line) {
+  const auto time = contains(line.text, "istribution") ? read_time_line(line.text) : std::nullopt;
+  const Line header{without_time(line.text), line.number};
+  const Tracer* tracer = time ? find_tracer(header.text, settings_) : nullptr;
+  if (!time || tracer == nullptr || tracer->is_title == nullptr) return false;
+  const std::string above = context_.out.take_timed_line(
+      line.number - 1,
+      [&](std::string_view text) { return tracer->is_title(without_time(text), header.text); });
+  table_reader_.interrupt();
+  assembler_.finish();
+  context_.report.time_printed(*time);
+  format_ = tracer->format;
+  const Line title{without_time(above), line.number - 1};
+  context_.entry =
+      tracer->read(header, above.empty() ? std::nullopt : std::optional(title), context_);
+  return true;
 }
 
 /// Pauses first, as the held line and the open block belong to the time before this stamp.
@@ -205,18 +270,20 @@ bool Parser::read_timed_map(const Line& line) {
   context_.out.tick_line();
   context_.report.time_printed(*time);
   read_claimed(map, *tracer);
+  entry_is_timed_ = true;
   return true;
 }
 
 bool Parser::read_in_open_entry(const Line& line) {
-  if (doubtful_line_ && open_entry_->is_inner_line(line.text)) {
-    open_entry_->discard(doubtful_line_->line());
+  if (doubtful_line_ && context_.entry->is_inner_line(line.text)) {
+    context_.entry->discard(doubtful_line_->line());
     doubtful_line_.reset();
   }
   end_entry_at_doubtful_line();
-  if (!open_entry_) return false;
-  OpenEntry::Step step = open_entry_->read(line);
-  if (step.is_over) open_entry_ = std::move(step.next);
+  if (!context_.entry || context_.entry->claim() != OpenEntry::Claim::kEveryLine) return false;
+  OpenEntry::Step step =
+      context_.entry->read(entry_is_timed_ ? Line{without_time(line.text), line.number} : line);
+  if (step.is_over) context_.entry = std::move(step.next);
   if (!step.is_over && !step.took_line) doubtful_line_ = {std::string(line.text), line.number};
   return step.took_line || doubtful_line_;
 }
@@ -224,11 +291,12 @@ bool Parser::read_in_open_entry(const Line& line) {
 void Parser::end_entry_at_doubtful_line() {
   const auto line = std::exchange(doubtful_line_, std::nullopt);
   if (!line) return;
-  std::exchange(open_entry_, nullptr)->finish();
+  std::exchange(context_.entry, nullptr)->finish();
   read_text(line->line());
 }
 
 void Parser::read_claimed(const Line& line, const Tracer& tracer) {
+  entry_is_timed_ = false;
   if (tracer.format != Format::kAuto) format_ = tracer.format;
   table_reader_.interrupt();
   const HeldLine* above = assembler_.line_above();
@@ -236,11 +304,11 @@ void Parser::read_claimed(const Line& line, const Tracer& tracer) {
       above != nullptr && (tracer.claims_pair != nullptr ||
                            (tracer.is_title != nullptr && tracer.is_title(above->text, line.text)));
   if (takes_above) {
-    open_entry_ = tracer.read(line, assembler_.take_title().line(), context_);
+    context_.entry = tracer.read(line, assembler_.take_title().line(), context_);
     return;
   }
   assembler_.finish();
-  open_entry_ = tracer.read(line, std::nullopt, context_);
+  context_.entry = tracer.read(line, std::nullopt, context_);
 }
 
 const Tracer* Parser::tracer_for(std::string_view line) const {
@@ -254,34 +322,38 @@ const Tracer* Parser::tracer_for(std::string_view line) const {
 /// Returns whether the input is in DTrace's JSON, which a line with this `start` may open. It can
 /// do so only before a writer's first entry, so that no row's key passes for it.
 bool Parser::detect_json_document(std::string_view start) {
-  const bool is_first = !context_.out.has_entries() && settings_.format != Format::kDtrace2wf;
+  const bool is_first = !has_entries() && settings_.format != Format::kDtrace2wf;
   return in_json_document_ |=
          is_first && dtrace::opens_json_document(start.substr(0, settings_.max_line));
 }
 
 void Parser::skip_whole(const Line& line) {
+  end_gathering();
   assembler_.release();
   context_.out.skip(line, in_json_document_ ? Skip::kJsonDocument : Skip::kTooLong);
   messages_.take_interrupted();
 }
 
 void Parser::pause() {
+  end_gathering();
   if (unfinished_line().empty()) end_entry_at_doubtful_line();
-  if (open_entry_) {
-    if (open_entry_->has_closing_line() || !unfinished_line().empty()) return;
-    open_entry_->finish();
+  if (context_.entry) {
+    if (context_.entry->has_closing_line() || !unfinished_line().empty()) return;
+    context_.entry->finish();
   }
   if (unfinished_line().empty()) table_reader_.pause();
   if (assembler_.pause(unfinished_line())) context_.out.pause();
 }
 
 void Parser::long_silence() {
-  if (!is_inside_line() && !is_inside_entry() && !assembler_.is_holding()) {
+  if (!is_inside_line() && !is_inside_entry() && !assembler_.is_holding() &&
+      !table_reader_.is_gathering()) {
     context_.out.long_silence();
   }
 }
 
 void Parser::end_block() {
+  end_gathering();
   table_reader_.interrupt();
   finish_entries();
   context_.out.tick_line();
@@ -290,19 +362,19 @@ void Parser::end_block() {
 
 void Parser::finish_entries() {
   end_entry_at_doubtful_line();
-  if (open_entry_) std::exchange(open_entry_, nullptr)->finish();
   assembler_.finish();
 }
 
 /// Percentiles of a part of a histogram would be wrong, so one that was cut off is not sent.
 void Parser::abandon_entries() {
+  end_gathering();
   end_entry_at_doubtful_line();
   if (is_inside_entry()) {
     context_.out.skip({"(a histogram or a stack that was cut off)", line_number_},
                       Skip::kUnfinished);
   }
-  assembler_.abandon();
-  open_entry_.reset();
+  context_.histogram_above.reset();
+  context_.entry.reset();
 }
 
 void Parser::finish() {
@@ -315,6 +387,7 @@ void Parser::finish() {
 }
 
 void Parser::end_text() {
+  end_gathering();
   const std::string unfinished = take_unfinished_line() + std::exchange(json_.printed, {});
   if (!unfinished.empty()) abandon_entries();
   finish_entries();
@@ -340,7 +413,8 @@ void Parser::lose_bytes(bool inside_line) {
 
 void Parser::expect_torn_entry() {
   if (settings_.may_have_stacks() && settings_.format != Format::kDtrace2wf) {
-    open_entry_ = std::make_unique<TornEntry>(context_);
+    entry_is_timed_ = false;
+    context_.entry = make_entry(kTornEntry, context_);
   }
 }
 
@@ -362,21 +436,21 @@ void Parser::go_on_from(std::string_view bookmark) {
 }
 
 void Parser::persist(Archive& archive) {
-  archive(context_.out, cutter_, cleaner_, messages_, assembler_, table_reader_, doubtful_line_,
-          format_, line_number_, stamp_second_, stamp_, json_, in_json_document_,
+  archive(context_.out, cutter_, cleaner_, messages_);
+  archive.is_of_release_2()
+      ? Release2::load(archive, *this)
+      : archive(assembler_, table_reader_, context_.histogram_above, entry_is_timed_);
+  archive(doubtful_line_, format_, line_number_, stamp_second_, stamp_, json_, in_json_document_,
           settings_.has_one_value);
-  const std::string kind = archive.pass(std::string(open_entry_ ? open_entry_->kind() : ""));
+  const std::string kind = archive.pass(std::string(context_.entry ? context_.entry->kind() : ""));
   if (kind.empty()) return;
-  if (archive.is_loading()) {
-    open_entry_ = kind == TornEntry::kKind ? std::make_unique<TornEntry>(context_)
-                                           : make_entry(kind, context_);
-    Archive::require(open_entry_ != nullptr);
-  }
-  archive(*open_entry_);
+  if (archive.is_loading()) context_.entry = make_entry(kind, context_);
+  Archive::require(context_.entry != nullptr);
+  archive(*context_.entry);
 }
 
 std::string Parser::remedy(std::string_view line, Skip why) const {
-  return remedy_for(line, why, settings_, table_reader_.plan());
+  return table::remedy_for(line, why, settings_, table_reader_.plan());
 }
 
 std::string Parser::take_unfinished_line() {

@@ -1,17 +1,23 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/archive.hpp"
+#include "base/words.hpp"
 #include "metric/blocks.hpp"
-#include "parse/assembler.hpp"
-#include "parse/line_cleaner.hpp"
-#include "parse/line_cutter.hpp"
-#include "parse/messages.hpp"
-#include "parse/read_context.hpp"
+#include "parse/cells/time_line.hpp"
+#include "parse/lines/line_cleaner.hpp"
+#include "parse/lines/line_cutter.hpp"
+#include "parse/lines/report.hpp"
+#include "parse/recognise/messages.hpp"
+#include "parse/scan/row_scanner.hpp"
+#include "parse/settings.hpp"
 #include "parse/table/reader.hpp"
+#include "parse/tracers/assembler.hpp"
 #include "parse/tracers/bpftrace_json.hpp"
 #include "parse/tracers/tracer.hpp"
 
@@ -75,14 +81,16 @@ class Parser {
   void go_on_from(std::string_view bookmark);
 
   /// Lines have been read of an entry whose last line has not.
-  [[nodiscard]] bool is_inside_entry() const {
-    return assembler_.is_inside_entry() || (open_entry_ && open_entry_->has_closing_line());
+  [[nodiscard]] bool is_inside_entry() const { return context_.is_inside_entry(); }
+  [[nodiscard]] bool is_holding() const {
+    return assembler_.is_holding() || context_.entry || table_reader_.is_gathering();
   }
-  [[nodiscard]] bool is_holding() const { return assembler_.is_holding() || open_entry_; }
   /// Whether any has been read since this writer began, or since bytes were last lost.
-  [[nodiscard]] bool has_entries() const { return context_.out.has_entries(); }
+  [[nodiscard]] bool has_entries() const {
+    return context_.out.has_entries() || table_reader_.is_gathering();
+  }
   /// Whether the last entry was an event. Events have no ticks, so only a pause ends their block.
-  [[nodiscard]] bool is_among_events() const { return context_.out.is_among_events(); }
+  [[nodiscard]] bool is_among_events() const;
   /// See remedy_for().
   [[nodiscard]] std::string remedy(std::string_view line, Skip why) const;
   [[nodiscard]] const ParseSettings& settings() const { return settings_; }
@@ -91,6 +99,8 @@ class Parser {
   [[nodiscard]] std::uint64_t rows() const { return context_.out.rows(); }
 
  private:
+  friend Release2;
+
   void clean_and_read(std::string_view lines);
   void read_lines(std::string_view lines);
   [[nodiscard]] bool may_scan() const;
@@ -98,7 +108,10 @@ class Parser {
   void read_line(std::string_view text);
   bool read_json(const Line& line);
   void read_text(const Line& line);
+  void end_gathering();
+  bool read_epoch(const Line& line);
   bool read_timed_map(const Line& line);
+  bool read_timed_entry(const Line& line);
   void report_stamp();
   bool read_in_open_entry(const Line& line);
   void end_entry_at_doubtful_line();
@@ -121,9 +134,8 @@ class Parser {
   Messages messages_;
   Assembler assembler_;
   table::Reader table_reader_;
-  std::unique_ptr<OpenEntry> open_entry_;  // of another tracer than DTrace
-  std::optional<KeptLine> doubtful_line_;  // it ends that entry, or is a bad line in it
-
+  std::optional<KeptLine> doubtful_line_;  // it ends the open entry, or is a bad line in it
+  bool entry_is_timed_ = false;            // so each of its lines may begin with the time
   Format format_;
   std::uint64_t line_number_ = 0;
   std::optional<std::chrono::seconds> stamp_second_;

@@ -9,6 +9,7 @@
 
 #include "base/pattern.hpp"
 #include "base/units.hpp"
+#include "metric/description.hpp"
 
 namespace fifomux {
 
@@ -24,6 +25,9 @@ inline const char* format_name(Format format) {
   }
   return "auto";
 }
+
+/// The first value of each event.
+inline const ValueName kEventCount{"events", ValueName::Kind::kEvents};
 
 struct Column {
   enum class Role : std::uint8_t {
@@ -43,6 +47,13 @@ struct Column {
 
   [[nodiscard]] bool is_key() const { return role == Role::kKey || role == Role::kTag; }
   [[nodiscard]] bool is_value() const { return role >= Role::kValue && role <= Role::kSample; }
+  [[nodiscard]] ValueName value_name() const {
+    using Kind = ValueName::Kind;
+    return {name, role == Role::kLevel    ? Kind::kLevel
+                  : role == Role::kSample ? Kind::kSample
+                                          : Kind::kAmount};
+  }
+
   bool operator==(const Column&) const = default;
   void persist(auto& archive) { archive(role, name); }
 };
@@ -111,6 +122,18 @@ struct ParseSettings {
     return counts_lines() || has_column(Column::Role::kSample);
   }
   [[nodiscard]] bool may_have_stacks() const { return !separator && !rows_are_events(); }
+  /// What rows mean that stand under no header.
+  [[nodiscard]] Description description() const {
+    Description listed{.labels = Description::Labels()};
+    if (columns.empty() || counts_lines()) listed.values.emplace_back();
+    if (has_column(Column::Role::kSample)) listed.values.push_back(kEventCount);
+    for (const Column& column : columns) {
+      if (column.is_key()) listed.labels->emplace_back(column.name);
+      if (column.is_value()) listed.values.push_back(column.value_name());
+    }
+    return listed;
+  }
+
   bool operator==(const ParseSettings&) const = default;
   void persist(auto& archive) {
     archive(format, columns, headings, fixed_tags, separator, end, ignore, sections,

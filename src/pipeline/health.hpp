@@ -1,18 +1,25 @@
 #pragma once
 
-#include <array>
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "aggregate/window_receiver.hpp"
+#include "base/tally.hpp"
+#include "base/units.hpp"
+#include "base/words.hpp"
 #include "metric/mark.hpp"
-#include "os/log.hpp"
-#include "parse/report.hpp"
-#include "pipeline/input_log.hpp"
+#include "metric/warning.hpp"
+#include "parse/lines/diagnostic.hpp"
+#include "parse/lines/report.hpp"
+#include "pipeline/output.hpp"
 
 namespace fifomux {
 
@@ -30,73 +37,83 @@ class Health {
   void discarded(std::uint64_t bytes, std::string_view why, Instant now);
   void ticks_lost(const mark::Lost& lost, Instant now);
   void advise(Advice advice, std::string_view text);
-  void table_named(std::string_view name);
-  void unsuited(std::string_view text) const { log_.warning("{}", text); }
-  /// A reload will apply only when the open window ends.
-  void settings_wait();
-  /// Predecessors have used the timestamps up to `lead` into the future.
-  void times_used_up(Duration lead);
-  // These two are about the state that a predecessor saved.
-  void state_dropped(std::string_view fault);
-  void settings_changed();
-
   /// Skips are logged after their block, when it is known whether the input yields anything at all.
   void report_skips(bool has_rows, std::string_view unfinished_line);
   /// Logs the totals that the limited rate has held back.
   void report_totals(bool has_rows);
-  [[nodiscard]] bool has_skips_to_report() const { return problems_ && problems_->skips_due != 0; }
 
-  struct Count {
-    std::string_view reason;
-    std::uint64_t count;
-  };
   struct LastSkip {
     std::string line;
     Skip why;
   };
   /// Only those that are not zero.
-  [[nodiscard]] std::vector<Count> skips() const;
-  [[nodiscard]] std::vector<Count> warnings() const;
-  [[nodiscard]] std::optional<LastSkip> last_skip() const;
-  [[nodiscard]] std::uint64_t tracer_drops() const {
-    return problems_ ? problems_->drops.total() : 0;
-  }
-  [[nodiscard]] std::uint64_t tracer_errors() const {
-    return problems_ ? problems_->errors.total() : 0;
-  }
-  [[nodiscard]] std::uint64_t discarded_bytes() const {
-    return problems_ ? problems_->discards.total() : 0;
-  }
-  [[nodiscard]] std::uint64_t lost_ticks() const {
-    return problems_ ? problems_->lost_ticks.total() : 0;
-  }
+  [[nodiscard]] std::vector<ReasonCount> skips() const { return seen().skips.counts(); }
+  [[nodiscard]] std::vector<ReasonCount> warnings() const { return seen().warnings.counts(); }
+  [[nodiscard]] std::optional<LastSkip> last_skip() const { return seen().last_skip; }
+  [[nodiscard]] std::uint64_t tracer_drops() const { return seen().drops.total(); }
+  [[nodiscard]] std::uint64_t tracer_errors() const { return seen().errors.total(); }
+  [[nodiscard]] std::uint64_t discarded_bytes() const { return seen().discards.total(); }
+  [[nodiscard]] std::uint64_t lost_ticks() const { return seen().lost_ticks.total(); }
   [[nodiscard]] bool yields_no_rows() const { return yields_no_rows_; }
 
  private:
+  /// The skipped line that is to be quoted next.
+  struct Example {
+    std::size_t likeness = 0;  // to a row
+    std::string text;
+  };
+
   /// Allocated on demand: most inputs never have any, and there may be ten thousand inputs.
   struct Problems {
-    std::array<log::Tally, kSkipReasons> skips;
-    std::array<std::string, kSkipReasons> examples;
-    unsigned skips_due = 0;                            // a bit for each reason
-    std::array<std::size_t, kSkipReasons> likeness{};  // of each example to a row
+    Tallies<Skip> skips;
+    std::map<Skip, Example> examples;
+    std::set<Skip> skips_due;
     std::optional<LastSkip> last_skip;
-    std::array<log::Tally, kWarningKinds> warnings;
-    log::Tally drops;
-    log::Tally errors;
-    log::Tally complaints;  // those of the errors that may keep it from tracing
-    log::Tally discards;
-    log::Tally lost_ticks;
+    Tallies<Warning> warnings;
+    Tally drops;
+    Tally errors;
+    Tally complaints;  // those of the errors that may keep it from tracing
+    Tally discards;
+    Tally lost_ticks;
     std::uint64_t lost_lines = 0;
   };
 
   Problems& problems();
-  void log_warning(Warning warning) const;
+  [[nodiscard]] const Problems& seen() const;
   void log_lost_ticks() const;
 
   InputLog log_;
   std::unique_ptr<Problems> problems_;
   bool yields_no_rows_ = false;
   unsigned advised_ = 0;  // a bit for each Advice
+};
+
+/// How fast a count has grown over the last five to ten seconds.
+class RateMeter {
+ public:
+  explicit RateMeter(Instant now) : older_{now}, newer_{now} {}
+
+  /// Call before the count grows.
+  void observe(std::uint64_t count, Instant now) {
+    if (now - newer_.time >= kSpan) older_ = std::exchange(newer_, {now, count});
+  }
+
+  [[nodiscard]] double per_second(std::uint64_t count, Instant now) const {
+    const Reading& since = now - newer_.time >= kSpan ? newer_ : older_;
+    const std::chrono::duration<double> elapsed = now - since.time;
+    return static_cast<double>(count - since.count) / std::max(elapsed.count(), 1.0);
+  }
+
+ private:
+  static constexpr std::chrono::seconds kSpan{5};
+
+  struct Reading {
+    Instant time;
+    std::uint64_t count = 0;
+  };
+
+  Reading older_;
+  Reading newer_;
 };
 
 }  // namespace fifomux

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <utility>
 
-#include "base/units.hpp"
+#include "os/log.hpp"
 
 namespace fifomux {
 namespace {

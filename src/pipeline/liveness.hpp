@@ -6,9 +6,10 @@
 #include <string_view>
 
 #include "base/archive.hpp"
+#include "base/tally.hpp"
+#include "base/units.hpp"
 #include "metric/mark.hpp"
-#include "os/log.hpp"
-#include "pipeline/input_log.hpp"
+#include "pipeline/output.hpp"
 
 namespace fifomux {
 
@@ -80,9 +81,9 @@ class Liveness {
   Duration stale_after_{};
   Instant last_block_;
   Instant started_;
-  log::Tally failures_;
-  log::Tally changes_;  // ends that were not failures
-  log::Tally stalls_;
+  Tally failures_;
+  Tally changes_;  // ends that were not failures
+  Tally stalls_;
 };
 
 }  // namespace fifomux

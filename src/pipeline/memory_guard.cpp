@@ -1,6 +1,7 @@
 #include "pipeline/memory_guard.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <functional>
 #include <utility>
 #include <vector>

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <memory>
+#include <string>
 #include <string_view>
 
+#include "base/words.hpp"
 #include "metric/point.hpp"
 #include "os/log.hpp"
-#include "parse/text.hpp"
 
 namespace fifomux {
 
@@ -21,6 +24,30 @@ class PipelineOutput {
   virtual void explained(const Line& line, std::string_view meaning) = 0;
   /// The sums or histograms of one block, while `fifomuxctl top` shows them.
   virtual void previewed(const ClosedWindow& block) = 0;
+};
+
+/// Logs messages about one input, each after its path.
+class InputLog {
+ public:
+  /// Both must outlive it.
+  InputLog(const std::string& path, PipelineOutput& output) : path_(path), output_(output) {}
+
+  template <typename... Args>
+  void write(log::Level level, fmt::format_string<Args...> format, Args&&... args) const {
+    output_.log(level, path_ + ": " + fmt::format(format, std::forward<Args>(args)...));
+  }
+  template <typename... Args>
+  void warning(fmt::format_string<Args...> format, Args&&... args) const {
+    write(log::Level::kWarning, format, std::forward<Args>(args)...);
+  }
+  template <typename... Args>
+  void info(fmt::format_string<Args...> format, Args&&... args) const {
+    write(log::Level::kInfo, format, std::forward<Args>(args)...);
+  }
+
+ private:
+  const std::string& path_;
+  PipelineOutput& output_;
 };
 
 }  // namespace fifomux

@@ -1,22 +1,30 @@
 #include "pipeline/pipeline.hpp"
 
 #include <algorithm>
-#include <new>
+#include <chrono>
 #include <utility>
 
+#include "aggregate/unsuited.hpp"
 #include "base/cpu.hpp"
+#include "metric/quota.hpp"
+#include "parse/recognise/classify.hpp"
+#include "timing/flow.hpp"
+#include "timing/settings.hpp"
 
 namespace fifomux {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Archive::Format kStateFormat{"fifomux-state", 2};
-
-PipelineSettings for_kind(PipelineSettings settings, InputKind kind) {
-  settings.window.live = kind != InputKind::kFile;
-  // Of a live input, all sinks get the same windows.
-  settings.has_local_sink &= !settings.window.live;
+/// A window for every block, so that `fifomuxctl top` need not wait for a long interval.
+WindowSettings preview_settings(const WindowSettings& real) {
+  constexpr std::size_t kMostSeries = 5000;
+  constexpr std::size_t kMostShown = 200;
+  WindowSettings settings{.max_series = std::min(real.max_series, kMostSeries),
+                          .max_keys = kMostSeries,
+                          .listed = real.listed,
+                          .rules = real.rules};
+  settings.rules.push_back({.statistics = std::vector<Statistic>(), .top = kMostShown});
   return settings;
 }
 
@@ -25,168 +33,158 @@ PipelineSettings for_kind(PipelineSettings settings, InputKind kind) {
 Pipeline::Pipeline(Identity identity, PipelineSettings settings, ParseScratch& scratch,
                    PipelineOutput& output, Moment now)
     : identity_(std::move(identity)),
-      settings_(for_kind(std::move(settings), identity_.kind)),
+      settings_(std::move(settings.suit(identity_.kind))),
       scratch_(scratch),
       output_(output),
       guard_(identity_.zone ? &identity_.zone->memory() : nullptr, *this),
-      health_(InputLog(identity_.path, output)),
+      health_(input_log()),
       liveness_(
-          InputLog(identity_.path, output),
+          input_log(),
           identity_.kind == InputKind::kFifo ? Liveness::Writer::kNone : Liveness::Writer::kUnknown,
           now.steady),
-      aggregators_(settings_, *this, output,
-                   Quota(identity_.zone ? identity_.zone->quota() : nullptr, guard_.account())),
-      intake_({identity_.kind, settings_, scratch, aggregators_, *this, health_, liveness_, output},
-              now),
       now_(now),
+      clock_(settings_.window, usual_delay(identity_.kind), now),
+      declared_(settings_.window, clock_, *this),
+      // Of a followed file, any ticks before the first that we get count as missing.
+      last_tick_(identity_.kind == InputKind::kFollowed ? std::optional(-1) : std::nullopt),
       rate_(now.steady) {
   guard_.account().set_limit(settings_.memory);
   liveness_.set_stale_after(settings_.stale_after);
-  intake_.set_explaining(settings_.explain);
+  set_explaining(settings_.explain);
   const MemoryScope scope = charged();
-  start_aggregator();
-  intake_.start_parser();
+  start_aggregators();
+  start_parser();
 }
 
-template <typename Work>
-void Pipeline::guarded(MemoryScope::Limit limit, Work work) {
-  try {
-    const MemoryScope scope(guard_.account(), limit);
-    work();
-  } catch (const std::bad_alloc&) {
-    reset(now_);
+Pipeline::Side::Side(WindowSettings own, Pipeline& of, Audience audience)
+    : settings(std::move(own)),
+      aggregator(settings, of.origin(), of.clock_.tick(), of, audience,
+                 Quota({}, of.guard_.account())) {}
+
+void Pipeline::start_parser() {
+  if (parser_) rows_of_earlier_parsers_ = rows();
+  parser_ = std::make_unique<Parser>(settings_.parse, scratch_, static_cast<ParseReport&>(*this),
+                                     declared_);
+}
+
+/// By the settings as they are now. With `saved`, the main one goes on with the series and the
+/// baselines of the one before.
+void Pipeline::start_aggregators(Archive* saved) {
+  const bool has_local =
+      settings_.has_local_sink && settings_.window.same_second != SameSecond::kShare;
+  const std::unique_ptr<Aggregator> earlier = std::exchange(
+      main_,
+      std::make_unique<Aggregator>(
+          settings_.window, settings_.origin, clock_.tick(), static_cast<WindowReceiver&>(*this),
+          has_local ? Audience::kNetworkSinks : Audience::kAllSinks,
+          Quota(identity_.zone ? identity_.zone->quota() : nullptr, guard_.account())));
+  if (saved != nullptr) main_->persist(*saved);
+  if (earlier) main_->follow(*earlier);
+  local_.reset();
+  if (has_local) {
+    WindowSettings window = settings_.window;
+    window.same_second = SameSecond::kShare;
+    local_ = std::make_unique<Side>(std::move(window), *this, Audience::kLocalSinks);
   }
-  scratch_.trim();
-}
-
-void Pipeline::start_afresh() {
-  const MemoryScope scope = charged();
-  release_series();
-  start_aggregator();
-  intake_.start_afresh();
-}
-
-void Pipeline::reset(Moment now) {
-  now_ = now;
-  start_afresh();
-  warn(Warning::kReset, 1);
-}
-
-bool Pipeline::release_if_idle(Moment now) {
-  if (!intake_.is_idle(now)) return false;
-  flush(now);
-  start_afresh();
-  warn(Warning::kReleased, 1);
-  return true;
-}
-
-void Pipeline::configure(PipelineSettings settings, Moment now) {
-  settings = for_kind(std::move(settings), identity_.kind);
-  // These need no new window.
-  guard_.account().set_limit(settings_.memory = settings.memory);
-  liveness_.set_stale_after(settings_.stale_after = settings.stale_after);
-  settings_.matched_name = settings.matched_name;
-  settings_.explain = settings.explain;
-  settings_.receivers = settings.receivers;
-  if (settings.window.live) settings_.window.same_second = settings.window.same_second;
-  intake_.set_explaining(settings_.explain || wants_explanations_);
-  next_settings_.reset();
-  intake_.on_time(nullptr);
-  if (settings == settings_) return;
-  set_time(now);
-  // Each further cut would put the times another window into the future.
-  if (is_put_off() && settings.origin == settings_.origin) {
-    next_settings_ = std::make_unique<PipelineSettings>(std::move(settings));
-    intake_.on_time([this] { apply_next_settings(); });
-    return health_.settings_wait();
+  set_previewing(std::exchange(preview_, nullptr) != nullptr);
+  if (bytes_ > 0 || clock_.blocks() > 0) {
+    if (saved == nullptr) main_->joined_midway();
+    if (local_) local_->aggregator.joined_midway();
   }
-  guarded(MemoryScope::Limit::kLenient, [&] { apply(std::move(settings), now); });
+  has_checked_rules_ = false;
 }
 
-void Pipeline::apply_next_settings() {
-  if (!next_settings_) return;
-  const MemoryScope scope = charged();
-  set_time(now_);
-  if (!is_put_off()) apply(*std::exchange(next_settings_, nullptr), now_);
-}
-
-void Pipeline::apply(PipelineSettings settings, Moment now) {
-  const bool keeps_parser = settings.parse == settings_.parse;
-  // To carry the series over takes as much memory again.
-  const bool has_room = guard_.account().pressure() == Pressure::kNone;
-  if (keeps_parser && has_room && !aggregators_.has_local() &&
-      settings.window.has_same_series_as(settings_.window)) {
-    return change_windows(std::move(settings), now);
+void Pipeline::set_previewing(bool on) {
+  if (!on) preview_.reset();
+  if (on && !preview_) {
+    preview_ =
+        std::make_unique<Side>(preview_settings(settings_.window), *this, Audience::kViewers);
+    preview_->aggregator.joined_midway();
   }
-  const auto place = bookmark();
-  if (!keeps_parser) leave_at_bookmark();
-  flush(now);
-  release_series();
-  settings_ = std::move(settings);
-  start_aggregator();
-  if (keeps_parser) return;
-  intake_.start_parser();
-  go_on_from(place);
-}
-
-/// Keeps the baselines, and a block that is half read.
-void Pipeline::change_windows(PipelineSettings settings, Moment now) {
-  set_time(now);
-  aggregator().cut_windows();
-  Archive saving(kStateFormat);
-  aggregator().persist(saving);
-  release_series();
-  settings_ = std::move(settings);
-  const std::string saved = saving.take();
-  Archive series(kStateFormat, saved);
-  start_aggregator(&series);
-}
-
-void Pipeline::refuse(std::string reason, Moment now) {
-  if (refusal_.empty() && !reason.empty()) {
-    intake_.lose_bytes(!parser().unfinished_line().empty() || parser().is_passing_over_line());
-    flush(now);
-  }
-  refusal_ = std::move(reason);
+  InputClock::Receivers all;
+  for_each_aggregator([&](Aggregator& each) { all.push_back(&each); });
+  clock_.connect(all);
 }
 
 void Pipeline::set_watching(Watching watching) {
   const MemoryScope scope = charged();
   wants_explanations_ = watching.explanations;
-  intake_.set_explaining(settings_.explain || wants_explanations_);
-  aggregators_.set_previewing(watching.previews, intake_.time(now_));
+  set_explaining(settings_.explain || wants_explanations_);
+  set_previewing(watching.previews);
+}
+
+void Pipeline::release_series() {
+  main_->release_series();
+  if (local_) local_->aggregator.release_series();
+}
+
+/// Keeps only the header: a failed allocation may have left the rest half changed.
+void Pipeline::start_afresh() {
+  const MemoryScope scope = charged();
+  release_series();
+  start_aggregators();
+  const std::string header = parser_->header_bookmark();
+  declared_.forget_totals(false);
+  mark_cutter_.take_unfinished();
+  if (run_) declared_.set_use(Declarations::Use::kNothing);
+  clock_.end_blocks();
+  start_parser();
+  parser_->go_on_from(header);
+  if (ending_ != Ending::kWriterLeft) parser_->lose_bytes(ending_ == Ending::kInsideLine);
+}
+
+void Pipeline::reset(Moment now) {
+  set_now(now);
+  start_afresh();
+  warn(Warning::kReset, 1);
+}
+
+bool Pipeline::release_if_idle(Moment now) {
+  const Duration enough = ending_ == Ending::kWriterLeft ? 5s : 60s;
+  if (held_up_ || clock_.silence(now) < enough) return false;
+  flush(now);
+  if (main_->has_open_window()) return false;
+  start_afresh();
+  warn(Warning::kReleased, 1);
+  return true;
+}
+
+void Pipeline::refuse(std::string reason, Moment now) {
+  if (refusal_.empty() && !reason.empty()) {
+    pass_over(!parser_->unfinished_line().empty() || parser_->is_passing_over_line());
+    flush(now);
+  }
+  refusal_ = std::move(reason);
 }
 
 void Pipeline::flush(Moment now) {
-  guarded(MemoryScope::Limit::kLenient, [&] {
-    set_time(now);
-    aggregators_.flush();
+  set_now(now);
+  guarded([&] {
+    clock_.publish();
+    if (closed_ || !put_off_for()) for_each_aggregator(&Aggregator::flush);
   });
 }
 
-void Pipeline::discard(std::string_view bytes, std::string_view why) {
-  health_.discarded(bytes.size(), why, now_.steady);
-  guarded(MemoryScope::Limit::kLenient, [&] { intake_.lose_bytes(!bytes.ends_with('\n')); });
-}
-
-void Pipeline::lose_bytes(bool inside_line) {
-  guarded(MemoryScope::Limit::kLenient, [&] {
-    const std::string_view torn = parser().unfinished_line();
-    if (!torn.empty()) intake_.count_torn_line(torn);
-    intake_.lose_bytes(inside_line);
-  });
+void Pipeline::close(Moment now) {
+  if (std::exchange(closed_, true)) return;
+  parser_->finish();
+  declared_.end_aggregation();
+  guarded([&] { check_rules(); });
+  flush(now);
+  health_.report_totals(rows() > 0);
 }
 
 void Pipeline::prefetch() const {
-  prefetch_whole(parser());
+  prefetch_whole(*parser_);
   prefetch_whole(*this);
-  aggregator().prefetch();
+  main_->prefetch();
 }
 
 std::size_t Pipeline::receive(std::string_view bytes, Moment now,
                               std::function<bool()> turn_is_over) {
   prefetch();
-  now_ = now;
+  set_now(now);
+  turn_is_over_ = std::move(turn_is_over);
   liveness_.writer_seen(now.steady);
   std::size_t left = 0;
   if (!refusal_.empty()) {
@@ -196,184 +194,243 @@ std::size_t Pipeline::receive(std::string_view bytes, Moment now,
                        ? "its zone's memory is full; raise limits.zone_memory"
                        : "its memory is full; raise limits.memory");
   } else {
-    guarded(MemoryScope::Limit::kEnforced, [&] { left = parse(bytes, std::move(turn_is_over)); });
+    guarded([&] { left = parse(bytes); }, MemoryScope::Limit::kEnforced);
   }
   bytes_ += bytes.size() - left;
   return left;
 }
 
-std::size_t Pipeline::parse(std::string_view bytes, std::function<bool()> turn_is_over) {
+std::size_t Pipeline::parse(std::string_view bytes) {
   rate_.observe(rows(), now_.steady);
   Zone* zone = identity_.zone.get();
-  const std::size_t allowed =
-      zone != nullptr ? zone->allow(bytes.size(), now_.steady) : bytes.size();
-  const std::size_t left = intake_.read(bytes.substr(0, allowed), now_, std::move(turn_is_over));
+  std::string_view allowed =
+      bytes.substr(0, zone != nullptr ? zone->allow(bytes.size(), now_.steady) : bytes.size());
+  const auto note_ending = [&] {
+    ending_ = allowed.ends_with('\n') ? Ending::kAtLineEnd : Ending::kInsideLine;
+  };
+  note_ending();  // for a reset, which loses all of them
+  const std::size_t left = read_marked(allowed);
+  allowed.remove_suffix(left);
+  note_ending();
+  note_new_blocks();
   if (left > 0) {
     if (zone != nullptr) zone->give_back(left);
-    return left + bytes.size() - allowed;
+    return bytes.size() - allowed.size();
   }
-  if (allowed < bytes.size()) {
-    discard(bytes.substr(allowed), "its zone writes too fast; raise limits.zone_rate");
+  if (allowed.size() < bytes.size()) {
+    discard(bytes.substr(allowed.size()), "its zone writes too fast; raise limits.zone_rate");
   }
   return 0;
 }
 
-void Pipeline::end_of_writer(Moment now) {
-  guarded(MemoryScope::Limit::kLenient, [&] { intake_.end_of_writer(); });
-  if (identity_.kind == InputKind::kFifo) liveness_.writer_left(now.steady);
+std::size_t Pipeline::read_text(std::string_view bytes) {
+  if (burst_ == Burst::kNewWriter && bytes.find_first_not_of(" \r\n") != kNowhere) {
+    burst_ = Burst::kMessages;
+  }
+  if (burst_ <= Burst::kNone) burst_ = Burst::kRoutine;
+  if (clock_.note_text(bytes.size(), silence_counts())) parser_->long_silence();
+  apply_next_settings();
+  clock_.begin_text(silence_counts());
+  const std::size_t left = feed_parser(bytes);
+  // The tracer fell silent after a backlog, unless it was a full pipe or buffer that ended it.
+  if (clock_.holds_backlog() && left == 0 && bytes.ends_with('\n') &&
+      !BufferingHint::is_full_buffer(bytes.size())) {
+    parser_->ignore_burst();
+    parser_->pause();
+  }
+  clock_.end_text();
+  // Events and skipped lines may come without any silence, so deal with them once a second.
+  if (clock_.take_long_burst()) {
+    if (parser_->is_among_events() && identity_.kind != InputKind::kFile) parser_->pause();
+    health_.report_skips(rows() > 0, {});
+  }
+  return left;
+}
+
+std::size_t Pipeline::feed_parser(std::string_view bytes) {
+  // A byte can take a thousand times as long as usual, and the first piece then some milliseconds.
+  // Each next is twice as large, since rows are read faster in large batches.
+  std::size_t size = kKiB;
+  do {
+    const std::size_t end = turn_is_over_ ? bytes.find('\n', size *= 2) : kNowhere;
+    const std::string_view piece = bytes.substr(0, end != kNowhere ? end + 1 : end);
+    parser_->feed(piece);
+    bytes.remove_prefix(piece.size());
+  } while (!bytes.empty() && !turn_is_over());
+  return bytes.size();
+}
+
+void Pipeline::discard(std::string_view bytes, std::string_view why) {
+  health_.discarded(bytes.size(), why, now_.steady);
+  guarded([&] { pass_over(!bytes.ends_with('\n')); });
+}
+
+void Pipeline::lose_bytes(bool inside_line) {
+  guarded([&] {
+    const std::string_view torn = parser_->unfinished_line();
+    if (!torn.empty()) skipped({torn, 0}, Skip::kUnfinished);
+    pass_over(inside_line);
+  });
+}
+
+void Pipeline::pass_over(bool inside_line) {
+  ending_ = inside_line ? Ending::kInsideLine : Ending::kAtLineEnd;
+  parser_->lose_bytes(inside_line);
+  mark_cutter_.take_unfinished();
+  declared_.lose_place();
+  // The lost bytes may have held any mark.
+  if (run_) declared_.set_use(Declarations::Use::kNothing);
 }
 
 void Pipeline::advance(Moment now) {
   prefetch();
-  now_ = now;
-  guarded(MemoryScope::Limit::kLenient, [&] { intake_.advance(now); });
+  set_now(now);
+  guarded([&] {
+    if (!held_up_ && clock_.pass_silence()) check_runners_clock();
+    // Before the time moves on: a row that was held belongs to the time when it came.
+    if (silence_counts()) end_silent_blocks();
+    clock_.publish();
+    apply_next_settings();
+    note_new_blocks();
+  });
   liveness_.advance(now.steady);
 }
 
 std::optional<Instant> Pipeline::next_deadline(Moment now) const {
-  const Instant next = std::min(liveness_.deadline(), intake_.deadline(now));
+  const Instant next =
+      std::min({liveness_.deadline(), held_up_ ? Instant::max() : clock_.deadline(silence_counts()),
+                main_->deadline({clock_.wall(now), now.steady})});
   return closed_ || next == Instant::max() ? std::nullopt : std::optional(next);
 }
 
-void Pipeline::close(Moment now) {
-  if (std::exchange(closed_, true)) return;
-  intake_.finish();
-  guarded(MemoryScope::Limit::kLenient, [&] { check_rules(); });
-  flush(now);
-  health_.report_totals(rows() > 0);
+void Pipeline::set_held_up(bool held_up, Moment now) {
+  if (!std::exchange(held_up_, held_up) || held_up) return;
+  set_now(now);
+  clock_.ignore_silence();
 }
 
-void Pipeline::joined_midway() {
-  aggregator().joined_midway();
-  intake_.joined_midway();
-}
-
-void Pipeline::follow_without_state(Moment stopped, bool has_backlog) {
-  const Timestamp second = std::chrono::floor<std::chrono::seconds>(stopped.wall);
-  TakenSeconds taken = aggregator().taken();
-  if (taken.last() < second) taken.take(second, second);
-  keep_clear_of(taken);
-  if (has_backlog) intake_.expect_backlog_without_state(stopped);
-}
-
-bool Pipeline::keeps_clear_of_predecessor() const {
-  const WindowSettings& window = settings_.window;
-  // Reading a capture again by its own times should give the same points again.
-  if (window.clock == Clock::kInput && identity_.kind == InputKind::kFile) return false;
-  // Even with no network sink, a daemon's standard output may be piped to such a receiver.
-  const bool is_periodic =
-      (identity_.kind == InputKind::kFifo || identity_.kind == InputKind::kFollowed) &&
-      window.interval > Duration::zero();
-  return window.same_second != SameSecond::kShare || is_periodic;
-}
-
-std::optional<TakenSeconds> Pipeline::taken_seconds() const {
-  return keeps_clear_of_predecessor() ? std::optional(aggregator().taken()) : std::nullopt;
-}
-
-void Pipeline::keep_clear_of(const TakenSeconds& taken) {
-  if (!keeps_clear_of_predecessor()) return;
-  aggregator().keep_clear_of(taken);
-  const auto length = aggregator().taken().window_length();
-  const auto lead = std::chrono::floor<std::chrono::seconds>(taken.last() - now_.wall);
-  if (length > 0s && lead > 2 * length) health_.times_used_up(lead);
-}
-
-std::string Pipeline::save(Moment now) {
-  Archive archive(kStateFormat);
-  archive(identity_.path, settings_.receivers, now, settings_.origin, settings_.parse,
-          settings_.window);
-  intake_.persist(archive);
-  liveness_.persist(archive, now.steady);
-  return archive.take();
-}
-
-Pipeline::Label Pipeline::label_of(std::string_view saved) {
-  Label label;
-  Archive(kStateFormat, saved)(label.path, label.receivers);
-  return label;
-}
-
-Moment Pipeline::load(std::string_view saved) {
-  const MemoryScope scope = charged();
-  Archive archive(kStateFormat, saved);
-  std::string path;
-  Moment time;
-  archive(path, settings_.receivers, time, settings_.origin, settings_.parse, settings_.window);
-  start_aggregator();
-  intake_.start_parser();
-  intake_.persist(archive);
-  if (archive.version() >= 2) liveness_.persist(archive, now_.steady);
-  archive.finish();
-  return time;
-}
-
-void Pipeline::leave_to_successor() {
-  closed_ = true;
-  health_.report_totals(rows() > 0);
-}
-
-bool Pipeline::take_over(std::string_view saved, bool has_backlog) {
-  const PipelineSettings wanted = settings_;
-  const Moment now = now_;
-  Moment stopped;
-  try {
-    stopped = load(saved);
-  } catch (const std::exception& error) {
-    const bool is_too_large = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-    health_.state_dropped(is_too_large ? "is too large for the memory" : error.what());
-    const TakenSeconds taken = aggregator().taken();
-    aggregators_.discard();
-    settings_ = wanted;
-    intake_.forget_marks();
-    start_aggregator();
-    intake_.start_parser();
-    keep_clear_of(taken);
-    return false;
+void Pipeline::end_silent_blocks() {
+  Flow& flow = clock_.flow();
+  while (clock_.has_fallen_silent()) {
+    if (flow.state() == Flow::State::kArriving) {
+      flow.stall(parser_->is_inside_line(), clock_.blocks());
+      if (flow.is_buffered()) {
+        advise(
+            Advice::kBuffering,
+            "its tool buffers what it prints, so points come late and their times are estimates; "
+            "run it under stdbuf -oL, or if it is Python, with PYTHONUNBUFFERED=1");
+      }
+      if (flow.may_join_ticks()) parser_->ignore_burst();
+      // In mid-line, wait longer so as not to split the block. Events have no block to split.
+      if (parser_->is_inside_line() && !parser_->is_among_events()) {
+        health_.report_skips(rows() > 0, {});
+        continue;
+      }
+    }
+    flow.settle();
+    parser_->pause();
+    end_burst();
+    const bool is_stuck = now_.steady - liveness_.last_block() >= 1s;
+    health_.report_skips(rows() > 0, is_stuck ? parser_->unfinished_line() : "");
   }
-  settings_.window.same_second = wanted.window.same_second;
-  if (settings_.origin != wanted.origin || settings_.parse != wanted.parse ||
-      settings_.window != wanted.window) {
-    health_.settings_changed();
+}
+
+void Pipeline::end_burst() {
+  clock_.end_burst(std::exchange(burst_, Burst::kNone) == Burst::kRoutine);
+}
+
+void Pipeline::end_of_text() {
+  // A pipe's writer may have been killed in mid-line, but files are often saved with no last
+  // newline.
+  if (identity_.kind == InputKind::kFile && !parser_->unfinished_line().empty()) {
+    parser_->feed("\n");
   }
-  configure(wanted, stopped);
-  now_ = now;
-  if (has_backlog) intake_.expect_backlog(stopped.steady, now.steady);
-  return true;
+  clock_.flow().end_of_writer(clock_.blocks());
+  parser_->finish();
+  end_burst();
+  burst_ = Burst::kNewWriter;
+  health_.report_skips(rows() > 0, {});
+  note_new_blocks();
 }
 
-std::optional<std::string> Pipeline::bookmark() const {
-  return parser().is_passing_over_line() ? std::nullopt : std::optional(parser().bookmark());
+void Pipeline::note_new_blocks() {
+  if (declared_.take_sign_of_events()) liveness_.note_row();
+  if (std::exchange(blocks_noted_, blocks()) == blocks()) return;
+  liveness_.note_block(clock_.last_bytes());
 }
 
-void Pipeline::go_on_from(const std::optional<std::string>& bookmark) {
-  const MemoryScope scope = charged();
-  intake_.go_on_from(bookmark);
+void Pipeline::skipped(const Line& line, Skip why) {
+  burst_ = Burst::kMessages;
+  if (is_in_baseline() && why != Skip::kBadMark) return declared_.miss_rows();
+  const auto reason = [&] {
+    const std::string remedy = parser_->remedy(line.text, why);
+    return remedy.empty() ? std::string(reason_for(why).why) : remedy;
+  };
+  if (health_.skipped(line, why, now_.steady)) health_.set_example(line, why, reason());
+  if (explaining()) explain(line, "skipped: " + reason());
 }
 
-void Pipeline::recall(std::string_view earlier, Moment now) {
-  const std::size_t start = earlier.rfind(mark::kOpening);
-  if (start == kNowhere || liveness_.writer() != Liveness::Writer::kUnknown) return;
-  earlier.remove_prefix(start);
-  const auto last = mark::read(take_until(earlier, '\n'));
-  const auto* end = last && earlier.empty() ? std::get_if<mark::End>(&*last) : nullptr;
-  if (end != nullptr) liveness_.tracer_ended(*end, now.steady);
+void Pipeline::tracer_said(const Line& line, const Diagnostic& diagnostic) {
+  burst_ = Burst::kMessages;
+  if (is_in_baseline()) return;
+  health_.tracer_said(line, diagnostic, now_.steady);
+  switch (diagnostic.kind) {
+    case Diagnostic::Kind::kNotice: return explain(line, "the tracer's own message");
+    case Diagnostic::Kind::kError:
+      return explain(line, "the tracer's error: the numbers may be low");
+    case Diagnostic::Kind::kCannotTrace:
+      liveness_.tracer_complained(line.text);
+      return explain(line, "the tracer cannot attach a probe, or load its program");
+    case Diagnostic::Kind::kDrops:
+      declared_.miss_rows();
+      return explain(line, "the tracer dropped records: the numbers are low");
+  }
 }
 
-void Pipeline::count_line_lost_in_crash() {
-  intake_.count_torn_line("(a line that was half read at a crash)");
+void Pipeline::advise(Advice advice, std::string_view text) {
+  if (advice == Advice::kSummedLevel && !settings_.window.sums_ticks_by_default()) return;
+  health_.advise(advice, text);
+}
+
+void Pipeline::explained(const Line& line, std::string_view meaning) {
+  if (line.number != 0 || meaning != "blank") output_.explained(line, meaning);
+}
+
+void Pipeline::time_printed(const TimeLine& line) {
+  if (settings_.window.clock != Clock::kInput || is_in_baseline()) return;
+  const Timestamp now = std::chrono::floor<std::chrono::seconds>(clock_.wall(now_));
+  clock_.time_printed(line.resolve(now, clock_.last_printed()), !line.utc_offset);
+}
+
+/// A count can have as many digits as a time, so only one that fits the clock is taken for a time.
+bool Pipeline::may_be_time(Timestamp time) const {
+  constexpr std::chrono::days kNear{1};
+  const WallTime now = clock_.wall(now_);
+  const WallTime earliest = settings_.window.clock == Clock::kInput
+                                ? WallTime(clock_.last_printed().value_or(time))
+                                : now;
+  return time > earliest - kNear && time < now + kNear;
+}
+
+void Pipeline::table_named(std::string_view name) {
+  input_log().info(
+      "two of its tables have the same series, so one is now called \"{}\"; "
+      "--sections auto names them all from the start",
+      name);
 }
 
 void Pipeline::check_rules() {
   if (std::exchange(has_checked_rules_, true)) return;
-  for (const std::string& text : aggregator().unsuited_settings()) health_.unsuited(text);
+  for (const std::string& text : find_unsuited(settings_.window, main_->aggregations())) {
+    input_log().warning("{}", text);
+  }
 }
 
-void Pipeline::send(std::shared_ptr<const ClosedWindow> window) {
+void Pipeline::send(std::shared_ptr<const ClosedWindow> window, Audience audience) {
+  if (audience == Audience::kViewers) return output_.previewed(*window);
   // By an aggregation's second window, the script has most likely printed all its aggregations.
-  if (!has_checked_rules_ && aggregator().is_past_first_window(*window)) check_rules();
-  output_.send(std::move(window),
-               aggregators_.has_local() ? Audience::kNetworkSinks : Audience::kAllSinks);
+  if (!has_checked_rules_ && main_->is_past_first_window(*window)) check_rules();
+  output_.send(std::move(window), audience);
 }
 
 }  // namespace fifomux

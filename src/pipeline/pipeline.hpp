@@ -3,24 +3,48 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <new>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
-#include "pipeline/aggregators.hpp"
+#include "aggregate/aggregator.hpp"
+#include "aggregate/context.hpp"
+#include "aggregate/settings.hpp"
+#include "base/archive.hpp"
+#include "base/memory.hpp"
+#include "base/units.hpp"
+#include "base/words.hpp"
+#include "metric/mark.hpp"
+#include "metric/point.hpp"
+#include "metric/warning.hpp"
+#include "parse/cells/time_line.hpp"
+#include "parse/lines/diagnostic.hpp"
+#include "parse/lines/line_cutter.hpp"
+#include "parse/lines/report.hpp"
+#include "parse/parser.hpp"
+#include "parse/settings.hpp"
+#include "pipeline/declarations.hpp"
 #include "pipeline/health.hpp"
-#include "pipeline/intake.hpp"
+#include "pipeline/liveness.hpp"
 #include "pipeline/memory_guard.hpp"
 #include "pipeline/output.hpp"
-#include "pipeline/rate_meter.hpp"
 #include "pipeline/settings.hpp"
 #include "pipeline/zone.hpp"
+#include "timing/clock.hpp"
+#include "timing/stamps.hpp"
 
 namespace fifomux {
 
-/// One input's whole way from bytes to closed windows. Its Intake and its Aggregators do the work;
-/// this keeps them within their memory, and carries them over reloads and restarts. It does no I/O
-/// and has no clock. The daemon, the unit tests and the fuzzer all run this class.
-class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
+/// One input's whole way from bytes to closed windows:
+///
+///     marks -> Parser -> Declarations -> InputClock -> each Aggregator
+///
+/// It does no I/O and reads no clock. The daemon, the unit tests and the fuzzer all run this class.
+/// pipeline.cpp takes the bytes and the silences, marks.cpp does what the marks say, and
+/// handover.cpp carries it over reloads and restarts.
+class Pipeline final : private WindowReceiver, private ParseReport, private MemoryGuard::Input {
  public:
   /// What an input keeps for life.
   struct Identity {
@@ -52,23 +76,24 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
   void advance(Moment now);
   [[nodiscard]] std::optional<Instant> next_deadline(Moment now) const;
   /// While the reading is held up, silence means nothing.
-  void set_held_up(bool held_up, Moment now) { intake_.set_held_up(held_up, now); }
+  void set_held_up(bool held_up, Moment now);
   /// Sends everything, for good.
   void close(Moment now);
   /// Tells the output that no series of this input will come again.
-  void release_series() { aggregators_.release_series(); }
+  void release_series();
 
-  /// Sends the open windows now.
+  /// Sends the open windows now, unless they are put off.
   void flush(Moment now);
-  /// See Aggregator. Cutting them too would put their times further into the future.
-  [[nodiscard]] bool is_put_off() const { return aggregator().is_put_off(); }
+  /// An earlier cut has taken the time of the open windows, so that cutting them too would stamp
+  /// them more than a window ahead. This is how long until they end; or nothing.
+  [[nodiscard]] std::optional<Duration> put_off_for() const;
 
   /// The whole state, from which a successor goes on as if nothing had happened.
   std::string save(Moment now);
   /// Closes without sending what was saved.
   void leave_to_successor();
   [[nodiscard]] bool has_unsent() const {
-    return aggregator().has_open_window() || parser().is_holding() || parser().is_inside_entry();
+    return main_->has_open_window() || parser_->is_holding() || parser_->is_inside_entry();
   }
   /// Before any bytes. Returns false, with a warning, if the state cannot be used. Under changed
   /// settings it is as if a reload had followed.
@@ -85,14 +110,15 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
 
   /// Bytes were waiting when the input was opened, so the first block may lack its start.
   void joined_midway();
-  /// The last reader `stopped` then, and has left no state. Call it before any bytes.
-  void follow_without_state(Moment stopped, bool has_backlog);
+  /// The last reader `stopped` then, and has left no state. If it `may_have_cut` a window, nor
+  /// could it say which times it took. Call it before any bytes.
+  void follow_without_state(WallTime stopped, bool has_backlog, bool may_have_cut);
   /// See Parser. There is none amid a line that is being passed over.
   [[nodiscard]] std::optional<std::string> bookmark() const;
-  void leave_at_bookmark() { parser().leave_at_bookmark(); }
+  void leave_at_bookmark() { parser_->leave_at_bookmark(); }
   /// With none, it goes on from the next newline.
   void go_on_from(const std::optional<std::string>& bookmark);
-  void count_line_lost_in_crash();
+  void count_line_lost_at_handover();
   /// Takes the bytes before those that will be read, which show if the tracer has ended.
   void recall(std::string_view earlier, Moment now);
 
@@ -108,6 +134,8 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
   void set_watching(Watching watching);
 
   [[nodiscard]] const std::string& path() const { return identity_.path; }
+  [[nodiscard]] InputKind kind() const { return identity_.kind; }
+  [[nodiscard]] bool is_closed() const { return closed_; }
   [[nodiscard]] Zone* zone() const { return identity_.zone.get(); }
   [[nodiscard]] const PipelineSettings& settings() const { return settings_; }
   [[nodiscard]] const Origin& origin() const { return settings_.origin; }
@@ -115,73 +143,181 @@ class Pipeline final : private WindowReceiver, private MemoryGuard::Input {
   [[nodiscard]] const Health& health() const { return health_; }
   [[nodiscard]] const Liveness& liveness() const { return liveness_; }
   /// Its writer is a fifomux-run, which outlives the daemon.
-  [[nodiscard]] bool has_runner() const { return intake_.has_runner(); }
+  [[nodiscard]] bool has_runner() const { return run_.has_value(); }
   /// Its fifomux-run is in the same shell pipeline as we are. A Ctrl-C has then reached that too,
   /// and the tracer may still print its last totals.
   [[nodiscard]] bool may_print_at_exit() const {
     return has_runner() && identity_.kind == InputKind::kPipe;
   }
-  [[nodiscard]] bool has_name(const std::string& glob) const { return aggregator().has_name(glob); }
-  [[nodiscard]] bool is_inside_entry() const { return parser().is_inside_entry(); }
-  [[nodiscard]] Format format() const { return parser().format(); }
+  [[nodiscard]] bool has_name(const std::string& glob) const { return main_->has_name(glob); }
+  [[nodiscard]] bool is_inside_entry() const { return parser_->is_inside_entry(); }
+  [[nodiscard]] Format format() const { return parser_->format(); }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
-  [[nodiscard]] std::uint64_t rows() const { return intake_.rows(); }
-  [[nodiscard]] std::uint64_t blocks() const { return intake_.blocks(); }
-  [[nodiscard]] std::size_t series() const { return aggregator().series_count(); }
+  [[nodiscard]] std::uint64_t rows() const { return rows_of_earlier_parsers_ + parser_->rows(); }
+  [[nodiscard]] std::uint64_t blocks() const { return clock_.blocks() - inherited_blocks_; }
+  [[nodiscard]] std::size_t series() const { return main_->series_count(); }
   [[nodiscard]] Bytes memory() const { return guard_.account().used(); }
   [[nodiscard]] double rows_per_second(Instant now) const { return rate_.per_second(rows(), now); }
 
  private:
-  void send(std::shared_ptr<const ClosedWindow> window) override;
+  friend Release2;
+
+  /// A second aggregator of the same blocks, for those who want other windows of them.
+  struct Side {
+    Side(WindowSettings own, Pipeline& of, Audience audience);
+
+    WindowSettings settings;
+    Aggregator aggregator;
+  };
+
+  /// Settings that wait for the end of a window.
+  struct NextSettings {
+    PipelineSettings settings;
+    Instant due;
+  };
+
+  /// Where the bytes so far have ended.
+  enum class Ending : std::uint8_t { kWriterLeft, kAtLineEnd, kInsideLine };
+
+  /// What has come since the last silence. Only kRoutine shows that the tracer is tracing, and so
+  /// that a burst with no rows was an empty tick.
+  enum class Burst : std::uint8_t {
+    kNewWriter,  // nothing yet from this writer
+    kNone,
+    kRoutine,
+    kMessages,  // a skipped line, a message of the tracer's, or a new writer's first text
+    kMaxValue = kMessages,
+  };
+
+  void send(std::shared_ptr<const ClosedWindow> window, Audience audience) override;
   void warn(Warning warning, std::uint64_t count) override {
     health_.warn(warning, count, now_.steady);
   }
-  void table_named(std::string_view name) override { health_.table_named(name); }
+  void table_named(std::string_view name) override;
 
-  [[nodiscard]] Aggregator& aggregator() const { return aggregators_.main(); }
-  [[nodiscard]] Parser& parser() const { return intake_.parser(); }
+  void skipped(const Line& line, Skip why) override;
+  void tracer_said(const Line& line, const Diagnostic& diagnostic) override;
+  void time_printed(const TimeLine& line) override;
+  [[nodiscard]] bool may_be_time(Timestamp time) const override;
+  void advise(Advice advice, std::string_view text) override;
+  void explained(const Line& line, std::string_view meaning) override;
 
+  void reset(Moment now) override;
+  bool release_if_idle(Moment now) override;
+
+  [[nodiscard]] InputLog input_log() const { return {identity_.path, output_}; }
   [[nodiscard]] MemoryScope charged() const {
     return {guard_.account(), MemoryScope::Limit::kLenient};
   }
+  /// Resets the input if `work` runs out of memory.
   template <typename Work>
-  void guarded(MemoryScope::Limit limit, Work work);
-  void reset(Moment now) override;
-  bool release_if_idle(Moment now) override;
-  void start_afresh();
-  std::size_t parse(std::string_view bytes, std::function<bool()> turn_is_over);
-
-  void start_aggregator(Archive* saved = nullptr) {
-    aggregators_.start(intake_.time(now_), bytes_ > 0, saved);
-    has_checked_rules_ = false;
+  void guarded(Work work, MemoryScope::Limit limit = MemoryScope::Limit::kLenient) {
+    try {
+      const MemoryScope scope(guard_.account(), limit);
+      work();
+    } catch (const std::bad_alloc&) {
+      reset(now_);
+    }
+    scratch_.trim();
   }
+  template <typename Call>
+  void for_each_aggregator(Call call) {
+    std::invoke(call, *main_);
+    if (local_) std::invoke(call, local_->aggregator);
+    if (preview_) std::invoke(call, preview_->aggregator);
+  }
+
+  void start_parser();
+  void start_aggregators(Archive* saved = nullptr);
+  void set_previewing(bool on);
+  void start_afresh();
   void check_rules();
-  void apply(PipelineSettings settings, Moment now);
-  void apply_next_settings();
-  void change_windows(PipelineSettings settings, Moment now);
-  void set_time(Moment now) { intake_.set_time(now_ = now); }
   void prefetch() const;
-  [[nodiscard]] bool keeps_clear_of_predecessor() const;
+
+  void set_now(Moment now) { clock_.set_now(now_ = now); }
+  [[nodiscard]] bool silence_counts() const {
+    return identity_.kind != InputKind::kFile && !held_up_;
+  }
+  [[nodiscard]] bool turn_is_over() const { return turn_is_over_ && turn_is_over_(); }
+  // These return how many of the bytes they have left, because the turn is over.
+  std::size_t parse(std::string_view bytes);
+  std::size_t read_marked(std::string_view bytes);
+  std::size_t read_text(std::string_view bytes);
+  std::size_t feed_parser(std::string_view bytes);
   void discard(std::string_view bytes, std::string_view why);
+  void pass_over(bool inside_line);
+  void end_silent_blocks();
+  void end_burst();
+  void end_of_text();
+  void note_new_blocks();
+  void take_ending_from_parser();
+
+  /// The lines after a baseline mark were sent or counted before, and must not be reported again.
+  [[nodiscard]] bool is_in_baseline() const {
+    return declared_.use() == Declarations::Use::kBaseline;
+  }
+  void read_mark(std::string_view line);
+  void obey(const mark::Time& time);
+  void obey(const mark::Start& start);
+  void obey(const mark::End& end);
+  void obey(const mark::Lost& lost);
+  void obey(const mark::Aggregation& aggregation);
+  void obey(const mark::Tick& tick);
+  void obey(const mark::Baseline& baseline);
+  void obey(const mark::Message& message);
+  void obey(const mark::Unknown& /*unknown*/) {}
+  void check_for_gap(std::int64_t tick);
+  void check_runners_clock();
+  void end_declared_block();
+  void end_tracer();
+
+  void apply(PipelineSettings settings);
+  void apply_next_settings();
+  [[nodiscard]] bool keeps_clear_of_predecessor() const;
+  [[nodiscard]] Moment as_of(WallTime earlier) const;
+  void persist(Archive& archive);
 
   Identity identity_;
   PipelineSettings settings_;
-  std::unique_ptr<PipelineSettings> next_settings_;  // which wait for the end of a window
+  std::unique_ptr<NextSettings> next_settings_;
   ParseScratch& scratch_;
   PipelineOutput& output_;
   MemoryGuard guard_;
   Health health_;
   Liveness liveness_;
+  Moment now_;
+
+  MarkCutter mark_cutter_;
+  std::unique_ptr<Parser> parser_;
+  InputClock clock_;
+  Declarations declared_;
+  std::unique_ptr<Aggregator> main_;
+  /// For the local sinks, when a file also goes to a network sink. The main one then merges the
+  /// windows that share a second, and this one does not.
+  std::unique_ptr<Side> local_;
+  std::unique_ptr<Side> preview_;  // while `fifomuxctl top` shows this input's blocks
+
+  std::function<bool()> turn_is_over_;  // of the last read, if that was in turns
+  Ending ending_ = Ending::kWriterLeft;
+  Burst burst_ = Burst::kNewWriter;
+
+  // Of the fifomux-run that writes it.
+  std::optional<std::int64_t> run_;
+  std::optional<std::int64_t> last_tick_;
+  unsigned unknown_messages_ = 0;  // before any row
+  bool may_be_in_tick_ = false;
+  bool needs_header_ = false;  // so the lines of a baseline are to be parsed
+
   std::string refusal_;
+  bool held_up_ = false;
+  bool closed_ = false;
   bool wants_explanations_ = false;
   bool has_checked_rules_ = false;
 
-  Aggregators aggregators_;
-  Intake intake_;
-
-  Moment now_;
-  bool closed_ = false;
   std::uint64_t bytes_ = 0;
+  std::uint64_t rows_of_earlier_parsers_ = 0;
+  std::uint64_t inherited_blocks_ = 0;
+  std::uint64_t blocks_noted_ = 0;
   RateMeter rate_;
 };
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "aggregate/settings.hpp"
+#include "base/units.hpp"
 #include "metric/point.hpp"
 #include "parse/settings.hpp"
 
@@ -29,7 +31,22 @@ struct PipelineSettings {
   std::vector<std::string> receivers;
   bool has_local_sink = false;  // one that does not send over the network
 
+  /// Sets what follows from the kind of the input.
+  PipelineSettings& suit(InputKind kind) {
+    window.live = kind != InputKind::kFile;
+    // Of a live input, all sinks get the same windows.
+    has_local_sink &= !window.live;
+    return *this;
+  }
+
   bool operator==(const PipelineSettings&) const = default;
 };
+
+/// How late an input's bytes can come when nothing is wrong.
+inline Duration usual_delay(InputKind kind) {
+  if (kind == InputKind::kFile) return Duration::max();
+  // NFS may show a file's old size for this long.
+  return kind == InputKind::kFollowed ? std::chrono::minutes(1) : Duration::zero();
+}
 
 }  // namespace fifomux

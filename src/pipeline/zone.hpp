@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "base/hash.hpp"
-#include "metric/quota.hpp"
+#include "base/tally.hpp"
 #include "base/units.hpp"
-#include "os/log.hpp"
+#include "metric/quota.hpp"
 #include "pipeline/memory_guard.hpp"
 
 namespace fifomux {
@@ -57,7 +57,7 @@ class Zone {
     warned_until_ += kGap;
     return true;
   }
-  log::Tally& unlogged() { return unlogged_; }
+  Tally& unlogged() { return unlogged_; }
 
  private:
   std::shared_ptr<Quota> quota_;
@@ -66,7 +66,7 @@ class Zone {
   double credit_ = 0;
   Instant refilled_;
   Instant warned_until_ = Instant::min();
-  log::Tally unlogged_;
+  Tally unlogged_;
 };
 
 }  // namespace fifomux

@@ -38,8 +38,8 @@ class Sender {
   Timer retry_;
   State state_ = State::kConnecting;
   Instant last_progress_;
-  log::Tally errors_;
-  log::Tally drops_;
+  Tally errors_;
+  Tally drops_;
 };
 
 }  // namespace fifomux::run

@@ -190,8 +190,8 @@ class Supervisor {
   bool is_stopping_ = false;
   bool is_stopped_twice_ = false;  // a second signal kills the tracer
   int status_ = 0;
-  log::Tally restarts_for_size_;
-  log::Tally silent_runs_;
+  Tally restarts_for_size_;
+  Tally silent_runs_;
 };
 
 }  // namespace

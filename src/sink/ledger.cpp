@@ -14,7 +14,7 @@ struct DropText {
 };
 
 // In the order of Drop.
-constexpr std::array<DropText, kDropReasons> kDropTexts{{
+constexpr std::array<DropText, Tallies<Drop>::kSize> kDropTexts{{
     {"queue_full", true, "the queue is full; raise limits.queue, or use --spool"},
     {"spool_full", true, "the spool is full; raise limits.spool"},
     {"rejected", true, "the receiver refuses them"},
@@ -49,16 +49,9 @@ constexpr std::array<DropText, kDropReasons> kDropTexts{{
 
 std::string points_text(std::uint64_t count) { return count_text(count, "point"); }
 
-std::vector<std::pair<std::string_view, std::uint64_t>> Ledger::drops() const {
-  std::vector<std::pair<std::string_view, std::uint64_t>> counts;
-  for (std::size_t why = 0; why < kDropReasons; ++why) {
-    if (drops_[why].total() > 0) counts.emplace_back(kDropTexts[why].name, drops_[why].total());
-  }
-  return counts;
-}
-
-std::uint64_t Ledger::dropped(Drop why) const {
-  return drops_[static_cast<std::size_t>(why)].total();
+Reason reason_for(Drop drop) {
+  const DropText& text = kDropTexts[static_cast<std::size_t>(drop)];
+  return {text.name, text.why};
 }
 
 void Ledger::log_drops(Drop why) const {
@@ -70,7 +63,7 @@ void Ledger::log_drops(Drop why) const {
 void Ledger::drop(Drop why, std::uint64_t points) {
   dropped_ += points;
   failed_ |= points > 0 && kDropTexts[static_cast<std::size_t>(why)].fails_run;
-  if (drops_[static_cast<std::size_t>(why)].add(points, std::chrono::steady_clock::now())) {
+  if (drops_[why].add(points, std::chrono::steady_clock::now())) {
     log_drops(why);
   }
 }
@@ -102,9 +95,9 @@ void Ledger::left_to_kernel(std::uint64_t points) const {
 
 void Ledger::log_totals() const {
   if (missed_repeats_.behind()) log_missed_repeats();
-  for (std::size_t why = 0; why < kDropReasons; ++why) {
-    if (drops_[why].behind()) log_drops(static_cast<Drop>(why));
-  }
+  drops_.for_each([this](Drop why, const Tally& tally) {
+    if (tally.behind()) log_drops(why);
+  });
 }
 
 }  // namespace fifomux

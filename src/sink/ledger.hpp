@@ -30,8 +30,9 @@ enum class Drop : std::uint8_t {
   kNegative,
   kNameTaken,
   kTooManySeries,
+  kMaxValue = kTooManySeries,
 };
-inline constexpr std::size_t kDropReasons = static_cast<std::size_t>(Drop::kTooManySeries) + 1;
+Reason reason_for(Drop drop);
 
 /// "1 point", "2 points".
 std::string points_text(std::uint64_t count);
@@ -67,9 +68,9 @@ class Ledger {
   [[nodiscard]] std::uint64_t produced() const { return produced_; }
   [[nodiscard]] std::uint64_t sent() const { return sent_; }
   [[nodiscard]] std::uint64_t dropped() const { return dropped_; }
-  [[nodiscard]] std::uint64_t dropped(Drop why) const;
+  [[nodiscard]] std::uint64_t dropped(Drop why) const { return drops_[why].total(); }
   /// By the name of the reason; only those that are not zero.
-  [[nodiscard]] std::vector<std::pair<std::string_view, std::uint64_t>> drops() const;
+  [[nodiscard]] std::vector<ReasonCount> drops() const { return drops_.counts(); }
   [[nodiscard]] std::uint64_t queued() const { return produced_ - sent_ - dropped_; }
   /// Some point that was fit to send was neither sent nor spooled.
   [[nodiscard]] bool failed_to_deliver() const { return failed_; }
@@ -83,9 +84,9 @@ class Ledger {
   std::uint64_t sent_ = 0;
   std::uint64_t dropped_ = 0;
   bool failed_ = false;
-  std::array<log::Tally, kDropReasons> drops_;
-  std::array<std::string, kDropReasons> examples_;
-  log::Tally missed_repeats_;
+  Tallies<Drop> drops_;
+  std::array<std::string, Tallies<Drop>::kSize> examples_;
+  Tally missed_repeats_;
 };
 
 }  // namespace fifomux

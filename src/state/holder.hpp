@@ -100,7 +100,7 @@ class Holder {
   std::span<MidLineFlag> flags_;
   std::map<FileId, std::size_t> slots_;
   std::vector<std::size_t> free_slots_;
-  log::Tally deaths_;
+  Tally deaths_;
   int waits_left_ = 200;
 };
 

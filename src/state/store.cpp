@@ -26,11 +26,12 @@ struct KindOfNote {
 };
 
 /// In the order of Note::Kind.
-constexpr std::array<KindOfNote, 7> kKindsOfNote{{
+constexpr std::array<KindOfNote, 8> kKindsOfNote{{
     {""},
     // One that is meant for other sinks waits for another daemon of this user.
     {"state-", std::chrono::days(1)},
     {"runner-", std::chrono::days(7)},
+    {"put-off-", std::chrono::days(7)},
     {"taken-"},
     {"lost-"},
     // A file that is still followed has its position saved at each exit, and each day.

@@ -23,6 +23,7 @@ struct Note {
     /// daemon still needs the tracer's headers, and the timestamps that the backlog must not
     /// overwrite. It has no open window, as it may never be taken.
     kRunner,
+    kPutOff,    // a pipeline whose open windows were too far ahead of the clock to be sent
     kTaken,     // timestamps that closed inputs have used
     kLoss,      // empty; a holder, which has no log of its own, could not send all its windows
     kPosition,  // how far a file was followed

@@ -3,9 +3,9 @@
 #include <map>
 #include <string>
 
-#include "aggregate/taken_seconds.hpp"
 #include "pipeline/pipeline.hpp"
 #include "state/store.hpp"
+#include "timing/stamps.hpp"
 
 namespace fifomux {
 
@@ -14,6 +14,10 @@ namespace fifomux {
 class TakenNotes {
  public:
   TakenNotes(Store store, Timestamp now);
+
+  /// A daemon that stopped just before a reboot, or where no note can be written, has left none. So
+  /// inputs are to keep clear of any window that it may have cut.
+  void suspect_predecessor(Moment now);
 
   /// Reads what other daemons have left by now, and removes what is past.
   void read(Timestamp now);
@@ -27,6 +31,7 @@ class TakenNotes {
  private:
   Store store_;
   std::map<std::string, TakenSeconds> taken_;  // by input and receiver
+  std::optional<WallTime> unknown_stop_;  // the latest that a predecessor can have left no note
   bool has_own_ = false;
 };
 

@@ -65,6 +65,22 @@ void send_abandoned(Stream::Shared& shared, const Config& config) {
   }
 }
 
+void send_put_off(Stream::Shared& shared, const Config& config) {
+  const Store& store = shared.store;
+  const std::vector<std::string> receivers = receivers_of(config);
+  for (const std::string& key : store.keys(Note::Kind::kPutOff)) {
+    try {
+      const std::string state = store.read(Note::Kind::kPutOff, key).value_or(Note()).bytes;
+      const std::vector<std::string> wanted = Pipeline::label_of(state).receivers;
+      const bool is_ours = std::ranges::find_first_of(wanted, receivers) != wanted.end();
+      if (is_ours && store.remove(Note::Kind::kPutOff, key)) send_state(state, shared);
+    } catch (const std::runtime_error&) {
+      // The reader of its input warns of it.
+    }
+  }
+  store.remove_old(Note::Kind::kPutOff, shared.loop.this_millisecond());
+}
+
 void send_last_windows(const Store& store, DaemonSettings settings,
                        std::vector<SinkPlan> prepared) {
   std::erase_if(prepared, [](const SinkPlan& each) { return !each.over_network; });

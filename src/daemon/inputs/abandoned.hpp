@@ -19,4 +19,7 @@ void send_abandoned(Stream::Shared& shared, const Config& config);
 /// std::runtime_error, for instance if the spool is in use.
 void send_last_windows(const Store& store, DaemonSettings settings, std::vector<SinkPlan> prepared);
 
+/// Sends the windows that were put off, if no input has taken them up and their time has come.
+void send_put_off(Stream::Shared& shared, const Config& config);
+
 }  // namespace fifomux

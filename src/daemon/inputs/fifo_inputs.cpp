@@ -172,12 +172,13 @@ void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, LockedFifo op
   if (!note) state = std::move(runners);
   fifo.reader->report_to(mid_line);
   const bool has_state = state && fifo.stream->take_over(*state, has_backlog);
+  if (!has_state && fifo.stream->resume_put_off()) fifo.reader->check_for_writer();
   if (has_backlog && !has_state) pipeline.joined_midway();
   if (note && !has_state) {
-    fifo.stream->follow_without_state(note->written, has_backlog);
+    pipeline.follow_without_state(note->written, has_backlog, false);
     const bool is_clean = note->state == Handover::State::kClean;
     pipeline.go_on_from(is_clean ? std::optional(note->unfinished) : std::nullopt);
-    if (!is_clean) pipeline.count_line_lost_in_crash();
+    if (!is_clean) pipeline.count_line_lost_at_handover();
   }
   if (note || has_state) fifo.reader->check_for_writer();
   log::debug("{}: reading", pipeline.path());
@@ -263,7 +264,7 @@ bool FifoInputs::hand_over(FileId id, Fifo& fifo, Instant::duration& time_for_zo
   if (is_retired) holder_.release(id);
   if (is_retired || !holder_.hand_over(id, pipeline.bookmark().value_or(""))) {
     if (!is_retired && pipeline.has_runner() && pipeline.refusal().empty()) {
-      fifo.stream->leave_runner_note(now);
+      fifo.stream->leave_note(Note::Kind::kRunner, now);
       return false;
     }
     // A plain close would send half of a histogram as if it were whole.
@@ -272,7 +273,7 @@ bool FifoInputs::hand_over(FileId id, Fifo& fifo, Instant::duration& time_for_zo
   }
   if (pipeline.refusal().empty()) {
     // With no writer, the open windows might never be completed, so they are sent now.
-    if (!has_writer && !pipeline.is_put_off()) pipeline.flush(now);
+    if (!has_writer) pipeline.flush(now);
     if (holder_.leave_state(id, pipeline.save(now))) return true;
     log::warning("{}: its state cannot be saved: {}; its open window is sent as it is",
                  pipeline.path(), error_text());

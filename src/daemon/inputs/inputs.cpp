@@ -40,11 +40,13 @@ Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const InputPaths& paths
 void Inputs::start() {
   expiry_timer_.set_after(kExpireSeriesEvery);
   if (!context_.paths().has_fifos()) return;
+  context_.taken.suspect_predecessor(loop_.moment());
   send_abandoned(context_, context_.config());
   auto scanner = std::make_shared<Scanner>(context_.paths().scan());
   scanner->scan();
   listings_ = scanner->listings();
   reconcile();
+  send_put_off(context_, context_.config());
   discovery_ = discover(std::move(scanner));
 }
 
@@ -124,7 +126,10 @@ void Inputs::expire_series() {
   fifos_.append_streams(lasting);
   followed_.append_streams(lasting);
   for (const NamedStream& input : lasting) input.stream->advance();
-  if (context_.paths().has_fifos()) send_abandoned(context_, context_.config());
+  if (context_.paths().has_fifos()) {
+    send_abandoned(context_, context_.config());
+    send_put_off(context_, context_.config());
+  }
   context_.taken.forget_past(loop_.this_second());
   expiry_timer_.set_after(kExpireSeriesEvery);
 }

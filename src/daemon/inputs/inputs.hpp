@@ -74,7 +74,7 @@ class Inputs {
   std::set<std::string> problems_;
   std::size_t new_this_minute_ = 0;  // problems
   Instant minute_ends_;
-  log::Tally unlogged_problems_;
+  Tally unlogged_problems_;
   bool host_input_unread_ = false;
   bool failed_ = false;
   Timer retry_timer_;

@@ -67,9 +67,27 @@ void Stream::set_held_up(bool held_up) {
 }
 
 void Stream::close() {
+  // Nobody comes after the end of a pipe, so its last window is sent in any case.
+  if (pipeline_.kind() != InputKind::kPipe && !pipeline_.is_closed()) {
+    pipeline_.advance(now());
+    if (pipeline_.put_off_for()) leave_put_off();
+  }
   pipeline_.close(now());
   shared_.taken.note(pipeline_, shared_.loop.this_second());
   timer_.stop();
+}
+
+void Stream::leave_put_off() {
+  pipeline_.lose_bytes(false);
+  if (!leave_note(Note::Kind::kPutOff, now())) return;
+  log::info(
+      "{}: an earlier stop has used the time of its open window, which is left to its next reader",
+      pipeline_.path());
+}
+
+bool Stream::resume_put_off() {
+  const auto state = shared_.store.take(Note::Kind::kPutOff, Note::key_of(pipeline_.path()));
+  return state && take_over(*state, false);
 }
 
 bool Stream::take_over(std::string_view saved, bool has_backlog) {
@@ -86,25 +104,25 @@ std::string Stream::flush_and_leave(Moment time) {
   return state;
 }
 
-void Stream::leave_runner_note(Moment time) {
+bool Stream::leave_note(Note::Kind kind, Moment time) {
   const Store& store = shared_.store;
-  const std::string state = flush_and_leave(time);
-  if (store.write(Note::Kind::kRunner, Note::key_of(pipeline_.path()), state)) return;
-  log::warning("{}: its state cannot be saved in {}: {}; the next daemon starts afresh",
-               pipeline_.path(), store.path(), error_text());
+  pipeline_.flush(time);
+  if (!store.write(kind, Note::key_of(pipeline_.path()), pipeline_.save(time))) {
+    log::warning("{}: its state cannot be saved in {}: {}; the next daemon starts afresh",
+                 pipeline_.path(), store.path(), error_text());
+    return false;
+  }
+  pipeline_.leave_to_successor();
+  return true;
 }
 
 void Stream::close_saved(std::string_view saved) {
   const Moment stopped = pipeline_.load(saved);
-  if (pipeline_.has_runner()) leave_runner_note(stopped);
-  pipeline_.close(stopped);
+  if (!pipeline_.put_off_for()) {
+    if (pipeline_.has_runner()) leave_note(Note::Kind::kRunner, stopped);
+    pipeline_.close(stopped);
+  }
   close();
-}
-
-void Stream::follow_without_state(WallTime stopped, bool has_backlog) {
-  const Moment time = now();
-  stopped = std::min(stopped, time.wall);
-  pipeline_.follow_without_state({stopped, time.steady - (time.wall - stopped)}, has_backlog);
 }
 
 void Stream::send(std::shared_ptr<const ClosedWindow> window, Audience audience) {

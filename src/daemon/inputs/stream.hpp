@@ -58,16 +58,18 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   void end_of_writer() override;
   void advance();
   void set_held_up(bool held_up) override;
+  /// Sends the open windows, or leaves them in the store if they are put off.
   void close();
 
   bool take_over(std::string_view saved, bool has_backlog);
   /// Sends the open windows, and returns the rest of the state, for a successor that may not come.
   std::string flush_and_leave(Moment time);
-  /// The same for the FIFO of a fifomux-run, whose state it leaves in the store.
-  void leave_runner_note(Moment time);
+  /// The same into the store. Returns whether it could.
+  bool leave_note(Note::Kind kind, Moment time);
   /// Loads a saved state and sends its open windows, as if its stream had closed when it was saved.
   void close_saved(std::string_view saved);
-  void follow_without_state(WallTime stopped, bool has_backlog);
+  /// Takes over the open windows that close() could not send, if there are any.
+  bool resume_put_off();
 
   void attach(Tap& tap);
   void detach(Tap& tap);
@@ -83,6 +85,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   void previewed(const ClosedWindow& block) override;
 
   [[nodiscard]] Moment now() const { return shared_.loop.moment(); }
+  void leave_put_off();
   void set_timer();
   void taps_changed();
 

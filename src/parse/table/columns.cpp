@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <span>
 
-#include "parse/column_list.hpp"
-#include "parse/text.hpp"
+#include "base/text.hpp"
+#include "metric/name.hpp"
+#include "parse/recognise/vocabulary.hpp"
 
 namespace fifomux::table {
 namespace {
@@ -156,9 +157,8 @@ std::string advice_on(Columns columns, const ParseSettings& settings) {
   });
   if (unread == columns.end()) return {};
   return fmt::format(
-      "the column {0} is left out, since its first cell, \"{1}\", is not a number; if only that "
-      "cell "
-      "is bad, use --columns '{0}=value', and if not, --columns '{0}=_'",
+      "the column {0} is left out, since a cell such as \"{1}\" is not a number; if only some "
+      "cells are bad, use --columns '{0}=value', and if not, --columns '{0}=_'",
       unread->heading.text, unread->cell);
 }
 
@@ -169,7 +169,7 @@ Use use_of(const Column& column) {
     case Column::Role::kName: return {Role::kName};
     case Column::Role::kValue:
     case Column::Role::kLevel:
-    case Column::Role::kSample: return {Role::kValue, column.name, value_name_of(column).kind};
+    case Column::Role::kSample: return {Role::kValue, column.name, column.value_name().kind};
     case Column::Role::kTime: return {Role::kTime};
     case Column::Role::kSkip: break;
   }

@@ -5,7 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "parse/layout.hpp"
+#include "metric/description.hpp"
+#include "parse/cells/cell.hpp"
+#include "parse/cells/layout.hpp"
 #include "parse/settings.hpp"
 #include "parse/table/observed.hpp"
 

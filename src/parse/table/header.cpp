@@ -1,13 +1,14 @@
 #include "parse/table/header.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <map>
 
-#include "parse/cell_cutters.hpp"
-#include "parse/table/vocabulary.hpp"
-#include "parse/text.hpp"
-#include "parse/time_line.hpp"
+#include "base/text.hpp"
+#include "base/words.hpp"
+#include "parse/cells/cell_cutters.hpp"
+#include "parse/cells/layout.hpp"
+#include "parse/recognise/header_evidence.hpp"
+#include "parse/recognise/vocabulary.hpp"
 
 namespace fifomux::table {
 namespace {
@@ -172,30 +173,6 @@ void add_readings_by_blanks(std::string_view above, std::string_view line, std::
 }
 
 }  // namespace
-
-std::string_view without_leading_time(std::string_view line) {
-  const auto time = read_time_line(line);
-  if (!time || time->rest.empty()) return line;
-  return line.substr(static_cast<std::size_t>(time->rest.data() - line.data()));
-}
-
-std::string_view take_header_word(std::string_view& line) {
-  const auto is_gap = [](char c) { return is_blank(c) || c == ',' || c == ';' || c == '"'; };
-  take_while(line, is_gap);
-  return take_while(line, std::not_fn(is_gap));
-}
-
-bool may_be_header(std::string_view line) {
-  line = without_leading_time(line);
-  if (std::ranges::none_of(line, is_letter) || read_time_line(line) || contains(line, " = ") ||
-      contains(line, "+0x") || contains(line, "`")) {
-    return false;
-  }
-  while (!line.empty()) {
-    if (read_local_number(take_header_word(line))) return false;
-  }
-  return true;
-}
 
 std::vector<Header> readings_of(std::string_view above, std::string_view line, std::string_view row,
                                 std::optional<char> separator) {

@@ -31,14 +31,6 @@ struct Header {
   bool is_padded = false;  // so cells can be matched to headings by position
 };
 
-/// As take_word(), but the separators and quotes of CSV part words too.
-std::string_view take_header_word(std::string_view& line);
-
-/// Whether a line has words, and no number but perhaps a time at its start.
-bool may_be_header(std::string_view line);
-/// The line without that time, which is all that differs between two printings of it.
-std::string_view without_leading_time(std::string_view line);
-
 /// The ways in which `line`, perhaps with the line `above`, could be the header of `row`. The
 /// likeliest is first. One blank can part two headings or two words of one, and only a row can
 /// tell.

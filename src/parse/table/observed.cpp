@@ -1,10 +1,12 @@
 #include "parse/table/observed.hpp"
 
 #include <algorithm>
-#include <string>
+#include <array>
 
-#include "parse/text.hpp"
-#include "parse/time_line.hpp"
+#include "base/text.hpp"
+#include "base/words.hpp"
+#include "parse/cells/cell.hpp"
+#include "parse/cells/time_line.hpp"
 
 namespace fifomux::table {
 namespace {
@@ -178,10 +180,92 @@ std::vector<Observed> observe(const Header& header, std::span<const std::string_
   return columns;
 }
 
+std::string typical_cell(const Heading& heading, std::vector<std::string> cells) {
+  std::ranges::sort(cells);
+  // In the order in which they win a tie. A placeholder shows nothing, and so never does.
+  enum Form : std::uint8_t { kText, kClock, kDuration, kPercentage, kNumber, kPlaceholder };
+  std::array<std::vector<std::string_view>, kPlaceholder + 1> forms;
+  for (const std::string& cell : cells) {
+    const Holds holds = what_holds(cell);
+    forms[is_placeholder(cell)     ? kPlaceholder
+          : holds == Holds::kText  ? kText
+          : holds == Holds::kClock ? kClock
+          : has_time_suffix(cell)  ? kDuration
+          : cell.ends_with('%')    ? kPercentage
+                                   : kNumber]
+        .push_back(cell);
+  }
+  // Under a heading that is known for a measure, text is a bad cell if any is a number.
+  const bool is_measured = is_measure(look_up(heading.text).sense) &&
+                           forms[kText].size() + forms[kPlaceholder].size() < cells.size();
+  const auto* most =
+      std::ranges::max_element(forms.begin() + (is_measured ? 1 : 0), forms.end() - 1, {},
+                               &std::vector<std::string_view>::size);
+  const auto& alike = most->empty() ? forms[kPlaceholder] : *most;
+  if (alike.empty()) return {};
+  // One fraction shows that the column does not count things, and how it marks decimals.
+  auto telling = std::ranges::find_if(alike, has_decimal_comma);
+  if (telling == alike.end()) telling = std::ranges::find_if(alike, has_fraction);
+  return std::string(telling != alike.end() ? *telling : alike[alike.size() / 2]);
+}
+
 Observed observe_number(std::string_view heading, std::string_view cell) {
   Observed column{{std::string(heading)}, cell, Holds::kNumber, look_up(heading)};
   check_against_cell(column);
   return column;
+}
+
+bool is_keys_and_value(Columns columns, bool in_default_widths) {
+  const Observed& value = columns.back();
+  const Columns keys = columns.first(columns.size() - 1);
+  // These suffixes belong in the name.
+  const bool has_unit = value.cell.ends_with('%') || has_time_suffix(value.cell);
+  if (!is_value(value) || has_unit || std::ranges::any_of(keys, &Observed::is_unreadable) ||
+      has_any(keys, {Sense::kTime, Sense::kPort}) ||
+      (has_any(keys, {Sense::kProcessId}) && keys.size() > 1)) {
+    return false;
+  }
+  for (std::size_t index = 0; index < keys.size(); ++index) {
+    const Sense sense = keys[index].term.sense;
+    const bool is_numeric = keys[index].holds == Observed::Holds::kNumber &&
+                            sense != Sense::kLabel && sense != Sense::kFreeText &&
+                            !is_placeholder(keys[index].cell);
+    // SIZE COUNT is a distribution, where HITS MISSES is two measures.
+    const bool is_measured =
+        is_measure(sense) &&
+        (sense != Sense::kSize || value.term.sense != Sense::kCount || keys.size() > 1);
+    const bool is_alike =
+        is_unknown_number(keys[index]) && is_unknown_number(value) && !in_default_widths;
+    if (is_measured || is_alike || (is_numeric && index > 0 && !in_default_widths)) return false;
+  }
+  return true;
+}
+
+bool is_of_events(Columns columns, bool is_timestamped) {
+  const auto has = [&](std::initializer_list<Sense> senses) { return has_any(columns, senses); };
+  // With nothing to add up, the rows can only be counted.
+  if (std::ranges::none_of(columns, is_value)) return true;
+  // Ticks, counts and statistics all sum up many events.
+  const bool has_subject = std::ranges::any_of(columns, [](const Observed& each) {
+    return !is_value(each) && each.term.sense != Sense::kTime;
+  });
+  if (is_timestamped || !has_subject || columns[0].heading.clock_words > 0 ||
+      has({Sense::kCount, Sense::kLevel, Sense::kAverage, Sense::kMinimum, Sense::kMaximum})) {
+    return false;
+  }
+  const bool has_time = has({Sense::kTime});
+  const bool has_process = has({Sense::kProcessId});
+  const bool has_plural = has({Sense::kAmount});
+  const auto unknown = std::ranges::count_if(columns, is_unknown_number);
+  // A duration is that of one event, unless it is one measure of many and has no process.
+  if (has({Sense::kDuration, Sense::kLatency})) return has_process || (!has_plural && unknown < 2);
+  // What is left is mostly totals, unless the row names one moment, connection or file.
+  if (has_plural) return has_time && has_process;
+  const bool has_socket = has({Sense::kPort, Sense::kEndpoint});
+  if (!has({Sense::kSize})) {
+    return has_socket || (has_process && (has_time || has({Sense::kFreeText})));
+  }
+  return has_process || has_socket || has({Sense::kFreeText}) || (has_time && unknown == 0);
 }
 
 }  // namespace fifomux::table

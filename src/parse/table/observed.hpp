@@ -3,18 +3,21 @@
 #include <cstdint>
 #include <initializer_list>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "parse/recognise/classify.hpp"
+#include "parse/recognise/vocabulary.hpp"
 #include "parse/table/header.hpp"
-#include "parse/table/vocabulary.hpp"
 
-// Settles what each heading means, by the others beside it and by the first row, which only shows
-// which cells are numbers.
+// Settles what each heading means, by the others beside it and by a typical cell, which only
+// shows whether the column has numbers.
+// Decides what a row of a table stands for: a key's value, one event, or else the sum of many.
 
 namespace fifomux::table {
 
-/// One column, as the header and the first row show it.
+/// One column, as its heading and a typical cell show it.
 struct Observed {
   enum class Holds : std::uint8_t { kText, kNumber, kClock };
 
@@ -35,9 +38,18 @@ std::vector<Observed> observe(const Header& header, std::span<const std::string_
 /// The same for a number that has its name beside it, and no header.
 Observed observe_number(std::string_view heading, std::string_view cell);
 
+/// The one of these cells that stands for all, whatever their order.
+std::string typical_cell(const Heading& heading, std::vector<std::string> cells);
+
 bool has_any(Columns columns, std::initializer_list<Sense> senses);
 /// Its heading says nothing, and its cell is a number.
 bool is_unknown_number(const Observed& column);
 bool is_value(const Observed& column);
+
+/// Whether it is keys and then one value, which are named as if there were no header.
+bool is_keys_and_value(Columns columns, bool in_default_widths);
+/// Whether each row is one event. `is_timestamped` says that a time stands above the header, or in
+/// it.
+bool is_of_events(Columns columns, bool is_timestamped);
 
 }  // namespace fifomux::table

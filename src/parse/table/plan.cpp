@@ -3,14 +3,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
 
-#include "parse/infer_layout.hpp"
-#include "parse/kernels.hpp"
-#include "parse/table/kind.hpp"
-#include "parse/text.hpp"
-#include "parse/time_line.hpp"
-#include "parse/tracers/dtrace.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "base/words.hpp"
+#include "metric/description.hpp"
+#include "parse/cells/cell.hpp"
+#include "parse/recognise/classify.hpp"
+#include "parse/recognise/column_list.hpp"
+#include "parse/recognise/infer_layout.hpp"
+#include "parse/recognise/vocabulary.hpp"
+#include "parse/scan/kernels.hpp"
+#include "parse/table/observed.hpp"
 
 namespace fifomux::table {
 namespace {
@@ -130,10 +138,9 @@ CellKind kind_for(CellKind tried, const Use& use, Observed::Holds holds, bool is
 
 void lay_out(Plan& plan, TableCells cells, Columns columns, bool of_events) {
   Layout layout{.shape = of_events ? Shape::kEvent : Shape::kRow};
-  if (of_events) layout.value_names.push_back(kEventCount);
   const bool has_commas = std::ranges::any_of(columns, has_decimal_comma, &Observed::cell);
   for (std::size_t index = 0; index < columns.size(); ++index) {
-    Use& use = plan.uses[index];
+    const Use& use = plan.uses[index];
     TableCells::Cell& cell = cells.cells[index];
     cell.kind =
         kind_for(cell.kind, use, columns[index].holds, index > 0 && index + 1 == columns.size());
@@ -141,9 +148,7 @@ void lay_out(Plan& plan, TableCells cells, Columns columns, bool of_events) {
     cell.words = std::max<std::uint8_t>(static_cast<std::uint8_t>(words), 1);
     cell.unit = use.unit;
     cell.mark = has_commas ? DecimalMark::kComma : DecimalMark::kUnknown;
-    if (of_events && use.role == Layout::Role::kValue && use.name == "events") use.name += '_';
     layout.roles.push_back(use.role);
-    if (use.role == Layout::Role::kValue) layout.value_names.push_back({use.name, use.kind});
   }
   layout.cut = std::move(cells);
   plan.layout = std::move(layout);
@@ -155,10 +160,15 @@ TableHeader identify(const Plan& plan) {
     const std::string name = heading.clock_words > 0 ? "" : name_of_heading(heading.text);
     header.hash = combine_hashes(header.hash, stable_hash(name));
   }
-  header.key_tags.emplace();
+  Description& description = header.description;
+  description.labels.emplace();
+  if (plan.is_of_events()) description.values.push_back(kEventCount);
   for (const Use& use : plan.uses) {
-    if (use.role == Layout::Role::kKey) header.key_tags->push_back(use.name);
-    if (use.role == Layout::Role::kValue && header.measure.empty()) header.measure = use.name;
+    if (use.role == Layout::Role::kKey) description.labels->emplace_back(use.name);
+    if (use.role != Layout::Role::kValue) continue;
+    const bool is_taken = plan.is_of_events() && use.name == kEventCount.text;
+    description.values.push_back({is_taken ? use.name + '_' : use.name, use.kind});
+    if (header.measure.empty()) header.measure = description.values.back().text;
   }
   return header;
 }
@@ -168,7 +178,7 @@ void plan_keys_and_value(Plan& plan, TableCells cells, Columns columns, bool nee
   plan.uses.back() = {Layout::Role::kValue};
   plan.header = identify(plan);
   plan.header.measure = name_of_heading(columns.back().heading.text);
-  plan.header.key_tags.reset();
+  plan.header.description.labels.reset();
   // Such a table is summed as it is without a header, so that its Prometheus name stays the same.
   // For a level, all that we can do is warn.
   if (columns.back().term.sense >= Sense::kLevel) {
@@ -186,15 +196,15 @@ bool has_samples(const ParseSettings& settings) {
          });
 }
 
-std::unique_ptr<Plan> plan_reading(const HeaderLines& lines, const Header& header,
-                                   bool last_takes_rest, std::string_view row,
-                                   const ParseSettings& settings) {
+std::unique_ptr<Plan> plan_reading(const Evidence& evidence, const Header& header,
+                                   bool last_takes_rest, const ParseSettings& settings) {
+  const std::string_view row = evidence.row;
   const TrialRow trial(row);
   TableCells cells = cells_by_headings(header, last_takes_rest);
   auto texts = trial.cut(cells);
   if (!texts) return nullptr;
   if (const auto by_place = cut_around_empty_cell(header, cells, *texts, trial)) texts = by_place;
-  const std::vector<Observed> columns = observe(header, *texts);
+  std::vector<Observed> columns = observe(header, *texts);
   const RowOrSkip alone = infer_row(row, 0, settings);
   const auto* by_itself = std::get_if<CutLine>(&alone);
   if (!is_convincing(header, columns, trial, by_itself != nullptr) ||
@@ -204,8 +214,12 @@ std::unique_ptr<Plan> plan_reading(const HeaderLines& lines, const Header& heade
   }
 
   auto plan = std::make_unique<Plan>();
-  plan->source = lines;
-  plan->first_row = row;
+  plan->source = evidence;
+  plan->trial = cells;
+  if (evidence.cells.size() == texts->size()) {
+    texts->assign(evidence.cells.begin(), evidence.cells.end());
+    columns = observe(header, *texts);
+  }
   plan->headings = header.headings;
   plan->in_default_widths = by_itself != nullptr && by_itself->layout.default_widths;
   if (!settings.headings && is_keys_and_value(columns, plan->in_default_widths)) {
@@ -215,7 +229,7 @@ std::unique_ptr<Plan> plan_reading(const HeaderLines& lines, const Header& heade
     plan_keys_and_value(*plan, std::move(cells), columns, needs_no_layout);
     return plan;
   }
-  bool of_events = has_samples(settings) || is_of_events(columns, lines.is_timestamped);
+  bool of_events = has_samples(settings) || is_of_events(columns, evidence.header.is_timestamped);
   plan->uses = uses_of(columns, of_events, settings);
   if (std::ranges::count(plan->uses, Layout::Role::kValue, &Use::role) == 0 &&
       !std::exchange(of_events, true)) {
@@ -262,33 +276,66 @@ std::string Plan::describe() const {
   return text;
 }
 
-std::unique_ptr<Plan> plan_under(const HeaderLines& lines, std::string_view row,
-                                 const ParseSettings& settings) {
+std::unique_ptr<Plan> plan_under(const Evidence& evidence, const ParseSettings& settings) {
   const std::vector<Header> readings =
-      readings_of(lines.above, lines.line, row, settings.separator);
+      readings_of(evidence.header.above, evidence.header.line, evidence.row, settings.separator);
   for (const bool last_takes_rest : {false, true}) {
     for (const Header& header : readings) {
-      if (auto plan = plan_reading(lines, header, last_takes_rest, row, settings)) return plan;
+      if (auto plan = plan_reading(evidence, header, last_takes_rest, settings)) return plan;
     }
   }
   return nullptr;
 }
 
+std::unique_ptr<Plan> plan_for_all(const HeaderLines& header, std::vector<std::string_view> rows,
+                                   const ParseSettings& settings) {
+  constexpr std::size_t kMostTried = 8;
+  // The rows that show the columns best have a word for each, as most rows do.
+  std::map<std::size_t, std::size_t> rows_with_words;
+  for (const std::string_view row : rows) ++rows_with_words[count_words(row)];
+  std::ranges::sort(rows);
+  std::vector<std::pair<std::size_t, std::string_view>> ranked;
+  ranked.reserve(rows.size());
+  for (const std::string_view row : rows)
+    ranked.emplace_back(rows_with_words[count_words(row)], row);
+  std::ranges::stable_sort(ranked, std::greater(), [](const auto& each) { return each.first; });
+  std::unique_ptr<Plan> plan;
+  for (std::size_t at = 0; !plan && at < std::min(ranked.size(), kMostTried); ++at) {
+    plan = plan_under({header, std::string(ranked[at].second)}, settings);
+  }
+  if (!plan) return nullptr;
+
+  std::vector<std::vector<std::string>> columns(plan->headings.size());
+  for (const std::string_view row : rows) {
+    const TrialRow trial(row);
+    auto texts = trial.cut(plan->trial);
+    if (!texts) continue;
+    const Header reading{plan->headings, plan->trial.separator, plan->trial.is_aligned};
+    if (auto by_place = cut_around_empty_cell(reading, plan->trial, *texts, trial))
+      texts = by_place;
+    for (std::size_t index = 0; index < columns.size(); ++index)
+      columns[index].emplace_back((*texts)[index]);
+  }
+  Evidence evidence = plan->source;
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    evidence.cells.push_back(typical_cell(plan->headings[index], std::move(columns[index])));
+  }
+  return plan_under(evidence, settings);
+}
+
 std::unique_ptr<Plan> plan_by_columns(std::string_view row, const ParseSettings& settings) {
   auto plan = std::make_unique<Plan>();
-  plan->first_row = row;
+  plan->source.row = row;
+  plan->header.description.values = settings.description().values;
   TableCells cells{.separator = settings.separator};
-  for (const Column& column : settings.columns) {
-    Use& use = plan->uses.emplace_back(use_of(column));
-    const bool is_last = &column == &settings.columns.back();
-    const CellKind kind = use.role == Layout::Role::kSkip
-                              ? is_last ? CellKind::kRest : CellKind::kWord
-                          : use.role == Layout::Role::kKey ? CellKind::kText
-                                                           : CellKind::kAny;
-    cells.cells.push_back({kind});
-    if (use.role == Layout::Role::kSkip && !is_last && !settings.rows_are_events()) {
-      use.role = Layout::Role::kDetail;
-    }
+  for (const Layout::Role role :
+       layout_of_columns(settings.columns.size(), false, settings).roles) {
+    const bool is_last = plan->uses.size() + 1 == settings.columns.size();
+    const bool is_passed_over = role == Layout::Role::kSkip || role == Layout::Role::kDetail;
+    plan->uses.push_back({role});
+    cells.cells.push_back({is_passed_over ? is_last ? CellKind::kRest : CellKind::kWord
+                           : role == Layout::Role::kKey ? CellKind::kText
+                                                        : CellKind::kAny});
   }
   const TrialRow trial(row);
   const auto texts = trial.cut(cells);
@@ -302,7 +349,6 @@ std::unique_ptr<Plan> plan_by_columns(std::string_view row, const ParseSettings&
     if (role == Layout::Role::kValue && !read_cell(columns[index].cell, {})) return nullptr;
   }
   lay_out(*plan, std::move(cells), columns, settings.rows_are_events());
-  if (plan->layout && settings.counts_lines()) plan->layout->value_names[0] = {};
   return plan;
 }
 

@@ -5,13 +5,15 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
-#include "parse/layout.hpp"
-#include "parse/report.hpp"
+#include "parse/cells/layout.hpp"
+#include "parse/frame/table_names.hpp"
+#include "parse/lines/report.hpp"
 #include "parse/settings.hpp"
 #include "parse/table/columns.hpp"
-#include "parse/table_names.hpp"
+#include "parse/table/header.hpp"
 
 namespace fifomux::table {
 
@@ -24,12 +26,18 @@ struct HeaderLines {
   bool is_timestamped = false;  // a time stood above them, or at their start
 };
 
+/// All that a plan is made from, which is saved in its place.
+struct Evidence {
+  void persist(auto& archive) { archive(header, row, cells); }
+
+  HeaderLines header;
+  std::string row;  // which shows where the columns are
+  /// For each column, a cell that is typical of the first rows. If empty, those of `row` stand in.
+  std::vector<std::string> cells;
+};
+
 /// How the rows of one table are read.
 struct Plan {
-  Plan() = default;
-  Plan(const Plan&) = delete;  // the layout has views of the names
-  Plan& operator=(const Plan&) = delete;
-
   [[nodiscard]] bool is_of_events() const { return layout && layout->shape == Shape::kEvent; }
   /// Null if it has no layout.
   [[nodiscard]] const TableCells* cells() const {
@@ -38,10 +46,8 @@ struct Plan {
   /// What each column was taken for, in words.
   [[nodiscard]] std::string describe() const;
 
-  // The lines that it was made from, which are saved in its place.
-  HeaderLines source;
-  std::string first_row;
-
+  Evidence source;
+  TableCells trial;  // as the headings alone suggest
   std::vector<Heading> headings;
   std::vector<Use> uses;
   TableHeader header;
@@ -51,9 +57,13 @@ struct Plan {
   std::optional<std::pair<Advice, std::string>> advice;
 };
 
-/// Nothing unless the lines are a header, and `row` fits it.
-std::unique_ptr<Plan> plan_under(const HeaderLines& lines, std::string_view row,
-                                 const ParseSettings& settings);
+/// Nothing unless the lines are a header, and the row fits it.
+std::unique_ptr<Plan> plan_under(const Evidence& evidence, const ParseSettings& settings);
+
+/// The same for all these `rows`, whatever their order.
+std::unique_ptr<Plan> plan_for_all(const HeaderLines& header, std::vector<std::string_view> rows,
+                                   const ParseSettings& settings);
+
 /// The same with no header, for a list of --columns that has a `time`.
 std::unique_ptr<Plan> plan_by_columns(std::string_view row, const ParseSettings& settings);
 

@@ -2,8 +2,14 @@
 
 #include <variant>
 
-#include "parse/classify.hpp"
-#include "parse/tracers/dtrace.hpp"
+#include "base/hash.hpp"
+#include "base/number.hpp"
+#include "metric/description.hpp"
+#include "metric/key.hpp"
+#include "parse/cells/layout.hpp"
+#include "parse/frame/table_names.hpp"
+#include "parse/recognise/classify.hpp"
+#include "parse/recognise/dtrace_lines.hpp"
 
 namespace fifomux::table {
 
@@ -20,16 +26,16 @@ bool is_probe_event(std::string_view line, std::string_view rest, const ParseSet
                          : std::holds_alternative<line_kind::Probe::Traced>(probe->printed);
 }
 
-void write_probe_event(const Line& line, EntryWriter& out) {
-  static const TableHeader kHeader{stable_hash("probes"), "events", {{"function", "name_"}}};
+void write_probe_event(const Line& line, Framer& out) {
+  static const TableHeader kHeader{
+      stable_hash("probes"), "events", {.labels = Description::Labels{"function", "name_"}}};
   const dtrace::ProbeName name = dtrace::read_probe_name(line.text);
   KeyBuilder key;
   key.add_part(name.function);
   key.add_part(name.name);
-  const HashedKey hashed(key.key());
   const Number one(1);
-  out.add_rows({.shape = Shape::kEvent, .header = &kHeader},
-               RowBatch::of(hashed, {&kEventCount, 1}, {&one, 1}), line);
+  out.add_row({.shape = Shape::kEvent, .header = &kHeader, .values = {&kEventCount, 1}}, key.key(),
+              {&one, 1}, line);
 }
 
 }  // namespace fifomux::table

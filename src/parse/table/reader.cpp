@@ -5,14 +5,21 @@
 #include <algorithm>
 #include <utility>
 
-#include "parse/decoration.hpp"
-#include "parse/header_words.hpp"
-#include "parse/infer_layout.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "metric/description.hpp"
+#include "metric/key.hpp"
+#include "parse/cells/layout.hpp"
+#include "parse/lines/report.hpp"
+#include "parse/recognise/classify.hpp"
+#include "parse/recognise/decoration.hpp"
+#include "parse/recognise/dtrace_lines.hpp"
+#include "parse/recognise/header_evidence.hpp"
+#include "parse/recognise/infer_layout.hpp"
+#include "parse/settings.hpp"
+#include "parse/table/header.hpp"
 #include "parse/table/probe_events.hpp"
 #include "parse/table/stray_lines.hpp"
-#include "parse/text.hpp"
-#include "parse/time_line.hpp"
-#include "parse/tracers/dtrace.hpp"
 
 namespace fifomux::table {
 namespace {
@@ -21,6 +28,8 @@ constexpr std::size_t kMostPlans = 16;
 constexpr std::size_t kLongestHeader = 4096;
 // Under what is surely a header, a first row that is bad must not cost the others.
 constexpr unsigned kRowsToTry = 8;
+// Of a new table, about so many bytes of rows show what its columns are.
+constexpr std::size_t kMostGathered = 32 * kKiB;
 // The first line of what bookmark() gives. An upgrade reads that of the version before.
 constexpr std::string_view kBookmarkVersion = "header 1 ";
 
@@ -52,15 +61,14 @@ bool Reader::rows_differ_from_headers() const {
 }
 
 bool Reader::needs_next_line() const {
-  if (candidate_ || timed_.is_waiting()) return true;
+  if (candidate_ || is_gathering() || timed_.is_waiting()) return true;
   if (open_ == nullptr || place_ == Place::kAmongOtherRows) return false;
   return place_ != Place::kUnderRow || !rows_differ_from_headers() || summary_might_fit(*open_);
 }
 
 ScannedRows Reader::scan(std::string_view lines, std::uint64_t first_line) {
   const Layout& layout = *open_->layout;  // NOLINT(bugprone-unchecked-optional-access)
-  const ScannedRows scanned =
-      context_.scanner.scan(lines, layout, RowScanner::kMostRows, context_.settings);
+  const ScannedRows scanned = context_.scanner.scan(lines, layout, RowScanner::kMostRows);
   if (scanned.size() > 0) write(scanned, {scanned.lines(0, scanned.size()), first_line});
   return scanned;
 }
@@ -73,6 +81,7 @@ void Reader::write(const ScannedRows& scanned, Line lines) {
     return scanned.name(a) == scanned.name(b) &&
            (!splits_by_time || scanned.times[a] == scanned.times[b]);
   };
+  const ValueNames& values = open_->header.description.values;
   const bool may_differ = splits_by_time || !scanned.names.empty();
   for (std::size_t first = 0, end = 0; first < scanned.size(); first = end) {
     end = may_differ ? first + 1 : scanned.size();
@@ -87,7 +96,8 @@ void Reader::write(const ScannedRows& scanned, Line lines) {
     context_.out.add_rows({.shape = of_events ? Shape::kEvent : Shape::kRow,
                            .aggregation = scanned.name(first),
                            .header = &open_->header,
-                           .delimits_ticks = open_->source.is_timestamped || splits_by_time},
+                           .values = {values.data(), values.size()},
+                           .delimits_ticks = open_->source.header.is_timestamped || splits_by_time},
                           scanned.rows.slice(first, end - first),
                           {scanned.size() == 1 ? lines.text : scanned.lines(first, end - first),
                            lines.number + first});
@@ -108,24 +118,70 @@ void Reader::open(const Plan& plan) {
   candidate_.reset();
 }
 
-void Reader::try_candidate(std::string_view row) {
-  if (!candidate_) return;
+/// Returns whether the line has proved it, and is now the first of the rows that are gathered.
+bool Reader::try_candidate(const Line& line, std::string_view row) {
+  if (!candidate_) return false;
   const Candidate candidate = *candidate_;
   if (--candidate_->rows_to_try == 0) candidate_.reset();
   // A stray line amid the rows is no new header, though the next row may seem to fit it.
   const std::string& text = candidate.lines.line;
   const bool is_plausible =
       candidate.is_likely() ||
-      (has_column_gaps(text) && (!candidate.is_amid_rows || has_form_of_headings(text)));
-  auto plan =
-      is_plausible || !fits(row) ? plan_under(candidate.lines, row, context_.settings) : nullptr;
-  if (!plan) return;
+      (has_column_gaps(text) && (!candidate.is_amid_rows || HeaderEvidence(text).is_possible()));
+  auto plan = is_plausible || !fits(row)
+                  ? plan_under({candidate.lines, std::string(row)}, context_.settings)
+                  : nullptr;
+  if (!plan) return false;
   assembler_.finish();
   context_.out.confirm_header(candidate.number);
-  if (context_.report.explaining()) context_.report.explain({}, plan->describe());
-  if (plan->advice) context_.report.advise(plan->advice->first, plan->advice->second);
   if (plans_.size() == kMostPlans) plans_.erase(plans_.begin());
   open(*plans_.emplace_back(std::move(plan)));
+  first_rows_ = {{std::string(line.text), line.number}};
+  first_rows_size_ = line.text.size();
+  return true;
+}
+
+bool Reader::gather(const Line& line) {
+  const std::string_view text = dtrace::after_probe_name(line.text).value_or(line.text);
+  const Plan& plan = *plans_.back();
+  const bool is_header =
+      may_be_header(text) && !is_bad_row(text, plan.headings) &&
+      (open_ == nullptr || rows_differ_from_headers() || HeaderEvidence(text).is_likely());
+  if (trim(text).empty() || is_header || (first_rows_size_ += line.text.size()) > kMostGathered)
+    return false;
+  first_rows_.push_back({std::string(line.text), line.number});
+  return true;
+}
+
+std::vector<KeptLine> Reader::end_gathering() {
+  std::vector<std::string_view> rows;
+  for (const KeptLine& line : first_rows_) {
+    if (!is_footer(line.text))
+      rows.push_back(dtrace::after_probe_name(line.text).value_or(line.text));
+  }
+  std::unique_ptr<Plan>& plan = plans_.back();
+  auto settled = rows.size() > 1
+                     ? plan_for_all(plan->source.header, std::move(rows), context_.settings)
+                     : nullptr;
+  if (settled) {
+    context_.out.forget_header();
+    plan = std::move(settled);
+    open(*plan);
+  }
+  if (context_.report.explaining()) context_.report.explain({}, plan->describe());
+  if (plan->advice) context_.report.advise(plan->advice->first, plan->advice->second);
+  return std::exchange(first_rows_, {});
+}
+
+bool Reader::is_row(std::string_view line) const {
+  const std::string_view text = dtrace::after_probe_name(line).value_or(line);
+  if (fits(text)) return true;
+  const ParseSettings& settings = context_.settings;
+  const auto plan = candidate_ ? plan_under({candidate_->lines, std::string(text)}, settings)
+                    : open_ == nullptr && settings.has_column(Column::Role::kTime)
+                        ? plan_by_columns(text, settings)
+                        : nullptr;
+  return plan && plan->layout;
 }
 
 /// Returns whether it took the line, which is then no candidate.
@@ -142,7 +198,7 @@ bool Reader::note_candidate(const Line& line, std::string_view text, bool is_ami
   candidate_ = {
       {is_next ? std::move(candidate_->lines.line) : "", std::string(text), is_timestamped},
       line.number,
-      is_likely_column_header(text) ? kRowsToTry : 1,
+      HeaderEvidence(text).is_likely() ? kRowsToTry : 1,
       is_amid_rows};
   return false;
 }
@@ -157,7 +213,7 @@ bool Reader::pass_over_total(const Line& line) {
 bool Reader::read_known_header(const Line& line, std::string_view text) {
   if (plans_.empty() || !context_.settings.columns.empty()) return false;
   const auto known = std::ranges::find(plans_, without_leading_time(text), [](const auto& plan) {
-    return without_leading_time(plan->source.line);
+    return without_leading_time(plan->source.header.line);
   });
   if (known == plans_.end()) return false;
   assembler_.finish();
@@ -179,7 +235,7 @@ bool Reader::read_row(const Line& line, std::string_view text) {
     if (is_dump || !fits(text)) return false;
     assembler_.finish();
   }
-  if (!rows_differ_from_headers() && is_likely_column_header(text) &&
+  if (!rows_differ_from_headers() && HeaderEvidence(text).is_likely() &&
       std::ranges::none_of(text, is_lower)) {
     return false;
   }
@@ -251,10 +307,9 @@ bool Reader::read_text(const Line& line, std::string_view text) {
   const bool is_header_like =
       settings.columns.empty() && text.size() <= kLongestHeader && may_be_header(text);
   if (!is_only_time && !is_rule(text)) {
-    if (!is_header_like ||
-        (candidate_ && candidate_->is_likely() && !is_likely_column_header(text))) {
-      try_candidate(text);
-    }
+    const bool may_be_row = !is_header_like || (candidate_ && candidate_->is_likely() &&
+                                                !HeaderEvidence(text).is_likely());
+    if (may_be_row && try_candidate(line, text)) return true;
     if (open_ == nullptr && !settings.columns.empty()) {
       if (auto plan = plan_by_columns(text, settings)) open(*plans_.emplace_back(std::move(plan)));
     }
@@ -267,9 +322,13 @@ bool Reader::read_text(const Line& line, std::string_view text) {
   return time && read_timed(line, *time);
 }
 
+bool Reader::is_only_banner(std::string_view text) const {
+  return is_banner(text) && !(may_be_row_with_ctrl_c(text) && is_row(text));
+}
+
 /// `rest` is what the script printed after the name of the probe.
 bool Reader::read_after_probe_name(const Line& line, std::string_view rest) {
-  if (!trim(rest).empty() && !is_banner(rest) && read_text(line, rest)) return true;
+  if (!trim(rest).empty() && !is_only_banner(rest) && read_text(line, rest)) return true;
   place_ = Place::kAfterGap;
   if (!is_probe_event(line.text, rest, context_.settings)) return false;
   assembler_.finish();
@@ -288,11 +347,12 @@ bool Reader::read(const Line& line) {
     if (!time || !timed_.takes(*time)) timed_.take_for_summary();
   }
   const bool is_in_entry =
-      assembler_.is_inside_bars() || (assembler_.is_inside_entry() && !fits(text));
+      context_.entry && (context_.entry->claim() != OpenEntry::Claim::kUnlessRows || !fits(text));
   const bool is_not_of_table =
       is_in_entry || dtrace::read_header(text) || dtrace::is_probe_header(text);
   if (is_not_of_table) candidate_.reset();
-  if (is_not_of_table || is_empty || is_banner(text) || find_section(text, settings) != nullptr) {
+  if (is_not_of_table || is_empty || is_only_banner(text) ||
+      find_section(text, settings) != nullptr) {
     place_ = Place::kAfterGap;
     return false;
   }
@@ -316,29 +376,34 @@ void Reader::restart() {
   last_time_.clear();
 }
 
-/// Saves the lines of each plan and makes it again from those, so that Plan can change freely.
+/// Saves the evidence of each plan and makes it again from that, so that Plan can change freely.
 void Reader::persist(Archive& archive) {
-  std::vector<std::pair<HeaderLines, std::string>> sources;
+  std::vector<Evidence> sources;
   std::size_t open = kMostPlans;
   for (const auto& plan : plans_) {
     if (plan.get() == open_) open = sources.size();
-    sources.emplace_back(plan->source, plan->first_row);
+    sources.push_back(plan->source);
   }
-  archive(sources, open, timed_, place_, candidate_, is_under_time_, last_time_);
-  if (!archive.is_loading()) return;
+  archive(sources, open, timed_, place_, candidate_, is_under_time_, last_time_, first_rows_,
+          first_rows_size_);
+  if (archive.is_loading()) restore(sources, open);
+}
+
+void Reader::restore(const std::vector<Evidence>& sources, std::size_t open) {
   for (std::size_t index = 0; index < sources.size(); ++index) {
-    const auto& [lines, row] = sources[index];
-    auto plan = lines.line.empty() ? plan_by_columns(row, context_.settings)
-                                   : plan_under(lines, row, context_.settings);
+    const Evidence& source = sources[index];
+    auto plan = source.header.line.empty() ? plan_by_columns(source.row, context_.settings)
+                                           : plan_under(source, context_.settings);
     if (!plan) continue;
     if (index == open && plan->layout) open_ = plan.get();
     plans_.push_back(std::move(plan));
   }
+  Archive::require(!plans_.empty() || !is_gathering());
 }
 
 std::string Reader::bookmark() const {
   const HeaderLines* lines = candidate_ && candidate_->is_likely() ? &candidate_->lines
-                             : open_ != nullptr                    ? &open_->source
+                             : open_ != nullptr                    ? &open_->source.header
                              : candidate_                          ? &candidate_->lines
                                                                    : nullptr;
   if (lines == nullptr || lines->line.empty()) return {};

@@ -8,10 +8,13 @@
 #include <vector>
 
 #include "base/archive.hpp"
-#include "parse/assembler.hpp"
-#include "parse/read_context.hpp"
+#include "base/words.hpp"
+#include "parse/cells/time_line.hpp"
+#include "parse/scan/row_scanner.hpp"
 #include "parse/table/plan.hpp"
 #include "parse/table/timed_values.hpp"
+#include "parse/tracers/assembler.hpp"
+#include "parse/tracers/tracer.hpp"
 
 namespace fifomux::table {
 
@@ -34,6 +37,18 @@ class Reader {
   /// Reads the rows at the start of `lines`, if it expects_rows().
   ScannedRows scan(std::string_view lines, std::uint64_t first_line);
 
+  /// Whether the line is a row of the open table, or would open one.
+  [[nodiscard]] bool is_row(std::string_view line) const;
+
+  /// No one row may decide what the columns mean, so a new table's first rows wait for each other.
+  [[nodiscard]] bool is_gathering() const { return !first_rows_.empty(); }
+  /// Keeps one more line, unless it is surely no row or there are enough. Returns whether it did.
+  bool gather(const Line& line);
+  /// Settles the columns, and returns those lines, which are to be read again.
+  std::vector<KeptLine> end_gathering();
+
+  /// A bare count of seconds since 1970 has turned out to be the time.
+  void note_time() { is_under_time_ = true; }
   /// A line has come that read() does not see.
   void interrupt();
   void pause() { timed_.take_for_values(); }
@@ -49,6 +64,8 @@ class Reader {
   [[nodiscard]] const Plan* plan() const { return open_; }
 
  private:
+  friend Release2;
+
   /// Where the next line stands, if a table is open.
   enum class Place : std::uint8_t {
     kUnderHeader,
@@ -77,11 +94,13 @@ class Reader {
   bool read_timed(const Line& line, const TimeLine& time);
   bool pass_over_total(const Line& line);
   bool note_candidate(const Line& line, std::string_view text, bool is_amid_rows);
-  void try_candidate(std::string_view row);
+  bool try_candidate(const Line& line, std::string_view row);
   void open(const Plan& plan);
+  void restore(const std::vector<Evidence>& sources, std::size_t open);
   void write(const ScannedRows& scanned, Line lines);
   /// If not, any line with enough words fits the open table, even a new header.
   [[nodiscard]] bool rows_differ_from_headers() const;
+  [[nodiscard]] bool is_only_banner(std::string_view text) const;
   [[nodiscard]] bool fits(std::string_view row) const;
 
   ReadContext& context_;
@@ -92,6 +111,8 @@ class Reader {
   const Plan* open_ = nullptr;
   Place place_ = Place::kAfterGap;
   std::optional<Candidate> candidate_;
+  std::vector<KeptLine> first_rows_;
+  std::size_t first_rows_size_ = 0;
   bool is_under_time_ = false;
   std::string last_time_;
 };

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <functional>
 
-#include "parse/header_words.hpp"
-#include "parse/text.hpp"
+#include "base/text.hpp"
+#include "base/words.hpp"
+#include "parse/recognise/header_evidence.hpp"
 
 namespace fifomux::table {
 namespace {
@@ -21,17 +22,13 @@ std::size_t count_fields(std::string_view line) {
 
 }  // namespace
 
-bool has_form_of_headings(std::string_view line) {
-  return std::ranges::none_of(line, is_lower) || has_known_heading(line) || contains(line, "(");
-}
-
 bool is_bad_row(std::string_view line, std::span<const Heading> headings) {
-  return !has_form_of_headings(line) && count_fields(line) == headings.size() &&
+  return !HeaderEvidence(line).is_possible() && count_fields(line) == headings.size() &&
          !begin_with_clock(headings);
 }
 
 bool is_bad_first_row(std::string_view line, std::string_view header) {
-  return std::ranges::none_of(header, is_lower) && !has_form_of_headings(line) &&
+  return std::ranges::none_of(header, is_lower) && !HeaderEvidence(line).is_possible() &&
          count_fields(line) == count_fields(header);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <span>
 #include <string_view>
 
@@ -10,8 +9,6 @@
 
 namespace fifomux::table {
 
-/// Whether a line with no number looks more like a header than a sentence.
-bool has_form_of_headings(std::string_view line);
 /// Such a line may be a row whose cells are all bad, as "sdb down down" is.
 bool is_bad_row(std::string_view line, std::span<const Heading> headings);
 /// The same, under a header in capitals that no row has proved yet.

@@ -3,13 +3,19 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "parse/decoration.hpp"
+#include "base/hash.hpp"
+#include "base/number.hpp"
+#include "metric/description.hpp"
+#include "parse/cells/cell.hpp"
+#include "parse/cells/layout.hpp"
+#include "parse/frame/table_names.hpp"
+#include "parse/recognise/decoration.hpp"
 #include "parse/table/columns.hpp"
-#include "parse/text.hpp"
-#include "parse/time_line.hpp"
 
 namespace fifomux::table {
 namespace {
@@ -85,7 +91,7 @@ void TimedValues::read(const Line& line, const TimeLine& time) {
 
 void TimedValues::write(const Line& line, const TimeLine& time) {
   static const TableHeader kHeader{.hash = stable_hash("timed values"),
-                                   .key_tags = std::vector<std::string>()};
+                                   .description = {.labels = Description::Labels()}};
   const std::vector<NamedValue> pairs = read_pairs(after_time(time));
   std::vector<ValueName> names;
   std::vector<Number> values;
@@ -93,8 +99,7 @@ void TimedValues::write(const Line& line, const TimeLine& time) {
     names.push_back({use.name, use.kind});
     values.push_back(value);
   }
-  const HashedKey none{Key()};
-  context_.out.add_rows({.header = &kHeader}, RowBatch::of(none, names, values), line);
+  context_.out.add_row({.header = &kHeader, .values = names}, {}, values, line);
 }
 
 void TimedValues::take_for_summary() {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
-#include <string>
 
-#include "parse/read_context.hpp"
+#include "base/words.hpp"
+#include "parse/cells/time_line.hpp"
+#include "parse/tracers/tracer.hpp"
 
 namespace fifomux::table {
 

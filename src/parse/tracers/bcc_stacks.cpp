@@ -1,12 +1,23 @@
-// The stacks of the bcc tools: indented frames, perhaps the name of a process, and then the value,
-// indented further.
-
 #include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
-#include "parse/stack_key.hpp"
-#include "parse/text.hpp"
+#include "base/archive.hpp"
+#include "base/number.hpp"
+#include "base/text.hpp"
+#include "base/words.hpp"
+#include "metric/key.hpp"
+#include "parse/cells/layout.hpp"
+#include "parse/lines/report.hpp"
+#include "parse/settings.hpp"
+#include "parse/tracers/stack_key.hpp"
 #include "parse/tracers/tracer.hpp"
+
+// The stacks of the bcc tools: indented frames, perhaps the name of a process, and then the value,
+// indented further.
 
 namespace fifomux {
 namespace bcc_stacks {
@@ -100,7 +111,7 @@ class Stack final : public OpenEntry {
     key_.end_stack_even_if_empty();
     // Two addresses in one function print alike, so a stack can come twice in a tick.
     context_.out.add_row({.shape = Shape::kStack, .owns_blank = true, .delimits_ticks = true},
-                         key_.finish().key(), value, line);
+                         key_.finish().key(), {&value, 1}, line);
   }
 
   ReadContext& context_;

@@ -4,13 +4,21 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
 
-#include "parse/infer_layout.hpp"
-#include "parse/stack_key.hpp"
-#include "parse/text.hpp"
-#include "parse/time_line.hpp"
-#include "parse/tracers/bucket_lines.hpp"
+#include "base/archive.hpp"
+#include "base/text.hpp"
+#include "metric/blocks.hpp"
+#include "metric/description.hpp"
+#include "parse/cells/histogram_builder.hpp"
+#include "parse/cells/time_line.hpp"
+#include "parse/frame/framer.hpp"
+#include "parse/recognise/infer_layout.hpp"
+#include "parse/settings.hpp"
+#include "parse/tracers/stack_key.hpp"
 
 namespace fifomux {
 namespace bpftrace {
@@ -164,7 +172,6 @@ void remember_layout(std::string_view opening, std::string_view keys, ReadContex
   Layout layout = layout_of_keys(split_keys(keys, kComma).size(), context.settings);
   layout.cut = Delimiters{Delimiters::Kind::kBrackets, ',', std::string(opening)};
   layout.roles.push_back(Layout::Role::kValue);
-  layout.value_names.emplace_back();
   layout.shape = Shape::kMap;
   context.layouts.remember(layout);
 }
@@ -197,8 +204,8 @@ std::unique_ptr<OpenEntry> read_entry(const Line& line, std::string_view text,
   }
   const Entry entry{.shape = Shape::kMap, .aggregation = name};
   if (const auto value = Number::parse(text)) {
-    context.out.add_row(entry, key.key(),
-                        value == Number(INT64_MAX) ? Number(Values::kAbsent) : *value, line);
+    const Number known = value == Number(INT64_MAX) ? Number(Values::kAbsent) : *value;
+    context.out.add_row(entry, key.key(), {&known, 1}, line);
     if (keys) remember_layout(whole.substr(0, name.size() + 2), *keys, context);
   } else if (const auto stats = read_stats(text)) {
     write_stats(name, key.key(), *stats, line, context);
@@ -297,12 +304,11 @@ KeyBuilder read_key(std::string_view keys, std::string_view comma, ReadContext& 
 void write_stats(std::string_view name, Key key, const Stats& stats, const Line& line,
                  ReadContext& context) {
   using Kind = ValueName::Kind;
-  static constexpr std::array<ValueName, 3> kNames{
+  static const std::array<ValueName, 3> kNames{
       {{"count", Kind::kCount}, {"average", Kind::kMean}, {"total", Kind::kTotal}}};
-  const HashedKey hashed(key);
   const std::array values{stats.count, stats.average, stats.total};
-  context.out.add_rows({.shape = Shape::kMap, .aggregation = name},
-                       RowBatch::of(hashed, kNames, values), line);
+  context.out.add_row({.shape = Shape::kMap, .aggregation = name, .values = kNames}, key, values,
+                      line);
 }
 
 void write_histogram(std::string_view name, Key key, const Histogram& histogram,

@@ -12,9 +12,9 @@
 #include <utility>
 
 #include "base/memory.hpp"
-#include "parse/histogram_builder.hpp"
-#include "parse/infer_layout.hpp"
-#include "parse/text.hpp"
+#include "base/words.hpp"
+#include "parse/cells/histogram_builder.hpp"
+#include "parse/recognise/infer_layout.hpp"
 #include "parse/tracers/bpftrace.hpp"
 
 namespace fifomux::bpftrace {
@@ -176,12 +176,10 @@ class MapReader {
 
   void write_gathered() {
     if (values_.empty()) return;
-    const ValueName unnamed;
-    context_.out.add_rows({.shape = Shape::kMap, .aggregation = name_},
-                          {context_.scanner.take_gathered(layout_).rows.keys,
-                           {&unnamed, 1},
-                           std::span<const Number>(values_)},
-                          take_line());
+    context_.out.add_rows(
+        {.shape = Shape::kMap, .aggregation = name_},
+        {context_.scanner.take_gathered(layout_).rows.keys, 1, std::span<const Number>(values_)},
+        take_line());
     values_.clear();
   }
 
@@ -192,7 +190,8 @@ class MapReader {
       write_histogram(name_, key, *histogram, context_);
       explain_histogram(take_line(), name_, key, context_.report);
     } else if (const auto number = json_number(value)) {
-      context_.out.add_row({.shape = Shape::kMap, .aggregation = name_}, key, *number, take_line());
+      context_.out.add_row({.shape = Shape::kMap, .aggregation = name_}, key, {&*number, 1},
+                           take_line());
     } else if (const auto stats = json_stats(value)) {
       write_stats(name_, key, *stats, take_line(), context_);
     } else {

@@ -4,7 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "parse/read_context.hpp"
+#include "base/units.hpp"
+#include "base/words.hpp"
+#include "parse/tracers/tracer.hpp"
 
 namespace fifomux::bpftrace {
 

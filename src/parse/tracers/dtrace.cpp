@@ -1,312 +1,372 @@
 #include "parse/tracers/dtrace.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <charconv>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
-#include "parse/text.hpp"
+#include "base/archive.hpp"
+#include "base/number.hpp"
+#include "base/text.hpp"
+#include "metric/blocks.hpp"
+#include "metric/description.hpp"
+#include "parse/cells/histogram_builder.hpp"
+#include "parse/cells/layout.hpp"
+#include "parse/lines/report.hpp"
+#include "parse/recognise/infer_layout.hpp"
+#include "parse/scan/row_scanner.hpp"
+#include "parse/settings.hpp"
 
-namespace fifomux::dtrace {
+namespace fifomux {
+
+namespace dtrace {
 namespace {
 
-using Format = FixedWidths::Format;
+void explain_bucket(const Line& line, ParseReport& report) {
+  const BarRow row = read_bar_row(line.text).value_or(BarRow{});
+  report.explain(line, fmt::format("bucket: {} count {}", row.label, row.count));
+}
 
-constexpr std::size_t kValueWidth = 16;
-
-/// An integer, right-aligned after one space.
-struct IntegerField {
-  std::string_view digits;
-  std::size_t width;
-  bool overflows;  // it left no padding, so its conversion may be narrower than it is
-
-  [[nodiscard]] bool has_usual_width() const {
-    return width == 3 || width == 5 || width == 8 || width == kValueWidth;
+void advise_on_keys(const Line& title, bool is_like_row, const Fields& keys, ReadContext& context) {
+  const std::vector<Column>& columns = context.settings.columns;
+  const std::size_t described = context.settings.columns_before_value();
+  if (context.settings.has_column(Column::Role::kTag) && keys.size() != described) {
+    context.report.advise(Advice::kKeyCount,
+                          fmt::format("the histogram under line {} has {} keys for the {} tags and "
+                                      "keys of --columns; list one for each",
+                                      title.number, keys.size(), described));
   }
-  [[nodiscard]] bool is_wide() const { return width == kValueWidth || (overflows && width > 16); }
-  [[nodiscard]] bool is_narrow() const {
-    constexpr std::size_t kWidest32Bits = 11;
-    return width == 3 || width == 5 || width == 8 ||
-           (overflows && width > 8 && width <= kWidest32Bits);
+  // printa(@sum, @histogram) prints the sum just as it would a 64-bit key.
+  if (columns.empty() && !context.settings.has_one_value && keys.size() > 1 && is_like_row) {
+    std::string others;
+    for (std::size_t index = 1; index < keys.size(); ++index) others += "key,";
+    context.report.advise(
+        Advice::kJoinedValue,
+        fmt::format(
+            "{} in line {} is taken for a key of the histogram under it; if it is a value, use "
+            "--columns {}value:sum,value:hist, and if not, --columns {}key,value",
+            keys.back(), title.number, others, others));
   }
+}
+
+/// The name of a key's value or histogram at `position`, counting from 0.
+ValueName name_at(std::size_t position, const ReadContext& context) {
+  const std::size_t listed = context.settings.value_columns();
+  if (position < listed) return {context.listed[context.listed.size() - listed + position].text};
+  return {position == 0 ? "" : "value" + std::to_string(position + 1)};
+}
+
+bool is_bar_line(std::string_view line) { return contains(line, "|") && !read_header(line); }
+
+class Buckets final : public OpenEntry {
+ public:
+  static constexpr std::string_view kKind = "dtrace histogram";
+  /// Percentiles of a part would be wrong, so after one bad bucket the rest are skipped.
+  enum class State : std::uint8_t { kGood, kBad, kCpuPart, kMaxValue = kCpuPart };
+
+  Buckets(HistogramOwner owner, State state, ReadContext& context)
+      : context_(context),
+        owner_(std::move(owner)),
+        state_(state),
+        builder_(context.settings.max_line) {}
+
+  Step read(const Line& line) override {
+    const auto bucket = state_ == State::kGood ? read_bucket(line.text) : std::nullopt;
+    if (bucket && builder_.add(*bucket)) {
+      if (context_.report.explaining()) explain_bucket(line, context_.report);
+      return Step::more();
+    }
+    if (state_ == State::kGood && contains(line.text, "|")) state_ = State::kBad;
+    if (is_bar_line(line.text)) {
+      state_ == State::kCpuPart ? context_.report.explain(line, kCpuPart)
+                                : context_.out.skip(line, Skip::kStray);
+      return Step::more();
+    }
+    finish();
+    if (!trim(line.text).empty()) return Step::not_mine();
+    context_.histogram_above = std::move(owner_);
+    context_.report.explain(line, "end of histogram");
+    return Step::last();
+  }
+
+  std::size_t scan(std::string_view lines, std::uint64_t& last_line) override {
+    if (state_ != State::kGood) return 0;
+    const ScannedRows buckets =
+        context_.scanner.scan(lines, bucket_layout(), RowScanner::kMostRows);
+    const Values& values = buckets.rows.values;
+    std::size_t row = 0;
+    for (; row < buckets.size() &&
+           builder_.add({.count = values[row * 2 + 1].integer(), .label = values[row * 2].int64()});
+         ++row) {
+      if (!context_.report.explaining()) continue;
+      std::string_view text = buckets.lines(row, 1);
+      explain_bucket({take_until(text, '\n'), last_line + 1 + row}, context_.report);
+    }
+    last_line += row;
+    return row == 0 ? 0 : buckets.lines(0, row).size();
+  }
+
+  void finish() override {
+    if (state_ != State::kGood || !owner_.key) return;
+    context_.out.add_to_entry(owner_.key->key(), name_at(owner_.position, context_),
+                              builder_.take());
+  }
+
+  [[nodiscard]] Claim claim() const override { return Claim::kUnlessTracers; }
+  [[nodiscard]] bool has_closing_line() const override { return state_ == State::kGood; }
+  [[nodiscard]] std::string_view kind() const override { return kKind; }
+  void persist(Archive& archive) override { archive(owner_, builder_, state_); }
+
+ private:
+  ReadContext& context_;
+  HistogramOwner owner_;
+  State state_;
+  HistogramBuilder builder_;
 };
 
-std::optional<IntegerField> integer_field(std::string_view text) {
-  const std::size_t padding = take_while(text, [](char c) { return c == ' '; }).size();
-  const std::string_view digits = take_word(text);
-  if (padding == 0 || !is_integer(digits)) return std::nullopt;
-  return IntegerField{digits, padding + digits.size() - 1, padding == 1};
-}
-
-/// How many bytes a string field at the start of `text` takes.
-std::optional<std::size_t> string_field_size(std::string_view text, bool has_value) {
-  constexpr std::size_t kSize = FixedWidths::kStringSize;
-  if (text.size() < kSize || !text.starts_with("  ") || is_blank(text[2])) return std::nullopt;
-  if (text[kSize - 1] == ' ' && (text.size() == kSize || text[kSize] == ' ')) return kSize;
-  // A long string runs up to the padding of the next field, or else up to the value.
-  if (const std::size_t gap = text.find("  ", kSize); gap != kNowhere) return gap;
-  const std::size_t size = has_value ? text.rfind(' ') : text.size();
-  if (size < kSize) return std::nullopt;
-  return size;
-}
-
-/// Splits a line into default widths. A string can look like an integer, so it has to backtrack.
-class Splitter {
+class BarRows final : public OpenEntry {
  public:
-  explicit Splitter(bool has_value) : has_value_(has_value) {}
+  static constexpr std::string_view kKind = "dtrace bars";
 
-  std::optional<DefaultWidths> split(std::string_view line) {
-    if (!split_rest(line, false)) return std::nullopt;
-    const bool is_regular = spans_.size() == result_.fields.size() &&
-                            std::ranges::count(spans_, 0, &FixedWidths::Span::size) == 0;
-    if (!is_regular) return std::move(result_);
-    std::size_t usual_size = 0;
-    for (const FixedWidths::Span span : spans_) usual_size += span.size;
-    result_.has_long_string = line.size() > usual_size;
-    result_.spans = {std::move(spans_)};
-    return std::move(result_);
+  BarRows(Header header, ReadContext& context) : context_(context), header_(header) {}
+
+  Step read(const Line& line) override {
+    if (!is_bar_line(line.text)) return Step::not_mine();
+    const auto row = header_ == Header::kAggpack ? std::nullopt : read_bar_row(line.text);
+    const auto keys = row ? infer_keys(row->label, context_.settings) : std::nullopt;
+    if (row && keys) {
+      const Number count(row->count);
+      context_.out.add_row({}, context_.scanner.key_of(*keys), {&count, 1}, line);
+    } else {
+      context_.out.skip(line, header_ == Header::kAggpack ? Skip::kAggpack
+                              : row                       ? Skip::kAmbiguous
+                                                          : Skip::kStray);
+    }
+    return Step::more();
+  }
+
+  void finish() override {}
+  [[nodiscard]] Claim claim() const override { return Claim::kUnlessTracers; }
+  [[nodiscard]] bool has_closing_line() const override { return false; }
+  [[nodiscard]] std::string_view kind() const override { return kKind; }
+  void persist(Archive& archive) override { archive(header_); }
+
+ private:
+  ReadContext& context_;
+  Header header_;
+};
+
+class Stack final : public OpenEntry {
+ public:
+  static constexpr std::string_view kKind = "dtrace stack";
+
+  Stack(StackKey keys, bool owns_blank, std::uint64_t first_line, ReadContext& context)
+      : context_(context),
+        key_(std::move(keys)),
+        owns_blank_(owns_blank),
+        first_line_(first_line) {}
+
+  Step read(const Line& line) override;
+  void finish() override;
+  [[nodiscard]] Claim claim() const override { return Claim::kUnlessRows; }
+  [[nodiscard]] std::string_view kind() const override { return kKind; }
+  void persist(Archive& archive) override {
+    archive(key_, owns_blank_, first_line_, dump_, after_blank_, doubtful_);
   }
 
  private:
-  bool split_rest(std::string_view text, bool after_wide) {
-    if (text.empty()) return !has_value_ && !result_.fields.empty();
-    if (--steps_left_ < 0) return false;
-    const std::size_t fields = result_.fields.size();
-    const std::size_t spans = spans_.size();
-    const auto take_back = [&] {
-      result_.fields.resize(fields);
-      spans_.resize(spans);
-      return false;
-    };
-    return take_integer(text, after_wide) || take_back() || take_string(text) || take_back();
+  Step read_text(const Line& line);
+  void write(const Line& line, const CutLine& rest);
+  void end_dump();
+  Step give_up() {
+    finish();
+    return Step::not_mine();
   }
 
-  bool take_integer(std::string_view text, bool after_wide) {
-    const auto field = integer_field(text);
-    if (!field || (!field->is_wide() && !field->is_narrow())) return false;
-    const bool is_first = result_.fields.empty();
-    result_.fields.push_back(field->digits);
-    add_span(Format::kInteger, field->width + 1, field->has_usual_width());
-    const std::string_view rest = text.substr(field->width + 1);
-    if (has_value_ && rest.empty() && field->is_wide()) {
-      result_.is_ambiguous = after_wide;
-      return true;
-    }
-    // The first field is a key in any case.
-    return split_rest(rest, field->is_wide() && !is_first);
-  }
-
-  bool take_string(std::string_view text) {
-    const auto size = string_field_size(text, has_value_);
-    if (!size) return false;
-    add_span(Format::kString, FixedWidths::kStringSize, true);
-    std::string_view keys = trim(text.substr(0, *size));
-    for (bool is_first = true; !keys.empty(); is_first = false) {
-      result_.fields.push_back(take_field(keys));
-      // A number here shows a formatted row that only happens to have the default width, so give
-      // up.
-      if (!is_first && is_number(result_.fields.back())) steps_left_ = 0;
-    }
-    return split_rest(text.substr(*size), false);
-  }
-
-  /// An integer that has outgrown its width gets the size 0.
-  void add_span(Format format, std::size_t size, bool is_usual) {
-    spans_.push_back({format, static_cast<std::uint8_t>(is_usual ? size : 0)});
-  }
-
-  bool has_value_;
-  int steps_left_ = 64;
-  DefaultWidths result_;
-  PerField<FixedWidths::Span> spans_;
+  ReadContext& context_;
+  StackKey key_;
+  bool owns_blank_;
+  std::uint64_t first_line_;
+  std::optional<std::string> dump_;  // the bytes so far of a hex dump that is being read
+  bool after_blank_ = false;
+  /// A line that holds more keys if a histogram follows. If none does, it ends in a value, and the
+  /// field before that could be a key or another value.
+  std::optional<KeptLine> doubtful_;
 };
 
-/// Removes a number that is right-aligned so as to end `width` bytes on, or that is wider.
-bool take_aligned(std::string_view& text, std::size_t width) {
-  const std::size_t padding = take_while(text, [](char c) { return c == ' '; }).size();
-  const std::size_t digits = take_while(text, is_digit).size();
-  return digits > 0 && (padding + digits == width || (padding == 0 && digits > width)) &&
-         take(text, " ");
+void Stack::end_dump() {
+  if (!dump_) return;
+  key_.add_keys(
+      KeyBuilder::of_one_part(std::string_view(*dump_).substr(0, dump_->find('\0'))).key());
+  dump_.reset();
+}
+
+OpenEntry::Step Stack::read(const Line& line) {
+  const auto more = [&](std::string_view meaning) {
+    context_.report.explain(line, meaning);
+    return Step::more();
+  };
+  if (dump_ && read_dump_line(line.text, *dump_)) {
+    dump_->resize(std::min<std::size_t>(dump_->size(), context_.settings.max_line));
+    return more("hex dump of a key");
+  }
+  end_dump();
+  if (doubtful_ && read_header(line.text) != Header::kHistogram) {
+    return give_up();
+  }
+
+  const std::string_view text = trim(line.text);
+  if (text.empty()) {
+    if (std::exchange(after_blank_, true)) return give_up();
+    // It opens a second stack, or ends the keys of a histogram.
+    key_.end_stack();
+    return more("blank");
+  }
+  if (is_dump_heading(line.text)) {
+    dump_.emplace();
+    after_blank_ = false;
+    return more("heading of a hex dump");
+  }
+  if (text.starts_with("[ ") && text.ends_with(" ]")) return more("note on a frame");
+  return key_.size() < context_.settings.max_line ? read_text(line) : give_up();
+}
+
+/// A frame, further keys, or the value or the header that completes the key.
+OpenEntry::Step Stack::read_text(const Line& line) {
+  if (read_header(line.text) == Header::kHistogram) {
+    return Step::last(
+        open_histogram(line, begin_with_key(key_.finish(), owns_blank_, context_), context_));
+  }
+  const bool follows_blank = std::exchange(after_blank_, false);
+  std::string_view others = line.text;
+  const bool ends_in_number = is_number(take_last_word(others));
+  if (!ends_in_number && (is_blank(line.text[0]) || is_bare_frame(line.text)) &&
+      !is_blank(line.text.back())) {
+    key_.add_frame(line.text);
+    context_.report.explain(line, "frame");
+    context_.has_stacks = true;
+    return Step::more();
+  }
+  if (const auto rest =
+          ends_in_number ? infer_end_of_stack(line.text, context_.settings) : std::nullopt) {
+    if (follows_blank) key_.end_stack_even_if_empty();
+    write(line, *rest);
+    return Step::last();
+  }
+  const auto keys = infer_keys(line.text, context_.settings);
+  if (!keys || !keys->layout.default_widths) return give_up();
+  if (split_row(line.text)) doubtful_ = {std::string(line.text), line.number};
+  const Key key = context_.scanner.key_of(*keys);
+  key_.add_keys(key);
+  if (context_.report.explaining()) {
+    context_.report.explain(line, "after a stack:" + describe_key(key));
+  }
+  return Step::more();
+}
+
+void Stack::write(const Line& line, const CutLine& rest) {
+  RowBatch row = context_.scanner.read(rest).rows;
+  key_.add_keys(row.keys.front().key);
+  const KeyBuilder whole = key_.finish();
+  const HashedKey key(whole.key());
+  row.keys = {&key, 1};
+  context_.out.add_rows({.shape = key.key.folded_stack().empty() ? Shape::kRow : Shape::kStack,
+                         .default_widths = rest.layout.default_widths,
+                         .owns_blank = owns_blank_,
+                         .values = context_.listed_values(rest.layout.is_listed ? row.width : 0)},
+                        row, line);
+}
+
+void Stack::finish() {
+  if (doubtful_) return context_.out.skip(doubtful_->line(), Skip::kAmbiguous);
+  context_.out.skip({"(a stack or a hex dump)", first_line_}, Skip::kStray);
+  if (after_blank_) context_.out.blank_line({});
+}
+
+std::unique_ptr<OpenEntry> make_entry(std::string_view kind, ReadContext& context) {
+  if (kind == Buckets::kKind)
+    return std::make_unique<Buckets>(HistogramOwner(), Buckets::State::kGood, context);
+  if (kind == BarRows::kKind) return open_bar_rows({}, context);
+  return kind == Stack::kKind ? open_stack({}, false, 0, context) : nullptr;
 }
 
 }  // namespace
 
-std::optional<DefaultWidths> split_row(std::string_view line) {
-  if (line.size() <= kValueWidth || line[0] != ' ' || !is_digit(line.back())) return std::nullopt;
-  return Splitter(true).split(line);
+HistogramOwner begin_with_key(KeyBuilder key, bool owns_blank, ReadContext& context) {
+  context.out.begin_entry(
+      {.shape = Shape::kHistogram, .default_widths = true, .owns_blank = owns_blank}, key.key());
+  return {std::move(key)};
 }
 
-std::optional<DefaultWidths> split_keys(std::string_view line) {
-  return Splitter(false).split(line);
-}
-
-bool is_lone_string(std::string_view line) {
-  return line.size() == FixedWidths::kStringSize && line.starts_with("  ") && is_letter(line[2]) &&
-         line.back() == ' ' && !contains(trim(line), " ");
-}
-
-bool is_lone_value(std::string_view line) {
-  const auto field = integer_field(line);
-  return field && field->is_wide() && field->width + 1 == line.size();
-}
-
-bool is_cpu_part(std::string_view line) {
-  return line.starts_with("    [CPU ") && is_digit(line.back());
-}
-
-bool is_cpu_title(std::string_view line) {
-  return take(line, "    [CPU ") && line.ends_with(']') &&
-         is_digits(line.substr(0, line.size() - 1));
-}
-
-std::optional<std::string_view> after_probe_name(std::string_view line) {
-  constexpr std::size_t kNameWidth = 32;
-  // Oracle's test mode prints no CPU and no ID.
-  std::string_view rest = line;
-  const bool numbered = take_aligned(rest, 3) && take_aligned(rest, 6);
-  if (!numbered) rest = line;
-  const std::size_t size = rest.size();
-  const std::string_view name = take_word(rest);
-  const std::size_t width = size - rest.size();
-  const bool aligned =
-      width == kNameWidth || (numbered && width == name.size() && width > kNameWidth);
-  if (!aligned || name.find(':') == kNowhere || name.ends_with(':')) return std::nullopt;
-  if (!numbered && !name.starts_with(':')) return std::nullopt;
-  take(rest, " ");
-  return rest;
-}
-
-ProbeName read_probe_name(std::string_view line) {
-  std::string_view word = take_word(line);
-  while (is_digits(word)) word = take_word(line);
-  const std::size_t colon = word.rfind(':');
-  return {word.substr(0, colon), word.substr(colon + 1)};
-}
-
-bool is_probe_header(std::string_view line) {
-  line = trim(line);
-  return line == "FUNCTION:NAME" || line == "CPU FUNCTION" ||
-         (line.starts_with("CPU     ID ") && line.ends_with(" FUNCTION:NAME"));
-}
-
-bool is_flow_line(std::string_view line) {
-  if (!take_aligned(line, 3)) return false;
-  const std::string_view arrow = take_word(line);
-  const std::string_view name = take_word(line);
-  if (name.empty() || is_integer(name)) return false;
-  return arrow == "->" || arrow == "<-" || arrow == "=>" || arrow == "<=" || arrow == "|";
-}
-
-bool is_traced_string(std::string_view text) {
-  constexpr std::size_t kSize = 2 + 33;
-  if (text.size() < kSize || !text.starts_with("  ") || is_blank(text[2])) return false;
-  if (text[kSize - 1] != ' ') return false;
-  const std::string_view rest = text.substr(kSize);
-  const auto field = integer_field(rest);
-  return rest.empty() || (field && (field->is_wide() || field->is_narrow()));
-}
-
-bool is_traced_integers(std::string_view text) {
-  while (const auto field = integer_field(text)) {
-    // Oracle's widths for 32 and 64 bits are 10 and 20.
-    if (!field->has_usual_width() && field->width != 10 && field->width != 20) return false;
-    text.remove_prefix(field->width + 1);
-    if (text.empty()) return true;
+HistogramOwner begin_with_title(const HeldLine& title, ReadContext& context) {
+  // Joined aggregations put their values on the line of the key, which only --columns can tell.
+  if (const auto joined = infer_keys_and_values(title.text, context.settings)) {
+    const RowBatch row = context.scanner.read(*joined).rows;
+    context.out.add_rows({.shape = Shape::kHistogram,
+                          .default_widths = true,
+                          .values = context.listed_values(row.width)},
+                         row, title.line());
+    return {KeyBuilder(row.keys.front().key), row.width};
   }
-  return false;
-}
-
-std::optional<Header> read_header(std::string_view line) {
-  line = trim_right(line);
-  if (!line.ends_with(" count")) return std::nullopt;
-  if (line == "           value  ------------- Distribution ------------- count") {
-    return Header::kHistogram;
+  const auto keys = infer_keys(title.text, context.settings);
+  if (!keys) {
+    context.out.skip(title.line(), Skip::kAmbiguous);
+    return {};
   }
-  if (contains(line, "min .") && contains(line, ". max")) return Header::kAggpack;
-  const std::size_t rule = line.find("------------- Distribution -------------");
-  if (rule == kNowhere) return std::nullopt;
-  return trim(line.substr(0, rule)).ends_with("key") ? Header::kAgghist : Header::kHistogram;
-}
-
-std::optional<BarRow> read_bar_row(std::string_view line) {
-  const auto count = parse_count(take_last_word(line));
-  if (!count) return std::nullopt;
-  const std::size_t bar = line.rfind('|');
-  if (bar == kNowhere) return std::nullopt;
-  line = line.substr(0, bar);
-  while (line.ends_with('@')) line.remove_suffix(1);
-  return BarRow{trim(line), *count};
-}
-
-std::optional<LabelledCount> read_bucket(std::string_view line) {
-  using Relation = LabelledCount::Relation;
-  const auto row = read_bar_row(line);
-  if (!row) return std::nullopt;
-  std::string_view text = row->label;
-  Relation relation = Relation::kAt;
-  if (!text.empty() && !is_digit(text[0])) {
-    relation = take(text, "<= ")        ? Relation::kAtMost
-               : take(text, "< ")       ? Relation::kBelow
-               : take(text, ">= ")      ? Relation::kAtLeast
-               : take(text, "abs() < ") ? Relation::kAround
-                                        : Relation::kAt;
+  advise_on_keys(title.line(), title.row() != nullptr && title.row()->default_widths, keys->fields,
+                 context);
+  KeyBuilder key(context.scanner.key_of(*keys));
+  if (context.report.explaining()) {
+    context.report.explain(title.line(), "histogram of" + describe_key(key.key()));
+    for (std::size_t i = 1; i <= title.blanks; ++i) {
+      context.report.explain({"", title.number + i}, "blank");
+    }
   }
-  const auto label = parse_int64(text);
-  if (!label) return std::nullopt;
-  return LabelledCount{.count = row->count, .label = *label, .relation = relation};
+  context.out.begin_entry({.shape = Shape::kHistogram,
+                           .default_widths = keys->layout.default_widths && title.blanks == 0},
+                          key.key());
+  return {std::move(key)};
 }
 
-const Layout& bucket_layout() {
-  using Role = Layout::Role;
-  static const Layout layout{.cut = FixedWidths{{{Format::kInteger, 16},
-                                                 {Format::kBar, FixedWidths::kBarSize},
-                                                 {Format::kLeftUnsigned, 10}}},
-                             .roles = {Role::kValue, Role::kSkip, Role::kValue},
-                             .value_names = {{"label"}, {"count"}},
-                             .shape = Shape::kHistogram};
-  return layout;
-}
-
-bool is_frame(std::string_view line) {
-  constexpr std::size_t kDefaultIndent = 14;
-  const std::string_view frame = trim_left(line);
-  const std::size_t indent = line.size() - frame.size();
-  if (indent == 0 || frame.empty() || is_blank(frame.back())) return false;
-  std::string_view others = frame;
-  if (is_number(take_last_word(others)) || contains(frame, "  ")) return false;
-  if (contains(frame, "`")) return true;
-  if (!others.empty()) return false;
-  if (frame.starts_with("0x")) return is_hex(frame.substr(2));
-  return indent == kDefaultIndent && std::ranges::any_of(frame, is_lower);
-}
-
-bool is_bare_frame(std::string_view line) {
-  return std::ranges::none_of(line, is_blank) &&
-         (contains(line, "`") || (take(line, "0x") && is_hex(line)));
-}
-
-bool is_dump_heading(std::string_view line) {
-  return line.ends_with("e  f  0123456789abcdef") && trim_left(line).starts_with("0  1  2");
-}
-
-bool read_dump_line(std::string_view line, std::string& bytes) {
-  const std::string_view offset = take_word(line);
-  if (!offset.ends_with(':') || !is_hex(offset.substr(0, offset.size() - 1))) return false;
-  const std::size_t before = bytes.size();
-  // Two spaces set off the text at the right, which may look like hex itself.
-  while (line.size() >= 3 && line[0] == ' ' && is_hex(line.substr(1, 2))) {
-    unsigned byte = 0;
-    std::from_chars(line.data() + 1, line.data() + 3, byte, 16);
-    bytes += static_cast<char>(byte);
-    line.remove_prefix(3);
+void add_value(const HistogramOwner& owner, const Line& line, ReadContext& context) {
+  const auto& [key, position] = owner;
+  const auto value = Number::parse(trim(line.text));
+  if (!value || !key || position + 1 >= context.settings.value_columns()) {
+    return context.out.skip(line, Skip::kAmbiguous);
   }
-  return bytes.size() > before;
+  const ValueName name = name_at(position + 1, context);
+  context.out.add_to_entry(key->key(), name, *value);
+  if (context.report.explaining()) {
+    context.report.explain(
+        line, fmt::format("row:{} {} {}", describe_key(key->key()), name.text, value->text()));
+  }
 }
 
-bool opens_json_document(std::string_view text) {
-  if (!take(text, "{")) return false;
-  take(text, " ");
-  return text.starts_with("\"dtrace\":") || text.starts_with("\"__version\":");
+std::unique_ptr<OpenEntry> open_histogram(const Line& header, HistogramOwner owner,
+                                          ReadContext& context) {
+  context.report.explain(header, "histogram header");
+  const auto state = owner.key ? Buckets::State::kGood : Buckets::State::kBad;
+  return std::make_unique<Buckets>(std::move(owner), state, context);
 }
 
-bool opens_pretty_json_document(std::string_view line) { return trim(line) == "\"dtrace\": {"; }
+std::unique_ptr<OpenEntry> open_cpu_part(ReadContext& context) {
+  return std::make_unique<Buckets>(HistogramOwner(), Buckets::State::kCpuPart, context);
+}
 
-}  // namespace fifomux::dtrace
+std::unique_ptr<OpenEntry> open_bar_rows(Header header, ReadContext& context) {
+  return std::make_unique<BarRows>(header, context);
+}
+
+std::unique_ptr<OpenEntry> open_stack(StackKey keys, bool owns_blank, std::uint64_t first_line,
+                                      ReadContext& context) {
+  return std::make_unique<Stack>(std::move(keys), owns_blank, first_line, context);
+}
+
+}  // namespace dtrace
+
+Tracer dtrace_tracer() { return {.make_entry = dtrace::make_entry}; }
+
+}  // namespace fifomux

@@ -1,80 +1,42 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
+#include <memory>
 #include <string_view>
 
-#include "parse/histogram_builder.hpp"
-#include "parse/layout.hpp"
-
-// How DTrace spells things. What a line means beside its neighbours is the assembler's business.
+#include "base/words.hpp"
+#include "metric/key.hpp"
+#include "parse/recognise/classify.hpp"
+#include "parse/recognise/dtrace_lines.hpp"
+#include "parse/tracers/held_line.hpp"
+#include "parse/tracers/stack_key.hpp"
+#include "parse/tracers/tracer.hpp"
 
 namespace fifomux::dtrace {
 
-/// The fields of a line in the widths that DTrace uses when a script gives no format.
-struct DefaultWidths {
-  Fields fields;
-  /// None if some integer has outgrown its width, or one string holds several keys.
-  std::optional<FixedWidths> spans;
-  /// A 64-bit integer just before the value could be a key or another value.
-  bool is_ambiguous = false;
-  bool has_long_string = false;  // which has outgrown its span
-};
-/// Keys and then a value.
-std::optional<DefaultWidths> split_row(std::string_view line);
-/// Keys with no value, as stand above a histogram or a stack.
-std::optional<DefaultWidths> split_keys(std::string_view line);
-/// One string key, with its padding and no value.
-bool is_lone_string(std::string_view line);
-/// A value with no key.
-bool is_lone_value(std::string_view line);
-/// One CPU's part of the row above, under the aggpercpu option.
-bool is_cpu_part(std::string_view line);
-/// The title of such a part of a histogram.
-bool is_cpu_title(std::string_view line);
+// DTrace's entries of several lines. No line of their own opens them, so the Assembler does, once
+// it knows what the line above was.
 
-/// What follows the CPU, ID and probe name that DTrace prints for each firing unless it is quiet.
-std::optional<std::string_view> after_probe_name(std::string_view line);
-/// The name in such a line. A timer, BEGIN and END have no function.
-struct ProbeName {
-  std::string_view function;
-  std::string_view name;
-};
-ProbeName read_probe_name(std::string_view line);
-/// The header over those lines.
-bool is_probe_header(std::string_view line);
-/// A probe line as -F prints it.
-bool is_flow_line(std::string_view line);
-/// Whether what follows a probe name is in trace()'s layout for a string.
-bool is_traced_string(std::string_view text);
-/// Or for integers.
-bool is_traced_integers(std::string_view text);
+/// Each of these two begins the entry of a histogram.
+HistogramOwner begin_with_key(KeyBuilder key, bool owns_blank, ReadContext& context);
+HistogramOwner begin_with_title(const HeldLine& title, ReadContext& context);
 
-enum class Header : std::uint8_t { kHistogram, kAgghist, kAggpack, kMaxValue = kAggpack };
-std::optional<Header> read_header(std::string_view line);
-/// A line with a bar: a bucket, or a row under the agghist option.
-struct BarRow {
-  std::string_view label;
-  Int128 count;
-};
-std::optional<BarRow> read_bar_row(std::string_view line);
-std::optional<LabelledCount> read_bucket(std::string_view line);
-/// Of a bucket in its usual widths. Its two values are its label and its count.
-const Layout& bucket_layout();
+/// Writes a lone value under a histogram as the next of its key's values. Unless --columns lists
+/// it, it is skipped: it could as well be that of a keyless aggregation in the dump at exit.
+void add_value(const HistogramOwner& owner, const Line& line, ReadContext& context);
 
-/// A line of stack() or ustack() that can be recognised without the lines around it.
-bool is_frame(std::string_view line);
-/// One as the format %k prints it, which is also how %a prints a key.
-bool is_bare_frame(std::string_view line);
-/// The heading over a string key that DTrace does not take for text.
-bool is_dump_heading(std::string_view line);
-/// Appends the 16 bytes that a line of such a dump shows. Returns false if it is no such line.
-bool read_dump_line(std::string_view line, std::string& bytes);
+/// The buckets under this `header`.
+std::unique_ptr<OpenEntry> open_histogram(const Line& header, HistogramOwner owner,
+                                          ReadContext& context);
+/// Those of one CPU's part of the histogram above, under the aggpercpu option.
+std::unique_ptr<OpenEntry> open_cpu_part(ReadContext& context);
+/// Rows with bars, under the agghist or the aggpack option.
+std::unique_ptr<OpenEntry> open_bar_rows(Header header, ReadContext& context);
+/// A key that is spread over several lines, because a stack or a hex dump is part of it. `keys`
+/// stood above its first line. With none, the blank line above is the entry's own.
+std::unique_ptr<OpenEntry> open_stack(StackKey keys, bool owns_blank, std::uint64_t first_line,
+                                      ReadContext& context);
 
-/// The start of the one endless JSON document that FreeBSD's dtrace writes under --libxo.
-bool opens_json_document(std::string_view text);
-/// The same, as `--libxo json,pretty` begins it.
-bool opens_pretty_json_document(std::string_view line);
+inline constexpr std::string_view kCpuPart = "one CPU's part of the row above, under aggpercpu";
 
 }  // namespace fifomux::dtrace

@@ -1,9 +1,15 @@
 #include "parse/tracers/dtrace2wf.hpp"
 
-#include "parse/decoration.hpp"
-#include "parse/header_words.hpp"
-#include "parse/time_line.hpp"
-#include "parse/tracers/dtrace.hpp"
+#include <string_view>
+
+#include "base/text.hpp"
+#include "parse/cells/layout.hpp"
+#include "parse/cells/time_line.hpp"
+#include "parse/lines/diagnostic.hpp"
+#include "parse/lines/report.hpp"
+#include "parse/recognise/decoration.hpp"
+#include "parse/recognise/dtrace_lines.hpp"
+#include "parse/recognise/header_evidence.hpp"
 
 namespace fifomux {
 namespace {
@@ -13,7 +19,6 @@ bool is_ruby_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 Layout layout_of_row(std::string_view line) {
   Layout layout{.cut = Delimiters{Delimiters::Kind::kUnsigned},
                 .roles = {Layout::Role::kKey, Layout::Role::kValue},
-                .value_names = {{}},
                 .default_widths = true};
   auto row = dtrace::split_row(line);
   if (!row || !row->spans || row->fields.size() != 2) return layout;
@@ -36,7 +41,7 @@ void read_other_line(const Line& line, bool is_empty, ReadContext& context) {
     context.out.tick_line();
     if (time) report.time_printed(*time);
     report.explain(line, time ? "time" : "probe line");
-  } else if (is_empty || is_banner(line.text) || is_column_header(line.text, {})) {
+  } else if (is_empty || is_banner(line.text) || HeaderEvidence(line.text).is_clear()) {
     report.explain(line, is_empty ? "blank" : "header");
   } else {
     report.skipped(line, Skip::kNotScriptRow);

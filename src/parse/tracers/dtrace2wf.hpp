@@ -1,6 +1,7 @@
 #pragma once
 
-#include "parse/read_context.hpp"
+#include "base/words.hpp"
+#include "parse/tracers/tracer.hpp"
 
 namespace fifomux {
 

@@ -64,14 +64,6 @@ std::size_t room_for(std::string_view suffix, std::string_view after_value) {
   return copy_padded(text.ending, copy_padded(after_value, write_value(value, out)));
 }
 
-bool adds_up(const Quantity& quantity) {
-  using Kind = Statistic::Kind;
-  const Kind kind = quantity.statistic.kind;
-  return kind == Kind::kSum || kind == Kind::kRate || kind == Kind::kBuckets ||
-         kind == Kind::kStack || kind == Kind::kHistogram ||
-         (kind == Kind::kCount && quantity.of_histogram);
-}
-
 }  // namespace
 
 std::size_t LineEncoder::introduce(const ClosedWindow& window, std::span<const SeriesId> series) {
@@ -95,7 +87,7 @@ void LineEncoder::survey(const ClosedWindow& window, std::span<const Point> poin
     std::optional<Point>& merged = twins_.emplace_back();
     if (first == nullptr) {
       first = &merged.emplace(point);
-    } else if (adds_up(*point.quantity) &&
+    } else if (point.quantity->adds_up() &&
                first->quantity->statistic == point.quantity->statistic) {
       first->value += point.value;
     } else {

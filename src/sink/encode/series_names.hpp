@@ -80,7 +80,7 @@ class SeriesNames {
   std::unordered_map<const SeriesCatalog::Input*, Input> inputs_;
   /// By the hash of the name. In many parts, so that none takes long to grow.
   std::array<Owners, 256> owners_;
-  log::Tally renamed_;
+  Tally renamed_;
 
   // Scratch space, for the series that was last described.
   SeriesName name_;

@@ -88,7 +88,7 @@ class Spooler {
   Instant job_began_;
   Instant next_save_;
   Instant next_checkpoint_;
-  log::Tally slow_disk_;
+  Tally slow_disk_;
 
   std::deque<Stored> stored_;
   Bytes stored_bytes_ = 0;

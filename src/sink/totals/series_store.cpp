@@ -13,13 +13,6 @@
 namespace fifomux {
 namespace {
 
-// The blocks of one tick are read within this time.
-constexpr std::chrono::milliseconds kSameTick{5};
-// A window that is cut short has the time at which it would have ended. That can be far ahead. A
-// sample an hour ahead makes Prometheus 2 refuse every other host's, and Prometheus 3 refuses one
-// that is ten minutes ahead.
-constexpr std::chrono::minutes kFarthestAhead{6};
-
 std::optional<MetricType> type_of(const Quantity& quantity) {
   using Kind = Statistic::Kind;
   switch (quantity.statistic.kind) {
@@ -94,7 +87,7 @@ void SeriesStore::update(StoredSeries& series, const Point& point, const Number&
 void SeriesStore::begin_window(const ClosedWindow& window, const Targets& known, WallTime now) {
   current_ = known.aggregation;
   const Instant arrived = window.freshness().arrived;
-  if (std::chrono::abs(arrived - current_->arrived) >= kSameTick) {
+  if (arrived != current_->arrived) {
     const auto gap =
         std::chrono::round<Duration>(arrived - std::exchange(current_->arrived, arrived));
     if (++current_->tick > 1 && (current_->tick == 2 || gap >= current_->period ||

@@ -15,6 +15,11 @@
 
 namespace fifomux {
 
+/// A window that is cut short has the time at which it would have ended. That can be far ahead. A
+/// sample an hour ahead makes Prometheus 2 refuse every other host's, and Prometheus 3 refuses one
+/// that is ten minutes ahead.
+inline constexpr std::chrono::minutes kFarthestAhead{6};
+
 /// The running total or the last value of every series, for the sinks that send those in place of
 /// each window's sums. Series are found by name and labels, so they outlive their keys and inputs.
 class SeriesStore {
@@ -87,7 +92,7 @@ class SeriesStore {
   Duration expire_;
   SeriesIndex index_;
   std::unordered_map<Catalog, Targets> targets_;
-  log::Tally negatives_;
+  Tally negatives_;
   std::uint64_t window_ = 1;
   std::shared_ptr<AggregationTimes> current_;      // of the window being added
   std::map<const Quantity*, Histogram> surveyed_;  // its buckets, until the bounds have them

@@ -89,6 +89,12 @@ void TotalsEncoder::added(StoredSeries& series, std::uint32_t points) {
 void TotalsEncoder::push(StoredSeries& series, WallTime time, Reading::Kind kind,
                          std::uint32_t points) {
   const auto shared = MemoryScope::uncharged();
+  // Samples must advance, unless the clock has been set back so far that the last was in the
+  // future.
+  if (series.last_pushed - time > kFarthestAhead &&
+      series.last_pushed - clock_().wall > kFarthestAhead) {
+    series.last_pushed = series.first_pushed = {};
+  }
   time = series.last_pushed = std::max(time, series.last_pushed + 1ms);
   if (series.first_pushed == WallTime()) series.first_pushed = time;
   const bool is_value = kind == Reading::Kind::kValue;

@@ -265,9 +265,9 @@ class HttpTransport final : public Transport {
   bool takes_empty_ = false;    // which is believed for the length of one search
   std::string cause_;           // the first answer to the last batch that was refused
   bool has_taken_any_ = false;  // since the queue was last empty
-  log::Tally refusals_;
-  log::Tally remarks_;
-  log::Tally unreadable_;
+  Tally refusals_;
+  Tally remarks_;
+  Tally unreadable_;
   Worker reader_{loop_, Worker::Order::kAny};  // which has no thread until its first job
   bool is_reading_ = false;
   unsigned reloads_ = 0;

@@ -52,7 +52,7 @@ class Transport {
   void fail(Link link, const char* consequence);
 
   unsigned failures_ = 0;
-  log::Tally outages_;
+  Tally outages_;
   bool outage_logged_ = false;
   std::minstd_rand random_{std::random_device{}()};
 };

@@ -112,10 +112,26 @@ TEST_CASE("dtrace2wf merges no windows, but gives each a second") {
   input.feed("\n" + row(7, 1) + "\n" + row(7, 2) + "\n" + row(7, 3) + "\n");
   CHECK(stored(input)["7"] == BySecond{{0, 1}, {1, 2}, {2, 3}});
 
-  Driver fast(with_carbon("format: dtrace2wf"));
-  CHECK(fast.feed(repeated("\n" + row(7, 1), 400)).finish().size() == 400);
-  CHECK(fast.times.back() == 300);
-  CHECK(fast.times_logged("raise --chunks") == 1);
+  Driver burst(with_carbon("format: dtrace2wf"));
+  CHECK(burst.feed(repeated("\n" + row(7, 1), 100)).finish().size() == 100);
+  CHECK(burst.times.back() == 99);
+  CHECK(burst.times_logged("raise --chunks") == 1);
+}
+
+TEST_CASE("but it merges a pace that it cannot keep, and catches up") {
+  Driver input(with_carbon("format: dtrace2wf"));
+  const auto lead = [&] {
+    return input.times.back() - (input.now.wall.time_since_epoch() - Driver::kStart) / 1s;
+  };
+  for (int tick = 0; tick < 3000; ++tick) {
+    input.feed("\n" + row(7, 1) + "\n").wait(50ms);
+    REQUIRE(lead() <= (tick < 2200 ? 100 : 0));
+  }
+  // Once the pace has been kept, a burst is sent as it is again.
+  input.wait(5s).tick("\n" + row(7, 1)).feed(repeated("\n" + row(7, 1), 5));
+  const BySecond history = stored(input)["7"];
+  CHECK(total_of(history) == 3006);
+  CHECK(BySecond(history.lower_bound(155), history.end()).size() == 6);
 }
 
 TEST_CASE("the blocks of one printed second are sent with that second") {
@@ -126,12 +142,13 @@ TEST_CASE("the blocks of one printed second are sent with that second") {
   CHECK(stored(input)["a"] == BySecond{{5, 3}, {6, 12}});
 }
 
-TEST_CASE("keys that never come again do not fill up a window that waits") {
+TEST_CASE("keys that never come again send a window early, but only by a second") {
   Driver input(with_carbon("max_series: 30000"));
   for (int tick = 0; tick < 60; ++tick) {
     std::string text = "\n" + row(0, 1);
     for (int key = 1; key <= 1000; ++key) text += row(tick * 1000 + key, 1);
-    input.feed(text).wait(10ms);
+    input.feed(text + "\n").wait(60ms);
+    REQUIRE(Driver::kStart + input.times.back() * 1s <= input.now.wall.time_since_epoch() + 1s);
   }
   auto series = stored(input);
   CHECK(series.size() == 60001);
@@ -250,7 +267,6 @@ TEST_CASE("a window that is cut short stays out of the last one's slot") {
 TEST_CASE("nor do successors that come and go overwrite a slot") {
   const std::string yaml = with_carbon(GENERATE("interval: 5s", "chunks: 5"));
   BySecond slots;
-  std::ptrdiff_t warnings = 0;
   std::optional<TakenSeconds> taken;
   Moment now = Driver().wait(1100ms).now;
   for (const int ticks : {7, 2, 1, 1, 2, 1, 3, 40, 12}) {
@@ -259,11 +275,9 @@ TEST_CASE("nor do successors that come and go overwrite a slot") {
     for (int tick = 0; tick < ticks; ++tick) input.tick("\na 1\n");
     for (auto series = stored(input, 5); const auto& [slot, sum] : series["a"]) slots[slot] = sum;
     taken = input.pipeline.taken_seconds();
-    warnings += input.times_logged("with --hold");
     now = input.now;
   }
   CHECK(total_of(slots) == 69);
-  CHECK(warnings > 0);
 }
 
 TEST_CASE("after a reload that cut a window, the next reloads wait for the end of one") {

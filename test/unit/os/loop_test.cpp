@@ -80,7 +80,7 @@ TEST_CASE("a worker reports back in order") {
 }
 
 TEST_CASE("a loss is logged at once, and then ever more rarely") {
-  log::Tally tally;
+  Tally tally;
   const Instant start;
   CHECK(tally.add(1, start));
   CHECK_FALSE(tally.add(1, start + 59s));

@@ -62,6 +62,7 @@ struct Stage {
       state = saved.state;
       file.restart(saved.position, !state.empty());
     }
+    input.pipeline.advance(input.now);
     if (!state.empty()) REQUIRE(input.pipeline.take_over(state, false));
   }
 

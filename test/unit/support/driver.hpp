@@ -100,7 +100,7 @@ class Driver final : private PipelineOutput {
   }
   [[nodiscard]] std::uint64_t warnings(std::string_view reason) const {
     const auto all = pipeline.health().warnings();
-    const auto found = std::ranges::find(all, reason, &Health::Count::reason);
+    const auto found = std::ranges::find(all, reason, &ReasonCount::reason);
     return found == all.end() ? 0 : found->count;
   }
   [[nodiscard]] std::ptrdiff_t times_logged(std::string_view phrase) const {

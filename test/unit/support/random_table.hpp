@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "parse/text.hpp"
+#include "base/words.hpp"
 
 namespace fifomux::test {
 

@@ -1,6 +1,6 @@
 // Tables that are read by their headers.
 
-#include "parse/table/vocabulary.hpp"
+#include "parse/recognise/vocabulary.hpp"
 #include "unit/support/catch.hpp"
 #include "unit/support/driver.hpp"
 #include "unit/support/layouts.hpp"
@@ -20,7 +20,7 @@ Strings clean_points_of(std::string_view text, const std::string& yaml = {}) {
 std::string columns_of(const std::string& header, const std::string& row,
                        const std::string& yaml = {}) {
   const ResolvedInput input = input_from(yaml);
-  const auto plan = table::plan_under({.line = header}, row, input.parse);
+  const auto plan = table::plan_under({{.line = header}, std::string(row)}, input.parse);
   return plan ? plan->describe() : "no header";
 }
 
@@ -118,10 +118,9 @@ TEST_CASE("a bad cell in the first row does not cost its column in silence") {
 
   const std::string table = "DISK,READS,WRITES,ERRORS\nvda,4 096,2,0\nvdb,3,4,1\n";
   Driver digits;
-  digits.feed(table).finish();
+  digits.feed("DISK,READS,WRITES,ERRORS\nvda,4 096,2,0\n").finish();
   CHECK(digits.times_logged("--columns 'READS=value'") == 1);
-  CHECK(points_of(table, "columns: READS=value") ==
-        Strings{"reads[vdb] 3", "writes[vdb] 4", "errors[vdb] 1"});
+  CHECK(points_of(table) == Strings{"reads[vdb] 3", "writes[vdb] 4", "errors[vdb] 1"});
   Driver told("columns: READS=_");
   told.feed(table).finish();
   CHECK(told.logged.empty());

@@ -1,0 +1,57 @@
+#include "aggregate/series/key_shape.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+#include <variant>
+
+#include "metric/name.hpp"
+
+namespace fifomux {
+
+KeyShape::KeyShape(const Description& description, std::vector<Rewrite> rewrites)
+    : rewrites_(std::move(rewrites)) {
+  const Description::Labels labels = description.labels.value_or(Description::Labels());
+  for (std::size_t position = 0; position < labels.size(); ++position) {
+    const auto& tag = labels[position];
+    tag ? tags_.push_back(*tag) : passed_over_.push_back(position);
+  }
+  for (Rewrite& rewrite : rewrites_) {
+    const std::optional<std::size_t> position = position_of(rewrite);
+    rewrite.column = position ? *position + 1 : SIZE_MAX;
+  }
+}
+
+std::optional<std::size_t> KeyShape::position_of(const Rewrite& rewrite) const {
+  if (const auto* position = std::get_if<std::size_t>(&rewrite.column)) return *position - 1;
+  const auto& name = std::get<std::string>(rewrite.column);
+  // A part that is not a tag can be named by its Prometheus label: key, key2 and so on.
+  constexpr std::size_t kMostNamed = 9;
+  for (std::size_t position = 0, keys = 0; position < tags_.size() + kMostNamed; ++position) {
+    const bool is_tag = position < tags_.size() && !tags_[position].empty();
+    if (name == (is_tag ? tags_[position] : key_label(++keys))) return position;
+  }
+  return std::nullopt;
+}
+
+std::size_t KeyShape::parts_kept(std::size_t printed) const {
+  return printed - static_cast<std::size_t>(std::ranges::lower_bound(passed_over_, printed) -
+                                            passed_over_.begin());
+}
+
+KeyBuilder KeyShape::apply(Key key) const {
+  KeyBuilder shaped;
+  std::string text;
+  for (std::size_t printed = 0, kept = 0; const std::string_view part : key.parts()) {
+    if (std::ranges::count(passed_over_, printed++) > 0) continue;
+    text = part;
+    for (const Rewrite& rewrite : rewrites_) {
+      if (position_of(rewrite) == kept) rewrite.match.replace_in(text, rewrite.to);
+    }
+    shaped.add_part(text);
+    ++kept;
+  }
+  return shaped;
+}
+
+}  // namespace fifomux

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "aggregate/settings.hpp"
+#include "metric/description.hpp"
+#include "metric/key.hpp"
+
+namespace fifomux {
+
+/// What the rules make of one aggregation's keys: which parts stay, which are tags, and how they
+/// are rewritten.
+class KeyShape {
+ public:
+  explicit KeyShape(const Description& description, std::vector<Rewrite> rewrites = {});
+
+  /// For each part that stays, the name of its tag or "".
+  [[nodiscard]] const std::vector<std::string>& tags() const { return tags_; }
+  /// Where a rewrite applies among those, from 0. Nothing if it names a tag that they lack.
+  [[nodiscard]] std::optional<std::size_t> position_of(const Rewrite& rewrite) const;
+
+  [[nodiscard]] bool changes_keys() const { return !passed_over_.empty() || !rewrites_.empty(); }
+  /// How many parts stay of a key that was printed with this many.
+  [[nodiscard]] std::size_t parts_kept(std::size_t printed) const;
+  /// The result has no detail.
+  [[nodiscard]] KeyBuilder apply(Key key) const;
+
+  /// The shape of keys that this one has already been applied to.
+  [[nodiscard]] KeyShape applied() const {
+    return KeyShape({.labels = Description::Labels(tags_.begin(), tags_.end())});
+  }
+
+  bool operator==(const KeyShape&) const = default;
+
+ private:
+  std::vector<std::string> tags_;
+  std::vector<std::size_t> passed_over_;  // by their positions as printed
+  std::vector<Rewrite> rewrites_;         // with each column given as a position
+};
+
+}  // namespace fifomux
