@@ -7,12 +7,6 @@
 #include <string>
 #include <utility>
 
-#include "aggregate/series/key_shape.hpp"
-#include "aggregate/settings.hpp"
-#include "metric/key.hpp"
-#include "metric/point.hpp"
-#include "metric/warning.hpp"
-
 namespace fifomux {
 namespace {
 

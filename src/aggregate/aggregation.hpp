@@ -6,20 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "aggregate/context.hpp"
 #include "aggregate/hints.hpp"
 #include "aggregate/ratio.hpp"
-#include "aggregate/series/catalog.hpp"
 #include "aggregate/series/differences.hpp"
-#include "aggregate/series/measure.hpp"
-#include "aggregate/series/series_table.hpp"
-#include "aggregate/window/accumulator.hpp"
-#include "base/archive.hpp"
-#include "base/number.hpp"
-#include "base/units.hpp"
-#include "metric/blocks.hpp"
-#include "metric/description.hpp"
-#include "metric/histogram.hpp"
 
 namespace fifomux {
 

@@ -3,10 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "aggregate/settings.hpp"
-#include "aggregate/window/accumulator.hpp"
-#include "metric/name.hpp"
-
 namespace fifomux {
 namespace {
 

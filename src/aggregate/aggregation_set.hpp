@@ -10,12 +10,6 @@
 #include <string_view>
 
 #include "aggregate/aggregation.hpp"
-#include "aggregate/context.hpp"
-#include "aggregate/ratio.hpp"
-#include "base/archive.hpp"
-#include "base/units.hpp"
-#include "metric/description.hpp"
-#include "metric/tick.hpp"
 
 namespace fifomux {
 

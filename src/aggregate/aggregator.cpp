@@ -5,12 +5,6 @@
 #include <memory>
 #include <utility>
 
-#include "aggregate/series/measure.hpp"
-#include "aggregate/window/accumulator.hpp"
-#include "base/cpu.hpp"
-#include "base/pattern.hpp"
-#include "metric/warning.hpp"
-
 namespace fifomux {
 
 Aggregator::Aggregator(const WindowSettings& settings, Origin origin, const Tick& now,

@@ -8,19 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "aggregate/aggregation.hpp"
 #include "aggregate/aggregation_set.hpp"
-#include "aggregate/context.hpp"
-#include "aggregate/settings.hpp"
-#include "base/archive.hpp"
-#include "base/units.hpp"
-#include "metric/blocks.hpp"
-#include "metric/description.hpp"
-#include "metric/histogram.hpp"
-#include "metric/point.hpp"
-#include "metric/quota.hpp"
-#include "metric/tick.hpp"
-#include "timing/stamps.hpp"
 
 namespace fifomux {
 

@@ -5,10 +5,6 @@
 #include <string_view>
 
 #include "aggregate/settings.hpp"
-#include "base/memory.hpp"
-#include "metric/point.hpp"
-#include "metric/quota.hpp"
-#include "metric/tick.hpp"
 #include "metric/warning.hpp"
 #include "timing/stamps.hpp"
 

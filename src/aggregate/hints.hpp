@@ -6,10 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "base/hash.hpp"
-#include "base/number.hpp"
 #include "metric/blocks.hpp"
-#include "metric/key.hpp"
 
 namespace fifomux {
 

@@ -3,11 +3,6 @@
 #include <memory>
 #include <span>
 
-#include "aggregate/series/catalog.hpp"
-#include "aggregate/series/key_shape.hpp"
-#include "aggregate/series/series_table.hpp"
-#include "metric/blocks.hpp"
-
 namespace fifomux {
 namespace {
 

@@ -4,12 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "aggregate/context.hpp"
-#include "aggregate/series/measure.hpp"
-#include "aggregate/settings.hpp"
 #include "aggregate/window/accumulator.hpp"
-#include "base/number.hpp"
-#include "metric/key.hpp"
 
 namespace fifomux {
 

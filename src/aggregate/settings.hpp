@@ -7,7 +7,6 @@
 #include <variant>
 #include <vector>
 
-#include "base/archive.hpp"
 #include "base/pattern.hpp"
 #include "metric/description.hpp"
 #include "metric/point.hpp"

@@ -9,12 +9,6 @@
 #include <string_view>
 #include <variant>
 
-#include "aggregate/series/catalog.hpp"
-#include "aggregate/series/measure.hpp"
-#include "aggregate/series/series_table.hpp"
-#include "base/units.hpp"
-#include "metric/point.hpp"
-
 namespace fifomux {
 namespace {
 

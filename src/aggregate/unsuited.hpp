@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "aggregate/aggregation.hpp"
-#include "aggregate/settings.hpp"
 
 namespace fifomux {
 

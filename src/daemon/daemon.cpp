@@ -266,9 +266,10 @@ class Daemon {
     const auto waited = loop_.now() - asked_to_stop_;
     const auto is_worth_waiting_for = [&](const NamedStream& input) {
       const Pipeline& pipeline = input.stream->pipeline();
-      // A window that will soon have its time is sent now, as no successor may ever come for it.
-      return (pipeline.put_off_for().value_or(Duration::max()) <=
-              std::chrono::floor<Duration>(kLongestPutOff - waited)) ||
+      if (pipeline.put_off()) input.stream->advance();
+      // No successor may ever come for a window that is put off.
+      const auto put_off = pipeline.put_off();
+      return (put_off && waited + put_off->until_cut <= kLongestPutOff) ||
              (pipeline.is_inside_entry() && holder_.socket() < 0 && waited < kLongestEntry) ||
              (pipeline.may_print_at_exit() && waited < kLongestExitOutput);
     };

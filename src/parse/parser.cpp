@@ -3,16 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/text.hpp"
-#include "base/units.hpp"
-#include "parse/cells/layout.hpp"
-#include "parse/frame/framer.hpp"
 #include "parse/lines/line_filter.hpp"
-#include "parse/recognise/dtrace_lines.hpp"
-#include "parse/table/plan.hpp"
 #include "parse/table/remedy.hpp"
 #include "parse/tracers/dtrace2wf.hpp"
-#include "parse/tracers/held_line.hpp"
 
 namespace fifomux {
 

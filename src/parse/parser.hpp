@@ -6,20 +6,11 @@
 #include <string>
 #include <string_view>
 
-#include "base/archive.hpp"
-#include "base/words.hpp"
-#include "metric/blocks.hpp"
-#include "parse/cells/time_line.hpp"
 #include "parse/lines/line_cleaner.hpp"
 #include "parse/lines/line_cutter.hpp"
-#include "parse/lines/report.hpp"
 #include "parse/recognise/messages.hpp"
-#include "parse/scan/row_scanner.hpp"
-#include "parse/settings.hpp"
 #include "parse/table/reader.hpp"
-#include "parse/tracers/assembler.hpp"
 #include "parse/tracers/bpftrace_json.hpp"
-#include "parse/tracers/tracer.hpp"
 
 namespace fifomux {
 
@@ -56,6 +47,8 @@ class Parser {
   void end_block();
   /// Set when a mark says that the next block is one aggregation, so each row has one value.
   void expect_one_value(bool on) { settings_.has_one_value = on; }
+  /// The first rows of a new table are to wait for no more.
+  void end_gathering();
   /// The writer has left, or the input has ended.
   void finish();
 
@@ -108,7 +101,6 @@ class Parser {
   void read_line(std::string_view text);
   bool read_json(const Line& line);
   void read_text(const Line& line);
-  void end_gathering();
   bool read_epoch(const Line& line);
   bool read_timed_map(const Line& line);
   bool read_timed_entry(const Line& line);

@@ -5,10 +5,6 @@
 #include <boost/container/static_vector.hpp>
 #include <vector>
 
-#include "base/number.hpp"
-#include "metric/key.hpp"
-#include "metric/warning.hpp"
-
 namespace fifomux {
 namespace {
 

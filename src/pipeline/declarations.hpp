@@ -9,15 +9,7 @@
 
 #include "aggregate/context.hpp"
 #include "aggregate/series/differences.hpp"
-#include "aggregate/series/measure.hpp"
-#include "aggregate/series/series_table.hpp"
-#include "aggregate/settings.hpp"
-#include "base/archive.hpp"
-#include "metric/blocks.hpp"
-#include "metric/description.hpp"
-#include "metric/histogram.hpp"
 #include "metric/mark.hpp"
-#include "metric/point.hpp"
 
 namespace fifomux {
 

@@ -6,18 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "aggregate/aggregator.hpp"
-#include "aggregate/settings.hpp"
-#include "base/archive.hpp"
-#include "base/hash.hpp"
-#include "base/memory.hpp"
-#include "base/units.hpp"
-#include "parse/lines/report.hpp"
 #include "pipeline/pipeline.hpp"
-#include "pipeline/settings.hpp"
-#include "timing/clock.hpp"
-#include "timing/settings.hpp"
-#include "timing/stamps.hpp"
 
 // How a Pipeline goes on under new settings, and in a successor.
 
@@ -43,25 +32,25 @@ void Pipeline::configure(PipelineSettings settings, Moment now) {
 
   set_now(now);
   guarded([&] {
+    parser_->end_gathering();
     clock_.publish();
-    const std::optional<Duration> wait = put_off_for();
+    const auto wait = put_off();
     if (!wait) return apply(std::move(settings));
-    next_settings_ =
-        std::make_unique<NextSettings>(NextSettings{std::move(settings), now.steady + *wait});
+    next_settings_ = std::make_unique<NextSettings>(
+        NextSettings{std::move(settings), now.steady + wait->until_end});
     input_log().info("the new settings apply when its open window ends, as the last was cut short");
   });
 }
 
-std::optional<Duration> Pipeline::put_off_for() const {
-  const auto until = has_unsent() ? main_->stamps().put_off_until() : std::nullopt;
-  return until ? std::optional(*until - clock_.tick().wall) : std::nullopt;
+std::optional<Stamps::PutOff> Pipeline::put_off() const {
+  return has_unsent() ? main_->stamps().put_off() : std::nullopt;
 }
 
 void Pipeline::apply_next_settings() {
   if (!next_settings_) return;
   const MemoryScope scope = charged();
   clock_.publish();
-  if (has_unsent() && (now_.steady < next_settings_->due || put_off_for())) return;
+  if (has_unsent() && (now_.steady < next_settings_->due || put_off())) return;
   apply(std::move(std::exchange(next_settings_, nullptr)->settings));
 }
 

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
-#include "os/log.hpp"
-
 namespace fifomux {
 namespace {
 

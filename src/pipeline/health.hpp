@@ -12,12 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/tally.hpp"
-#include "base/units.hpp"
-#include "base/words.hpp"
 #include "metric/mark.hpp"
 #include "metric/warning.hpp"
-#include "parse/lines/diagnostic.hpp"
 #include "parse/lines/report.hpp"
 #include "pipeline/output.hpp"
 

@@ -3,8 +3,6 @@
 #include <chrono>
 #include <utility>
 
-#include "os/log.hpp"
-
 namespace fifomux {
 namespace {
 

@@ -6,8 +6,6 @@
 #include <string_view>
 
 #include "base/archive.hpp"
-#include "base/tally.hpp"
-#include "base/units.hpp"
 #include "metric/mark.hpp"
 #include "pipeline/output.hpp"
 

@@ -7,17 +7,7 @@
 #include <utility>
 #include <variant>
 
-#include "base/text.hpp"
-#include "base/units.hpp"
-#include "base/words.hpp"
-#include "metric/mark.hpp"
-#include "metric/warning.hpp"
-#include "parse/lines/diagnostic.hpp"
-#include "parse/lines/report.hpp"
-#include "pipeline/declarations.hpp"
-#include "pipeline/liveness.hpp"
 #include "pipeline/pipeline.hpp"
-#include "pipeline/settings.hpp"
 
 // What the marks among a Pipeline's bytes do.
 

@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "base/memory.hpp"
-#include "base/units.hpp"
 
 namespace fifomux {
 

@@ -5,11 +5,6 @@
 #include <utility>
 
 #include "aggregate/unsuited.hpp"
-#include "base/cpu.hpp"
-#include "metric/quota.hpp"
-#include "parse/recognise/classify.hpp"
-#include "timing/flow.hpp"
-#include "timing/settings.hpp"
 
 namespace fifomux {
 namespace {
@@ -160,8 +155,9 @@ void Pipeline::refuse(std::string reason, Moment now) {
 void Pipeline::flush(Moment now) {
   set_now(now);
   guarded([&] {
+    parser_->end_gathering();
     clock_.publish();
-    if (closed_ || !put_off_for()) for_each_aggregator(&Aggregator::flush);
+    if (closed_ || !put_off()) for_each_aggregator(&Aggregator::flush);
   });
 }
 

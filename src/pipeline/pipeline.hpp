@@ -10,30 +10,13 @@
 #include <vector>
 
 #include "aggregate/aggregator.hpp"
-#include "aggregate/context.hpp"
-#include "aggregate/settings.hpp"
-#include "base/archive.hpp"
-#include "base/memory.hpp"
-#include "base/units.hpp"
-#include "base/words.hpp"
-#include "metric/mark.hpp"
-#include "metric/point.hpp"
-#include "metric/warning.hpp"
-#include "parse/cells/time_line.hpp"
-#include "parse/lines/diagnostic.hpp"
-#include "parse/lines/line_cutter.hpp"
-#include "parse/lines/report.hpp"
 #include "parse/parser.hpp"
-#include "parse/settings.hpp"
 #include "pipeline/declarations.hpp"
 #include "pipeline/health.hpp"
 #include "pipeline/liveness.hpp"
-#include "pipeline/memory_guard.hpp"
-#include "pipeline/output.hpp"
 #include "pipeline/settings.hpp"
 #include "pipeline/zone.hpp"
 #include "timing/clock.hpp"
-#include "timing/stamps.hpp"
 
 namespace fifomux {
 
@@ -84,9 +67,8 @@ class Pipeline final : private WindowReceiver, private ParseReport, private Memo
 
   /// Sends the open windows now, unless they are put off.
   void flush(Moment now);
-  /// An earlier cut has taken the time of the open windows, so that cutting them too would stamp
-  /// them more than a window ahead. This is how long until they end; or nothing.
-  [[nodiscard]] std::optional<Duration> put_off_for() const;
+  /// See Stamps. Nothing if no window is open.
+  [[nodiscard]] std::optional<Stamps::PutOff> put_off() const;
 
   /// The whole state, from which a successor goes on as if nothing had happened.
   std::string save(Moment now);

@@ -6,8 +6,6 @@
 #include <vector>
 
 #include "aggregate/settings.hpp"
-#include "base/units.hpp"
-#include "metric/point.hpp"
 #include "parse/settings.hpp"
 
 namespace fifomux {

@@ -8,7 +8,6 @@
 
 #include "base/hash.hpp"
 #include "base/tally.hpp"
-#include "base/units.hpp"
 #include "metric/quota.hpp"
 #include "pipeline/memory_guard.hpp"
 

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "base/units.hpp"
 #include "metric/tick.hpp"
 
 namespace fifomux {

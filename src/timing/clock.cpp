@@ -5,8 +5,6 @@
 #include <functional>
 #include <utility>
 
-#include "base/hash.hpp"
-
 namespace fifomux {
 namespace {
 

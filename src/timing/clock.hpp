@@ -9,14 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/archive.hpp"
-#include "base/units.hpp"
-#include "metric/blocks.hpp"
-#include "metric/description.hpp"
-#include "metric/histogram.hpp"
-#include "metric/tick.hpp"
 #include "timing/flow.hpp"
-#include "timing/rhythm.hpp"
 #include "timing/settings.hpp"
 
 namespace fifomux {

@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/units.hpp"
-#include "metric/tick.hpp"
 #include "timing/rhythm.hpp"
 
 namespace fifomux {

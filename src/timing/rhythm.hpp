@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/units.hpp"
 #include "metric/tick.hpp"
 
 namespace fifomux {

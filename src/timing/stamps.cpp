@@ -192,7 +192,7 @@ Timestamp Stamps::begin_cut() {
              : taken_.first_free(now_.second());
 }
 
-std::optional<Timestamp> Stamps::put_off_until() const {
+std::optional<Stamps::PutOff> Stamps::put_off() const {
   const bool has_intervals = timing_.has_intervals();
   if (!timing_.live || now_.is_tracers_time ||
       (!has_intervals && timing_.same_second != SameSecond::kMerge)) {
@@ -203,7 +203,9 @@ std::optional<Timestamp> Stamps::put_off_until() const {
                            : now_.wall;
   const Timestamp time = taken_.first_free(floor<seconds>(end));
   const Duration length = timing_.has_intervals() ? timing_.interval : taken_.window_length;
-  return time - now_.wall > std::max<Duration>(length, 1s) ? std::optional(time) : std::nullopt;
+  const Duration lead = time - now_.wall;
+  const Duration excess = lead - std::max<Duration>(length, 1s);
+  return excess > 0s ? std::optional(PutOff{excess, lead}) : std::nullopt;
 }
 
 void Stamps::keep_clear_of(TakenSeconds taken, bool has_open_window) {

@@ -5,8 +5,6 @@
 #include <optional>
 #include <set>
 
-#include "base/archive.hpp"
-#include "base/units.hpp"
 #include "metric/tick.hpp"
 #include "timing/settings.hpp"
 
@@ -80,8 +78,13 @@ class Stamps {
   /// Cuts the open interval short, and returns the time for of_cut(). After those, the input is to
   /// keep_clear_of() its own taken().
   Timestamp begin_cut();
-  /// If a cut now would be stamped more than a window ahead, the time that it would get.
-  [[nodiscard]] std::optional<Timestamp> put_off_until() const;
+  /// An earlier cut has taken the time of the open windows, so that cutting them too would stamp
+  /// them more than a window ahead.
+  struct PutOff {
+    Duration until_cut;  // from then on they can be cut
+    Duration until_end;
+  };
+  [[nodiscard]] std::optional<PutOff> put_off() const;
 
   [[nodiscard]] const TakenSeconds& taken() const { return taken_; }
   /// From now on, gives no time that a predecessor's windows have had.

@@ -8,8 +8,6 @@
 #include <vector>
 
 #include "base/archive.hpp"
-#include "base/number.hpp"
-#include "metric/histogram.hpp"
 #include "metric/point.hpp"
 
 namespace fifomux {

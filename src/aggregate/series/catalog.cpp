@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <string_view>
 
-#include "metric/key.hpp"
-#include "metric/name.hpp"
-
 namespace fifomux {
 namespace {
 

@@ -6,10 +6,7 @@
 
 #include "aggregate/context.hpp"
 #include "aggregate/series/key_shape.hpp"
-#include "aggregate/series/measure.hpp"
 #include "aggregate/series/series_table.hpp"
-#include "aggregate/settings.hpp"
-#include "metric/point.hpp"
 
 namespace fifomux {
 

@@ -5,11 +5,6 @@
 #include <vector>
 
 #include "aggregate/series/series_table.hpp"
-#include "base/archive.hpp"
-#include "base/number.hpp"
-#include "base/words.hpp"
-#include "metric/histogram.hpp"
-#include "metric/point.hpp"
 
 namespace fifomux {
 

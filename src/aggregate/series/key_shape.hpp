@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "aggregate/settings.hpp"
-#include "metric/description.hpp"
 #include "metric/key.hpp"
 
 namespace fifomux {

@@ -7,8 +7,6 @@
 
 #include "aggregate/maths/samples.hpp"
 #include "aggregate/settings.hpp"
-#include "metric/description.hpp"
-#include "metric/point.hpp"
 
 namespace fifomux {
 

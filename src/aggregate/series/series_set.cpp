@@ -4,12 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "aggregate/series/key_shape.hpp"
-#include "metric/name.hpp"
-#include "metric/quota.hpp"
-#include "metric/warning.hpp"
-#include "timing/settings.hpp"
-
 namespace fifomux {
 namespace {
 

@@ -6,14 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "aggregate/context.hpp"
 #include "aggregate/series/catalog.hpp"
-#include "aggregate/series/measure.hpp"
-#include "aggregate/series/series_table.hpp"
-#include "base/archive.hpp"
-#include "metric/blocks.hpp"
-#include "metric/key.hpp"
-#include "metric/point.hpp"
 
 namespace fifomux {
 

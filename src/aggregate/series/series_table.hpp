@@ -9,12 +9,7 @@
 #include <vector>
 
 #include "aggregate/series/measure.hpp"
-#include "base/archive.hpp"
-#include "base/hash.hpp"
-#include "base/units.hpp"
 #include "metric/blocks.hpp"
-#include "metric/key.hpp"
-#include "metric/point.hpp"
 
 namespace fifomux {
 

@@ -4,13 +4,8 @@
 #include <chrono>
 #include <utility>
 
-#include "aggregate/maths/samples.hpp"
-#include "aggregate/settings.hpp"
 #include "aggregate/window/snapshot.hpp"
 #include "aggregate/window/top.hpp"
-#include "base/memory.hpp"
-#include "metric/warning.hpp"
-#include "timing/settings.hpp"
 
 namespace fifomux {
 namespace {

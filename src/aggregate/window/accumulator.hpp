@@ -6,23 +6,9 @@
 #include <span>
 #include <string>
 
-#include "aggregate/context.hpp"
-#include "aggregate/series/catalog.hpp"
-#include "aggregate/series/measure.hpp"
 #include "aggregate/series/series_set.hpp"
-#include "aggregate/series/series_table.hpp"
 #include "aggregate/window/window.hpp"
-#include "base/archive.hpp"
-#include "base/number.hpp"
-#include "base/units.hpp"
-#include "metric/blocks.hpp"
-#include "metric/description.hpp"
-#include "metric/histogram.hpp"
-#include "metric/key.hpp"
-#include "metric/point.hpp"
-#include "metric/tick.hpp"
 #include "timing/arrivals.hpp"
-#include "timing/stamps.hpp"
 
 namespace fifomux {
 

@@ -6,10 +6,6 @@
 #include <string>
 #include <utility>
 
-#include "aggregate/maths/samples.hpp"
-#include "aggregate/series/series_table.hpp"
-#include "metric/histogram.hpp"
-
 namespace fifomux {
 namespace {
 

@@ -6,12 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "aggregate/series/catalog.hpp"
-#include "aggregate/series/measure.hpp"
 #include "aggregate/window/window.hpp"
-#include "base/number.hpp"
-#include "base/units.hpp"
-#include "metric/point.hpp"
 
 namespace fifomux {
 

@@ -6,12 +6,6 @@
 #include <span>
 #include <vector>
 
-#include "aggregate/maths/samples.hpp"
-#include "aggregate/series/measure.hpp"
-#include "aggregate/series/series_table.hpp"
-#include "base/number.hpp"
-#include "metric/point.hpp"
-
 namespace fifomux {
 namespace {
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "aggregate/series/catalog.hpp"
 #include "aggregate/series/series_set.hpp"
 #include "aggregate/window/window.hpp"
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "aggregate/series/measure.hpp"
-
 namespace fifomux {
 namespace {
 

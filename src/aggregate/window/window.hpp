@@ -7,15 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "aggregate/maths/samples.hpp"
 #include "aggregate/series/catalog.hpp"
-#include "aggregate/series/series_table.hpp"
 #include "base/cpu.hpp"
-#include "base/number.hpp"
-#include "base/units.hpp"
-#include "metric/blocks.hpp"
-#include "metric/histogram.hpp"
-#include "metric/point.hpp"
 
 namespace fifomux {
 

@@ -70,7 +70,7 @@ void Stream::close() {
   // Nobody comes after the end of a pipe, so its last window is sent in any case.
   if (pipeline_.kind() != InputKind::kPipe && !pipeline_.is_closed()) {
     pipeline_.advance(now());
-    if (pipeline_.put_off_for()) leave_put_off();
+    if (pipeline_.put_off()) leave_put_off();
   }
   pipeline_.close(now());
   shared_.taken.note(pipeline_, shared_.loop.this_second());
@@ -80,8 +80,9 @@ void Stream::close() {
 void Stream::leave_put_off() {
   pipeline_.lose_bytes(false);
   if (!leave_note(Note::Kind::kPutOff, now())) return;
-  log::info(
-      "{}: an earlier stop has used the time of its open window, which is left to its next reader",
+  log::warning(
+      "{}: an earlier stop has used the time of its open window, which is left for the next daemon "
+      "to send; with --hold, a stop uses none",
       pipeline_.path());
 }
 
@@ -118,7 +119,7 @@ bool Stream::leave_note(Note::Kind kind, Moment time) {
 
 void Stream::close_saved(std::string_view saved) {
   const Moment stopped = pipeline_.load(saved);
-  if (!pipeline_.put_off_for()) {
+  if (!pipeline_.put_off()) {
     if (pipeline_.has_runner()) leave_note(Note::Kind::kRunner, stopped);
     pipeline_.close(stopped);
   }

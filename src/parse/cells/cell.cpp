@@ -5,7 +5,6 @@
 #include <cmath>
 #include <string>
 
-#include "base/text.hpp"
 #include "metric/blocks.hpp"
 
 namespace fifomux {

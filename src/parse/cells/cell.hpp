@@ -4,7 +4,6 @@
 #include <optional>
 #include <string_view>
 
-#include "base/number.hpp"
 #include "base/words.hpp"
 
 // Numbers as tables spell them.

@@ -6,9 +6,6 @@
 #include <span>
 #include <string_view>
 
-#include "base/text.hpp"
-#include "base/words.hpp"
-#include "parse/cells/cell.hpp"
 #include "parse/cells/layout.hpp"
 
 // Ways to share out the words of a row among the columns of its header. Offsets alone fail, as a

@@ -6,9 +6,6 @@
 #include <string_view>
 
 #include "base/byte_masks.hpp"
-#include "base/cpu.hpp"
-#include "base/hash.hpp"
-#include "base/number.hpp"
 
 namespace fifomux {
 

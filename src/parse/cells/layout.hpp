@@ -9,7 +9,6 @@
 #include <variant>
 #include <vector>
 
-#include "base/number.hpp"
 #include "parse/cells/cell.hpp"
 
 namespace fifomux {

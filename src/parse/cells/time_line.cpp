@@ -6,8 +6,6 @@
 #include <span>
 #include <string>
 
-#include "base/number.hpp"
-#include "base/text.hpp"
 #include "base/words.hpp"
 
 namespace fifomux {

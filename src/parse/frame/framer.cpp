@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/hash.hpp"
-#include "base/text.hpp"
 #include "parse/recognise/decoration.hpp"
 
 namespace fifomux {

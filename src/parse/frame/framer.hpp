@@ -6,20 +6,11 @@
 #include <string>
 #include <string_view>
 
-#include "base/archive.hpp"
-#include "base/number.hpp"
-#include "base/words.hpp"
-#include "metric/blocks.hpp"
-#include "metric/description.hpp"
-#include "metric/histogram.hpp"
-#include "metric/key.hpp"
 #include "parse/cells/layout.hpp"
 #include "parse/frame/key_set.hpp"
 #include "parse/frame/preamble.hpp"
 #include "parse/frame/sections_hint.hpp"
 #include "parse/frame/table_names.hpp"
-#include "parse/lines/report.hpp"
-#include "parse/settings.hpp"
 
 namespace fifomux {
 

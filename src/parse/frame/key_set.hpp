@@ -4,8 +4,6 @@
 #include <span>
 #include <vector>
 
-#include "base/archive.hpp"
-#include "base/hash.hpp"
 #include "metric/blocks.hpp"
 
 namespace fifomux {

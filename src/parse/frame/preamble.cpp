@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/text.hpp"
 #include "parse/cells/cell.hpp"
 #include "parse/recognise/header_evidence.hpp"
 

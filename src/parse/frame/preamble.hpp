@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/words.hpp"
 #include "parse/lines/report.hpp"
 
 namespace fifomux {

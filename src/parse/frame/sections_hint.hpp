@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/number.hpp"
 #include "metric/blocks.hpp"
 
 namespace fifomux {

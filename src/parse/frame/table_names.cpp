@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/hash.hpp"
-#include "base/text.hpp"
 #include "base/words.hpp"
 #include "parse/cells/time_line.hpp"
 

@@ -7,8 +7,6 @@
 #include <string>
 #include <string_view>
 
-#include "base/archive.hpp"
-#include "metric/description.hpp"
 #include "parse/settings.hpp"
 
 namespace fifomux {

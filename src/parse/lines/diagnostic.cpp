@@ -4,8 +4,6 @@
 #include <initializer_list>
 #include <string>
 
-#include "base/number.hpp"
-#include "base/text.hpp"
 #include "base/words.hpp"
 
 namespace fifomux {

@@ -4,9 +4,6 @@
 #include <utility>
 
 #include "base/byte_masks.hpp"
-#include "base/cpu.hpp"
-#include "base/text.hpp"
-#include "base/words.hpp"
 #include "parse/cells/layout.hpp"
 
 namespace fifomux {

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "base/text.hpp"
 #include "base/words.hpp"
 #include "metric/mark.hpp"
 

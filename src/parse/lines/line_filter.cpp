@@ -4,9 +4,6 @@
 #include <string>
 
 #include "base/byte_masks.hpp"
-#include "base/cpu.hpp"
-#include "base/pattern.hpp"
-#include "base/text.hpp"
 #include "base/words.hpp"
 
 namespace fifomux {

@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "base/tally.hpp"
-#include "base/units.hpp"
 #include "base/words.hpp"
 #include "metric/histogram.hpp"
 #include "metric/key.hpp"

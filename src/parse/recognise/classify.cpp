@@ -2,12 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
-#include "base/words.hpp"
-#include "parse/cells/cell.hpp"
-#include "parse/cells/layout.hpp"
-#include "parse/lines/report.hpp"
-#include "parse/recognise/decoration.hpp"
 #include "parse/recognise/header_evidence.hpp"
 #include "parse/recognise/vocabulary.hpp"
 

@@ -5,10 +5,8 @@
 #include <string_view>
 #include <variant>
 
-#include "parse/cells/time_line.hpp"
 #include "parse/recognise/dtrace_lines.hpp"
 #include "parse/recognise/infer_layout.hpp"
-#include "parse/settings.hpp"
 
 namespace fifomux {
 

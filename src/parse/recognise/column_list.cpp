@@ -4,8 +4,6 @@
 #include <optional>
 #include <span>
 
-#include "base/words.hpp"
-#include "parse/cells/cell.hpp"
 #include "parse/cells/cell_cutters.hpp"
 
 namespace fifomux {

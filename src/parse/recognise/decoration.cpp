@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "base/text.hpp"
 #include "base/words.hpp"
 
 namespace fifomux {

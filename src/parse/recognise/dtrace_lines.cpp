@@ -3,10 +3,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/number.hpp"
-#include "base/text.hpp"
-#include "base/words.hpp"
-
 namespace fifomux::dtrace {
 namespace {
 

@@ -3,7 +3,6 @@
 #include <functional>
 #include <string>
 
-#include "parse/cells/cell.hpp"
 #include "parse/cells/time_line.hpp"
 #include "parse/recognise/vocabulary.hpp"
 

@@ -4,7 +4,6 @@
 #include <span>
 #include <string_view>
 
-#include "base/text.hpp"
 #include "base/words.hpp"
 #include "parse/recognise/decoration.hpp"
 #include "parse/settings.hpp"

@@ -4,8 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include "base/words.hpp"
-#include "parse/cells/time_line.hpp"
 #include "parse/recognise/column_list.hpp"
 #include "parse/recognise/dtrace_lines.hpp"
 #include "parse/recognise/vocabulary.hpp"

@@ -5,8 +5,6 @@
 #include <string_view>
 #include <utility>
 
-#include "base/words.hpp"
-#include "parse/lines/diagnostic.hpp"
 #include "parse/lines/report.hpp"
 #include "parse/settings.hpp"
 

@@ -7,9 +7,6 @@
 #include <optional>
 #include <vector>
 
-#include "base/text.hpp"
-#include "base/words.hpp"
-
 namespace fifomux::table {
 namespace {
 

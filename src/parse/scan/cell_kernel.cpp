@@ -3,11 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "base/byte_masks.hpp"
-#include "base/cpu.hpp"
 #include "parse/cells/cell_cutters.hpp"
-#include "parse/cells/layout.hpp"
-#include "parse/recognise/decoration.hpp"
 #include "parse/scan/kernels.hpp"
 #include "parse/scan/row_check.hpp"
 

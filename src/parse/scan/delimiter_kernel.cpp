@@ -3,12 +3,6 @@
 #include <span>
 #include <string_view>
 
-#include "base/byte_masks.hpp"
-#include "base/cpu.hpp"
-#include "base/hash.hpp"
-#include "base/text.hpp"
-#include "base/words.hpp"
-#include "parse/cells/layout.hpp"
 #include "parse/scan/kernels.hpp"
 #include "parse/scan/row_check.hpp"
 #include "parse/scan/wide_word.hpp"

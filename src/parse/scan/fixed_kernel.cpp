@@ -3,12 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "base/byte_masks.hpp"
-#include "base/cpu.hpp"
-#include "base/hash.hpp"
-#include "base/text.hpp"
 #include "parse/cells/digits.hpp"
-#include "parse/cells/layout.hpp"
 #include "parse/scan/kernels.hpp"
 
 // Goes through the lines once for each field, so that every loop has one simple thing to check.

@@ -3,8 +3,6 @@
 #include <string_view>
 
 #include "base/byte_masks.hpp"
-#include "base/text.hpp"
-#include "base/words.hpp"
 #include "parse/cells/layout.hpp"
 #include "parse/lines/diagnostic.hpp"
 #include "parse/recognise/decoration.hpp"

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <variant>
 
-#include "base/cpu.hpp"
-#include "base/hash.hpp"
-#include "parse/cells/cell.hpp"
 #include "parse/cells/digits.hpp"
 #include "parse/cells/time_line.hpp"
 

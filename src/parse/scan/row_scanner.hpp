@@ -8,12 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/number.hpp"
 #include "base/units.hpp"
-#include "base/words.hpp"
 #include "metric/blocks.hpp"
-#include "metric/key.hpp"
-#include "parse/cells/layout.hpp"
 #include "parse/scan/kernels.hpp"
 
 namespace fifomux {

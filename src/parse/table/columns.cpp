@@ -5,10 +5,6 @@
 #include <algorithm>
 #include <span>
 
-#include "base/text.hpp"
-#include "metric/name.hpp"
-#include "parse/recognise/vocabulary.hpp"
-
 namespace fifomux::table {
 namespace {
 

@@ -5,10 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "metric/description.hpp"
-#include "parse/cells/cell.hpp"
-#include "parse/cells/layout.hpp"
-#include "parse/settings.hpp"
 #include "parse/table/observed.hpp"
 
 // Decides what each column of a table is for, and names it.

@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/text.hpp"
-#include "base/words.hpp"
 #include "parse/cells/cell_cutters.hpp"
-#include "parse/cells/layout.hpp"
 #include "parse/recognise/header_evidence.hpp"
 #include "parse/recognise/vocabulary.hpp"
 

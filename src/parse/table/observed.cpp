@@ -3,11 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/text.hpp"
-#include "base/words.hpp"
-#include "parse/cells/cell.hpp"
-#include "parse/cells/time_line.hpp"
-
 namespace fifomux::table {
 namespace {
 

@@ -8,17 +8,8 @@
 #include <map>
 #include <span>
 
-#include "base/hash.hpp"
-#include "base/text.hpp"
-#include "base/words.hpp"
-#include "metric/description.hpp"
-#include "parse/cells/cell.hpp"
-#include "parse/recognise/classify.hpp"
 #include "parse/recognise/column_list.hpp"
-#include "parse/recognise/infer_layout.hpp"
-#include "parse/recognise/vocabulary.hpp"
 #include "parse/scan/kernels.hpp"
-#include "parse/table/observed.hpp"
 
 namespace fifomux::table {
 namespace {

@@ -8,12 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include "parse/cells/layout.hpp"
 #include "parse/frame/table_names.hpp"
-#include "parse/lines/report.hpp"
-#include "parse/settings.hpp"
 #include "parse/table/columns.hpp"
-#include "parse/table/header.hpp"
 
 namespace fifomux::table {
 

@@ -2,14 +2,7 @@
 
 #include <variant>
 
-#include "base/hash.hpp"
-#include "base/number.hpp"
-#include "metric/description.hpp"
-#include "metric/key.hpp"
-#include "parse/cells/layout.hpp"
-#include "parse/frame/table_names.hpp"
 #include "parse/recognise/classify.hpp"
-#include "parse/recognise/dtrace_lines.hpp"
 
 namespace fifomux::table {
 

@@ -2,9 +2,7 @@
 
 #include <string_view>
 
-#include "base/words.hpp"
 #include "parse/frame/framer.hpp"
-#include "parse/settings.hpp"
 
 // Unless it is quiet, DTrace prints a probe line for each firing. If what follows the probe's name
 // is under no header and is no row, the line counts as one event of that probe.

@@ -5,19 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/text.hpp"
-#include "base/units.hpp"
-#include "metric/description.hpp"
-#include "metric/key.hpp"
-#include "parse/cells/layout.hpp"
-#include "parse/lines/report.hpp"
-#include "parse/recognise/classify.hpp"
-#include "parse/recognise/decoration.hpp"
-#include "parse/recognise/dtrace_lines.hpp"
 #include "parse/recognise/header_evidence.hpp"
-#include "parse/recognise/infer_layout.hpp"
-#include "parse/settings.hpp"
-#include "parse/table/header.hpp"
 #include "parse/table/probe_events.hpp"
 #include "parse/table/stray_lines.hpp"
 

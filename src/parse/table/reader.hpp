@@ -7,14 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/archive.hpp"
-#include "base/words.hpp"
-#include "parse/cells/time_line.hpp"
-#include "parse/scan/row_scanner.hpp"
 #include "parse/table/plan.hpp"
 #include "parse/table/timed_values.hpp"
 #include "parse/tracers/assembler.hpp"
-#include "parse/tracers/tracer.hpp"
 
 namespace fifomux::table {
 

@@ -8,13 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/text.hpp"
-#include "base/words.hpp"
-#include "parse/cells/cell.hpp"
 #include "parse/cells/cell_cutters.hpp"
-#include "parse/cells/layout.hpp"
-#include "parse/cells/time_line.hpp"
-#include "parse/recognise/dtrace_lines.hpp"
 
 namespace fifomux::table {
 namespace {

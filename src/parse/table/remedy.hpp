@@ -3,8 +3,6 @@
 #include <string>
 #include <string_view>
 
-#include "parse/lines/report.hpp"
-#include "parse/settings.hpp"
 #include "parse/table/plan.hpp"
 
 namespace fifomux::table {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <functional>
 
-#include "base/text.hpp"
-#include "base/words.hpp"
 #include "parse/recognise/header_evidence.hpp"
 
 namespace fifomux::table {

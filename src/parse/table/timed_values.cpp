@@ -8,12 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "base/hash.hpp"
-#include "base/number.hpp"
-#include "metric/description.hpp"
-#include "parse/cells/cell.hpp"
-#include "parse/cells/layout.hpp"
-#include "parse/frame/table_names.hpp"
 #include "parse/recognise/decoration.hpp"
 #include "parse/table/columns.hpp"
 

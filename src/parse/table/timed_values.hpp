@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/words.hpp"
-#include "parse/cells/time_line.hpp"
 #include "parse/tracers/tracer.hpp"
 
 namespace fifomux::table {

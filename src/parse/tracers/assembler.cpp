@@ -4,13 +4,6 @@
 #include <utility>
 #include <variant>
 
-#include "metric/key.hpp"
-#include "parse/frame/framer.hpp"
-#include "parse/frame/preamble.hpp"
-#include "parse/frame/table_names.hpp"
-#include "parse/lines/diagnostic.hpp"
-#include "parse/lines/report.hpp"
-#include "parse/settings.hpp"
 #include "parse/tracers/dtrace.hpp"
 
 namespace fifomux {

@@ -4,18 +4,9 @@
 #include <optional>
 #include <string_view>
 
-#include "base/archive.hpp"
-#include "base/words.hpp"
-#include "parse/cells/layout.hpp"
-#include "parse/cells/time_line.hpp"
 #include "parse/recognise/classify.hpp"
-#include "parse/recognise/dtrace_lines.hpp"
-#include "parse/recognise/infer_layout.hpp"
-#include "parse/scan/kernels.hpp"
-#include "parse/scan/row_scanner.hpp"
 #include "parse/tracers/held_line.hpp"
 #include "parse/tracers/stack_key.hpp"
-#include "parse/tracers/tracer.hpp"
 
 namespace fifomux {
 

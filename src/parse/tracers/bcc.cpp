@@ -6,14 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "base/archive.hpp"
-#include "base/hash.hpp"
-#include "base/words.hpp"
-#include "metric/histogram.hpp"
-#include "metric/key.hpp"
-#include "parse/cells/histogram_builder.hpp"
 #include "parse/recognise/vocabulary.hpp"
-#include "parse/settings.hpp"
 #include "parse/tracers/tracer.hpp"
 
 // The log2 and linear histograms of the bcc tools, and of others that draw them alike.

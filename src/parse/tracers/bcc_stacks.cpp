@@ -5,14 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/archive.hpp"
-#include "base/number.hpp"
-#include "base/text.hpp"
-#include "base/words.hpp"
-#include "metric/key.hpp"
-#include "parse/cells/layout.hpp"
-#include "parse/lines/report.hpp"
-#include "parse/settings.hpp"
 #include "parse/tracers/stack_key.hpp"
 #include "parse/tracers/tracer.hpp"
 

@@ -9,15 +9,7 @@
 #include <optional>
 #include <string>
 
-#include "base/archive.hpp"
-#include "base/text.hpp"
-#include "metric/blocks.hpp"
-#include "metric/description.hpp"
-#include "parse/cells/histogram_builder.hpp"
-#include "parse/cells/time_line.hpp"
-#include "parse/frame/framer.hpp"
 #include "parse/recognise/infer_layout.hpp"
-#include "parse/settings.hpp"
 #include "parse/tracers/stack_key.hpp"
 
 namespace fifomux {

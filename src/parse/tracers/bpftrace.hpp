@@ -2,12 +2,6 @@
 
 #include <string_view>
 
-#include "base/number.hpp"
-#include "base/words.hpp"
-#include "metric/histogram.hpp"
-#include "metric/key.hpp"
-#include "parse/cells/layout.hpp"
-#include "parse/lines/report.hpp"
 #include "parse/tracers/tracer.hpp"
 
 // What bpftrace's text and its JSON have in common. A map's name is given without its `@`.

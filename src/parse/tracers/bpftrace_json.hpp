@@ -4,8 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "base/units.hpp"
-#include "base/words.hpp"
 #include "parse/tracers/tracer.hpp"
 
 namespace fifomux::bpftrace {

@@ -8,18 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "base/archive.hpp"
-#include "base/number.hpp"
-#include "base/text.hpp"
-#include "metric/blocks.hpp"
-#include "metric/description.hpp"
-#include "parse/cells/histogram_builder.hpp"
-#include "parse/cells/layout.hpp"
-#include "parse/lines/report.hpp"
-#include "parse/recognise/infer_layout.hpp"
-#include "parse/scan/row_scanner.hpp"
-#include "parse/settings.hpp"
-
 namespace fifomux {
 
 namespace dtrace {

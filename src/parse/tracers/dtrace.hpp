@@ -4,13 +4,9 @@
 #include <memory>
 #include <string_view>
 
-#include "base/words.hpp"
-#include "metric/key.hpp"
 #include "parse/recognise/classify.hpp"
-#include "parse/recognise/dtrace_lines.hpp"
 #include "parse/tracers/held_line.hpp"
 #include "parse/tracers/stack_key.hpp"
-#include "parse/tracers/tracer.hpp"
 
 namespace fifomux::dtrace {
 

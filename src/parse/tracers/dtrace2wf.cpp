@@ -2,12 +2,6 @@
 
 #include <string_view>
 
-#include "base/text.hpp"
-#include "parse/cells/layout.hpp"
-#include "parse/cells/time_line.hpp"
-#include "parse/lines/diagnostic.hpp"
-#include "parse/lines/report.hpp"
-#include "parse/recognise/decoration.hpp"
 #include "parse/recognise/dtrace_lines.hpp"
 #include "parse/recognise/header_evidence.hpp"
 

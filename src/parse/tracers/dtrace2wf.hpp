@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/words.hpp"
 #include "parse/tracers/tracer.hpp"
 
 namespace fifomux {

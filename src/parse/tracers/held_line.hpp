@@ -7,15 +7,6 @@
 #include <string_view>
 #include <variant>
 
-#include "base/archive.hpp"
-#include "base/number.hpp"
-#include "base/words.hpp"
-#include "metric/blocks.hpp"
-#include "metric/key.hpp"
-#include "parse/cells/layout.hpp"
-#include "parse/frame/framer.hpp"
-#include "parse/lines/report.hpp"
-#include "parse/scan/row_scanner.hpp"
 #include "parse/tracers/tracer.hpp"
 
 namespace fifomux {

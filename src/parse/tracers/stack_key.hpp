@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "base/hash.hpp"
 #include "metric/key.hpp"
 
 namespace fifomux {

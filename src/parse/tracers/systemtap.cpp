@@ -3,15 +3,8 @@
 #include <optional>
 #include <string_view>
 
-#include "base/archive.hpp"
-#include "base/number.hpp"
-#include "base/words.hpp"
-#include "metric/histogram.hpp"
-#include "metric/key.hpp"
-#include "parse/cells/histogram_builder.hpp"
 #include "parse/recognise/dtrace_lines.hpp"
 #include "parse/recognise/infer_layout.hpp"
-#include "parse/settings.hpp"
 #include "parse/tracers/tracer.hpp"
 
 // SystemTap's @hist_log() and @hist_linear(). All else that it prints is the script's own.

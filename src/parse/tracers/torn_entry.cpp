@@ -2,9 +2,6 @@
 #include <memory>
 #include <string_view>
 
-#include "base/archive.hpp"
-#include "base/words.hpp"
-#include "parse/lines/report.hpp"
 #include "parse/recognise/dtrace_lines.hpp"
 #include "parse/tracers/tracer.hpp"
 

@@ -4,8 +4,6 @@
 
 #include <vector>
 
-#include "parse/cells/layout.hpp"
-
 // Declares and calls a function that a tracer's file defines, so that adding one takes one line.
 #define FIFOMUX_ADD_TRACER(function) \
   extern Tracer function();          \

@@ -6,16 +6,9 @@
 #include <span>
 #include <string_view>
 
-#include "base/archive.hpp"
-#include "base/words.hpp"
-#include "metric/description.hpp"
-#include "metric/histogram.hpp"
-#include "metric/key.hpp"
 #include "parse/cells/histogram_builder.hpp"
 #include "parse/frame/framer.hpp"
-#include "parse/lines/report.hpp"
 #include "parse/scan/row_scanner.hpp"
-#include "parse/settings.hpp"
 
 namespace fifomux {
 
