@@ -63,7 +63,7 @@ class Values {
 /// Gathers values for a batch, as 64-bit integers for as long as all of them are.
 class ValueList {
  public:
-  void add(const Number& value) {
+  [[gnu::always_inline]] void add(const Number& value) {
     if (numbers_.empty() && value.fits_int64()) return integers_.push_back(value.int64());
     for (const std::int64_t each : integers_) numbers_.emplace_back(each);
     integers_.clear();

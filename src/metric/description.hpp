@@ -68,7 +68,6 @@ struct Description {
   std::optional<Table> table;  // none if the tracer printed the name
   std::optional<Labels> labels;
   ValueNames values;
-  bool is_running = false;  // its values are totals since the tracer started
 };
 
 }  // namespace fifomux

@@ -78,8 +78,7 @@ void Declarations::begin_aggregation(mark::Aggregation aggregation) {
   if (is_new) known.has_all_keys = starts_at_zero_;
   known.description.name = aggregation.name;
   // Under a rule that says `cumulative`, the aggregator takes the differences instead.
-  known.description.is_running =
-      aggregation.is_running && !settings_.arithmetic(aggregation.name).cumulative;
+  known.is_running = aggregation.is_running && !settings_.arithmetic(aggregation.name).cumulative;
   known.differences.begin_block();
   open_ = std::move(aggregation);
 }
@@ -96,18 +95,18 @@ void Declarations::end_aggregation() {
 }
 
 void Declarations::send_growth(Known& known) {
-  const Description growing{.name = known.description.name, .values = known.description.values};
-  GrowthRows rows(growing, next_);
+  const Description& description = known.description;
+  GrowthRows rows(description, next_);
   const std::size_t falls = known.differences.take(
       known.has_all_keys, [&](SeriesId id) { return known.keys[id].measure == kHistogram; },
       [&]<typename Amount>(SeriesId id, const Amount& growth) {
         if (use_ != Use::kPoints) return;
-        const Key key = known.keys.key(id);
         if constexpr (std::is_same_v<Amount, Number>) {
-          rows.add(key, known.keys[id].measure, growth);
-        } else if (growing.values.size() == 1 && (growth.count() != 0 || key.empty())) {
+          rows.add(known.keys.key(id), known.keys[id].measure, growth);
+        } else if (description.values.size() == 1 &&
+                   (growth.count() != 0 || known.keys[id].key_size == 0)) {
           rows.send();
-          next_.add(growing, HashedKey(key), growth);
+          next_.add(description, HashedKey(known.keys.key(id)), growth);
         }
       });
   rows.send();
@@ -178,6 +177,32 @@ SeriesId Declarations::find_key(Known& known, const HashedKey& key, MeasureId me
   return known.keys.insert(key, measure, Series::Role::kSeries);
 }
 
+/// Nearly all rows have one value and a known key, and go on with the hash that they came with.
+template <typename Value, typename IdAt>
+void Declarations::send_at_once(Known& known, std::span<const HashedKey> keys,
+                                std::span<const Value> values, IdAt id_at) {
+  boost::container::small_vector<Value, RowBatch::kUsualLimit> growths(
+      values.begin(), values.begin() + std::ssize(keys));
+  boost::container::small_vector<HashedKey, RowBatch::kUsualLimit>
+      busy;  // once one has been left out
+  std::size_t count = 0;
+  for (std::size_t row = 0; row < keys.size(); ++row) {
+    const SeriesId id = id_at(row, 0);
+    Value growth = growths[row];
+    if (id == kNoSeries || !known.differences.take_at_once(id, growth) ||
+        (growth == Value() && !keys[row].key.empty())) {
+      if (count == row) busy.assign(keys.begin(), keys.begin() + static_cast<std::ptrdiff_t>(row));
+      continue;
+    }
+    if (count < row) busy.push_back(keys[row]);
+    growths[count++] = growth;
+  }
+  if (count == 0 || use_ != Use::kPoints) return;
+  next_.add(known.description, {{count < keys.size() ? busy.data() : keys.data(), count},
+                                1,
+                                std::span<const Value>(growths.data(), count)});
+}
+
 void Declarations::add(const Description& printed, const RowBatch& rows) {
   for (std::size_t at = 0; at < rows.size() * rows.width && !has_sign_of_events_; ++at) {
     has_sign_of_events_ = !rows.keys[at / rows.width].key.empty() || rows.values[at] != Number();
@@ -193,24 +218,29 @@ void Declarations::add(const Description& printed, const RowBatch& rows) {
   bool passes = false;
   Known* known = known_of(printed, rows.size(), passes);
   if (known == nullptr) return passes ? next_.add(printed, rows) : void();
-  if (!known->description.is_running) {
+  if (!known->is_running) {
     return use_ == Use::kPoints
                ? next_.add(known->description, {rows.keys, rows.width, rows.values})
                : void();
   }
-  const std::size_t width = std::min<std::size_t>(rows.width, kHistogram);
+  const std::size_t width = rows.width;
+  if (width >= kHistogram) return warnings_.warn(Warning::kOverAggregations, rows.size());
   boost::container::small_vector<Place, RowBatch::kUsualLimit> places(
       rows.size() * width, boost::container::default_init);
   for (std::size_t column = 0; column < width; ++column) {
     known->keys.find_places(rows.keys, static_cast<MeasureId>(column), 0, &places[column], width);
   }
-  rows.values.visit([&](auto values) {
+  const auto id_at = [&](std::size_t row, std::size_t column) {
+    const SeriesId id = places[row * width + column].key;
+    return id != kNoSeries ? id : find_key(*known, rows.keys[row], static_cast<MeasureId>(column));
+  };
+  rows.values.visit([&]<typename Value>(std::span<const Value> values) {
+    if (width == 1) return send_at_once(*known, rows.keys, values, id_at);
     for (std::size_t row = 0; row < rows.size(); ++row) {
       for (std::size_t column = 0; column < width; ++column) {
-        SeriesId id = places[row * width + column].key;
-        if (id == kNoSeries) id = find_key(*known, rows.keys[row], static_cast<MeasureId>(column));
+        const SeriesId id = id_at(row, column);
         if (id == kNoSeries) break;
-        known->differences.number_of(id) += Number(values[row * rows.width + column]);
+        known->differences.number_of(id) += Number(values[row * width + column]);
       }
     }
   });
@@ -224,7 +254,7 @@ void Declarations::add(const Description& printed, const HashedKey& key,
   if (known == nullptr) return passes ? next_.add(printed, key, histogram) : void();
   // A histogram counts, whatever the kind of the aggregation.
   known->description.values = printed.values;
-  if (!known->description.is_running) {
+  if (!known->is_running) {
     return use_ == Use::kPoints ? next_.add(known->description, key, histogram) : void();
   }
   const SeriesId id = find_key(*known, key, kHistogram);

@@ -67,9 +67,12 @@ class Declarations final : public BlockReceiver {
   static constexpr MeasureId kHistogram = 255;
 
   struct Known {
-    void persist(auto& archive) { archive(description, keys, differences, has_all_keys, is_whole); }
+    void persist(auto& archive) {
+      archive(description, is_running, keys, differences, has_all_keys, is_whole);
+    }
 
     Description description;
+    bool is_running = false;  // its values are totals since the tracer started
     SeriesTable keys;
     Differences differences{keys, Differences::Totals::kDeclared};
     bool has_all_keys = false;  // that the tracer had at the last printing
@@ -79,6 +82,9 @@ class Declarations final : public BlockReceiver {
   Known* known_of(const Description& printed, std::size_t rows, bool& passes);
   void describe(Known& known, const Description& printed) const;
   SeriesId find_key(Known& known, const HashedKey& key, MeasureId measure);
+  template <typename Value, typename IdAt>
+  void send_at_once(Known& known, std::span<const HashedKey> keys, std::span<const Value> values,
+                    IdAt id_at);
   void send_growth(Known& known);
 
   const WindowSettings& settings_;

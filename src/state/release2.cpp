@@ -284,7 +284,7 @@ struct Release2::Reader {
     for (auto& [name, known] : declared.known_) {
       known.description.name = name;
       if (declared.open_ && declared.open_->name == name) {
-        known.description.is_running =
+        known.is_running =
             declared.open_->is_running && !declared.settings_.arithmetic(name).cumulative;
         known.differences.keys_in_last_block_ = keys_in_last[name];
         if (known.differences.histograms_.empty())

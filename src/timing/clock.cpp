@@ -76,7 +76,10 @@ void InputClock::mark(WallTime printed) {
   waited_ = std::max(now_.wall - printed, Duration::zero());
   const PrintedTime time = now - waited_;
   const bool was_set_back = marked_ && *marked_ - time > kSmallClockStep;
-  if (was_set_back) miss_ticks();
+  if (was_set_back) {
+    miss_ticks();
+    waited_before_ = waited_;
+  }
   if (marked_ < time || was_set_back) marked_ = time;
   is_marked_ = true;
   last_mark_ = now;
@@ -95,6 +98,7 @@ void InputClock::time_printed(Timestamp time, bool is_local) {
   if (last_printed() == time) return;
   end_blocks();
   end_printing(tick_.is_tracers_time, tick_.time);
+  in_tick_.clear();
   // Nothing can be measured from one of our times to the first of the tracer's.
   if (!tick_.is_tracers_time) miss_ticks();
   const Duration step = tick_.is_tracers_time ? time - tick_.wall : Duration::zero();

@@ -4,6 +4,7 @@ import argparse
 import concurrent.futures
 import contextlib
 import dataclasses
+import functools
 import pathlib
 import random
 import shlex
@@ -88,12 +89,29 @@ def against_mawk(layout: Layout, workload: Workload, chunks: int, runs: int) -> 
     at_least(f"{layout.title}, {in_words(chunks)}", layout.target, times(cpu, "mawk", "own"), " x mawk", detail)
 
 
+def against(measure: str, workload: Workload, chunks: int, other: Callable[[], Cost], settings: Settings) -> None:
+    cpu = in_turns(settings.runs, own=lambda: readers.fifomux(workload, chunks), other=other)
+    ratio = round(times(cpu, "own", "other"), 2)
+    show(measure, "no more CPU", f"{ratio:.2f} x", ratio <= 1)
+
+
 def layouts(settings: Settings) -> None:
     for layout in settings.layouts:
         workload = settings.rows(layout.name, settings.blocks)
         with using(settings, workload):
             for chunks in LAYOUT_CHUNKS:
                 against_mawk(layout, workload, chunks, settings.runs)
+                if settings.baseline:
+                    other = functools.partial(readers.fifomux, workload, chunks, program=settings.baseline)
+                    against(f"{layout.title}, {in_words(chunks)}, against the baseline", workload, chunks, other, settings)
+
+
+def declared(settings: Settings) -> None:
+    supposed, marked = settings.rows("cumulative", settings.blocks), settings.rows("declared", settings.blocks)
+    with using(settings, supposed, marked):
+        for chunks in LAYOUT_CHUNKS:
+            other = functools.partial(readers.fifomux, supposed, chunks)
+            against(f"Totals under `--every`, {in_words(chunks)}, against `--cumulative`", marked, chunks, other, settings)
 
 
 def throughput(settings: Settings) -> None:
@@ -233,6 +251,7 @@ def http_sinks(settings: Settings) -> None:
 
 MEASURES = {
     "layouts": layouts,
+    "declared": declared,
     "throughput": throughput,
     "http": http_sinks,
     "size": size,
@@ -253,7 +272,7 @@ def parse_options() -> argparse.Namespace:
     add("--seconds", type=int, default=10, metavar="N", help="for each measure of a steady load (%(default)s)")
     add("--seed", type=int, default=random.randrange(10**6), help="of the keys, widths and values (a fresh one)")
     add("--keep", type=pathlib.Path, metavar="DIR", help="leave the workloads here, and print each one's options")
-    add("--baseline", type=pathlib.Path, metavar="DIR", help="compare memory and many FIFOs with this build")
+    add("--baseline", type=pathlib.Path, metavar="DIR", help="compare layouts, memory and many FIFOs with this build")
     add("--ruby", type=pathlib.Path, metavar="SCRIPT", help="measure dtrace2wf.rb too")
     options = parser.parse_args()
     if options.blocks <= 0 or options.blocks % max(LAYOUT_CHUNKS):

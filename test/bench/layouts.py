@@ -110,6 +110,12 @@ EVENTS = Awk(
 
 DEFAULT_INTEGER = Text(" {0:>8} {value:16}\n")
 DEFAULT_STRING = Text("  {0:<50} {value:16}\n")
+AMONG_MARKS = Awk('/^ / { sum[$1] += $2; if (++rows == window) send() }')
+DECLARED = Text(
+    DEFAULT_STRING.row,
+    "\0fifomux/1 aggregation name= kind=sum running=1 named=0\n\n",
+    closing="\0fifomux/1 tick\n",
+)
 JSON = Text('"{0}": {value}', '{{"type": "map", "data": {{"@{map}": {{', ", ", "}}}}}}\n")
 
 
@@ -127,7 +133,7 @@ class Layout:
 
     @property
     def cumulative(self) -> bool:
-        return "--cumulative" in self.options
+        return "--cumulative" in self.options or self.text == DECLARED
 
 
 LAYOUTS = {
@@ -177,6 +183,7 @@ LAYOUTS = {
             MAP_TWO_KEYS,
         ),
         Layout("cumulative", "`--cumulative`", 5, options=("--cumulative",)),
+        Layout("declared", "Running totals as `fifomux-run --every` marks them", 5, DECLARED, awk=AMONG_MARKS),
         Layout(
             "dtrace2wf", "`--format dtrace2wf`", 5, DEFAULT_INTEGER, keys.integers, options=("--format", "dtrace2wf")
         ),

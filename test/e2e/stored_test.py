@@ -1,11 +1,13 @@
 """What is left at a receiver that keeps one point for each series and slot, as Wavefront and carbon do."""
 
 import os
+import resource
 import signal
 import time
 
 from support import harness
 from support.harness import block, wait_for
+from support.preload import preload
 
 
 def stored(receiver, step=1):
@@ -112,7 +114,70 @@ class Exits(Test):
         second.log.wait_for_line(f"{fifo}: reading")
         writer.write(block({"x": 10}))
         second.stop()
-        self.wait_for_stored({"a.x": 11})
+        second.log.wait_for_line("left for the next daemon")
+        self.wait_for_stored({"a.x": 1})
+
+    def test_restarts_hand_a_window_on_that_would_be_further_ahead(self):
+        fifo = self.fifo("a")
+        for run in range(8):
+            daemon = self.start("-s", self.url, "--interval", "8s", fifo)
+            self.write(fifo, block({"x": 1}))
+            if run < 7:
+                self.assertEqual(daemon.stop(), 0)
+            self.assertLessEqual(max((point.time for point in self.sink.points()), default=0), time.time() + 8)
+        time.sleep(8)
+        self.wait_for_stored({"a.x": 8}, step=8)
+
+    def test_quick_reloads_overwrite_nothing(self):
+        fifo, config = self.fifo("a"), self.dir / "config.yaml"
+        config.write_text("top: 99\n")
+        daemon, writer = self.start("-s", self.url, "--config", config, fifo), self.writer(fifo)
+        for turn in self.every(0.05, 30):
+            writer.write(block({"x": 1}))
+            config.write_text(f"top: {turn + 2}\n")
+            daemon.process.send_signal(signal.SIGHUP)
+        self.wait_for_stored({"a.x": 30})
+        self.assertLessEqual(max(point.time for point in self.sink.points()), time.time() + 1)
+
+    def test_a_daemon_that_cannot_write_its_notes_is_not_overwritten(self):
+        self.need_linux()
+        fifo = self.fifo("a")
+        options = ("-s", self.url, "--interval", "4s", "--hold", "10s", fifo)
+        time.sleep(-time.time() % 4)
+        first, writer = self.start(*options), self.writer(fifo)
+        writer.write(block({"x": 1}))
+        resource.prlimit(first.process.pid, resource.RLIMIT_FSIZE, (0, 0))
+        first.stop()
+        second = self.start(*options)
+        writer.write("\n" + block({"x": 10}))
+        self.wait_for_stored({"a.x": 11}, step=4)
+        self.assertEqual(second.log.matching("crash"), [])
+
+
+class Clock(Test):
+    # The wall clock is off by as many seconds as the file "step" says.
+    STEPPED = r"""
+        #include <stdio.h>
+        #include <time.h>
+        int clock_gettime(clockid_t clock, struct timespec* time) {
+          int result = REAL(clock_gettime)(clock, time);
+          FILE* file = clock == CLOCK_REALTIME ? fopen("%s", "r") : NULL;
+          long step = 0;
+          if (file && fscanf(file, "%%ld", &step) == 1) time->tv_sec += step;
+          if (file) fclose(file);
+          return result;
+        }
+    """
+
+    def test_a_step_is_ridden_out(self):
+        preload(self, self.STEPPED % (self.dir / "step"))
+        self.start("-s", self.url, "--interval", "1s", self.fifo("a"))
+        writer, began = self.writer(self.dir / "a"), time.time()
+        for tick in self.every(0.25, 20):
+            (self.dir / "step").write_text(str((0, 3600, 0, -3600, -3600)[tick // 4]))
+            writer.write(block({"x": 1}))
+        self.wait_for_stored({"a.x": 20})
+        self.assertTrue(all(began - 1 <= point.time <= time.time() for point in self.sink.points()))
 
 
 if __name__ == "__main__":

@@ -49,7 +49,8 @@ void Accumulator::pause_block() {
   const bool is_counted = std::exchange(block_, Block::kPaused) == Block::kContinued;
   const WindowSettings& settings = context_.settings;
   if (settings.has_intervals()) return send_if_due(context_.now.second());
-  if (turn_.waits_for || (!is_counted && ++blocks_in_window_ >= settings.chunks)) {
+  if (!is_counted) ++blocks_in_window_;
+  if (turn_.waits_for || (!is_counted && blocks_in_window_ >= settings.chunks)) {
     close_window(context_.now.second());
   } else if (is_counted && settings.chunks == 1) {
     send_rest();
@@ -235,8 +236,8 @@ void Accumulator::send_window(Timestamp time, Sweep sweep, Zeros zeros) {
 void Accumulator::finish_window(Timestamp time, Sweep sweep) {
   const bool is_timed = context_.settings.live || context_.settings.clock == Clock::kInput;
   last_span_ = is_timed ? arrivals_.close_window() : std::nullopt;
+  blocks_in_span_ = std::exchange(blocks_in_window_, 0);
   send_window(time, sweep, sends_zeros_ ? Zeros::kYes : Zeros::kNo);
-  blocks_in_window_ = 0;
   ++window_number_;
 }
 
@@ -258,9 +259,12 @@ void Accumulator::send_if_due(Timestamp now) {
 
 void Accumulator::cut_window(Timestamp time, Sweep sweep) {
   if (!window_is_open_) return;
-  const auto length = last_span_.value_or(arrivals_.last_gap() * context_.settings.chunks);
+  const auto per_block =
+      last_span_ && blocks_in_span_ > 0 ? *last_span_ / blocks_in_span_ : arrivals_.last_gap();
   if (is_reading()) arrivals_.split_block();
-  finish_window(context_.stamps.of_cut(turn_, time, can_share(time), length), sweep);
+  finish_window(
+      context_.stamps.of_cut(turn_, time, can_share(time), per_block * context_.settings.chunks),
+      sweep);
 }
 
 void Accumulator::release_series() {
@@ -293,7 +297,7 @@ void Accumulator::persist(Archive& archive) {
   archive(series_, window_, stacks_, block_, block_number_, arrivals_, last_seen_at_,
           seen_before_at_, window_is_open_, window_number_, blocks_in_window_);
   if (archive.is_of_release_2()) return Release2::load(archive, *this);
-  archive(turn_, forgotten_until_, last_span_, last_tick_);
+  archive(turn_, forgotten_until_, last_span_, blocks_in_span_, last_tick_);
 }
 
 }  // namespace fifomux

@@ -133,6 +133,7 @@ class Accumulator {
   Stamps::Turn turn_;
   Timestamp forgotten_until_;  // the latest time of any series that has since been forgotten
   std::optional<PrintedTime::duration> last_span_;  // over which the last window's rates were taken
+  std::uint32_t blocks_in_span_ = 0;
 };
 
 }  // namespace fifomux

@@ -191,12 +191,13 @@ TEST_CASE("the states that version 1 saved still load") {
   }
 }
 
-TEST_CASE("and so does its note of timestamps") {
+TEST_CASE("and so does each version of the note of timestamps") {
+  const std::string fixture = GENERATE("taken-v1", "taken-v2");
   std::string runtime = std::filesystem::temp_directory_path() / "fifomux-test-XXXXXX";
   REQUIRE(::mkdtemp(runtime.data()) != nullptr);
   const Store directory = notes_in(runtime);
   REQUIRE(directory.write(Note::Kind::kTaken, "1",
-                          contents_of(FIFOMUX_SOURCE_DIR "/test/fixtures/taken-v1")));
+                          contents_of(FIFOMUX_SOURCE_DIR "/test/fixtures/" + fixture)));
   Driver successor(kCutShort);
   TakenNotes(directory, Timestamp(Driver::kStart)).tell(successor.pipeline);
   successor.feed("\na 1\n").finish();

@@ -168,6 +168,16 @@ TEST_CASE("the readings of a series rise in time, though its clock goes back or 
         Strings{"x_total t=a_ 4@10.002*", "x_total t=a_ 6@10.003*"});
 }
 
+TEST_CASE("but they leave the future, once a clock that was far ahead is set right") {
+  Pushed sink("");
+  sink.input.now.wall += 1h;
+  sink.tick("\na 1\n");
+  sink.input.now.wall -= 1h;
+  const Strings readings = sink.tick("\na 2\n");
+  REQUIRE(!readings.empty());
+  CHECK(readings.back() == "x_total key=a 3@1*");
+}
+
 TEST_CASE("a rule's buckets are the bounds, in the scaled unit") {
   Pushed host("{stat: count, scale: 1e-6, buckets: [0.000003, 0.000005, 0.1]}");
   CHECK(

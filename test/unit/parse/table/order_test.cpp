@@ -1,0 +1,165 @@
+// No one row decides what a table means, and no cell is taken for the tracer's own words.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <random>
+
+#include "unit/support/catch.hpp"
+#include "unit/support/driver.hpp"
+#include "unit/support/layouts.hpp"
+
+namespace fifomux::test {
+namespace {
+
+/// A heading, and cells that could stand under it.
+struct ColumnOfCells {
+  std::string heading;
+  Strings cells;
+};
+
+Strings sorted_points(const std::string& text, const std::string& yaml = {}) {
+  Strings points = points_of(text, yaml);
+  std::ranges::sort(points);
+  return points;
+}
+
+const std::string kExecs = "PCOMM            PID     PPID    RET ARGS\n";
+
+std::string exec_row(std::string_view command, std::string_view arguments) {
+  return fmt::format("{:<16} 101     1         0 {}\n", command, arguments);
+}
+
+}  // namespace
+
+TEST_CASE("the order of a table's rows changes no name and no sum") {
+  const std::vector<ColumnOfCells> columns{
+      {"READS", {"2", "2.5", "7", "-"}},       {"WCHAN", {"-", "poll", "sleep"}},
+      {"RSS", {"100", "1.5K", "-", "300"}},    {"WIDGETS", {"4", "9", "n/a", "many"}},
+      {"BUSY", {"5%", "70%", "0", "-"}},       {"WAITED", {"12ms", "900us", "-"}},
+      {"STATE", {"R", "S", "?", "no reply"}},  {"PID", {"17", "4242"}},
+      {"BYTES", {"0", "4096", "12", "failed"}}};
+  const Strings names{"sshd", "cron", "Web Content", "kworker/0:1", "7z", "bash", "dd"};
+  std::size_t points = 0;
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    std::mt19937 random(seed);
+    std::vector<ColumnOfCells> chosen;
+    std::ranges::sample(columns, std::back_inserter(chosen), 1 + random() % 4, random);
+    std::shuffle(chosen.begin(), chosen.end(), random);
+    chosen.push_back({"COUNT", {"1", "20", "300"}});
+    const bool is_csv = seed % 4 == 0;
+    const auto line = [&](std::string_view name, auto cell_of) {
+      std::string text = is_csv ? std::string(name) : fmt::format("{:<12}", name);
+      for (const ColumnOfCells& column : chosen) {
+        text += is_csv ? ',' + cell_of(column) : fmt::format(" {:>9}", cell_of(column));
+      }
+      return text + '\n';
+    };
+    const std::string header = line("COMM", [](auto& column) { return column.heading; });
+    Strings rows;
+    for (std::size_t index = 2 + random() % 6; index-- > 0;) {
+      rows.push_back(line(names[index], [&](auto& column) {
+        return column.cells[random() % column.cells.size()];
+      }));
+    }
+    const std::string yaml = seed % 3 == 0 ? "{interval: 1h, top: 1}" : "interval: 1h";
+    const auto two_ticks = [&] {
+      return fmt::format("{0}{1}\n{0}{1}", header, fmt::join(rows, ""));
+    };
+    const std::string first = two_ticks();
+    const Strings expected = sorted_points(first, yaml);
+    points += expected.size();
+    for (int order = 0; order < 5; ++order) {
+      std::shuffle(rows.begin(), rows.end(), random);
+      CAPTURE(seed, first, two_ticks());
+      REQUIRE(sorted_points(two_ticks(), yaml) == expected);
+    }
+  }
+  CHECK(points > 2000);
+}
+
+TEST_CASE("one fraction makes a column a level, and one word a label") {
+  CHECK(sorted_points("DISK READS WRITES\nvda      2      1\nvdb    2.5      1\n\n"
+                      "DISK READS WRITES\nvda      3      1\nvdb    2.5      1\n",
+                      "interval: 1h") ==
+        Strings{"reads[vda] 2.5", "reads[vdb] 2.5", "writes[vda] 2", "writes[vdb] 2"});
+  CHECK(sorted_points("COMM  WCHAN  RSS\nbash  -      100\nsshd  poll   200\n",
+                      "columns: header") == Strings{"rss[bash][-] 100", "rss[sshd][poll] 200"});
+}
+
+TEST_CASE("top ranks by the first value, though the first row lacks it") {
+  CHECK(
+      points_of("COMM  COUNT  BYTES\na         -    900\nb         5      1\nc         2      7\n",
+                "top: 1") ==
+      Strings{"count[b] 5", "bytes[b] 1", "bytes[_other] 907", "count[_other] 2"});
+}
+
+TEST_CASE("what a traced command line holds is no message and no banner") {
+  const std::string arguments = GENERATE("/bin/echo Lost 99999 events", "x Possibly lost 5 samples",
+                                         "grep dtrace: failed to log", "x dtrace: 7 drops on CPU 1",
+                                         "press Ctrl-C", "Hit Ctrl+C to end...");
+  const std::string yaml = GENERATE("", "columns: ['tag:pcomm', _, _, _, _]");
+  const bool is_first = GENERATE(false, true);
+  CAPTURE(arguments, yaml, is_first);
+  const std::string plain = exec_row("ls", "/bin/ls");
+  Driver input(yaml);
+  input.feed(kExecs + (is_first && yaml.empty() ? "" : plain) + exec_row("Xterm", arguments) +
+             (is_first && yaml.empty() ? plain : "") + exec_row("sed", "/bin/sed x"));
+  CHECK(input.finish().size() == 3);
+  CHECK(input.pipeline.health().tracer_drops() == 0);
+  CHECK(input.pipeline.health().tracer_errors() == 0);
+  CHECK(input.skips().empty());
+}
+
+TEST_CASE("nor is a key, in any layout") {
+  CHECK(points_of("a  1\nPress Ctrl-C     2\nx dtrace: 5 drops      3\nb  4\n") ==
+        Strings{"a 1", "Press_Ctrl-C 2", "x_dtrace__5_drops 3", "b 4"});
+  Driver input;
+  input.feed(kExecs + exec_row("ls", "/bin/ls") + exec_row("dtrace: 9 drops", "x") +
+             "Lost 3 events\n");
+  CHECK(input.finish().size() == 2);
+  CHECK(input.pipeline.health().tracer_drops() == 3);
+}
+
+TEST_CASE("a list of columns reads cells as a header does") {
+  const std::string time = GENERATE("", "09:15:02,");
+  const std::string yaml =
+      fmt::format("{{separator: ',', columns: [{}'tag:link', 'value:a', 'value:b']}}",
+                  time.empty() ? "" : "time, ");
+  CHECK(points_of(time + "net0,2.5K,1\n" + time + "\"net,1\",\"3\",-\n" + time + "\"net2\",4,5\n",
+                  yaml) ==
+        Strings{"a[net0] 2560", "b[net0] 1", "a[net,1] 3", "a[net2] 4", "b[net2] 5"});
+  CHECK(points_of("b'sh'  1K\nb'vi'  2\n", "columns: [key, value]") == Strings{"sh 1024", "vi 2"});
+}
+
+TEST_CASE("a histogram may have the time before each of its lines") {
+  const auto timed = [](const Strings& lines) {
+    return fmt::format("09:15:02 {}", fmt::join(lines, "09:15:02 "));
+  };
+  const Strings disk{"disk = sda\n", bcc_header(), bcc_bucket(2, 3, 9), bcc_bucket(4, 7, 1), "\n"};
+  Driver input("stat: count");
+  input.feed(timed(disk) + timed({bcc_header(), bcc_bucket(0, 1, 4)}));
+  CHECK(input.finish() == Strings{"sda.count 10", "count 4"});
+  CHECK(input.skips().empty());
+  CHECK(points_of(timed({"@h:\n", "[2, 4)   3 |@@|\n", "[4, 8)   2 |@ |\n", "\n"}),
+                  "stat: count") == Strings{"h.count 5"});
+}
+
+TEST_CASE("what trace() prints is no row, in Oracle's widths either") {
+  const std::string name = "  1   4151                         :tick-1s ";
+  CHECK(points_of(name + fmt::format("  {:<33} {:10}\n", "ticks", 7) + row(0, 100)) ==
+        Strings{"0 100"});
+}
+
+TEST_CASE("a line of seconds since 1970 is a time, unless it is far from the clock") {
+  const auto tick = [](std::int64_t time) { return fmt::format("{}\n\n{}", time, row("sshd", 5)); };
+  const std::int64_t now = Driver::kStart.count();
+  CHECK(points_of(tick(now) + tick(now + 1)) == Strings(2, "sshd 5"));
+  CHECK(points_of(tick(1'234'567'890)) == Strings{"1234567890", "sshd 5"});
+  Driver capture("clock: input");
+  CHECK(capture.feed(tick(now - 900'000) + tick(now - 899'990)).finish() == Strings(2, "sshd 5"));
+  CHECK(capture.times == std::vector<std::int64_t>{-900'000, -899'990});
+}
+
+}  // namespace fifomux::test
