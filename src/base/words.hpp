@@ -8,7 +8,6 @@
 
 #include "base/number.hpp"
 #include "base/text.hpp"
-#include "metric/name.hpp"
 
 // Lines, and small helpers that take them apart.
 
