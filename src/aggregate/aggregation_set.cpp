@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "metric/name.hpp"
+
 namespace fifomux {
 namespace {
 

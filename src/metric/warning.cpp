@@ -5,6 +5,8 @@
 #include <array>
 #include <string_view>
 
+#include "metric/name.hpp"
+
 namespace fifomux {
 namespace {
 

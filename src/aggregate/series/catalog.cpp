@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "metric/name.hpp"
+
 namespace fifomux {
 namespace {
 

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "metric/name.hpp"
+
 namespace fifomux {
 namespace {
 

@@ -132,8 +132,8 @@ std::optional<Number> read_local_number(std::string_view text) {
 }
 
 bool is_placeholder(std::string_view text) {
-  static constexpr std::array<std::string_view, 12> kSpellings{
-      "", "-", "--", ".", "?", "n/a", "na", "nan", "-nan", "null", "<none>", "[unknown]"};
+  static constexpr std::array<std::string_view, 13> kSpellings{
+      "", "-", "--", ".", "?", "n/a", "na", "nan", "inf", "-nan", "null", "<none>", "[unknown]"};
   return text.size() <= kSpellings.back().size() &&
          std::ranges::count(kSpellings, lower_case(text)) > 0;
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <span>
 
+#include "metric/name.hpp"
+
 namespace fifomux::table {
 namespace {
 

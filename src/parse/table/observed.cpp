@@ -177,8 +177,9 @@ std::vector<Observed> observe(const Header& header, std::span<const std::string_
 
 std::string typical_cell(const Heading& heading, std::vector<std::string> cells) {
   std::ranges::sort(cells);
-  // In the order in which they win a tie. A placeholder shows nothing, and so never does.
-  enum Form : std::uint8_t { kText, kClock, kDuration, kPercentage, kNumber, kPlaceholder };
+  // In the order in which they win a tie: text among numbers is skipped with a warning, whereas a
+  // number among text would silently become a tag. A placeholder shows nothing, and never wins.
+  enum Form : std::uint8_t { kClock, kDuration, kPercentage, kNumber, kText, kPlaceholder };
   std::array<std::vector<std::string_view>, kPlaceholder + 1> forms;
   for (const std::string& cell : cells) {
     const Holds holds = what_holds(cell);
@@ -194,13 +195,14 @@ std::string typical_cell(const Heading& heading, std::vector<std::string> cells)
   const bool is_measured = is_measure(look_up(heading.text).sense) &&
                            forms[kText].size() + forms[kPlaceholder].size() < cells.size();
   const auto* most =
-      std::ranges::max_element(forms.begin() + (is_measured ? 1 : 0), forms.end() - 1, {},
-                               &std::vector<std::string_view>::size);
+      std::ranges::max_element(forms.begin(), forms.begin() + (is_measured ? kText : kPlaceholder),
+                               {}, &std::vector<std::string_view>::size);
   const auto& alike = most->empty() ? forms[kPlaceholder] : *most;
   if (alike.empty()) return {};
-  // One fraction shows that the column does not count things, and how it marks decimals.
+  // One cell can show how the column marks decimals, that it does not count things, or has units.
   auto telling = std::ranges::find_if(alike, has_decimal_comma);
   if (telling == alike.end()) telling = std::ranges::find_if(alike, has_fraction);
+  if (telling == alike.end()) telling = std::ranges::find_if(alike, is_quantity);
   return std::string(telling != alike.end() ? *telling : alike[alike.size() / 2]);
 }
 

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
+#include <cstdlib>
 #include <map>
 #include <span>
+#include <tuple>
 
 #include "parse/recognise/column_list.hpp"
 #include "parse/scan/kernels.hpp"
@@ -278,21 +279,29 @@ std::unique_ptr<Plan> plan_under(const Evidence& evidence, const ParseSettings& 
   return nullptr;
 }
 
-std::unique_ptr<Plan> plan_for_all(const HeaderLines& header, std::vector<std::string_view> rows,
+std::unique_ptr<Plan> plan_for_all(const HeaderLines& header,
+                                   std::span<const std::string_view> rows,
                                    const ParseSettings& settings) {
   constexpr std::size_t kMostTried = 8;
-  // The rows that show the columns best have a word for each, as most rows do.
-  std::map<std::size_t, std::size_t> rows_with_words;
-  for (const std::string_view row : rows) ++rows_with_words[count_words(row)];
-  std::ranges::sort(rows);
-  std::vector<std::pair<std::size_t, std::string_view>> ranked;
-  ranked.reserve(rows.size());
-  for (const std::string_view row : rows)
-    ranked.emplace_back(rows_with_words[count_words(row)], row);
-  std::ranges::stable_sort(ranked, std::greater(), [](const auto& each) { return each.first; });
+  std::map<int, int> rows_with_words;
+  const auto words_of = [](std::string_view line) { return static_cast<int>(count_words(line)); };
+  for (const std::string_view row : rows) ++rows_with_words[words_of(row)];
+  // The row that shows the columns best has as many words as most do, then a word for each heading,
+  // the most numbers and the widest cells. Some of the others may be stray lines.
+  const auto rank_of = [&, headings = words_of(header.line)](std::string_view row) {
+    const int words = words_of(row);
+    int numbers = 0;
+    for (std::string_view rest = row; !trim_left(rest).empty();)
+      numbers += is_number(take_word(rest)) ? 1 : 0;
+    return std::tuple(-rows_with_words[words], words < headings, std::abs(words - headings),
+                      -numbers, -std::ssize(row), row);
+  };
+  std::vector<decltype(rank_of(""))> ranked(rows.size());
+  std::ranges::transform(rows, ranked.begin(), rank_of);
+  std::ranges::sort(ranked);
   std::unique_ptr<Plan> plan;
   for (std::size_t at = 0; !plan && at < std::min(ranked.size(), kMostTried); ++at) {
-    plan = plan_under({header, std::string(ranked[at].second)}, settings);
+    plan = plan_under({header, std::string(std::get<std::string_view>(ranked[at]))}, settings);
   }
   if (!plan) return nullptr;
 
@@ -304,8 +313,9 @@ std::unique_ptr<Plan> plan_for_all(const HeaderLines& header, std::vector<std::s
     const Header reading{plan->headings, plan->trial.separator, plan->trial.is_aligned};
     if (auto by_place = cut_around_empty_cell(reading, plan->trial, *texts, trial))
       texts = by_place;
+    const std::size_t votes = words_of(row) == words_of(plan->source.row) ? 2 : 1;
     for (std::size_t index = 0; index < columns.size(); ++index)
-      columns[index].emplace_back((*texts)[index]);
+      columns[index].insert(columns[index].end(), votes, std::string((*texts)[index]));
   }
   Evidence evidence = plan->source;
   for (std::size_t index = 0; index < columns.size(); ++index) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -57,7 +58,8 @@ struct Plan {
 std::unique_ptr<Plan> plan_under(const Evidence& evidence, const ParseSettings& settings);
 
 /// The same for all these `rows`, whatever their order.
-std::unique_ptr<Plan> plan_for_all(const HeaderLines& header, std::vector<std::string_view> rows,
+std::unique_ptr<Plan> plan_for_all(const HeaderLines& header,
+                                   std::span<const std::string_view> rows,
                                    const ParseSettings& settings);
 
 /// The same with no header, for a list of --columns that has a `time`.

@@ -148,9 +148,8 @@ std::vector<KeptLine> Reader::end_gathering() {
       rows.push_back(dtrace::after_probe_name(line.text).value_or(line.text));
   }
   std::unique_ptr<Plan>& plan = plans_.back();
-  auto settled = rows.size() > 1
-                     ? plan_for_all(plan->source.header, std::move(rows), context_.settings)
-                     : nullptr;
+  auto settled =
+      rows.size() > 1 ? plan_for_all(plan->source.header, rows, context_.settings) : nullptr;
   if (settled) {
     context_.out.forget_header();
     plan = std::move(settled);

@@ -88,6 +88,34 @@ TEST_CASE("one fraction makes a column a level, and one word a label") {
                       "columns: header") == Strings{"rss[bash][-] 100", "rss[sshd][poll] 200"});
 }
 
+TEST_CASE("a stray line among the first rows costs no other") {
+  const std::string stray =
+      GENERATE("Maximum latency : 430 ms\n", "cron  7\n", "Mar 04 09:15:02            java\n");
+  const std::string head = "COMM   CPU   READS  WRITES\nsshd     1      30       2\n";
+  CAPTURE(stray);
+  Driver input;
+  CHECK(input.feed(head + stray).finish() == points_of(head));
+  CHECK(input.skips().size() == 1);
+  CHECK(points_of("free   buff  us\n8123   4096   3\n8120   4100  9x9\n") ==
+        Strings{"free 8123", "buff 4096", "us 3"});
+}
+
+TEST_CASE("the widest row shows which words are one heading") {
+  const std::string yaml = "columns: 'Mounted on=tag:at,Used=level,*=_'";
+  CHECK(points_of("Filesystem  Used Mounted on\n/dev/a        16 /\n/dev/b        20 /var/tmp/x\n",
+                  yaml) == Strings{"used[/] 16", "used[/var/tmp/x] 20"});
+}
+
+TEST_CASE("a column of undefined quotients is no label") {
+  CHECK(points_of("Device   r/s  r_await\nsdb      0.5     -nan\nsdc      1.5      inf\n") ==
+        Strings{"r_per_s[sdb] 0.5", "r_per_s[sdc] 1.5"});
+}
+
+TEST_CASE("a banner under a header is no row, though it has a number") {
+  CHECK(points_of("COMM      PID    RET ARGS\nSampling 10 stacks at 101 Hz... Hit Ctrl-C to end.\n")
+            .empty());
+}
+
 TEST_CASE("top ranks by the first value, though the first row lacks it") {
   CHECK(
       points_of("COMM  COUNT  BYTES\na         -    900\nb         5      1\nc         2      7\n",

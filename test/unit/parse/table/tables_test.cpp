@@ -113,7 +113,7 @@ TEST_CASE("a bad cell in the first row does not cost its column in silence") {
 
   Driver again;
   again.tick("DISK  r/s WRITES\nvda     1      2\n").take();
-  CHECK(again.feed("DISK  r/s WRITES\n---------------\nvda   inf      2\n").finish().empty());
+  CHECK(again.feed("DISK  r/s WRITES\n---------------\nvda   err      2\n").finish().empty());
   CHECK(again.skips() == Strings{"header"});
 
   const std::string table = "DISK,READS,WRITES,ERRORS\nvda,4 096,2,0\nvdb,3,4,1\n";
