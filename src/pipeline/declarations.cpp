@@ -33,17 +33,17 @@ class GrowthRows {
       : description_(description), next_(next), row_(description.values.size()) {}
 
   /// The values of one key come in turn.
-  void add(Key key, std::size_t column, const Number& growth) {
+  void add(const HashedKey& key, std::size_t column, const Number& growth) {
     if (column >= row_.size()) return;
     row_[column] = growth;
     has_grown_ = (column > 0 && has_grown_) || growth != Number();
     // Running totals list every key that the tracer has ever had, so leave out those that are idle.
-    if (column + 1 < row_.size() || (!has_grown_ && !key.empty())) return;
+    if (column + 1 < row_.size() || (!has_grown_ && !key.key.empty())) return;
     if (are_stats(description_.values)) {
       const Int128 count = row_[0].integer();
       row_[1] = Number(count > 0 ? row_[2].integer() / count : Values::kAbsent);
     }
-    keys_.emplace_back(key);
+    keys_.push_back(key);
     for (const Number& each : row_) values_.add(each);
     if (keys_.size() == keys_.capacity()) send();
   }
@@ -102,7 +102,7 @@ void Declarations::send_growth(Known& known) {
       [&]<typename Amount>(SeriesId id, const Amount& growth) {
         if (use_ != Use::kPoints) return;
         if constexpr (std::is_same_v<Amount, Number>) {
-          rows.add(known.keys.key(id), known.keys[id].measure, growth);
+          rows.add(HashedKey(known.keys.key(id)), known.keys[id].measure, growth);
         } else if (description.values.size() == 1 &&
                    (growth.count() != 0 || known.keys[id].key_size == 0)) {
           rows.send();
@@ -177,32 +177,6 @@ SeriesId Declarations::find_key(Known& known, const HashedKey& key, MeasureId me
   return known.keys.insert(key, measure, Series::Role::kSeries);
 }
 
-/// Nearly all rows have one value and a known key, and go on with the hash that they came with.
-template <typename Value, typename IdAt>
-void Declarations::send_at_once(Known& known, std::span<const HashedKey> keys,
-                                std::span<const Value> values, IdAt id_at) {
-  boost::container::small_vector<Value, RowBatch::kUsualLimit> growths(
-      values.begin(), values.begin() + std::ssize(keys));
-  boost::container::small_vector<HashedKey, RowBatch::kUsualLimit>
-      busy;  // once one has been left out
-  std::size_t count = 0;
-  for (std::size_t row = 0; row < keys.size(); ++row) {
-    const SeriesId id = id_at(row, 0);
-    Value growth = growths[row];
-    if (id == kNoSeries || !known.differences.take_at_once(id, growth) ||
-        (growth == Value() && !keys[row].key.empty())) {
-      if (count == row) busy.assign(keys.begin(), keys.begin() + static_cast<std::ptrdiff_t>(row));
-      continue;
-    }
-    if (count < row) busy.push_back(keys[row]);
-    growths[count++] = growth;
-  }
-  if (count == 0 || use_ != Use::kPoints) return;
-  next_.add(known.description, {{count < keys.size() ? busy.data() : keys.data(), count},
-                                1,
-                                std::span<const Value>(growths.data(), count)});
-}
-
 void Declarations::add(const Description& printed, const RowBatch& rows) {
   for (std::size_t at = 0; at < rows.size() * rows.width && !has_sign_of_events_; ++at) {
     has_sign_of_events_ = !rows.keys[at / rows.width].key.empty() || rows.values[at] != Number();
@@ -230,20 +204,41 @@ void Declarations::add(const Description& printed, const RowBatch& rows) {
   for (std::size_t column = 0; column < width; ++column) {
     known->keys.find_places(rows.keys, static_cast<MeasureId>(column), 0, &places[column], width);
   }
-  const auto id_at = [&](std::size_t row, std::size_t column) {
-    const SeriesId id = places[row * width + column].key;
-    return id != kNoSeries ? id : find_key(*known, rows.keys[row], static_cast<MeasureId>(column));
-  };
-  rows.values.visit([&]<typename Value>(std::span<const Value> values) {
-    if (width == 1) return send_at_once(*known, rows.keys, values, id_at);
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      for (std::size_t column = 0; column < width; ++column) {
-        const SeriesId id = id_at(row, column);
-        if (id == kNoSeries) break;
-        known->differences.number_of(id) += Number(values[row * width + column]);
-      }
+  const auto keep_total = [&](std::size_t row) {
+    for (std::size_t column = 0; column < width; ++column) {
+      SeriesId id = places[row * width + column].key;
+      if (id == kNoSeries) id = find_key(*known, rows.keys[row], static_cast<MeasureId>(column));
+      if (id == kNoSeries) break;
+      known->differences.number_of(id) += rows.values[row * width + column];
     }
-  });
+  };
+  // Nearly all rows have one integer and a known key, and go on with the hash that they came with.
+  const std::span<const std::int64_t> integers = rows.values.integers();
+  if (width > 1 || integers.empty()) {
+    for (std::size_t row = 0; row < rows.size(); ++row) keep_total(row);
+    return;
+  }
+  boost::container::small_vector<std::int64_t, RowBatch::kUsualLimit> growths(integers.begin(),
+                                                                              integers.end());
+  bool are_all_busy = true;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const SeriesId id = places[row].key;
+    if (id == kNoSeries || rows.keys[row].key.empty() ||
+        !known->differences.take_at_once(id, growths[row])) [[unlikely]] {
+      keep_total(row);
+      growths[row] = 0;
+    }
+    are_all_busy &= growths[row] != 0;
+  }
+  if (use_ != Use::kPoints) return;
+  if (are_all_busy)
+    return next_.add(known->description,
+                     {rows.keys, 1, Values(std::span(growths.data(), rows.size()))});
+  GrowthRows busy(known->description, next_);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (growths[row] != 0) busy.add(rows.keys[row], 0, Number(growths[row]));
+  }
+  busy.send();
 }
 
 void Declarations::add(const Description& printed, const HashedKey& key,

@@ -82,9 +82,6 @@ class Declarations final : public BlockReceiver {
   Known* known_of(const Description& printed, std::size_t rows, bool& passes);
   void describe(Known& known, const Description& printed) const;
   SeriesId find_key(Known& known, const HashedKey& key, MeasureId measure);
-  template <typename Value, typename IdAt>
-  void send_at_once(Known& known, std::span<const HashedKey> keys, std::span<const Value> values,
-                    IdAt id_at);
   void send_growth(Known& known);
 
   const WindowSettings& settings_;

@@ -31,9 +31,8 @@ class Differences {
   Histogram& histogram_of(SeriesId key) { return total_of(histograms_, key); }
 
   /// For declared totals, which may fall, the parts of a known key need not wait for each other. If
-  /// it is known, this makes `value` its growth and returns true. If not, it waits for take().
-  template <typename Value>
-  [[gnu::always_inline]] inline bool take_at_once(SeriesId key, Value& value);
+  /// it is known, this makes `value` its growth and returns true. If not, add it to number_of().
+  [[gnu::always_inline]] inline bool take_at_once(SeriesId key, std::int64_t& value);
 
   /// Calls `count(key, growth)` for each key that has come since the last call, if its growth is
   /// known. `knew_all_keys` says that none went unseen before this block. Returns how many fell.
@@ -116,26 +115,22 @@ template <typename Amount>
   return baseline.current;
 }
 
-template <typename Value>
-[[gnu::always_inline]] inline bool Differences::take_at_once(SeriesId key, Value& value) {
-  const Number total(value);
-  if (keys_[key].has_baseline) [[likely]] {
-    Baseline<Number>& known = numbers_[key];
-    if (known.previous_block == block_) {
-      known.previous += total;
-      return true;
-    }
-    const Number growth = Number(total) -= known.previous;
-    if (known.previous_block != 0 && known.current_block != block_ && growth.fits_int64()) {
-      ++keys_in_block_;
-      if (std::exchange(known.previous_block, block_) + 1 == block_) ++keys_carried_over_;
-      known.previous = total;
-      value = Value(growth.int64());
-      return true;
-    }
+inline bool Differences::take_at_once(SeriesId key, std::int64_t& value) {
+  if (!keys_[key].has_baseline) return false;
+  Baseline<Number>& known = numbers_[key];
+  if (known.previous_block == block_) {
+    known.previous += Number(value);
+    return true;
   }
-  number_of(key) += total;
-  return false;
+  std::int64_t growth = 0;
+  if (known.previous_block == 0 || known.current_block == block_ || !known.previous.fits_int64() ||
+      __builtin_sub_overflow(value, known.previous.int64(), &growth)) {
+    return false;
+  }
+  ++keys_in_block_;
+  if (std::exchange(known.previous_block, block_) + 1 == block_) ++keys_carried_over_;
+  known.previous = Number(std::exchange(value, growth));
+  return true;
 }
 
 template <typename IsHistogram, typename Count>

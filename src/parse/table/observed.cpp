@@ -179,7 +179,7 @@ std::string typical_cell(const Heading& heading, std::vector<std::string> cells)
   std::ranges::sort(cells);
   // In the order in which they win a tie: text among numbers is skipped with a warning, whereas a
   // number among text would silently become a tag. A placeholder shows nothing, and never wins.
-  enum Form : std::uint8_t { kClock, kDuration, kPercentage, kNumber, kText, kPlaceholder };
+  enum Form : std::uint8_t { kDuration, kPercentage, kNumber, kClock, kText, kPlaceholder };
   std::array<std::vector<std::string_view>, kPlaceholder + 1> forms;
   for (const std::string& cell : cells) {
     const Holds holds = what_holds(cell);
