@@ -33,17 +33,17 @@ class GrowthRows {
       : description_(description), next_(next), row_(description.values.size()) {}
 
   /// The values of one key come in turn.
-  void add(const HashedKey& key, std::size_t column, const Number& growth) {
+  void add(Key key, std::size_t column, const Number& growth) {
     if (column >= row_.size()) return;
     row_[column] = growth;
     has_grown_ = (column > 0 && has_grown_) || growth != Number();
     // Running totals list every key that the tracer has ever had, so leave out those that are idle.
-    if (column + 1 < row_.size() || (!has_grown_ && !key.key.empty())) return;
+    if (column + 1 < row_.size() || (!has_grown_ && !key.empty())) return;
     if (are_stats(description_.values)) {
       const Int128 count = row_[0].integer();
       row_[1] = Number(count > 0 ? row_[2].integer() / count : Values::kAbsent);
     }
-    keys_.push_back(key);
+    keys_.emplace_back(key);
     for (const Number& each : row_) values_.add(each);
     if (keys_.size() == keys_.capacity()) send();
   }
@@ -102,7 +102,7 @@ void Declarations::send_growth(Known& known) {
       [&]<typename Amount>(SeriesId id, const Amount& growth) {
         if (use_ != Use::kPoints) return;
         if constexpr (std::is_same_v<Amount, Number>) {
-          rows.add(HashedKey(known.keys.key(id)), known.keys[id].measure, growth);
+          rows.add(known.keys.key(id), known.keys[id].measure, growth);
         } else if (description.values.size() == 1 &&
                    (growth.count() != 0 || known.keys[id].key_size == 0)) {
           rows.send();
@@ -218,27 +218,27 @@ void Declarations::add(const Description& printed, const RowBatch& rows) {
     for (std::size_t row = 0; row < rows.size(); ++row) keep_total(row);
     return;
   }
-  boost::container::small_vector<std::int64_t, RowBatch::kUsualLimit> growths(integers.begin(),
-                                                                              integers.end());
-  bool are_all_busy = true;
+  boost::container::small_vector<HashedKey, RowBatch::kUsualLimit> busy;
+  boost::container::small_vector<std::int64_t, RowBatch::kUsualLimit> growths(
+      rows.size(), boost::container::default_init);
+  std::size_t count = 0;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const SeriesId id = places[row].key;
-    if (id == kNoSeries || rows.keys[row].key.empty() ||
-        !known->differences.take_at_once(id, growths[row])) [[unlikely]] {
-      keep_total(row);
-      growths[row] = 0;
+    std::int64_t growth = integers[row];
+    const bool is_taken = id != kNoSeries && !rows.keys[row].key.empty() &&
+                          known->differences.take_at_once(id, growth);
+    if (!is_taken) keep_total(row);
+    if (is_taken && growth != 0) {
+      // The keys are copied only once one has been left out.
+      if (count < row) busy.push_back(rows.keys[row]);
+      growths[count++] = growth;
+    } else if (count == row) {
+      busy.assign(rows.keys.data(), rows.keys.data() + row);
     }
-    are_all_busy &= growths[row] != 0;
   }
-  if (use_ != Use::kPoints) return;
-  if (are_all_busy)
-    return next_.add(known->description,
-                     {rows.keys, 1, Values(std::span(growths.data(), rows.size()))});
-  GrowthRows busy(known->description, next_);
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    if (growths[row] != 0) busy.add(rows.keys[row], 0, Number(growths[row]));
-  }
-  busy.send();
+  if (count == 0 || use_ != Use::kPoints) return;
+  const HashedKey* keys = count < rows.size() ? busy.data() : rows.keys.data();
+  next_.add(known->description, {{keys, count}, 1, Values(std::span(growths.data(), count))});
 }
 
 void Declarations::add(const Description& printed, const HashedKey& key,
