@@ -1,10 +1,10 @@
 #pragma once
 
+#include <fnmatch.h>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
-#include <fnmatch.h>
 
 namespace fifomux {
 
@@ -35,7 +35,6 @@ class Pattern {
   std::string text_;
   std::shared_ptr<const Compiled> compiled_;
 };
-
 
 /// Whether `text` matches a pattern of the shell.
 inline bool glob_matches(const std::string& glob, std::string_view text) {

@@ -22,7 +22,9 @@ inline std::string_view take_until(std::string_view& text, char separator) {
   return taken;
 }
 
-constexpr bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
+constexpr bool is_continuation(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0) == 0x80;
+}
 
 /// The first character of a text. A byte that is not valid UTF-8 counts as one, of code kInvalid.
 struct Character {

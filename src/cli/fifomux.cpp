@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "daemon/daemon.hpp"
 #include "base/text.hpp"
+#include "daemon/daemon.hpp"
 
 #ifdef FIFOMUX_SERVICE_CHECK
 namespace {

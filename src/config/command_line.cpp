@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <boost/program_options.hpp>
 
+#include "base/text.hpp"
 #include "config/file.hpp"
 #include "config/messages.hpp"
 #include "config/options.hpp"
 #include "config/resolve.hpp"
-#include "base/text.hpp"
 #include "os/process.hpp"
 
 namespace fifomux {

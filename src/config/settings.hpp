@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "aggregate/settings.hpp"
-#include "metric/point.hpp"
 #include "base/units.hpp"
+#include "metric/point.hpp"
 #include "parse/settings.hpp"
 #include "sink/sink.hpp"
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/json.hpp"
-#include "metric/name.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "metric/name.hpp"
 
 namespace fifomux {
 

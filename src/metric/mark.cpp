@@ -7,9 +7,9 @@
 #include <span>
 #include <utility>
 
-#include "metric/name.hpp"
 #include "base/number.hpp"
 #include "base/text.hpp"
+#include "metric/name.hpp"
 
 namespace fifomux::mark {
 namespace {

@@ -3,9 +3,9 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
-#include "metric/name.hpp"
 #include "base/number.hpp"
 #include "base/units.hpp"
+#include "metric/name.hpp"
 
 namespace fifomux {
 namespace {
@@ -42,7 +42,6 @@ std::string Statistic::name() const {
   std::ranges::replace(text, '.', '_');
   return text;
 }
-
 
 std::string Point::suffix() const {
   if (quantity->statistic.kind != Statistic::Kind::kBuckets) return quantity->suffix;

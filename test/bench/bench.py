@@ -103,7 +103,8 @@ def layouts(settings: Settings) -> None:
                 against_mawk(layout, workload, chunks, settings.runs)
                 if settings.baseline:
                     other = functools.partial(readers.fifomux, workload, chunks, program=settings.baseline)
-                    against(f"{layout.title}, {in_words(chunks)}, against the baseline", workload, chunks, other, settings)
+                    title = f"{layout.title}, {in_words(chunks)}, against the baseline"
+                    against(title, workload, chunks, other, settings)
 
 
 def declared(settings: Settings) -> None:
@@ -111,7 +112,8 @@ def declared(settings: Settings) -> None:
     with using(settings, supposed, marked):
         for chunks in LAYOUT_CHUNKS:
             other = functools.partial(readers.fifomux, supposed, chunks)
-            against(f"Totals under `--every`, {in_words(chunks)}, against `--cumulative`", marked, chunks, other, settings)
+            title = f"Totals under `--every`, {in_words(chunks)}, against `--cumulative`"
+            against(title, marked, chunks, other, settings)
 
 
 def throughput(settings: Settings) -> None:

@@ -87,7 +87,6 @@ class Accumulator {
   [[nodiscard]] bool has_sent_window() const { return window_number_ > 1; }
   [[nodiscard]] PrintedTime last_block() const { return arrivals_.last_block(); }
   /// The input's count of blocks when this one last had a block.
-  [[nodiscard]] std::uint64_t last_seen_at() const { return last_seen_at_; }
   /// All but the measures, which the owner makes again.
   void persist(Archive& archive);
 
