@@ -14,28 +14,49 @@ class WallClock {
  public:
   static constexpr std::chrono::minutes kLongestRide{1};
 
-  explicit WallClock(Moment shown) : last_(shown) {}
+  /// A step that is being ridden out, as it was when the system's clock `showed` that time.
+  struct Ride {
+    void persist(auto& archive) { archive(showed, step, ridden); }
+
+    WallTime showed;
+    Duration step{};
+    Duration ridden{};
+  };
+
+  /// It goes on with a predecessor's `ride`, unless that is over.
+  explicit WallClock(Moment shown, std::optional<Ride> ride = {}) : last_(shown) {
+    if (!ride || shown.wall < ride->showed) return;
+    const Duration ridden = ride->ridden + (shown.wall - ride->showed);
+    if (ridden >= kLongestRide) return;
+    last_.wall = now_.wall -= step_ = ride->step;
+    stepped_since_ = shown.steady - ridden;
+  }
 
   /// Takes what the system's clocks show. Returns the step, if it now follows one.
   std::optional<Duration> set(Moment shown) {
     // Slewing moves the two clocks apart far more slowly than this.
     constexpr std::chrono::seconds kLeastStep{1};
     now_ = {last_.wall + std::chrono::floor<Duration>(shown.steady - last_.steady), shown.steady};
-    const Duration step = shown.wall - now_.wall;
-    const bool is_stepped = std::chrono::abs(step) >= kLeastStep;
-    if (is_stepped && !stepped_since_) stepped_since_ = shown.steady;
-    if (is_stepped && shown.steady - stepped_since_.value_or(shown.steady) < kLongestRide)
-      return std::nullopt;
+    step_ = shown.wall - now_.wall;
+    const bool is_stepped = std::chrono::abs(step_) >= kLeastStep;
+    stepped_since_ = stepped_since_.value_or(shown.steady);
+    if (is_stepped && shown.steady - *stepped_since_ < kLongestRide) return std::nullopt;
     stepped_since_.reset();
     last_ = now_ = shown;
-    return is_stepped ? std::optional(step) : std::nullopt;
+    return is_stepped ? std::optional(step_) : std::nullopt;
   }
 
+  [[nodiscard]] std::optional<Ride> ride() const {
+    if (!stepped_since_) return std::nullopt;
+    return Ride{now_.wall + step_, step_,
+                std::chrono::floor<Duration>(now_.steady - *stepped_since_)};
+  }
   [[nodiscard]] Moment now() const { return now_; }
 
  private:
   Moment last_;  // when the system's wall clock was last believed
   Moment now_ = last_;
+  Duration step_{};
   std::optional<Instant> stepped_since_;
 };
 

@@ -98,6 +98,7 @@ class Daemon {
         setup_(std::make_unique<Setup>(std::move(config), account_, nullptr)),
         hold_(setup_->paths.has_fifos() ? settings().hold : Duration::zero()),
         holder_(hold_, account_, last_act_of_holder(command_line, setup_)),
+        loop_(ride_left_in(holder_.store())),
         signals_(loop_, {SIGTERM, SIGINT, SIGHUP}, [this](int number) { on_signal(number); }),
         sinks_(loop_, settings(), setup_->sinks, account_),
         inputs_(loop_, sinks_, holder_, setup_->paths),
@@ -294,6 +295,7 @@ class Daemon {
   void stop(Ending ending) {
     if (std::exchange(phase_, Phase::kDraining) != Phase::kDraining) {
       control_.reset();
+      leave_ride(holder_.store(), loop_.ride());
       report_handover(inputs_.close([this] { report_self_metrics(); }));
       for (Timer* timer : {&duration_timer_, &stop_timer_, &self_metrics_timer_}) timer->stop();
     }

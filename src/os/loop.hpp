@@ -94,9 +94,12 @@ class Timer {
 /// loop polls only the prompt ones for a while: a *rest*, which is longer the more the pass cost.
 class Loop {
  public:
+  explicit Loop(std::optional<WallClock::Ride> ride = {}) : clock_(read_clocks(), ride) {}
+
   /// Waits for something to do, and does it.
   void turn();
 
+  [[nodiscard]] std::optional<WallClock::Ride> ride() const { return clock_.ride(); }
   /// The time at which the current turn woke.
   [[nodiscard]] Moment moment() const { return clock_.now(); }
   [[nodiscard]] Instant now() const { return moment().steady; }
@@ -128,7 +131,7 @@ class Loop {
   std::size_t prompt_count_ = 0;
   std::vector<std::pair<Watch*, short>> ready_;
   std::array<Timer::Queue, 2> timers_;
-  WallClock clock_{read_clocks()};
+  WallClock clock_;
   std::atomic<unsigned> phase_ = 1;
   Instant next_pass_;
   std::chrono::nanoseconds pass_cost_{};

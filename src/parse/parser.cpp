@@ -196,6 +196,8 @@ void Parser::read_text(const Line& line) {
     assembler_.finish();
     context_.report.explain(line, "end of tick");
     context_.out.tick_line();
+  } else if (table_reader_.is_row_like_header_of_bars(line.text) && table_reader_.read(line)) {
+    return;
   } else if (read_timed_entry(line)) {
     entry_is_timed_ = true;
   } else if (const Tracer* tracer = tracer_for(line.text)) {

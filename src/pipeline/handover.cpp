@@ -34,16 +34,24 @@ void Pipeline::configure(PipelineSettings settings, Moment now) {
   guarded([&] {
     parser_->end_gathering();
     clock_.publish();
+    // The open window need not last out an interval that is no longer wanted.
+    if (put_off() && settings_.window.has_intervals() && settings.window.has_intervals() &&
+        std::exchange(settings_.window.interval, settings.window.interval) !=
+            settings.window.interval) {
+      main_->keep_clear_of(TakenSeconds(main_->stamps().taken()));
+    }
     const auto wait = put_off();
     if (!wait) return apply(std::move(settings));
     next_settings_ = std::make_unique<NextSettings>(
         NextSettings{std::move(settings), now.steady + wait->until_end});
-    input_log().info("the new settings apply when its open window ends, as the last was cut short");
+    input_log().info(
+        "its last window was cut short, so the new settings apply in {}, after the next",
+        duration_text(std::chrono::ceil<std::chrono::seconds>(wait->until_end)));
   });
 }
 
 std::optional<Stamps::PutOff> Pipeline::put_off() const {
-  return has_unsent() ? main_->stamps().put_off() : std::nullopt;
+  return has_unsent() ? main_->stamps().put_off(now_.wall) : std::nullopt;
 }
 
 void Pipeline::apply_next_settings() {

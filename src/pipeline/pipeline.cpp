@@ -235,9 +235,12 @@ std::size_t Pipeline::read_text(std::string_view bytes) {
     parser_->pause();
   }
   clock_.end_text();
-  // Events and skipped lines may come without any silence, so deal with them once a second.
+  // Rows and skipped lines may come without any silence, so deal with them once a second.
   if (clock_.take_long_burst()) {
-    if (parser_->is_among_events() && identity_.kind != InputKind::kFile) parser_->pause();
+    if (identity_.kind != InputKind::kFile) {
+      parser_->end_gathering();
+      if (parser_->is_among_events()) parser_->pause();
+    }
     health_.report_skips(rows() > 0, {});
   }
   return left;

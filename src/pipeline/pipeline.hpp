@@ -82,6 +82,10 @@ class Pipeline final : private WindowReceiver, private ParseReport, private Memo
   bool take_over(std::string_view saved, bool has_backlog);
   /// What a saved state belongs to: the path of its input, and the sinks that it was for.
   struct Label {
+    [[nodiscard]] bool is_for_any(const std::vector<std::string>& of) const {
+      return std::ranges::find_first_of(receivers, of) != receivers.end();
+    }
+
     std::string path;
     std::vector<std::string> receivers;
   };

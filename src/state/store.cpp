@@ -26,13 +26,14 @@ struct KindOfNote {
 };
 
 /// In the order of Note::Kind.
-constexpr std::array<KindOfNote, 8> kKindsOfNote{{
+constexpr std::array<KindOfNote, 9> kKindsOfNote{{
     {""},
     // One that is meant for other sinks waits for another daemon of this user.
     {"state-", std::chrono::days(1)},
     {"runner-", std::chrono::days(7)},
     {"put-off-", std::chrono::days(7)},
     {"taken-"},
+    {"step"},
     {"lost-"},
     // A file that is still followed has its position saved at each exit, and each day.
     {"position-", std::chrono::days(30)},
@@ -40,8 +41,6 @@ constexpr std::array<KindOfNote, 8> kKindsOfNote{{
 }};
 
 const KindOfNote& row_of(Note::Kind kind) { return kKindsOfNote[static_cast<std::size_t>(kind)]; }
-
-std::string usual_path(uid_t user) { return fmt::format("/tmp/fifomux-{}", user); }
 
 /// What follows `prefix` in the names that begin with it.
 std::vector<std::string> endings_in(const std::string& directory, std::string_view prefix) {
@@ -61,32 +60,36 @@ std::string Note::key_of(std::string_view text) {
   return fmt::format("{:016x}", stable_hash(text));
 }
 
-Store Store::of_account(uid_t user) {
-  Store store(user, usual_path(user));
-  store.is_in_tmp_ = true;
+Store Store::in_tmp(uid_t user, std::string_view tmp) {
+  Store store(user, "");
+  store.tmp_ = tmp;
   store.find_in_tmp();
   return store;
 }
 
-Store Store::of_daemon(uid_t user) {
+Store Store::named_by(const char* variable, uid_t user, std::string_view tmp) {
   // systemd may name several, with colons between them.
-  const char* runtime = std::getenv("RUNTIME_DIRECTORY");
-  const std::string_view directories = runtime != nullptr ? runtime : "";
-  if (!directories.starts_with('/')) return of_account(user);
+  const char* value = std::getenv(variable);
+  const std::string_view directories = value != nullptr ? value : "";
+  if (!directories.starts_with('/')) return in_tmp(user, tmp);
   return {user, fmt::format("{}/held", directories.substr(0, directories.find(':')))};
 }
 
+Store Store::of_account(uid_t user) { return in_tmp(user, "/tmp"); }
+Store Store::of_daemon(uid_t user) { return named_by("RUNTIME_DIRECTORY", user, "/tmp"); }
+Store Store::lasting() const { return named_by("STATE_DIRECTORY", user_, "/var/tmp"); }
+
 /// Takes the first by name that is the user's alone, so that all of its daemons agree.
 bool Store::find_in_tmp() const {
-  path_ = usual_path(user_);
+  const std::string usual = path_ = fmt::format("{}/fifomux-{}", tmp_, user_);
   if (is_private()) return true;
-  std::vector<std::string> endings = endings_in("/tmp", fmt::format("fifomux-{}.", user_));
+  std::vector<std::string> endings = endings_in(tmp_, fmt::format("fifomux-{}.", user_));
   std::ranges::sort(endings);
   for (const std::string& ending : endings) {
-    path_ = usual_path(user_) + '.' + ending;
+    path_ = fmt::format("{}.{}", usual, ending);
     if (is_private()) return true;
   }
-  path_ = usual_path(user_);
+  path_ = usual;
   return false;
 }
 
@@ -97,13 +100,14 @@ bool Store::is_private() const {
 }
 
 bool Store::prepare() const {
-  if (is_private() || (is_in_tmp_ && find_in_tmp())) return true;
+  const bool is_in_tmp = !tmp_.empty();
+  if (is_private() || (is_in_tmp && find_in_tmp())) return true;
   bool is_made = ::mkdir(path_.c_str(), 0700) == 0;
-  if (!is_made && is_in_tmp_ && !is_private()) {
+  if (!is_made && is_in_tmp && !is_private()) {
     is_made = ::mkdtemp(path_.append(".XXXXXX").data()) != nullptr;
   }
   if (is_made && ::lchown(path_.c_str(), user_, static_cast<gid_t>(-1)) != 0) return false;
-  return is_in_tmp_ ? find_in_tmp() : is_private();
+  return is_in_tmp ? find_in_tmp() : is_private();
 }
 
 std::string Store::path_of(Note::Kind kind, std::string_view key) const {

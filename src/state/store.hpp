@@ -25,6 +25,7 @@ struct Note {
     kRunner,
     kPutOff,    // a pipeline whose open windows were too far ahead of the clock to be sent
     kTaken,     // timestamps that closed inputs have used
+    kStep,      // a step of the clock that was being ridden out
     kLoss,      // empty; a holder, which has no log of its own, could not send all its windows
     kPosition,  // how far a file was followed
     kFollowed,  // empty; its time is until when some inputs were last followed
@@ -47,6 +48,8 @@ class Store {
   static Store of_account(uid_t user);
   /// $RUNTIME_DIRECTORY/held, or else the account's.
   static Store of_daemon(uid_t user);
+  /// The same user's that outlasts a reboot: $STATE_DIRECTORY/held, or else one in /var/tmp.
+  [[nodiscard]] Store lasting() const;
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] std::string path_of(Note::Kind kind, std::string_view key) const;
@@ -68,12 +71,14 @@ class Store {
   void remove_old(Note::Kind kind, std::optional<WallTime> now) const;
 
  private:
+  static Store in_tmp(uid_t user, std::string_view tmp);
+  static Store named_by(const char* variable, uid_t user, std::string_view tmp);
   [[nodiscard]] bool is_private() const;
   bool find_in_tmp() const;
 
   uid_t user_;
   mutable std::string path_;
-  bool is_in_tmp_ = false;
+  std::string tmp_;  // the directory that it is in, if other users can take names there
 };
 
 }  // namespace fifomux

@@ -12,6 +12,7 @@ namespace fifomux {
 namespace {
 
 constexpr Archive::Format kTakenFormat{"fifomux-taken", 2};
+constexpr Archive::Format kStepFormat{"fifomux-step", 1};
 
 std::string identity_of(const Pipeline& pipeline, const std::string& receiver) {
   const Origin& origin = pipeline.origin();
@@ -29,24 +30,39 @@ std::string bytes_of(std::map<std::string, TakenSeconds> taken) {
 
 }  // namespace
 
-TakenNotes::TakenNotes(Store store, Timestamp now) : store_(std::move(store)) { read(now); }
+TakenNotes::TakenNotes(const Store& store, Timestamp now) : stores_{store, store.lasting()} {
+  read(now);
+}
 
-void TakenNotes::suspect_predecessor(Moment now) {
-  // The steady clock counts from the boot, which took all notes with it.
-  const WallTime boot = now.wall - std::chrono::floor<Duration>(now.steady.time_since_epoch());
-  unknown_stop_ = std::max(unknown_stop_.value_or(boot), boot);
+/// Returns whether any store took it.
+bool TakenNotes::write(std::string_view key, std::string_view bytes) const {
+  const auto takes_it = [&](const Store& store) {
+    return store.write(Note::Kind::kTaken, key, bytes);
+  };
+  return std::ranges::count_if(stores_, takes_it) > 0;
+}
+
+void TakenNotes::suspect_predecessor(WallTime now) {
   const std::string probe = fmt::format("probe-{}", ::getpid());
-  if (!store_.write(Note::Kind::kTaken, probe, bytes_of({}))) unknown_stop_ = now.wall;
-  store_.remove(Note::Kind::kTaken, probe);
+  const auto can_write = [&](const Store& store) {
+    if (!store.write(Note::Kind::kTaken, probe, bytes_of({}))) return false;
+    store.remove(Note::Kind::kTaken, probe);
+    return true;
+  };
+  if (std::ranges::none_of(stores_, can_write)) unknown_stop_ = now;
 }
 
 void TakenNotes::read(Timestamp now) {
-  for (const std::string& key : store_.keys(Note::Kind::kTaken)) {
-    const auto note = store_.read(Note::Kind::kTaken, key);
+  for (const Store& store : stores_) read(store, now);
+}
+
+void TakenNotes::read(const Store& store, Timestamp now) {
+  for (const std::string& key : store.keys(Note::Kind::kTaken)) {
+    const auto note = store.read(Note::Kind::kTaken, key);
     if (!note) continue;
     if (note->bytes.empty()) {
       unknown_stop_ = std::max(unknown_stop_.value_or(note->written), note->written);
-      if (now - note->written > std::chrono::days(1)) store_.remove(Note::Kind::kTaken, key);
+      if (now - note->written > std::chrono::days(1)) store.remove(Note::Kind::kTaken, key);
       continue;
     }
     std::map<std::string, TakenSeconds> left;
@@ -57,25 +73,21 @@ void TakenNotes::read(Timestamp now) {
     } catch (const ArchiveError& error) {
       left.clear();
       log::warning("{} {}, and is removed; a first point may overwrite the last daemon's last",
-                   store_.path_of(Note::Kind::kTaken, key), error.what());
+                   store.path_of(Note::Kind::kTaken, key), error.what());
     }
     std::erase_if(left, [=](const auto& entry) { return entry.second.latest() < now; });
-    if (left.empty()) store_.remove(Note::Kind::kTaken, key);
-    for (const auto& [input, taken] : left) {
-      if (TakenSeconds& known = taken_[input]; taken.latest() > known.latest()) known = taken;
-    }
+    if (left.empty()) store.remove(Note::Kind::kTaken, key);
+    for (const auto& [input, taken] : left) taken_[input].add(taken);
   }
 }
 
 void TakenNotes::tell(Pipeline& opened) const {
-  const TakenSeconds* latest = nullptr;
+  std::optional<TakenSeconds> all;
   for (const std::string& receiver : opened.settings().receivers) {
     const auto found = taken_.find(identity_of(opened, receiver));
-    if (found != taken_.end() && (latest == nullptr || found->second.latest() > latest->latest())) {
-      latest = &found->second;
-    }
+    if (found != taken_.end()) (all ? *all : all.emplace()).add(found->second);
   }
-  if (latest != nullptr) return opened.keep_clear_of(*latest);
+  if (all) return opened.keep_clear_of(*all);
   if (unknown_stop_) opened.follow_without_state(*unknown_stop_, false, true);
 }
 
@@ -97,11 +109,27 @@ void TakenNotes::save(Timestamp now) {
   if (!has_own_ || taken_.empty()) return;
   // In a container, every daemon may have the same process ID.
   const std::string key = fmt::format("{}-{}", now.time_since_epoch().count(), ::getpid());
-  if (!store_.write(Note::Kind::kTaken, key, bytes_of(taken_))) {
-    log::warning("{}: cannot note the last timestamps: {}; a restart may overwrite a point",
-                 store_.path(), error_text());
-    // Even a full disk may take an empty note, whose own time says when we stopped.
-    store_.write(Note::Kind::kTaken, key, "");
+  if (write(key, bytes_of(taken_))) return;
+  log::warning("{}: cannot note the last timestamps: {}; a restart may overwrite a point",
+               stores_.back().path(), error_text());
+  // Even a full disk may take an empty note, whose own time says when we stopped.
+  write(key, "");
+}
+
+void leave_ride(const Store& store, std::optional<WallClock::Ride> ride) {
+  if (!ride) return void(store.remove(Note::Kind::kStep, ""));
+  Archive archive(kStepFormat);
+  archive(*ride);
+  store.write(Note::Kind::kStep, "", archive.take());
+}
+
+std::optional<WallClock::Ride> ride_left_in(const Store& store) {
+  const auto note = store.read(Note::Kind::kStep, "");
+  try {
+    return note ? std::optional(Archive(kStepFormat, note->bytes).pass(WallClock::Ride()))
+                : std::nullopt;
+  } catch (const ArchiveError&) {
+    return std::nullopt;  // it would have been good for a minute at most
   }
 }
 

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <array>
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 
+#include "base/wall_clock.hpp"
 #include "pipeline/pipeline.hpp"
 #include "state/store.hpp"
 #include "timing/stamps.hpp"
@@ -13,11 +17,11 @@ namespace fifomux {
 /// cut short. The input's next reader, in this daemon or another, must not overwrite those points.
 class TakenNotes {
  public:
-  TakenNotes(Store store, Timestamp now);
+  TakenNotes(const Store& store, Timestamp now);
 
-  /// A daemon that stopped just before a reboot, or where no note can be written, has left none. So
-  /// inputs are to keep clear of any window that it may have cut.
-  void suspect_predecessor(Moment now);
+  /// Where no note can be written, a predecessor has left none. So inputs are to keep clear of any
+  /// window that it may have cut.
+  void suspect_predecessor(WallTime now);
 
   /// Reads what other daemons have left by now, and removes what is past.
   void read(Timestamp now);
@@ -29,10 +33,18 @@ class TakenNotes {
   void save(Timestamp now);
 
  private:
-  Store store_;
+  void read(const Store& store, Timestamp now);
+  bool write(std::string_view key, std::string_view bytes) const;
+
+  /// Each gets a copy, since only the second outlasts a reboot, and a container may lose that.
+  std::array<Store, 2> stores_;
   std::map<std::string, TakenSeconds> taken_;  // by input and receiver
   std::optional<WallTime> unknown_stop_;  // the latest that a predecessor can have left no note
   bool has_own_ = false;
 };
+
+/// A restart does not end the ride over a step of the clock.
+void leave_ride(const Store& store, std::optional<WallClock::Ride> ride);
+std::optional<WallClock::Ride> ride_left_in(const Store& store);
 
 }  // namespace fifomux

@@ -30,6 +30,13 @@ void TakenSeconds::take(Timestamp time, Timestamp now) {
   if (time <= now) through = std::max(through, time);
 }
 
+void TakenSeconds::add(const TakenSeconds& other) {
+  if (other.latest() >= latest()) window_length = other.window_length;
+  last_block = std::max(last_block, other.last_block);
+  through = std::max(through, other.through);
+  ahead.insert(other.ahead.begin(), other.ahead.end());
+}
+
 void TakenSeconds::persist(Archive& archive) {
   if (archive.is_of_release_2()) return Release2::load(archive, *this);
   archive(last_block, through, ahead, window_length);
@@ -192,10 +199,9 @@ Timestamp Stamps::begin_cut() {
              : taken_.first_free(now_.second());
 }
 
-std::optional<Stamps::PutOff> Stamps::put_off() const {
+std::optional<Stamps::PutOff> Stamps::put_off(WallTime daemons_time) const {
   const bool has_intervals = timing_.has_intervals();
-  if (!timing_.live || now_.is_tracers_time ||
-      (!has_intervals && timing_.same_second != SameSecond::kMerge)) {
+  if (!timing_.live || (!has_intervals && timing_.same_second != SameSecond::kMerge)) {
     return std::nullopt;
   }
   const WallTime end = has_intervals && timing_.same_second != SameSecond::kShare
@@ -203,7 +209,9 @@ std::optional<Stamps::PutOff> Stamps::put_off() const {
                            : now_.wall;
   const Timestamp time = taken_.first_free(floor<seconds>(end));
   const Duration length = timing_.has_intervals() ? timing_.interval : taken_.window_length;
-  const Duration lead = time - now_.wall;
+  // A tracer's own time stands still, and may be that of an old capture.
+  const Duration lead =
+      time - (now_.is_tracers_time ? std::max(now_.wall, daemons_time) : now_.wall);
   const Duration excess = lead - std::max<Duration>(length, 1s);
   return excess > 0s ? std::optional(PutOff{excess, lead}) : std::nullopt;
 }

@@ -18,6 +18,7 @@ struct TakenSeconds {
     return ahead.empty() ? through : std::max(through, *ahead.rbegin());
   }
   void take(Timestamp time, Timestamp now);
+  void add(const TakenSeconds& other);
 
   void persist(Archive& archive);
 
@@ -84,7 +85,7 @@ class Stamps {
     Duration until_cut;  // from then on they can be cut
     Duration until_end;
   };
-  [[nodiscard]] std::optional<PutOff> put_off() const;
+  [[nodiscard]] std::optional<PutOff> put_off(WallTime daemons_time) const;
 
   [[nodiscard]] const TakenSeconds& taken() const { return taken_; }
   /// From now on, gives no time that a predecessor's windows have had.

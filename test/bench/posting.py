@@ -27,7 +27,8 @@ def post(workload: Workload, scheme: str) -> Cost:
         sink = f"{scheme}://127.0.0.1:{server.server_port}"
         options = ["-v", "--source", "h", "--name", "m", "--clock", "input", "--sink", sink, *workload.options]
         command = [str(readers.FIFOMUX), *options, str(workload.path)]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env={"RUNTIME_DIRECTORY": notes}) as process:
+        env = dict.fromkeys(("RUNTIME_DIRECTORY", "STATE_DIRECTORY"), notes)
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as process:
             assert process.stderr
             log = process.stderr.read()
             cpu = readers.reap(process)

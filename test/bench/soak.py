@@ -124,7 +124,8 @@ def start_daemon(scratch: pathlib.Path, sinks: list[str]) -> harness.Daemon:
         ],
     }
     (scratch / "fifomux.yaml").write_text(json.dumps(settings))
-    daemon = harness.Daemon(["-c", scratch / "fifomux.yaml"], env={"RUNTIME_DIRECTORY": str(scratch)})
+    notes = dict.fromkeys(("RUNTIME_DIRECTORY", "STATE_DIRECTORY"), str(scratch))
+    daemon = harness.Daemon(["-c", scratch / "fifomux.yaml"], env=notes)
     daemon.log.wait_for_line("sending to")
     return daemon
 

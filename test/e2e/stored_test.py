@@ -99,23 +99,70 @@ class Exits(Test):
 
     def test_also_by_the_printed_times(self):
         fifo = self.fifo("a")
+        time.sleep(-time.time() % 3)
         for _ in range(2):
-            daemon = self.start("-s", self.url, "--interval", "1h", "--clock", "input", fifo)
+            daemon = self.start("-s", self.url, "--interval", "3s", "--clock", "input", fifo)
             self.write(fifo, time.strftime("%FT%TZ\n", time.gmtime()) + block({"x": 1}))
             daemon.stop()
-        self.wait_for_stored({"a.x": 2})
+        self.wait_for_stored({"a.x": 2}, step=3)
 
     def test_also_if_the_successor_starts_first(self):
         fifo = self.fifo("a")
-        first, writer = self.start("-s", self.url, "--interval", "1h", fifo), self.writer(fifo)
-        second = self.start("-v", "-s", self.url, "--interval", "1h", fifo)
+        options = ("-v", "-s", self.url, "--interval", "3s", fifo)
+        time.sleep(-time.time() % 3)
+        first, writer = self.start(*options), self.writer(fifo)
+        second = self.start(*options)
         writer.write(block({"x": 1}))
         first.stop()
         second.log.wait_for_line(f"{fifo}: reading")
         writer.write(block({"x": 10}))
         second.stop()
-        second.log.wait_for_line("left for the next daemon")
+        self.wait_for_stored({"a.x": 11}, step=3)
+
+    def test_and_after_a_reboot(self):
+        fifo = self.fifo("a")
+        time.sleep(-time.time() % 3)
+        for boot in (1, 10):
+            self.env["RUNTIME_DIRECTORY"] = str(self.dir / f"boot{boot}")
+            os.mkdir(self.env["RUNTIME_DIRECTORY"])
+            daemon = self.start("-s", self.url, "--interval", "3s", fifo)
+            self.write(fifo, block({"x": boot}))
+            daemon.stop()
+        self.wait_for_stored({"a.x": 11}, step=3)
+
+    def test_a_first_stop_sends_its_window_however_long(self):
+        daemon = self.start("-s", self.url, "--interval", "24h", self.fifo("a"))
+        self.write(self.dir / "a", block({"x": 1}))
+        daemon.stop()
         self.wait_for_stored({"a.x": 1})
+
+    def test_a_window_that_was_left_goes_at_its_time_to_its_own_sinks_though_its_fifo_has_gone(self):
+        fifo = self.fifo("in/a")
+        options = ("--interval", "8s", "--clock", "input", self.dir / "in")
+        time.sleep(-time.time() % 8)
+        for value in (1, 10):
+            daemon = self.start("-s", self.url, *options)
+            self.write(fifo, time.strftime("%FT%TZ\n", time.gmtime()) + block({"x": value}))
+            daemon.stop()
+        daemon.log.wait_for_line("left for the next daemon")
+        self.start("-s", "stdout", *options).stop()
+        fifo.unlink()
+        self.start("-s", self.url, *options)
+        time.sleep(5)
+        self.wait_for_stored({"a.x": 11}, step=8)
+
+    def test_a_shorter_interval_does_not_wait_for_a_long_one_that_was_cut(self):
+        fifo, config = self.fifo("a"), self.dir / "config.yaml"
+        config.write_text("interval: 1h\n")
+        daemon, writer = self.start("-s", self.url, "--config", config, fifo), self.writer(fifo)
+        for text in ("{interval: 1h, top: 9}", "{interval: 1s, top: 8}"):
+            writer.write(block({"x": 1}))
+            time.sleep(0.3)
+            config.write_text(text)
+            daemon.process.send_signal(signal.SIGHUP)
+            time.sleep(0.3)
+        writer.write(block({"x": 1}))
+        self.wait_for_stored({"a.x": 3})
 
     def test_restarts_hand_a_window_on_that_would_be_further_ahead(self):
         fifo = self.fifo("a")
@@ -169,13 +216,17 @@ class Clock(Test):
         }
     """
 
-    def test_a_step_is_ridden_out(self):
+    def test_a_step_is_ridden_out_across_restarts(self):
         preload(self, self.STEPPED % (self.dir / "step"))
-        self.start("-s", self.url, "--interval", "1s", self.fifo("a"))
+        options = ("-s", self.url, "--interval", "1s", "--hold", "10s", self.fifo("a"))
+        daemon = self.start(*options)
         writer, began = self.writer(self.dir / "a"), time.time()
         for tick in self.every(0.25, 20):
             (self.dir / "step").write_text(str((0, 3600, 0, -3600, -3600)[tick // 4]))
             writer.write(block({"x": 1}))
+            if tick in (5, 14):
+                daemon.stop()
+                daemon = self.start(*options)
         self.wait_for_stored({"a.x": 20})
         self.assertTrue(all(began - 1 <= point.time <= time.time() for point in self.sink.points()))
 

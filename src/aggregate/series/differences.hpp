@@ -103,9 +103,16 @@ template <typename Amount>
     baselines[key] = {};
   }
   Baseline<Amount>& baseline = baselines[key];
+  if (baseline.previous_block == block_ && baseline.current_block != block_ &&
+      totals_ == Totals::kDeclared) {
+    // An earlier part has been taken at once, so all the rest is growth.
+    baseline.current_block = block_;
+    pending_.emplace_back(key);
+    return baseline.current = baseline.previous;
+  }
   // The block has gone on after a pause, at which this key's difference was taken. All that the
   // rest can still do is correct the baseline.
-  if (baseline.previous_block == block_) return baseline.previous;
+  if (baseline.previous_block == block_ && totals_ == Totals::kSupposed) return baseline.previous;
   if (std::exchange(baseline.current_block, block_) != block_) {
     baseline.current = {};
     pending_.emplace_back(key);
@@ -118,12 +125,9 @@ template <typename Amount>
 inline bool Differences::take_at_once(SeriesId key, std::int64_t& value) {
   if (!keys_[key].has_baseline) return false;
   Baseline<Number>& known = numbers_[key];
-  if (known.previous_block == block_) {
-    known.previous += Number(value);
-    return true;
-  }
   std::int64_t growth = 0;
-  if (known.previous_block == 0 || known.current_block == block_ || !known.previous.fits_int64() ||
+  if (known.previous_block == 0 || known.previous_block == block_ ||
+      known.current_block == block_ || !known.previous.fits_int64() ||
       __builtin_sub_overflow(value, known.previous.int64(), &growth)) {
     return false;
   }

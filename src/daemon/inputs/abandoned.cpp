@@ -22,10 +22,10 @@ bool has_replaced_fifo(const std::string& key, const std::string& path) {
   return key_of_state(holder_of_state(key), FileId::of(status)) != key;
 }
 
-void send_state(const std::string& state, Stream::Shared& shared) {
+void send_state(const std::string& state, Stream::Shared& shared, bool may_wait = true) {
   const std::string path = Pipeline::label_of(state).path;
   log::info("{}: sending what an earlier daemon left", path);
-  Stream(shared, {InputKind::kFifo, path}, {}).close_saved(state);
+  Stream(shared, {InputKind::kFifo, path}, {}).close_saved(state, may_wait);
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ void send_abandoned(Stream::Shared& shared, const Config& config) {
       const Pipeline::Label label = Pipeline::label_of(file->bytes);
       if (has_holder && !has_replaced_fifo(key, label.path)) continue;
       // Of two daemons, only the one that removes the file may send it.
-      if (std::ranges::find_first_of(label.receivers, receivers) != label.receivers.end()) {
+      if (label.is_for_any(receivers)) {
         if (store.remove(kState, key)) send_state(file->bytes, shared);
       } else if (Store::is_old(kState, file->written, now) && store.remove(kState, key)) {
         log::warning("{}: the open window that an earlier daemon left for other sinks is dropped",
@@ -70,12 +70,10 @@ void send_put_off(Stream::Shared& shared, const Config& config) {
   const std::vector<std::string> receivers = receivers_of(config);
   for (const std::string& key : store.keys(Note::Kind::kPutOff)) {
     try {
-      const std::string state = store.read(Note::Kind::kPutOff, key).value_or(Note()).bytes;
-      const std::vector<std::string> wanted = Pipeline::label_of(state).receivers;
-      const bool is_ours = std::ranges::find_first_of(wanted, receivers) != wanted.end();
-      if (is_ours && store.remove(Note::Kind::kPutOff, key)) send_state(state, shared);
-    } catch (const std::runtime_error&) {
-      // The reader of its input warns of it.
+      if (const auto state = take_put_off(store, key, receivers)) send_state(*state, shared);
+    } catch (const std::runtime_error& error) {
+      log::warning("{}: the saved state {}, and is dropped",
+                   store.path_of(Note::Kind::kPutOff, key), error.what());
     }
   }
   store.remove_old(Note::Kind::kPutOff, shared.loop.this_millisecond());
@@ -85,7 +83,7 @@ void send_last_windows(const Store& store, DaemonSettings settings,
                        std::vector<SinkPlan> prepared) {
   std::erase_if(prepared, [](const SinkPlan& each) { return !each.over_network; });
   if (prepared.empty()) settings.spool_directory.clear();
-  Loop loop;
+  Loop loop(ride_left_in(store));
   Sinks sinks(loop, settings, prepared, std::nullopt);
   Stream::Shared shared{loop, sinks, store};
 
@@ -96,7 +94,7 @@ void send_last_windows(const Store& store, DaemonSettings settings,
     try {
       Pipeline::label_of(file->bytes);
       if (!store.remove(kState, key)) continue;
-      send_state(taken[key] = std::move(file->bytes), shared);
+      send_state(taken[key] = std::move(file->bytes), shared, false);
     } catch (const std::runtime_error&) {
       // The next daemon warns of it.
     }

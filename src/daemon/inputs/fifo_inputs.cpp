@@ -171,9 +171,9 @@ void FifoInputs::start_reading(Fifo& fifo, const FifoPlace& place, LockedFifo op
   auto runners = context_.store.take(Note::Kind::kRunner, Note::key_of(pipeline.path()));
   if (!note) state = std::move(runners);
   fifo.reader->report_to(mid_line);
-  const bool has_state = state && fifo.stream->take_over(*state, has_backlog);
-  if (!has_state && fifo.stream->resume_put_off()) fifo.reader->check_for_writer();
-  if (has_backlog && !has_state) pipeline.joined_midway();
+  const bool has_state = (state && fifo.stream->take_over(*state, has_backlog)) ||
+                         fifo.stream->resume_put_off(has_backlog);
+  if (has_backlog && (!has_state || (!state && !pipeline.has_runner()))) pipeline.joined_midway();
   if (note && !has_state) {
     pipeline.follow_without_state(note->written, has_backlog, false);
     const bool is_clean = note->state == Handover::State::kClean;
@@ -264,7 +264,9 @@ bool FifoInputs::hand_over(FileId id, Fifo& fifo, Instant::duration& time_for_zo
   if (is_retired) holder_.release(id);
   if (is_retired || !holder_.hand_over(id, pipeline.bookmark().value_or(""))) {
     if (!is_retired && pipeline.has_runner() && pipeline.refusal().empty()) {
-      fifo.stream->leave_note(Note::Kind::kRunner, now);
+      // A window that is put off takes the rest of the state with it.
+      fifo.stream->advance();
+      if (!pipeline.put_off()) fifo.stream->leave_note(Note::Kind::kRunner, now);
       return false;
     }
     // A plain close would send half of a histogram as if it were whole.

@@ -186,7 +186,7 @@ void FollowedInputs::follow(Directory& directory, const Listing::File& file,
   const auto& cursor = saved->position.cursor;
   const bool has_backlog = cursor && cursor->offset != file.stamp.size;
   const bool has_state = !saved->state.empty() && stream->take_over(saved->state, has_backlog);
-  if (!has_state) stream->resume_put_off();
+  if (!has_state) stream->resume_put_off(false);
   if (cursor && cursor->offset > 0 && !has_state) stream->pipeline().joined_midway();
 
   if (!directory.followed) directory.followed.emplace(*shared_, context_.zone(listing.zone));

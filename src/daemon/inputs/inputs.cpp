@@ -40,7 +40,7 @@ Inputs::Inputs(Loop& loop, Sinks& sinks, Holder& holder, const InputPaths& paths
 void Inputs::start() {
   expiry_timer_.set_after(kExpireSeriesEvery);
   if (!context_.paths().has_fifos()) return;
-  context_.taken.suspect_predecessor(loop_.moment());
+  context_.taken.suspect_predecessor(loop_.this_millisecond());
   send_abandoned(context_, context_.config());
   auto scanner = std::make_shared<Scanner>(context_.paths().scan());
   scanner->scan();
@@ -120,7 +120,7 @@ void Inputs::retry() {
   reconcile();
 }
 
-/// Lets the streams that are silent forget their old series.
+/// Lets the streams that are silent forget their old series, and sends what others have left.
 void Inputs::expire_series() {
   std::vector<NamedStream> lasting;
   fifos_.append_streams(lasting);
@@ -137,6 +137,7 @@ void Inputs::expire_series() {
 void Inputs::after_turn() {
   files_.close_ended();
   const bool closed_a_fifo = fifos_.after_turn();
+  expiry_timer_.set_no_later_than(std::exchange(context_.put_off_until, Instant::max()));
   // Closing a FIFO may have made room for one that was refused.
   if (closed_a_fifo && !problems().empty()) retry_timer_.set_no_later_than(loop_.now());
 }

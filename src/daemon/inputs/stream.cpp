@@ -20,6 +20,17 @@ std::string explanation(const Line& line, std::string_view meaning) {
 
 }  // namespace
 
+std::optional<std::string> take_put_off(const Store& store, std::string_view key,
+                                        const std::vector<std::string>& receivers) {
+  auto note = store.read(Note::Kind::kPutOff, key);
+  try {
+    if (!note || !Pipeline::label_of(note->bytes).is_for_any(receivers)) return std::nullopt;
+  } catch (const ArchiveError&) {
+    // Whoever loads it says what is wrong with it.
+  }
+  return store.take(Note::Kind::kPutOff, key);
+}
+
 Stream::Stream(Shared& shared, Pipeline::Identity identity, PipelineSettings settings)
     : shared_(shared),
       pipeline_(std::move(identity), std::move(settings), shared.scratch, *this, now()),
@@ -68,27 +79,35 @@ void Stream::set_held_up(bool held_up) {
 
 void Stream::close() {
   // Nobody comes after the end of a pipe, so its last window is sent in any case.
-  if (pipeline_.kind() != InputKind::kPipe && !pipeline_.is_closed()) {
-    pipeline_.advance(now());
-    if (pipeline_.put_off()) leave_put_off();
-  }
+  if (pipeline_.kind() != InputKind::kPipe && !pipeline_.is_closed()) leave_if_put_off();
   pipeline_.close(now());
   shared_.taken.note(pipeline_, shared_.loop.this_second());
   timer_.stop();
 }
 
-void Stream::leave_put_off() {
-  pipeline_.lose_bytes(false);
+void Stream::leave_if_put_off() {
+  const std::string key = Note::key_of(pipeline_.path());
+  pipeline_.advance(now());
+  const auto put_off = pipeline_.put_off();
+  // To be too far ahead is better than to replace another's window.
+  if (!put_off || shared_.store.read(Note::Kind::kPutOff, key)) return;
+  // Only a fifomux-run goes on where it stopped.
+  if (!pipeline_.has_runner()) {
+    pipeline_.lose_bytes(false);
+    pipeline_.end_of_writer(now());
+  }
   if (!leave_note(Note::Kind::kPutOff, now())) return;
+  shared_.put_off_until = std::min(shared_.put_off_until, now().steady + put_off->until_cut);
   log::warning(
-      "{}: an earlier stop has used the time of its open window, which is left for the next daemon "
-      "to send; with --hold, a stop uses none",
-      pipeline_.path());
+      "{}: its open window cannot be sent for {}, as one that was cut short has used its time; if "
+      "this daemon has stopped by then, it is left for the next daemon; --hold cuts no window",
+      pipeline_.path(), duration_text(std::chrono::ceil<std::chrono::seconds>(put_off->until_cut)));
 }
 
-bool Stream::resume_put_off() {
-  const auto state = shared_.store.take(Note::Kind::kPutOff, Note::key_of(pipeline_.path()));
-  return state && take_over(*state, false);
+bool Stream::resume_put_off(bool has_backlog) {
+  const auto state =
+      take_put_off(shared_.store, Note::key_of(pipeline_.path()), pipeline_.settings().receivers);
+  return state && take_over(*state, has_backlog);
 }
 
 bool Stream::take_over(std::string_view saved, bool has_backlog) {
@@ -117,12 +136,15 @@ bool Stream::leave_note(Note::Kind kind, Moment time) {
   return true;
 }
 
-void Stream::close_saved(std::string_view saved) {
-  const Moment stopped = pipeline_.load(saved);
+void Stream::close_saved(std::string_view saved, bool may_wait) {
+  Moment stopped = pipeline_.load(saved);
+  if (pipeline_.put_off()) pipeline_.advance(stopped = now());
   if (!pipeline_.put_off()) {
     if (pipeline_.has_runner()) leave_note(Note::Kind::kRunner, stopped);
-    pipeline_.close(stopped);
+  } else if (may_wait) {
+    return close();
   }
+  pipeline_.close(stopped);
   close();
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -46,6 +47,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
     const Store& store;
     TakenNotes taken{store, loop.this_second()};
     ParseScratch scratch;
+    Instant put_off_until = Instant::max();  // when a window that was left in the store can be sent
   };
 
   Stream(Shared& shared, Pipeline::Identity identity, PipelineSettings settings);
@@ -67,9 +69,10 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   /// The same into the store. Returns whether it could.
   bool leave_note(Note::Kind kind, Moment time);
   /// Loads a saved state and sends its open windows, as if its stream had closed when it was saved.
-  void close_saved(std::string_view saved);
+  /// If it `may_wait`, those that are put off go back into the store.
+  void close_saved(std::string_view saved, bool may_wait);
   /// Takes over the open windows that close() could not send, if there are any.
-  bool resume_put_off();
+  bool resume_put_off(bool has_backlog);
 
   void attach(Tap& tap);
   void detach(Tap& tap);
@@ -85,7 +88,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   void previewed(const ClosedWindow& block) override;
 
   [[nodiscard]] Moment now() const { return shared_.loop.moment(); }
-  void leave_put_off();
+  void leave_if_put_off();
   void set_timer();
   void taps_changed();
 
@@ -94,6 +97,10 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   Pipeline pipeline_;
   Timer timer_;
 };
+
+/// Takes the state of a window that was put off, if it was meant for one of these `receivers`.
+std::optional<std::string> take_put_off(const Store& store, std::string_view key,
+                                        const std::vector<std::string>& receivers);
 
 /// An open input, as fifomuxctl and the self-metrics know it.
 struct NamedStream {

@@ -32,7 +32,7 @@ bool is_banner_here(std::string_view line, std::string_view text, const Hints& h
   if (!is_banner(text)) return false;
   const bool is_in_doubt =
       contains(text, "Ctrl")
-          ? may_be_row_with_ctrl_c(line) && (hints.has_entries || has_inner_padding(line))
+          ? banner_may_be_row(line) && (hints.has_entries || has_inner_padding(line))
           : line == text && !settings.columns.empty() && !contains(line, "...") &&
                 !contains(line, " probe");
   return !is_in_doubt || (!hints.has_entries && settings.counts_lines()) ||

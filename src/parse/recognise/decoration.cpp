@@ -32,10 +32,11 @@ bool is_banner(std::string_view line) {
          (take(line, " ") && !contains(line, "  ") && !is_number(trim(line)));
 }
 
-bool may_be_row_with_ctrl_c(std::string_view line) {
-  return contains(line, "Ctrl") &&
-         (has_inner_padding(line) || line.find_first_of(",;\t") != kNowhere ||
-          (any_word(line, is_number) && !begins_like_banner(line.data())));
+bool banner_may_be_row(std::string_view line) {
+  return has_inner_padding(line) ||
+         (contains(line, "Ctrl") &&
+          (line.find_first_of(",;\t") != kNowhere ||
+           (any_word(line, is_number) && !begins_like_banner(line.data()))));
 }
 
 bool is_footer(std::string_view line) {

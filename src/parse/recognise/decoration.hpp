@@ -14,8 +14,9 @@ namespace fifomux {
 /// "Attaching 2 probes...", "Tracing... Hit Ctrl-C to end." and the like.
 bool is_banner(std::string_view line);
 
-/// Whether a banner that mentions Ctrl-C has the gaps or the numbers of a row.
-bool may_be_row_with_ctrl_c(std::string_view line);
+/// Whether a banner has the gaps or the numbers of a row, whose process can have any name and
+/// arguments.
+bool banner_may_be_row(std::string_view line);
 
 /// A quick test, true of every banner that does not mention Ctrl-C. Four bytes can be read at
 /// `line`.

@@ -20,6 +20,7 @@ std::string_view take_header_word(std::string_view& line) {
 
 bool may_be_header(std::string_view line) {
   line = without_leading_time(line);
+  if (is_row_of_placeholders(line)) return false;
   if (std::ranges::none_of(line, is_letter) || read_time_line(line) || contains(line, " = ") ||
       contains(line, "+0x") || contains(line, "`")) {
     return false;
@@ -28,6 +29,15 @@ bool may_be_header(std::string_view line) {
     if (read_local_number(take_header_word(line))) return false;
   }
   return true;
+}
+
+bool is_row_of_placeholders(std::string_view line) {
+  // In CSV the cells after the label are empty, as those after a title's own comma are not.
+  if (const std::size_t comma = line.find(','); comma != kNowhere && contains(line, ",,")) {
+    return trim_right(line).find_first_not_of(',', comma) == kNowhere && comma > 0;
+  }
+  return take_last_word(line) == "-" && std::ranges::any_of(line, is_letter) &&
+         !any_word(line, read_local_number);
 }
 
 std::string_view without_leading_time(std::string_view line) {

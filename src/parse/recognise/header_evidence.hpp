@@ -13,6 +13,9 @@ namespace fifomux {
 /// Whether a line has words, and no number but perhaps a time at its start. No other is a header.
 bool may_be_header(std::string_view line);
 
+/// Whether it is labels, with no number, and ends in a cell that has no value: `sda  -  -`.
+bool is_row_of_placeholders(std::string_view line);
+
 /// The line without that time, which is all that differs between two printings of it.
 std::string_view without_leading_time(std::string_view line);
 

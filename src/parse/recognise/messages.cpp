@@ -24,8 +24,9 @@ bool Messages::is_data(std::string_view line, const Diagnostic& diagnostic) cons
                 (is_inside && !settings_.columns.back().is_value());
   if (may_be_row && is_row_by_itself(line, settings_)) return true;
   const auto traced = dtrace::after_probe_name(line.substr(0, diagnostic.start));
-  return is_inside && (dtrace::split_row(line) || (line[0] == '@' && contains(message, "]: ")) ||
-                       (traced && !trim(*traced).empty()));
+  return is_inside &&
+         (dtrace::split_row(line) || (line[0] == '@' && contains(message, "]: ")) ||
+          line.substr(0, diagnostic.start).ends_with(" = ") || (traced && !trim(*traced).empty()));
 }
 
 bool Messages::read(const Line& line, const std::function<bool()>& is_row) {

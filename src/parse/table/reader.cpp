@@ -248,9 +248,13 @@ bool Reader::read_unfitting_line(const Line& line, std::string_view text) {
   const auto time = read_time_line(text);
   const bool has_time_column = open_->layout && open_->layout->has(Layout::Role::kTime);
   const bool is_in_table = is_under_row || place == Place::kUnderHeader;
+  // As when a newline or a tracer's message has broken a row. It must not pass for a title.
+  const bool is_fragment = is_under_row && open_->is_of_events() && count_words(text) == 1 &&
+                           !HeaderEvidence(text).is_possible();
   if (is_under_row && open_->is_of_events() && is_frame_of_event(text)) {
     context_.report.explain(line, "frame of the event above");
-  } else if ((may_be_header(text) && !(is_in_table && is_bad_row(text, open_->headings))) ||
+  } else if ((may_be_header(text) && !is_fragment &&
+              !(is_in_table && is_bad_row(text, open_->headings))) ||
              is_rule(text) || ends_like_title(text) ||
              (time && (!has_time_column || time->rest.empty()))) {
     return false;
@@ -296,6 +300,12 @@ bool Reader::read_text(const Line& line, std::string_view text) {
   if (!is_only_time && !is_rule(text)) {
     const bool may_be_row = !is_header_like || (candidate_ && candidate_->is_likely() &&
                                                 !HeaderEvidence(text).is_likely());
+    if (candidate_ && !is_amid_rows && is_row_of_placeholders(text) && !is_row(text) &&
+        has_column_gaps(candidate_->lines.line)) {
+      // It has nothing to send, and shows nothing of the columns, so a later row is to show them.
+      context_.report.explain(line, "row with no values");
+      return true;
+    }
     if (may_be_row && try_candidate(line, text)) return true;
     if (open_ == nullptr && !settings.columns.empty()) {
       if (auto plan = plan_by_columns(text, settings)) open(*plans_.emplace_back(std::move(plan)));
@@ -310,7 +320,13 @@ bool Reader::read_text(const Line& line, std::string_view text) {
 }
 
 bool Reader::is_only_banner(std::string_view text) const {
-  return is_banner(text) && !(may_be_row_with_ctrl_c(text) && is_row(text));
+  return is_banner(text) && !(banner_may_be_row(text) && is_row(text));
+}
+
+bool Reader::is_row_like_header_of_bars(std::string_view line) const {
+  const std::string_view text = dtrace::after_probe_name(line).value_or(line);
+  return contains(text, "istribution") && any_word(without_leading_time(text), is_number) &&
+         is_row(line);
 }
 
 /// `rest` is what the script printed after the name of the probe.
@@ -335,8 +351,9 @@ bool Reader::read(const Line& line) {
   }
   const bool is_in_entry =
       context_.entry && (context_.entry->claim() != OpenEntry::Claim::kUnlessRows || !fits(text));
-  const bool is_not_of_table =
-      is_in_entry || dtrace::read_header(text) || dtrace::is_probe_header(text);
+  const bool is_not_of_table = is_in_entry ||
+                               (dtrace::read_header(text) && !is_row_like_header_of_bars(text)) ||
+                               dtrace::is_probe_header(text);
   if (is_not_of_table) candidate_.reset();
   if (is_not_of_table || is_empty || is_only_banner(text) ||
       find_section(text, settings) != nullptr) {

@@ -34,6 +34,8 @@ class Reader {
 
   /// Whether the line is a row of the open table, or would open one.
   [[nodiscard]] bool is_row(std::string_view line) const;
+  /// A traced command line can end in the words above a histogram, but those come with no number.
+  [[nodiscard]] bool is_row_like_header_of_bars(std::string_view line) const;
 
   /// No one row may decide what the columns mean, so a new table's first rows wait for each other.
   [[nodiscard]] bool is_gathering() const { return !first_rows_.empty(); }

@@ -266,7 +266,7 @@ class Test(unittest.TestCase):
         (self.dir / "runtime").mkdir()
         # A test must not go through a proxy, or share notes with a real daemon's holder.
         self.env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-        self.env["RUNTIME_DIRECTORY"] = str(self.dir / "runtime")
+        self.env["RUNTIME_DIRECTORY"] = self.env["STATE_DIRECTORY"] = str(self.dir / "runtime")
 
     def need(self, condition, what):
         """Skips the test for want of something outside the project. Under CI, nothing may be missing."""

@@ -48,6 +48,7 @@ const char* const kCutShort = "{source: db7, interval: 1m, sinks: [graphite://ca
 
 Store notes_in(const std::string& runtime_directory) {
   ::setenv("RUNTIME_DIRECTORY", runtime_directory.c_str(), 1);
+  ::setenv("STATE_DIRECTORY", runtime_directory.c_str(), 1);
   return Store::of_daemon(::geteuid());
 }
 
@@ -207,12 +208,27 @@ TEST_CASE("and so does each version of the note of timestamps") {
   std::filesystem::remove_all(runtime);
 }
 
-TEST_CASE("write a note of timestamps into ./held", "[.write-note]") {
+TEST_CASE("and the note of a step of the clock") {
+  std::string runtime = std::filesystem::temp_directory_path() / "fifomux-test-XXXXXX";
+  REQUIRE(::mkdtemp(runtime.data()) != nullptr);
+  const Store directory = notes_in(runtime);
+  REQUIRE(directory.write(Note::Kind::kStep, "",
+                          contents_of(FIFOMUX_SOURCE_DIR "/test/fixtures/step-v1")));
+  const WallTime start{Driver::kStart};
+  WallClock clock({start + 1h + 2s, Instant(9s)}, ride_left_in(directory));
+  CHECK(clock.now().wall == start + 2s);
+  CHECK(!clock.set({start + 1h + 49s, Instant(56s)}));
+  CHECK(clock.set({start + 1h + 50s, Instant(57s)}) == 1h);
+  std::filesystem::remove_all(runtime);
+}
+
+TEST_CASE("write the notes of timestamps and of a step into ./held", "[.write-note]") {
   Driver input(kCutShort);
   input.feed("\na 1\n").finish();
   TakenNotes notes(notes_in(std::filesystem::current_path()), Timestamp(Driver::kStart));
   notes.note(input.pipeline, Timestamp(Driver::kStart));
   notes.save(Timestamp(Driver::kStart));
+  leave_ride(notes_in(std::filesystem::current_path()), {{WallTime(Driver::kStart) + 1h, 1h, 10s}});
 }
 
 TEST_CASE("a state that is damaged, or of a later release, is dropped with a warning") {

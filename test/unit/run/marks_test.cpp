@@ -157,6 +157,18 @@ TEST_CASE("the mean of a window is weighted by its events") {
   CHECK(runner.send_to(daemon) == Strings{"a.k 91"});
 }
 
+TEST_CASE("the parts of a key that is printed twice add up, whatever stands between them") {
+  const char* between = GENERATE("1", "1.5", "9223372036854775813");
+  Runner runner({running("c")});
+  Driver daemon;
+  for (int tick = 1; tick <= 3; ++tick) {
+    std::string rows = fmt::format("twice {}\n", 10 * tick);
+    for (int key = 0; key < 600; ++key) rows += fmt::format("k{} 1\n", key);
+    runner.tick({fmt::format("{}twice {}\nodd {}\nz 1\n", rows, 1000 * tick, between)});
+  }
+  CHECK(std::ranges::count(runner.send_to(daemon), "c.twice 1010") == 3);
+}
+
 TEST_CASE("nothing is counted again at exit, and a new tracer counts from zero") {
   Runner runner({running("c", true)});
   Driver daemon;

@@ -56,10 +56,12 @@ class Host {
     collect();
   }
 
-  /// A reboot takes the notes with it, but not the state of a followed file.
+  /// A reboot takes all with it but the taken seconds and the state of a followed file. Only that
+  /// can carry an open window across.
   void restart(Stop how, bool reboots, Duration absence) {
     Pipeline& old = daemon_->pipeline;
     const Moment stopped = daemon_->now;
+    old.advance(stopped);
     if (reboots && (how == Stop::kHeld || old.put_off())) how = Stop::kFollowed;
     std::string state;
     if (how == Stop::kFollowed) old.flush(stopped);
@@ -73,13 +75,11 @@ class Host {
 
     age_ += absence;
     shown_ = {shown_.wall + absence, reboots ? Instant(1s) : shown_.steady + absence};
-    has_gone_back |= shown_.wall - absence < stopped.wall - 1s;
-    start();
+    start(reboots ? std::nullopt : clock_.ride());
+    has_gone_back |= daemon_->now.wall - absence < stopped.wall - 1s;
     Pipeline& next = daemon_->pipeline;
     if (!state.empty()) {
       REQUIRE(next.take_over(state, false));
-    } else if (reboots) {
-      next.follow_without_state(shown_.wall - 1s, false, true);
     } else if (taken) {
       next.keep_clear_of(*taken);
     }
@@ -105,9 +105,9 @@ class Host {
     return input_from("{sinks: [graphite://carbon], " + yaml_ + "}");
   }
 
-  void start() {
-    clock_ = WallClock(shown_);
-    daemon_ = std::make_unique<Driver>(settings(), nullptr, shown_);
+  void start(std::optional<WallClock::Ride> ride = {}) {
+    clock_ = WallClock(shown_, ride);
+    daemon_ = std::make_unique<Driver>(settings(), nullptr, clock_.now());
   }
 
   void collect() {
@@ -166,16 +166,17 @@ TEST_CASE("totals are exact and at most a window ahead, whatever befalls the dae
         host.reload(fmt::format("{}, {}: {}", windows.yaml, change, 2 + random() % 99),
                     windows.length);
       } else if (what < 9) {
-        // With no note, a daemon can tell where a cut was only if its windows are the same
-        // intervals.
-        const bool needs_state = what == 8 && (changes_windows || seed % kinds.size() == 4);
-        host.restart(needs_state ? Host::Stop::kFollowed : static_cast<Host::Stop>(random() % 3),
-                     what == 8, what == 8 ? 3s : pick(0ms, 200ms));
+        host.restart(static_cast<Host::Stop>(random() % 3), what == 8,
+                     what == 8 ? 3s : pick(0ms, 200ms));
       } else if (what == 9 && seed % 3 != 0) {
         const Duration by = pick(5s, 1h, -5s, -90s, -1h);
         const bool lasts = seed % 3 == 1;
         host.step_clock(by);
-        for (int tick = 0; tick < (lasts ? 65 : 3); ++tick, host.wait(1s)) host.tick();
+        for (int tick = 0; tick < (lasts ? 65 : 3); ++tick) {
+          host.tick();
+          host.wait(1s);
+          if (random() % 8 == 0) host.restart(static_cast<Host::Stop>(random() % 3), false, 0ms);
+        }
         if (!lasts) host.step_clock(-by);
         host.wait(100ms);
       } else {

@@ -100,6 +100,45 @@ TEST_CASE("a stray line among the first rows costs no other") {
         Strings{"free 8123", "buff 4096", "us 3"});
 }
 
+TEST_CASE("a row with no values is no header, wherever it stands") {
+  struct Table {
+    std::string header;
+    Strings rows, points;
+  };
+  Table table = GENERATE(
+      Table{"COMM    COUNT\n",
+            {"bash        7\n", "cron        -\n", "sshd        5\n"},
+            {"bash 7", "sshd 5"}},
+      Table{"Device   r/s    w/s\n",
+            {"sda        -      -\n", "sdb        2      1\n"},
+            {"r_per_s[sdb] 2", "w_per_s[sdb] 1"}},
+      Table{"pool,alloc,free\n", {"logs,,\n", "tank,2,1\n"}, {"alloc[tank] 2", "free[tank] 1"}});
+  do {
+    CAPTURE(table.rows);
+    CHECK(sorted_points(fmt::format("{}{}", table.header, fmt::join(table.rows, ""))) ==
+          table.points);
+  } while (std::ranges::next_permutation(table.rows).found);
+}
+
+TEST_CASE("a live table that never pauses is not held for long") {
+  Driver input("interval: 1s");
+  input.feed("READS  WRITES\n");
+  for (int row = 0; row < 70; ++row)
+    input.feed("    1       2\n").wait(std::chrono::milliseconds(50));
+  CHECK(input.take().size() >= 4);
+}
+
+TEST_CASE("the rest of a broken row does not name the events after it") {
+  CHECK(points_of(kExecs + exec_row("ls", "/t") + "mp\n" + exec_row("ls", "x") +
+                      exec_row("Tracing... Hit", "x"),
+                  "interval: 1h") == Strings{"events[ls] 2", "events[Tracing... Hit] 1"});
+}
+
+TEST_CASE("the key of a histogram is no message") {
+  CHECK(points_of("comm = Lost 9 events\n" + bcc_header() + bcc_bucket(2, 3, 9), "stat: count") ==
+        Strings{"Lost_9_events.count 9"});
+}
+
 TEST_CASE("the widest row shows which words are one heading") {
   const std::string yaml = "columns: 'Mounted on=tag:at,Used=level,*=_'";
   CHECK(points_of("Filesystem  Used Mounted on\n/dev/a        16 /\n/dev/b        20 /var/tmp/x\n",
@@ -138,6 +177,13 @@ TEST_CASE("what a traced command line holds is no message and no banner") {
   CHECK(input.pipeline.health().tracer_drops() == 0);
   CHECK(input.pipeline.health().tracer_errors() == 0);
   CHECK(input.skips().empty());
+}
+
+TEST_CASE("nor, under a header, the start of a histogram") {
+  const std::string arguments = GENERATE("x usecs : count     distribution",
+                                         "x value  ------------- Distribution ------------- count");
+  const std::string plain = exec_row("ls", "x");
+  CHECK(points_of(kExecs + plain + exec_row("ls", arguments) + plain) == Strings{"events[ls] 3"});
 }
 
 TEST_CASE("nor is a key, in any layout") {
