@@ -184,8 +184,9 @@ void Aggregation::add(const Description& printed, const RowBatch& rows) {
   // If the quota may run out, add row by row. Its own series and those of its ratios then get room
   // in the order of the text, wherever the batch happens to end.
   const std::size_t most_new = rows.size() * (rows.width + ratios_.size());
-  if (ratios_.empty() || context_.quota().allows({most_new, most_new}))
+  if (ratios_.empty() || context_.quota().allows({most_new, most_new})) {
     return add_batch(names, rows);
+  }
   for (std::size_t row = 0; row < rows.size(); ++row) add_batch(names, rows.slice(row, 1));
 }
 

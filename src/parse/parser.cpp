@@ -150,8 +150,9 @@ void Parser::read_line(std::string_view text) {
     in_json_document_ = true;
     return skip_whole(line);
   }
-  if (read_json(line) || messages_.read(line, [&] { return table_reader_.is_row(line.text); }))
+  if (read_json(line) || messages_.read(line, [&] { return table_reader_.is_row(line.text); })) {
     return;
+  }
   if (messages_.interrupted().empty()) return read_text(line);
   read_text({messages_.take_interrupted().append(line.text), line.number});
 }
@@ -218,8 +219,9 @@ bool Parser::read_epoch(const Line& line) {
   const bool may_be_time = !context_.entry && settings_.columns.empty() &&
                            !settings_.has_one_value && is_number(line.text);
   const auto time = may_be_time ? read_time_cell(line.text) : std::nullopt;
-  if (!time || !context_.report.may_be_time(time->resolve({})) || table_reader_.is_row(line.text))
+  if (!time || !context_.report.may_be_time(time->resolve({})) || table_reader_.is_row(line.text)) {
     return false;
+  }
   table_reader_.interrupt();
   table_reader_.note_time();
   assembler_.finish();

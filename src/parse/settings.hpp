@@ -48,10 +48,9 @@ struct Column {
   [[nodiscard]] bool is_key() const { return role == Role::kKey || role == Role::kTag; }
   [[nodiscard]] bool is_value() const { return role >= Role::kValue && role <= Role::kSample; }
   [[nodiscard]] ValueName value_name() const {
-    using Kind = ValueName::Kind;
-    return {name, role == Role::kLevel    ? Kind::kLevel
-                  : role == Role::kSample ? Kind::kSample
-                                          : Kind::kAmount};
+    return {name, role == Role::kLevel    ? ValueName::Kind::kLevel
+                  : role == Role::kSample ? ValueName::Kind::kSample
+                                          : ValueName::Kind::kAmount};
   }
 
   bool operator==(const Column&) const = default;

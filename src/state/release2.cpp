@@ -24,7 +24,7 @@ struct Release2::Reader {
   }
 
   struct OldTable {
-    void persist(auto& archive) { archive(table, tags); }
+    void persist(auto& saved) { saved(table, tags); }
 
     Description::Table table;
     Tags tags;
@@ -35,21 +35,21 @@ struct Release2::Reader {
       if (!table) return {text};
       return {text, table->table, labels_of(table->tags)};
     }
-    void persist(auto& archive) { archive(text, table); }
+    void persist(auto& saved) { saved(text, table); }
 
     std::string text;
     std::optional<OldTable> table;
   };
 
   struct OldAmount {
-    void persist(auto& archive) { archive(numbers, histogram); }
+    void persist(auto& saved) { saved(numbers, histogram); }
 
     std::vector<Number> numbers;
     Histogram histogram;
   };
 
   struct OldTotal {
-    void persist(auto& archive) { archive(key, previous, current, previous_printing, is_printed); }
+    void persist(auto& saved) { saved(key, previous, current, previous_printing, is_printed); }
 
     KeyBuilder key;
     OldAmount previous;
@@ -226,12 +226,14 @@ struct Release2::Reader {
       if (sums.last_seen_at_ <= blocks_before_tick && !clock.tick_is_over_ && !is_open) continue;
       sums.last_tick_ = tick.number;
       Description printed = each.printed();
-      if (printed.table && aggregator.named_tables_.contains(printed.table->id))
+      if (printed.table && aggregator.named_tables_.contains(printed.table->id)) {
         printed.name.clear();
+      }
       clock.in_tick_[InputClock::identity_of(printed)] = is_open ? 1 : 0;
     }
-    for (const StoredEntries& held : aggregator.held_)
+    for (const StoredEntries& held : aggregator.held_) {
       clock.in_tick_[InputClock::identity_of(held.description)] = 1;
+    }
   }
 
   /// Returns how many keys its last printing had.
@@ -251,8 +253,9 @@ struct Release2::Reader {
         const SeriesId id = known.keys.find(key, measure);
         return id != kNoSeries ? id : known.keys.insert(key, measure, Series::Role::kSeries);
       };
-      if (amount.numbers.empty())
+      if (amount.numbers.empty()) {
         use(differences.histograms_, id_of(Declarations::kHistogram), amount.histogram);
+      }
       for (std::size_t column = 0; column < amount.numbers.size(); ++column) {
         use(differences.numbers_, id_of(column), amount.numbers[column]);
       }
@@ -287,8 +290,9 @@ struct Release2::Reader {
         known.is_running =
             declared.open_->is_running && !declared.settings_.arithmetic(name).cumulative;
         known.differences.keys_in_last_block_ = keys_in_last[name];
-        if (known.differences.histograms_.empty())
+        if (known.differences.histograms_.empty()) {
           declared.describe(known, Description(known.description));
+        }
       } else {
         // A printing was counted as it ended, and now is as it begins.
         --known.differences.block_;

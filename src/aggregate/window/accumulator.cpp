@@ -80,8 +80,9 @@ void Accumulator::forget_times() {
 /// unless they would overwrite a point.
 void Accumulator::send_rest() {
   if (can_share(turn_.last)) return send_window(turn_.last, Sweep::kNo);
-  if (context_.settings.same_second != SameSecond::kShare)
+  if (context_.settings.same_second != SameSecond::kShare) {
     return close_window(context_.now.second());
+  }
   send_window(context_.stamps.of_cut(turn_, context_.now.second(), true, {}), Sweep::kNo);
 }
 

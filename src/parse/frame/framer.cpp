@@ -164,8 +164,9 @@ void Framer::enter(const Entry& entry, const HashedKey& key) {
 const Description& Framer::described(std::span<const ValueName> values) {
   static const ValueName kUnnamed;
   if (values.empty()) values = {&kUnnamed, 1};
-  if (!std::ranges::equal(values, block_.values))
+  if (!std::ranges::equal(values, block_.values)) {
     block_.values.assign(values.begin(), values.end());
+  }
   return block_;
 }
 

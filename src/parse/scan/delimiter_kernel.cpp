@@ -93,8 +93,9 @@ class DelimiterKernel {
     const Fit fit = cut_line(line);
     if (fit != Fit::kInDoubt) return fit == Fit::kYes ? line.size + 1 : 0;
     Fields texts;
-    for (const FieldPlace field : std::span(fields, count_))
+    for (const FieldPlace field : std::span(fields, count_)) {
       texts.push_back(text_.substr(field.start, field.size));
+    }
     return judge_->is_row({line.text, line.size}, texts, *layout_) ? line.size + 1 : 0;
   }
 

@@ -291,8 +291,9 @@ std::unique_ptr<Plan> plan_for_all(const HeaderLines& header,
   const auto rank_of = [&, headings = words_of(header.line)](std::string_view row) {
     const int words = words_of(row);
     int numbers = 0;
-    for (std::string_view rest = row; !trim_left(rest).empty();)
+    for (std::string_view rest = row; !trim_left(rest).empty();) {
       numbers += is_number(take_word(rest)) ? 1 : 0;
+    }
     return std::tuple(-rows_with_words[words], words < headings, std::abs(words - headings),
                       -numbers, -std::ssize(row), row);
   };
@@ -311,11 +312,13 @@ std::unique_ptr<Plan> plan_for_all(const HeaderLines& header,
     auto texts = trial.cut(plan->trial);
     if (!texts) continue;
     const Header reading{plan->headings, plan->trial.separator, plan->trial.is_aligned};
-    if (auto by_place = cut_around_empty_cell(reading, plan->trial, *texts, trial))
+    if (auto by_place = cut_around_empty_cell(reading, plan->trial, *texts, trial)) {
       texts = by_place;
+    }
     const std::size_t votes = words_of(row) == words_of(plan->source.row) ? 2 : 1;
-    for (std::size_t index = 0; index < columns.size(); ++index)
+    for (std::size_t index = 0; index < columns.size(); ++index) {
       columns[index].insert(columns[index].end(), votes, std::string((*texts)[index]));
+    }
   }
   Evidence evidence = plan->source;
   for (std::size_t index = 0; index < columns.size(); ++index) {

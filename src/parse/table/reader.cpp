@@ -135,8 +135,11 @@ bool Reader::gather(const Line& line) {
   const bool is_header =
       may_be_header(text) && !is_bad_row(text, plan.headings) &&
       (open_ == nullptr || rows_differ_from_headers() || HeaderEvidence(text).is_likely());
-  if (trim(text).empty() || is_header || (first_rows_size_ += line.text.size()) > kMostGathered)
+  const auto time = read_time_line(text);
+  if (trim(text).empty() || is_header || (time && time->rest.size() <= 1) ||
+      (first_rows_size_ += line.text.size()) > kMostGathered) {
     return false;
+  }
   first_rows_.push_back({std::string(line.text), line.number});
   return true;
 }
@@ -144,8 +147,9 @@ bool Reader::gather(const Line& line) {
 std::vector<KeptLine> Reader::end_gathering() {
   std::vector<std::string_view> rows;
   for (const KeptLine& line : first_rows_) {
-    if (!is_footer(line.text))
+    if (!is_footer(line.text)) {
       rows.push_back(dtrace::after_probe_name(line.text).value_or(line.text));
+    }
   }
   std::unique_ptr<Plan>& plan = plans_.back();
   auto settled =

@@ -276,8 +276,9 @@ void Assembler::begin_stack(const Line& line) {
                                                  : "keys before a stack");
     }
   } else {
-    if (holding_ && above != nullptr && above->row() != nullptr)
+    if (holding_ && above != nullptr && above->row() != nullptr) {
       holding_->held.reading = Skip::kAmbiguous;
+    }
     release(HeldLineRules::Next::kStack);
   }
   open_stack(std::move(stack), above == nullptr, line.number);

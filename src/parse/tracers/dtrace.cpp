@@ -275,8 +275,9 @@ void Stack::finish() {
 }
 
 std::unique_ptr<OpenEntry> make_entry(std::string_view kind, ReadContext& context) {
-  if (kind == Buckets::kKind)
+  if (kind == Buckets::kKind) {
     return std::make_unique<Buckets>(HistogramOwner(), Buckets::State::kGood, context);
+  }
   if (kind == BarRows::kKind) return open_bar_rows({}, context);
   return kind == Stack::kKind ? open_stack({}, false, 0, context) : nullptr;
 }

@@ -89,8 +89,9 @@ class Host {
   /// By a receiver that keeps one point for each `step` seconds.
   [[nodiscard]] int stored(std::int64_t step) const {
     std::map<std::int64_t, int> slots;
-    for (const auto& [second, value] : points_)
+    for (const auto& [second, value] : points_) {
       slots[(Driver::kStart.count() + second) / step] = value;
+    }
     int total = 0;
     for (const auto& [slot, value] : slots) total += value;
     return total;
@@ -260,8 +261,9 @@ TEST_CASE("hourly rows keep apart in the hour that autumn repeats") {
 TEST_CASE("by the tracer's times too, a silent aggregation lets go of its series") {
   Driver input(GENERATE("clock: input", "{clock: input, interval: 1m}"));
   input.tick("2027-01-15T08:00:00Z\n@a[x]: 1\n@b[x]: 1\n");
-  for (int hour = 9; hour <= 11; ++hour)
+  for (int hour = 9; hour <= 11; ++hour) {
     input.tick(fmt::format("2027-01-15T{:02}:00:00Z\n@a[x]: 1\n", hour));
+  }
   CHECK(input.pipeline.series() == 1);
   CHECK(input.wait(2h).pipeline.series() == 0);
   CHECK(std::ranges::count(input.take(), "a.x 1") == 4);

@@ -45,7 +45,8 @@ TEST_CASE("the order of a table's rows changes no name and no sum") {
   for (unsigned seed = 0; seed < 400; ++seed) {
     std::mt19937 random(seed);
     std::vector<ColumnOfCells> chosen;
-    std::ranges::sample(columns, std::back_inserter(chosen), 1 + random() % 4, random);
+    std::ranges::sample(columns, std::back_inserter(chosen), 1 + static_cast<int>(random() % 4),
+                        random);
     std::shuffle(chosen.begin(), chosen.end(), random);
     chosen.push_back({"COUNT", {"1", "20", "300"}});
     const bool is_csv = seed % 4 == 0;
@@ -123,8 +124,9 @@ TEST_CASE("a row with no values is no header, wherever it stands") {
 TEST_CASE("a live table that never pauses is not held for long") {
   Driver input("interval: 1s");
   input.feed("READS  WRITES\n");
-  for (int row = 0; row < 70; ++row)
+  for (int row = 0; row < 70; ++row) {
     input.feed("    1       2\n").wait(std::chrono::milliseconds(50));
+  }
   CHECK(input.take().size() >= 4);
 }
 
@@ -143,6 +145,17 @@ TEST_CASE("the widest row shows which words are one heading") {
   const std::string yaml = "columns: 'Mounted on=tag:at,Used=level,*=_'";
   CHECK(points_of("Filesystem  Used Mounted on\n/dev/a        16 /\n/dev/b        20 /var/tmp/x\n",
                   yaml) == Strings{"used[/] 16", "used[/var/tmp/x] 20"});
+}
+
+TEST_CASE("a number in an unknown unit costs its column, and no row") {
+  CHECK(points_of(
+            "COMM    RSS  COUNT\ninit     12      1\ncron     40      2\njava   1.5g      3\n") ==
+        Strings{"count[init] 1", "count[cron] 2", "count[java] 3"});
+}
+
+TEST_CASE("the time of the next tick is none of the first rows") {
+  CHECK(points_of("   THREADS   TIME (ns)\n    KERNEL    10795499\n2031 Apr 27 23:37:58,\n") ==
+        Strings{"KERNEL 10795499"});
 }
 
 TEST_CASE("a column of undefined quotients is no label") {
