@@ -16,16 +16,17 @@ class WallClock {
 
   /// A step that is being ridden out, as it was when the system's clock `showed` that time.
   struct Ride {
-    void persist(auto& archive) { archive(showed, step, ridden); }
+    void persist(auto& archive) { archive(showed, boot, step, ridden); }
 
     WallTime showed;
+    WallTime boot;  // by that clock; it changes at another step, and at a reboot
     Duration step{};
     Duration ridden{};
   };
 
   /// It goes on with a predecessor's `ride`, unless that is over.
   explicit WallClock(Moment shown, std::optional<Ride> ride = {}) : last_(shown) {
-    if (!ride || shown.wall < ride->showed) return;
+    if (!ride || std::chrono::abs(boot_of(shown) - ride->boot) >= kLeastStep) return;
     const Duration ridden = ride->ridden + (shown.wall - ride->showed);
     if (ridden >= kLongestRide) return;
     last_.wall = now_.wall -= step_ = ride->step;
@@ -34,8 +35,6 @@ class WallClock {
 
   /// Takes what the system's clocks show. Returns the step, if it now follows one.
   std::optional<Duration> set(Moment shown) {
-    // Slewing moves the two clocks apart far more slowly than this.
-    constexpr std::chrono::seconds kLeastStep{1};
     now_ = {last_.wall + std::chrono::floor<Duration>(shown.steady - last_.steady), shown.steady};
     step_ = shown.wall - now_.wall;
     const bool is_stepped = std::chrono::abs(step_) >= kLeastStep;
@@ -48,12 +47,19 @@ class WallClock {
 
   [[nodiscard]] std::optional<Ride> ride() const {
     if (!stepped_since_) return std::nullopt;
-    return Ride{now_.wall + step_, step_,
+    return Ride{now_.wall + step_, boot_of(now_) + step_, step_,
                 std::chrono::floor<Duration>(now_.steady - *stepped_since_)};
   }
   [[nodiscard]] Moment now() const { return now_; }
 
  private:
+  /// Slewing moves the two clocks apart far more slowly than this.
+  static constexpr std::chrono::seconds kLeastStep{1};
+
+  static WallTime boot_of(Moment time) {
+    return time.wall - std::chrono::floor<Duration>(time.steady.time_since_epoch());
+  }
+
   Moment last_;  // when the system's wall clock was last believed
   Moment now_ = last_;
   Duration step_{};

@@ -35,9 +35,9 @@ void Pipeline::configure(PipelineSettings settings, Moment now) {
     parser_->end_gathering();
     clock_.publish();
     // The open window need not last out an interval that is no longer wanted.
-    if (put_off() && settings_.window.has_intervals() && settings.window.has_intervals() &&
-        std::exchange(settings_.window.interval, settings.window.interval) !=
-            settings.window.interval) {
+    if (put_off() && settings.window.has_intervals() &&
+        settings.window.interval < settings_.window.interval) {
+      settings_.window.interval = settings.window.interval;
       main_->keep_clear_of(TakenSeconds(main_->stamps().taken()));
     }
     const auto wait = put_off();

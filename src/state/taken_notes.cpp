@@ -34,14 +34,6 @@ TakenNotes::TakenNotes(const Store& store, Timestamp now) : stores_{store, store
   read(now);
 }
 
-/// Returns whether any store took it.
-bool TakenNotes::write(std::string_view key, std::string_view bytes) const {
-  const auto takes_it = [&](const Store& store) {
-    return store.write(Note::Kind::kTaken, key, bytes);
-  };
-  return std::ranges::count_if(stores_, takes_it) > 0;
-}
-
 void TakenNotes::suspect_predecessor(WallTime now) {
   const std::string probe = fmt::format("probe-{}", ::getpid());
   const auto can_write = [&](const Store& store) {
@@ -109,11 +101,16 @@ void TakenNotes::save(Timestamp now) {
   if (!has_own_ || taken_.empty()) return;
   // In a container, every daemon may have the same process ID.
   const std::string key = fmt::format("{}-{}", now.time_since_epoch().count(), ::getpid());
-  if (write(key, bytes_of(taken_))) return;
-  log::warning("{}: cannot note the last timestamps: {}; a restart may overwrite a point",
-               stores_.back().path(), error_text());
-  // Even a full disk may take an empty note, whose own time says when we stopped.
-  write(key, "");
+  for (const Store& store : stores_) {
+    if (store.write(Note::Kind::kTaken, key, bytes_of(taken_))) continue;
+    const bool is_lasting = &store == &stores_.back();
+    log::warning(
+        "{}: cannot note the last timestamps: {}; a {} may overwrite a point; set {}_DIRECTORY",
+        store.path(), error_text(), is_lasting ? "reboot" : "restart",
+        is_lasting ? "STATE" : "RUNTIME");
+    // Even a full disk may take an empty note, whose own time says when we stopped.
+    store.write(Note::Kind::kTaken, key, "");
+  }
 }
 
 void leave_ride(const Store& store, std::optional<WallClock::Ride> ride) {

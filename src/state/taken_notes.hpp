@@ -34,7 +34,6 @@ class TakenNotes {
 
  private:
   void read(const Store& store, Timestamp now);
-  bool write(std::string_view key, std::string_view bytes) const;
 
   /// Each gets a copy, since only the second outlasts a reboot, and a container may lose that.
   std::array<Store, 2> stores_;

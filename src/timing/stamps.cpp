@@ -43,6 +43,8 @@ void TakenSeconds::persist(Archive& archive) {
 }
 
 bool Stamps::follow_clock() {
+  // What a predecessor took may be by the tracer's clock, which has not been seen yet.
+  if (timing_.clock == Clock::kInput && now_.number == 0 && !now_.is_tracers_time) return false;
   // Only blocks count: during a silence the time may run on past a backlog that is still to come.
   if (now_.wall >= taken_.last_block - kSmallClockStep) return false;
   taken_ = inherited_ = {.last_block = now_.second()};

@@ -151,6 +151,18 @@ class Exits(Test):
         time.sleep(5)
         self.wait_for_stored({"a.x": 11}, step=8)
 
+    def test_a_window_that_waits_for_other_sinks_does_not_stop_ours_from_waiting(self):
+        fifo, other = self.fifo("a"), f"wavefront://{self.receiver().address}"
+        time.sleep(-time.time() % 10)
+        for run, url in enumerate([other] * 2 + [self.url] * 4):
+            daemon = self.start("-s", url, "--interval", "10s", fifo)
+            self.write(fifo, block({"x": 1}))
+            if run < 5:
+                daemon.stop()
+        self.assertLessEqual(max(point.time for point in self.sink.points()), time.time() + 10)
+        time.sleep(15)
+        self.wait_for_stored({"a.x": 4}, step=10)
+
     def test_a_shorter_interval_does_not_wait_for_a_long_one_that_was_cut(self):
         fifo, config = self.fifo("a"), self.dir / "config.yaml"
         config.write_text("interval: 1h\n")

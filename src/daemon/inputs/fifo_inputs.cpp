@@ -266,7 +266,9 @@ bool FifoInputs::hand_over(FileId id, Fifo& fifo, Instant::duration& time_for_zo
     if (!is_retired && pipeline.has_runner() && pipeline.refusal().empty()) {
       // A window that is put off takes the rest of the state with it.
       fifo.stream->advance();
-      if (!pipeline.put_off()) fifo.stream->leave_note(Note::Kind::kRunner, now);
+      if (!pipeline.put_off()) {
+        fifo.stream->leave_note(Note::Kind::kRunner, Note::key_of(pipeline.path()), now);
+      }
       return false;
     }
     // A plain close would send half of a histogram as if it were whole.

@@ -1,6 +1,9 @@
 #include "daemon/inputs/stream.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "os/fd.hpp"
@@ -16,6 +19,13 @@ std::string explanation(const Line& line, std::string_view meaning) {
   const std::string text = log::printable(trim_right(line.text).substr(0, kLongest));
   return fmt::format("{:<5}|{:<{}} <- {}", line.number == 0 ? "" : std::to_string(line.number),
                      text, kWidth, meaning);
+}
+
+/// The second is for when a window for other sinks has the first.
+std::array<std::string, 2> put_off_keys(const Pipeline& pipeline) {
+  return {Note::key_of(pipeline.path()),
+          Note::key_of(fmt::format("{}\n{}", pipeline.path(),
+                                   fmt::join(pipeline.settings().receivers, "\n")))};
 }
 
 }  // namespace
@@ -86,17 +96,21 @@ void Stream::close() {
 }
 
 void Stream::leave_if_put_off() {
-  const std::string key = Note::key_of(pipeline_.path());
   pipeline_.advance(now());
   const auto put_off = pipeline_.put_off();
-  // To be too far ahead is better than to replace another's window.
-  if (!put_off || shared_.store.read(Note::Kind::kPutOff, key)) return;
+  if (!put_off) return;
+  const auto keys = put_off_keys(pipeline_);
+  const auto* key = std::ranges::find_if(keys, [&](const std::string& each) {
+    return !shared_.store.read(Note::Kind::kPutOff, each);
+  });
+  // To be too far ahead is better than to replace another window.
+  if (key == keys.end()) return;
   // Only a fifomux-run goes on where it stopped.
   if (!pipeline_.has_runner()) {
     pipeline_.lose_bytes(false);
     pipeline_.end_of_writer(now());
   }
-  if (!leave_note(Note::Kind::kPutOff, now())) return;
+  if (!leave_note(Note::Kind::kPutOff, *key, now())) return;
   shared_.put_off_until = std::min(shared_.put_off_until, now().steady + put_off->until_cut);
   log::warning(
       "{}: its open window cannot be sent for {}, as one that was cut short has used its time; if "
@@ -105,9 +119,10 @@ void Stream::leave_if_put_off() {
 }
 
 bool Stream::resume_put_off(bool has_backlog) {
-  const auto state =
-      take_put_off(shared_.store, Note::key_of(pipeline_.path()), pipeline_.settings().receivers);
-  return state && take_over(*state, has_backlog);
+  return std::ranges::any_of(put_off_keys(pipeline_), [&](const std::string& key) {
+    const auto state = take_put_off(shared_.store, key, pipeline_.settings().receivers);
+    return state && take_over(*state, has_backlog);
+  });
 }
 
 bool Stream::take_over(std::string_view saved, bool has_backlog) {
@@ -124,10 +139,10 @@ std::string Stream::flush_and_leave(Moment time) {
   return state;
 }
 
-bool Stream::leave_note(Note::Kind kind, Moment time) {
+bool Stream::leave_note(Note::Kind kind, std::string_view key, Moment time) {
   const Store& store = shared_.store;
   pipeline_.flush(time);
-  if (!store.write(kind, Note::key_of(pipeline_.path()), pipeline_.save(time))) {
+  if (!store.write(kind, key, pipeline_.save(time))) {
     log::warning("{}: its state cannot be saved in {}: {}; the next daemon starts afresh",
                  pipeline_.path(), store.path(), error_text());
     return false;
@@ -140,7 +155,8 @@ void Stream::close_saved(std::string_view saved, bool may_wait) {
   Moment stopped = pipeline_.load(saved);
   if (pipeline_.put_off()) pipeline_.advance(stopped = now());
   if (!pipeline_.put_off()) {
-    if (pipeline_.has_runner()) leave_note(Note::Kind::kRunner, stopped);
+    if (pipeline_.has_runner())
+      leave_note(Note::Kind::kRunner, Note::key_of(pipeline_.path()), stopped);
   } else if (may_wait) {
     return close();
   }

@@ -67,7 +67,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   /// Sends the open windows, and returns the rest of the state, for a successor that may not come.
   std::string flush_and_leave(Moment time);
   /// The same into the store. Returns whether it could.
-  bool leave_note(Note::Kind kind, Moment time);
+  bool leave_note(Note::Kind kind, std::string_view key, Moment time);
   /// Loads a saved state and sends its open windows, as if its stream had closed when it was saved.
   /// If it `may_wait`, those that are put off go back into the store.
   void close_saved(std::string_view saved, bool may_wait);

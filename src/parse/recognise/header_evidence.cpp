@@ -32,12 +32,21 @@ bool may_be_header(std::string_view line) {
 }
 
 bool is_row_of_placeholders(std::string_view line) {
-  // In CSV the cells after the label are empty, as those after a title's own comma are not.
-  if (const std::size_t comma = line.find(','); comma != kNowhere && contains(line, ",,")) {
-    return trim_right(line).find_first_not_of(',', comma) == kNowhere && comma > 0;
+  line = trim_right(line);
+  const std::size_t gap = line.find_last_of(" \t,;");
+  if (gap == kNowhere || gap == 0) return false;
+  const std::string_view last = line.substr(gap + 1);
+  // One comma at the end is that of a title.
+  const bool is_lacking =
+      last.empty()
+          ? line[gap - 1] == line[gap]
+          : is_placeholder(last) && (last == "n/a" || std::ranges::none_of(last, is_letter));
+  if (!is_lacking || std::ranges::none_of(line, is_letter) || HeaderEvidence(line).is_likely())
+    return false;
+  while (!line.empty()) {
+    if (read_local_number(take_header_word(line))) return false;
   }
-  return take_last_word(line) == "-" && std::ranges::any_of(line, is_letter) &&
-         !any_word(line, read_local_number);
+  return true;
 }
 
 std::string_view without_leading_time(std::string_view line) {

@@ -194,9 +194,6 @@ std::string typical_cell(const Heading& heading, std::vector<std::string> cells)
   // Under a heading that is known for a measure, text is a bad cell if any is a number.
   const bool is_measured = is_measure(look_up(heading.text).sense) &&
                            forms[kText].size() + forms[kPlaceholder].size() < cells.size();
-  // But if it is like top's 1.5g, the column is left out, and not the rows with the largest values.
-  const auto unread = std::ranges::find_if(forms[kText], is_quantity);
-  if (is_measured && unread != forms[kText].end()) return std::string(*unread);
   const auto* most =
       std::ranges::max_element(forms.begin(), forms.begin() + (is_measured ? kText : kPlaceholder),
                                {}, &std::vector<std::string_view>::size);

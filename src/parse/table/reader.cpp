@@ -265,6 +265,7 @@ bool Reader::read_unfitting_line(const Line& line, std::string_view text) {
   } else if (is_in_table || time) {
     assembler_.finish();
     context_.out.skip(line, context_.settings.columns.empty() ? Skip::kHeader : Skip::kColumns);
+    if (is_fragment) return true;  // and another kind of row may follow
   } else {
     if (is_row_by_itself(text, context_.settings)) place_ = Place::kAmongOtherRows;
     return false;
@@ -305,7 +306,7 @@ bool Reader::read_text(const Line& line, std::string_view text) {
     const bool may_be_row = !is_header_like || (candidate_ && candidate_->is_likely() &&
                                                 !HeaderEvidence(text).is_likely());
     if (candidate_ && !is_amid_rows && is_row_of_placeholders(text) && !is_row(text) &&
-        has_column_gaps(candidate_->lines.line)) {
+        (has_column_gaps(candidate_->lines.line) || candidate_->is_likely())) {
       // It has nothing to send, and shows nothing of the columns, so a later row is to show them.
       context_.report.explain(line, "row with no values");
       return true;

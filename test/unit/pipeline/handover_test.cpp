@@ -215,6 +215,9 @@ TEST_CASE("and the note of a step of the clock") {
   REQUIRE(directory.write(Note::Kind::kStep, "",
                           contents_of(FIFOMUX_SOURCE_DIR "/test/fixtures/step-v1")));
   const WallTime start{Driver::kStart};
+  // The clock has been set once more, so that ride is over.
+  CHECK(WallClock({start + 1h + 32s, Instant(9s)}, ride_left_in(directory)).now().wall ==
+        start + 1h + 32s);
   WallClock clock({start + 1h + 2s, Instant(9s)}, ride_left_in(directory));
   CHECK(clock.now().wall == start + 2s);
   CHECK(!clock.set({start + 1h + 49s, Instant(56s)}));
@@ -228,7 +231,8 @@ TEST_CASE("write the notes of timestamps and of a step into ./held", "[.write-no
   TakenNotes notes(notes_in(std::filesystem::current_path()), Timestamp(Driver::kStart));
   notes.note(input.pipeline, Timestamp(Driver::kStart));
   notes.save(Timestamp(Driver::kStart));
-  leave_ride(notes_in(std::filesystem::current_path()), {{WallTime(Driver::kStart) + 1h, 1h, 10s}});
+  leave_ride(notes_in(std::filesystem::current_path()),
+             {{WallTime(Driver::kStart) + 1h, WallTime(Driver::kStart) + 1h - 7s, 1h, 10s}});
 }
 
 TEST_CASE("a state that is damaged, or of a later release, is dropped with a warning") {

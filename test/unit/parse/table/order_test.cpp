@@ -113,6 +113,8 @@ TEST_CASE("a row with no values is no header, wherever it stands") {
       Table{"Device   r/s    w/s\n",
             {"sda        -      -\n", "sdb        2      1\n"},
             {"r_per_s[sdb] 2", "w_per_s[sdb] 1"}},
+      Table{"COMM    COUNT\n", {"cron        ?\n", "sshd        5\n"}, {"sshd 5"}},
+      Table{"pool;alloc;free\n", {"logs;-;-\n", "tank;2;1\n"}, {"alloc[tank] 2", "free[tank] 1"}},
       Table{"pool,alloc,free\n", {"logs,,\n", "tank,2,1\n"}, {"alloc[tank] 2", "free[tank] 1"}});
   do {
     CAPTURE(table.rows);
@@ -136,6 +138,11 @@ TEST_CASE("the rest of a broken row does not name the events after it") {
                   "interval: 1h") == Strings{"events[ls] 2", "events[Tracing... Hit] 1"});
 }
 
+TEST_CASE("nor does it cost rows of another kind") {
+  CHECK(points_of(kExecs + exec_row("ls", "x") + "other\n" + row("a", 5), "interval: 1h") ==
+        Strings{"events[ls] 1", "a 5"});
+}
+
 TEST_CASE("the key of a histogram is no message") {
   CHECK(points_of("comm = Lost 9 events\n" + bcc_header() + bcc_bucket(2, 3, 9), "stat: count") ==
         Strings{"Lost_9_events.count 9"});
@@ -145,12 +152,6 @@ TEST_CASE("the widest row shows which words are one heading") {
   const std::string yaml = "columns: 'Mounted on=tag:at,Used=level,*=_'";
   CHECK(points_of("Filesystem  Used Mounted on\n/dev/a        16 /\n/dev/b        20 /var/tmp/x\n",
                   yaml) == Strings{"used[/] 16", "used[/var/tmp/x] 20"});
-}
-
-TEST_CASE("a number in an unknown unit costs its column, and no row") {
-  CHECK(points_of(
-            "COMM    RSS  COUNT\ninit     12      1\ncron     40      2\njava   1.5g      3\n") ==
-        Strings{"count[init] 1", "count[cron] 2", "count[java] 3"});
 }
 
 TEST_CASE("the time of the next tick is none of the first rows") {
