@@ -155,8 +155,9 @@ void Stream::close_saved(std::string_view saved, bool may_wait) {
   Moment stopped = pipeline_.load(saved);
   if (pipeline_.put_off()) pipeline_.advance(stopped = now());
   if (!pipeline_.put_off()) {
-    if (pipeline_.has_runner())
+    if (pipeline_.has_runner()) {
       leave_note(Note::Kind::kRunner, Note::key_of(pipeline_.path()), stopped);
+    }
   } else if (may_wait) {
     return close();
   }

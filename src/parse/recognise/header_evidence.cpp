@@ -41,8 +41,9 @@ bool is_row_of_placeholders(std::string_view line) {
       last.empty()
           ? line[gap - 1] == line[gap]
           : is_placeholder(last) && (last == "n/a" || std::ranges::none_of(last, is_letter));
-  if (!is_lacking || std::ranges::none_of(line, is_letter) || HeaderEvidence(line).is_likely())
+  if (!is_lacking || std::ranges::none_of(line, is_letter) || HeaderEvidence(line).is_likely()) {
     return false;
+  }
   while (!line.empty()) {
     if (read_local_number(take_header_word(line))) return false;
   }
