@@ -49,11 +49,6 @@ class Values {
   decltype(auto) visit(Visit visit) const {
     return std::visit(visit, held_);
   }
-  /// Empty unless they are held as integers.
-  [[nodiscard]] std::span<const std::int64_t> integers() const {
-    const auto* held = std::get_if<std::span<const std::int64_t>>(&held_);
-    return held != nullptr ? *held : std::span<const std::int64_t>();
-  }
   Number operator[](std::size_t index) const {
     return visit([=](auto values) { return Number(values[index]); });
   }

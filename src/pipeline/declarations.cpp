@@ -212,30 +212,33 @@ void Declarations::add(const Description& printed, const RowBatch& rows) {
       known->differences.number_of(id) += rows.values[row * width + column];
     }
   };
-  // Nearly all rows have one integer and a known key, and go on with the hash that they came with.
-  const std::span<const std::int64_t> integers = rows.values.integers();
-  if (width > 1 || integers.empty()) {
+  if (width > 1) {
     for (std::size_t row = 0; row < rows.size(); ++row) keep_total(row);
     return;
   }
+  // Nearly all rows have one integer and a known key, and go on with the hash that they came with.
+  // Each row decides for itself, or the order of the series would depend on how rows are batched.
   boost::container::small_vector<HashedKey, RowBatch::kUsualLimit> busy;
   boost::container::small_vector<std::int64_t, RowBatch::kUsualLimit> growths(
       rows.size(), boost::container::default_init);
   std::size_t count = 0;
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    const SeriesId id = places[row].key;
-    std::int64_t growth = integers[row];
-    const bool is_taken = id != kNoSeries && !rows.keys[row].key.empty() &&
-                          known->differences.take_at_once(id, growth);
-    if (!is_taken) keep_total(row);
-    if (is_taken && growth != 0) {
-      // The keys are copied only once one has been left out.
-      if (count < row) busy.push_back(rows.keys[row]);
-      growths[count++] = growth;
-    } else if (count == row) {
-      busy.assign(rows.keys.data(), rows.keys.data() + row);
+  rows.values.visit([&](auto totals) {
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      const SeriesId id = places[row].key;
+      const Number total(totals[row]);
+      std::int64_t growth = total.int64();
+      const bool is_taken = total.fits_int64() && id != kNoSeries && !rows.keys[row].key.empty() &&
+                            known->differences.take_at_once(id, growth);
+      if (!is_taken) keep_total(row);
+      if (is_taken && growth != 0) {
+        // The keys are copied only once one has been left out.
+        if (count < row) busy.push_back(rows.keys[row]);
+        growths[count++] = growth;
+      } else if (count == row) {
+        busy.assign(rows.keys.data(), rows.keys.data() + row);
+      }
     }
-  }
+  });
   if (count == 0 || use_ != Use::kPoints) return;
   const HashedKey* keys = count < rows.size() ? busy.data() : rows.keys.data();
   next_.add(known->description, {{keys, count}, 1, Values(std::span(growths.data(), count))});
