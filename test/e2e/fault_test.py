@@ -29,6 +29,7 @@ from support.fault_shim import HOST, Shim
 FIFOS = 50
 HISTOGRAM_FIFOS = 2
 TICK = 0.2
+ROWS = 2
 BURST = 50  # rows for each FIFO: together, more than a stalled connection holds
 TIMEOUT = 0.4
 FULL_DISK = 256  # bytes in a file: room for the cursor, and for the start of a write
@@ -65,6 +66,7 @@ class Faults(harness.Test):
         self.rows, self.lives, self.done = {}, [], collections.Counter()
         self.running = self.disk_is_full = self.ending = False
         self.resting = set()  # the tracers that print nothing for now
+        self.next_rows = ROWS
         self.turns = collections.Counter()
         self.random = random.Random(self.seed)
         self.witness = Account("stdout", self.rows)
@@ -190,11 +192,13 @@ class Faults(harness.Test):
     # The faults.
 
     def perhaps_burst(self, chance):
+        """A larger tick. An extra one would change the pace, by which the daemon stamps a backlog."""
         if chance.random() < 0.15:
             yield lambda: self.running
             yield from self.reads_on()
             if all(server.account.backlog(self.tracers) < MOST_BACKLOG for server in self.servers):
-                self.feed(BURST)
+                self.next_rows = BURST
+                yield lambda: self.next_rows == ROWS
 
     def stall(self, server, chance, longest, shortest=0.1):
         server.stalled = True
@@ -396,7 +400,8 @@ class Faults(harness.Test):
         while waits:
             if feeding and time.monotonic() >= next_tick:
                 next_tick = time.monotonic() + TICK
-                self.feed(2)
+                self.feed(self.next_rows)
+                self.next_rows = ROWS
                 if any(server.store != server.store_all for server in self.http_servers):
                     self.unwanted.print_on()
             select.select([each for server in self.servers for each in server.sockets()], [], [], 0.01)
