@@ -66,7 +66,7 @@ std::optional<Rhythm::Times> Flow::end_backlog(Rhythm::BacklogSize backlog, Prin
     end_read(now, blocks);
     return std::nullopt;
   }
-  rhythm_.note_backlog();
+  rhythm_.note_backlog(backlog, now - last_tick_);
   last_bytes_ = now;
   if (backlog.ticks > 0) last_tick_ = times->of(backlog.ticks);
   unread_since_.reset();

@@ -27,7 +27,7 @@ void Rhythm::note_read(PrintedTime now, PrintedTime::duration gap, std::uint64_t
   const Reading reading{now, ++reads_, blocks};
   if (!newer_ || is_unusual(gap)) {
     older_ = newer_ = reading;
-  } else if (reads_ - newer_->reads == kReadsInMean) {
+  } else if (reads_ - newer_->reads >= kReadsInMean) {
     older_ = std::exchange(newer_, reading);
   }
   if (blocks > 0) usual_gap_ = std::max(gap, usual_gap_ / 2);
@@ -35,6 +35,12 @@ void Rhythm::note_read(PrintedTime now, PrintedTime::duration gap, std::uint64_t
     per_read_ = (now - older_->time) / (reads_ - older_->reads);
     per_block_ = (now - older_->time) / static_cast<std::int64_t>(blocks - older_->blocks);
   }
+}
+
+void Rhythm::note_backlog(BacklogSize backlog, PrintedTime::duration gap) {
+  reads_ += static_cast<std::int64_t>(backlog.ticks);
+  const auto printing = per_block_ * static_cast<std::int64_t>(backlog.blocks);
+  if (per_block_ == 0s || is_unusual(gap - printing)) older_ = newer_ = std::nullopt;
 }
 
 Rhythm::Times Rhythm::evenly(BacklogSize backlog, PrintedTime last_tick, PrintedTime now) {

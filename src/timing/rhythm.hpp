@@ -13,8 +13,6 @@ class Rhythm {
  public:
   /// Bytes have come after a `gap`, when `blocks` had been read.
   void note_read(PrintedTime now, PrintedTime::duration gap, std::uint64_t blocks);
-  /// The same for bytes that had waited, which say nothing of the pace.
-  void note_backlog() { older_ = newer_ = std::nullopt; }
 
   /// Whether such a gap is too long to be the script's own.
   [[nodiscard]] bool is_unusual(PrintedTime::duration gap) const;
@@ -26,6 +24,9 @@ class Rhythm {
     std::size_t ticks;
     std::size_t blocks;
   };
+  /// Ticks have waited through a `gap`. They count towards the pace unless the script paused in it:
+  /// the next reads are often late, and alone would give too fast a pace.
+  void note_backlog(BacklogSize backlog, PrintedTime::duration gap);
   /// When the ticks of a backlog were printed. They are numbered from 1.
   struct Times {
     [[nodiscard]] PrintedTime of(std::size_t tick) const {

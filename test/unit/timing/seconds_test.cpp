@@ -193,6 +193,21 @@ TEST_CASE("the ticks of a backlog get the times at which they were printed") {
   }
 }
 
+TEST_CASE("the pace outlasts a backlog, unless the script paused in it") {
+  // A daemon that has just started reads late. A script that paused has left fewer ticks.
+  const auto [late, waiting] = GENERATE(std::pair(600ms, 10), std::pair(0ms, 2));
+  CAPTURE(late.count(), waiting);
+  const PipelineSettings settings = input_from("stat: rate");
+  const std::string tick = "@a: 10\n";
+  auto input = std::make_unique<Driver>(settings);
+  for (int second = 0; second < 10; ++second) input->tick(tick);
+  input = input->restart(settings, 9500ms);
+  input->feed(repeated(tick, waiting)).wait(500ms + late).feed(tick).wait(1s - late).tick(tick);
+  input->take();
+  input = input->restart(settings, 9500ms);
+  CHECK(input->feed(repeated(tick, 10)).finish() == Strings(10, "a.rate 10"));
+}
+
 TEST_CASE("a burst after a silence is no backlog unless it keeps the pace") {
   Driver input;
   for (int second = 0; second < 4; ++second) input.tick("\na 1\n");
