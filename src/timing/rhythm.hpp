@@ -24,8 +24,8 @@ class Rhythm {
     std::size_t ticks;
     std::size_t blocks;
   };
-  /// Ticks have waited through a `gap`. They count towards the pace unless the script paused in it:
-  /// the next reads are often late, and alone would give too fast a pace.
+  /// Ticks have waited through a `gap`. If they fit the pace, it is kept: learnt afresh from a late
+  /// read, it would be too fast.
   void note_backlog(BacklogSize backlog, PrintedTime::duration gap);
   /// When the ticks of a backlog were printed. They are numbered from 1.
   struct Times {

@@ -193,9 +193,10 @@ TEST_CASE("the ticks of a backlog get the times at which they were printed") {
   }
 }
 
-TEST_CASE("the pace outlasts a backlog, unless the script paused in it") {
-  // A daemon that has just started reads late. A script that paused has left fewer ticks.
-  const auto [late, waiting] = GENERATE(std::pair(600ms, 10), std::pair(0ms, 2));
+TEST_CASE("the pace outlasts a backlog that fits it, and no other") {
+  // A daemon that has just started reads late. A pause leaves fewer ticks, and a burst more.
+  const auto [late, waiting] =
+      GENERATE(std::pair(600ms, 10), std::pair(0ms, 2), std::pair(0ms, 15), std::pair(0ms, 40));
   CAPTURE(late.count(), waiting);
   const PipelineSettings settings = input_from("stat: rate");
   const std::string tick = "@a: 10\n";
@@ -204,8 +205,23 @@ TEST_CASE("the pace outlasts a backlog, unless the script paused in it") {
   input = input->restart(settings, 9500ms);
   input->feed(repeated(tick, waiting)).wait(500ms + late).feed(tick).wait(1s - late).tick(tick);
   input->take();
+  input->times.clear();
   input = input->restart(settings, 9500ms);
   CHECK(input->feed(repeated(tick, 10)).finish() == Strings(10, "a.rate 10"));
+  CHECK(input->times == std::vector<std::int64_t>{22, 23, 24, 25, 26, 27, 28, 29, 30, 31});
+}
+
+TEST_CASE("a new pace is learnt after a backlog") {
+  const PipelineSettings settings = input_from("stat: rate");
+  const std::string tick = "@a: 10\n";
+  auto input = std::make_unique<Driver>(settings);
+  for (int second = 0; second < 10; ++second) input->tick(tick);
+  input = input->restart(settings, 9500ms);
+  input->feed(repeated(tick, 10)).wait(500ms).tick(tick).tick(tick);
+  for (int count = 0; count < 40; ++count) input->tick(tick).wait(1s);
+  input->take();
+  input = input->restart(settings, 9s);
+  CHECK(input->feed(repeated(tick, 5)).finish() == Strings(5, "a.rate 5"));
 }
 
 TEST_CASE("a burst after a silence is no backlog unless it keeps the pace") {
