@@ -40,7 +40,7 @@ void Rhythm::note_read(PrintedTime now, PrintedTime::duration gap, std::uint64_t
 void Rhythm::note_backlog(BacklogSize backlog, PrintedTime::duration gap) {
   reads_ += static_cast<std::int64_t>(backlog.ticks);
   const auto printing = per_block_ * static_cast<std::int64_t>(backlog.blocks);
-  if (per_block_ == 0s || is_unusual(abs(gap - printing))) older_ = newer_ = std::nullopt;
+  if (gap < printing || gap >= printing + per_read_) older_ = newer_ = std::nullopt;
 }
 
 Rhythm::Times Rhythm::evenly(BacklogSize backlog, PrintedTime last_tick, PrintedTime now) {

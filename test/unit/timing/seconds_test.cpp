@@ -195,8 +195,8 @@ TEST_CASE("the ticks of a backlog get the times at which they were printed") {
 
 TEST_CASE("the pace outlasts a backlog that fits it, and no other") {
   // A daemon that has just started reads late. A pause leaves fewer ticks, and a burst more.
-  const auto [late, waiting] =
-      GENERATE(std::pair(600ms, 10), std::pair(0ms, 2), std::pair(0ms, 15), std::pair(0ms, 40));
+  const auto [late, waiting] = GENERATE(std::pair(600ms, 10), std::pair(0ms, 2), std::pair(0ms, 9),
+                                        std::pair(0ms, 11), std::pair(0ms, 12), std::pair(0ms, 40));
   CAPTURE(late.count(), waiting);
   const PipelineSettings settings = input_from("stat: rate");
   const std::string tick = "@a: 10\n";
