@@ -14,6 +14,7 @@ ALPHABETS = (
 )
 KERNEL_THREADS = ("kworker/{}:{}", "kworker/{}:{}H", "kworker/u{}:{}", "irq/{}-nvme0q{}", "jbd2/sda{}-{}")
 TAKEN = ("TOTAL", "idle")  # no word begins with these, so that a pattern for them never matches
+NOT_SUMS = ("p50", "p90", "p99", "max", "mean", "r_per_s", "w_per_s")  # no word is one: its total would go unchecked
 
 
 def distinct(count: int, draw: Callable[[], Key]) -> list[Key]:
@@ -36,7 +37,7 @@ def words(rng: random.Random, count: int) -> list[Key]:
         (alphabet,) = rng.choices(ALPHABETS, shares)
         first = rng.choice([letter for letter in alphabet if letter.isalpha()])
         word = first + "".join(rng.choices(alphabet, k=rng.randint(shortest, longest) - 1))
-        return draw() if word.startswith(TAKEN) else (word,)
+        return draw() if word.startswith(TAKEN) or word in NOT_SUMS else (word,)
 
     return distinct(count, draw)
 

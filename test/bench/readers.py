@@ -16,6 +16,7 @@ import time
 from collections.abc import Iterator
 from typing import IO, Optional, Union
 
+from keys import NOT_SUMS
 from workloads import ROWS_PER_BLOCK, Workload
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
@@ -93,11 +94,12 @@ def check(output: IO[bytes], expected: int, chunks: int = 1) -> None:
     """Adds up the sums and the counts. A mean or a rate stands for `chunks` values, unless it is of events."""
     output.seek(0)
     add = r"""
-        $1 !~ /\.(p50|p90|p99|max|mean|[rw]_per_s)$/ { total += $2; next }
+        $1 !~ "[.](" not_sums ")$" { total += $2; next }
         $1 ~ /(mean|per_s)$/ && $1 !~ /lat_ms/ { total += $2 * chunks }
         END { printf "%.0f", total }
     """
-    result = subprocess.run(["mawk", "-v", f"chunks={chunks}", add], stdin=output, capture_output=True, check=True)
+    command = ["mawk", "-v", f"chunks={chunks}", "-v", f"not_sums={'|'.join(NOT_SUMS)}", add]
+    result = subprocess.run(command, stdin=output, capture_output=True, check=True)
     total = int(result.stdout)
     assert total == expected, f"the output adds up to {total}, not {expected}"
 
