@@ -47,9 +47,17 @@ Aggregation::Aggregation(AggregateContext& context, Description printed, std::li
       catalog_(sums_.catalog()),
       differences_(catalog_.table, Differences::Totals::kSupposed) {
   for (Ratio& ratio : ratios) {
-    if (const auto side = ratio.side_of(printed_.name)) ratios_.push_back({&ratio, *side});
+    const auto side = ratio.side_of(printed_.name);
+    if (side) ratios_.push_back({&ratio, *side});
+    if (side == Ratio::Side::kDividend)
+      ratio.sums().catalog().segment_names = catalog_.segment_names;
   }
-  sums_.add_measure(make_measure({}, Measure::Type::kNumber, {}));
+  const ValueNames& values = printed_.values;
+  const bool is_described = printed_.key_names && values.size() == 1 && values[0].text.empty();
+  sums_.add_measure(
+      make_measure(is_described ? values[0] : ValueName(), Measure::Type::kNumber, {}));
+  // A script's word needs no second guess.
+  if (printed_.key_names) growth_.stop();
   catalog_.measures[kUnnamedValue].is_operand = !ratios_.empty();
 }
 
@@ -90,7 +98,7 @@ std::optional<MeasureId> Aggregation::known_measure(const ValueName& name,
   const auto& measures = catalog_.measures;
   const auto found = std::ranges::find_if(measures, [&](const Measure& each) {
     return each.type == type && each.name == name.text && each.is_level == name.is_level() &&
-           each.is_mean == (name.kind == ValueName::Kind::kMean);
+           each.is_mean == (name.kind == ValueName::Kind::kMean) && each.total == name.total;
   });
   if (found == measures.end()) return std::nullopt;
   return static_cast<MeasureId>(found - measures.begin());
@@ -274,7 +282,8 @@ void Aggregation::consider_events(const RowBatch& rows,
                      quantity.statistic.kind == Statistic::Kind::kPercentile);
            });
   };
-  if (!events_ && !printed_.labels && std::ranges::any_of(measures, is_max_or_percentile)) {
+  if (!events_ && !printed_.labels && !printed_.key_names &&
+      std::ranges::any_of(measures, is_max_or_percentile)) {
     events_ = std::make_unique<EventsHint>();
   }
   if (events_ && events_->see(rows.keys)) context_.warn(Warning::kLooksLikeEvents, 1);

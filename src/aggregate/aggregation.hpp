@@ -16,7 +16,7 @@ namespace fifomux {
 /// sums, by way of differences if it is a running total, and to the ratios that it is a side of.
 class Aggregation {
  public:
-  /// Of `printed` it takes the name, the table and the labels.
+  /// Of `printed` it takes all but the values, unless a script has described them.
   Aggregation(AggregateContext& context, Description printed, std::list<Ratio>& ratios);
 
   /// Opens a block, unless one is open or paused. Returns whether it did.

@@ -27,8 +27,9 @@ AggregationSet::AggregationSet(AggregateContext& context) : context_(context) {
 }
 
 Aggregation* AggregationSet::find(std::string_view name, const Description& description) {
-  const auto is_of_table = [id = description.table_id()](const Aggregation& each) {
-    return each.printed().table_id() == id;
+  // A script may come back from a restart with other keys.
+  const auto is_of_table = [&, id = description.table_id()](const Aggregation& each) {
+    return each.printed().table_id() == id && each.printed().key_names == description.key_names;
   };
   // Most inputs have only one.
   if (!aggregations_.empty() && aggregations_.front().sums().name() == name &&
@@ -46,7 +47,9 @@ Aggregation* AggregationSet::find(std::string_view name, const Description& desc
 }
 
 Aggregation& AggregationSet::make(std::string_view name, const Description& description) {
-  return make_as({legal_name_of(name), description.table, description.labels});
+  Description made = description;
+  made.name = legal_name_of(name);
+  return make_as(std::move(made));
 }
 
 Aggregation& AggregationSet::make_as(Description description) {

@@ -29,6 +29,7 @@ class GrowthHint {
   }
   /// Returns true, once, if the values look like running totals.
   bool end_block();
+  void stop();
 
  private:
   static constexpr std::size_t kKeysWatched = 256;
@@ -40,7 +41,6 @@ class GrowthHint {
   };
 
   void follow(std::uint64_t key_hash, const Number& value);
-  void stop();
 
   std::vector<Watched> keys_;  // by hash
   unsigned blocks_ = 0;

@@ -2,6 +2,13 @@
 
 namespace fifomux {
 
+bool Arithmetic::takes_growth() const {
+  // These ask for the total itself.
+  return cumulative.value_or(std::ranges::none_of(statistics, [](Statistic each) {
+    return each.kind == Statistic::Kind::kLast || each.kind == Statistic::Kind::kLevel;
+  }));
+}
+
 bool AggregationRule::matches(std::string_view aggregation, std::string_view value_name) const {
   return !glob || glob_matches(*glob, aggregation) ||
          (!value_name.empty() && glob_matches(*glob, value_name));
@@ -19,7 +26,7 @@ Arithmetic WindowSettings::arithmetic(std::string_view aggregation,
   Arithmetic result;
   for (const AggregationRule& rule : rules) {
     if (!rule.matches(aggregation, value_name)) continue;
-    result = {rule.cumulative.value_or(result.cumulative),
+    result = {rule.cumulative ? rule.cumulative : result.cumulative,
               rule.drop.value_or(result.drop),
               rule.statistics.value_or(result.statistics),
               rule.scale.value_or(result.scale),

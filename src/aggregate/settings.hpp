@@ -16,7 +16,10 @@ namespace fifomux {
 
 /// What is worked out for one aggregation, or for one named value of it.
 struct Arithmetic {
-  bool cumulative = false;
+  /// Whether running totals, which a script is known to print, are to be sent as their growth.
+  [[nodiscard]] bool takes_growth() const;
+
+  std::optional<bool> cumulative;
   bool drop = false;
   std::vector<Statistic> statistics;  // those that do not suit the data are passed over
   double scale = 1;

@@ -122,7 +122,11 @@ bool has_unlike_sides(const RatioRule& ratio, const std::vector<Survey>& surveys
   };
   const auto of = find(ratio.of);
   const auto per = find(ratio.per);
-  return of != surveys.end() && per != surveys.end() && of->parts_kept() != per->parts_kept();
+  const auto parts_sent = [](const Survey& each) {
+    const std::size_t named = each.catalog->segment_names.size();
+    return named > 0 ? named : each.parts_kept();
+  };
+  return of != surveys.end() && per != surveys.end() && parts_sent(*of) != parts_sent(*per);
 }
 
 }  // namespace

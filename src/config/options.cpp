@@ -123,7 +123,7 @@ std::vector<Option> make_table() {
     {"sections", "sections", "NAMES", "", "names of a tick's tables, in order; or auto",
      kInput, sets_sections},
 
-    {"cumulative", "cumulative", "", "false", "values are running totals: take differences",
+    {"cumulative", "cumulative", "", "", "values are running totals: take differences",
      kAggregation, sets(&Each::cumulative, read_switch)},
     {"stat", "stat", "LIST", "",
      "sum, mean, min, max, last, count, rate, pNN,\nlevel (sum);\n"

@@ -17,7 +17,7 @@ void Description::override_with(const Description& stronger) {
 
 void Description::persist(Archive& archive) {
   if (archive.is_of_release_2()) return Release2::load(archive, *this);
-  archive(name, table, labels, values);
+  archive(name, table, labels, values, key_names);
 }
 
 }  // namespace fifomux

@@ -27,14 +27,26 @@ struct ValueName {
     kMaxValue = kSample,
   };
 
+  /// What a script says of whether it is a running total.
+  enum class Total : std::uint8_t {
+    kUnknown,
+    kYes,
+    kGrowth,  // it was one, and its differences have been taken
+    kMaxValue = kGrowth,
+  };
+
   [[nodiscard]] bool is_level() const { return kind >= Kind::kLevel && kind <= Kind::kMaximum; }
 
   bool operator==(const ValueName&) const = default;
-  void persist(auto& archive) { archive(text, kind, is_sent); }
+  void persist(auto& archive) {
+    archive(text, kind, is_sent);
+    if (!archive.is_of_release_2()) archive(total);
+  }
 
   std::string text;
   Kind kind = Kind::kAmount;
   bool is_sent = true;  // or else it only serves to work out another
+  Total total = Total::kUnknown;
 };
 
 using ValueNames = boost::container::small_vector<ValueName, 1>;
@@ -68,6 +80,8 @@ struct Description {
   std::optional<Table> table;  // none if the tracer printed the name
   std::optional<Labels> labels;
   ValueNames values;
+  /// What a script calls each part of a key, or "". It counts where `labels` has none.
+  std::optional<std::vector<std::string>> key_names;
 };
 
 }  // namespace fifomux

@@ -35,6 +35,7 @@ void Histogram::insert(const Bucket& bucket) {
 }
 
 void Histogram::add(const Histogram& other) {
+  if (other.sum_) set_sum(Number(sum_ ? *sum_ : Number()) += *other.sum_);
   buckets_.reserve(other.buckets_.size());
   // Successive printings mostly share their buckets, which spares the search.
   auto mine = buckets_.begin();
@@ -82,6 +83,7 @@ std::optional<Histogram> Histogram::growth_since(const Histogram& earlier) const
     if (bucket.count != 0) growth.add({bucket.low, bucket.high, -bucket.count});
   }
   if (growth.has_negative_count()) return std::nullopt;
+  if (sum_ && earlier.sum_) growth.set_sum(Number(*sum_) -= *earlier.sum_);
   return growth;
 }
 

@@ -49,8 +49,7 @@ class Histogram {
 
   [[nodiscard]] std::span<const Bucket> buckets() const { return buckets_; }
   [[nodiscard]] Int128 count() const;
-  /// The sum of all the values, or null. No tracer prints one, so only histograms that we build
-  /// from events have it. add() leaves it alone.
+  /// The sum of all the values, or null. Tracers print none, unless fifomux-run asks them to.
   [[nodiscard]] const Number* sum() const { return sum_.get(); }
   [[nodiscard]] bool has_negative_count() const;
 
@@ -60,8 +59,11 @@ class Histogram {
   /// What was added since `earlier`; nothing if any bucket fell.
   [[nodiscard]] std::optional<Histogram> growth_since(const Histogram& earlier) const;
 
-  /// The sum is left out: only histograms of closed windows have one, and those are never saved.
-  void persist(auto& archive) { archive(buckets_); }
+  void persist(auto& archive) {
+    archive(buckets_);
+    if (archive.is_of_release_2()) return;
+    if (const auto sum = archive.pass(sum_ ? std::optional(*sum_) : std::nullopt)) set_sum(*sum);
+  }
 
  private:
   void insert(const Bucket& bucket);

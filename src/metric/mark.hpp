@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "base/units.hpp"
 
@@ -49,17 +50,58 @@ struct Lost {
   std::int64_t lines = 0;
 };
 
-/// Declares what is printed from here to the next Aggregation or Tick.
-struct Aggregation {
+/// What the values of an aggregation mean.
+struct Meaning {
   enum class Kind : std::uint8_t { kSum, kMean, kMin, kMax, kLevel, kMaxValue = kLevel };
 
-  void persist(auto& archive) { archive(name, kind, is_running, names_itself); }
+  bool operator==(const Meaning&) const = default;
+  void persist(auto& archive) { archive(kind, is_running); }
+
+  Kind kind = Kind::kSum;
+  bool is_running = false;  // they are totals since the Start
+};
+
+/// Declares what is printed from here to the next mark of its kind, Text, Data or Tick.
+struct Aggregation {
+  enum class Printer : std::uint8_t {
+    kRunner,
+    kScript,
+    kCopy,  // the runner, of what the script has just printed in a form of its own
+    kLast,  // the runner, of what the script would have printed next if it had not ended
+    kMaxValue = kLast,
+  };
+  enum class Form : std::uint8_t {
+    kPlain,
+    kCountAndTotal,  // of a mean
+    kSums,           // of the values of the histograms that are declared next
+    kMaxValue = kSums,
+  };
+
+  void persist(auto& archive) {
+    archive(name, meaning, names_itself);
+    if (!archive.is_of_release_2()) archive(keys, printer, form, is_alone, is_trimmed, divisor);
+  }
 
   std::string name;
-  Kind kind = Kind::kSum;
-  bool is_running = false;    // its values are totals since the Start
-  bool names_itself = false;  // in each entry, as a bpftrace map does
+  Meaning meaning;
+  bool names_itself = false;                     // in each entry, as a bpftrace map does
+  std::optional<std::vector<std::string>> keys;  // their names, or ""
+  Printer printer = Printer::kRunner;
+  Form form = Form::kPlain;
+  bool is_alone = false;       // so it needs no name
+  bool is_trimmed = false;     // the keys that are not printed begin again at zero
+  std::int64_t divisor = 1;    // of a mean
+  std::int64_t most_keys = 0;  // that the tracer has room for; 0 for no limit
 };
+
+/// The script's own text follows, which is no data unless the user's rules describe it.
+struct Text {
+  std::vector<Meaning> values;  // if it is a printing of aggregations
+  std::int64_t keys = 0;        // of those
+};
+
+/// Ends a Text or an Aggregation.
+struct Data {};
 
 /// Ends the aggregations of one tick.
 struct Tick {};
@@ -76,7 +118,13 @@ struct Message {
 /// A type of mark from a later release, which is safe to pass over.
 struct Unknown {};
 
-using Mark = std::variant<Time, Start, End, Lost, Aggregation, Tick, Baseline, Message, Unknown>;
+using Mark =
+    std::variant<Time, Start, End, Lost, Aggregation, Text, Data, Tick, Baseline, Message, Unknown>;
+
+/// Its type and the words after that.
+std::string words_of(const Mark& mark);
+/// Nothing if they are damaged.
+std::optional<Mark> read_words(std::string_view words);
 
 /// With its newline.
 std::string line_of(const Mark& mark);

@@ -179,6 +179,9 @@ class SeriesCatalog {
   [[nodiscard]] virtual const std::string& printed_name() const { return aggregation_; }
   [[nodiscard]] const std::vector<std::string>& tag_names() const { return tag_names_; }
 
+  /// For the sinks that make labels of a path's segments: their names, if a script gives them.
+  std::vector<std::string> segment_names;
+
  private:
   std::shared_ptr<Input> input_;
   std::string aggregation_;

@@ -94,7 +94,7 @@ constexpr std::array<WarningText, Tallies<Warning>::kSize> kWarningTexts{{
     {.name = "looks_cumulative",
      .text = "its values only ever grow, so they look like running totals, and their sums mean "
              "nothing",
-     .remedy = "use --cumulative, or clear the aggregation in the script",
+     .remedy = "run its script under fifomux-run, or use --cumulative",
      .once = true},
     {.name = "looks_like_events",
      .text = "rows of one block that have one name are added up before their maximum or a "

@@ -60,6 +60,12 @@ void reap(pid_t pid) {
   ::_exit(127);
 }
 
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> words(texts.size() + 1);
+  for (std::size_t index = 0; index < texts.size(); ++index) words[index] = texts[index].data();
+  return words;
+}
+
 /// Only on Linux, where these include the orphans among our descendants. Elsewhere it is empty.
 std::vector<pid_t> own_children() {
   std::vector<pid_t> children;
@@ -90,6 +96,20 @@ std::optional<std::string> find_program(const std::string& name) {
   return std::nullopt;
 }
 
+void run_quietly(std::vector<std::string> command) {
+  const std::vector<char*> words = pointers_to(command);
+  const Fd nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  const pid_t pid = fork_or_throw();
+  if (pid != 0) return reap(pid);
+  ::dup2(nothing.get(), STDIN_FILENO);
+  execute(words.data(), nothing.get(), nothing.get(), nothing.get());
+}
+
+void replace_process(std::vector<std::string> command) {
+  ::execvp(command.front().c_str(), pointers_to(command).data());
+  throw std::system_error(errno, std::generic_category(), command.front() + ": cannot be run");
+}
+
 Child::Child() : inherited_(own_children()) {
   Pipe pipe;
   guard_ = fork_or_throw();
@@ -115,8 +135,7 @@ void Child::tell_guard() const {
 
 void Child::start(const std::vector<std::string>& command, int output, int errors) {
   std::vector<std::string> texts = command;
-  std::vector<char*> words(texts.size() + 1);
-  for (std::size_t index = 0; index < texts.size(); ++index) words[index] = texts[index].data();
+  const std::vector<char*> words = pointers_to(texts);
   Pipe report;
   pid_ = fork_or_throw();
   if (pid_ == 0) execute(words.data(), output, errors, report.write_end.get());
@@ -136,6 +155,8 @@ void Child::signal_leader(int number) const {
 void Child::signal_group(int number) const {
   if (pid_ != 0) ::kill(-pid_, number);
 }
+
+bool Child::may_signal() const { return ::kill(pid_, 0) == 0 || errno != EPERM; }
 
 std::optional<Child::Exit> Child::check() {
   for (;;) {

@@ -13,6 +13,11 @@ namespace fifomux {
 /// The path at which execvp() would find a program.
 std::optional<std::string> find_program(const std::string& name);
 
+/// Runs a command to its end, with no input or output. Throws std::system_error.
+void run_quietly(std::vector<std::string> command);
+/// execvp(). Throws std::system_error.
+[[noreturn]] void replace_process(std::vector<std::string> command);
+
 /// Runs one command at a time, in a session of its own, and sees that nothing of it is left: even
 /// if this process is killed, and on Linux even what has left that session.
 class Child {
@@ -30,6 +35,8 @@ class Child {
 
   void signal_leader(int number) const;
   void signal_group(int number) const;
+  /// Not if it has become another user.
+  [[nodiscard]] bool may_signal() const;
 
   struct Exit {
     int status = 0;

@@ -30,6 +30,15 @@ void become(const Account& account);
 
 std::string host_name();
 
+/// Where DTrace is Oracle's.
+constexpr bool is_linux() {
+#ifdef __linux__
+  return true;
+#else
+  return false;
+#endif
+}
+
 /// Raises the limit on open descriptors as far as is allowed, and returns it.
 std::size_t raise_descriptor_limit();
 

@@ -111,8 +111,9 @@ std::size_t Parser::scan(std::string_view lines) {
   const std::uint64_t first_line = line_number_ + 1;
   ScannedRows scanned;
   std::size_t count = 0;
-  if (table_reader_.needs_next_line()) return 0;
-  if (table_reader_.expects_rows()) {
+  const bool may_be_table = settings_.declared_values == 0;
+  if (may_be_table && table_reader_.needs_next_line()) return 0;
+  if (may_be_table && table_reader_.expects_rows()) {
     scanned = table_reader_.scan(lines, first_line);
     count = scanned.size();
   } else if (assembler_.expects_rows()) {
@@ -192,7 +193,9 @@ void Parser::read_text(const Line& line) {
   end_gathering();
   if (read_in_open_entry(line)) return;
   if (stamp_ && !is_inside_entry()) report_stamp();
-  if (!settings_.end.empty() && trim(line.text) == settings_.end) {
+  if (settings_.declared_values > 0) {
+    assembler_.read(line);
+  } else if (!settings_.end.empty() && trim(line.text) == settings_.end) {
     table_reader_.interrupt();
     assembler_.finish();
     context_.report.explain(line, "end of tick");
@@ -217,7 +220,7 @@ void Parser::end_gathering() {
 /// A line that is nothing but a count since 1970, as `date +%s` prints it.
 bool Parser::read_epoch(const Line& line) {
   const bool may_be_time = !context_.entry && settings_.columns.empty() &&
-                           !settings_.has_one_value && is_number(line.text);
+                           settings_.declared_values == 0 && is_number(line.text);
   const auto time = may_be_time ? read_time_cell(line.text) : std::nullopt;
   if (!time || !context_.report.may_be_time(time->resolve({})) || table_reader_.is_row(line.text)) {
     return false;
@@ -354,7 +357,12 @@ void Parser::end_block() {
   table_reader_.interrupt();
   finish_entries();
   context_.out.tick_line();
-  expect_one_value(false);
+  expect_values(0);
+}
+
+void Parser::expect_values(std::uint8_t count) {
+  // A row with two values looks like one with another key.
+  if (std::exchange(settings_.declared_values, count) > 1 || count > 1) context_.layouts = {};
 }
 
 void Parser::finish_entries() {
@@ -378,7 +386,7 @@ void Parser::finish() {
   end_text();
   table_reader_.restart();
   json_ = {};
-  expect_one_value(false);
+  expect_values(0);
   cleaner_.restart();
   context_.out.restart();
 }
@@ -438,7 +446,7 @@ void Parser::persist(Archive& archive) {
       ? Release2::load(archive, *this)
       : archive(assembler_, table_reader_, context_.histogram_above, entry_is_timed_);
   archive(doubtful_line_, format_, line_number_, stamp_second_, stamp_, json_, in_json_document_,
-          settings_.has_one_value);
+          settings_.declared_values);
   const std::string kind = archive.pass(std::string(context_.entry ? context_.entry->kind() : ""));
   if (kind.empty()) return;
   if (archive.is_loading()) context_.entry = make_entry(kind, context_);

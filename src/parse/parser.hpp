@@ -45,8 +45,10 @@ class Parser {
   void long_silence();
   /// A mark says that the next line begins another block.
   void end_block();
-  /// Set when a mark says that the next block is one aggregation, so each row has one value.
-  void expect_one_value(bool on) { settings_.has_one_value = on; }
+  /// A mark says that the next block is one printa(), whose rows end in this many values.
+  void expect_values(std::uint8_t count);
+  /// A mark says that no line that follows belongs to an entry above it.
+  void finish_entries();
   /// The first rows of a new table are to wait for no more.
   void end_gathering();
   /// The writer has left, or the input has ended.
@@ -114,7 +116,6 @@ class Parser {
   bool detect_json_document(std::string_view start);
   void skip_whole(const Line& line);
   void end_text();
-  void finish_entries();
   void expect_torn_entry();
   std::string take_unfinished_line();
 

@@ -93,8 +93,8 @@ struct ParseSettings {
   Bytes max_line = kMiB;
   /// The time at the start of a row has to be reported, as for --clock input.
   bool reports_row_times = false;
-  /// Each row has one value, its last field. A parser sets this for itself, when a mark says so.
-  bool has_one_value = false;
+  /// How many values end each row, if a mark says so. A parser sets this for itself.
+  std::uint8_t declared_values = 0;
   /// No line is scanned by the layout of an earlier one. Tests check that this changes no result.
   bool classify_every_line = false;
 
@@ -121,6 +121,16 @@ struct ParseSettings {
     return counts_lines() || has_column(Column::Role::kSample);
   }
   [[nodiscard]] bool may_have_stacks() const { return !separator && !rows_are_events(); }
+  /// Whether these tell how to read what a script prints, and do more than name keys and a value.
+  [[nodiscard]] bool describes_text() const {
+    const auto is_of_text = [](const Column& each) {
+      return each.role == Column::Role::kName || each.role == Column::Role::kSample ||
+             each.role == Column::Role::kTime;
+    };
+    return format == Format::kDtrace2wf || headings || separator || !end.empty() ||
+           !sections.empty() || names_all_tables || std::ranges::any_of(columns, is_of_text) ||
+           (!columns.empty() && columns_before_value() + 1 != columns.size());
+  }
   /// What rows mean that stand under no header.
   [[nodiscard]] Description description() const {
     Description listed{.labels = Description::Labels()};

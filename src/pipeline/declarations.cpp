@@ -3,12 +3,18 @@
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <boost/container/static_vector.hpp>
+#include <forward_list>
 #include <vector>
+
+#include "parse/tracers/bpftrace.hpp"
+#include "parse/tracers/stack_key.hpp"
 
 namespace fifomux {
 namespace {
 
-using DeclaredKind = mark::Aggregation::Kind;
+using DeclaredKind = mark::Meaning::Kind;
+using Form = mark::Aggregation::Form;
+using Printer = mark::Aggregation::Printer;
 
 ValueName::Kind kind_of_value(DeclaredKind kind) {
   switch (kind) {
@@ -26,23 +32,51 @@ bool are_stats(const ValueNames& names) {
   return names.size() == 3 && names[1].kind == ValueName::Kind::kMean;
 }
 
+Number mean_of(const Number& total, const Number& count) {
+  if (count <= Number()) return Number(Values::kAbsent);
+  return total.is_integer() ? Number(total.integer() / count.integer())
+                            : total.over(count.to_double());
+}
+
+/// Running totals list every key that the tracer has ever had, so those that are idle are left out,
+/// unless it is the script that prints them.
+bool sends_idle_keys(const mark::Aggregation& aggregation) {
+  return aggregation.printer == Printer::kScript || aggregation.printer == Printer::kCopy;
+}
+
+/// A key with as many parts as the script has, if it was not read so. An empty stack prints like no
+/// key at all, a map with no key may have been given one, and two blanks in a string part it.
+std::optional<KeyBuilder> refitted(Key key, const mark::Aggregation& aggregation, bool has_columns) {
+  if (!aggregation.keys) return std::nullopt;
+  const std::size_t parts = aggregation.keys->size();
+  if (parts == 0) return key.empty() ? std::nullopt : std::optional(KeyBuilder());
+  if (key.empty()) {
+    StackKey stack;
+    stack.end_stack_even_if_empty();
+    return stack.finish();
+  }
+  if (parts > 1 || aggregation.names_itself || has_columns || key.part_count() == 1) return std::nullopt;
+  std::string whole;
+  for (const std::string_view part : key.parts()) whole.append(whole.empty() ? "" : "  ").append(part);
+  return KeyBuilder::of_one_part(whole);
+}
+
 /// Makes rows of the growth of their values, and passes them on in batches.
 class GrowthRows {
  public:
-  GrowthRows(const Description& description, BlockReceiver& next)
-      : description_(description), next_(next), row_(description.values.size()) {}
+  GrowthRows(const Description& description, bool sends_idle, BlockReceiver& next)
+      : description_(description),
+        sends_idle_(sends_idle),
+        next_(next),
+        row_(description.values.size()) {}
 
   /// The values of one key come in turn.
   void add(Key key, std::size_t column, const Number& growth) {
     if (column >= row_.size()) return;
     row_[column] = growth;
     has_grown_ = (column > 0 && has_grown_) || growth != Number();
-    // Running totals list every key that the tracer has ever had, so leave out those that are idle.
-    if (column + 1 < row_.size() || (!has_grown_ && !key.empty())) return;
-    if (are_stats(description_.values)) {
-      const Int128 count = row_[0].integer();
-      row_[1] = Number(count > 0 ? row_[2].integer() / count : Values::kAbsent);
-    }
+    if (column + 1 < row_.size() || (!has_grown_ && !key.empty() && !sends_idle_)) return;
+    if (are_stats(description_.values)) row_[1] = mean_of(row_[2], row_[0]);
     keys_.emplace_back(key);
     for (const Number& each : row_) values_.add(each);
     if (keys_.size() == keys_.capacity()) send();
@@ -57,6 +91,7 @@ class GrowthRows {
 
  private:
   const Description& description_;
+  bool sends_idle_;
   BlockReceiver& next_;
   boost::container::small_vector<Number, 4> row_;
   bool has_grown_ = false;
@@ -66,7 +101,19 @@ class GrowthRows {
 
 }  // namespace
 
-void Declarations::begin_aggregation(mark::Aggregation aggregation) {
+/// Of what a script prints itself, the rules may want the values as they are.
+bool Declarations::takes_growth(const mark::Aggregation& aggregation, const std::string& name,
+                                bool lists_level) const {
+  if (!aggregation.meaning.is_running || aggregation.printer == Printer::kRunner) {
+    return aggregation.meaning.is_running;
+  }
+  const Arithmetic arithmetic = settings_.arithmetic(name);
+  const ValueNames of_rules = settings_.naming(name).columns.value_or(Description()).values;
+  const bool is_level = lists_level || std::ranges::any_of(of_rules, &ValueName::is_level);
+  return arithmetic.cumulative.value_or(arithmetic.takes_growth() && !is_level);
+}
+
+void Declarations::begin_aggregation(mark::Aggregation aggregation, bool lists_level) {
   end_aggregation();
   if (use_ == Use::kNothing) use_ = Use::kPoints;
   if (!known_.contains(aggregation.name) && known_.size() >= settings_.max_aggregations) {
@@ -76,27 +123,37 @@ void Declarations::begin_aggregation(mark::Aggregation aggregation) {
   const auto [entry, is_new] = known_.try_emplace(aggregation.name);
   Known& known = entry->second;
   if (is_new) known.has_all_keys = starts_at_zero_;
-  known.description.name = aggregation.name;
-  // Under a rule that says `cumulative`, the aggregator takes the differences instead.
-  known.is_running = aggregation.is_running && !settings_.arithmetic(aggregation.name).cumulative;
-  known.differences.begin_block();
+  known.description.name = aggregation.is_alone ? "" : aggregation.name;
+  known.description.key_names = aggregation.keys;
+  known.is_running = takes_growth(aggregation, known.description.name, lists_level);
+  if (aggregation.form == Form::kSums) {
+    sums_.clear();
+  } else {
+    known.differences.begin_block(aggregation.is_trimmed);
+  }
   open_ = std::move(aggregation);
 }
 
 void Declarations::end_aggregation() {
-  if (!open_) return;
-  Known& known = known_.at(open_->name);
-  send_growth(known);
-  known.has_all_keys |= std::exchange(known.is_whole, true);
-  // A tick in which nothing happened is a block too, or windows and rates would stretch over it.
-  if (use_ == Use::kPoints) next_.add({open_->name}, RowBatch());
-  next_.end_blocks();
+  own_form_.clear();
+  is_passing_over_ = false;
+  if (open_ && open_->form != Form::kSums) {
+    Known& known = known_.at(open_->name);
+    send_growth(known);
+    known.has_all_keys |= std::exchange(known.is_whole, true);
+    if (known.description.values.empty()) describe(known, {.values = {{}}});
+    // A tick in which nothing happened is a block too, or windows and rates would stretch over it.
+    if (use_ == Use::kPoints) next_.add(known.description, RowBatch());
+    next_.end_blocks();
+    sums_.clear();
+  }
   open_.reset();
 }
 
 void Declarations::send_growth(Known& known) {
   const Description& description = known.description;
-  GrowthRows rows(description, next_);
+  const bool sends_idle = open_ && sends_idle_keys(*open_);
+  GrowthRows rows(description, sends_idle, next_);
   const std::size_t falls = known.differences.take(
       known.has_all_keys, [&](SeriesId id) { return known.keys[id].measure == kHistogram; },
       [&]<typename Amount>(SeriesId id, const Amount& growth) {
@@ -104,7 +161,8 @@ void Declarations::send_growth(Known& known) {
         if constexpr (std::is_same_v<Amount, Number>) {
           rows.add(known.keys.key(id), known.keys[id].measure, growth);
         } else if (description.values.size() == 1 &&
-                   (growth.count() != 0 || known.keys[id].key_size == 0)) {
+                   (sends_idle || growth.count() != 0 || known.keys[id].key_size == 0 ||
+                    (growth.sum() != nullptr && *growth.sum() != Number()))) {
           rows.send();
           next_.add(description, HashedKey(known.keys.key(id)), growth);
         }
@@ -124,6 +182,7 @@ void Declarations::forget_totals(bool at_zero) {
   if (use_ != Use::kBaseline) use_ = open_ ? Use::kNothing : Use::kPoints;
   known_.clear();
   open_.reset();
+  end_aggregation();
   keys_ = 0;
   starts_at_zero_ = at_zero;
 }
@@ -138,7 +197,8 @@ Declarations::Known* Declarations::known_of(const Description& printed, std::siz
                                             bool& passes) {
   const bool names_itself = !printed.table;
   // The script's own lines can come between a mark and a map, but not amid a printa().
-  if (open_ && (!open_->names_itself || (names_itself && printed.name == open_->name))) {
+  if (open_ && (!open_->names_itself ||
+                (names_itself && (printed.name == open_->name || open_->form == Form::kSums)))) {
     Known& known = known_.at(open_->name);
     describe(known, printed);
     return &known;
@@ -148,17 +208,40 @@ Declarations::Known* Declarations::known_of(const Description& printed, std::siz
   return nullptr;
 }
 
+/// The result is `printed`, or else is made in `room`.
+const Description& Declarations::in_own_form(const Description& printed, Description& room) const {
+  if (own_form_.size() != printed.values.size()) return printed;
+  room = printed;
+  for (std::size_t at = 0; ValueName & value : room.values) {
+    const mark::Meaning meaning = own_form_[at++];
+    if (value.kind != ValueName::Kind::kAmount) continue;
+    value.kind = kind_of_value(meaning.kind);
+    if (meaning.is_running && meaning.kind == DeclaredKind::kSum)
+      value.total = ValueName::Total::kYes;
+  }
+  // This says that a script has described it, and names no key.
+  room.key_names.emplace();
+  return room;
+}
+
 /// The mark gives the kind of each value of which nothing else is known.
 void Declarations::describe(Known& known, const Description& printed) const {
-  const DeclaredKind kind = open_ ? open_->kind : DeclaredKind::kSum;
+  if (!open_ || open_->form == Form::kSums) return;
+  const DeclaredKind kind = open_->meaning.kind;
   ValueNames& values = known.description.values = printed.values;
-  if (!are_stats(values)) {
-    for (ValueName& value : values) {
-      if (value.kind == ValueName::Kind::kAmount) value.kind = kind_of_value(kind);
-    }
-  } else if (kind == DeclaredKind::kMean) {
+  if (open_->form == Form::kCountAndTotal) {
+    values.assign(bpftrace::kStatsNames.begin(), bpftrace::kStatsNames.end());
+  }
+  // A rule that says `cumulative` must not take differences again.
+  const bool is_growth =
+      known.is_running && settings_.arithmetic(known.description.name).cumulative.has_value();
+  for (ValueName& value : values) {
+    if (value.kind == ValueName::Kind::kAmount) value.kind = kind_of_value(kind);
+    if (is_growth) value.total = ValueName::Total::kGrowth;
+  }
+  if (are_stats(values) && kind == DeclaredKind::kMean) {
     // The script wanted the mean alone. The others are there to weight it.
-    values[1].text.clear();
+    values[1].text = printed.values.size() == 1 ? printed.values[0].text : "";
     values[0].is_sent = values[2].is_sent = false;
   }
 }
@@ -191,25 +274,68 @@ void Declarations::add(const Description& printed, const RowBatch& rows) {
   }
   bool passes = false;
   Known* known = known_of(printed, rows.size(), passes);
-  if (known == nullptr) return passes ? next_.add(printed, rows) : void();
-  if (!known->is_running) {
-    return use_ == Use::kPoints
-               ? next_.add(known->description, {rows.keys, rows.width, rows.values})
-               : void();
+  if (known != nullptr && open_) return add_declared(*known, *open_, rows);
+  Description room;
+  if (passes) next_.add(in_own_form(printed, room), rows);
+}
+
+/// Brings rows into the form that their description has.
+void Declarations::add_declared(Known& known, const mark::Aggregation& aggregation,
+                                const RowBatch& rows) {
+  const bool sends_idle = sends_idle_keys(aggregation);
+  const auto add_fitted = [&](const RowBatch& each) {
+    if (known.is_running) return add_totals(known, each, sends_idle);
+    if (use_ == Use::kPoints) next_.add(known.description, each);
+  };
+  const bool is_mean = aggregation.meaning.kind == DeclaredKind::kMean && rows.width > 1;
+  // clear() leaves its keys.
+  const bool drops_zeros = !known.is_running && !sends_idle && aggregation.keys &&
+                           aggregation.meaning.kind == DeclaredKind::kSum && rows.width == 1;
+  const auto fits = [&](const HashedKey& each) { return !refitted(each.key, aggregation, has_columns()); };
+  if (aggregation.form == Form::kPlain && !is_mean && !drops_zeros &&
+      std::ranges::all_of(rows.keys, fits)) {
+    return add_fitted({rows.keys, rows.width, rows.values});
   }
+  if (aggregation.form == Form::kCountAndTotal && rows.width != 2) {
+    return warnings_.warn(Warning::kUndeclared, rows.size());
+  }
+  boost::container::small_vector<HashedKey, RowBatch::kUsualLimit> keys;
+  std::forward_list<KeyBuilder> made;
+  ValueList values;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    auto other = refitted(rows.keys[row].key, aggregation, has_columns());
+    const HashedKey key = other ? HashedKey(made.emplace_front(std::move(*other)).key()) : rows.keys[row];
+    const Values own = rows.values.subspan(row * rows.width, rows.width);
+    if (aggregation.form == Form::kSums) {
+      if (sums_.size() < settings_.max_keys) sums_[std::string(key.key.bytes())] += own[0];
+    } else if (is_mean) {
+      const Number total =
+          own[rows.width - 1].times(1.0 / static_cast<double>(aggregation.divisor));
+      keys.push_back(key);
+      for (const Number& each : {own[0], mean_of(total, own[0]), total}) values.add(each);
+    } else if (!drops_zeros || key.key.empty() || own[0] != Number()) {
+      keys.push_back(key);
+      for (std::size_t column = 0; column < rows.width; ++column) values.add(own[column]);
+    }
+  }
+  if (!keys.empty())
+    add_fitted({{keys.data(), keys.size()}, is_mean ? 3 : rows.width, values.view()});
+}
+
+void Declarations::add_totals(Known& known, const RowBatch& rows, bool sends_idle) {
   const std::size_t width = rows.width;
   if (width >= kHistogram) return warnings_.warn(Warning::kOverAggregations, rows.size());
   boost::container::small_vector<Place, RowBatch::kUsualLimit> places(
       rows.size() * width, boost::container::default_init);
   for (std::size_t column = 0; column < width; ++column) {
-    known->keys.find_places(rows.keys, static_cast<MeasureId>(column), 0, &places[column], width);
+    known.keys.find_places(rows.keys, static_cast<MeasureId>(column), 0, &places[column], width);
   }
   const auto keep_total = [&](std::size_t row) {
     for (std::size_t column = 0; column < width; ++column) {
       SeriesId id = places[row * width + column].key;
-      if (id == kNoSeries) id = find_key(*known, rows.keys[row], static_cast<MeasureId>(column));
+      if (id == kNoSeries) id = find_key(known, rows.keys[row], static_cast<MeasureId>(column));
       if (id == kNoSeries) break;
-      known->differences.number_of(id) += rows.values[row * width + column];
+      known.differences.number_of(id) += rows.values[row * width + column];
     }
   };
   if (width > 1) {
@@ -228,9 +354,9 @@ void Declarations::add(const Description& printed, const RowBatch& rows) {
       const Number total(totals[row]);
       std::int64_t growth = total.int64();
       const bool is_taken = total.fits_int64() && id != kNoSeries && !rows.keys[row].key.empty() &&
-                            known->differences.take_at_once(id, growth);
+                            known.differences.take_at_once(id, growth);
       if (!is_taken) keep_total(row);
-      if (is_taken && growth != 0) {
+      if (is_taken && (growth != 0 || sends_idle)) {
         // The keys are copied only once one has been left out.
         if (count < row) busy.push_back(rows.keys[row]);
         growths[count++] = growth;
@@ -241,7 +367,7 @@ void Declarations::add(const Description& printed, const RowBatch& rows) {
   });
   if (count == 0 || use_ != Use::kPoints) return;
   const HashedKey* keys = count < rows.size() ? busy.data() : rows.keys.data();
-  next_.add(known->description, {{keys, count}, 1, Values(std::span(growths.data(), count))});
+  next_.add(known.description, {{keys, count}, 1, Values(std::span(growths.data(), count))});
 }
 
 void Declarations::add(const Description& printed, const HashedKey& key,
@@ -249,20 +375,30 @@ void Declarations::add(const Description& printed, const HashedKey& key,
   has_sign_of_events_ = has_sign_of_events_ || histogram.count() != 0;
   bool passes = false;
   Known* known = known_of(printed, 1, passes);
-  if (known == nullptr) return passes ? next_.add(printed, key, histogram) : void();
-  // A histogram counts, whatever the kind of the aggregation.
-  known->description.values = printed.values;
-  if (!known->is_running) {
-    return use_ == Use::kPoints ? next_.add(known->description, key, histogram) : void();
+  Description room;
+  if (known == nullptr || !open_) {
+    return passes ? next_.add(in_own_form(printed, room), key, histogram) : void();
   }
-  const SeriesId id = find_key(*known, key, kHistogram);
-  if (id != kNoSeries) known->differences.histogram_of(id).add(histogram);
+  // A histogram counts, whatever the kind of the aggregation.
+  for (ValueName& value : known->description.values) value.kind = ValueName::Kind::kAmount;
+  const auto other = refitted(key.key, *open_, has_columns());
+  const HashedKey own = other ? HashedKey(other->key()) : key;
+  std::optional<Histogram> summed;
+  if (const auto sum = sums_.find(own.key.bytes()); sum != sums_.end()) {
+    summed.emplace(histogram).set_sum(std::exchange(sum->second, {}));
+  }
+  const Histogram& whole = summed ? *summed : histogram;
+  if (!known->is_running) {
+    return use_ == Use::kPoints ? next_.add(known->description, own, whole) : void();
+  }
+  const SeriesId id = find_key(*known, own, kHistogram);
+  if (id != kNoSeries) known->differences.histogram_of(id).add(whole);
 }
 
 void Declarations::persist(Archive& archive) {
   std::vector<std::string> names;
   for (const auto& entry : known_) names.push_back(entry.first);
-  archive(names, open_, use_, starts_at_zero_, keys_);
+  archive(names, open_, own_form_, is_passing_over_, sums_, use_, starts_at_zero_, keys_);
   for (const std::string& name : names) archive(known_[name]);
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "aggregate/context.hpp"
 #include "aggregate/series/differences.hpp"
@@ -22,9 +23,17 @@ class Declarations final : public BlockReceiver {
   Declarations(const WindowSettings& settings, BlockReceiver& next, WindowReceiver& warnings)
       : settings_(settings), next_(next), warnings_(warnings) {}
 
-  void begin_aggregation(mark::Aggregation aggregation);
+  /// `lists_level` is whether --columns says that the value is one.
+  void begin_aggregation(mark::Aggregation aggregation, bool lists_level);
+  /// The script's own text is read as the rules say. Rows with these `values` get their meanings.
+  void begin_own_form(std::vector<mark::Meaning> values) { own_form_ = std::move(values); }
+  /// The lines that follow are no data.
+  void pass_over() { is_passing_over_ = true; }
+  /// Ends any of those three.
   void end_aggregation();
   [[nodiscard]] bool is_in_aggregation() const { return open_.has_value(); }
+  [[nodiscard]] bool is_in_own_form() const { return !own_form_.empty(); }
+  [[nodiscard]] bool is_passing_over() const { return is_passing_over_; }
 
   /// What the blocks that follow are good for.
   enum class Use : std::uint8_t {
@@ -79,8 +88,14 @@ class Declarations final : public BlockReceiver {
     bool is_whole = true;       // this printing lacks none
   };
 
+  [[nodiscard]] bool takes_growth(const mark::Aggregation& aggregation,
+                                  const std::string& name, bool lists_level) const;
+  [[nodiscard]] bool has_columns() const { return settings_.listed.labels && !settings_.listed.labels->empty(); }
   Known* known_of(const Description& printed, std::size_t rows, bool& passes);
+  const Description& in_own_form(const Description& printed, Description& room) const;
   void describe(Known& known, const Description& printed) const;
+  void add_declared(Known& known, const mark::Aggregation& aggregation, const RowBatch& rows);
+  void add_totals(Known& known, const RowBatch& rows, bool sends_idle);
   SeriesId find_key(Known& known, const HashedKey& key, MeasureId measure);
   void send_growth(Known& known);
 
@@ -89,6 +104,9 @@ class Declarations final : public BlockReceiver {
   WindowReceiver& warnings_;
   std::map<std::string, Known, std::less<>> known_;
   std::optional<mark::Aggregation> open_;
+  std::vector<mark::Meaning> own_form_;
+  bool is_passing_over_ = false;
+  std::map<std::string, Number, std::less<>> sums_;  // of the next histograms, by their keys' bytes
   Use use_ = Use::kPoints;
   bool starts_at_zero_ = false;
   bool has_sign_of_events_ = false;

@@ -22,8 +22,10 @@ bool begins_inside_tick(std::string_view bytes) {
   if (start == kNowhere) return false;
   bytes.remove_prefix(start);
   const auto first = mark::read(take_until(bytes, '\n'));
-  return first && (std::holds_alternative<mark::Aggregation>(*first) ||
-                   std::holds_alternative<mark::Tick>(*first));
+  return first &&
+         (std::holds_alternative<mark::Aggregation>(*first) ||
+          std::holds_alternative<mark::Text>(*first) ||
+          std::holds_alternative<mark::Data>(*first) || std::holds_alternative<mark::Tick>(*first));
 }
 
 }  // namespace
@@ -37,6 +39,8 @@ std::size_t Pipeline::read_marked(std::string_view bytes) {
     std::size_t left = 0;
     if (cut->is_mark) {
       read_mark(cut->text);
+    } else if (declared_.is_passing_over()) {
+      pass_over_text(cut->text);
     } else if (!is_in_baseline()) {
       left = read_text(cut->text);
     } else if (needs_header_ || declared_.is_in_aggregation()) {
@@ -48,6 +52,12 @@ std::size_t Pipeline::read_marked(std::string_view bytes) {
     if (left > 0 || turn_is_over()) return left + bytes.size();
   }
   return 0;
+}
+
+void Pipeline::pass_over_text(std::string_view lines) {
+  while (explaining() && !lines.empty()) {
+    explain({take_until(lines, '\n'), 0}, "no data, by its mark");
+  }
 }
 
 void Pipeline::read_mark(std::string_view line) {
@@ -96,6 +106,8 @@ void Pipeline::obey(const mark::Time& time) {
                    "its marks are more than a week old, so its points get the time of their "
                    "arrival; set the clock where its fifomux-run is");
   }
+  // The mark that ended some text may have been lost.
+  if (!declared_.is_in_aggregation()) end_printing();
   if (declared_.use() == Use::kNothing) {
     parser_->end_block();
     declared_.set_use(Use::kPoints);
@@ -130,6 +142,13 @@ void Pipeline::end_declared_block() {
   declared_.end_aggregation();
 }
 
+/// Text that is read by the user's rules must be framed as if there were no marks in it.
+void Pipeline::end_printing() {
+  if (declared_.is_in_aggregation()) parser_->end_block();
+  if (declared_.is_in_own_form()) parser_->finish_entries();
+  declared_.end_aggregation();
+}
+
 void Pipeline::end_tracer() {
   end_of_text();
   declared_.end_aggregation();
@@ -153,16 +172,40 @@ void Pipeline::obey(const mark::Lost& lost) {
 }
 
 void Pipeline::obey(const mark::Aggregation& aggregation) {
+  using Printer = mark::Aggregation::Printer;
+  const bool is_described = !aggregation.names_itself && settings_.parse.describes_text();
+  if (aggregation.printer == Printer::kScript && is_described) {
+    return obey(mark::Text{{aggregation.meaning}});
+  }
+  if (aggregation.printer == Printer::kCopy && (is_described || declared_.is_in_own_form())) {
+    parser_->finish_entries();
+    return declared_.pass_over();
+  }
   parser_->end_block();
-  parser_->expect_one_value(!aggregation.names_itself);
-  declared_.begin_aggregation(aggregation);
+  const bool has_two = aggregation.form == mark::Aggregation::Form::kCountAndTotal;
+  parser_->expect_values(aggregation.names_itself ? 0 : has_two ? 2 : 1);
+  declared_.begin_aggregation(aggregation, settings_.parse.has_column(Column::Role::kLevel));
+}
+
+void Pipeline::obey(const mark::Text& text) {
+  end_printing();
+  const ParseSettings& parse = settings_.parse;
+  // Columns that are not those of the keys can only be those of the script's format.
+  const bool has_its_columns = !text.values.empty() && !parse.columns.empty() &&
+                               std::cmp_not_equal(parse.columns_before_value(), text.keys);
+  parse.describes_text() || has_its_columns ? declared_.begin_own_form(text.values)
+                                            : declared_.pass_over();
 }
 
 void Pipeline::obey(const mark::Tick& /*tick*/) {
-  // A baseline with a tracer's first lines may end in the middle of an entry.
-  if (!declared_.is_in_aggregation()) parser_->abandon_entries();
-  end_declared_block();
-  declared_.part_blocks();
+  if (declared_.is_in_own_form() && !is_in_baseline()) {
+    end_printing();
+  } else {
+    // A baseline with a tracer's first lines may end in the middle of an entry.
+    if (!declared_.is_in_aggregation()) parser_->abandon_entries();
+    end_declared_block();
+    declared_.part_blocks();
+  }
   declared_.set_use(Use::kPoints);
 }
 

@@ -248,6 +248,8 @@ class Pipeline final : private WindowReceiver, private ParseReport, private Memo
   void obey(const mark::End& end);
   void obey(const mark::Lost& lost);
   void obey(const mark::Aggregation& aggregation);
+  void obey(const mark::Text& text);
+  void obey(const mark::Data& /*data*/) { end_printing(); }
   void obey(const mark::Tick& tick);
   void obey(const mark::Baseline& baseline);
   void obey(const mark::Message& message);
@@ -255,6 +257,8 @@ class Pipeline final : private WindowReceiver, private ParseReport, private Memo
   void check_for_gap(std::int64_t tick);
   void check_runners_clock();
   void end_declared_block();
+  void end_printing();
+  void pass_over_text(std::string_view lines);
   void end_tracer();
 
   void apply(PipelineSettings settings);

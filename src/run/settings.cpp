@@ -15,16 +15,20 @@ constexpr std::string_view kDirectory = "/var/run/fifomux/";
 
 constexpr std::string_view kHelp = R"(Usage: fifomux-run [options] FIFO COMMAND [ARG...]
 
-Keeps one tracer running into its FIFO, for fifomux to read. FIFO is a path, a
-metric's name in /var/run/fifomux, or - for standard output.
+Keeps one tracer running into its FIFO, for fifomux to read, and tells fifomux
+what the numbers of a D or bpftrace script mean. FIFO is a path, a metric's name
+in /var/run/fifomux, or - for standard output.
 
 Options:
   -e, --every DUR        make a script that prints only at its exit print this often
       --clear            clear its aggregations each time, as for short-lived keys
+      --sums             also sum each histogram's values, for an exact _sum
+      --as-is            run the command without reading its script
       --once             do not restart the command; exit with its status
       --stderr log|merge its standard error is messages, or data too (log)
       --buffer SIZE      output to keep while nothing reads it (16MiB)
       --drain DUR        at exit, how long to wait for a reader (5s)
+      --stop-timeout DUR how long the command may take to stop (1m)
       --mode OCTAL       of a FIFO or a file that is made (readable by the daemon)
       --group NAME       of the same
       --append           write to a regular file, which the daemon must follow
@@ -47,6 +51,9 @@ constexpr option flag(const char* name, int takes, int letter = 0) {
 constexpr std::array kFlags{flag("every", required_argument, 'e'),
                             flag("help", no_argument, 'h'),
                             flag("clear", no_argument),
+                            flag("sums", no_argument),
+                            flag("as-is", no_argument),
+                            flag("stop-timeout", required_argument),
                             flag("once", no_argument),
                             flag("stderr", required_argument),
                             flag("buffer", required_argument),
@@ -81,6 +88,9 @@ void set_flag(Settings& settings, std::string_view name, const std::string& valu
   DestinationSettings& destination = settings.destination;
   if (name == "every") settings.every = read_period(value);
   if (name == "clear") settings.clears = true;
+  if (name == "sums") settings.sums = true;
+  if (name == "as-is") settings.as_is = true;
+  if (name == "stop-timeout") settings.stop_timeout = read_period(value);
   if (name == "once") settings.once = true;
   if (name == "buffer") settings.buffer = parse_size(value);
   if (name == "drain") settings.drain = parse_duration(value);
@@ -102,7 +112,7 @@ void set_flag(Settings& settings, std::string_view name, const std::string& valu
 std::string_view help() { return kHelp; }
 
 Settings read_settings(int argc, char** argv) {
-  Settings settings;
+  Settings settings{.own_name = argv[0]};
   opterr = 0;
   // The + leaves the command's own options alone.
   for (int index = 0, letter = 0;
@@ -132,6 +142,9 @@ Settings read_settings(int argc, char** argv) {
   }
   if (settings.clears && settings.every == Duration::zero()) {
     throw SettingError("--clear: this is for --every; add that");
+  }
+  if (settings.as_is && (settings.sums || settings.clears)) {
+    throw SettingError("--sums and --clear change the script, and --as-is does not; leave one out");
   }
   if (settings.destination.is_file && words[0] == "-") {
     throw SettingError(

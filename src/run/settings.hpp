@@ -29,10 +29,14 @@ struct Settings {
   std::vector<std::string> command;
   Duration every{};  // zero if the command prints by itself
   bool clears = false;
+  bool sums = false;
+  bool as_is = false;
   bool once = false;
   bool merges_errors = false;
   Bytes buffer = 16 * kMiB;
   Duration drain = std::chrono::seconds(5);
+  Duration stop_timeout = std::chrono::minutes(1);
+  std::string own_name;  // by which we were started
 };
 
 /// Throws SettingError.

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <csignal>
 #include <optional>
+#include <set>
 #include <system_error>
 #include <utility>
 
 #include "os/loop.hpp"
+#include "os/process.hpp"
 #include "run/destination.hpp"
 #include "run/sender.hpp"
 #include "run/tracer.hpp"
@@ -24,20 +26,20 @@ constexpr Duration kSteadyRun = 10s;
 // After a signal, a service manager is probably waiting for us to exit.
 constexpr Duration kLongestDrainAtStop = 5s;
 constexpr int kSignalled = 128;
+constexpr std::size_t kMostNotes = 1000;
 
 class Supervisor {
  public:
-  Supervisor(const Settings& settings, const Plan& plan)
+  explicit Supervisor(const Settings& settings)
       : settings_(settings),
-        plan_(plan),
         lock_(settings.destination.path),
         signals_(loop_, {SIGCHLD, SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2},
                  [this](int number) { on_signal(number); }),
         buffer_(settings.buffer),
-        marker_(plan.cues, settings.buffer, buffer_),
+        marker_(settings.buffer, buffer_),
         sender_(loop_, settings.destination, buffer_),
         start_timer_(loop_, [this] { restart(); }),
-        period_timer_(loop_, [this] { renew(); }),
+        period_timer_(loop_, [this] { end_period(); }),
         drain_timer_(loop_, [] {}) {}
 
   int run() {
@@ -63,9 +65,23 @@ class Supervisor {
  private:
   [[nodiscard]] const std::string& name() const { return settings_.command.front(); }
 
+  void say_once(const std::vector<std::string>& notes) {
+    for (const std::string& note : notes) {
+      if (said_.size() < kMostNotes && said_.insert(note).second) log::info("{}", note);
+    }
+  }
+
+  /// The script is read again each time, as the tracer itself would.
   void start() {
     started_ = loop_.now();
-    tracer_.emplace(loop_, child_, marker_, plan_.command, settings_.merges_errors);
+    Pipe output;
+    struct stat status {};
+    ::fstat(output.write_end.get(), &status);
+    plan_ = refusal_ ? plan_as_it_is(settings_, plan_.prints_by_itself)
+                     : make_plan(settings_, FileId::of(status));
+    // A wrapper's note holds only if its script turns out not to be read.
+    if (plan_.kind != Plan::Kind::kWrapper && !refusal_) say_once(plan_.notes);
+    tracer_.emplace(loop_, child_, marker_, settings_, plan_, std::move(output));
     if (plan_.interrupt_every == Duration::zero()) return;
     // Periods follow on from each other, so that the time lost in each restart does not add up.
     period_ends_ += plan_.interrupt_every;
@@ -79,7 +95,7 @@ class Supervisor {
   void restart() {
     try {
       start();
-    } catch (const std::system_error& error) {
+    } catch (const std::runtime_error& error) {
       back_off(error.what());
     }
   }
@@ -94,17 +110,43 @@ class Supervisor {
     if (tracer_ && !tracer_->is_ending()) tracer_->ask_to_end(SIGINT, Cause::kRenewal);
   }
 
+  /// Whether --every works by restarts, and not by a timer in the script.
+  [[nodiscard]] bool is_interrupted() {
+    return plan_.interrupt_every != Duration::zero() && !marker_.cues().progress().is_read;
+  }
+
+  void end_period() {
+    if (!is_interrupted()) return;
+    if (!refusal_) say_once(plan_.notes);
+    renew();
+  }
+
   void check_tracer() {
     if (!tracer_) return;
+    say_once(marker_.cues().take_notes());
+    // Only now is it known that the script itself is sound.
+    if (refusal_ && tracer_->has_printed() &&
+        (tracer_->end() ? !tracer_->end()->is_failure() : loop_.now() - started_ > kSteadyRun)) {
+      say_once({as_it_is_note(
+          settings_,
+          fmt::format("it does not start with what would be added to it ({})", *refusal_))});
+      say_once(plan_.notes);
+    }
     if (sender_.is_broken() && !is_stopping_) stop(SIGTERM);
     if (const auto end = tracer_->end()) return after_end(*end);
-    const auto& nearly_full = marker_.cues().nearly_full();
-    if (!nearly_full || tracer_->is_ending()) return;
+    const CueReader::Progress& progress = marker_.cues().progress();
+    // Oracle's DTrace never frees the room of a key.
+    const bool is_blind = is_linux() && tracer_->has_dropped_keys() && progress.has_begun &&
+                          loop_.now() - started_ >= kSteadyRun;
+    if ((!progress.nearly_full && !is_blind) || tracer_->is_ending()) return;
     if (restarts_for_size_.add(1, loop_.now())) {
-      log::warning(
-          "@{} is about to have too many keys, or has, so the tracer is started again ({} so far), "
-          "which leaves a gap; use --clear, and if one period fills it, a shorter one",
-          *nearly_full, restarts_for_size_.total());
+      log::warning("{}, so the tracer is started again ({} so far), which leaves a gap; {}",
+                   is_blind ? "DTrace has no room for new keys"
+                            : fmt::format("@{} is about to have too many keys, or has",
+                                          progress.nearly_full.value_or("")),
+                   restarts_for_size_.total(),
+                   is_blind ? "raise its option aggsize"
+                            : "use --clear, and if one period fills it, a shorter one");
     }
     renew();
   }
@@ -115,11 +157,13 @@ class Supervisor {
       for (const std::string& line : tracer_->last_lines()) log::info("{} said: {}", name(), line);
     }
     if (end.cause == Cause::kRenewal && end.signal != 0 && !tracer_->has_printed() &&
-        silent_runs_.add(1, loop_.now())) {
+        !tracer_->refusal() && silent_runs_.add(1, loop_.now())) {
       log::warning(
           "{} printed nothing when it was interrupted; if it is slow to start, raise --every",
           name());
     }
+    // Each restart but that after a refusal tries the additions again.
+    if (end.cause != Cause::kRenewal || tracer_->refusal()) refusal_ = tracer_->refusal();
     tracer_.reset();
     period_timer_.stop();
     ended_ = loop_.now();
@@ -129,12 +173,18 @@ class Supervisor {
     }
     if (is_stopping_) return;
     const std::string what = fmt::format("{} {}", name(), end.text());
-    const bool waits_for_next_period =
-        plan_.interrupt_every != Duration::zero() && !end.is_failure();
-    if (!settings_.once) {
-      return waits_for_next_period ? start_timer_.set(period_ends_) : back_off(what);
+    if (settings_.once) {
+      if (end.is_failure()) log::warning("{}", what);
+    } else if (!end.is_failure() && is_interrupted()) {
+      say_once(plan_.notes);
+      start_timer_.set(period_ends_);
+    } else if (!end.is_failure() && marker_.cues().progress().is_exiting &&
+               ended_ - started_ >= 2 * kFirstDelay) {
+      // The script has called exit() after its period.
+      restart();
+    } else {
+      back_off(what);
     }
-    if (end.is_failure()) log::warning("{}", what);
   }
 
   void stop(int signal) {
@@ -142,7 +192,7 @@ class Supervisor {
     ended_ = loop_.now();
     is_stopped_twice_ = std::exchange(is_stopping_, true);
     // A tool that has to be interrupted prints only on SIGINT.
-    if (plan_.interrupt_every != Duration::zero() && signal == SIGTERM) signal = SIGINT;
+    if (is_interrupted() && signal == SIGTERM) signal = SIGINT;
     if (tracer_) tracer_->ask_to_end(is_stopped_twice_ ? SIGKILL : signal, Cause::kStop);
   }
 
@@ -170,7 +220,6 @@ class Supervisor {
   }
 
   const Settings& settings_;
-  const Plan& plan_;
   Child child_;  // first, as it forks
   WriterLock lock_;
   Loop loop_;
@@ -178,6 +227,7 @@ class Supervisor {
   TickBuffer buffer_;
   Marker marker_;
   Sender sender_;
+  Plan plan_;
   std::optional<Tracer> tracer_;
   Timer start_timer_;
   Timer period_timer_;
@@ -190,14 +240,14 @@ class Supervisor {
   bool is_stopping_ = false;
   bool is_stopped_twice_ = false;  // a second signal kills the tracer
   int status_ = 0;
+  std::optional<std::string> refusal_;  // of our additions, so it now runs without them
+  std::set<std::string> said_;
   Tally restarts_for_size_;
   Tally silent_runs_;
 };
 
 }  // namespace
 
-int supervise(const Settings& settings, const Plan& plan) {
-  return Supervisor(settings, plan).run();
-}
+int supervise(const Settings& settings) { return Supervisor(settings).run(); }
 
 }  // namespace fifomux::run

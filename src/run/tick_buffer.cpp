@@ -5,8 +5,8 @@
 
 namespace fifomux::run {
 
-void TickBuffer::begin_tick(Kind kind) {
-  ticks_.push_back({kind});
+void TickBuffer::begin_tick(Kind kind, std::string names) {
+  ticks_.push_back({.kind = kind, .names = std::move(names)});
   pop_sent();
 }
 
@@ -26,7 +26,11 @@ void TickBuffer::add_loss(mark::Lost lost) {
 void TickBuffer::Baseline::add(const Tick& tick) {
   constexpr Bytes kOpeningSize = kKiB;
   if (tick.kind == Kind::kStart || tick.kind == Kind::kEnd) *this = {};
-  if (tick.kind == Kind::kStart || tick.kind == Kind::kTotals) totals = tick.text;
+  if (tick.kind == Kind::kStart || tick.kind == Kind::kTotals) {
+    std::erase_if(totals,
+                  [&](const auto& each) { return each.first.empty() || each.first == tick.names; });
+    totals.emplace_back(tick.names, tick.text);
+  }
   if (tick.kind != Kind::kLines || opening.size() >= kOpeningSize) return;
   const std::size_t end = tick.text.find('\n', kOpeningSize - opening.size());
   opening += tick.text.substr(
@@ -77,7 +81,7 @@ void TickBuffer::put_notices_first() {
     if (!baseline_.opening.empty()) {
       text += heading + baseline_.opening + mark::line_of(mark::Tick{});
     }
-    if (!baseline_.totals.empty()) text += heading + baseline_.totals;
+    for (const auto& each : baseline_.totals) text += heading + each.second;
   }
   if (text.empty()) return;
   size_ += text.size();

@@ -6,6 +6,8 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "metric/mark.hpp"
 
@@ -26,7 +28,8 @@ class TickBuffer {
 
   explicit TickBuffer(Bytes limit) : limit_(limit) {}
 
-  void begin_tick(Kind kind);
+  /// A tick of totals has the `names` of its aggregations.
+  void begin_tick(Kind kind, std::string names = {});
   /// Appends to the last tick. `lines` of it are the tracer's.
   void append(std::string_view text, std::size_t lines = 0);
   /// Leaves a mark for ticks that were lost before they got here.
@@ -52,11 +55,14 @@ class TickBuffer {
     void add(const Tick& tick);
 
     std::string opening;  // the tracer's first lines, with any header
-    std::string totals;   // its last tick of totals, or else its start mark
+    /// The names and the text of its last tick of each kind of totals, oldest first; or else of its
+    /// start mark.
+    std::vector<std::pair<std::string, std::string>> totals;
   };
   struct Tick {
     Kind kind;
     std::string text;
+    std::string names;
     std::size_t lines = 0;
     // These two are set if the ticks just before it were dropped.
     mark::Lost lost;

@@ -74,6 +74,10 @@ struct Release2::Reader {
   void read(WindowSettings& settings) {
     settings.listed.labels = labels_of(next<std::vector<std::string>>());
     archive(settings.ratios, settings.rules);
+    // That was the default, which is now to go by the script.
+    if (settings.rules.empty() || settings.rules[0].cumulative.value_or(true)) return;
+    settings.rules[0].cumulative.reset();
+    if (settings.rules[0] == AggregationRule()) settings.rules.erase(settings.rules.begin());
   }
 
   /// The `columns` of a rule.
@@ -287,8 +291,7 @@ struct Release2::Reader {
     for (auto& [name, known] : declared.known_) {
       known.description.name = name;
       if (declared.open_ && declared.open_->name == name) {
-        known.is_running =
-            declared.open_->is_running && !declared.settings_.arithmetic(name).cumulative;
+        known.is_running = declared.open_->meaning.is_running;
         known.differences.keys_in_last_block_ = keys_in_last[name];
         if (known.differences.histograms_.empty()) {
           declared.describe(known, Description(known.description));

@@ -29,7 +29,9 @@ Catalog::Catalog(const AggregateContext& context, std::string name, const Naming
     : SeriesCatalog(context.input, naming.name.value_or(name),
                     tag_names_among(shape.tags(), context.input->origin.tags, naming.tags)),
       printed_name_(std::move(name)),
-      shape_(std::move(shape)) {}
+      shape_(std::move(shape)) {
+  segment_names = shape_.segment_names();
+}
 
 std::vector<Tag> Catalog::fixed_tags_with(std::vector<Tag> of_rules) const {
   if (of_rules.empty()) return {};

@@ -25,7 +25,8 @@ class Differences {
 
   Differences(SeriesTable& keys, Totals totals) : keys_(keys), totals_(totals) {}
 
-  void begin_block();
+  /// If `is_trimmed`, the tracer has forgotten each key that the last block lacked.
+  void begin_block(bool is_trimmed = false);
   /// Where to add this key's part of the block.
   [[gnu::always_inline]] Number& number_of(SeriesId key) { return total_of(numbers_, key); }
   Histogram& histogram_of(SeriesId key) { return total_of(histograms_, key); }
@@ -48,6 +49,7 @@ class Differences {
   void persist(auto& archive) {
     archive(numbers_, histograms_, pending_, block_, keys_in_last_block_, keys_in_block_,
             keys_carried_over_);
+    if (!archive.is_of_release_2()) archive(is_trimmed_);
   }
 
  private:
@@ -77,9 +79,11 @@ class Differences {
   std::size_t keys_in_last_block_ = 0;
   std::size_t keys_in_block_ = 0;
   std::size_t keys_carried_over_ = 0;  // from the last block to this one
+  bool is_trimmed_ = false;
 };
 
-inline void Differences::begin_block() {
+inline void Differences::begin_block(bool is_trimmed) {
+  is_trimmed_ = is_trimmed;
   keys_in_last_block_ = std::exchange(keys_in_block_, 0);
   keys_carried_over_ = 0;
   ++block_;
@@ -123,7 +127,7 @@ template <typename Amount>
 }
 
 inline bool Differences::take_at_once(SeriesId key, std::int64_t& value) {
-  if (!keys_[key].has_baseline) return false;
+  if (!keys_[key].has_baseline || is_trimmed_) return false;
   Baseline<Number>& known = numbers_[key];
   std::int64_t growth = 0;
   if (known.previous_block == 0 || known.previous_block == block_ ||
@@ -140,10 +144,14 @@ inline bool Differences::take_at_once(SeriesId key, std::int64_t& value) {
 template <typename IsHistogram, typename Count>
 std::size_t Differences::take(bool knew_all_keys, IsHistogram is_histogram, Count count) {
   const bool are_declared = totals_ == Totals::kDeclared;
-  const bool new_keys_count = knew_all_keys && !has_lost_key();
+  const bool new_keys_count = knew_all_keys && (is_trimmed_ || !has_lost_key());
   std::size_t falls = 0;
   const auto move_on = [&](auto& baseline, auto count_growth) {
-    const std::uint32_t before = std::exchange(baseline.previous_block, block_);
+    std::uint32_t before = std::exchange(baseline.previous_block, block_);
+    if (is_trimmed_ && before + 1 < block_) {
+      baseline.previous = {};
+      before = 0;
+    }
     if (before == 0 ? new_keys_count : are_declared || before + 1 == block_) count_growth();
     baseline.previous = std::move(baseline.current);
   };

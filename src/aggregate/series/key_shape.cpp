@@ -16,16 +16,42 @@ KeyShape::KeyShape(const Description& description, std::vector<Rewrite> rewrites
     const auto& tag = labels[position];
     tag ? tags_.push_back(*tag) : passed_over_.push_back(position);
   }
+  if (labels.empty() && description.key_names) names_ = *description.key_names;
+  for (std::size_t position = 0; position < names_.size(); ++position) {
+    if (names_[position] == "pid" || names_[position] == "tid") merged_.push_back(position);
+  }
+  if (merged_.size() == names_.size()) merged_.clear();
   for (Rewrite& rewrite : rewrites_) {
     const std::optional<std::size_t> position = position_of(rewrite);
     rewrite.column = position ? *position + 1 : SIZE_MAX;
+    std::erase(merged_, position.value_or(SIZE_MAX));
   }
+}
+
+std::vector<std::string> KeyShape::segment_names() const {
+  std::vector<std::string> labels;
+  for (std::size_t position = 0; position < names_.size(); ++position) {
+    if (std::ranges::count(merged_, position) > 0) continue;
+    std::string name = names_[position].substr(
+        std::min(names_[position].find_first_not_of('_'), names_[position].size()));
+    // A scrape and a push give every series the last two.
+    if (is_reserved_tag(name) || name == "job" || name == "instance") name += '_';
+    std::string label = name.empty() ? key_label(position + 1) : name;
+    for (int number = 2; std::ranges::count(labels, label) > 0; ++number) {
+      label = name + std::to_string(number);
+    }
+    labels.push_back(std::move(label));
+  }
+  return labels;
 }
 
 std::optional<std::size_t> KeyShape::position_of(const Rewrite& rewrite) const {
   if (const auto* position = std::get_if<std::size_t>(&rewrite.column)) return *position - 1;
   const auto& name = std::get<std::string>(rewrite.column);
-  // A part that is not a tag can be named by its Prometheus label: key, key2 and so on.
+  // A part that is not a tag can be named as in the script, or as key, key2 and so on.
+  if (const auto found = std::ranges::find(names_, name); found != names_.end()) {
+    return static_cast<std::size_t>(found - names_.begin());
+  }
   constexpr std::size_t kMostNamed = 9;
   for (std::size_t position = 0, keys = 0; position < tags_.size() + kMostNamed; ++position) {
     const bool is_tag = position < tags_.size() && !tags_[position].empty();
@@ -42,13 +68,15 @@ std::size_t KeyShape::parts_kept(std::size_t printed) const {
 KeyBuilder KeyShape::apply(Key key) const {
   KeyBuilder shaped;
   std::string text;
+  // A tuple, or a comma in a key, gives more parts than the script shows.
+  const bool merges = !merged_.empty() && key.part_count() == names_.size();
   for (std::size_t printed = 0, kept = 0; const std::string_view part : key.parts()) {
     if (std::ranges::count(passed_over_, printed++) > 0) continue;
     text = part;
     for (const Rewrite& rewrite : rewrites_) {
       if (position_of(rewrite) == kept) rewrite.match.replace_in(text, rewrite.to);
     }
-    shaped.add_part(text);
+    if (!merges || std::ranges::count(merged_, kept) == 0) shaped.add_part(text);
     ++kept;
   }
   return shaped;

@@ -9,8 +9,8 @@
 
 namespace fifomux {
 
-/// What the rules make of one aggregation's keys: which parts stay, which are tags, and how they
-/// are rewritten.
+/// What a script and the rules make of one aggregation's keys: which parts stay, which are tags,
+/// and how they are rewritten.
 class KeyShape {
  public:
   explicit KeyShape(const Description& description, std::vector<Rewrite> rewrites = {});
@@ -20,7 +20,12 @@ class KeyShape {
   /// Where a rewrite applies among those, from 0. Nothing if it names a tag that they lack.
   [[nodiscard]] std::optional<std::size_t> position_of(const Rewrite& rewrite) const;
 
-  [[nodiscard]] bool changes_keys() const { return !passed_over_.empty() || !rewrites_.empty(); }
+  /// The labels that the script's names give to the parts that stay, if they are no tags.
+  [[nodiscard]] std::vector<std::string> segment_names() const;
+
+  [[nodiscard]] bool changes_keys() const {
+    return !passed_over_.empty() || !rewrites_.empty() || !merged_.empty();
+  }
   /// How many parts stay of a key that was printed with this many.
   [[nodiscard]] std::size_t parts_kept(std::size_t printed) const;
   /// The result has no detail.
@@ -36,6 +41,8 @@ class KeyShape {
  private:
   std::vector<std::string> tags_;
   std::vector<std::size_t> passed_over_;  // by their positions as printed
+  std::vector<std::string> names_;        // a script's, unless a rule describes the keys
+  std::vector<std::size_t> merged_;       // its process IDs; rewrites count these
   std::vector<Rewrite> rewrites_;         // with each column given as a position
 };
 

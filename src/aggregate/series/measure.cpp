@@ -37,6 +37,11 @@ Samples::Merge merge_of(ValueName::Kind kind) {
   }
 }
 
+bool takes_differences(ValueName::Total total, const Arithmetic& arithmetic) {
+  if (total == ValueName::Total::kYes) return arithmetic.takes_growth();
+  return total == ValueName::Total::kUnknown && arithmetic.cumulative.value_or(false);
+}
+
 /// ".name", or nothing for no name.
 std::string name_suffix(std::string_view name) {
   if (name.empty()) return {};
@@ -69,8 +74,9 @@ Measure::Measure(const ValueName& value_name, Type of_type, const Arithmetic& ar
       is_mean(value_name.kind == ValueName::Kind::kMean),
       counts_events(value_name.kind == ValueName::Kind::kEvents),
       merge(merge_of(value_name.kind)),
-      cumulative(arithmetic.cumulative && merge == Samples::Merge::kSum && !is_of_events() &&
-                 !counts_events),
+      total(value_name.total),
+      cumulative(takes_differences(total, arithmetic) && merge == Samples::Merge::kSum &&
+                 !is_of_events() && !counts_events),
       is_sent(value_name.is_sent && !arithmetic.drop),
       scale(counts_events ? 1 : arithmetic.scale) {
   if (!is_sent) return;

@@ -56,6 +56,7 @@ struct Measure {
   bool is_mean;
   bool counts_events;
   Samples::Merge merge;
+  ValueName::Total total;
   bool cumulative;
   bool is_sent;
   /// A quotient is worked out from it, so it is summed even if it is not sent.

@@ -36,7 +36,12 @@ void Window::build_histograms(const Catalog& catalog) {
     if (observations_[slot].count() == 0) continue;
     const Measure& measure = catalog.measure_of(series_[slot]);
     histogram(slot) = observations_[slot].histogram(highs_of(measure));
-    histogram(slot).set_sum(sum(slot).times(measure.scale));
+    histogram(slot).set_sum(sum(slot));
+  }
+  for (Slot slot = 0; slot < histograms_.size(); ++slot) {
+    if (const Number* total = histograms_[slot].sum()) {
+      histograms_[slot].set_sum(total->times(catalog.measure_of(series_[slot]).scale));
+    }
   }
 }
 

@@ -341,8 +341,8 @@ void Framer::close_burst(SectionsHint::End end) {
   report_.advise(
       Advice::kSections,
       "several unnamed blocks keep arriving together; if they are different aggregations, "
-      "their series collide, so name them with --sections, as in --sections reads,writes, or with "
-      "\"sections\" in a rule");
+      "their series collide, so run their script under fifomux-run, or name them with --sections, "
+      "as in --sections reads,writes, or with \"sections\" in a rule");
 }
 
 void Framer::pause() {

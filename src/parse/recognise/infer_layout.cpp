@@ -121,10 +121,13 @@ std::optional<RowOrSkip> infer_row_in_default_widths(std::string_view line,
   auto row = settings.separator ? std::nullopt : dtrace::split_row(line);
   if (!row) return std::nullopt;
   const std::size_t columns = settings.columns.size();
-  if (columns == 0 && row->is_ambiguous && !settings.has_one_value) return Skip::kAmbiguous;
+  if (columns == 0 && row->is_ambiguous && settings.declared_values == 0) return Skip::kAmbiguous;
 
-  Layout layout = columns == 0 ? keys_then_values(row->fields.size() - 1, 1)
+  const std::size_t values = std::max<std::size_t>(settings.declared_values, 1);
+  if (row->fields.size() < values) return Skip::kNoValue;
+  Layout layout = columns == 0 ? keys_then_values(row->fields.size() - values, 1)
                                : layout_of_columns(columns, true, settings);
+  layout.roles.resize(layout.roles.size() + values - 1, Role::kValue);
   layout.default_widths = true;
   if (row->fields.size() != layout.roles.size()) {
     // One string key may hold what --columns calls several fields.
@@ -179,15 +182,16 @@ std::optional<CutLine> infer_end_of_stack(std::string_view line, const ParseSett
   if (!row && dtrace::split_keys(line) && line.size() > 6) return std::nullopt;
   Fields fields = row ? row->fields : split_words(line);
 
-  std::size_t values = settings.value_columns();
-  bool is_listed = values > 0;
+  std::size_t values = std::max<std::size_t>(settings.value_columns(), settings.declared_values);
+  bool is_listed = settings.value_columns() > 0;
   if (values < 2 || fields.size() < values) {
     // The stack was the first key, so a 64-bit integer here is as doubtful as anywhere.
     const bool doubtful = fields.size() > 1 && dtrace::is_lone_value(line.substr(0, 17));
     const bool certain = row && !row->is_ambiguous ? !doubtful : fields.size() == 1;
-    const bool is_described = !settings.columns.empty() || settings.has_one_value;
+    const bool is_described = !settings.columns.empty() || settings.declared_values > 0;
     if (!certain && (!is_described || !row)) return std::nullopt;
-    is_listed = std::exchange(values, 1) == 1;
+    is_listed = settings.value_columns() == 1;
+    values = 1;
   }
   Layout layout = keys_then_values(fields.size() - values, values);
   layout.is_listed = is_listed;

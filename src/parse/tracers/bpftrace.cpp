@@ -158,9 +158,29 @@ void drop_parentheses(Fields& parts) {
   if (depth == 0) parts = std::move(bare);
 }
 
+/// Leaves the values of a record, such as "{ .who = sh, .size = 3 }", or in JSON
+/// "{.who=sh,.size=3}".
+void drop_field_names(Fields& parts) {
+  int depth = 0;
+  for (std::string_view& part : parts) {
+    for (std::string_view rest = part;; part = rest) {
+      const bool opens = take(rest, "{ .") || take(rest, "{.");
+      if ((!opens && (depth == 0 || !take(rest, "."))) ||
+          take_while(rest, is_identifier_char).empty() ||
+          (!take(rest, " = ") && !take(rest, "="))) {
+        break;
+      }
+      depth += opens ? 1 : 0;
+    }
+    for (; depth > 0 && part.ends_with('}'); --depth) {
+      part = trim_right(part.substr(0, part.size() - 1));
+    }
+  }
+}
+
 /// Later rows of this map with as many keys can be scanned.
 void remember_layout(std::string_view opening, std::string_view keys, ReadContext& context) {
-  if (contains(keys, "\n")) return;
+  if (contains(keys, "\n") || contains(keys, "{")) return;
   Layout layout = layout_of_keys(split_keys(keys, kComma).size(), context.settings);
   layout.cut = Delimiters{Delimiters::Kind::kBrackets, ',', std::string(opening)};
   layout.roles.push_back(Layout::Role::kValue);
@@ -275,6 +295,7 @@ std::unique_ptr<OpenEntry> make_entry(std::string_view kind, ReadContext& contex
 Fields split_keys(std::string_view keys, std::string_view comma) {
   Fields parts;
   const bool has_tuple = contains(keys, "(");
+  const bool has_record = contains(keys, "{");
   for (std::size_t end = keys.find(comma); end != kNowhere; end = keys.find(comma)) {
     parts.push_back(keys.substr(0, end));
     keys.remove_prefix(end + comma.size());
@@ -282,6 +303,7 @@ Fields split_keys(std::string_view keys, std::string_view comma) {
     if (comma.size() == 1) take(keys, " ");
   }
   parts.push_back(keys);
+  if (has_record) drop_field_names(parts);
   if (has_tuple) drop_parentheses(parts);
   return parts;
 }
@@ -295,12 +317,9 @@ KeyBuilder read_key(std::string_view keys, std::string_view comma, ReadContext& 
 
 void write_stats(std::string_view name, Key key, const Stats& stats, const Line& line,
                  ReadContext& context) {
-  using Kind = ValueName::Kind;
-  static const std::array<ValueName, 3> kNames{
-      {{"count", Kind::kCount}, {"average", Kind::kMean}, {"total", Kind::kTotal}}};
   const std::array values{stats.count, stats.average, stats.total};
-  context.out.add_row({.shape = Shape::kMap, .aggregation = name, .values = kNames}, key, values,
-                      line);
+  context.out.add_row({.shape = Shape::kMap, .aggregation = name, .values = kStatsNames}, key,
+                      values, line);
 }
 
 void write_histogram(std::string_view name, Key key, const Histogram& histogram,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 
 #include "parse/tracers/tracer.hpp"
@@ -7,6 +8,10 @@
 // What bpftrace's text and its JSON have in common. A map's name is given without its `@`.
 
 namespace fifomux::bpftrace {
+
+inline const std::array<ValueName, 3> kStatsNames{{{"count", ValueName::Kind::kCount},
+                                                   {"average", ValueName::Kind::kMean},
+                                                   {"total", ValueName::Kind::kTotal}}};
 
 /// What stats() gives for one key.
 struct Stats {

@@ -28,7 +28,7 @@ void advise_on_keys(const Line& title, bool is_like_row, const Fields& keys, Rea
                                       title.number, keys.size(), described));
   }
   // printa(@sum, @histogram) prints the sum just as it would a 64-bit key.
-  if (columns.empty() && !context.settings.has_one_value && keys.size() > 1 && is_like_row) {
+  if (columns.empty() && context.settings.declared_values == 0 && keys.size() > 1 && is_like_row) {
     std::string others;
     for (std::size_t index = 1; index < keys.size(); ++index) others += "key,";
     context.report.advise(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -72,7 +73,7 @@ struct HistogramOwner {
 struct ReadContext {
   /// What the values of a row mean, if it has this many and stands under no header.
   [[nodiscard]] std::span<const ValueName> listed_values(std::size_t count) const {
-    return {listed.data(), count};
+    return {listed.data(), std::min(count, listed.size())};
   }
   [[nodiscard]] bool is_inside_entry() const { return entry && entry->has_closing_line(); }
 

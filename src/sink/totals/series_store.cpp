@@ -73,11 +73,7 @@ void SeriesStore::update(StoredSeries& series, const Point& point, const Number&
   }
   if (!listener_.adding(series)) return ledger_.refuse(Drop::kTooLong, 1, series.family->input);
   if (series.distribution) {
-    Histogram& histogram = series.distribution->histogram;
-    histogram.add(*point.histogram);
-    if (const Number* sum = point.histogram->sum()) {
-      histogram.set_sum(Number(*histogram.sum()) += *sum);
-    }
+    series.distribution->histogram.add(*point.histogram);
   } else {
     kind == Kind::kSum || is_twin ? series.value += value : series.value = value;
   }

@@ -41,18 +41,23 @@ std::vector<Tag> TotalsNaming::labels_of(const SeriesCatalog& catalog, SeriesId 
   SeriesName series;
   catalog.describe(id, series);
   std::vector<Tag> labels{{"source", label_value(catalog.origin().source)}};
-  for (std::string_view path = series.path; !path.empty();) {
-    labels.push_back({key_label(labels.size()), label_value(take_until(path, '.'))});
-  }
-  const auto keys = static_cast<std::ptrdiff_t>(labels.size());
+  std::vector<Tag> tags;
+  // Prometheus answers a repeated name with 500, which would be retried for ever.
+  const auto is_taken = [&](const std::string& name) {
+    return std::ranges::count(tags, name, &Tag::name) > 0;
+  };
   for_each_tag(catalog, series, [&](std::string_view tag, std::string_view value) {
-    // Prometheus answers a repeated name with 500, which would be retried for ever.
-    const auto is_taken = [&](const std::string& name) {
-      return std::ranges::count(labels.begin() + keys, labels.end(), name, &Tag::name) > 0;
-    };
-    labels.push_back({free_tag_name(label_name(tag), is_taken), label_value(value)});
+    tags.push_back({free_tag_name(label_name(tag), is_taken), label_value(value)});
   });
-  std::ranges::sort(labels.begin() + keys, labels.end(), {}, &Tag::name);
+  const bool has_names = catalog.segment_names.size() == series.segments;
+  for (std::string_view path = series.path; !path.empty();) {
+    const std::size_t number = labels.size();
+    labels.push_back(
+        {has_names ? free_tag_name(catalog.segment_names[number - 1], is_taken) : key_label(number),
+         label_value(take_until(path, '.'))});
+  }
+  std::ranges::sort(tags, {}, &Tag::name);
+  labels.insert(labels.end(), tags.begin(), tags.end());
   return labels;
 }
 
