@@ -11,8 +11,8 @@ io:::start
 io:::done
 /started[arg0]/
 {
-	@[args[0]->b_flags & B_READ ? "read" : "write"] =
-	    quantize((timestamp - started[arg0]) / 1000);
+	this->op = args[0]->b_flags & B_READ ? "read" : "write";
+	@[this->op] = quantize((timestamp - started[arg0]) / 1000);
 	started[arg0] = 0;
 }
 

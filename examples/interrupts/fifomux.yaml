@@ -1,4 +1,3 @@
 rules:
   - match: interrupts
-    cumulative: true
     stat: [rate]

@@ -1,4 +1,3 @@
 rules:
   - match: oncpu
-    columns: ["tag:process", value]
     top: 10

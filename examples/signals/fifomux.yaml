@@ -1,3 +1,3 @@
 rules:
   - match: signals
-    columns: ["tag:signal", "tag:sender", value]
+    help: Signals, by number and by the program that sent them

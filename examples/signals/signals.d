@@ -5,7 +5,8 @@
 
 proc:::signal-send
 {
-	@[args[2], execname] = count();
+	this->sig = args[2];
+	@[this->sig, execname] = count();
 }
 
 tick-10s

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "parse/tracers/bpftrace.hpp"
-#include "parse/tracers/stack_key.hpp"
+#include "pipeline/declared_key.hpp"
 
 namespace fifomux {
 namespace {
@@ -42,23 +42,6 @@ Number mean_of(const Number& total, const Number& count) {
 /// unless it is the script that prints them.
 bool sends_idle_keys(const mark::Aggregation& aggregation) {
   return aggregation.printer == Printer::kScript || aggregation.printer == Printer::kCopy;
-}
-
-/// A key with as many parts as the script has, if it was not read so. An empty stack prints like no
-/// key at all, a map with no key may have been given one, and two blanks in a string part it.
-std::optional<KeyBuilder> refitted(Key key, const mark::Aggregation& aggregation, bool has_columns) {
-  if (!aggregation.keys) return std::nullopt;
-  const std::size_t parts = aggregation.keys->size();
-  if (parts == 0) return key.empty() ? std::nullopt : std::optional(KeyBuilder());
-  if (key.empty()) {
-    StackKey stack;
-    stack.end_stack_even_if_empty();
-    return stack.finish();
-  }
-  if (parts > 1 || aggregation.names_itself || has_columns || key.part_count() == 1) return std::nullopt;
-  std::string whole;
-  for (const std::string_view part : key.parts()) whole.append(whole.empty() ? "" : "  ").append(part);
-  return KeyBuilder::of_one_part(whole);
 }
 
 /// Makes rows of the growth of their values, and passes them on in batches.
@@ -120,12 +103,16 @@ void Declarations::begin_aggregation(mark::Aggregation aggregation, bool lists_l
     use_ = Use::kNothing;
     return warnings_.warn(Warning::kOverAggregations, 1);
   }
+  const std::string name = aggregation.is_alone ? "" : aggregation.name;
+  const bool is_running = takes_growth(aggregation, name, lists_level);
   const auto [entry, is_new] = known_.try_emplace(aggregation.name);
   Known& known = entry->second;
   if (is_new) known.has_all_keys = starts_at_zero_;
-  known.description.name = aggregation.is_alone ? "" : aggregation.name;
+  // New rules may come back to totals that have not been followed meanwhile.
+  if (!is_running) known.differences.forget();
+  known.description.name = name;
   known.description.key_names = aggregation.keys;
-  known.is_running = takes_growth(aggregation, known.description.name, lists_level);
+  known.is_running = is_running;
   if (aggregation.form == Form::kSums) {
     sums_.clear();
   } else {
@@ -140,7 +127,8 @@ void Declarations::end_aggregation() {
   if (open_ && open_->form != Form::kSums) {
     Known& known = known_.at(open_->name);
     send_growth(known);
-    known.has_all_keys |= std::exchange(known.is_whole, true);
+    known.has_all_keys = known.is_running && (known.has_all_keys || known.is_whole);
+    known.is_whole = true;
     if (known.description.values.empty()) describe(known, {.values = {{}}});
     // A tick in which nothing happened is a block too, or windows and rates would stretch over it.
     if (use_ == Use::kPoints) next_.add(known.description, RowBatch());
@@ -288,12 +276,10 @@ void Declarations::add_declared(Known& known, const mark::Aggregation& aggregati
     if (use_ == Use::kPoints) next_.add(known.description, each);
   };
   const bool is_mean = aggregation.meaning.kind == DeclaredKind::kMean && rows.width > 1;
-  // clear() leaves its keys.
-  const bool drops_zeros = !known.is_running && !sends_idle && aggregation.keys &&
-                           aggregation.meaning.kind == DeclaredKind::kSum && rows.width == 1;
-  const auto fits = [&](const HashedKey& each) { return !refitted(each.key, aggregation, has_columns()); };
-  if (aggregation.form == Form::kPlain && !is_mean && !drops_zeros &&
-      std::ranges::all_of(rows.keys, fits)) {
+  const auto fits = [&](const HashedKey& each) {
+    return !key_as_declared(each.key, aggregation, has_columns());
+  };
+  if (aggregation.form == Form::kPlain && !is_mean && std::ranges::all_of(rows.keys, fits)) {
     return add_fitted({rows.keys, rows.width, rows.values});
   }
   if (aggregation.form == Form::kCountAndTotal && rows.width != 2) {
@@ -303,8 +289,9 @@ void Declarations::add_declared(Known& known, const mark::Aggregation& aggregati
   std::forward_list<KeyBuilder> made;
   ValueList values;
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    auto other = refitted(rows.keys[row].key, aggregation, has_columns());
-    const HashedKey key = other ? HashedKey(made.emplace_front(std::move(*other)).key()) : rows.keys[row];
+    auto other = key_as_declared(rows.keys[row].key, aggregation, has_columns());
+    const HashedKey key =
+        other ? HashedKey(made.emplace_front(std::move(*other)).key()) : rows.keys[row];
     const Values own = rows.values.subspan(row * rows.width, rows.width);
     if (aggregation.form == Form::kSums) {
       if (sums_.size() < settings_.max_keys) sums_[std::string(key.key.bytes())] += own[0];
@@ -313,7 +300,7 @@ void Declarations::add_declared(Known& known, const mark::Aggregation& aggregati
           own[rows.width - 1].times(1.0 / static_cast<double>(aggregation.divisor));
       keys.push_back(key);
       for (const Number& each : {own[0], mean_of(total, own[0]), total}) values.add(each);
-    } else if (!drops_zeros || key.key.empty() || own[0] != Number()) {
+    } else {
       keys.push_back(key);
       for (std::size_t column = 0; column < rows.width; ++column) values.add(own[column]);
     }
@@ -381,7 +368,7 @@ void Declarations::add(const Description& printed, const HashedKey& key,
   }
   // A histogram counts, whatever the kind of the aggregation.
   for (ValueName& value : known->description.values) value.kind = ValueName::Kind::kAmount;
-  const auto other = refitted(key.key, *open_, has_columns());
+  const auto other = key_as_declared(key.key, *open_, has_columns());
   const HashedKey own = other ? HashedKey(other->key()) : key;
   std::optional<Histogram> summed;
   if (const auto sum = sums_.find(own.key.bytes()); sum != sums_.end()) {

@@ -290,6 +290,8 @@ struct Release2::Reader {
     archive(declared.open_, declared.use_, declared.starts_at_zero_, declared.keys_);
     for (auto& [name, known] : declared.known_) {
       known.description.name = name;
+      // Under this rule it was the aggregator that kept the totals.
+      known.has_all_keys &= !declared.settings_.arithmetic(name).cumulative.value_or(false);
       if (declared.open_ && declared.open_->name == name) {
         known.is_running = declared.open_->meaning.is_running;
         known.differences.keys_in_last_block_ = keys_in_last[name];

@@ -32,7 +32,7 @@ class OneLiner(live.Test):
         daemon = self.watch("-s", f"prometheus://127.0.0.1:{port}", "-s", pushed_to.write_url)
         runner = self.trace_writes("@[execname] = count();", *options)
         for server in (scraping, pushed_to):
-            servers.wait_for_equal(lambda: server.query("writes_total", by="key"), {"workload": 1234})
+            servers.wait_for_equal(lambda: server.query("writes_total", by="execname"), {"workload": 1234})
         self.assert_no_warning(daemon, runner)
         # Neither its last printing nor its dump at exit may add to that.
         self.assertIn("} 1234\n", servers.get(port, "/metrics")[1])
@@ -47,7 +47,7 @@ class OneLiner(live.Test):
         victoria = servers.VictoriaMetrics(self)
         daemon = self.watch("--source", "db7", "-s", f"otlp+http://127.0.0.1:{victoria.port}/opentelemetry/v1/metrics")
         runner = self.trace_writes("@bytes[execname] = sum(arg2); @size = quantize(arg2);")
-        servers.wait_for_equal(lambda: victoria.query('{__name__="writes.bytes"}', by="key"), {"workload": 123400})
+        servers.wait_for_equal(lambda: victoria.query('{__name__="writes.bytes"}', by="execname"), {"workload": 123400})
         servers.wait_for_equal(lambda: victoria.query('{__name__="writes.size_count"}'), {"db7": 1234})
         buckets = victoria.query('{__name__="writes.size_bucket"}', by="le")
         self.assertEqual((buckets["63"], buckets["127"], buckets["+Inf"]), (0, 1234, 1234))
@@ -68,9 +68,9 @@ FIRING = {
 }
 # DTrace lists their probes, but builds them on fbt, so they fire only on a kernel that has it.
 ON_FBT = {
-    "signals": (("signal", 50), "signals 10 workload", 50, 50),
+    "signals": (("signal", 50), "signals.10.workload", 50, 50),
     "tcp-peers": (("tcp", 200), "tcp-peers.sent 127.0.0.1", 20000, 20000),
-    "offcpu": (("sleep", 300), "offcpu workload", 0.3, 3),
+    "offcpu": (("sleep", 300), "offcpu.workload", 0.3, 3),
 }
 # These need providers of illumos, or io.d.
 ABSENT = ("disk-latency", "interrupts", "nfs")
@@ -107,7 +107,7 @@ class Examples(live.Test):
                 self.assertEqual({series: totals.get(series) for series in expected}, expected)
 
     def test_oncpu(self):
-        self.assertAlmostEqual(self.totals("oncpu", ("spin", 1000))["oncpu workload"], 97, delta=30)
+        self.assertAlmostEqual(self.totals("oncpu", ("spin", 1000))["oncpu.workload"], 97, delta=30)
 
     def test_those_that_need_fbt(self):
         has_fbt = subprocess.run(["dtrace", "-ln", "fbt::vfs_read:entry"], capture_output=True).stdout.count(b"fbt")

@@ -33,6 +33,8 @@ class Dashboards(harness.Test):
                 values = [float(each["value"][1]) for each in prometheus.ask(query, time=LAST_TICK)]
                 self.assertTrue(all(map(math.isfinite, values)) and max(values) > 0, values)
                 answers[name, shows] = sorted(values)
+                for label in re.findall(r"by \((\w+)", query):
+                    self.assertIn(label, prometheus.ask(re.search(r"\((\w+)[{[]", query)[1], time=LAST_TICK - 10)[0]["metric"])
         # As in the walk-throughs, but that Prometheus begins a bucket at the end of the one below.
         for found, shown in zip(answers["disk-latency", "p99, in ms"], (14.33525, 14.7448)):
             self.assertAlmostEqual(found, shown, delta=0.001)
@@ -44,7 +46,7 @@ class Dashboards(harness.Test):
         self.replay(prometheus, "disk-latency", self.file("rules.yaml", re.search(r"```yaml\n(.*?)```", PAGE, re.S)[1]))
         series = re.search(r"That gives `(.*?)`", PAGE)[1]
         self.assertEqual(len(prometheus.ask(series, time=LAST_TICK)), 1)
-        self.assertEqual(len(prometheus.ask('{direction="read"}', time=LAST_TICK)), 7)
+        self.assertEqual(len(prometheus.ask('{op="read"}', time=LAST_TICK)), 7)
 
     def test_the_alerts_fire_when_they_should(self):
         self.need_program("promtool")

@@ -39,6 +39,27 @@ class Library(harness.Test):
                 script = folder / (folder.name + suffix)
                 self.assertEqual(os.access(script, os.X_OK), (folder / f"sample-{tracer}.txt").exists(), script)
 
+    def test_samples_have_the_marks_of_their_scripts(self):
+        for script in [*EXAMPLES.glob("*/*.d"), *EXAMPLES.glob("*/*.bt")]:
+            added = self.run_program("--dry-run", "-", script, program="fifomux-run").stdout
+            sample = script.with_name(f"sample-{'dtrace' if script.suffix == '.d' else 'bpftrace'}.txt").read_text()
+            cues = set(re.findall(r"fifomux-\w{16} (.*?)\\n", added)) - {"exit"}
+            self.assertEqual(set(re.findall(r"\0fifomux/\d (?!start)(.*)", sample)), cues, script)
+
+    def test_rules_that_describe_a_printed_form_still_read_it(self):
+        rules = """rules:
+          - match: nfs
+            columns: [key, "value:ops", "value:ns", "value:ms", "value:mb"]
+            ratios: [{name: avg_ms, of: ns, per: ops, scale: 1e-6}]
+          - {match: nfs, aggregation: ns, drop: true}
+          - {match: nfs, aggregation: ms, stat: [max], scale: 1e-6}
+          - {match: nfs, aggregation: mb, stat: [rate], scale: 1e-6}"""
+        options = ["-q", "-c", self.file("old.yaml", rules), "-n", "nfs", "--clock", "input", "-"]
+        marked = (EXAMPLES / "nfs/sample-dtrace.txt").read_text()
+        plain = self.run_program(*options, text=re.sub(r"\0.* by=copy .*\n[^\0]*|\0.*\n", "", marked))
+        self.assertIn("nfs.write.ms.max 61.75 ", plain.stdout)
+        self.assertEqual(self.run_program(*options, text=marked).stdout, plain.stdout)
+
     def test_dtrace_samples_give_the_output_shown(self):
         for folder in FOLDERS:
             with self.subTest(folder.name):
@@ -81,7 +102,8 @@ class Layouts(harness.Test):
 
     def kinds_in(self, path):
         kinds = ["start"]
-        for line in path.read_text().splitlines():
+        # Nor are the marks DTrace's, and what it prints after one of a copy is the same again.
+        for line in re.sub(r"\0.* by=copy .*\n[^\0]*|\0.*\n", "", path.read_text()).splitlines():
             kinds.append(next((kind for kind, form in DTRACE_LINES.items() if re.fullmatch(form, line)), None))
             self.assertIsNotNone(kinds[-1], f"{path}: {line!r}")
         return [*kinds, "end"]

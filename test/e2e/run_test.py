@@ -1,18 +1,15 @@
 """fifomux-run, with real processes, and a live bpftrace on timers."""
 
 import grp
-import json
 import os
-import pathlib
 import re
-import shlex
 import signal
 import subprocess
 import sys
 import time
 
-from support import harness, live, servers
-from support.harness import printa, quantize, wait_for
+from support import harness, live, scripts, servers
+from support.harness import wait_for
 
 # Prints until it is stopped, and says when.
 TICKER = """
@@ -23,23 +20,10 @@ for number in range(10**6):
     time.sleep(%s)
 """
 
-# Prints what the added clause says in DTrace's layouts, from printa[name][tick], and is not quiet.
-DTRACE = r"""#!%s
-import codecs, json, re, signal, sys
-printa = json.load(open(sys.argv[0] + ".json"))
-programs = [word for before, word in zip(sys.argv, sys.argv[1:]) if before == "-n"]
-def fire(probe, tick):
-    for body in re.findall(r"(?:^|\n)" + probe + r"\s*{(.*?)}", "\n".join(programs), re.S):
-        print(f"{1:3} {4151:6} {':' + probe:>32} ", end="")
-        for text, name in re.findall(r'printf\("(.*?)"\)|printa\(@(\w*)\)', body):
-            print(codecs.decode(text, "unicode_escape") if text else printa[name][tick], end="")
-        print(flush=True)
-print("dtrace: script 'x.d' matched 3 probes\nCPU     ID                    FUNCTION:NAME")
-fire("tick-1s", 0)
-fire("tick-1s", 1)
-print()
-fire("END", 2)
-print("\n" + "".join(each[2].lstrip("\n") for each in printa.values()))
+# Refuses any program that has been added to.
+FUSSY = """#!/bin/sh
+case $1 in */fifomux-run.*) echo "$1:1:1: ERROR: no such thing" >&2; exit 1;; esac
+echo '@c: 5'
 """
 
 
@@ -297,49 +281,94 @@ class Every(RunTest):
         runner.log.wait_for_line("too many keys", "--clear")
         wait_for(lambda: len(runner.out.matching(" start pid=")) == 2, "the restart")
 
-    def test_output_in_the_layouts_of_dtrace_gives_right_points(self):
-        dtrace = self.file("dtrace", DTRACE % sys.executable)
-        dtrace.chmod(0o755)
-        script = """@[execname] = count(); @two[execname, arg0] = sum(1); @all = count(); @q[probefunc] = quantize(1);
-                    @flat = lquantize(1, 0, 9); @k[stack()] = count(); @most[cpu] = max(1); @mean[cpu] = avg(1);"""
-        frames = "\n              unix`leaf+0x1\n              unix`main+0x2\n"
-        ticks = (1, 3, 7)
-        printed = {
-            "": [printa({"Web Content": n, "worker 3": 5}) for n in ticks],
-            "two": [f"\n  {'bash':<50} {9:16} {n:16}\n" for n in ticks],
-            "all": [f"\n {n:16}\n" for n in ticks],
-            "q": ["\n" + quantize({2: 0, 4: n, 8: 0}, "read") + quantize({0: 0, 1: 2, 2: 0}, "write") for n in ticks],
-            "flat": ["\n" + quantize({"< 0": 0, 0: n, 1: 0}) for n in ticks],
-            "k": [f"\n{frames} {n:16}\n" for n in ticks],
-            "most": [printa({0: 30}), "\n", printa({0: 20})],
-            "mean": [printa({0: 30}), "\n", printa({0: 20})],
-        }
-        self.file("dtrace.json", json.dumps(printed))
-        output = self.once("-e", "1s", "-", dtrace, "-s", self.file("x.d", f"a {{ {script} }}")).stdout
-        result = self.run_program("-q", "-n", "t", "--chunks", 3, "--stat", "sum,buckets", "-", text=output)
-        sums = ["Web_Content", "two.bash.9", "all", "q.read.bucket.le_7", "flat.bucket.le_0", "k.unix_leaf"]
-        self.assertEqual(
-            {point.name[2:]: point.value for point in result.points() if point.value},
-            {**dict.fromkeys(sums, 7), "worker_3": 5, "q.write.bucket.le_1": 2, "most.0": 30, "mean.0": 25},
-        )
-        self.assertEqual(result.stderr, "")
+    def test_a_raised_limit_is_no_reason_for_a_restart(self):
+        servers.need_bpftrace(self)
+        self.env.update(BPFTRACE_MAP_KEYS_MAX="10")
+        text = "interval:ms:10 { @[nsecs] = count(); if (++@n == 60) { exit(); } }"
+        result = self.once("-e", "100ms", "-", "env", "BPFTRACE_MAP_KEYS_MAX=500", "bpftrace", "-e", text)
+        self.assertEqual(result.stdout.count(" start pid="), 1)
 
-    def test_the_examples_are_left_alone_and_get_their_own_clause_back(self):
-        scripts = sorted(pathlib.Path(harness.ROOT).glob("examples/*/*.d"))
-        self.assertEqual(len(scripts), 10)
-        for path in scripts:
+    def test_an_idle_tick_has_no_minimum(self):
+        servers.need_bpftrace(self)
+        text = "interval:ms:350 { @least = min(100); } interval:ms:1200 { exit(); }"
+        output = self.once("-e", "100ms", "-", "bpftrace", "-e", text).stdout
+        points = self.run_program("-n", "t", "-", text=output).points()
+        self.assertEqual({(point.name, point.value) for point in points}, {("t.least", 100)})
+
+    def test_a_script_that_exits_after_its_period_is_started_again_at_once(self):
+        servers.need_bpftrace(self)
+        runner = self.runner("-e", "1s", "-", "bpftrace", "-e", "interval:ms:1100 { @ = count(); exit(); }")
+        wait_for(lambda: len(runner.out.matching(" start pid=")) == 3, "two restarts")
+        self.assertEqual(runner.log.matching("fifomux-run:"), [])
+
+
+class Scripts(RunTest):
+    def test_drawn_scripts_give_exact_results(self):
+        servers.need_bpftrace(self)
+        scripts.check_live(self, "bpftrace", range(6))
+
+    def test_and_so_do_captures_of_them(self):
+        captures = sorted(harness.ROOT.glob("test/golden/drawn/*.marked"))
+        self.assertGreater(len(captures), 10)
+        for path in captures:
             with self.subTest(path.name):
-                result = self.once("--dry-run", "-e", "10s", "-", path)
-                self.assertEqual(shlex.split(result.stdout)[3:], [str(path)])
-                self.assertIn("already prints", result.stderr)
+                scripts.Script(*path.stem.split("-")).check(self, path.read_text())
 
-                probes, _, timer = path.read_text().partition("tick-10s")
-                bare = self.file("bare.d", probes)
-                bare.chmod(0o755)
-                words = shlex.split(self.once("--dry-run", "-e", "10s", "-", bare).stdout)
-                self.assertEqual((words[3], words[-4:-1]), ("/usr/sbin/dtrace", ["-s", str(bare), "-n"]))
-                names = re.search(r"printa\((.*)\)", timer)[1].split(", ")
-                self.assertEqual(re.findall(r"printa\((.*?)\)", words[-1]), names * 2)
+    def test_the_token_is_in_no_command_line_and_its_files_are_private(self):
+        servers.need_bpftrace(self)
+        self.env.update(TMPDIR=str(self.dir))
+        runner = self.runner("-e", "100ms", "-", "bpftrace", "-e", "interval:ms:10 { @ = count(); }")
+        runner.out.wait_for_line("aggregation")
+        (directory,) = self.dir.glob("fifomux-run.*")
+        token = re.search(r"fifomux-\w{16}", next(directory.glob("*/stdin")).read_text())[0]
+        self.assertEqual(directory.stat().st_mode & 0o77, 0)
+        self.assertNotIn(token, subprocess.getoutput("ps -ww -A -o args") + runner.out.text() + runner.log.text())
+        self.assertEqual(runner.stop(), 0)
+        self.assertFalse(directory.exists())
+
+    def test_a_script_that_refuses_the_additions_runs_as_it_is(self):
+        tracer = self.file("bpftrace", FUSSY)
+        tracer.chmod(0o755)
+        result = self.once("-", tracer, self.file("x.bt", "k:f { @c = count(); }"))
+        self.assertRegex(result.stderr, r"^fifomux-run: .* runs as it is, .*/x.bt:1:1: ERROR.* need rules[^\n]*\n$")
+        daemon = self.run_program("-q", "-n", "t", "-", text=result.stdout)
+        self.assertEqual((harness.totals(daemon.points()), daemon.stderr), ({"t.c": 5}, ""))
+        self.assertEqual(self.once("--as-is", "-", tracer, self.dir / "x.bt").stderr, "")
+
+    def wrapper(self, line):
+        servers.need_bpftrace(self)
+        path = self.file("tool", f"#!/bin/sh\nPATH=/usr/sbin:/usr/bin:/bin\necho $0 $1 >&2\n{line}\n")
+        path.chmod(0o755)
+        return path
+
+    def test_a_wrapper_is_not_restarted_and_its_last_printing_counts(self):
+        tool = self.wrapper("bpftrace - <<END\ninterval:ms:10 /@n < $1/ { @n++; }\nEND\necho done")
+        daemon = self.watch()
+        runner = self.runner("-e", "200ms", self.dir / "fifos/t", tool, 70)
+        daemon.out.wait_for_totals({"t.n": 70})
+        self.assertEqual((runner.stop(), daemon.stop()), (0, 0))
+        self.assertEqual((runner.log.lines[0], runner.log.matching("fifomux-run:")), (f"{tool} 70", []))
+        self.assertEqual(len(daemon.log.matching("has started")), 1)
+
+        runner = self.runner("-", self.wrapper("""bpftrace -e 'BEGIN { @n = sum(3); time("%H:%M:%S\\n"); }'; echo done"""))
+        wait_for(lambda: re.search(r"\d\d:\d\d", runner.out.text()), runner.log.text)
+        self.assertEqual(runner.stop(), 0)
+        runner.out.wait_for_line("@n: 3")
+
+    def test_a_wrapper_that_filters_its_tracer_gets_no_cue(self):
+        tool = self.wrapper("bpftrace -q -e 'BEGIN { @n = sum(3); exit(); }' | sed s/3/4/")
+        output = self.once("-", tool).stdout
+        self.assertEqual([line for line in output.splitlines() if line and "fifomux/" not in line], ["@n: 4"])
+
+    def test_a_slow_stop_is_waited_for_until_the_timeout(self):
+        slow = ["sh", "-c", "trap 'sleep 1; echo last 1; exit' TERM; echo pid $$; while sleep 0.1; do :; done"]
+        for options, is_killed in (([], False), (["--stop-timeout", "200ms"], True)):
+            runner = self.runner(*options, "-", *slow)
+            self.pid_of(runner.out)
+            self.assertEqual(runner.stop(), 0)
+            self.assertEqual(bool(runner.out.matching("last 1")), not is_killed)
+            self.assertEqual(bool(runner.log.matching("raise --stop-timeout")), is_killed)
+            self.assertEqual(runner.log.matching("privileges"), [])
 
 
 class Absence(RunTest):

@@ -1,5 +1,6 @@
 """The README's example, the .bt examples and libbpf's tools, attached to the guest's kernel."""
 
+import contextlib
 import os
 import pathlib
 import re
@@ -16,9 +17,9 @@ from support.harness import wait_for
 EXAMPLES = {
     "disk-latency": (("disk", 500), {"disk-latency.read.count": (500, 600)}),
     "new-processes": (("exec", 25), {"new-processes.workload": (25, 25)}),
-    "offcpu": (("sleep", 500), {"offcpu workload": (0.45, 5)}),
-    "oncpu": (("spin", 1000), {"oncpu workload": (67, 127)}),
-    "signals": (("signal", 50), {"signals 10 workload": (50, 50)}),
+    "offcpu": (("sleep", 500), {"offcpu.workload": (0.45, 5)}),
+    "oncpu": (("spin", 1000), {"oncpu.workload": (67, 127)}),
+    "signals": (("signal", 50), {"signals.10.workload": (50, 50)}),
     "tcp-peers": (("tcp", 200), {f"tcp-peers.{way} 127.0.0.1": (20000, 20000) for way in ("sent", "received")}),
     "write-sizes": (("write", 1000), {"write-sizes.bytes.bucket.le_127": (1000, 1050)}),
     # The rate over a tick of 5 s. The host may finish several requests with one interrupt.
@@ -55,6 +56,43 @@ class Examples(machine.Test):
                 totals["interrupts"] = sum(value for series, value in totals.items() if series.endswith(".rate"))
                 for series, (least, most) in expected.items():
                     self.assertTrue(least <= totals.get(series, 0) <= most, f"{series} of {totals}")
+
+
+class StockTools(machine.Test):
+    def begins(self, *options):
+        """Runs a tool through some work. Returns what fifomux-run wrote and logged, or nothing if it fails."""
+        runner = self.runner("--once", *options)
+        pid = int(runner.out.wait_for_line("start pid=").partition("=")[2])
+
+        def is_attached():
+            return any("perf_event" in os.readlink(each) for each in pathlib.Path(f"/proc/{pid}/fd").iterdir())
+
+        def is_ready():
+            with contextlib.suppress(FileNotFoundError):
+                return runner.out.matching(" end status") or is_attached()
+
+        wait_for(is_ready, runner.log.text)
+        time.sleep(2)
+        sh("workload write 20 disk 5 tcp 3 exec 2 signal 2 sleep 1200")
+        status = runner.stop(signal.SIGINT)
+        return (runner.out.text() + "\n", runner.log.matching("fifomux-run:")) if status == 0 else None
+
+    def test_they_run_as_well_as_alone_and_give_no_scratch_series(self):
+        tools = sorted(pathlib.Path("/usr/sbin").glob("*.bt"))
+        self.assertGreater(len(tools), 30)
+        for tool in tools:
+            with self.afresh(tool.name):
+                run = self.begins("--every", "1s", "-", tool)
+                if run is None:
+                    self.assertIsNone(self.begins("--as-is", "-", tool))
+                    print(f"{tool.name} does not run here")
+                    continue
+                self.assertEqual([line for line in run[1] if "as it is" in line or "warning" in line], [])
+                text = tool.read_text()
+                assigned = set(re.findall(r"@(\w+)(?:\[.*\])? = (?!(?:count|sum|l?hist|stats|avg|min|max)\()", text))
+                sent = {point.name for point in self.run_program("-n", "t", "-", text=run[0]).points()}
+                print(tool.name, sorted(sent)[:3], run[1])
+                self.assertEqual({name.split(".")[1] for name in sent if "." in name} & assigned, set())
 
 
 class CannotAttach(machine.Test):

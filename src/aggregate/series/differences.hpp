@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -27,6 +28,11 @@ class Differences {
 
   /// If `is_trimmed`, the tracer has forgotten each key that the last block lacked.
   void begin_block(bool is_trimmed = false);
+  /// Makes every key new again. Call it between blocks.
+  void forget() {
+    std::ranges::fill(numbers_, Baseline<Number>());
+    std::ranges::fill(histograms_, Baseline<Histogram>());
+  }
   /// Where to add this key's part of the block.
   [[gnu::always_inline]] Number& number_of(SeriesId key) { return total_of(numbers_, key); }
   Histogram& histogram_of(SeriesId key) { return total_of(histograms_, key); }

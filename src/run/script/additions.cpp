@@ -319,9 +319,8 @@ class Adder {
       Statements statements;
       print(each, Printer::kRunner, nullptr, statements);
       for (const std::string& map : each.companions.with('@' + each.of->name)) {
-        if (!each.is_cleared_by_us) break;
-        if (!is_d_ || each.of->has_symbols) statements.push_back(fmt::format("clear({})", map));
-        if (is_d_) statements.push_back(fmt::format("trunc({})", map));
+        if (each.is_cleared_by_us)
+          statements.push_back(fmt::format("{}({})", is_d_ ? "trunc" : "clear", map));
       }
       text += joined(each, statements);
     }

@@ -1,12 +1,14 @@
 #include "run/script/companions.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <string_view>
 
 #include "base/number.hpp"
 #include "base/words.hpp"
+#include "os/process.hpp"
 
 namespace fifomux::run {
 namespace {
@@ -38,6 +40,12 @@ class Keeper {
     for (const Use* use : aggregation.uses) {
       if (!is_ours || use->kind < kPrint || use->is_running()) uses_.push_back(use);
     }
+    const auto truncates = [&](const Use* use) {
+      return use->is_running() && script.function_of(*use) == "trunc";
+    };
+    needs_addresses_ = is_linux() && script.language == Language::kD &&
+                       !aggregation.has_running(kTrim) &&
+                       (is_ours || std::ranges::any_of(uses_, truncates));
   }
 
   Companions keep(bool sums) {
@@ -68,7 +76,7 @@ class Keeper {
       std::string statement;
       if (use->kind == kAggregate) {
         statement =
-            fmt::format("{}{} = {}", name, code_.one_line(use->subscript),
+            fmt::format("{}{} = {}", name, mended_subscript(*use),
                         is_sum ? fmt::format("sum({})", amount_of(script_, *use)) : "count()");
       } else if (use->kind == kClear || (use->kind == kNormalize && is_sum)) {
         statement = fmt::format("{}({}{}", script_.function_of(*use), name,
@@ -115,24 +123,34 @@ class Keeper {
     }
   }
 
+  [[nodiscard]] std::string mended_key(Extent key) const {
+    const std::string text = code_.one_line(key);
+    std::string_view rest = text;
+    // Oracle's trunc() leaves these keys, which are then counted again. The daemon cuts an address
+    // back to its function or its module.
+    const Extent function = code_.name_at(key.begin);
+    if (needs_addresses_ && is_any_of(code_.bare(function), {"ufunc", "usym", "umod"})) {
+      return "uaddr" + code_.one_line({function.end, key.end});
+    }
+    // A literal may lay out the output, and its newline would end the row.
+    if (script_.language != Language::kD || !take(rest, "\"\\n")) return text;
+    while (take(rest, "\\n") || take(rest, "\\t") || take(rest, " ")) continue;
+    return fmt::format("\"{}", rest);
+  }
+
+  [[nodiscard]] std::string mended_subscript(const Use& use) const {
+    if (use.subscript.empty()) return {};
+    std::vector<std::string> keys;
+    for (const Extent key : code_.list(code_.inside(use.subscript.begin)))
+      keys.push_back(mended_key(key));
+    return fmt::format("[{}]", fmt::join(keys, ", "));
+  }
+
   void mend_for_dtrace() {
     for (const Use* use : uses_) {
-      // Oracle's trunc() leaves the keys that are symbols of a process.
-      for (const std::string& name : result_.with('@' + of_.name)) {
-        if (use->kind != kClear || !of_.has_symbols || script_.function_of(*use) != "trunc") break;
-        edits_.surround(use->statement, {fmt::format("clear({})", name)}, {});
-      }
+      if (!use->subscript.empty()) edits_.replace(use->subscript, mended_subscript(*use));
       // A stddev() that was only cleared prints 0 when it has had no event.
       if (use->kind == kClear && of_.function == "stddev") edits_.replace(use->function, "trunc");
-      // A literal key may lay out the output, and its newline would end the row.
-      for (const Extent key :
-           code_.list(use->subscript.empty() ? Extent{} : code_.inside(use->subscript.begin))) {
-        const std::string literal = code_.one_line(key);
-        std::string_view rest = literal;
-        if (!take(rest, "\"\\n") || !result_.count.empty() || !result_.sums.empty()) continue;
-        while (take(rest, "\\n") || take(rest, "\\t") || take(rest, " ")) continue;
-        edits_.replace(key, fmt::format("\"{}", rest));
-      }
     }
   }
 
@@ -141,6 +159,7 @@ class Keeper {
   const Aggregation& of_;
   Edits& edits_;
   std::vector<const Use*> uses_;  // that stay in the script
+  bool needs_addresses_ = false;
   Companions result_;
 };
 

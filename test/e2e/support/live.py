@@ -73,26 +73,20 @@ class Test(harness.Test):
         It prints and then clears, so the workload runs between two ticks."""
         name = script.stem
         daemon = self.watch("-c", harness.ROOT / f"examples/{name}/fifomux.yaml")
-        capture, stop = self.redirect(name, script)
+        runner = self.runner(self.dir / "fifos" / name, script)
 
         def wait_for_ticks(count):
-            harness.wait_for(lambda: ticks_in(capture) >= count, lambda: f"a tick in:\n{capture.read_text()}")
+            harness.wait_for(lambda: self.input().get("blocks", 0) >= count, runner.log.text)
 
         wait_for_ticks(1)
         time.sleep(1)  # its clearing prints nothing to wait for
         self.release(workload)
-        wait_for_ticks(ticks_in(capture) + 1)
-        stop()
-        self.assertEqual(daemon.stop(), 0)
-        self.assertEqual(daemon.log.matching("warning"), [])
+        wait_for_ticks(self.input()["blocks"] + 1)
+        self.assertEqual((runner.stop(), daemon.stop()), (0, 0))
+        self.assertEqual(daemon.log.matching("warning") + runner.log.matching("fifomux-run:"), [])
         return harness.totals(daemon.out.points(), key=lambda point: " ".join([point.name, *point.tags.values()]))
 
 
 def heed_ctrl_c():
     """A shell starts its background jobs with SIGINT ignored, and their children inherit that."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
-def ticks_in(capture):
-    """Each example begins a tick with the time."""
-    return sum(line.count(":") == 2 and "@" not in line for line in capture.read_text().splitlines())

@@ -17,11 +17,17 @@ using namespace std::chrono_literals;
 using Declared = mark::Aggregation;
 using Seconds = std::vector<std::int64_t>;
 
+std::string cue(std::string_view words) { return fmt::format("{}P0 {}\n", '\0', words); }
+
 /// The parts of fifomux-run that have no I/O, with a tracer that has just started.
 struct Runner {
   explicit Runner(std::vector<Declared> declared = {}, Bytes size = kMiB)
-      : buffer(size), marker({"P", std::move(declared)}, size, buffer) {
-    marker.start(77, now);
+      : aggregations(std::move(declared)), buffer(size), marker(size, buffer) {
+    marker.start(77, "P0", now);
+  }
+
+  [[nodiscard]] std::string cue_of(std::size_t index) const {
+    return cue(mark::words_of(aggregations.at(index)));
   }
 
   Runner& wait(Duration time) {
@@ -37,13 +43,13 @@ struct Runner {
   Runner& tick(const Strings& printed) {
     wait(1s);
     for (std::size_t at = 0; at < printed.size(); ++at) {
-      print(fmt::format("P {}\n{}", at, printed[at]));
+      print(cue_of(at) + printed[at]);
     }
-    return print("P tick\n");
+    return print(cue("tick"));
   }
   Runner& restart(mark::End end) {
     marker.end(end, now);
-    marker.start(78, wait(1s).now);
+    marker.start(78, "P0", wait(1s).now);
     return *this;
   }
   std::string take() {
@@ -59,12 +65,13 @@ struct Runner {
   }
 
   Moment now{Timestamp(Driver::kStart), Instant(Driver::kStart)};
+  std::vector<Declared> aggregations;
   run::TickBuffer buffer;
   run::Marker marker;
 };
 
 Declared running(const char* name, bool names_itself = false) {
-  return {name, Declared::Kind::kSum, true, names_itself};
+  return {name, {.is_running = true}, names_itself};
 }
 
 std::string marks_of(std::initializer_list<mark::Mark> marks) {
@@ -123,8 +130,8 @@ TEST_CASE("a stall in mid-line does not split a block") {
 TEST_CASE("declared aggregations get their names and their arithmetic, from the first tick") {
   Runner runner({running("calls"),
                  running("lat"),
-                 {"slowest", Declared::Kind::kMax},
-                 {"least", Declared::Kind::kMin},
+                 {"slowest", {mark::Meaning::Kind::kMax}},
+                 {"least", {mark::Meaning::Kind::kMin}},
                  running("")});
   const auto lat = [](int fast, int slow) {
     return "\n" + text_key("read") + distribution({{"1", 0}, {"2", fast}, {"4", slow}, {"8", 0}});
@@ -146,11 +153,11 @@ TEST_CASE("declared aggregations get their names and their arithmetic, from the 
   // No difference is taken twice.
   CHECK(points("{cumulative: true, rules: [{aggregation: '*', drop: true}, {aggregation: calls, "
                "drop: false}]}") ==
-        Strings{"calls.vi 1", "calls.sh 0", "calls.vi 2", "calls.sh 4"});
+        Strings{"calls.sh 5", "calls.vi 1", "calls.vi 2", "calls.sh 4"});
 }
 
 TEST_CASE("the mean of a window is weighted by its events") {
-  Runner runner({{"a", Declared::Kind::kMean, true, true}});
+  Runner runner({{"a", {mark::Meaning::Kind::kMean, true}, true}});
   Driver daemon("chunks: 2");
   runner.tick({"@a[k]: count 1, average 10, total 10\n\n"});
   runner.tick({"@a[k]: count 10, average 91, total 910\n\n"});
@@ -173,7 +180,8 @@ TEST_CASE("nothing is counted again at exit, and a new tracer counts from zero")
   Runner runner({running("c", true)});
   Driver daemon;
   runner.tick({"@c[a]: 5\n"})
-      .print("P exit\nP 0\n@c[a]: 7\nP tick\nTop 10:\n@c[a]: 7\n\n@start[1]: 9\nLost 3 events\n");
+      .print(runner.cue_of(0) + "@c[a]: 7\n" + cue("exit") +
+             "Top 10:\n@c[a]: 7\n\n@start[1]: 9\nLost 3 events\n");
   runner.restart({.cause = mark::End::Cause::kRenewal}).tick({"own 4\n@c[a]: 2\n"});
   CHECK(runner.send_to(daemon) == Strings{"c.a 5", "c.a 2", "own 4", "c.a 2"});
   CHECK(daemon.pipeline.health().tracer_drops() == 3);
@@ -183,7 +191,7 @@ TEST_CASE("nothing is counted again at exit, and a new tracer counts from zero")
 TEST_CASE("a total whose mark was lost, or whose key was renamed, is no amount") {
   Runner runner({running("c", true)});
   Driver daemon;
-  runner.tick({"@c[a]: 500\n"}).wait(1s).print("@c[a]: 600\nP tick\n").tick({"@c[a]: 700\n"});
+  runner.tick({"@c[a]: 500\n"}).wait(1s).print("@c[a]: 600\n" + cue("tick")).tick({"@c[a]: 700\n"});
   runner.tick({"@c[0x1f]: 700\n"}).tick({"@c[0x1f]: 703\n"});
   CHECK(runner.send_to(daemon) == Strings{"c.a 500", "c.a 200", "c.0x1f 3"});
   CHECK(daemon.warnings("undeclared") == 1);
@@ -304,6 +312,92 @@ TEST_CASE("a torn last line does not join the next tracer's first") {
   CHECK(other.skips() == Strings{"unfinished"});
 }
 
+TEST_CASE("a key that holds the token is no cue") {
+  const bool is_map = GENERATE(false, true);
+  Runner runner({running("c", is_map)});
+  Driver daemon;
+  runner.tick({is_map ? "@c[aP0 tick]: 1\n@c[z]: 2\n" : "\n" + row("aP0 tick", 1) + row("z", 2)});
+  CHECK(runner.send_to(daemon) == Strings{"c.a_tick 1", "c.z 2"});
+}
+
+TEST_CASE("each printing that has its own pace is a baseline for a new reader") {
+  Runner runner({running("fast", true), running("slow", true)});
+  const auto print = [&](std::size_t index, const char* rows) {
+    runner.wait(1s).print(runner.cue_of(index) + rows + cue("tick"));
+  };
+  print(1, "@slow: 100\n");
+  print(0, "@fast: 1\n");
+  runner.take();
+  runner.buffer.change_reader();
+  print(0, "@fast: 3\n");
+  print(1, "@slow: 150\n");
+  Driver daemon;
+  CHECK(runner.send_to(daemon) == Strings{"fast 2", "slow 50"});
+}
+
+TEST_CASE("a wrapper's second tracer counts from zero") {
+  Runner runner({running("c", true)});
+  Driver daemon;
+  runner.print(cue("added")).tick({"@c: 9\n"}).print(cue("exit") + "@c: 9\n" + cue("added"));
+  CHECK(runner.tick({"@c: 4\n"}).send_to(daemon) == Strings{"c 9", "c 4"});
+}
+
+TEST_CASE("a key that was trimmed away begins again at zero") {
+  Runner runner(
+      {{.name = "c", .meaning = {.is_running = true}, .keys = Strings{""}, .is_trimmed = true}});
+  Driver daemon;
+  runner.tick({"\n" + row("a", 5)}).tick({"\n" + row("b", 7)}).tick({"\n" + row("a", 8)});
+  CHECK(runner.tick({"\n" + row("a", 9)}).send_to(daemon) ==
+        Strings{"c.a 5", "c.b 7", "c.a 8", "c.a 1"});
+}
+
+TEST_CASE("the totals that a script prints are sent as they are only if a rule asks for that") {
+  Runner runner({{.name = "c",
+                  .meaning = {.is_running = true},
+                  .keys = Strings{"cpu"},
+                  .printer = Declared::Printer::kScript,
+                  .is_alone = true}});
+  const std::string text = runner.tick({"\n" + row(0, 5)}).tick({"\n" + row(0, 5)}).take();
+  const auto points = [&](const std::string& yaml) {
+    return Driver(input_from(yaml), nullptr, runner.now).feed(text).finish();
+  };
+  CHECK(points("chunks: 1") == Strings{"0 5", "0 0"});
+  CHECK(points("cumulative: true") == Strings{"0 5", "0 0"});
+  CHECK(points("columns: ['tag:cpu', value]") == Strings{"[0] 5", "[0] 0"});
+  CHECK(points("cumulative: false") == Strings{"0 5", "0 5"});
+  CHECK(points("columns: [key, level]") == Strings{"0 5", "0 5"});
+  CHECK(points("stat: last") == Strings{"0.last 5", "0.last 5"});
+  CHECK(points("sections: [named]") == Strings{"named.0 0"});
+}
+
+TEST_CASE("a process ID is merged away, unless a rule has a use for it", "[regex]") {
+  Runner runner({{.name = "m",
+                  .meaning = {mark::Meaning::Kind::kMax},
+                  .names_itself = true,
+                  .keys = Strings{"pid", "comm"}}});
+  const std::string text = runner.tick({"@m[1, sh]: 5\n@m[2, sh]: 3\n"}).take();
+  const auto points = [&](const std::string& yaml) {
+    return Driver(input_from(yaml), nullptr, runner.now).feed(text).finish();
+  };
+  CHECK(points("chunks: 1") == Strings{"m.sh 5"});
+  CHECK(points("columns: [key, key, value]") == Strings{"m.1.sh 5", "m.2.sh 3"});
+  for (const char* column : {"2", "key2", "comm"}) {
+    CHECK(points(fmt::format("rewrite: [{{column: {}, match: s, to: z}}]", column)) ==
+          Strings{"m.zh 5"});
+  }
+  CHECK(points("rewrite: [{column: key, match: '2', to: x}]") == Strings{"m.1.sh 5", "m.x.sh 3"});
+}
+
+TEST_CASE("an address is cut back to what the script asked for") {
+  Runner runner({{.name = "p", .keys = Strings{"umod", "ufunc"}}});
+  Driver daemon;
+  const auto line = [](const char* place, int count) {
+    return fmt::format("  {0:<50}  {0:<50} {1:16}\n", place, count);
+  };
+  runner.tick({"\n" + line("sh`main+0x4", 1) + line("sh`main+0x1c", 2)});
+  CHECK(runner.send_to(daemon) == Strings{"p.sh.sh_main 3"});
+}
+
 TEST_CASE("a line that imitates a mark is only a line") {
   const std::string forged =
       marks_of({mark::End{.status = 3}, mark::Lost{9, 9}, running("forged")});
@@ -322,7 +416,7 @@ TEST_CASE("marks of a later release are passed over if they can be, and else cos
   Driver daemon;
   CHECK(daemon
             .feed("a 1\n" + opening + "1 novelty x=1\n" + opening +
-                  "1 lost ticks=2 lines=2 more=0\nb 2\n" + opening + "2 anything\nc 3\n")
+                  "1 lost ticks=2 lines=2 more=0\nb 2\n" + opening + "3 anything\nc 3\n")
             .finish() == Strings{"a 1", "b 2"});
   CHECK(daemon.pipeline.health().lost_ticks() == 2);
   CHECK(daemon.skips() == Strings{"mark"});
@@ -358,7 +452,7 @@ TEST_CASE("the daemon knows how a tracer ended, and when it is well again") {
   runner.send_to(daemon);
   CHECK(!liveness.is_up(daemon.now.steady));
   CHECK(daemon.times_logged("was killed by signal 11") == 1);
-  runner.marker.start(78, runner.now);
+  runner.marker.start(78, "P0", runner.now);
   runner.send_to(daemon);
   CHECK(liveness.is_failing(daemon.now.steady));
   runner.print("a 1\n").send_to(daemon);

@@ -1,0 +1,55 @@
+#include "pipeline/declared_key.hpp"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "parse/tracers/stack_key.hpp"
+
+namespace fifomux {
+namespace {
+
+bool names_symbol(std::string_view name) {
+  return name == "ufunc" || name == "usym" || name == "umod";
+}
+
+/// fifomux-run may have had DTrace print "module`function+0x2c" for these.
+KeyBuilder with_symbols(Key key, const std::vector<std::string>& names) {
+  const bool is_whole = key.part_count() == names.size();
+  KeyBuilder cut;
+  for (std::size_t at = 0; const std::string_view part : key.parts()) {
+    const std::string_view name = is_whole ? std::string_view(names[at++]) : "ufunc";
+    cut.add_part(names_symbol(name)
+                     ? part.substr(0, name == "umod" ? part.find('`') : part.rfind("+0x"))
+                     : part);
+  }
+  if (!key.folded_stack().empty()) cut.add_stack(key.folded_stack(), stable_hash(key.bytes()));
+  return cut;
+}
+
+}  // namespace
+
+std::optional<KeyBuilder> key_as_declared(Key key, const mark::Aggregation& aggregation,
+                                          bool has_columns) {
+  if (!aggregation.keys) return std::nullopt;
+  const std::vector<std::string>& names = *aggregation.keys;
+  // fifomux-run may have given it one.
+  if (names.empty()) return key.empty() ? std::nullopt : std::optional(KeyBuilder());
+  // An empty stack prints like no key at all.
+  if (key.empty()) {
+    StackKey stack;
+    stack.end_stack_even_if_empty();
+    return stack.finish();
+  }
+  if (aggregation.names_itself) return std::nullopt;
+  if (std::ranges::any_of(names, names_symbol)) return with_symbols(key, names);
+  if (names.size() > 1 || has_columns || key.part_count() == 1) return std::nullopt;
+  // Two blanks in a string look like the end of it.
+  std::string whole;
+  for (const std::string_view part : key.parts())
+    whole.append(whole.empty() ? "" : "  ").append(part);
+  return KeyBuilder::of_one_part(whole);
+}
+
+}  // namespace fifomux
