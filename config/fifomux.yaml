@@ -28,5 +28,5 @@ sinks:
 
 # Settings for some inputs only. Each of the examples comes with its rule.
 # rules:
-#   - {match: interrupts, cumulative: true, stat: [rate]}
+#   - {match: interrupts, stat: [rate]}
 #   - {match: oncpu, columns: ["tag:process", value], top: 10}

@@ -17,14 +17,16 @@ namespace {
 /// Reads the script that a wrapper gives its tracer, and becomes that tracer.
 [[noreturn]] void stand_in(Settings settings, const StandIn& given) {
   const auto command = TracerCommand::of(settings.command);
-  if (!given.has_our_output || !command || command->sources.empty() || command->has_own_output) {
+  if (!command || command->sources.empty()) replace_process(settings.command);
+  const auto workspace = std::make_shared<Workspace>(given.token, given.directory);
+  if (!given.has_our_output || command->has_own_output) {
+    workspace->note_filter();
     replace_process(settings.command);
   }
   const auto say = [&](std::string_view words) {
     print_text(fmt::format("{}{} {}\n", '\0', given.token, words));
   };
   // The program may be on the wrapper's standard input, which can be read only once.
-  const auto workspace = std::make_shared<Workspace>(given.token, given.directory);
   TracerCommand regular = *command;
   if (std::string text; command->sources.size() == 1 && command->sources[0].is_file() &&
                         is_any_of(command->sources[0].given, {"-", "/dev/stdin", "/dev/fd/0"}) &&
@@ -40,8 +42,9 @@ namespace {
             .interrupt_every = settings.every,
             .notes = {as_it_is_note(settings, error.what())}};
   }
-  if (plan.interrupt_every == Duration::zero())
+  if (plan.interrupt_every == Duration::zero()) {
     say(plan.kind == Plan::Kind::kAddedTo ? cue::kAddedTo : cue::kRead);
+  }
   for (const std::string& note : plan.notes) say(std::string(cue::kNote) + note);
   replace_process(plan.command);
 }

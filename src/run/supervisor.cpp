@@ -124,6 +124,10 @@ class Supervisor {
   void check_tracer() {
     if (!tracer_) return;
     say_once(marker_.cues().take_notes());
+    if (plan_.kind == Plan::Kind::kWrapper && !marker_.cues().progress().is_read && said_.empty() &&
+        plan_.workspace->has_filter()) {
+      say_once({as_it_is_note(settings_, "it filters or redirects its tracer's output")});
+    }
     // Only now is it known that the script itself is sound.
     if (refusal_ && tracer_->has_printed() &&
         (tracer_->end() ? !tracer_->end()->is_failure() : loop_.now() - started_ > kSteadyRun)) {

@@ -64,12 +64,15 @@ bool Tracer::is_starting() const {
 
 /// A script that has compiled prints a cue at its exit, whatever its status.
 bool Tracer::may_be_our_fault(const Child::Exit& exit) const {
-  constexpr int kCannotExecute = 126;  // a stand-in, as in a directory that is mounted noexec
-  if (cause_ != mark::End::Cause::kItself || std::ranges::any_of(held_errors_, is_of_missing_probe))
+  if (cause_ != mark::End::Cause::kItself ||
+      std::ranges::any_of(held_errors_, is_of_missing_probe)) {
     return false;
-  if (!is_starting())
-    return plan_.kind == Plan::Kind::kWrapper && exit.status == kCannotExecute &&
+  }
+  if (!is_starting()) {
+    // A shell's statuses for a command that it cannot run, as a stand-in under a noexec mount.
+    return plan_.kind == Plan::Kind::kWrapper && (exit.status == 126 || exit.status == 127) &&
            !marker_.cues().progress().is_read;
+  }
   // A wrapper may hide its tracer's status.
   return exit.status != 0 || exit.signal == SIGABRT || exit.signal == SIGSEGV ||
          (exit.signal == 0 && plan_.kind == Plan::Kind::kWrapper && !held_errors_.empty());

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -62,6 +63,10 @@ std::string Workspace::as_of_user(std::string message) const {
   }
   return message;
 }
+
+void Workspace::note_filter() const { ::mkdir((directory_ + "/filter").c_str(), S_IRWXU); }
+
+bool Workspace::has_filter() const { return ::access((directory_ + "/filter").c_str(), F_OK) == 0; }
 
 std::string shell_word(std::string_view word) {
   const auto is_plain = [](char c) {

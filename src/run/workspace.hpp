@@ -24,6 +24,9 @@ class Workspace {
   std::string write(std::string_view name, std::string_view text);
   /// A tracer's message, with the names that were given to write() for its paths, and no token.
   [[nodiscard]] std::string as_of_user(std::string message) const;
+  /// A wrapper's tracer whose output does not come straight to us can say so only here.
+  void note_filter() const;
+  [[nodiscard]] bool has_filter() const;
   /// All that has been written, each under its path.
   [[nodiscard]] const std::string& listing() const { return listing_; }
 

@@ -69,7 +69,7 @@ Words Wrapper::command_with_stand_ins(const Settings& settings, FileId output,
     script += fmt::format("{}() {{ {} \"$@\"; }}; ", tracer, shell_word(path));
   }
   for (std::string_view rest = text; !rest.empty();) {
-    script += take_while(rest, [](char c) { return !is_path_char(c); });
+    script += take_while(rest, [](char c) { return !is_path_char(c) || c == '-'; });
     // Not the end of a path such as $ROOT/usr/sbin/dtrace.
     const bool is_whole =
         !script.ends_with('$') && !script.ends_with('}') && !script.ends_with(')');

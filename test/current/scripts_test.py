@@ -5,7 +5,7 @@ import os
 from support import harness, live, scripts, servers
 from support.harness import wait_for
 
-SEEDS = range(*map(int, os.environ.get("FIFOMUX_SEEDS", "0 30").split()))
+SEEDS = range(*map(int, os.environ["FIFOMUX_SEEDS"].split()))
 
 
 class Drawn(live.Test):
@@ -32,7 +32,8 @@ class Written(live.Test):
             #ifdef VERBOSE
             BEGIN { @verbose = count(); }
             #endif\n""".replace("    ", "")
-        self.assertEqual(self.totals("-e", "1s", "-", "dtrace", "-DLEVEL=2", "-Cs", self.file("x.d", text)), {"t.calls.a": 1})
+        script = self.file("x.d", text)
+        self.assertEqual(self.totals("-e", "1s", "-", "dtrace", "-DLEVEL=2", "-Cs", script), {"t.calls.a": 1})
 
     def test_constant_conditions_as_in_shell_wrappers(self):
         text = """inline int ON = 1; inline int OFF = 0;
@@ -47,7 +48,9 @@ class Written(live.Test):
 
     def test_macros_imports_and_records(self):
         self.file("lib/more.bt", "macro bump(@m, k) { @m[k] = count(); }\nbegin { @imported = sum(7); }\n")
-        text = 'import "more.bt";\nbegin { bump(@calls, "a"); @r[(who = "sh", size = 3)] = count(); exit(); }\nend {} end {}'
+        text = """import "more.bt";
+            begin { bump(@calls, "a"); @r[(who = "sh", size = 3)] = count(); exit(); }
+            end {} end {}"""
         for options in ([], ["-f", "json"]):
             self.assertEqual(
                 self.totals("-e", "1s", "-", "bpftrace", *options, self.file("lib/main.bt", text)),

@@ -34,7 +34,8 @@ class Dashboards(harness.Test):
                 self.assertTrue(all(map(math.isfinite, values)) and max(values) > 0, values)
                 answers[name, shows] = sorted(values)
                 for label in re.findall(r"by \((\w+)", query):
-                    self.assertIn(label, prometheus.ask(re.search(r"\((\w+)[{[]", query)[1], time=LAST_TICK - 10)[0]["metric"])
+                    metric = re.search(r"\((\w+)[{[]", query)[1]
+                    self.assertIn(label, prometheus.ask(f"{metric}[1h]", time=LAST_TICK)[0]["metric"])
         # As in the walk-throughs, but that Prometheus begins a bucket at the end of the one below.
         for found, shown in zip(answers["disk-latency", "p99, in ms"], (14.33525, 14.7448)):
             self.assertAlmostEqual(found, shown, delta=0.001)

@@ -204,7 +204,7 @@ class Recipes(Recipe):
         self.start_daemon()
         self.replay(*sessions)
         prometheus = servers.Prometheus(self, config="global: {scrape_interval: 1s}\n" + self.shell.local(config))
-        wait_for(lambda: prometheus.query(query, by="process").get("sshd", 0) > 0, "the query to give a rate")
+        wait_for(lambda: prometheus.query(query, by="comm").get("sshd", 0) > 0, "the query to give a rate")
         self.assertIn("FifomuxTracerDead", servers.get(prometheus.port, "/api/v1/rules")[1])
 
     def test_upgrade_without_a_gap(self):

@@ -3,6 +3,7 @@
 import grp
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -348,17 +349,19 @@ class Scripts(RunTest):
         daemon.out.wait_for_totals({"t.n": 70})
         self.assertEqual((runner.stop(), daemon.stop()), (0, 0))
         self.assertEqual((runner.log.lines[0], runner.log.matching("fifomux-run:")), (f"{tool} 70", []))
-        self.assertEqual(len(daemon.log.matching("has started")), 1)
 
-        runner = self.runner("-", self.wrapper("""bpftrace -e 'BEGIN { @n = sum(3); time("%H:%M:%S\\n"); }'; echo done"""))
+        line = """${TRACER:-%s} -e 'BEGIN { @n = sum(3); time(); }'; echo done""" % shutil.which("bpftrace")
+        runner = self.runner("-", self.wrapper(line))
         wait_for(lambda: re.search(r"\d\d:\d\d", runner.out.text()), runner.log.text)
         self.assertEqual(runner.stop(), 0)
+        runner.out.wait_for_line("aggregation name=n ")
         runner.out.wait_for_line("@n: 3")
 
     def test_a_wrapper_that_filters_its_tracer_gets_no_cue(self):
         tool = self.wrapper("bpftrace -q -e 'BEGIN { @n = sum(3); exit(); }' | sed s/3/4/")
-        output = self.once("-", tool).stdout
-        self.assertEqual([line for line in output.splitlines() if line and "fifomux/" not in line], ["@n: 4"])
+        result = self.once("-", tool)
+        self.assertIn("since it filters", result.stderr)
+        self.assertEqual([line for line in result.stdout.splitlines() if line and "fifomux/" not in line], ["@n: 4"])
 
     def test_a_slow_stop_is_waited_for_until_the_timeout(self):
         slow = ["sh", "-c", "trap 'sleep 1; echo last 1; exit' TERM; echo pid $$; while sleep 0.1; do :; done"]

@@ -3,13 +3,12 @@
 One timer makes the events and has the script print, with a pause before it clears, so that no event is lost."""
 
 import collections
+import pathlib
 import random
 import re
 import shlex
 import shutil
 import time
-
-from support import harness
 
 ROUND, BUSY, ROUNDS = 8, 4, 3  # in ticks of 50 ms, of which the first few have events
 WORDS = ["read", "two words", "12", "a:b", "CPU"]
@@ -90,12 +89,15 @@ class Script:
         end = f"END {{ {prints} }}" if self.prints == "end" else ""
         if self.is_d:
             return f"""int64_t n;
-                tick-50ms /n % {ROUND} < {BUSY} && n < {ROUND * ROUNDS}/ {{ this->pid = 100 + n % 4; {updates} {stray} }}
+                tick-50ms /n % {ROUND} < {BUSY} && n < {ROUND * ROUNDS}/ {{
+                    this->pid = 100 + n % 4; {updates} {stray}
+                }}
                 tick-50ms /n % {ROUND} == {BUSY}/ {{ self->x = 0; {timer} }}
                 tick-50ms /++n == {ROUND * ROUNDS}/ {{ exit(0); }}
                 {end}"""
-        return f"""interval:ms:50 {{
-                $n = (uint64)@n; @n = $n + 1; $pid = 100 + $n % 4; @start[$n] = nsecs;
+        return f"""BEGIN {{ @n = (uint64)0; }}
+            interval:ms:50 {{
+                $n = @n; @n = $n + 1; $pid = 100 + $n % 4; @start[$n] = nsecs;
                 if ($n % {ROUND} < {BUSY} && $n < {ROUND * ROUNDS}) {{ {updates} {stray} }}
                 if ($n % {ROUND} == {BUSY}) {{ {timer} }}
                 if ($n + 1 == {ROUND * ROUNDS}) {{ exit(); }}
@@ -145,4 +147,5 @@ def check_live(test, tracer, seeds, keep=None):
             test.assertNotRegex(result.stderr, "fifomux-run: (?!the script already prints)", script.text())
             script.check(test, result.stdout)
             if keep:
-                (harness.ROOT / keep / f"{tracer}-{seed}.marked").write_text(result.stdout)
+                output = re.sub(".* message text=.*\n", "", result.stdout)
+                pathlib.Path(keep, f"{tracer}-{seed}.marked").write_text(output)
