@@ -13,7 +13,11 @@ from support import guide, harness, servers
 from support.harness import ROOT, wait_for
 
 # The tests may trace nothing but timers. This one counts 100 events a second.
-PROBE = {"profile:hz:99": "interval:ms:10", "profile:hz:97\n/pid != 0/": "interval:ms:10", "comm]": '"sshd"]'}
+PROBE = {
+    "profile:hz:99": "interval:ms:10",
+    "profile:hz:97\n/pid != 0/": "interval:ms:10",
+    "@[comm]": '$comm = "sshd"; @[$comm]',
+}
 
 
 class Recipe(harness.Test):
