@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include <cstdlib>
 #include <memory>
 #include <string>
@@ -17,20 +19,21 @@ namespace {
 /// Reads the script that a wrapper gives its tracer, and becomes that tracer.
 [[noreturn]] void stand_in(Settings settings, const StandIn& given) {
   const auto command = TracerCommand::of(settings.command);
-  if (!command || command->sources.empty()) replace_process(settings.command);
-  const auto workspace = std::make_shared<Workspace>(given.token, given.directory);
-  if (!given.has_our_output || command->has_own_output) {
-    workspace->note_filter();
+  if (!given.has_our_output || !command || command->sources.empty() || command->has_own_output) {
     replace_process(settings.command);
   }
+  const auto workspace = std::make_shared<Workspace>(given.token, given.directory);
   const auto say = [&](std::string_view words) {
     print_text(fmt::format("{}{} {}\n", '\0', given.token, words));
   };
-  // The program may be on the wrapper's standard input, which can be read only once.
-  TracerCommand regular = *command;
-  if (std::string text; command->sources.size() == 1 && command->sources[0].is_file() &&
-                        is_any_of(command->sources[0].given, {"-", "/dev/stdin", "/dev/fd/0"}) &&
-                        read_all(STDIN_FILENO, text)) {
+  // The program may be a here-document, which can be read only once.
+  const std::string path =
+      command->sources[0].given == "-" ? "/dev/stdin" : command->sources[0].given;
+  const bool is_descriptor = command->sources.size() == 1 && command->sources[0].is_file() &&
+                             (path.starts_with("/dev/") || path.starts_with("/proc/"));
+  const Fd file(is_descriptor ? ::open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1);
+  if (std::string text; file && read_all(file.get(), text)) {
+    TracerCommand regular = *command;
     regular.replace_sources({workspace->write("stdin", text)});
     settings.command = regular.words;
   }

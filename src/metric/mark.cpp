@@ -115,7 +115,8 @@ Aggregation make_aggregation(Attributes& words) {
   auto keys = words.find("keys");
   if (!keys) return each;
   each.keys.emplace();
-  while (!keys->empty()) {
+  constexpr std::size_t kMostKeys = 32;
+  while (!keys->empty() && each.keys->size() < kMostKeys) {
     const std::string_view key = take_until(*keys, ',');
     const bool is_name =
         !key.empty() && !is_digit(key[0]) && std::ranges::all_of(key, is_identifier_char);

@@ -34,8 +34,8 @@ bool are_stats(const ValueNames& names) {
 
 Number mean_of(const Number& total, const Number& count) {
   if (count <= Number()) return Number(Values::kAbsent);
-  return total.is_integer() ? Number(total.integer() / count.integer())
-                            : total.over(count.to_double());
+  return total.is_integer() && count.is_integer() ? Number(total.integer() / count.integer())
+                                                  : total.over(count.to_double());
 }
 
 /// Running totals list every key that the tracer has ever had, so those that are idle are left out,
@@ -276,9 +276,7 @@ void Declarations::add_declared(Known& known, const mark::Aggregation& aggregati
     if (use_ == Use::kPoints) next_.add(known.description, each);
   };
   const bool is_mean = aggregation.meaning.kind == DeclaredKind::kMean && rows.width > 1;
-  const auto fits = [&](const HashedKey& each) {
-    return !key_as_declared(each.key, aggregation, has_columns());
-  };
+  const auto fits = [&](const HashedKey& each) { return !key_as_declared(each.key, aggregation); };
   if (aggregation.form == Form::kPlain && !is_mean && std::ranges::all_of(rows.keys, fits)) {
     return add_fitted({rows.keys, rows.width, rows.values});
   }
@@ -289,7 +287,7 @@ void Declarations::add_declared(Known& known, const mark::Aggregation& aggregati
   std::forward_list<KeyBuilder> made;
   ValueList values;
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    auto other = key_as_declared(rows.keys[row].key, aggregation, has_columns());
+    auto other = key_as_declared(rows.keys[row].key, aggregation);
     const HashedKey key =
         other ? HashedKey(made.emplace_front(std::move(*other)).key()) : rows.keys[row];
     const Values own = rows.values.subspan(row * rows.width, rows.width);
@@ -368,7 +366,7 @@ void Declarations::add(const Description& printed, const HashedKey& key,
   }
   // A histogram counts, whatever the kind of the aggregation.
   for (ValueName& value : known->description.values) value.kind = ValueName::Kind::kAmount;
-  const auto other = key_as_declared(key.key, *open_, has_columns());
+  const auto other = key_as_declared(key.key, *open_);
   const HashedKey own = other ? HashedKey(other->key()) : key;
   std::optional<Histogram> summed;
   if (const auto sum = sums_.find(own.key.bytes()); sum != sums_.end()) {

@@ -90,9 +90,6 @@ class Declarations final : public BlockReceiver {
 
   [[nodiscard]] bool takes_growth(const mark::Aggregation& aggregation, const std::string& name,
                                   bool lists_level) const;
-  [[nodiscard]] bool has_columns() const {
-    return settings_.listed.labels && !settings_.listed.labels->empty();
-  }
   Known* known_of(const Description& printed, std::size_t rows, bool& passes);
   const Description& in_own_form(const Description& printed, Description& room) const;
   void describe(Known& known, const Description& printed) const;

@@ -30,8 +30,7 @@ KeyBuilder with_symbols(Key key, const std::vector<std::string>& names) {
 
 }  // namespace
 
-std::optional<KeyBuilder> key_as_declared(Key key, const mark::Aggregation& aggregation,
-                                          bool has_columns) {
+std::optional<KeyBuilder> key_as_declared(Key key, const mark::Aggregation& aggregation) {
   if (!aggregation.keys) return std::nullopt;
   const std::vector<std::string>& names = *aggregation.keys;
   // fifomux-run may have given it one.
@@ -42,14 +41,8 @@ std::optional<KeyBuilder> key_as_declared(Key key, const mark::Aggregation& aggr
     stack.end_stack_even_if_empty();
     return stack.finish();
   }
-  if (aggregation.names_itself) return std::nullopt;
-  if (std::ranges::any_of(names, names_symbol)) return with_symbols(key, names);
-  if (names.size() > 1 || has_columns || key.part_count() == 1) return std::nullopt;
-  // Two blanks in a string look like the end of it.
-  std::string whole;
-  for (const std::string_view part : key.parts())
-    whole.append(whole.empty() ? "" : "  ").append(part);
-  return KeyBuilder::of_one_part(whole);
+  if (aggregation.names_itself || std::ranges::none_of(names, names_symbol)) return std::nullopt;
+  return with_symbols(key, names);
 }
 
 }  // namespace fifomux

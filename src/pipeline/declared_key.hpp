@@ -7,9 +7,7 @@
 
 namespace fifomux {
 
-/// The key that the script meant, if it is not the one that was read. With `has_columns`, the user
-/// has said what its parts are.
-std::optional<KeyBuilder> key_as_declared(Key key, const mark::Aggregation& aggregation,
-                                          bool has_columns);
+/// The key that the script meant, if it is not the one that was read.
+std::optional<KeyBuilder> key_as_declared(Key key, const mark::Aggregation& aggregation);
 
 }  // namespace fifomux

@@ -216,6 +216,8 @@ void Pipeline::obey(const mark::Baseline& /*baseline*/) {
 }
 
 void Pipeline::obey(const mark::Message& message) {
+  // A compiler quotes the script under each of its warnings.
+  if (contains(message.text, ": WARNING: ")) unknown_messages_ = 0;
   if (const auto diagnostic = read_message(message.text)) {
     return tracer_said({message.text, 0}, *diagnostic);
   }

@@ -70,8 +70,7 @@ void CueReader::read(std::string_view lines, Moment printed) {
 }
 
 void CueReader::read_line_with_token(std::string_view line, Moment printed) {
-  if (std::string_view rest = line;
-      take(rest, R"({"type": "printf", "data": "\u0000)" + token_ + ' ')) {
+  if (std::string_view rest = line; take(rest, R"({"type": "printf", "data": "@)" + token_ + ' ')) {
     return read_cue(take_until(rest, '\\'), {}, printed);
   }
   if (const std::size_t at = line.find('\0' + token_ + ' '); at != kNowhere) {

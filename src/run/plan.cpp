@@ -38,7 +38,7 @@ void add_to_script(Plan& plan, const TracerCommand& command, const Settings& set
   const Script script(program.text(), command.language);
   Additions additions =
       additions_to(script, {plan.workspace->token(), settings.every, settings.clears, settings.sums,
-                            most_keys_of_bpftrace(command)});
+                            command.is_json, most_keys_of_bpftrace(command)});
   plan.notes = additions.notes;
   plan.prints_by_itself = additions.prints_by_itself;
   if (additions.clauses.empty()) return;

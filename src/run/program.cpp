@@ -72,6 +72,7 @@ std::string Program::preprocessed(const std::string& path) const {
   const std::string cpp = workspace_.write("cpp", kCapturingCpp);
   TracerCommand command = command_;
   command.add_options({"-e", "-x", "cpppath=" + cpp, "-s", path});
+  std::filesystem::remove(cpp + ".out");
   run_quietly(command.words);
   if (!std::filesystem::exists(cpp + ".out")) throw NotUnderstood("its preprocessor gave no text");
   return read_script(cpp + ".out");

@@ -89,6 +89,8 @@ class Supervisor {
       period_ends_ = started_ + plan_.interrupt_every;
     }
     period_ends_ = std::min(period_ends_, started_ + plan_.interrupt_every);
+    // It has yet to show whether it compiles.
+    if (refusal_) period_ends_ += 2 * time_to_refuse_;
     period_timer_.set(period_ends_);
   }
 
@@ -121,20 +123,26 @@ class Supervisor {
     renew();
   }
 
-  void check_tracer() {
-    if (!tracer_) return;
-    say_once(marker_.cues().take_notes());
-    if (plan_.kind == Plan::Kind::kWrapper && !marker_.cues().progress().is_read && said_.empty() &&
-        plan_.workspace->has_filter()) {
-      say_once({as_it_is_note(settings_, "it filters or redirects its tracer's output")});
-    }
-    // Only now is it known that the script itself is sound.
-    if (refusal_ && tracer_->has_printed() &&
-        (tracer_->end() ? !tracer_->end()->is_failure() : loop_.now() - started_ > kSteadyRun)) {
+  void say_why_as_it_is() {
+    if (refusal_) {
       say_once({as_it_is_note(
           settings_,
           fmt::format("it does not start with what would be added to it ({})", *refusal_))});
       say_once(plan_.notes);
+    } else if (plan_.kind == Plan::Kind::kWrapper && !marker_.cues().progress().is_read) {
+      say_once({as_it_is_note(
+          settings_,
+          "it filters its tracer's output, or runs no tracer by its name or its full path")});
+    }
+  }
+
+  void check_tracer() {
+    if (!tracer_) return;
+    say_once(marker_.cues().take_notes());
+    // Only now is it known that the script itself is sound.
+    if (tracer_->has_printed() &&
+        (tracer_->end() ? !tracer_->end()->is_failure() : loop_.now() - started_ > kSteadyRun)) {
+      say_why_as_it_is();
     }
     if (sender_.is_broken() && !is_stopping_) stop(SIGTERM);
     if (const auto end = tracer_->end()) return after_end(*end);
@@ -168,6 +176,7 @@ class Supervisor {
     }
     // Each restart but that after a refusal tries the additions again.
     if (end.cause != Cause::kRenewal || tracer_->refusal()) refusal_ = tracer_->refusal();
+    if (tracer_->refusal()) time_to_refuse_ = loop_.now() - started_;
     tracer_.reset();
     period_timer_.stop();
     ended_ = loop_.now();
@@ -245,6 +254,7 @@ class Supervisor {
   bool is_stopped_twice_ = false;  // a second signal kills the tracer
   int status_ = 0;
   std::optional<std::string> refusal_;  // of our additions, so it now runs without them
+  Instant::duration time_to_refuse_{};
   std::set<std::string> said_;
   Tally restarts_for_size_;
   Tally silent_runs_;

@@ -61,6 +61,7 @@ void read_arguments(TracerCommand& command) {
       const bool is_joined = letter + 1 < word.size();
       if (letter == word.size() || (!is_joined && ++at == words.size())) continue;
       command.has_own_output |= word[letter] == 'o';
+      command.is_json |= word[letter] == 'f' && !is_dtrace && words[at].ends_with("json");
       if (with_program.find(word[letter]) == kNowhere) continue;
       command.sources.push_back(
           {words[at].substr(is_joined ? letter + 1 : 0), word[letter], option, letter});

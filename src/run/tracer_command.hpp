@@ -48,6 +48,7 @@ struct TracerCommand : Command {
   std::vector<Source> sources;
   std::string letters;  // of its short options
   bool has_own_output = false;
+  bool is_json = false;
 };
 
 }  // namespace fifomux::run

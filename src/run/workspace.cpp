@@ -11,16 +11,18 @@
 #include <system_error>
 #include <utility>
 
+#include "base/hash.hpp"
 #include "base/words.hpp"
 #include "os/fd.hpp"
 
 namespace fifomux::run {
 namespace {
 
-constexpr std::string_view kUnique = "XXXXXX";
+constexpr std::size_t kHashDigits = 16;
 
-std::string make_private_directory(const std::string& start) {
-  std::string path = start + std::string(kUnique);
+std::string make_private_directory() {
+  std::string path =
+      std::filesystem::absolute(std::filesystem::temp_directory_path()) / "fifomux-run.XXXXXX";
   if (::mkdtemp(path.data()) == nullptr)
     throw std::system_error(errno, std::generic_category(), path);
   return path;
@@ -28,10 +30,7 @@ std::string make_private_directory(const std::string& start) {
 
 }  // namespace
 
-Workspace::Workspace()
-    : directory_(make_private_directory(
-          std::filesystem::absolute(std::filesystem::temp_directory_path()) / "fifomux-run.")),
-      is_own_(true) {
+Workspace::Workspace() : directory_(make_private_directory()), is_own_(true) {
   std::random_device random;
   token_ = fmt::format("fifomux-{:08x}{:08x}", random(), random());
 }
@@ -46,7 +45,9 @@ Workspace::~Workspace() {
 
 std::string Workspace::write(std::string_view name, std::string_view text) {
   if (contains(name, "..")) name.remove_prefix(name.rfind('/') + 1);
-  std::string path = fmt::format("{}/{}", make_private_directory(directory_ + '/'), name);
+  // A wrapper may start the same tracer again and again.
+  std::string path = fmt::format("{}/{:0{}x}/{}", directory_, stable_hash(text), kHashDigits, name);
+  if (std::filesystem::exists(path)) return path;
   std::filesystem::create_directories(std::filesystem::path(path).parent_path());
   const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRWXU));
   if (!file || !write_all(file.get(), text))
@@ -59,14 +60,10 @@ std::string Workspace::as_of_user(std::string message) const {
   for (std::size_t at = 0; (at = message.find(token_, at)) != kNowhere;)
     message.erase(at, token_.size());
   for (std::size_t at = 0; (at = message.find(directory_ + '/', at)) != kNowhere;) {
-    message.erase(at, directory_.size() + kUnique.size() + 2);
+    message.erase(at, directory_.size() + kHashDigits + 2);
   }
   return message;
 }
-
-void Workspace::note_filter() const { ::mkdir((directory_ + "/filter").c_str(), S_IRWXU); }
-
-bool Workspace::has_filter() const { return ::access((directory_ + "/filter").c_str(), F_OK) == 0; }
 
 std::string shell_word(std::string_view word) {
   const auto is_plain = [](char c) {

@@ -20,13 +20,10 @@ class Workspace {
   [[nodiscard]] const std::string& token() const { return token_; }
   [[nodiscard]] const std::string& directory() const { return directory_; }
 
-  /// Returns the path of a new executable file, which ends in `name`.
+  /// Returns the path of an executable file with this text, which ends in `name`.
   std::string write(std::string_view name, std::string_view text);
   /// A tracer's message, with the names that were given to write() for its paths, and no token.
   [[nodiscard]] std::string as_of_user(std::string message) const;
-  /// A wrapper's tracer whose output does not come straight to us can say so only here.
-  void note_filter() const;
-  [[nodiscard]] bool has_filter() const;
   /// All that has been written, each under its path.
   [[nodiscard]] const std::string& listing() const { return listing_; }
 

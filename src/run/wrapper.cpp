@@ -52,43 +52,55 @@ std::optional<Wrapper> Wrapper::of(const Words& words) {
   if (at >= all.size() || (found.is_file && !std::filesystem::is_regular_file(all[at], ignored)))
     return std::nullopt;
   found.text = found.is_file ? read_script(all[at]) : all[at];
-  if (!contains(found.text, "dtrace") && !contains(found.text, "bpftrace")) return std::nullopt;
-  return found;
+  for (std::string_view rest = found.text; !rest.empty();) {
+    const std::string_view line = trim(take_until(rest, '\n'));
+    if (!line.starts_with('#') && (contains(line, "dtrace") || contains(line, "bpftrace")))
+      return found;
+  }
+  return std::nullopt;
 }
 
 Words Wrapper::command_with_stand_ins(const Settings& settings, FileId output,
                                       Workspace& workspace) const {
-  std::string script;
+  const auto stand_in = [&](const std::string& tracer) {
+    return workspace.write(base_name(tracer), stand_in_for(tracer, settings, output, workspace));
+  };
   std::string directories;
   for (const std::string tracer : {"dtrace", "bpftrace"}) {
-    if (!contains(text, tracer) || !find_program(tracer)) continue;
-    const std::string path =
-        workspace.write(tracer, stand_in_for(tracer, settings, output, workspace));
-    directories += directory_of(path) + ':';
-    // The function serves if the script sets a PATH of its own, and PATH if it uses exec.
-    script += fmt::format("{}() {{ {} \"$@\"; }}; ", tracer, shell_word(path));
+    if (contains(text, tracer) && (find_program(tracer) || find_program("/usr/sbin/" + tracer))) {
+      directories += directory_of(stand_in(tracer)) + ':';
+    }
   }
+  std::string script;
   for (std::string_view rest = text; !rest.empty();) {
-    script += take_while(rest, [](char c) { return !is_path_char(c) || c == '-'; });
-    // Not the end of a path such as $ROOT/usr/sbin/dtrace.
-    const bool is_whole =
-        !script.ends_with('$') && !script.ends_with('}') && !script.ends_with(')');
-    const std::string word(take_while(rest, is_path_char));
-    const bool is_tracer =
-        is_whole && word.starts_with('/') && language_of_tracer(word) && find_program(word);
-    script += is_tracer ? workspace.write(base_name(word),
-                                          stand_in_for(word, settings, output, workspace))
-                        : word;
+    // The copy has no file of its own, as far as the shell knows.
+    if (take(rest, "${BASH_SOURCE[0]}") || take(rest, "${BASH_SOURCE}") ||
+        take(rest, "$BASH_SOURCE")) {
+      script += "${0}";
+    } else if (!is_path_char(rest[0]) || rest[0] == '-') {
+      script += rest[0];
+      rest.remove_prefix(1);
+    } else {
+      // Not a variable, nor the end of a path such as ${ROOT}/usr/sbin/dtrace.
+      const bool is_whole =
+          !script.ends_with('$') && !script.ends_with('}') && !script.ends_with(')');
+      const std::string word(take_while(rest, is_path_char));
+      const bool is_tracer =
+          is_whole && word.starts_with('/') && language_of_tracer(word) && find_program(word);
+      script += is_tracer ? stand_in(word) : word;
+      if (is_whole && word == "PATH" && take(rest, "=")) script += '=' + directories;
+    }
   }
 
   Words words = shell.words;
   const auto place = words.begin() + static_cast<std::ptrdiff_t>(script_word);
   if (!is_file) {
     *place = script;
-  } else if (!contains(text, "BASH_SOURCE")) {
-    // This way $0 stays what it was.
+  } else if (script != text && !contains(script, "BASH_SOURCE")) {
+    // This way $0 stays what it was, and the script does not find itself sourced.
     const bool ends_options = place[-1] == "-" || place[-1] == "--";
-    const std::string command = ". " + shell_word(workspace.write(*place, script));
+    const std::string command =
+        fmt::format(R"sh(eval "$(cat {})")sh", shell_word(workspace.write(*place, script)));
     words.insert(words.insert(place, command) - (ends_options ? 1 : 0), "-c");
   }
   const char* path = std::getenv("PATH");

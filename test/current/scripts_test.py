@@ -57,13 +57,18 @@ class Written(live.Test):
                 {"t.imported": 7, "t.calls.a": 1, "t.r.sh.3": 1},
             )
 
+    def test_the_counts_of_a_histogram_in_json_stay_decimal(self):
+        text = "begin { unroll(26) { @h = hist(5); } exit(); }"
+        output = self.once("-", "bpftrace", "-f", "json", "-e", text).stdout
+        self.assertEqual(harness.totals(self.run_program("-n", "t", "-", text=output).points())["t.h.count"], 26)
+
     def test_errors_keep_their_file_and_line(self):
         for name, command, error in (
             ("x.d", ["dtrace", "-s"], "BEGIN { @ = count(); }\n\ntick-1s { printa(@); nonsense(); }"),
             ("y.d", ["dtrace", "-s"], "BEGIN { @ = count(); printa(@); }\n\nsyscall::absent:entry { }"),
             ("x.bt", ["bpftrace"], "begin { @ = count(); }\n\ninterval:s:1 { print(@); nonsense(); }"),
         ):
-            errors = self.once("-", *command, self.file(name, error), status=1).stderr
+            errors = self.once("-e", "100ms", "-", *command, self.file(name, error), status=1).stderr
             self.assertRegex(errors, rf"(?m)(^| ){self.dir / name}(: line 3:|:3:)")
             self.assertNotRegex(errors, "fifomux-run[.]|fifomux-[0-9a-f]{16}|as it is")
 

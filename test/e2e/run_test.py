@@ -357,6 +357,35 @@ class Scripts(RunTest):
         runner.out.wait_for_line("aggregation name=n ")
         runner.out.wait_for_line("@n: 3")
 
+    def test_a_wrapper_behaves_as_it_does_alone(self):
+        tool = self.wrapper("""main() {
+                [ -x "$(command -v bpftrace)" ] || exit 1
+                for turn in 1 2; do
+                    bpftrace -e 'BEGIN { @n = sum(3); system("touch %s"); }' --unsafe &
+                    until rm $0.up 2>/dev/null; do sleep 0.1; done
+                    kill $!; wait
+                done
+            }
+            main""".replace("%s", f"{self.dir}/tool.up"))
+        result = self.once("-", tool)
+        self.assertNotIn("fifomux-run:", result.stderr)
+        self.assertEqual(harness.totals(self.run_program("-n", "t", "-", text=result.stdout).points()), {"t.n": 6})
+
+    def test_the_last_printing_comes_before_an_exit_in_end(self):
+        servers.need_bpftrace(self)
+        output = self.once("-e", "1m", "-", "bpftrace", "-e", "BEGIN { @n = sum(3); exit(); } END { exit(); }").stdout
+        self.assertEqual(harness.totals(self.run_program("-n", "t", "-", text=output).points()), {"t.n": 3})
+
+    def test_labels_are_the_scripts_names_as_far_as_prometheus_allows(self):
+        self.need_feature("prometheus")
+        port, keys = harness.free_port(), "comm,pid,comm,le,_1,,team,"
+        self.watch("-s", f"prometheus://127.0.0.1:{port}", "--source", "h", "--tag", "team=x")
+        mark = f"aggregation name=c kind=sum running=0 named=1 keys={keys} by=script form=plain alone=0 trimmed=0"
+        text = f"\0fifomux/1 {mark} divisor=1 limit=0\n@c[a, 1, b, c, d, e, f]: 5\n\0fifomux/1 tick\n"
+        self.write(self.fifo("fifos/t"), text)
+        series = 't_c_total{source="h",comm="a",comm2="b",le_="c",key5="d",key6="e",team_="f",team="x"} 5'
+        wait_for(lambda: series in servers.get(port, "/metrics")[1], lambda: servers.get(port, "/metrics")[1])
+
     def test_a_wrapper_that_filters_its_tracer_gets_no_cue(self):
         tool = self.wrapper("bpftrace -q -e 'BEGIN { @n = sum(3); exit(); }' | sed s/3/4/")
         result = self.once("-", tool)

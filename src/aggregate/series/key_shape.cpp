@@ -34,6 +34,7 @@ std::vector<std::string> KeyShape::segment_names() const {
     if (std::ranges::count(merged_, position) > 0) continue;
     std::string name = names_[position].substr(
         std::min(names_[position].find_first_not_of('_'), names_[position].size()));
+    if (!name.empty() && is_digit(name[0])) name.clear();
     // A scrape and a push give every series the last two.
     if (is_reserved_tag(name) || name == "job" || name == "instance") name += '_';
     std::string label = name.empty() ? key_label(position + 1) : name;
@@ -48,16 +49,15 @@ std::vector<std::string> KeyShape::segment_names() const {
 std::optional<std::size_t> KeyShape::position_of(const Rewrite& rewrite) const {
   if (const auto* position = std::get_if<std::size_t>(&rewrite.column)) return *position - 1;
   const auto& name = std::get<std::string>(rewrite.column);
-  // A part that is not a tag can be named as in the script, or as key, key2 and so on.
-  if (const auto found = std::ranges::find(names_, name); found != names_.end()) {
-    return static_cast<std::size_t>(found - names_.begin());
-  }
+  // A part that is not a tag can be named as key, key2 and so on, or else as in the script.
   constexpr std::size_t kMostNamed = 9;
   for (std::size_t position = 0, keys = 0; position < tags_.size() + kMostNamed; ++position) {
     const bool is_tag = position < tags_.size() && !tags_[position].empty();
     if (name == (is_tag ? tags_[position] : key_label(++keys))) return position;
   }
-  return std::nullopt;
+  const auto found = std::ranges::find(names_, name);
+  if (found == names_.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - names_.begin());
 }
 
 std::size_t KeyShape::parts_kept(std::size_t printed) const {

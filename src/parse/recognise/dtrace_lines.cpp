@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 namespace fifomux::dtrace {
 namespace {
@@ -35,9 +36,13 @@ std::optional<IntegerField> integer_field(std::string_view text) {
 }
 
 /// How many bytes a string field at the start of `text` takes.
-std::optional<std::size_t> string_field_size(std::string_view text, bool has_value) {
+std::optional<std::size_t> string_field_size(std::string_view text, bool has_value,
+                                             Strings strings) {
   constexpr std::size_t kSize = FixedWidths::kStringSize;
-  if (text.size() < kSize || !text.starts_with("  ") || is_blank(text[2])) return std::nullopt;
+  if (text.size() < kSize || !text.starts_with("  ") ||
+      (strings == Strings::kInDoubt && is_blank(text[2]))) {
+    return std::nullopt;
+  }
   if (text[kSize - 1] == ' ' && (text.size() == kSize || text[kSize] == ' ')) return kSize;
   // A long string runs up to the padding of the next field, or else up to the value.
   if (const std::size_t gap = text.find("  ", kSize); gap != kNowhere) return gap;
@@ -49,7 +54,7 @@ std::optional<std::size_t> string_field_size(std::string_view text, bool has_val
 /// Splits a line into default widths. A string can look like an integer, so it has to backtrack.
 class Splitter {
  public:
-  explicit Splitter(bool has_value) : has_value_(has_value) {}
+  Splitter(bool has_value, Strings strings) : has_value_(has_value), strings_(strings) {}
 
   std::optional<DefaultWidths> split(std::string_view line) {
     if (!split_rest(line, false)) return std::nullopt;
@@ -93,10 +98,11 @@ class Splitter {
   }
 
   bool take_string(std::string_view text) {
-    const auto size = string_field_size(text, has_value_);
+    const auto size = string_field_size(text, has_value_, strings_);
     if (!size) return false;
     add_span(Format::kString, FixedWidths::kStringSize, true);
     std::string_view keys = trim(text.substr(0, *size));
+    if (strings_ == Strings::kCertain) result_.fields.push_back(std::exchange(keys, {}));
     for (bool is_first = true; !keys.empty(); is_first = false) {
       result_.fields.push_back(take_field(keys));
       // A number here shows a formatted row that only happens to have the default width, so give
@@ -112,6 +118,7 @@ class Splitter {
   }
 
   bool has_value_;
+  Strings strings_;
   int steps_left_ = 64;
   DefaultWidths result_;
   PerField<FixedWidths::Span> spans_;
@@ -127,13 +134,13 @@ bool take_aligned(std::string_view& text, std::size_t width) {
 
 }  // namespace
 
-std::optional<DefaultWidths> split_row(std::string_view line) {
+std::optional<DefaultWidths> split_row(std::string_view line, Strings strings) {
   if (line.size() <= kValueWidth || line[0] != ' ' || !is_digit(line.back())) return std::nullopt;
-  return Splitter(true).split(line);
+  return Splitter(true, strings).split(line);
 }
 
-std::optional<DefaultWidths> split_keys(std::string_view line) {
-  return Splitter(false).split(line);
+std::optional<DefaultWidths> split_keys(std::string_view line, Strings strings) {
+  return Splitter(false, strings).split(line);
 }
 
 bool is_lone_string(std::string_view line) {

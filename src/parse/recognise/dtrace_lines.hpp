@@ -21,10 +21,13 @@ struct DefaultWidths {
   bool is_ambiguous = false;
   bool has_long_string = false;  // which has outgrown its span
 };
+/// Unless a line is known to be in those widths, a string that is empty or has a gap shows that it
+/// is not, or holds several keys.
+enum class Strings : bool { kInDoubt, kCertain };
 /// Keys and then a value.
-std::optional<DefaultWidths> split_row(std::string_view line);
+std::optional<DefaultWidths> split_row(std::string_view line, Strings strings = Strings::kInDoubt);
 /// Keys with no value, as stand above a histogram or a stack.
-std::optional<DefaultWidths> split_keys(std::string_view line);
+std::optional<DefaultWidths> split_keys(std::string_view line, Strings strings = Strings::kInDoubt);
 /// One string key, with its padding and no value.
 bool is_lone_string(std::string_view line);
 /// A value with no key.

@@ -28,6 +28,12 @@ Delimiters delimiters_for(const ParseSettings& settings, Delimiters::Kind otherw
   return {otherwise};
 }
 
+dtrace::Strings strings_under(const ParseSettings& settings) {
+  // --columns may take one string for several keys.
+  return settings.declared_values > 0 && settings.columns.empty() ? dtrace::Strings::kCertain
+                                                                  : dtrace::Strings::kInDoubt;
+}
+
 Layout keys_then_values(std::size_t keys, std::size_t values) {
   Layout layout;
   layout.roles.resize(keys, Role::kKey);
@@ -118,7 +124,7 @@ std::optional<Skip> doubt_about_guess(std::string_view line, const Fields& field
 
 std::optional<RowOrSkip> infer_row_in_default_widths(std::string_view line,
                                                      const ParseSettings& settings) {
-  auto row = settings.separator ? std::nullopt : dtrace::split_row(line);
+  auto row = settings.separator ? std::nullopt : dtrace::split_row(line, strings_under(settings));
   if (!row) return std::nullopt;
   const std::size_t columns = settings.columns.size();
   if (columns == 0 && row->is_ambiguous && settings.declared_values == 0) return Skip::kAmbiguous;
@@ -163,7 +169,7 @@ Layout layout_of_keys(std::size_t count, const ParseSettings& settings) {
 }
 
 std::optional<CutLine> infer_keys(std::string_view line, const ParseSettings& settings) {
-  auto keys = dtrace::split_keys(line);
+  auto keys = dtrace::split_keys(line, strings_under(settings));
   Fields fields = keys ? std::move(keys->fields) : split_at_gaps(line);
   const bool described =
       !settings.columns.empty() && fields.size() == settings.columns_before_value();

@@ -79,8 +79,9 @@ class Adder {
   }
 
   [[nodiscard]] std::string cue(std::string_view words) const {
-    return is_d_ ? fmt::format(R"(printf("%c{} {}\n", 0))", settings_.token, words)
-                 : fmt::format(R"(printf("\000{} {}\n"))", settings_.token, words);
+    if (is_d_) return fmt::format(R"(printf("%c{} {}\n", 0))", settings_.token, words);
+    return fmt::format(R"(printf("{}{} {}\n"))", settings_.is_json ? "@" : "\\000", settings_.token,
+                       words);
   }
   [[nodiscard]] std::string cue(const mark::Mark& mark) const { return cue(mark::words_of(mark)); }
 
@@ -90,12 +91,32 @@ class Adder {
     });
   }
 
+  /// A map that is only ever assigned, and not a time.
+  [[nodiscard]] bool is_never_used(const Aggregation& each) const {
+    return std::ranges::all_of(each.uses, [&](const Use* use) {
+      return use->kind == Use::Kind::kAssign && script_.function_of(*use) != "nsecs";
+    });
+  }
+
+  /// Such a map, in a script that has nothing else to show.
+  [[nodiscard]] bool is_only_for_dump(const Aggregation& each) const {
+    return is_never_used(each) && std::ranges::none_of(all_, &Aggregation::counts) &&
+           std::ranges::none_of(script_.outputs, &Action::is_running) && !result_.prints_by_itself;
+  }
+
   void choose(const Aggregation& each) {
     const auto is_reported = [&](const Use* use) { return reports_values(script_, *use->clause); };
-    if (!is_periodic_ && each.has(Use::Kind::kPrint)) return sent_.push_back({&each});
-    if (!each.counts ||
-        (!is_periodic_ && (is_cleared_at_end(each) || std::ranges::any_of(each.uses, is_reported))))
+    if ((!is_periodic_ && each.has(Use::Kind::kPrint)) || is_only_for_dump(each)) {
+      return sent_.push_back({&each});
+    }
+    if (!each.counts) {
+      if (is_never_used(each))
+        note("not sent, as the script assigns it and never prints it: @{}", each.name);
       return;
+    }
+    if (!is_periodic_ && (is_cleared_at_end(each) || std::ranges::any_of(each.uses, is_reported))) {
+      return;
+    }
     if (each.is_reset) {
       if (is_periodic_) note("not printed, as the script resets it while it runs: @{}", each.name);
     } else if (!result_.prints_by_itself) {
@@ -148,11 +169,11 @@ class Adder {
                              : of.has_running(Use::Kind::kPrint) && of.between != Between::kCleared;
     each.mark.meaning = {of.kind, adds_up && is_kept && !is_in_doubt};
     each.mark.is_trimmed = of.between == Between::kTrimmed && !each.companions.weighs_mean;
-    if (is_in_doubt) {
+    if (is_in_doubt && adds_up) {
       note(
-          "@{} is not plainly cleared after each printing, or never, so its values are sent as "
-          "they are printed; "
-          "if they are running totals, give it the rule \"cumulative: true\"",
+          "@{} is neither plainly cleared after each printing nor plainly kept, so its values are "
+          "summed as they are printed; if they are running totals, give it the rule \"cumulative: "
+          "true\"",
           of.name);
     }
     if (of.function == "avg" && of.kind == Kind::kMean && !each.companions.weighs_mean) {
@@ -178,8 +199,8 @@ class Adder {
                                                : " %@16d",
                          maps);
     }
-    const bool has_more =
-        own != nullptr && maps != each.companions.sums && !each.companions.weighs_mean;
+    const bool has_more = own != nullptr && !own->is_by_value && maps != each.companions.sums &&
+                          !each.companions.weighs_mean;
     return fmt::format(
         "print({}{})", maps,
         has_more ? code_.one_line({own->arguments[0].end, own->arguments.back().end}) : "");
@@ -211,12 +232,18 @@ class Adder {
     return found != sent_.end() ? &*found : nullptr;
   }
 
-  /// Whether this printing has nothing new, or has running totals in another unit than before.
-  static bool is_for_readers(const Sent& each, const Use& print) {
-    const auto is_at_end = [](const Use* use) { return use->clause->when == When::kEnd; };
-    return each.of->is_repeat(print) ||
-           (each.mark.meaning.is_running && is_at_end(&print) &&
-            std::ranges::any_of(each.of->uses_of(Use::Kind::kNormalize), is_at_end));
+  /// Whether this printing has nothing new, or may have running totals in another unit than before.
+  [[nodiscard]] bool is_for_readers(const Sent& each, const Use& print) const {
+    const auto divisor = [&](const Use& use) {
+      return !is_d_ && use.arguments.size() > 2 ? code_.bare(use.arguments[2]) : "";
+    };
+    const auto changes_unit = [&](const Use* use) {
+      if (use->kind == Use::Kind::kPrint) return divisor(*use) != divisor(print);
+      return use->kind == Use::Kind::kNormalize &&
+             (use->clause->when == When::kEnd || use->arguments.size() == 1);
+    };
+    return each.of->is_repeat(print) || (each.mark.meaning.is_running && !print.is_running() &&
+                                         std::ranges::any_of(each.of->uses, changes_unit));
   }
 
   /// `call` has a use for each aggregation that one call prints.
@@ -224,6 +251,12 @@ class Adder {
     const Use& first = *call.front();
     Statements before;
     Statements after;
+    if (const Sent* each = find_sent(first); each != nullptr && first.is_by_value) {
+      if (!is_for_readers(*each, first)) print(*each, Printer::kScript, nullptr, before);
+      before.push_back(ends_tick ? cue(mark::Tick{}) : cue(mark::Data{}));
+      const std::size_t at = first.loop.value_or(statement.extent.begin);
+      return result_.edits.insert_statements(at, fmt::format("{}; ", fmt::join(before, "; ")));
+    }
     const Sent* only = call.size() == 1 ? find_sent(first) : nullptr;
     if (only != nullptr && !is_for_readers(*only, first) &&
         (!is_d_ || (first.arguments.size() == 1 && only->companions.count.empty()))) {
@@ -363,6 +396,11 @@ class Adder {
     std::string last = at_exit();
     if (own != nullptr && own->probes.size() == 1 && own->predicate.empty()) {
       std::ranges::replace(last, '\n', ' ');
+      for (const Action& exit : script_.exits) {
+        if (exit.clause != own || exit.macro_call || !exit.statement.condition.empty()) continue;
+        result_.edits.insert_statements(exit.statement.extent.begin, last);
+        if (exit.conditions.empty()) return;
+      }
       const Code body(result_.edits.applied_to(own->body));
       const Extent statements = body.trimmed({0, body.text().size()});
       const char final = statements.empty() ? ';' : body[statements.end - 1];

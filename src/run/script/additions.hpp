@@ -11,10 +11,11 @@
 namespace fifomux::run {
 
 struct AdditionSettings {
-  std::string token;           // of the cues
-  Duration every{};            // zero if the script is left to its own pace
-  bool clears = false;         // even what adds up
-  bool sums = false;           // of histograms' values
+  std::string token;    // of the cues
+  Duration every{};     // zero if the script is left to its own pace
+  bool clears = false;  // even what adds up
+  bool sums = false;    // of histograms' values
+  bool is_json = false;
   std::int64_t most_keys = 0;  // of a map of bpftrace, unless the script says otherwise
 };
 

@@ -95,14 +95,8 @@ bool has_symbols(const Script& script, const Use& use) {
 
 /// Whether it has only numbers, arguments and D's inline constants.
 bool is_constant(const Script& script, Extent part) {
-  const Code& code = script.code;
-  return !any_name(code, part, [&](std::string_view name) {
-    const auto declares = [&](Extent each) {
-      return code.bare(code.name_at(each.begin)) == "inline" &&
-             any_name(code, {each.begin, code.find("=", each)},
-                      [&](std::string_view other) { return other == name; });
-    };
-    return !is_digit(name[0]) && std::ranges::none_of(script.declarations, declares);
+  return !any_name(script.code, part, [&](std::string_view name) {
+    return !is_digit(name[0]) && !script.constants.has(name);
   });
 }
 
@@ -174,7 +168,7 @@ void work_out(const Script& script, Aggregation& each) {
   };
   for (const Use* use : each.uses_of(kAggregate)) each.function = script.function_of(*use);
   each.keys = key_names(each);
-  each.counts = each.has(kAggregate) || each.has(kAdd);
+  each.counts = each.has(kAggregate) || each.has(kAdd) || each.has(kSubtract);
   each.has_symbols = any_use([&](const Use& use) { return has_symbols(script, use); });
   each.is_reset = std::ranges::any_of(std::array{kAssign, kAssignZero, kClear, kTrim, kDelete},
                                       [&](Use::Kind kind) { return each.has_running(kind); });

@@ -34,7 +34,7 @@ struct Aggregation {
   std::vector<std::string> keys;  // their names, or ""
   mark::Meaning::Kind kind = mark::Meaning::Kind::kSum;
   Between between = Between::kKept;
-  bool counts = false;       // it is aggregated or incremented, and so is no plain map
+  bool counts = false;       // it is aggregated, incremented or decremented, and so is no plain map
   bool is_reset = false;     // in any way, while the script runs
   bool has_symbols = false;  // of a process in its keys, which print differently once that is gone
 };

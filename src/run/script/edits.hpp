@@ -20,6 +20,10 @@ class Edits {
   /// The same change twice is one, as a macro's is for each of its calls.
   void replace(Extent part, std::string text);
   void insert(std::size_t at, std::string text) { replace({at, at}, std::move(text)); }
+  /// Before all that surround() adds to the statement that begins there.
+  void insert_statements(std::size_t at, std::string text) {
+    add({at, at}, Rank::kStatements, std::move(text));
+  }
   /// Adds statements that run just before one, and just after it, if it runs.
   void surround(const Statement& statement, const std::vector<std::string>& before,
                 const std::vector<std::string>& after);
@@ -31,7 +35,14 @@ class Edits {
 
  private:
   /// The order of those at one offset.
-  enum class Rank : std::uint8_t { kAfter, kClosingBrace, kOpeningBrace, kBefore, kInPlace };
+  enum class Rank : std::uint8_t {
+    kAfter,
+    kClosingBrace,
+    kStatements,
+    kOpeningBrace,
+    kBefore,
+    kInPlace
+  };
   struct Edit {
     std::size_t end;
     std::string text;

@@ -103,8 +103,7 @@ bool reports_values(const Script& script, const Clause& clause) {
   };
   const auto is_read = [&](const Use& use) {
     const auto counts_it = [&](const Use& each) {
-      return each.map == use.map && each.kind <= Use::Kind::kAdd &&
-             each.clause->when == When::kEvent;
+      return each.map == use.map && each.kind <= Use::Kind::kAdd && each.clause != &clause;
     };
     return use.clause == &clause && use.kind == Use::Kind::kRead &&
            std::ranges::any_of(script.uses, counts_it);
@@ -121,8 +120,12 @@ std::vector<const Action*> outputs_that_are_no_data(const Script& script, bool s
     headings = std::max(headings, count_headings(script, each));
   const auto is_row = [&](const Action& each) {
     const PrintFormat format(script, each);
+    const auto is_declared = [&](const Use& use) {
+      return use.is_by_value && use.clause == each.clause;
+    };
     return script.function_of(each) == "printf" && !format.is_constant && each.is_running() &&
-           !is_stray(format, headings) && !is_time_line(script, each) &&
+           std::ranges::none_of(script.uses, is_declared) && !is_stray(format, headings) &&
+           !is_time_line(script, each) &&
            (!prints_aggregations(script, *each.clause) ||
             count_words(trim(format.text)) == headings);
   };

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/words.hpp"
@@ -65,9 +67,19 @@ class ScriptReader {
     for (const Clause& clause : script_.clauses) {
       Scope scope{{.clause = &clause}};
       read_expression(clause.predicate, scope);
-      if (!clause.predicate.empty()) scope.add_condition(code_.one_line(clause.predicate));
+      if (!clause.predicate.empty()) add_condition(scope.action, clause.predicate, true);
       read_block(clause.body, scope);
     }
+    // An update that never runs still says what a printing means.
+    std::set<std::string> in_use;
+    for (const Use& use : script_.uses) {
+      if (!use.is_dead) in_use.insert(use.map);
+    }
+    std::erase_if(script_.uses, [&](const Use& use) {
+      return use.is_dead && (use.kind != UseKind::kAggregate || !in_use.contains(use.map));
+    });
+    std::erase_if(script_.outputs, std::mem_fn(&Action::is_dead));
+    find_printings_by_value();
   }
 
  private:
@@ -76,14 +88,63 @@ class ScriptReader {
     Extent body;
   };
   struct Scope {
-    void add_condition(std::string text) {
-      action.conditions.push_back(without_spaces(std::move(text)));
-    }
-
     Action action;
     std::map<std::string, std::string, std::less<>> arguments;  // of a macro, by its parameters
     std::vector<const Macro*> macros;                           // that are being expanded
   };
+
+  void add_condition(Action& action, Extent condition, bool holds) const {
+    const auto both = holds && !sides_of(code_, condition, "||") ? sides_of(code_, condition, "&&")
+                                                                 : std::nullopt;
+    if (const auto value = script_.constants.value_of(code_, condition)) {
+      action.is_dead |= (*value != 0) != holds;
+    } else if (both) {
+      add_condition(action, both->first, true);
+      add_condition(action, both->second, true);
+    } else {
+      action.conditions.push_back((holds ? "" : "not") + without_spaces(code_.one_line(condition)));
+    }
+  }
+
+  /// A timer may print with printf() what another clause counts. That text can be read as it is if
+  /// the map is then cleared, and the clause prints no other map. Otherwise it counts as a
+  /// printing.
+  void find_printings_by_value() {
+    std::vector<Use>& uses = script_.uses;
+    const std::vector<Use> all = uses;
+    for (std::size_t at = all.size(); at-- > 0;) {
+      const Use& read = all[at];
+      const auto has = [&](auto test) { return std::ranges::any_of(all, test); };
+      const auto shows_it = [&](const Action& each) {
+        return each.clause == read.clause &&
+               (read.loop ? each.loop == read.loop
+                          : each.statement.extent == read.statement.extent);
+      };
+      const auto counts_it = [&](const Use& each) {
+        return each.map == read.map && each.kind <= UseKind::kSubtract &&
+               each.clause != read.clause;
+      };
+      const auto prints_it = [&](const Use& each) {
+        return each.map == read.map && each.kind == UseKind::kPrint;
+      };
+      const auto prints_other = [&](const Use& each) {
+        return each.clause == read.clause && each.kind == UseKind::kPrint;
+      };
+      const auto clears_it = [&](const Use& each) {
+        return each.map == read.map && each.is_running() &&
+               (each.kind == UseKind::kClear || each.kind == UseKind::kAssignZero);
+      };
+      if (read.kind != UseKind::kRead || read.clause->when != When::kTimer || read.macro_call ||
+          std::ranges::none_of(script_.outputs, shows_it) || !has(counts_it) || has(prints_it) ||
+          (has(clears_it) && !has(prints_other))) {
+        continue;
+      }
+      Use& print = *uses.insert(uses.begin() + static_cast<std::ptrdiff_t>(at), read);
+      print.kind = UseKind::kPrint;
+      print.is_by_value = true;
+      print.arguments.clear();
+    }
+  }
 
   void read_item(Extent head, Extent body) {
     const Extent word = code_.name_at(head.begin);
@@ -93,6 +154,7 @@ class ScriptReader {
           code_.list(code_.inside(code_.next_token(name.end))), body};
     } else if (code_[head.end] == ';' || code_.bare(word) == "config") {
       script_.declarations.push_back({head.begin, body.end});
+      script_.constants.declare(code_, head);
     } else {
       read_head(head, script_.clauses.emplace_back(Clause{.body = body}));
     }
@@ -138,12 +200,14 @@ class ScriptReader {
     // D needs the parentheses, and bpftrace the braces.
     Extent head{word.end, word.end};
     if (code_.bare(word) == "else") {
-      scope.add_condition(fmt::format("else{}", word.begin));
+      scope.action.conditions.push_back(fmt::format("else{}", word.begin));
     } else {
       head.end = script_.language == Language::kD ? code_.inside(code_.next_token(word.end)).end + 1
                                                   : code_.find("{", {word.end, rest.end});
+      const bool is_loop = code_.bare(word) == "for";
+      if (is_loop) scope.action.loop = scope.action.loop.value_or(word.begin);
       read_expression(head, scope);
-      scope.add_condition(code_.one_line(head));
+      if (!is_loop) add_condition(scope.action, head, true);
     }
     scope.action.statement.needs_braces = true;
     rest.begin = code_.next_token(head.end);
@@ -179,9 +243,9 @@ class ScriptReader {
       const std::size_t colon = code_.find(":", {mark, at});
       condition += fmt::format("{}{}({})", condition.empty() ? "" : " && ", colon < at ? "!" : "",
                                code_.one_line({before.begin, mark}));
+      add_condition(action, {before.begin, mark}, colon == at);
       before.begin = (colon < at ? colon : mark) + 1;
     }
-    if (!condition.empty()) action.conditions.push_back(without_spaces(condition));
     return action;
   }
 
@@ -207,6 +271,7 @@ class ScriptReader {
   /// These two return where to go on.
   std::size_t read_call(Extent name, const Scope& scope) {
     const std::string_view function = code_.bare(name);
+    if (function == "exit") script_.exits.push_back(action_at(name.begin, name, scope));
     const auto macro = macros_.find(function);
     const bool prints = is_any_of(function, {"printf", "print", "time", "cat", "join", "system",
                                              "trace", "tracemem"}) ||
@@ -272,7 +337,8 @@ class ScriptReader {
       const bool is_alone = !statement.empty() && statement.begin + (is_prefix ? 2 : 0) == at &&
                             (sign[1] == '=' || statement.end <= after + 2);
       if (!is_alone) add_use(use, scope);
-      use.kind = sign[0] == '+' ? UseKind::kAdd : UseKind::kSubtract;
+      use.kind = sign[0] == '+' && code_[code_.next_token(after + 2)] != '-' ? UseKind::kAdd
+                                                                             : UseKind::kSubtract;
     } else if (sign.starts_with('=') && sign != "==") {
       const std::string own = without_spaces(code_.one_line({at, subscript.end}));
       const std::string given = without_spaces(code_.one_line(value));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "run/script/code.hpp"
+#include "run/script/constants.hpp"
 
 namespace fifomux::run {
 
@@ -50,6 +51,8 @@ struct Action {
   Extent function;                      // its name
   std::vector<Extent> arguments;
   Extent call;
+  std::optional<std::size_t> loop;  // where the outermost that it is in begins
+  bool is_dead = false;             // a constant switches it off
 };
 
 /// What one action does with one aggregation or map.
@@ -73,6 +76,7 @@ struct Use : Action {
   Extent subscript;               // with its brackets
   std::vector<std::string> keys;  // as they are once macros are expanded
   std::string map;                // the same, and without the @
+  bool is_by_value = false;       // a printing of its values, as with printf()
 };
 
 /// What can be told of a D or a bpftrace script without fully parsing it.
@@ -87,10 +91,12 @@ struct Script {
 
   Language language;
   Code code;
+  Constants constants;
   std::deque<Clause> clauses;
   std::vector<Extent> declarations;  // all that is no clause and no macro
   std::vector<Use> uses;             // in the order of the text
   std::vector<Action> outputs;       // the calls that print anything but a whole map
+  std::vector<Action> exits;
 };
 
 }  // namespace fifomux::run

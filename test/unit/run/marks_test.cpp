@@ -388,6 +388,22 @@ TEST_CASE("a process ID is merged away, unless a rule has a use for it", "[regex
   CHECK(points("rewrite: [{column: key, match: '2', to: x}]") == Strings{"m.1.sh 5", "m.x.sh 3"});
 }
 
+TEST_CASE("a declared string is one key, even if it is empty or has a gap") {
+  Runner runner({{.name = "c", .keys = Strings{"a", "b"}}});
+  Driver daemon;
+  const auto line = [](const char* a, const char* b) {
+    return fmt::format("  {:<50}  {:<50} {:16}\n", a, b, 1);
+  };
+  runner.tick({"\n" + line("k", "l") + line("", "x") + line("x", "") + line("p  q", "r")});
+  CHECK(runner.send_to(daemon) == Strings{"c.k.l 1", "c._.x 1", "c.x._ 1", "c.p__q.r 1"});
+}
+
+TEST_CASE("a count that is no whole number divides nothing by zero") {
+  Runner runner({{"a", {mark::Meaning::Kind::kMean, GENERATE(false, true)}, true}});
+  Driver daemon;
+  CHECK(runner.tick({"@a: count 0.5, average 1, total 10\n"}).send_to(daemon) == Strings{"a 20"});
+}
+
 TEST_CASE("an address is cut back to what the script asked for") {
   Runner runner({{.name = "p", .keys = Strings{"umod", "ufunc"}}});
   Driver daemon;

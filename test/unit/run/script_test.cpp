@@ -106,6 +106,11 @@ TEST_CASE("what happens between a script's printings says what their numbers are
       {"tick-1s /n == 0/ { TOP ? trunc(@c, 9) : 1; normalize(@c, secs); printa(@c); clear(@c); }",
        "sum"},
       {"END { printa(@c); }", "sum"},
+      {"inline int RESET = 1; tick-1s { printa(@c); RESET && !(RESET == 0) ? clear(@c) : 1; }",
+       "sum"},
+      {"inline int KEEP = 1; tick-1s { printa(@c); } tick-1s /KEEP == 0 && n/ { trunc(@c); }",
+       "sum+"},
+      {"tick-1s /n == 0 && m/ { printa(@c); } tick-1s /n == 0/ { trunc(@c); }", "sum"},
       {"tick-1s { printa(@c); } END { clear(@c); }", "sum+"},
       {"inline int MS = 1000; tick-1s { normalize(@c, MS * 2); printa(@c); }", "sum+"},
       {"tick-1s { trunc(@c, 10); printa(@c); }", "sum+ trimmed"},
@@ -130,6 +135,29 @@ TEST_CASE("and so it does in bpftrace") {
   CHECK(in_bpftrace("macro flush(@m) { print(@m); clear(@m) } macro add(@m, v) { @m = max(v) } "
                     "k:f { @a++; add(@b, 1) } i:s:1 { flush(@a); flush(@b) }") ==
         Strings{"a sum", "b max"});
+}
+
+TEST_CASE("a map that is printed by its values is declared, unless its text will do") {
+  const std::string counts = "k:f { @n++; @m[comm] = count() } ";
+  CHECK(in_bpftrace(counts + R"(i:s:1 { printf("%d\n", @n); for ($e : @m) { print($e) } })") ==
+        Strings{"n sum+", "m sum+"});
+  CHECK(in_bpftrace(counts + R"(i:s:1 { printf("%d\n", @n); @n = 0; print(@m) })") ==
+        Strings{"n sum", "m sum+"});
+  CHECK(in_bpftrace(counts + R"(i:s:1 { printf("n %d\n", @n); @n = 0 })").empty());
+  CHECK(in_bpftrace("k:f { @depth[arg0] = arg1 }") == Strings{"depth level"});
+}
+
+TEST_CASE("running totals are not sent in another unit at the end") {
+  const auto printings = [](const std::string& text, Language language) {
+    const std::string added = Added(text, language).whole;
+    return contains(added.substr(added.find("END")), " aggregation ");
+  };
+  CHECK(printings("k:f { @++ } i:s:1 { print(@, 0, 10) } END { print(@, 0, 10) }",
+                  Language::kBpftrace));
+  CHECK(!printings("k:f { @++ } i:s:1 { print(@, 0, 10) } END { print(@) }", Language::kBpftrace));
+  CHECK(!printings(
+      "a { @ = count() } tick-1s { normalize(@, 10); printa(@); denormalize(@) } END { printa(@) }",
+      Language::kD));
 }
 
 TEST_CASE("keys are named by their expressions") {
