@@ -49,8 +49,9 @@ Aggregation::Aggregation(AggregateContext& context, Description printed, std::li
   for (Ratio& ratio : ratios) {
     const auto side = ratio.side_of(printed_.name);
     if (side) ratios_.push_back({&ratio, *side});
-    if (side == Ratio::Side::kDividend)
+    if (side == Ratio::Side::kDividend) {
       ratio.sums().catalog().segment_names = catalog_.segment_names;
+    }
   }
   const ValueNames& values = printed_.values;
   const bool is_described = printed_.key_names && values.size() == 1 && values[0].text.empty();

@@ -44,7 +44,7 @@ std::string spelt(const Lost& lost) {
   return fmt::format("lost ticks={} lines={}", lost.ticks, lost.lines);
 }
 std::string spelt(const Aggregation& each) {
-  const std::string words =
+  std::string words =
       fmt::format("aggregation name={} kind={} running={:d} named={:d}", encoded(each.name),
                   kKinds[static_cast<std::size_t>(each.meaning.kind)], each.meaning.is_running,
                   each.names_itself);

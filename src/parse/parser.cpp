@@ -193,9 +193,8 @@ void Parser::read_text(const Line& line) {
   end_gathering();
   if (read_in_open_entry(line)) return;
   if (stamp_ && !is_inside_entry()) report_stamp();
-  if (settings_.declared_values > 0) {
-    assembler_.read(line);
-  } else if (!settings_.end.empty() && trim(line.text) == settings_.end) {
+  if (settings_.declared_values > 0) return assembler_.read(line);
+  if (!settings_.end.empty() && trim(line.text) == settings_.end) {
     table_reader_.interrupt();
     assembler_.finish();
     context_.report.explain(line, "end of tick");

@@ -47,8 +47,11 @@ class Parser {
   void end_block();
   /// A mark says that the next block is one printa(), whose rows end in this many values.
   void expect_values(std::uint8_t count);
-  /// A mark says that no line that follows belongs to an entry above it.
-  void finish_entries();
+  /// A mark says that a printing in the script's own form is over, which need not end its block.
+  void end_printing() {
+    end_gathering();
+    finish_entries();
+  }
   /// The first rows of a new table are to wait for no more.
   void end_gathering();
   /// The writer has left, or the input has ended.
@@ -116,6 +119,7 @@ class Parser {
   bool detect_json_document(std::string_view start);
   void skip_whole(const Line& line);
   void end_text();
+  void finish_entries();
   void expect_torn_entry();
   std::string take_unfinished_line();
 

@@ -204,8 +204,9 @@ const Description& Declarations::in_own_form(const Description& printed, Descrip
     const mark::Meaning meaning = own_form_[at++];
     if (value.kind != ValueName::Kind::kAmount) continue;
     value.kind = kind_of_value(meaning.kind);
-    if (meaning.is_running && meaning.kind == DeclaredKind::kSum)
+    if (meaning.is_running && meaning.kind == DeclaredKind::kSum) {
       value.total = ValueName::Total::kYes;
+    }
   }
   // This says that a script has described it, and names no key.
   room.key_names.emplace();
@@ -276,8 +277,7 @@ void Declarations::add_declared(Known& known, const mark::Aggregation& aggregati
     if (use_ == Use::kPoints) next_.add(known.description, each);
   };
   const bool is_mean = aggregation.meaning.kind == DeclaredKind::kMean && rows.width > 1;
-  const auto fits = [&](const HashedKey& each) { return !key_as_declared(each.key, aggregation); };
-  if (aggregation.form == Form::kPlain && !is_mean && std::ranges::all_of(rows.keys, fits)) {
+  if (aggregation.form == Form::kPlain && !is_mean && are_as_declared(rows.keys, aggregation)) {
     return add_fitted({rows.keys, rows.width, rows.values});
   }
   if (aggregation.form == Form::kCountAndTotal && rows.width != 2) {
@@ -303,8 +303,9 @@ void Declarations::add_declared(Known& known, const mark::Aggregation& aggregati
       for (std::size_t column = 0; column < rows.width; ++column) values.add(own[column]);
     }
   }
-  if (!keys.empty())
+  if (!keys.empty()) {
     add_fitted({{keys.data(), keys.size()}, is_mean ? 3 : rows.width, values.view()});
+  }
 }
 
 void Declarations::add_totals(Known& known, const RowBatch& rows, bool sends_idle) {

@@ -14,6 +14,11 @@ bool names_symbol(std::string_view name) {
   return name == "ufunc" || name == "usym" || name == "umod";
 }
 
+bool has_symbols(const mark::Aggregation& aggregation) {
+  return !aggregation.names_itself && aggregation.keys &&
+         std::ranges::any_of(*aggregation.keys, names_symbol);
+}
+
 /// fifomux-run may have had DTrace print "module`function+0x2c" for these.
 KeyBuilder with_symbols(Key key, const std::vector<std::string>& names) {
   const bool is_whole = key.part_count() == names.size();
@@ -41,8 +46,15 @@ std::optional<KeyBuilder> key_as_declared(Key key, const mark::Aggregation& aggr
     stack.end_stack_even_if_empty();
     return stack.finish();
   }
-  if (aggregation.names_itself || std::ranges::none_of(names, names_symbol)) return std::nullopt;
-  return with_symbols(key, names);
+  return has_symbols(aggregation) ? std::optional(with_symbols(key, names)) : std::nullopt;
+}
+
+bool are_as_declared(std::span<const HashedKey> keys, const mark::Aggregation& aggregation) {
+  if (!aggregation.keys) return true;
+  const auto fits = [is_keyless = aggregation.keys->empty()](const HashedKey& each) {
+    return each.key.empty() == is_keyless;
+  };
+  return !has_symbols(aggregation) && std::ranges::all_of(keys, fits);
 }
 
 }  // namespace fifomux

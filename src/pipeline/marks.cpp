@@ -145,7 +145,7 @@ void Pipeline::end_declared_block() {
 /// Text that is read by the user's rules must be framed as if there were no marks in it.
 void Pipeline::end_printing() {
   if (declared_.is_in_aggregation()) parser_->end_block();
-  if (declared_.is_in_own_form()) parser_->finish_entries();
+  if (declared_.is_in_own_form()) parser_->end_printing();
   declared_.end_aggregation();
 }
 
@@ -178,7 +178,7 @@ void Pipeline::obey(const mark::Aggregation& aggregation) {
     return obey(mark::Text{{aggregation.meaning}});
   }
   if (aggregation.printer == Printer::kCopy && (is_described || declared_.is_in_own_form())) {
-    parser_->finish_entries();
+    parser_->end_printing();
     return declared_.pass_over();
   }
   parser_->end_block();

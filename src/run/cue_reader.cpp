@@ -49,8 +49,9 @@ void CueReader::end() {
 std::string CueReader::cleaned(std::string_view text) const {
   std::string clean(text);
   for (std::size_t at = 0; (at = clean.find('\0', at)) != kNowhere;) clean[at] = '?';
-  for (std::size_t at = 0; !token_.empty() && (at = clean.find(token_, at)) != kNowhere;)
+  for (std::size_t at = 0; !token_.empty() && (at = clean.find(token_, at)) != kNowhere;) {
     clean.erase(at, token_.size());
+  }
   return clean;
 }
 
@@ -82,8 +83,9 @@ void CueReader::read_line_with_token(std::string_view line, Moment printed) {
                        (line.starts_with('{') && !line.starts_with(R"({"type": "printf")")));
   if (is_key) return take_lines(cleaned(line), printed);
   is_unfinished_text_ = false;
-  if (!progress_.is_exiting)
+  if (!progress_.is_exiting) {
     out_.add_lines(std::exchange(unfinished_, {}) + cleaned(line), true, printed);
+  }
 }
 
 void CueReader::read_cue(std::string_view words, std::string_view before, Moment printed) {
@@ -128,8 +130,9 @@ void CueReader::begin_aggregation(const mark::Aggregation& aggregation, Moment p
   const auto is_same = [&](const mark::Aggregation& each) {
     return each.name == aggregation.name && each.form == aggregation.form;
   };
-  if (totals_ && region_ != Region::kOwnForm && std::ranges::any_of(totals_->declared, is_same))
+  if (totals_ && region_ != Region::kOwnForm && std::ranges::any_of(totals_->declared, is_same)) {
     end_totals();
+  }
   has_ended_line_ =
       aggregation.printer == mark::Aggregation::Printer::kScript && !unfinished_.empty();
   if (has_ended_line_) {
@@ -161,8 +164,9 @@ void CueReader::take_lines(std::string_view lines, Moment printed) {
 void CueReader::pass_on(std::string_view lines, bool is_text, Moment printed) {
   if (totals_) {
     totals_->lines += static_cast<std::size_t>(std::ranges::count(lines, '\n'));
-    if (totals_->text.size() < most_held_)
+    if (totals_->text.size() < most_held_) {
       is_text ? totals_->text += as_text(lines) : totals_->text += lines;
+    }
   } else if (!progress_.is_exiting) {
     out_.add_lines(lines, is_text, printed);
   }
@@ -180,8 +184,9 @@ void CueReader::count_keys(Totals& totals, std::string_view lines) {
   while (totals.keys < most && !lines.empty()) {
     totals.keys += keys_in(take_until(lines, '\n'));
     // This is bpftrace's own warning, which its older releases do not print.
-    if (totals.keys >= most)
+    if (totals.keys >= most) {
       totals.text += mark::line_of(mark::Message{"WARNING: Map full: @" + aggregation.name});
+    }
   }
   if (aggregation.meaning.is_running &&
       aggregation.printer == mark::Aggregation::Printer::kRunner &&

@@ -126,8 +126,9 @@ TracerCommand Program::command_with(const Script& script, Additions& additions) 
         source != nullptr ? std::string_view("fmP").find(source->option) + 1 : 0;
     for (const Clause& clause : script.clauses) {
       if (clause.body.begin < part.extent.begin || clause.body.begin > part.extent.end) continue;
-      for (const Clause::Probe& probe : clause.probes)
+      for (const Clause::Probe& probe : clause.probes) {
         edits.insert(probe.extent.end, std::string(colons, ':'));
+      }
     }
     const std::string path =
         workspace_.write(part.name, edits.applied_to(part.extent) +

@@ -26,8 +26,9 @@ Words interpreter_of(const std::string& name) {
   std::istringstream rest(line.data() + 2);
   for (std::string word; rest >> word;) words.push_back(word);
   // The words are split already.
-  if (words.size() > 1 && base_name(words[0]) == "env" && words[1] == "-S")
+  if (words.size() > 1 && base_name(words[0]) == "env" && words[1] == "-S") {
     words.erase(words.begin() + 1);
+  }
   words.push_back(*path);
   return words;
 }

@@ -23,8 +23,9 @@ constexpr std::size_t kHashDigits = 16;
 std::string make_private_directory() {
   std::string path =
       std::filesystem::absolute(std::filesystem::temp_directory_path()) / "fifomux-run.XXXXXX";
-  if (::mkdtemp(path.data()) == nullptr)
+  if (::mkdtemp(path.data()) == nullptr) {
     throw std::system_error(errno, std::generic_category(), path);
+  }
   return path;
 }
 
@@ -50,15 +51,17 @@ std::string Workspace::write(std::string_view name, std::string_view text) {
   if (std::filesystem::exists(path)) return path;
   std::filesystem::create_directories(std::filesystem::path(path).parent_path());
   const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRWXU));
-  if (!file || !write_all(file.get(), text))
+  if (!file || !write_all(file.get(), text)) {
     throw std::system_error(errno, std::generic_category(), path);
+  }
   listing_ += fmt::format("\n# {}\n{}\n", path, text);
   return path;
 }
 
 std::string Workspace::as_of_user(std::string message) const {
-  for (std::size_t at = 0; (at = message.find(token_, at)) != kNowhere;)
+  for (std::size_t at = 0; (at = message.find(token_, at)) != kNowhere;) {
     message.erase(at, token_.size());
+  }
   for (std::size_t at = 0; (at = message.find(directory_ + '/', at)) != kNowhere;) {
     message.erase(at, directory_.size() + kHashDigits + 2);
   }

@@ -49,13 +49,15 @@ std::optional<Wrapper> Wrapper::of(const Words& words) {
     found.is_file &= all[at].starts_with("--") || !contains(all[at], "c");
   }
   std::error_code ignored;
-  if (at >= all.size() || (found.is_file && !std::filesystem::is_regular_file(all[at], ignored)))
+  if (at >= all.size() || (found.is_file && !std::filesystem::is_regular_file(all[at], ignored))) {
     return std::nullopt;
+  }
   found.text = found.is_file ? read_script(all[at]) : all[at];
   for (std::string_view rest = found.text; !rest.empty();) {
     const std::string_view line = trim(take_until(rest, '\n'));
-    if (!line.starts_with('#') && (contains(line, "dtrace") || contains(line, "bpftrace")))
+    if (!line.starts_with('#') && (contains(line, "dtrace") || contains(line, "bpftrace"))) {
       return found;
+    }
   }
   return std::nullopt;
 }
@@ -73,11 +75,7 @@ Words Wrapper::command_with_stand_ins(const Settings& settings, FileId output,
   }
   std::string script;
   for (std::string_view rest = text; !rest.empty();) {
-    // The copy has no file of its own, as far as the shell knows.
-    if (take(rest, "${BASH_SOURCE[0]}") || take(rest, "${BASH_SOURCE}") ||
-        take(rest, "$BASH_SOURCE")) {
-      script += "${0}";
-    } else if (!is_path_char(rest[0]) || rest[0] == '-') {
+    if (!is_path_char(rest[0]) || rest[0] == '-') {
       script += rest[0];
       rest.remove_prefix(1);
     } else {
@@ -87,8 +85,16 @@ Words Wrapper::command_with_stand_ins(const Settings& settings, FileId output,
       const std::string word(take_while(rest, is_path_char));
       const bool is_tracer =
           is_whole && word.starts_with('/') && language_of_tracer(word) && find_program(word);
-      script += is_tracer ? stand_in(word) : word;
-      if (is_whole && word == "PATH" && take(rest, "=")) script += '=' + directories;
+      const std::string_view before = trim_right(script);
+      const bool begins_command = before.empty() || before.ends_with('\n') ||
+                                  before.ends_with(';') || before.ends_with("export");
+      if (word == "PATH" && begins_command && take(rest, "=")) {
+        script += "PATH=" + directories;
+      } else if (word == "BASH_SOURCE" && (take(rest, "[0]") || !rest.starts_with('['))) {
+        script += '0';  // the copy has no file, as far as the shell knows
+      } else {
+        script += is_tracer ? stand_in(word) : word;
+      }
     }
   }
 
@@ -96,7 +102,7 @@ Words Wrapper::command_with_stand_ins(const Settings& settings, FileId output,
   const auto place = words.begin() + static_cast<std::ptrdiff_t>(script_word);
   if (!is_file) {
     *place = script;
-  } else if (script != text && !contains(script, "BASH_SOURCE")) {
+  } else if (script != text && !contains(script, "BASH_SOURCE[")) {
     // This way $0 stays what it was, and the script does not find itself sourced.
     const bool ends_options = place[-1] == "-" || place[-1] == "--";
     const std::string command =
@@ -124,8 +130,9 @@ std::optional<StandIn> StandIn::take_from_environment() {
   const char* path = std::getenv("PATH");
   for (rest = path != nullptr ? path : ""; !rest.empty();) {
     const std::string_view each = take_until(rest, ':');
-    if (!contains(each, base_name(found.directory)))
+    if (!contains(each, base_name(found.directory))) {
       kept += fmt::format("{}{}", kept.empty() ? "" : ":", each);
+    }
   }
   if (path != nullptr) ::setenv("PATH", kept.c_str(), 1);
   return found;

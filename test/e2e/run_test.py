@@ -359,7 +359,7 @@ class Scripts(RunTest):
 
     def test_a_wrapper_behaves_as_it_does_alone(self):
         tool = self.wrapper("""main() {
-                [ -x "$(command -v bpftrace)" ] || exit 1
+                [ -x "$(command -v bpftrace)" ] && grep -q '^PATH=' $0 || exit 1
                 for turn in 1 2; do
                     bpftrace -e 'BEGIN { @n = sum(3); system("touch %s"); }' --unsafe &
                     until rm $0.up 2>/dev/null; do sleep 0.1; done
@@ -370,6 +370,14 @@ class Scripts(RunTest):
         result = self.once("-", tool)
         self.assertNotIn("fifomux-run:", result.stderr)
         self.assertEqual(harness.totals(self.run_program("-n", "t", "-", text=result.stdout).points()), {"t.n": 6})
+
+    def test_a_count_that_is_printed_by_value_and_set_to_zero(self):
+        servers.need_bpftrace(self)
+        text = """BEGIN { @n = 0; } interval:ms:10 /@all < 20/ { @n++; @all++; }
+            interval:ms:500 { printf("%d of %d\\n", @n, @all); @n = 0; exit(); }"""
+        output = self.once("-", "bpftrace", "-e", text).stdout
+        totals = harness.totals(self.run_program("-n", "t", "-", text=output).points())
+        self.assertEqual(totals, {"t.n": 20, "t.all": 20})
 
     def test_the_last_printing_comes_before_an_exit_in_end(self):
         servers.need_bpftrace(self)

@@ -131,8 +131,9 @@ std::optional<LineKind> classify_by_form(std::string_view line, const Hints& hin
 LineKind classify(std::string_view line, const Hints& hints, const ParseSettings& settings) {
   if (auto found = classify_by_form(line, hints, settings)) return std::move(*found);
   // Amid one printa(), what looks like a time or a header is a key.
-  if (settings.declared_values > 0)
+  if (settings.declared_values > 0) {
     return kind::Text{infer_row(line, hints.last_row_width, settings)};
+  }
   if (const auto time = read_time_line(line)) {
     return classify_timed_line(line, *time, hints, settings);
   }

@@ -4,17 +4,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
 
-#include "base/number.hpp"
 #include "base/words.hpp"
 #include "run/script/aggregation.hpp"
-#include "run/script/companions.hpp"
 #include "run/script/cues.hpp"
 #include "run/script/formats.hpp"
+#include "run/script/sent.hpp"
 
 namespace fifomux::run {
 namespace {
@@ -22,20 +20,6 @@ namespace {
 using Statements = std::vector<std::string>;
 using Printer = mark::Aggregation::Printer;
 using Form = mark::Aggregation::Form;
-
-/// The number after the `=` or the bracket that follows `at`.
-std::optional<std::int64_t> number_after(const Code& code, std::size_t at) {
-  const std::size_t digit = code.bare().find_first_of("0123456789;}", at);
-  return digit == kNowhere ? std::nullopt : parse_int64(code.bare(code.name_at(digit)));
-}
-
-/// An aggregation that is sent.
-struct Sent {
-  const Aggregation* of;
-  mark::Aggregation mark;
-  Companions companions;
-  bool is_cleared_by_us = false;
-};
 
 class Adder {
  public:
@@ -48,23 +32,8 @@ class Adder {
         result_{Edits(script)} {}
 
   Additions take() && {
-    const auto reports = [&](const Clause& each) {
-      return each.when == When::kTimer && reports_values(script_, each);
-    };
-    result_.prints_by_itself =
-        std::ranges::any_of(
-            all_, [](const Aggregation& each) { return each.has_running(Use::Kind::kPrint); }) ||
-        std::ranges::any_of(script_.clauses, reports);
-    is_periodic_ = settings_.every != Duration::zero() && !result_.prints_by_itself;
-    for (const Aggregation& each : all_) choose(each);
-    if (settings_.every != Duration::zero() && (!is_periodic_ || sent_.empty())) {
-      note("the script {}, so --every leaves it to its own pace",
-           is_periodic_ ? "has no aggregation to print" : "already prints as it runs");
-    }
-    result_.has_timer = is_periodic_ = is_periodic_ && !sent_.empty();
-    for (Sent& each : sent_) declare(each);
-
-    if (is_periodic_) silence_end();
+    sent_ = select_sent(script_, all_, settings_, result_);
+    if (result_.has_timer) silence_end();
     cue_prints();
     const auto texts = outputs_that_are_no_data(script_, !sent_.empty());
     for (const Action* each : texts) cue_text(*each);
@@ -73,117 +42,12 @@ class Adder {
   }
 
  private:
-  template <typename... Arguments>
-  void note(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-    result_.notes.push_back(fmt::format(format, std::forward<Arguments>(arguments)...));
-  }
-
   [[nodiscard]] std::string cue(std::string_view words) const {
     if (is_d_) return fmt::format(R"(printf("%c{} {}\n", 0))", settings_.token, words);
     return fmt::format(R"(printf("{}{} {}\n"))", settings_.is_json ? "@" : "\\000", settings_.token,
                        words);
   }
   [[nodiscard]] std::string cue(const mark::Mark& mark) const { return cue(mark::words_of(mark)); }
-
-  static bool is_cleared_at_end(const Aggregation& each) {
-    return std::ranges::any_of(each.uses_of(Use::Kind::kClear), [](const Use* use) {
-      return std::ranges::count(use->clause->probes, When::kEnd, &Clause::Probe::when) > 0;
-    });
-  }
-
-  /// A map that is only ever assigned, and not a time.
-  [[nodiscard]] bool is_never_used(const Aggregation& each) const {
-    return std::ranges::all_of(each.uses, [&](const Use* use) {
-      return use->kind == Use::Kind::kAssign && script_.function_of(*use) != "nsecs";
-    });
-  }
-
-  /// Such a map, in a script that has nothing else to show.
-  [[nodiscard]] bool is_only_for_dump(const Aggregation& each) const {
-    return is_never_used(each) && std::ranges::none_of(all_, &Aggregation::counts) &&
-           std::ranges::none_of(script_.outputs, &Action::is_running) && !result_.prints_by_itself;
-  }
-
-  void choose(const Aggregation& each) {
-    const auto is_reported = [&](const Use* use) { return reports_values(script_, *use->clause); };
-    if ((!is_periodic_ && each.has(Use::Kind::kPrint)) || is_only_for_dump(each)) {
-      return sent_.push_back({&each});
-    }
-    if (!each.counts) {
-      if (is_never_used(each))
-        note("not sent, as the script assigns it and never prints it: @{}", each.name);
-      return;
-    }
-    if (!is_periodic_ && (is_cleared_at_end(each) || std::ranges::any_of(each.uses, is_reported))) {
-      return;
-    }
-    if (each.is_reset) {
-      if (is_periodic_) note("not printed, as the script resets it while it runs: @{}", each.name);
-    } else if (!result_.prints_by_itself) {
-      sent_.push_back({&each});
-    } else if (!each.has(Use::Kind::kRead)) {
-      note("not sent, as the script prints others but not this: @{}", each.name);
-    }
-  }
-
-  /// From `let @name = hash(N)`, or else from the `config` block.
-  void read_declarations(Sent& each, bool& evicts) const {
-    each.mark.most_keys = settings_.most_keys;
-    for (const Extent declaration : script_.declarations) {
-      const std::string text = lower_case(code_.bare(declaration));
-      const std::size_t key = std::min(text.find("max_map_keys"), text.find("map_keys_max"));
-      const std::size_t at = declaration.begin + text.find('@');
-      if (text.starts_with("let") && contains(text, "@") &&
-          code_.bare(code_.name_at(at + 1)) == each.of->name) {
-        each.mark.most_keys = number_after(code_, code_.find("(", declaration)).value_or(0);
-        evicts = contains(text.substr(std::min(text.find('='), text.size())), "lru");
-        return;
-      }
-      if (key != kNowhere)
-        each.mark.most_keys = number_after(code_, declaration.begin + key).value_or(0);
-    }
-  }
-
-  void declare(Sent& each) {
-    using Between = Aggregation::Between;
-    using Kind = mark::Meaning::Kind;
-    const Aggregation& of = *each.of;
-    each.companions = add_companions(script_, of, settings_.sums, is_periodic_, result_.edits);
-    each.mark = {.name = of.name,
-                 .names_itself = !is_d_,
-                 .keys = of.keys,
-                 .form = each.companions.count.empty() ? Form::kPlain : Form::kCountAndTotal,
-                 .is_alone = is_d_ && !is_periodic_ && sent_.size() == 1,
-                 .divisor = each.companions.divisor};
-    bool evicts = false;
-    if (!is_d_) read_declarations(each, evicts);
-    const bool adds_up = of.kind == Kind::kSum || each.companions.weighs_mean;
-    // Clearing loses what is counted between the print and the clear, so what adds up is left to
-    // run, unless its keys can change or vanish.
-    each.is_cleared_by_us = is_periodic_ && !of.has(Use::Kind::kRead) && of.kind != Kind::kLevel &&
-                            (!adds_up || settings_.clears || of.has_symbols || evicts);
-    const bool is_in_doubt = of.between == Between::kInDoubt ||
-                             (evicts && of.between == Between::kKept && !each.is_cleared_by_us);
-    const bool is_kept = is_periodic_
-                             ? !each.is_cleared_by_us
-                             : of.has_running(Use::Kind::kPrint) && of.between != Between::kCleared;
-    each.mark.meaning = {of.kind, adds_up && is_kept && !is_in_doubt};
-    each.mark.is_trimmed = of.between == Between::kTrimmed && !each.companions.weighs_mean;
-    if (is_in_doubt && adds_up) {
-      note(
-          "@{} is neither plainly cleared after each printing nor plainly kept, so its values are "
-          "summed as they are printed; if they are running totals, give it the rule \"cumulative: "
-          "true\"",
-          of.name);
-    }
-    if (of.function == "avg" && of.kind == Kind::kMean && !each.companions.weighs_mean) {
-      note("the events of @{} cannot be counted, so a window sends the mean of its printings",
-           of.name);
-    }
-    if (settings_.sums && of.is_histogram() && each.companions.sums.empty()) {
-      note("the values of @{} cannot be summed, so it has no _sum", of.name);
-    }
-  }
 
   /// `own` is the script's printing that this is to be like, if there is one.
   [[nodiscard]] std::string print_call(const Sent& each, const std::string& maps,
@@ -198,6 +62,10 @@ class Adder {
                          : contains(maps, ",") ? " %@16d %@16d"
                                                : " %@16d",
                          maps);
+    }
+    // print() reads the map later, and by then the script has set it to 0.
+    if (own != nullptr && own->is_by_value && each.of->has(Use::Kind::kAssignZero)) {
+      return fmt::format(R"(printf("{0}: %lld\n", {0}))", maps);
     }
     const bool has_more = own != nullptr && !own->is_by_value && maps != each.companions.sums &&
                           !each.companions.weighs_mean;
@@ -252,7 +120,7 @@ class Adder {
     Statements before;
     Statements after;
     if (const Sent* each = find_sent(first); each != nullptr && first.is_by_value) {
-      if (!is_for_readers(*each, first)) print(*each, Printer::kScript, nullptr, before);
+      if (!is_for_readers(*each, first)) print(*each, Printer::kScript, &first, before);
       before.push_back(ends_tick ? cue(mark::Tick{}) : cue(mark::Data{}));
       const std::size_t at = first.loop.value_or(statement.extent.begin);
       return result_.edits.insert_statements(at, fmt::format("{}; ", fmt::join(before, "; ")));
@@ -280,7 +148,7 @@ class Adder {
   void cue_prints() {
     std::vector<const Use*> prints;
     for (const Use& use : script_.uses) {
-      if (use.kind == Use::Kind::kPrint && !is_periodic_) prints.push_back(&use);
+      if (use.kind == Use::Kind::kPrint && !result_.has_timer) prints.push_back(&use);
     }
     for (auto first = prints.begin(); first != prints.end();) {
       const Use& print = **first;
@@ -304,12 +172,13 @@ class Adder {
   }
 
   void cue_text(const Action& call) {
-    if (is_periodic_ && call.clause->when == When::kEnd) return;
+    if (result_.has_timer && call.clause->when == When::kEnd) return;
     const bool is_of_lines = !is_d_ && script_.function_of(call) == "printf" &&
                              !call.arguments.empty() && code_[call.arguments[0].begin] == '"' &&
                              !contains(code_.bare(call.call), "stack");
-    if (!is_of_lines)
+    if (!is_of_lines) {
       return result_.edits.surround(call.statement, {cue(mark::Text{})}, {cue(mark::Data{})});
+    }
     const auto [begin, end] = call.arguments[0];
     result_.edits.insert(begin + 1, settings_.token);
     for (std::size_t at = begin; (at = code_.text().find('\\', at)) < end - 3; at += 2) {
@@ -335,14 +204,16 @@ class Adder {
   /// An aggregation of D exists only if the constant condition of one of its updates holds.
   [[nodiscard]] std::string joined(const Sent& each, const Statements& statements) const {
     Statements conditions;
-    for (const Use* use : each.of->uses_of(Use::Kind::kAggregate))
+    for (const Use* use : each.of->uses_of(Use::Kind::kAggregate)) {
       conditions.push_back(use->statement.condition);
+    }
     const bool is_certain = !is_d_ || conditions.empty() || std::ranges::count(conditions, "") > 0;
     const std::string condition =
         is_certain ? "" : fmt::format("{}", fmt::join(conditions, " || "));
     std::string text;
-    for (const std::string& statement : statements)
+    for (const std::string& statement : statements) {
       text += fmt::format("  {}\n", result_.edits.guarded(condition, statement));
+    }
     return text;
   }
 
@@ -352,8 +223,9 @@ class Adder {
       Statements statements;
       print(each, Printer::kRunner, nullptr, statements);
       for (const std::string& map : each.companions.with('@' + each.of->name)) {
-        if (each.is_cleared_by_us)
+        if (each.is_cleared_by_us) {
           statements.push_back(fmt::format("{}({})", is_d_ ? "trunc" : "clear", map));
+        }
       }
       text += joined(each, statements);
     }
@@ -367,9 +239,9 @@ class Adder {
       const Aggregation& of = *each.of;
       const auto prints = of.uses_of(Use::Kind::kPrint);
       Statements statements;
-      if (is_periodic_ || prints.empty()) {
+      if (result_.has_timer || prints.empty()) {
         print(each, Printer::kRunner, nullptr, statements);
-      } else if (!is_d_ && !is_cleared_at_end(of) &&
+      } else if (!is_d_ && !of.is_cleared_at_end() &&
                  std::ranges::all_of(prints, &Use::is_running) &&
                  (each.mark.meaning.is_running || of.between == Aggregation::Between::kCleared)) {
         print(each, Printer::kLast, prints.front(), statements);
@@ -381,7 +253,7 @@ class Adder {
 
   void add_clauses() {
     std::string& clauses = result_.clauses = "\n";
-    if (is_periodic_) {
+    if (result_.has_timer) {
       const bool is_whole = settings_.every.count() % 1000 == 0;
       clauses += fmt::format(
           fmt::runtime(is_d_ ? "tick-{0}{1}\n{{\n{2}}}\n" : "interval:{1}:{0}\n{{\n{2}}}\n"),
@@ -389,8 +261,9 @@ class Adder {
     }
     const Clause* own = nullptr;
     for (const Clause& each : script_.clauses) {
-      if (!is_d_ && std::ranges::count(each.probes, When::kEnd, &Clause::Probe::when) > 0)
+      if (!is_d_ && std::ranges::count(each.probes, When::kEnd, &Clause::Probe::when) > 0) {
         own = &each;
+      }
     }
     // Older releases of bpftrace allow only one END.
     std::string last = at_exit();
@@ -412,7 +285,7 @@ class Adder {
 
   /// Takes END from among the probes of a clause, and returns what it did as a statement.
   std::string move_end(const Clause& clause) {
-    const std::string body = fmt::format(
+    std::string body = fmt::format(
         "  if ({}) {{{}}}\n", clause.predicate.empty() ? "1" : code_.one_line(clause.predicate),
         result_.edits.applied_to(clause.body));
     const auto end = std::ranges::find(clause.probes, When::kEnd, &Clause::Probe::when);
@@ -430,7 +303,6 @@ class Adder {
   bool is_d_;
   std::vector<Aggregation> all_;
   std::vector<Sent> sent_;
-  bool is_periodic_ = false;
   Additions result_;
 };
 

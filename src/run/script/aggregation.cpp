@@ -211,6 +211,12 @@ bool Aggregation::has_running(Use::Kind wanted) const {
   return std::ranges::any_of(uses_of(wanted), &Use::is_running);
 }
 
+bool Aggregation::is_cleared_at_end() const {
+  return std::ranges::any_of(uses_of(kClear), [](const Use* use) {
+    return std::ranges::count(use->clause->probes, When::kEnd, &Clause::Probe::when) > 0;
+  });
+}
+
 bool Aggregation::is_repeat(const Use& print) const {
   bool is_shown = false;
   for (const Use* use : uses) {

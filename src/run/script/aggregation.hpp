@@ -25,6 +25,7 @@ struct Aggregation {
   [[nodiscard]] bool is_histogram() const {
     return function.ends_with("quantize") || function.ends_with("hist");
   }
+  [[nodiscard]] bool is_cleared_at_end() const;
   /// Whether this printing shows again what one just before it has.
   [[nodiscard]] bool is_repeat(const Use& print) const;
 

@@ -124,7 +124,7 @@ class Keeper {
   }
 
   [[nodiscard]] std::string mended_key(Extent key) const {
-    const std::string text = code_.one_line(key);
+    std::string text = code_.one_line(key);
     std::string_view rest = text;
     // Oracle's trunc() leaves these keys, which are then counted again. The daemon cuts an address
     // back to its function or its module.
@@ -141,8 +141,9 @@ class Keeper {
   [[nodiscard]] std::string mended_subscript(const Use& use) const {
     if (use.subscript.empty()) return {};
     std::vector<std::string> keys;
-    for (const Extent key : code_.list(code_.inside(use.subscript.begin)))
+    for (const Extent key : code_.list(code_.inside(use.subscript.begin))) {
       keys.push_back(mended_key(key));
+    }
     return fmt::format("[{}]", fmt::join(keys, ", "));
   }
 

@@ -1,5 +1,6 @@
 #include "run/script/constants.hpp"
 
+#include "base/hash.hpp"
 #include "base/number.hpp"
 
 namespace fifomux::run {
@@ -26,7 +27,7 @@ void Constants::declare(const Code& code, Extent declaration) {
 std::optional<std::int64_t> Constants::value_of(const Code& code, Extent expression) const {
   expression = code.trimmed(expression);
   if (expression.empty() || code.find("?", expression) < expression.end) return std::nullopt;
-  for (const std::string_view sign : {"||", "&&", "==", "!=", ">"}) {
+  for (const std::string_view sign : {"||", "&&", "==", "!=", ">=", "<=", ">", "<"}) {
     const auto sides = sides_of(code, expression, sign);
     if (!sides) continue;
     const auto left = value_of(code, sides->first);
@@ -34,8 +35,9 @@ std::optional<std::int64_t> Constants::value_of(const Code& code, Extent express
     if (sign == "||" && (left.value_or(0) != 0 || right.value_or(0) != 0)) return 1;
     if (sign == "&&" && (left == 0 || right == 0)) return 0;
     if (!left || !right) return std::nullopt;
-    return sign == "&&" || (sign == "==" && left == right) || (sign == "!=" && left != right) ||
-           (sign == ">" && left > right);
+    if (sign == "||" || sign == "&&") return sign == "&&";
+    if (left == right) return sign != "!=" && sign.ends_with('=');
+    return sign == "!=" || sign[0] == (left > right ? '>' : '<');
   }
   if (code[expression.begin] == '!') {
     const auto value = value_of(code, {expression.begin + 1, expression.end});
@@ -44,6 +46,9 @@ std::optional<std::int64_t> Constants::value_of(const Code& code, Extent express
   if (code[expression.begin] == '(' && code.inside(expression.begin).end + 1 == expression.end) {
     return value_of(code, code.inside(expression.begin));
   }
+  // Strings are only ever tested for being equal.
+  if (code[expression.begin] == '"')
+    return static_cast<std::int64_t>(stable_hash(code.one_line(expression)));
   const auto found = values_.find(code.bare(expression));
   return found != values_.end() ? found->second : parse_int64(code.bare(expression));
 }

@@ -55,8 +55,9 @@ PrintFormat::PrintFormat(const Script& script, const Action& call) {
     rest.remove_prefix(rest.empty() ? 0 : 1);
     is_padded |= std::ranges::any_of(flags, is_digit);
     text += '%';
-    if (!contains(flags, "@"))
+    if (!contains(flags, "@")) {
       conversions.push_back((contains(flags, "#") ? "#" : "") + conversion);
+    }
   }
 }
 
@@ -78,8 +79,9 @@ bool is_time_line(const Script& script, const Action& call) {
 std::size_t count_headings(const Script& script, const Action& call) {
   const PrintFormat format(script, call);
   if (script.function_of(call) != "printf" || !format.is_constant ||
-      prints_aggregations(script, *call.clause))
+      prints_aggregations(script, *call.clause)) {
     return 0;
+  }
   std::string text = format.text;
   std::ranges::replace(text, ',', ' ');
   const bool is_laid_out =
@@ -116,8 +118,9 @@ bool reports_values(const Script& script, const Clause& clause) {
 
 std::vector<const Action*> outputs_that_are_no_data(const Script& script, bool sends_aggregations) {
   std::size_t headings = 0;
-  for (const Action& each : script.outputs)
+  for (const Action& each : script.outputs) {
     headings = std::max(headings, count_headings(script, each));
+  }
   const auto is_row = [&](const Action& each) {
     const PrintFormat format(script, each);
     const auto is_declared = [&](const Use& use) {

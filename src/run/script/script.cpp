@@ -79,7 +79,6 @@ class ScriptReader {
       return use.is_dead && (use.kind != UseKind::kAggregate || !in_use.contains(use.map));
     });
     std::erase_if(script_.outputs, std::mem_fn(&Action::is_dead));
-    find_printings_by_value();
   }
 
  private:
@@ -106,46 +105,6 @@ class ScriptReader {
     }
   }
 
-  /// A timer may print with printf() what another clause counts. That text can be read as it is if
-  /// the map is then cleared, and the clause prints no other map. Otherwise it counts as a
-  /// printing.
-  void find_printings_by_value() {
-    std::vector<Use>& uses = script_.uses;
-    const std::vector<Use> all = uses;
-    for (std::size_t at = all.size(); at-- > 0;) {
-      const Use& read = all[at];
-      const auto has = [&](auto test) { return std::ranges::any_of(all, test); };
-      const auto shows_it = [&](const Action& each) {
-        return each.clause == read.clause &&
-               (read.loop ? each.loop == read.loop
-                          : each.statement.extent == read.statement.extent);
-      };
-      const auto counts_it = [&](const Use& each) {
-        return each.map == read.map && each.kind <= UseKind::kSubtract &&
-               each.clause != read.clause;
-      };
-      const auto prints_it = [&](const Use& each) {
-        return each.map == read.map && each.kind == UseKind::kPrint;
-      };
-      const auto prints_other = [&](const Use& each) {
-        return each.clause == read.clause && each.kind == UseKind::kPrint;
-      };
-      const auto clears_it = [&](const Use& each) {
-        return each.map == read.map && each.is_running() &&
-               (each.kind == UseKind::kClear || each.kind == UseKind::kAssignZero);
-      };
-      if (read.kind != UseKind::kRead || read.clause->when != When::kTimer || read.macro_call ||
-          std::ranges::none_of(script_.outputs, shows_it) || !has(counts_it) || has(prints_it) ||
-          (has(clears_it) && !has(prints_other))) {
-        continue;
-      }
-      Use& print = *uses.insert(uses.begin() + static_cast<std::ptrdiff_t>(at), read);
-      print.kind = UseKind::kPrint;
-      print.is_by_value = true;
-      print.arguments.clear();
-    }
-  }
-
   void read_item(Extent head, Extent body) {
     const Extent word = code_.name_at(head.begin);
     if (script_.language == Language::kBpftrace && code_.bare(word) == "macro") {
@@ -167,8 +126,9 @@ class ScriptReader {
       const std::string_view probe =
           code_.bare({code_.bare().find_last_of(" \t\r\n,};", slash) + 1, slash});
       if (script_.language == Language::kD || !contains(probe, ":") ||
-          when_of(probe) != When::kEvent)
+          when_of(probe) != When::kEvent) {
         break;
+      }
     }
     if (slash < head.end) clause.predicate = {slash + 1, code_.bare().rfind('/', head.end)};
     for (const Extent probe : code_.list({head.begin, slash})) {
@@ -179,8 +139,9 @@ class ScriptReader {
 
   void read_block(Extent block, Scope scope) {
     scope.action.statement = {};
-    while (!(block = code_.trimmed(block)).empty())
+    while (!(block = code_.trimmed(block)).empty()) {
       block.begin = std::min(read_statement(block, scope), block.end);
+    }
   }
 
   /// Reads the one that `rest` begins with, and returns its end.
@@ -271,14 +232,16 @@ class ScriptReader {
   /// These two return where to go on.
   std::size_t read_call(Extent name, const Scope& scope) {
     const std::string_view function = code_.bare(name);
-    if (function == "exit") script_.exits.push_back(action_at(name.begin, name, scope));
+    if (function == "exit" || function == "return")
+      script_.exits.push_back(action_at(name.begin, name, scope));
     const auto macro = macros_.find(function);
     const bool prints = is_any_of(function, {"printf", "print", "time", "cat", "join", "system",
                                              "trace", "tracemem"}) ||
                         (is_any_of(function, {"stack", "ustack", "jstack"}) &&
                          name.begin == scope.action.statement.extent.begin);
-    if (macro == macros_.end() && !prints && kind_of_call(function, 1) == UseKind::kRead)
+    if (macro == macros_.end() && !prints && kind_of_call(function, 1) == UseKind::kRead) {
       return name.end;
+    }
     const Action action = action_at(name.begin, name, scope);
     if (macro == macros_.end() && action.call == name) return name.end;
     const UseKind kind =
@@ -364,6 +327,61 @@ class ScriptReader {
   std::map<std::string, Macro, std::less<>> macros_;
 };
 
+/// Whether a timer reads this to print it, as with printf(), and another clause updates it.
+bool is_printed_by_value(const Script& script, const Use& read) {
+  const Extent statement = read.statement.extent;
+  const auto shows_it = [&](const Action& each) {
+    const bool is_in_variable =
+        !statement.empty() && script.code[statement.begin] == '$' && each.arguments.size() > 1;
+    return each.clause == read.clause &&
+           (read.loop ? each.loop == read.loop
+                      : each.statement.extent == statement || is_in_variable);
+  };
+  const auto updates_it = [&](const Use& each) {
+    return each.map == read.map && each.kind <= UseKind::kAssign && each.is_running() &&
+           each.clause != read.clause;
+  };
+  const auto prints_it = [&](const Use& each) {
+    return each.map == read.map && each.kind == UseKind::kPrint && each.clause == read.clause;
+  };
+  return read.kind == UseKind::kRead && read.clause->when == When::kTimer && !read.macro_call &&
+         std::ranges::any_of(script.outputs, shows_it) &&
+         std::ranges::any_of(script.uses, updates_it) &&
+         std::ranges::none_of(script.uses, prints_it);
+}
+
+/// The text of a timer that prints values can be read as it is if it has only fresh counts, and no
+/// map is printed whole beside it. Otherwise each map that it reads counts as printed there.
+void add_printings_by_value(Script& script) {
+  const auto has = [&](auto test) { return std::ranges::any_of(script.uses, test); };
+  std::set<const Clause*> clauses;
+  for (const Use& read : script.uses) {
+    if (!is_printed_by_value(script, read)) continue;
+    const auto counts_it = [&](const Use& each) {
+      return each.map == read.map && each.kind <= UseKind::kSubtract;
+    };
+    const auto clears_it = [&](const Use& each) {
+      return each.map == read.map && each.is_running() &&
+             (each.kind == UseKind::kClear || each.kind == UseKind::kAssignZero);
+    };
+    const auto is_beside = [&](const Use& each) {
+      return each.kind == UseKind::kPrint && (each.clause == read.clause || each.map == read.map);
+    };
+    if ((has(counts_it) && !has(clears_it)) || has(is_beside)) clauses.insert(read.clause);
+  }
+  std::vector<Use> uses;
+  for (const Use& use : script.uses) {
+    if (clauses.contains(use.clause) && is_printed_by_value(script, use)) {
+      Use& print = uses.emplace_back(use);
+      print.kind = UseKind::kPrint;
+      print.is_by_value = true;
+      print.arguments.clear();
+    }
+    uses.push_back(use);
+  }
+  script.uses = std::move(uses);
+}
+
 }  // namespace
 
 bool Action::goes_with(const Action& other) const {
@@ -380,6 +398,7 @@ bool Action::goes_with(const Action& other) const {
 
 Script::Script(std::string text, Language of) : language(of), code(std::move(text)) {
   ScriptReader(*this).read();
+  add_printings_by_value(*this);
 }
 
 }  // namespace fifomux::run

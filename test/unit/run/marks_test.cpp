@@ -404,6 +404,18 @@ TEST_CASE("a count that is no whole number divides nothing by zero") {
   CHECK(runner.tick({"@a: count 0.5, average 1, total 10\n"}).send_to(daemon) == Strings{"a 20"});
 }
 
+TEST_CASE("a header that a rule asks for names a script's own form from the first tick") {
+  Runner runner({{.name = "a", .keys = Strings{"op"}, .printer = Declared::Printer::kCopy}});
+  for (int tick = 0; tick < 2; ++tick) {
+    runner.wait(1s).print(cue("text") + "OP    CALLS  BYTES\n" + cue("data") +
+                          cue("text values=sum,sum, keys=1") + "read  2      30\n" +
+                          runner.cue_of(0) + "\n" + row("read", 2) + cue("tick"));
+  }
+  CHECK(Driver(input_from("{columns: header, chunks: 2}"), nullptr, runner.now)
+            .feed(runner.take())
+            .finish() == Strings{"calls[read] 4", "bytes[read] 60"});
+}
+
 TEST_CASE("an address is cut back to what the script asked for") {
   Runner runner({{.name = "p", .keys = Strings{"umod", "ufunc"}}});
   Driver daemon;

@@ -110,6 +110,8 @@ TEST_CASE("what happens between a script's printings says what their numbers are
        "sum"},
       {"inline int KEEP = 1; tick-1s { printa(@c); } tick-1s /KEEP == 0 && n/ { trunc(@c); }",
        "sum+"},
+      {R"(inline string M = "a"; inline int N = 1; tick-1s { printa(@c); M != "b" && N >= 1 && N < 2 ? clear(@c) : 1; })",
+       "sum"},
       {"tick-1s /n == 0 && m/ { printa(@c); } tick-1s /n == 0/ { trunc(@c); }", "sum"},
       {"tick-1s { printa(@c); } END { clear(@c); }", "sum+"},
       {"inline int MS = 1000; tick-1s { normalize(@c, MS * 2); printa(@c); }", "sum+"},
@@ -144,6 +146,11 @@ TEST_CASE("a map that is printed by its values is declared, unless its text will
   CHECK(in_bpftrace(counts + R"(i:s:1 { printf("%d\n", @n); @n = 0; print(@m) })") ==
         Strings{"n sum", "m sum+"});
   CHECK(in_bpftrace(counts + R"(i:s:1 { printf("n %d\n", @n); @n = 0 })").empty());
+  CHECK(
+      in_bpftrace(
+          counts +
+          R"(k:g { @v = 3; @w++ } i:s:1 { $n = @n; printf("%d %d %d\n", $n, @v, @w); @w = 0 })") ==
+      Strings{"n sum+", "v level", "w sum"});
   CHECK(in_bpftrace("k:f { @depth[arg0] = arg1 }") == Strings{"depth level"});
 }
 
