@@ -113,7 +113,8 @@ DEFAULT_STRING = Text("  {0:<50} {value:16}\n")
 AMONG_MARKS = Awk('/^ / { sum[$1] += $2; if (++rows == window) send() }')
 DECLARED = Text(
     DEFAULT_STRING.row,
-    "\0fifomux/1 aggregation name= kind=sum running=1 named=0\n\n",
+    "\0fifomux/1 aggregation name= kind=sum running=1 named=0 keys=probefunc,"
+    " by=runner form=plain alone=0 trimmed=0 divisor=1 limit=0\n\n",
     closing="\0fifomux/1 tick\n",
 )
 JSON = Text('"{0}": {value}', '{{"type": "map", "data": {{"@{map}": {{', ", ", "}}}}}}\n")

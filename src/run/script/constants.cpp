@@ -47,8 +47,9 @@ std::optional<std::int64_t> Constants::value_of(const Code& code, Extent express
     return value_of(code, code.inside(expression.begin));
   }
   // Strings are only ever tested for being equal.
-  if (code[expression.begin] == '"')
+  if (code[expression.begin] == '"') {
     return static_cast<std::int64_t>(stable_hash(code.one_line(expression)));
+  }
   const auto found = values_.find(code.bare(expression));
   return found != values_.end() ? found->second : parse_int64(code.bare(expression));
 }

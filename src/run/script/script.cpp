@@ -232,8 +232,9 @@ class ScriptReader {
   /// These two return where to go on.
   std::size_t read_call(Extent name, const Scope& scope) {
     const std::string_view function = code_.bare(name);
-    if (function == "exit" || function == "return")
+    if (function == "exit" || function == "return") {
       script_.exits.push_back(action_at(name.begin, name, scope));
+    }
     const auto macro = macros_.find(function);
     const bool prints = is_any_of(function, {"printf", "print", "time", "cat", "join", "system",
                                              "trace", "tracemem"}) ||
