@@ -14,6 +14,7 @@
 namespace fifomux {
 namespace {
 
+using Printer = mark::Aggregation::Printer;
 using Use = Declarations::Use;
 
 /// Whether the first mark in `bytes` is one that only comes amid declared aggregations.
@@ -172,7 +173,6 @@ void Pipeline::obey(const mark::Lost& lost) {
 }
 
 void Pipeline::obey(const mark::Aggregation& aggregation) {
-  using Printer = mark::Aggregation::Printer;
   const bool is_described = !aggregation.names_itself && settings_.parse.describes_text();
   if (aggregation.printer == Printer::kScript && is_described) {
     return obey(mark::Text{{aggregation.meaning}});

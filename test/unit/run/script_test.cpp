@@ -24,8 +24,9 @@ struct Added {
       std::string_view words = std::string_view(whole).substr(at + 3);
       const auto each =
           std::get<mark::Aggregation>(mark::read_words(take_until(words, '\\')).value());
-      if (std::ranges::count(declared, each.name, &mark::Aggregation::name) == 0)
+      if (std::ranges::count(declared, each.name, &mark::Aggregation::name) == 0) {
         declared.push_back(each);
+      }
     }
   }
 
