@@ -143,7 +143,8 @@ class FifoDestination final : public Destination {
       fd_.reset();
     }
     Fd fresh = open_fifo(AT_FDCWD, settings_.path, Links::kRefuse, id_, O_WRONLY);
-    if (!fresh) return errno;
+    // If it has just been replaced, the next try finds out by what.
+    if (!fresh) return errno == ESTALE ? ENXIO : errno;
     // Closing the old descriptor any earlier would lose what the last reader left in the pipe.
     fd_ = std::move(fresh);
     return 0;
