@@ -39,8 +39,9 @@ class Written(live.Test):
         text = """inline int ON = 1; inline int OFF = 0;
             BEGIN { ON ? @a["k"] = avg(4) : 1; ON && OFF ? @b = count() : 1; exit(0); }
             END { ON ? printa("%s %@d\\n", @a) : printf("none\\n"); OFF ? printa(@b) : 1; }"""
-        for options in ([], ["-e", "1s"]):
-            self.assertEqual(self.totals(*options, "-", "dtrace", "-n", text), {"t.a.k": 4})
+        # What is switched off does not count as a second aggregation.
+        for options, name in (([], "t.k"), (["-e", "1s"], "t.a.k")):
+            self.assertEqual(self.totals(*options, "-", "dtrace", "-n", text), {name: 4})
 
     def test_a_format_that_converts_its_keys(self):
         text = 'BEGIN { @[255, 97] = sum(3); printa("%#x is %c: %@d\\n", @); exit(0); }'
