@@ -126,9 +126,11 @@ Plan make_plan(const Settings& settings, std::shared_ptr<Workspace> workspace) {
 }
 
 Plan make_plan(const Settings& settings, FileId output) {
+  if (settings.as_is) return plan_as_it_is(settings, false);
+  if (const auto tracer = TracerCommand::of(settings.command)) {
+    return plan_of_script(settings, *tracer, nullptr);
+  }
   Plan plan = plan_as_it_is(settings, false);
-  if (settings.as_is) return plan;
-  if (TracerCommand::of(settings.command)) return make_plan(settings, nullptr);
   try {
     const auto wrapper = Wrapper::of(settings.command);
     if (!wrapper) return plan;

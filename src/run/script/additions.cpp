@@ -102,9 +102,7 @@ class Adder {
 
   /// Whether this printing has nothing new, or may have running totals in another unit than before.
   [[nodiscard]] bool is_for_readers(const Sent& each, const Use& print) const {
-    const auto divisor = [&](const Use& use) {
-      return !is_d_ && use.arguments.size() > 2 ? code_.bare(use.arguments[2]) : "";
-    };
+    const auto divisor = [&](const Use& use) { return code_.bare(divisor_of(script_, use)); };
     const auto changes_unit = [&](const Use* use) {
       if (use->kind == Use::Kind::kPrint) return divisor(*use) != divisor(print);
       return use->kind == Use::Kind::kNormalize &&
@@ -261,7 +259,7 @@ class Adder {
     }
     const Clause* own = nullptr;
     for (const Clause& each : script_.clauses) {
-      if (!is_d_ && std::ranges::count(each.probes, When::kEnd, &Clause::Probe::when) > 0) {
+      if (!is_d_ && each.has_end()) {
         own = &each;
       }
     }

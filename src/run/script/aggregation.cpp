@@ -100,13 +100,6 @@ bool is_constant(const Script& script, Extent part) {
   });
 }
 
-/// What normalize(), or the third argument of print(), divides by.
-Extent divisor_of(const Script& script, const Use& use) {
-  const std::size_t position = use.kind == kNormalize ? 1 : 2;
-  const bool has_one = use.kind == kNormalize || script.function_of(use) == "print";
-  return has_one && position < use.arguments.size() ? use.arguments[position] : Extent{};
-}
-
 /// As in sum(-1) and sum(is_free ? -size : size).
 bool subtracts(const Script& script, const Use& use) {
   if (use.kind != kAggregate || script.function_of(use) != "sum" || use.arguments.empty()) {
@@ -190,6 +183,12 @@ void work_out(const Script& script, Aggregation& each) {
 
 }  // namespace
 
+Extent divisor_of(const Script& script, const Use& use) {
+  const std::size_t position = use.kind == kNormalize ? 1 : 2;
+  const bool has_one = use.kind == kNormalize || script.function_of(use) == "print";
+  return has_one && position < use.arguments.size() ? use.arguments[position] : Extent{};
+}
+
 std::vector<Aggregation> Aggregation::all_of(const Script& script) {
   std::vector<Aggregation> all;
   for (const Use& use : script.uses) {
@@ -212,9 +211,8 @@ bool Aggregation::has_running(Use::Kind wanted) const {
 }
 
 bool Aggregation::is_cleared_at_end() const {
-  return std::ranges::any_of(uses_of(kClear), [](const Use* use) {
-    return std::ranges::count(use->clause->probes, When::kEnd, &Clause::Probe::when) > 0;
-  });
+  return std::ranges::any_of(uses_of(kClear),
+                             [](const Use* use) { return use->clause->has_end(); });
 }
 
 bool Aggregation::is_repeat(const Use& print) const {

@@ -40,4 +40,7 @@ struct Aggregation {
   bool has_symbols = false;  // of a process in its keys, which print differently once that is gone
 };
 
+/// What normalize(), or the third argument of print(), divides by.
+Extent divisor_of(const Script& script, const Use& use);
+
 }  // namespace fifomux::run

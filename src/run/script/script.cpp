@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/words.hpp"
+#include "run/script/by_value.hpp"
 
 namespace fifomux::run {
 namespace {
@@ -327,61 +328,6 @@ class ScriptReader {
   const Code& code_;
   std::map<std::string, Macro, std::less<>> macros_;
 };
-
-/// Whether a timer reads this to print it, as with printf(), and another clause updates it.
-bool is_printed_by_value(const Script& script, const Use& read) {
-  const Extent statement = read.statement.extent;
-  const auto shows_it = [&](const Action& each) {
-    const bool is_in_variable =
-        !statement.empty() && script.code[statement.begin] == '$' && each.arguments.size() > 1;
-    return each.clause == read.clause &&
-           (read.loop ? each.loop == read.loop
-                      : each.statement.extent == statement || is_in_variable);
-  };
-  const auto updates_it = [&](const Use& each) {
-    return each.map == read.map && each.kind <= UseKind::kAssign && each.is_running() &&
-           each.clause != read.clause;
-  };
-  const auto prints_it = [&](const Use& each) {
-    return each.map == read.map && each.kind == UseKind::kPrint && each.clause == read.clause;
-  };
-  return read.kind == UseKind::kRead && read.clause->when == When::kTimer && !read.macro_call &&
-         std::ranges::any_of(script.outputs, shows_it) &&
-         std::ranges::any_of(script.uses, updates_it) &&
-         std::ranges::none_of(script.uses, prints_it);
-}
-
-/// The text of a timer that prints values can be read as it is if it has only fresh counts, and no
-/// map is printed whole beside it. Otherwise each map that it reads counts as printed there.
-void add_printings_by_value(Script& script) {
-  const auto has = [&](auto test) { return std::ranges::any_of(script.uses, test); };
-  std::set<const Clause*> clauses;
-  for (const Use& read : script.uses) {
-    if (!is_printed_by_value(script, read)) continue;
-    const auto counts_it = [&](const Use& each) {
-      return each.map == read.map && each.kind <= UseKind::kSubtract;
-    };
-    const auto clears_it = [&](const Use& each) {
-      return each.map == read.map && each.is_running() &&
-             (each.kind == UseKind::kClear || each.kind == UseKind::kAssignZero);
-    };
-    const auto is_beside = [&](const Use& each) {
-      return each.kind == UseKind::kPrint && (each.clause == read.clause || each.map == read.map);
-    };
-    if ((has(counts_it) && !has(clears_it)) || has(is_beside)) clauses.insert(read.clause);
-  }
-  std::vector<Use> uses;
-  for (const Use& use : script.uses) {
-    if (clauses.contains(use.clause) && is_printed_by_value(script, use)) {
-      Use& print = uses.emplace_back(use);
-      print.kind = UseKind::kPrint;
-      print.is_by_value = true;
-      print.arguments.clear();
-    }
-    uses.push_back(use);
-  }
-  script.uses = std::move(uses);
-}
 
 }  // namespace
 

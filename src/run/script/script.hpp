@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -24,6 +25,10 @@ struct Clause {
     When when;
     std::string name;  // spelt alike wherever it stands
   };
+
+  [[nodiscard]] bool has_end() const {
+    return std::ranges::count(probes, When::kEnd, &Probe::when) > 0;
+  }
 
   std::vector<Probe> probes;
   Extent predicate;
