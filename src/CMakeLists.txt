@@ -1,7 +1,20 @@
 # The folders depend on each other in one direction only; README.md here has the map.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/cli/[^/]*$")
-add_library(fifomux_core STATIC ${library_sources} cli/connection.cpp cli/views.cpp)
+
+# The descriptions of tools are compiled in as they are.
+file(GLOB tool_files CONFIGURE_DEPENDS ../config/tools/*.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tool_files})
+set(tool_texts "")
+foreach(file IN LISTS tool_files)
+  cmake_path(GET file STEM name)
+  file(READ ${file} text)
+  string(APPEND tool_texts "      {\"${name}\", R\"yaml(${text})yaml\"},\n")
+endforeach()
+configure_file(parse/tools/built_in.cpp.in built_in_tools.cpp @ONLY)
+
+add_library(fifomux_core STATIC ${library_sources} ${CMAKE_CURRENT_BINARY_DIR}/built_in_tools.cpp
+  cli/connection.cpp cli/views.cpp)
 target_include_directories(fifomux_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fifomux_core PUBLIC FIFOMUX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(fifomux_core

@@ -67,9 +67,11 @@ Measure Aggregation::make_measure(const ValueName& name, Measure::Type type,
                                   std::span<const ValueName> row) const {
   using Kind = Statistic::Kind;
   const WindowSettings& settings = context_.settings;
-  const Naming naming = settings.naming(sums_.name(), name.text);
-  Measure measure(name, type, settings.arithmetic(sums_.name(), name.text), naming,
-                  sums_.is_ranked());
+  Naming naming = settings.naming(sums_.name(), name.text);
+  const Arithmetic arithmetic = settings.arithmetic(sums_.name(), name.text);
+  if (naming.metadata.help.empty()) naming.metadata.help = name.help;
+  if (naming.metadata.unit.empty() && arithmetic.scale == 1) naming.metadata.unit = name.unit;
+  Measure measure(name, type, arithmetic, naming, sums_.is_ranked());
   measure.tags = catalog_.fixed_tags_with(naming.tags);
   if (type != Measure::Type::kNumber) return measure;
 

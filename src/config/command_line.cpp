@@ -7,10 +7,10 @@
 
 #include "base/text.hpp"
 #include "config/file.hpp"
-#include "config/messages.hpp"
 #include "config/options.hpp"
 #include "config/resolve.hpp"
 #include "os/process.hpp"
+#include "yaml/messages.hpp"
 
 namespace fifomux {
 namespace {

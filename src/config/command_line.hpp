@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "config/settings.hpp"
-#include "config/value.hpp"
+#include "yaml/value.hpp"
 
 namespace fifomux {
 

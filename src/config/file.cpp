@@ -1,25 +1,21 @@
 #include "config/file.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>
 
-#include "config/messages.hpp"
 #include "config/options.hpp"
 #include "config/readers.hpp"
-#include "config/yaml.hpp"
 #include "os/access.hpp"
-#include "os/fd.hpp"
 #include "os/file.hpp"
+#include "yaml/messages.hpp"
+#include "yaml/yaml.hpp"
 
 namespace fifomux {
 namespace {
 
 using Scope = Option::Scope;
-
-constexpr Bytes kLargestFile = 4 * kMiB;
 
 mode_t read_mode(const Value& value) {
   std::string_view text = value.text();
@@ -177,15 +173,7 @@ void read_config_text(const std::string& text, const std::string& file_name, Con
 }
 
 void read_config_file(const std::string& path, Config& config) {
-  std::string text;
-  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (file && read_all(file.get(), text, kLargestFile)) return read_config_text(text, path, config);
-  throw SettingError(
-      errno == EFBIG
-          ? fmt::format(
-                "{}: a configuration may have at most {}; check that this is the right file", path,
-                size_text(kLargestFile))
-          : fmt::format("{}: cannot read the configuration: {}", path, path_error(path, errno)));
+  read_config_text(read_settings_file(path, "configuration"), path, config);
 }
 
 }  // namespace fifomux

@@ -112,8 +112,15 @@ std::vector<Option> make_table() {
      kInput, sets(&In::format, read_format)},
     {"columns", "columns", "LIST", "",
      "each field: key, tag:NAME, name, time, value[:NAME],\n"
-     "level[:NAME], sample[:NAME] or _; or header; or\nHEADING=ROLE for some, and *=ROLE for the rest",
+     "level[:NAME], total[:NAME], sample[:NAME] or _; or header;\n"
+     "or HEADING=ROLE for some, and *=ROLE for the rest",
      kInput, sets_columns},
+    {"tools", "tools", "PATH", "", "your own descriptions of tools; repeatable",
+     kInput, sets(&In::tools, read_tools)},
+    {"tool", "tool", "NAME", "", "read tables by this description; none to guess",
+     kInput, sets(&In::tool, read_text)},
+    {"first_report", "first-report", "keep|drop", "drop", "a known tool's averages since boot",
+     kInput, sets(&In::keeps_first_report, read_first_report)},
     {"separator", "separator", "CHAR", "", "field separator (blanks)",
      kInput, sets(&In::separator, read_separator)},
     {"end", "end", "TEXT", "", "a line that ends a tick",

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "config/settings.hpp"
-#include "config/value.hpp"
+#include "yaml/value.hpp"
 
 namespace fifomux {
 
@@ -29,7 +29,7 @@ struct Option {
 
   [[nodiscard]] std::string_view long_flag() const { return flag.substr(0, flag.find(',')); }
   [[nodiscard]] bool is_repeatable() const {
-    return !flag.empty() && key == std::string(long_flag()) + 's';
+    return !flag.empty() && (key == std::string(long_flag()) + 's' || key == "tools");
   }
 };
 

@@ -1,64 +1,25 @@
 #include "config/readers.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <filesystem>
 #include <functional>
 
 #include "base/text.hpp"
-#include "config/messages.hpp"
 #include "metric/name.hpp"
+#include "os/access.hpp"
+#include "os/fd.hpp"
+#include "os/file.hpp"
 #include "parse/cells/layout.hpp"
+#include "yaml/messages.hpp"
 
 namespace fifomux {
 namespace {
-
-template <typename... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
-  throw SettingError(fmt::format(format, std::forward<Args>(args)...));
-}
-
-std::string checked_segment(const std::string& text) {
-  if (text.empty() || text.size() > kMaxSegment || !std::ranges::all_of(text, is_segment_char)) {
-    refuse("\"{}\" is not a name; use letters, digits, _ and -", text);
-  }
-  return text;
-}
-
-std::string checked_tag_name(const std::string& name) {
-  constexpr std::size_t kLongest = 64;
-  const auto is_legal = [](char c) { return is_segment_char(c) || c == '.'; };
-  if (is_reserved_tag(name)) refuse("the tag name \"{}\" is reserved; choose another", name);
-  if (name.empty() || name.size() > kLongest || !is_letter(name[0]) ||
-      !std::ranges::all_of(name, is_legal)) {
-    refuse("\"{}\" is not a tag name; use a letter, then up to 63 letters, digits, _ - or .", name);
-  }
-  return name;
-}
-
-Column read_column(std::string_view word) {
-  using Role = Column::Role;
-  if (word == "key") return {Role::kKey};
-  if (word == "name") return {Role::kName};
-  if (word == "time") return {Role::kTime};
-  if (word == "_") return {Role::kSkip};
-  std::string_view name = word;
-  const std::string_view role = take_until(name, ':');
-  if (role == "tag") return {Role::kTag, checked_tag_name(std::string(name))};
-  if (role != "value" && role != "level" && role != "sample") {
-    refuse(
-        "\"{}\" is not one of key, tag:NAME, name, time, value[:NAME], level[:NAME], "
-        "sample[:NAME], _",
-        word);
-  }
-  return {role == "value"   ? Role::kValue
-          : role == "level" ? Role::kLevel
-                            : Role::kSample,
-          role == word ? "" : checked_segment(std::string(name))};
-}
 
 RatioRule read_ratio(const Value& value) {
   RatioRule ratio;
@@ -129,14 +90,6 @@ void refuse_repeats(const std::vector<Item>& items, Name name_of) {
 
 }  // namespace
 
-std::string read_text(const Value& value) {
-  if (value.text().empty()) {
-    refuse("it is empty; give a value, in quotes if it is a sign such as \"!\"");
-  }
-  return value.text();
-}
-
-bool read_switch(const Value& value) { return parse_switch(value.text()); }
 std::size_t read_count(const Value& value) { return parse_positive(value.text()); }
 Duration read_duration(const Value& value) { return parse_duration(value.text()); }
 
@@ -162,20 +115,6 @@ double read_scale(const Value& value) {
     refuse("\"{}\" is not a number above zero; write 1000, 0.001 or 1e-6", value.text());
   }
   return scale;
-}
-
-std::string read_printable(const Value& value) {
-  std::string text;
-  append_legal(text, read_text(value), [](Character c) { return c.is_printable(); });
-  if (text != value.text()) refuse("it holds a control character or invalid UTF-8; remove that");
-  return text;
-}
-
-std::string read_help(const Value& value) {
-  std::string text = value.text();
-  text.erase(text.find_last_not_of('\n') + 1);
-  std::ranges::replace(text, '\n', ' ');
-  return read_printable(Value::of(text));
 }
 
 std::string read_metric_path(const Value& value) {
@@ -228,6 +167,44 @@ Format read_format(const Value& value) {
   refuse("\"{}\" is not one of {}", value.text(), fmt::join(names, ", "));
 }
 
+std::vector<UsersTool> read_tools(const Value& value) {
+  std::vector<UsersTool> tools;
+  for (const Value& item : value.each()) {
+    std::vector<std::string> paths{read_text(item)};
+    std::error_code is_no_directory;
+    if (std::filesystem::directory_iterator entries(paths[0], is_no_directory); !is_no_directory) {
+      paths.clear();
+      for (const std::filesystem::path& path : entries) {
+        if (path.extension() == ".yaml" || path.extension() == ".yml") paths.push_back(path);
+      }
+      std::ranges::sort(paths);
+    }
+    for (const std::string& path : paths)
+      tools.emplace_back(path, read_settings_file(path, "description"));
+  }
+  refuse_repeats(tools, [](const UsersTool& each) { return each.tool().name; });
+  return tools;
+}
+
+bool read_first_report(const Value& value) {
+  if (value.text() != "keep" && value.text() != "drop") {
+    refuse("\"{}\" is not one of keep, drop", value.text());
+  }
+  return value.text() == "keep";
+}
+
+std::string read_settings_file(const std::string& path, std::string_view what) {
+  constexpr Bytes kLargest = 4 * kMiB;
+  std::string text;
+  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file && read_all(file.get(), text, kLargest)) return text;
+  if (errno == EFBIG) {
+    refuse("{}: a {} may have at most {}; check that this is the right file", path, what,
+           size_text(kLargest));
+  }
+  refuse("{}: cannot read the {}: {}", path, what, path_error(path, errno));
+}
+
 Clock read_clock(const Value& value) {
   if (value.text() != "now" && value.text() != "input") {
     refuse("\"{}\" is not one of now, input", value.text());
@@ -266,13 +243,10 @@ std::optional<std::vector<HeadingRule>> read_heading_rules(const Value& value) {
   if (std::ranges::none_of(words, is_rule)) return std::nullopt;
   std::vector<HeadingRule> rules;
   for (const std::string& word : words) {
-    const std::size_t equals = word.rfind('=');
-    if (!is_rule(word) || equals == 0) {
+    if (!is_rule(word) || word.rfind('=') == 0) {
       refuse("\"{}\" has no heading; give each one, as in COMM=tag:process, or give none", word);
     }
-    if (word != "header") {
-      rules.push_back({word.substr(0, equals), read_column(word.substr(equals + 1))});
-    }
+    if (word != "header") rules.push_back(read_heading_rule(word));
   }
   refuse_repeats(rules, &HeadingRule::heading);
   return rules;
@@ -283,13 +257,13 @@ Description read_aggregation_columns(const Value& value) {
   const auto refuse_role = [] {
     refuse(
         "an aggregation is known only once its rows are read, so here a column is key, tag:NAME, "
-        "value[:NAME], level[:NAME] or _; move any other to a rule without \"aggregation\"");
+        "a value that is no sample, or _; move any other to a rule without \"aggregation\"");
   };
   if (read_heading_rules(value)) refuse_role();
   Description columns;
   Description::Labels& labels = columns.labels.emplace();
   for (const Column& column : read_columns(value)) {
-    if (column.role == Role::kValue || column.role == Role::kLevel) {
+    if (column.is_value() && column.role != Role::kSample) {
       columns.values.push_back(column.value_name());
     } else if (column.is_key() || column.role == Role::kSkip) {
       labels.push_back(column.is_key() ? std::optional(column.name) : std::nullopt);

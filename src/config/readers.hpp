@@ -4,25 +4,26 @@
 #include <vector>
 
 #include "config/settings.hpp"
-#include "config/value.hpp"
+#include "yaml/scalars.hpp"
 
 // One function for each kind of value that an option can have. All throw SettingError.
 
 namespace fifomux {
 
-std::string read_text(const Value& value);
-bool read_switch(const Value& value);
 std::size_t read_count(const Value& value);
 Bytes read_size(const Value& value);
 Duration read_duration(const Value& value);
 Duration read_nonzero_duration(const Value& value);
 /// A duration, or a switch for the usual one.
 Duration read_period(const Value& value);
+/// `what` is its kind, for an error.
+std::string read_settings_file(const std::string& path, std::string_view what);
+/// The descriptions in these files, and in the *.yaml of these directories.
+std::vector<UsersTool> read_tools(const Value& value);
+/// Whether it is `keep`.
+bool read_first_report(const Value& value);
 double read_scale(const Value& value);
 
-std::string read_printable(const Value& value);
-/// Its lines are joined.
-std::string read_help(const Value& value);
 std::string read_metric_path(const Value& value);
 std::string read_tag_name(const Value& value);
 std::vector<Tag> read_tags(const Value& value);

@@ -9,9 +9,10 @@
 
 #include "aggregate/series/key_shape.hpp"
 #include "base/pattern.hpp"
-#include "config/messages.hpp"
 #include "config/options.hpp"
 #include "metric/name.hpp"
+#include "parse/table/toolbox.hpp"
+#include "yaml/messages.hpp"
 
 namespace fifomux {
 namespace {
@@ -114,6 +115,12 @@ std::string fault_in(const InputSettings& settings, const WindowSettings& window
                                                 settings.separator || !settings.end.empty())) {
     return "the dtrace2wf format is fixed, and takes no columns, separator or end; use --format "
            "auto";
+  }
+  if (!settings.tool.empty() && settings.tool != ParseSettings::kNoTool) {
+    const std::vector<std::string> names = table::names_of_tools(settings);
+    if (std::ranges::count(names, settings.tool) == 0) {
+      return unknown_word("tool", settings.tool, names, "fifomux-formats(7)");
+    }
   }
   std::string fault = fault_in_tags(settings, window, {});
   for (const AggregationRule& rule : window.rules) {

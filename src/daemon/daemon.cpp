@@ -8,7 +8,6 @@
 #include <filesystem>
 #include <utility>
 
-#include "config/messages.hpp"
 #include "config/resolve.hpp"
 #include "daemon/check.hpp"
 #include "daemon/control.hpp"
@@ -19,6 +18,7 @@
 #include "os/loop.hpp"
 #include "os/process.hpp"
 #include "os/socket.hpp"
+#include "yaml/messages.hpp"
 
 namespace fifomux {
 namespace {

@@ -257,8 +257,10 @@ std::string Status::tables() const {
   }
   std::string remarks;
   const auto remark = [&](const std::string& text) { remarks += log::printable(text) + '\n'; };
+  std::map<std::string, std::vector<std::string_view>> by_describer;
   for (const auto& [name, zone, stream] : streams_) {
     const Pipeline& pipeline = stream->pipeline();
+    if (pipeline.rows() > 0) by_describer[pipeline.described_by()].push_back(name);
     if (const std::string end = pipeline.liveness().last_end(); !end.empty()) {
       const bool has_new = pipeline.liveness().writer() == Liveness::Writer::kRunning;
       remark(fmt::format("{}: its {} tracer {}", name, has_new ? "previous" : "last", end));
@@ -273,6 +275,9 @@ std::string Status::tables() const {
       remark(fmt::format("{}: last skipped {}: {}", name, log::excerpt(skip->line),
                          reason_for(skip->why).why));
     }
+  }
+  for (const auto& [describer, names] : by_describer) {
+    remark(fmt::format("described by {}: {}", describer, fmt::join(names, ", ")));
   }
   for (const std::string& problem : problems_) remark(problem);
   for (const std::string& rule : inputs_.unused_rules()) remark(rule);
@@ -292,6 +297,7 @@ std::string Status::input_json(const NamedStream& input) const {
       .text("source", pipeline.origin().source)
       .text_or_null("zone", input.zone)
       .text("format", format_name(pipeline.format()))
+      .text_or_null("described_by", pipeline.described_by())
       .text_or_null("not_sent", pipeline.refusal())
       .flag("healthy", is_healthy(pipeline, now_))
       .flag("up", liveness.is_up(now_))
@@ -316,6 +322,7 @@ std::string Status::input_json(const NamedStream& input) const {
                                 : "null")
       .counts("warnings", health.warnings())
       .count("discarded_bytes", health.discarded_bytes())
+      .count("since_boot_values", health.values_since_boot())
       .count("tracer_drops", health.tracer_drops())
       .count("tracer_errors", health.tracer_errors())
       .raw("seconds_since_block",

@@ -12,6 +12,10 @@ void Description::override_with(const Description& stronger) {
     if (own.kind != ValueName::Kind::kAmount && !own.is_level()) continue;
     if (!given.text.empty()) own.text = given.text;
     if (given.kind != ValueName::Kind::kAmount) own.kind = given.kind;
+    if (given.total == ValueName::Total::kYes && own.total == ValueName::Total::kUnknown) {
+      own.kind = given.kind;
+      own.total = given.total;
+    }
   }
 }
 

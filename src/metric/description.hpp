@@ -40,13 +40,16 @@ struct ValueName {
   bool operator==(const ValueName&) const = default;
   void persist(auto& archive) {
     archive(text, kind, is_sent);
-    if (!archive.is_of_release_2()) archive(total);
+    if (!archive.is_of_release_2()) archive(total, unit, help);
   }
 
   std::string text;
   Kind kind = Kind::kAmount;
   bool is_sent = true;  // or else it only serves to work out another
   Total total = Total::kUnknown;
+  // For receivers, unless a rule gives them.
+  std::string unit;
+  std::string help;
 };
 
 using ValueNames = boost::container::small_vector<ValueName, 1>;

@@ -32,6 +32,12 @@ void KeyBuilder::add_part(std::string_view part) {
   std::replace(bytes_.data() + start, bytes_.data() + size_, Key::kBetweenParts, '\r');
 }
 
+void KeyBuilder::add_detail(std::string_view text) {
+  append(Key::kDetail);
+  append({&Key::kColumnStart, 1});
+  append(text);
+}
+
 void KeyBuilder::add_stack(std::string_view frames, std::uint64_t fingerprint) {
   append(Key::kDetail);
   append({&Key::kStackStart, 1});

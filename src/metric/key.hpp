@@ -122,6 +122,8 @@ class KeyBuilder {
   /// if their `fingerprint` differs.
   void add_stack(std::string_view frames, std::uint64_t fingerprint);
 
+  /// Keeps the key apart from others with the same parts.
+  void add_detail(std::string_view text);
   /// No row's key has an empty detail, so this makes the key differ from all of theirs.
   void add_empty_detail() { append(Key::kDetail); }
 

@@ -35,7 +35,10 @@ std::string spelt(const Time& time) {
   return fmt::format("time ms={} run={} tick={}", time.at.time_since_epoch().count(), time.run,
                      time.tick);
 }
-std::string spelt(const Start& start) { return fmt::format("start pid={}", start.pid); }
+std::string spelt(const Start& start) {
+  const std::string& tool = start.without_first_report;
+  return fmt::format("start pid={}{}{}", start.pid, tool.empty() ? "" : " nofirst=", tool);
+}
 std::string spelt(const End& end) {
   return fmt::format("end status={} signal={} cause={} torn={:d}", end.status, end.signal,
                      kCauses[static_cast<std::size_t>(end.cause)], end.is_torn);
@@ -156,7 +159,8 @@ Mark make_mark(std::string_view type, Attributes& attributes) {
     return Time{WallTime(Duration(attributes.number("ms"))), attributes.number("run"),
                 attributes.number("tick")};
   }
-  if (type == "start") return Start{attributes.number("pid")};
+  if (type == "start")
+    return Start{attributes.number("pid"), std::string(attributes.find("nofirst").value_or(""))};
   if (type == "end") {
     return End{attributes.number("status"), attributes.number("signal"),
                attributes.choice<End::Cause>(attributes.word("cause"), kCauses),

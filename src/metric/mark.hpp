@@ -26,6 +26,7 @@ struct Time {
 
 struct Start {
   std::int64_t pid = 0;
+  std::string without_first_report;  // the known tool, if its flags leave out the report since boot
 };
 
 struct End {

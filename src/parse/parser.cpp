@@ -366,6 +366,7 @@ void Parser::expect_values(std::uint8_t count) {
 
 void Parser::finish_entries() {
   end_entry_at_doubtful_line();
+  table_reader_.release_long_name();
   assembler_.finish();
 }
 
@@ -384,6 +385,7 @@ void Parser::abandon_entries() {
 void Parser::finish() {
   end_text();
   table_reader_.restart();
+  context_.histogram_totals.reset();
   json_ = {};
   expect_values(0);
   cleaner_.restart();
@@ -441,9 +443,9 @@ void Parser::go_on_from(std::string_view bookmark) {
 
 void Parser::persist(Archive& archive) {
   archive(context_.out, cutter_, cleaner_, messages_);
-  archive.is_of_release_2()
-      ? Release2::load(archive, *this)
-      : archive(assembler_, table_reader_, context_.histogram_above, entry_is_timed_);
+  archive.is_of_release_2() ? Release2::load(archive, *this)
+                            : archive(assembler_, table_reader_, context_.histogram_above,
+                                      entry_is_timed_, context_.histogram_totals);
   archive(doubtful_line_, format_, line_number_, stamp_second_, stamp_, json_, in_json_document_,
           settings_.declared_values);
   const std::string kind = archive.pass(std::string(context_.entry ? context_.entry->kind() : ""));

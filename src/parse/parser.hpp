@@ -47,6 +47,10 @@ class Parser {
   void end_block();
   /// A mark says that the next block is one printa(), whose rows end in this many values.
   void expect_values(std::uint8_t count);
+  /// A mark says that this known tool was told to print no report since boot.
+  void expect_no_first_report(std::string command) {
+    table_reader_.first_report().expect_none_of(std::move(command));
+  }
   /// A mark says that a printing in the script's own form is over, which need not end its block.
   void end_printing() {
     end_gathering();
@@ -92,6 +96,8 @@ class Parser {
   /// See remedy_for().
   [[nodiscard]] std::string remedy(std::string_view line, Skip why) const;
   [[nodiscard]] const ParseSettings& settings() const { return settings_; }
+  /// While explaining, those of its tables so far.
+  [[nodiscard]] std::string descriptions() const { return table_reader_.used().yaml(); }
   /// What the input has turned out to be.
   [[nodiscard]] Format format() const;
   [[nodiscard]] std::uint64_t rows() const { return context_.out.rows(); }

@@ -10,6 +10,7 @@
 #include "base/pattern.hpp"
 #include "base/units.hpp"
 #include "metric/description.hpp"
+#include "parse/tools/tool.hpp"
 
 namespace fifomux {
 
@@ -29,45 +30,6 @@ inline const char* format_name(Format format) {
 /// The first value of each event.
 inline const ValueName kEventCount{"events", ValueName::Kind::kEvents};
 
-struct Column {
-  enum class Role : std::uint8_t {
-    kKey,
-    kTag,
-    kName,
-    kValue,
-    kLevel,
-    kSample,
-    kTime,
-    kSkip,
-    kMaxValue = kSkip
-  };
-
-  Role role = Role::kKey;
-  std::string name;  // of a tag or a value
-
-  [[nodiscard]] bool is_key() const { return role == Role::kKey || role == Role::kTag; }
-  [[nodiscard]] bool is_value() const { return role >= Role::kValue && role <= Role::kSample; }
-  [[nodiscard]] ValueName value_name() const {
-    return {name, role == Role::kLevel    ? ValueName::Kind::kLevel
-                  : role == Role::kSample ? ValueName::Kind::kSample
-                                          : ValueName::Kind::kAmount};
-  }
-
-  bool operator==(const Column&) const = default;
-  void persist(auto& archive) { archive(role, name); }
-};
-
-/// What to make of the column under a heading, whatever the heading suggests.
-struct HeadingRule {
-  static constexpr std::string_view kTheRest = "*";
-
-  std::string heading;
-  Column column;
-
-  bool operator==(const HeadingRule&) const = default;
-  void persist(auto& archive) { archive(heading, column); }
-};
-
 /// A name for one of the printa()s of a tick. Either all of an input's have titles, or none.
 struct Section {
   std::string name;
@@ -78,6 +40,8 @@ struct Section {
 };
 
 struct ParseSettings {
+  static constexpr std::string_view kNoTool = "none";
+
   Format format = Format::kAuto;
   /// --columns gives one of these two.
   std::vector<Column> columns;
@@ -90,6 +54,10 @@ struct ParseSettings {
   /// --sections gives one of these two: a list, or `auto`.
   std::vector<Section> sections;
   bool names_all_tables = false;
+  std::vector<UsersTool> tools;
+  /// The only tool that may describe a table, kNoTool, or empty for any.
+  std::string tool;
+  bool keeps_first_report = false;
   Bytes max_line = kMiB;
   /// The time at the start of a row has to be reported, as for --clock input.
   bool reports_row_times = false;
@@ -113,7 +81,8 @@ struct ParseSettings {
   }
   /// The first of --columns is `time` or `_`, so it can take a time at the start of a line.
   [[nodiscard]] bool has_leading_time_column() const {
-    return !columns.empty() && columns[0].role >= Column::Role::kTime;
+    return !columns.empty() &&
+           (columns[0].role == Column::Role::kTime || columns[0].role == Column::Role::kSkip);
   }
   /// With no value column, each line counts as one.
   [[nodiscard]] bool counts_lines() const { return !columns.empty() && value_columns() == 0; }
@@ -147,6 +116,7 @@ struct ParseSettings {
   void persist(auto& archive) {
     archive(format, columns, headings, fixed_tags, separator, end, ignore, sections,
             names_all_tables, max_line, reports_row_times);
+    if (!archive.is_of_release_2()) archive(tools, tool, keeps_first_report);
   }
 };
 

@@ -32,6 +32,7 @@ class Declarations final : public BlockReceiver {
   /// Ends any of those three.
   void end_aggregation();
   [[nodiscard]] bool is_in_aggregation() const { return open_.has_value(); }
+  [[nodiscard]] bool has_any() const { return !known_.empty(); }
   [[nodiscard]] bool is_in_own_form() const { return !own_form_.empty(); }
   [[nodiscard]] bool is_passing_over() const { return is_passing_over_; }
 

@@ -119,6 +119,16 @@ void Health::advise(Advice advice, std::string_view text) {
   if ((std::exchange(advised_, advised_ | bit) & bit) == 0) log_.warning("{}", text);
 }
 
+void Health::table_read(std::string_view tool, std::string_view how) {
+  constexpr std::size_t kMostSaid = 16;
+  tool_ = tool;
+  if (how.empty() || tables_said_.size() == kMostSaid ||
+      std::ranges::count(tables_said_, hash(how)) > 0)
+    return;
+  tables_said_.push_back(hash(how));
+  log_.info("{}", how);
+}
+
 void Health::report_totals(bool has_rows) {
   if (!problems_) return;
   problems_->skips.for_each([&](Skip why, const Tally& tally) {

@@ -38,6 +38,10 @@ class Health {
   /// Logs the totals that the limited rate has held back.
   void report_totals(bool has_rows);
 
+  /// Says `how` once, for each of an input's first few tables.
+  void table_read(std::string_view tool, std::string_view how);
+  void left_out_since_boot(std::uint64_t values) { problems().since_boot += values; }
+
   struct LastSkip {
     std::string line;
     Skip why;
@@ -50,6 +54,9 @@ class Health {
   [[nodiscard]] std::uint64_t tracer_errors() const { return seen().errors.total(); }
   [[nodiscard]] std::uint64_t discarded_bytes() const { return seen().discards.total(); }
   [[nodiscard]] std::uint64_t lost_ticks() const { return seen().lost_ticks.total(); }
+  [[nodiscard]] std::uint64_t values_since_boot() const { return seen().since_boot; }
+  /// That which described its last table, if any did.
+  [[nodiscard]] const std::string& tool() const { return tool_; }
   [[nodiscard]] bool yields_no_rows() const { return yields_no_rows_; }
 
  private:
@@ -72,6 +79,7 @@ class Health {
     Tally discards;
     Tally lost_ticks;
     std::uint64_t lost_lines = 0;
+    std::uint64_t since_boot = 0;
   };
 
   Problems& problems();
@@ -80,6 +88,8 @@ class Health {
 
   InputLog log_;
   std::unique_ptr<Problems> problems_;
+  std::string tool_;
+  std::vector<std::uint64_t> tables_said_;
   bool yields_no_rows_ = false;
   unsigned advised_ = 0;  // a bit for each Advice
 };

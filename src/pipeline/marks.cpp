@@ -134,6 +134,7 @@ void Pipeline::obey(const mark::Start& start) {
     end_of_text();
     liveness_.tracer_started(start, now_.steady);
   }
+  parser_->expect_no_first_report(start.without_first_report);
   declared_.forget_totals(true);
   declared_.set_use(Use::kPoints);
 }

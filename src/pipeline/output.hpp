@@ -22,6 +22,8 @@ class PipelineOutput {
   /// What a line was taken for, under --explain or `fifomuxctl tap`. A line numbered 0 stands for
   /// no line.
   virtual void explained(const Line& line, std::string_view meaning) = 0;
+  /// The descriptions that --explain ends with, in whole lines.
+  virtual void described(std::string_view yaml) = 0;
   /// The sums or histograms of one block, while `fifomuxctl top` shows them.
   virtual void previewed(const ClosedWindow& block) = 0;
 };

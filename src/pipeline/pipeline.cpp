@@ -168,6 +168,20 @@ void Pipeline::close(Moment now) {
   guarded([&] { check_rules(); });
   flush(now);
   health_.report_totals(rows() > 0);
+  if (settings_.explain) output_.described(parser_->descriptions());
+}
+
+std::string Pipeline::described_by() const {
+  if (rows() == 0) return {};
+  const auto& rules = settings_.window.rules;
+  if (!settings_.parse.columns.empty() || settings_.parse.headings ||
+      settings_.parse.format == Format::kDtrace2wf ||
+      std::ranges::any_of(rules,
+                          [](const AggregationRule& rule) { return rule.columns.has_value(); })) {
+    return "rules";
+  }
+  if (declared_.has_any()) return "script";
+  return health_.tool().empty() ? "guess" : fmt::format("tool {}", health_.tool());
 }
 
 void Pipeline::prefetch() const {

@@ -138,6 +138,8 @@ class Pipeline final : private WindowReceiver, private ParseReport, private Memo
   [[nodiscard]] bool has_name(const std::string& glob) const { return main_->has_name(glob); }
   [[nodiscard]] bool is_inside_entry() const { return parser_->is_inside_entry(); }
   [[nodiscard]] Format format() const { return parser_->format(); }
+  /// Who says what its numbers mean: "rules", "script", "tool NAME" or "guess". Empty with no rows.
+  [[nodiscard]] std::string described_by() const;
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   [[nodiscard]] std::uint64_t rows() const { return rows_of_earlier_parsers_ + parser_->rows(); }
   [[nodiscard]] std::uint64_t blocks() const { return clock_.blocks() - inherited_blocks_; }
@@ -186,6 +188,12 @@ class Pipeline final : private WindowReceiver, private ParseReport, private Memo
   void time_printed(const TimeLine& line) override;
   [[nodiscard]] bool may_be_time(Timestamp time) const override;
   void advise(Advice advice, std::string_view text) override;
+  void table_read(std::string_view tool, std::string_view how) override {
+    health_.table_read(tool, how);
+  }
+  void left_out_since_boot(std::uint64_t values) override {
+    if (!is_in_baseline()) health_.left_out_since_boot(values);
+  }
   void explained(const Line& line, std::string_view meaning) override;
 
   void reset(Moment now) override;

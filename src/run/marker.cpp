@@ -23,9 +23,9 @@ Marker::Marker(Bytes buffer_size, TickBuffer& out)
       ticks_(longest_tick_, out),
       cues_(most_held_, ticks_) {}
 
-void Marker::start(std::int64_t pid, std::string token, Moment now) {
+void Marker::start(mark::Start tracer, std::string token, Moment now) {
   cues_.start(std::move(token));
-  ticks_.start(pid, now);
+  ticks_.start(std::move(tracer), now);
 }
 
 void Marker::end(mark::End end, Moment now) {

@@ -21,7 +21,7 @@ class Marker {
   Marker(Bytes buffer_size, TickBuffer& out);
 
   /// `token` is that of its cues, if it prints any.
-  void start(std::int64_t pid, std::string token, Moment now);
+  void start(mark::Start tracer, std::string token, Moment now);
   void feed(std::string_view bytes, Moment now);
   /// A line that is no data.
   void message(std::string_view line, Moment now) { ticks_.message(line, now); }

@@ -29,10 +29,10 @@ void TickWriter::begin_tick(TickBuffer::Kind kind, Moment printed, std::string n
   last_lines_.reset();
 }
 
-void TickWriter::start(std::int64_t pid, Moment now) {
+void TickWriter::start(mark::Start tracer, Moment now) {
   run_ = std::max<std::int64_t>(run_ + 1, now.wall.time_since_epoch().count());
   begin_tick(TickBuffer::Kind::kStart, now);
-  out_.append(mark::line_of(mark::Start{pid_ = pid}));
+  out_.append(mark::line_of(start_ = std::move(tracer)));
 }
 
 void TickWriter::end(const mark::End& end, Moment now) {

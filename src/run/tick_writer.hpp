@@ -21,9 +21,9 @@ class TickWriter {
   /// Output that never pauses is cut into ticks of `longest_tick` to twice that.
   TickWriter(Bytes longest_tick, TickBuffer& out) : longest_tick_(longest_tick), out_(out) {}
 
-  void start(std::int64_t pid, Moment now);
+  void start(mark::Start tracer, Moment now);
   /// The same process has started another tracer.
-  void start_again(Moment now) { start(pid_, now); }
+  void start_again(Moment now) { start(start_, now); }
   void end(const mark::End& end, Moment now);
   void message(std::string_view line, Moment now);
   /// Whole lines. Their timing decides whether they begin a tick.
@@ -40,7 +40,7 @@ class TickWriter {
 
   Bytes longest_tick_;
   TickBuffer& out_;
-  std::int64_t pid_ = 0;
+  mark::Start start_;
   std::int64_t run_ = 0;
   std::int64_t tick_ = -1;
   std::optional<Instant> last_lines_;  // when lines last came, if more may join their tick

@@ -8,6 +8,7 @@
 #include "base/words.hpp"
 #include "os/fifo.hpp"
 #include "os/log.hpp"
+#include "parse/table/toolbox.hpp"
 
 namespace fifomux::run {
 namespace {
@@ -52,7 +53,8 @@ Tracer::Tracer(Loop& loop, Child& child, Marker& marker, const Settings& setting
   const Fd apart = settings.merges_errors ? Fd() : open(errors_, Pipe());
   enlarge_pipe(out.get(), kPipeSize);
   child.start(plan.command, out.get(), settings.merges_errors ? out.get() : apart.get());
-  marker.start(child.pid(), plan.workspace ? plan.workspace->token() : "", loop_.moment());
+  marker.start({child.pid(), table::command_without_first_report(settings.command)},
+               plan.workspace ? plan.workspace->token() : "", loop_.moment());
   if (plan.workspace) start_up_.set_after(kLongestStart);
 }
 

@@ -162,7 +162,8 @@ struct Release2::Reader {
     });
     reader.restore(sources, next<std::size_t>());
     archive(reader.timed_, reader.place_, reader.candidate_, reader.is_under_time_,
-            reader.last_time_);
+            reader.writer_.last_time_);
+    reader.first_report().assume_past();
   }
 
   /// Each bin was 2% wider than the last, and 3000 of them lay either side of 1.

@@ -2,12 +2,57 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <string_view>
 #include <variant>
 
+#include "base/words.hpp"
 #include "metric/name.hpp"
 
 namespace fifomux {
+
+namespace {
+
+/// Removes the first "PID=81", "pid: 81" or "tid 81". Returns whether there was one.
+bool erase_process_id(std::string& text) {
+  const auto is_gap = [](char c) { return is_blank(c) || c == ',' || c == ':' || c == '='; };
+  for (std::string_view rest = text; !rest.empty();) {
+    take_while(rest, std::not_fn(is_identifier_char));
+    const std::size_t start = text.size() - rest.size();
+    const std::string word = lower_case(take_while(rest, is_identifier_char));
+    std::string_view after = rest;
+    if ((word != "pid" && word != "tid" && word != "ppid") || take_while(after, is_gap).empty() ||
+        !is_digits(take_while(after, is_identifier_char))) {
+      continue;
+    }
+    take_while(after, is_gap);
+    const std::size_t kept = after.empty() ? text.find_last_not_of(" ,", start - 1) + 1 : start;
+    text = text.substr(0, std::min(start, kept)) + std::string(after);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<KeyBuilder> KeyShape::without_process_id(Key key) const {
+  const std::string_view text = key.without_detail().bytes();
+  if (!tags_.empty() || !names_.empty() || (!contains(text, "id") && !contains(text, "ID")))
+    return std::nullopt;
+  std::vector<std::string> parts;
+  bool has_one = false;
+  for (const std::string_view part : key.parts()) {
+    parts.emplace_back(part);
+    while (erase_process_id(parts.back())) has_one = true;
+  }
+  KeyBuilder rest;
+  for (std::string_view part : parts) {
+    if (std::string_view value = part; take_word(value).ends_with(':') && !value.empty())
+      part = trim(value);
+    if (!part.empty()) rest.add_part(part);
+  }
+  return has_one && !rest.key().empty() ? std::optional(rest) : std::nullopt;
+}
 
 KeyShape::KeyShape(const Description& description, std::vector<Rewrite> rewrites)
     : rewrites_(std::move(rewrites)) {

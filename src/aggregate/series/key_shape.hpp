@@ -26,6 +26,9 @@ class KeyShape {
   [[nodiscard]] bool changes_keys() const {
     return !passed_over_.empty() || !rewrites_.empty() || !merged_.empty();
   }
+  /// If nothing describes the keys and this one spells out a process ID beside other text, as in
+  /// "PID: 81  CMD: sh", it is only that other text.
+  [[nodiscard]] std::optional<KeyBuilder> without_process_id(Key key) const;
   /// How many parts stay of a key that was printed with this many.
   [[nodiscard]] std::size_t parts_kept(std::size_t printed) const;
   /// The result has no detail.

@@ -61,7 +61,10 @@ KeyBuilder SeriesSet::legal_name(Key key) const {
 
 KeyBuilder SeriesSet::name_of(Key key) const {
   const KeyShape& shape = catalog_.shape();
-  if (!shape.changes_keys()) return legal_name(key);
+  if (!shape.changes_keys()) {
+    const auto steady = shape.without_process_id(key);
+    return legal_name(steady ? steady->key() : key);
+  }
   KeyBuilder name = legal_name(shape.apply(key).key());
   if (name.key() == key) return name;
   // The tracer may print a key that is spelt like this name, and that is rewritten to something

@@ -190,6 +190,11 @@ void Stream::explained(const Line& line, std::string_view meaning) {
   for (Tap* tap : taps_) tap->explained(text);
 }
 
+void Stream::described(std::string_view yaml) {
+  const auto shared = MemoryScope::uncharged();
+  while (!yaml.empty()) log::write_line(take_until(yaml, '\n'));
+}
+
 void Stream::previewed(const ClosedWindow& block) {
   const auto shared = MemoryScope::uncharged();
   for (Tap* tap : taps_) tap->previewed(block);

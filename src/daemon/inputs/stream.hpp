@@ -85,6 +85,7 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   void send(std::shared_ptr<const ClosedWindow> window, Audience audience) override;
   void log(log::Level level, std::string_view message) override;
   void explained(const Line& line, std::string_view meaning) override;
+  void described(std::string_view yaml) override;
   void previewed(const ClosedWindow& block) override;
 
   [[nodiscard]] Moment now() const { return shared_.loop.moment(); }

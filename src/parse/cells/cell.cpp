@@ -56,22 +56,20 @@ std::optional<Number> times_power_of_ten(const Number& number, std::int64_t expo
   return Number::parse(sign + digits);
 }
 
-std::optional<Number> converted(const Number& number, double factor) {
-  const double exponent = std::round(std::log10(factor));
-  if (std::abs(factor / std::pow(10, exponent) - 1) > 1e-9) return number.times(factor);
-  return times_power_of_ten(number, static_cast<std::int64_t>(exponent));
-}
-
 /// What converts a number with this suffix to the `wanted` unit, if that is certain.
 std::optional<double> factor_of(std::string_view suffix, Unit wanted) {
   using Kind = Unit::Kind;
   if (suffix.size() == 2 && suffix[1] == 'i' && wanted.kind != Kind::kTime) {
     return factor_of(suffix.substr(0, 1), {Kind::kSize, wanted.factor});
   }
-  // A small m is milli as often as mega, and top(1) mixes a small g with plain kilobytes.
-  const std::size_t power = suffix == "k"        ? 0
-                            : suffix.size() == 1 ? std::string_view("KMGTP").find(suffix)
-                                                 : kNowhere;
+  if (wanted.kind == Kind::kTime && (suffix == "m" || suffix == "h")) {
+    return (suffix == "m" ? 60e9 : 3600e9) / wanted.factor;
+  }
+  // A small m is milli as often as mega, and a small g may stand among plain kilobytes.
+  const bool may_be_small = suffix == "k" || wanted.kind == Kind::kSize;
+  const std::size_t power = suffix.size() == 1 && (may_be_small || is_upper(suffix[0]))
+                                ? kMultiples.find(lower_case(suffix))
+                                : kNowhere;
   if (power != kNowhere && wanted.kind != Kind::kTime) {
     return std::pow(wanted.kind == Kind::kThings ? 1000 : 1024, power + 1) / wanted.factor;
   }
@@ -82,6 +80,12 @@ std::optional<double> factor_of(std::string_view suffix, Unit wanted) {
 }
 
 }  // namespace
+
+std::optional<Number> converted(const Number& number, double factor) {
+  const double exponent = std::round(std::log10(factor));
+  if (std::abs(factor / std::pow(10, exponent) - 1) > 1e-9) return number.times(factor);
+  return times_power_of_ten(number, static_cast<std::int64_t>(exponent));
+}
 
 std::optional<Unit> read_unit(std::string_view word) {
   struct Spellings {
@@ -146,6 +150,11 @@ bool has_time_suffix(std::string_view text) {
   return read_unit(suffix_of(text)).value_or(Unit{}).kind == Unit::Kind::kTime;
 }
 
+bool is_quantity(std::string_view text) {
+  return !text.empty() && is_digit(text[0]) &&
+         (read_cell(text, {Unit::Kind::kSize}) || read_cell(text, {Unit::Kind::kTime}));
+}
+
 std::optional<Number> read_cell(std::string_view text, Unit unit, DecimalMark mark) {
   if (mark == DecimalMark::kComma) {
     // Here 4.096 is probably 4096, but a script may print both points and commas, so it is refused.
@@ -155,8 +164,11 @@ std::optional<Number> read_cell(std::string_view text, Unit unit, DecimalMark ma
   if (const auto number = read_local_number(text)) return number;
   if (is_placeholder(text)) return Number(Values::kAbsent);
   const std::string_view suffix = suffix_of(text);
-  const auto number = read_local_number(trim_right(text.substr(0, text.size() - suffix.size())));
-  if (!number || suffix == "%") return number;
+  const std::string_view digits = trim_right(text.substr(0, text.size() - suffix.size()));
+  const auto number = digits.starts_with('.') && !suffix.empty()
+                          ? Number::parse('0' + std::string(digits))
+                          : read_local_number(digits);
+  if (!number || suffix == "%" || (suffix == "." && is_digits(digits))) return number;
   const auto factor = factor_of(suffix, unit);
   return factor ? converted(*number, *factor) : std::nullopt;
 }

@@ -41,6 +41,11 @@ std::string_view suffix_of(std::string_view text);
 /// Whether that is a unit of time.
 bool has_time_suffix(std::string_view text);
 
+/// A number, with or without a suffix that is a multiple or a unit.
+bool is_quantity(std::string_view text);
+/// `number` times `factor`, exactly if that is a power of ten.
+std::optional<Number> converted(const Number& number, double factor);
+
 /// A local number, or one with a suffix, which is converted to `unit`. A placeholder gives
 /// Values::kAbsent.
 std::optional<Number> read_cell(std::string_view text, Unit unit,

@@ -1,5 +1,7 @@
 #include "parse/cells/cell_cutters.hpp"
 
+#include "base/pattern.hpp"
+#include "metric/blocks.hpp"
 #include "parse/cells/time_line.hpp"
 
 namespace fifomux {
@@ -28,6 +30,9 @@ bool cut_by_position(const Words& words, std::span<const TableCells::Cell> cells
     const std::string_view text =
         is_there ? words.text(first, last) : std::string_view(words.line, words.line);
     if (!can_hold(cell, text) || (index == 0 && !is_there)) return false;
+    // A cell that reaches under a heading with nothing else beneath it is two that have run
+    // together.
+    if (!is_there && words.end(first - 1) > cell.start) return false;
     fields[index] = words.place(text);
     first = is_there ? last + 1 : first;
     has_number |= is_there && cell.kind <= TableCells::Kind::kDigits;
@@ -58,11 +63,19 @@ bool cut_with_long_text(const Words& words, std::span<const TableCells::Cell> ce
 
 }  // namespace
 
+std::optional<Number> TableCells::Cell::read_by_notes(std::string_view text) const {
+  if (missing != nullptr && glob_matches(missing, text)) return Number(Values::kAbsent);
+  if (before != 0) text = trim(text.substr(0, text.find(before)));
+  const auto number = bare != 1 ? read_local_number(text) : std::nullopt;
+  return number ? converted(*number, bare) : read_cell(text, unit, mark);
+}
+
 bool is_unusual_number(std::string_view text, const TableCells::Cell& cell) {
   return cell.read(text).has_value();
 }
 
-std::optional<std::size_t> last_of_time_or_number(const Words& words, std::size_t first) {
+std::optional<std::size_t> last_of_time_or_number(const Words& words, std::size_t first,
+                                                  const TableCells::Cell& cell) {
   const std::string_view rest = words.text(first, words.count - 1);
   std::size_t last = first;
   if (const auto time = read_time_line(rest)) {
@@ -70,15 +83,24 @@ std::optional<std::size_t> last_of_time_or_number(const Words& words, std::size_
     while (last + 1 < words.count && (time->rest.empty() || words.end(last + 1) <= end)) ++last;
     return last;
   }
-  if (!read_local_number(words.text(first, first))) return std::nullopt;
+  if (!is_digit(rest[0]) && !read_local_number(words.text(first, first))) return std::nullopt;
   const std::string_view next =
       words.has_close_neighbour(first) ? words.text(first + 1, first + 1) : "";
-  return next.size() > 1 && read_unit(next) ? first + 1 : first;
+  if (next == "/" && words.has_close_neighbour(first + 1)) return first + 2;  // "1kB / 2kB"
+  if (!read_local_number(words.text(first, first))) return std::nullopt;
+  // One letter could as well be the next cell.
+  const bool is_unit = next.size() > 1 ? read_unit(next).has_value()
+                                       : !next.empty() && contains("smhB", next) &&
+                                             (words.start(first + 1) < cell.end ||
+                                              cell.unit.kind == Unit::Kind::kTime);
+  return is_unit || (cell.before == ' ' && !next.empty()) ? first + 1 : first;
 }
 
 bool cut_unusual(const Words& words, const TableCells& cells, FieldPlace* fields) {
   return (cells.is_aligned && (cut_in_order(words, cells.cells, {}, fields) ||
                                cut_by_position(words, cells.cells, fields))) ||
+         cut_in_order(words, cells.cells, {.by_position = cells.is_aligned, .finds_units = true},
+                      fields) ||
          cut_with_long_text(words, cells.cells, fields);
 }
 
@@ -103,7 +125,10 @@ bool cut_separated(const Words& words, const TableCells& cells, FieldPlace* fiel
   bool has_more = true;
   for (const TableCells::Cell& cell : cells.cells) {
     std::string_view text = line;
-    if (!has_more) return false;
+    // Tools that print tabs leave out the last numbers where they have none.
+    if (!has_more && (cells.separator != '\t' || cell.kind != TableCells::Kind::kNumber ||
+                      &cell - cells.cells.data() <= std::ssize(cells.cells) / 2))
+      return false;
     has_more = take_separated(line, cells.separator.value_or(','), text);
     if (!can_hold(cell, text)) return false;
     *fields++ = words.place(text);

@@ -45,19 +45,22 @@ struct TextExtent {
   // An exception: the cell with this index takes one word and `more` after it.
   std::size_t cell = TableCells::kMost;
   std::size_t more = 0;
+  bool finds_units = false;  // so a number has a second word only where a unit follows it
 };
 
 /// A placeholder, or a number with a sign or a suffix.
 [[gnu::noinline]] bool is_unusual_number(std::string_view text, const TableCells::Cell& cell);
 /// The last word of a time or a number that begins at `first`, or else nothing.
 [[gnu::noinline]] std::optional<std::size_t> last_of_time_or_number(const Words& words,
-                                                                    std::size_t first);
+                                                                    std::size_t first,
+                                                                    const TableCells::Cell& cell);
 
 inline bool can_hold(const TableCells::Cell& cell, std::string_view text) {
   switch (cell.kind) {
     case TableCells::Kind::kNumber:
       // The bytes between are checked later, when the scanner reads the value.
-      return (!text.empty() && is_digit(text.front()) && is_digit(text.back())) ||
+      return (cell.words == 1 && !text.empty() && is_digit(text.front()) &&
+              is_digit(text.back())) ||
              is_unusual_number(text, cell);
     case TableCells::Kind::kDigits:
       return !text.empty() && (is_digit(text.back()) ? text[0] <= '9' : is_placeholder(text));
@@ -113,8 +116,10 @@ inline bool cut_in_order(const Words& words, std::span<const TableCells::Cell> c
     std::size_t last = first + cell.words - 1;
     if (cell.kind == Kind::kText) {
       last = last_of_text(words, first, cells, index, extent);
+    } else if (cell.kind == Kind::kNumber && extent.finds_units) {
+      last = last_of_time_or_number(words, first, cell).value_or(first);
     } else if (cell.kind == Kind::kAny) {
-      const auto typed = last_of_time_or_number(words, first);
+      const auto typed = last_of_time_or_number(words, first, cell);
       last = typed ? *typed : last_of_text(words, first, cells, index, extent);
     }
     if (last >= words.count || !can_hold(cell, words.text(first, last))) return false;

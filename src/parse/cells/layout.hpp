@@ -86,10 +86,16 @@ struct TableCells {
     std::uint32_t end = 0;
     Unit unit;
     DecimalMark mark = DecimalMark::kUnknown;
+    // See ToolColumn.
+    char before = 0;
+    const char* missing = nullptr;
+    double bare = 1;  // converts a number with no suffix to the unit
 
     [[nodiscard]] std::optional<Number> read(std::string_view text) const {
-      return read_cell(text, unit, mark);
+      return has_notes() ? read_by_notes(text) : read_cell(text, unit, mark);
     }
+    [[nodiscard]] bool has_notes() const { return before != 0 || missing != nullptr || bare != 1; }
+    [[nodiscard]] std::optional<Number> read_by_notes(std::string_view text) const;
     bool operator==(const Cell&) const = default;
   };
   static constexpr std::size_t kMost = 128;
@@ -97,6 +103,9 @@ struct TableCells {
   std::vector<Cell> cells;
   std::optional<char> separator;  // or else blanks
   bool is_aligned = false;        // the cells stand under their headings, unless they are pushed
+  char blank = ' ';               // or a bar, which counts as one too
+  /// A row that begins this far right has left its first cell blank.
+  std::uint32_t too_far_right = UINT32_MAX;
 
   bool operator==(const TableCells&) const = default;
 };

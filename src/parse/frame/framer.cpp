@@ -287,7 +287,7 @@ void Framer::header_line(const Line& line) {
       (text.ends_with(',') && !contains(text.substr(0, text.size() - 1), ","))) {
     return unknown_title(line);
   }
-  resolve_preamble(Preamble::Next::kHeader);
+  resolve_preamble(is_rule(line.text) ? Preamble::Next::kRule : Preamble::Next::kHeader);
   if (!is_rule(line.text)) tables_.forget_header();
   other_line();
   report_.explain(line, "header");

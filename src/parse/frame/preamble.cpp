@@ -19,7 +19,8 @@ bool is_worded_as_title(std::string_view text, bool is_set_off) {
   text = trim(text);
   if (ends_like_title(text)) return true;
   return !is_padded(text) && !contains(text, "\t") && std::ranges::any_of(text, is_letter) &&
-         (is_set_off || !any_word(text, read_local_number));
+         (is_set_off || !any_word(text, read_local_number) ||
+          (is_upper(text[0]) && count_words(text) > 3));
 }
 
 }  // namespace
@@ -63,6 +64,8 @@ bool Preamble::may_end_in_header() const {
 std::string Preamble::resolve(Next next) {
   std::vector<std::string_view> meanings(lines_.size());
   std::string title;
+  bool is_over_rule = next == Next::kRule;  // so both lines of a header may be among these
+  if (is_over_rule) next = Next::kHeader;
   bool is_set_off = next == Next::kHeader;  // from the rows
   bool may_be_upper_line = next == Next::kHeader;
   for (std::size_t index = lines_.size(); index-- > 0 && next != Next::kNothing;) {
@@ -77,7 +80,7 @@ std::string Preamble::resolve(Next next) {
       is_set_off = true;
     } else if (is_header) {
       meanings[index] = "header";
-      may_be_upper_line = line.why == Skip::kColumns;
+      may_be_upper_line = std::exchange(is_over_rule, false) || line.why == Skip::kColumns;
     } else if (line.kind == Kind::kSummary || line.kind == Kind::kTimedRow) {
       if (line.kind == Kind::kSummary || next == Next::kHeader) {
         meanings[index] = "time and summary";

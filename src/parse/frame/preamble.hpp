@@ -28,7 +28,7 @@ class Preamble {
   void add(const Line& line, Kind kind, Skip why = Skip::kNoValue);
   [[nodiscard]] bool empty() const { return lines_.empty(); }
 
-  enum class Next : std::uint8_t { kNothing, kEntry, kHeader };
+  enum class Next : std::uint8_t { kNothing, kEntry, kHeader, kRule };
   /// Says what each line was, now that the `next` is known. Returns the title, if one was.
   std::string resolve(Next next);
   /// The same, where the line with this `number` has itself turned out to be a header.

@@ -80,6 +80,11 @@ std::string name_of_title(std::string_view title) {
 
 void TableNames::title(std::string_view text) {
   title_ = name_of_title(text);
+  title_numbers_.clear();
+  for (text = text.substr(0, kLongestTitle);
+       take_while(text, std::not_fn(is_digit)), !text.empty();) {
+    title_numbers_.append("_").append(take_while(text, is_digit));
+  }
   position_ = 0;
 }
 
@@ -91,13 +96,15 @@ void TableNames::header(const TableHeader& header) {
 void TableNames::start_tick(Tick tick) {
   if (tick != Tick::kNoProbe) probe_ = tick;
   title_.clear();
-  is_first_of_tick_ = true;
+  expect_tick();
   position_ = 0;
   is_in_dump_ = false;
 }
 
 void TableNames::restart() {
   start_tick(Tick::kNoProbe);
+  tick_start_.reset();
+  for (Known& known : tables_) known.is_of_earlier_writer = true;
   header_.reset();
   probe_ = Tick::kNoProbe;
 }
@@ -115,6 +122,14 @@ TableNames::Known* TableNames::find(const Signature& signature, const TableHeade
     if (known.signature == signature) return &known;
     if (best == nullptr || (!is_first_of_tick_ && known.last_block > best->last_block)) {
       best = &known;
+    }
+  }
+  // A tool that is upgraded or given other flags comes back with other columns.
+  for (Known& known : tables_) {
+    if (best == nullptr && own != nullptr && known.is_of_earlier_writer && has_same_tags(known) &&
+        known.signature.title == signature.title) {
+      known.signature = signature;
+      return &known;
     }
   }
   if (best != nullptr || !is_first_of_tick_) return best;
@@ -172,14 +187,25 @@ void TableNames::name_block(const TableHeader* own, std::optional<std::size_t> n
   const bool goes_by_position = probe_ != Tick::kNoProbe && newlines && own == nullptr;
   if (goes_by_position) position_ += is_in_dump_ ? 1 : *newlines;
   const TableHeader* header = own != nullptr ? own : header_ ? &*header_ : nullptr;
-  const Signature signature{std::exchange(title_, {}), header != nullptr ? header->hash : 0,
-                            goes_by_position ? position_ : 0};
+  Signature signature{std::exchange(title_, {}), header != nullptr ? header->hash : 0,
+                      goes_by_position ? position_ : 0};
+  const std::string numbers = signature.title.empty() ? "" : title_numbers_;
   Known* known = find(signature, own);
+  // A number in a title may count the ticks, but not if another stands in its place in the same.
+  if (known != nullptr && !numbers.empty() && numbers != known->title_numbers && tick_start_) {
+    const Signature numbered{signature.title + numbers, signature.header, signature.position};
+    if (known->last_block > *tick_start_ ||
+        std::ranges::count(tables_, numbered, &Known::signature) > 0) {
+      known = find(signature = numbered, own);
+    }
+  }
   if (known == nullptr) {
     is_in_dump_ |= goes_by_position && *newlines >= kNewlinesBeforeDump;
     known = &add(signature, header, own);
   }
   known->last_block = ++blocks_;
+  known->is_of_earlier_writer = false;
+  if (!numbers.empty()) known->title_numbers = numbers;
   header_.reset();
   is_first_of_tick_ = false;
   block.table = known->table;
@@ -187,8 +213,9 @@ void TableNames::name_block(const TableHeader* own, std::optional<std::size_t> n
 }
 
 void TableNames::persist(Archive& archive) {
-  archive.is_of_release_2() ? Release2::load(archive, *this)
-                            : archive(tables_, blocks_, title_, header_);
+  archive.is_of_release_2()
+      ? Release2::load(archive, *this)
+      : archive(tables_, blocks_, title_, header_, title_numbers_, tick_start_);
   archive(is_first_of_tick_, probe_, position_, is_in_dump_);
 }
 

@@ -79,7 +79,10 @@ class TableNames {
   enum class Tick : std::uint8_t { kNoProbe, kProbe, kEndProbe, kMaxValue = kEndProbe };
   void start_tick(Tick tick);
   /// A silence suggests that a tick is over.
-  void expect_tick() { is_first_of_tick_ = true; }
+  void expect_tick() {
+    is_first_of_tick_ = true;
+    tick_start_ = blocks_;
+  }
   /// The next bytes come from another writer, most likely the same script.
   void restart();
 
@@ -104,12 +107,16 @@ class TableNames {
     void persist(auto& archive) { archive(title, header, position); }
   };
   struct Known {
-    void persist(auto& archive) { archive(signature, table, labels, last_block); }
+    void persist(auto& archive) {
+      archive(signature, table, labels, last_block, is_of_earlier_writer, title_numbers);
+    }
 
     Signature signature;
     Description::Table table;
     std::optional<Description::Labels> labels;
     std::uint64_t last_block = 0;
+    bool is_of_earlier_writer = true;
+    std::string title_numbers;  // of its last block
   };
 
   /// May give this signature to a table that had none.
@@ -120,9 +127,11 @@ class TableNames {
 
   std::list<Known> tables_;  // in the order they came
   std::uint64_t blocks_ = 0;
+  std::optional<std::uint64_t> tick_start_;  // the blocks before this tick, if ticks are marked
 
   // What has come since the last block.
   std::string title_;
+  std::string title_numbers_;  // that its name leaves out
   std::optional<TableHeader> header_;
   bool is_first_of_tick_ = true;
 

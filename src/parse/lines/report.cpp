@@ -57,6 +57,8 @@ Reason reason_for(Skip skip) {
       return {"hex_json",
               "after a key that is not ASCII, bpftrace may print its numbers in hexadecimal; "
               "remove -f json"};
+    case Skip::kRefused:
+      return {"refused", "its tool's description says that this output cannot be read"};
     case Skip::kBadJson: break;
   }
   return {"bad_json",

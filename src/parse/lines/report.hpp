@@ -32,7 +32,8 @@ enum class Skip : std::uint8_t {
   kHexJson,
   kBadJson,
   kBadMark,
-  kMaxValue = kBadMark,
+  kRefused,
+  kMaxValue = kRefused,
 };
 
 Reason reason_for(Skip skip);
@@ -47,6 +48,8 @@ enum class Advice : std::uint8_t {
   kBuffering,
   kWrongClock,
   kOnlyMessages,
+  kOnlySinceBoot,
+  kRefusal,
 };
 
 /// Takes all that a parser has to tell, other than rows.
@@ -60,6 +63,9 @@ class ParseReport {
   /// Whether a bare number could be this time.
   [[nodiscard]] virtual bool may_be_time(Timestamp time) const = 0;
   virtual void advise(Advice advice, std::string_view text) = 0;
+  /// A new table is read as `how` says, by the description of the `tool` if that is not empty.
+  virtual void table_read(std::string_view tool, std::string_view how) = 0;
+  virtual void left_out_since_boot(std::uint64_t values) = 0;
 
   /// Explaining is slow, so it is asked for.
   [[nodiscard]] bool explaining() const { return explaining_; }

@@ -41,7 +41,15 @@ bool is_banner_here(std::string_view line, std::string_view text, const Hints& h
 
 /// sysstat's tools print "Average:" in place of the time, so such a line would fit --columns.
 bool is_footer_here(std::string_view line, const ParseSettings& settings) {
-  return settings.has_leading_time_column() && line.starts_with("Average:");
+  if (settings.has_leading_time_column() && line.starts_with("Average:")) return true;
+  // "-  total  -  10" has a dash for each other key.
+  if (!trim_left(line).starts_with("- ") || !settings.columns.empty() ||
+      settings.declared_values > 0)
+    return false;
+  take_last_word(line);
+  return any_word(line, is_total_label) && !any_word(line, [](std::string_view word) {
+           return word != "-" && !is_total_label(word);
+         });
 }
 
 /// "Watching PID 4242" and "Started 4 March 2031", above the first table.

@@ -50,12 +50,14 @@ bool is_footer(std::string_view line) {
 
 bool is_total_label(std::string_view cell) {
   const std::string lower = lower_case(cell);
-  return lower == "total" || lower == "totals" || lower == "subtotal" || lower == "grand total";
+  return lower == "total" || lower == "[total]" || lower == "totals" || lower == "subtotal" ||
+         lower == "grand total";
 }
 
 bool is_rule(std::string_view line) {
   line = trim(line);
-  return line.size() > 2 && line.find_first_not_of("-= ,;") == kNowhere;
+  return line.size() > 2 && line.find_first_not_of("-= ,;+|") == kNowhere &&
+         line.find_first_of("-=,;") != kNowhere;
 }
 
 }  // namespace fifomux

@@ -11,7 +11,9 @@ namespace {
 
 /// As take_word(), but the separators and quotes of CSV part words too.
 std::string_view take_header_word(std::string_view& line) {
-  const auto is_gap = [](char c) { return is_blank(c) || c == ',' || c == ';' || c == '"'; };
+  const auto is_gap = [](char c) {
+    return is_blank(c) || c == ',' || c == ';' || c == '"' || c == '|';
+  };
   take_while(line, is_gap);
   return take_while(line, std::not_fn(is_gap));
 }
@@ -22,13 +24,17 @@ bool may_be_header(std::string_view line) {
   line = without_leading_time(line);
   if (is_row_of_placeholders(line)) return false;
   if (std::ranges::none_of(line, is_letter) || read_time_line(line) || contains(line, " = ") ||
-      contains(line, "+0x") || contains(line, "`")) {
+      contains(line, "+0x") || contains(line, "`") || trim_left(line).starts_with('<')) {
     return false;
   }
-  while (!line.empty()) {
-    if (read_local_number(take_header_word(line))) return false;
+  // A few headings look like quantities, as "1m 5m 15m" do, but not most, and none has a fraction.
+  int balance = 0;
+  for (std::string_view word; !(word = take_header_word(line)).empty();) {
+    const bool is_like_cell = is_quantity(word);
+    if (read_local_number(word) || (is_like_cell && contains(word, "."))) return false;
+    balance += is_like_cell ? 1 : -1;
   }
-  return true;
+  return balance <= 0;
 }
 
 bool is_row_of_placeholders(std::string_view line) {

@@ -6,6 +6,7 @@
 
 #include "parse/recognise/column_list.hpp"
 #include "parse/recognise/dtrace_lines.hpp"
+#include "parse/recognise/header_evidence.hpp"
 #include "parse/recognise/vocabulary.hpp"
 
 namespace fifomux {
@@ -71,6 +72,9 @@ RowOrSkip row_by_looks(std::string_view line, const ParseSettings& settings) {
     std::string_view keys = line;
     const std::string_view value = take_last_word(keys);
     fields = split_at_gaps(keys);
+    // "requests : 410"
+    if (!fields.empty() && fields.back() == ":" && fields.size() > 1) fields.pop_back();
+    if (!fields.empty() && fields.back().ends_with(" :")) fields.back().remove_suffix(2);
     fields.push_back(value);
   }
   if (const auto doubt = doubt_about_guess(line, fields, settings)) return *doubt;
@@ -101,7 +105,7 @@ bool is_prose(std::string_view line) {
 
 std::optional<Skip> doubt_about_guess(std::string_view line, const Fields& fields,
                                       const ParseSettings& settings) {
-  if (!settings.separator && has_bar(line)) return Skip::kStray;
+  if (!settings.separator && has_bar(line) && !may_be_header(line)) return Skip::kStray;
   if (!is_number(fields.back())) return Skip::kNoValue;
   if (fields.size() > 1 && labels_identifier(fields[fields.size() - 2])) return Skip::kIdentifier;
   for (std::size_t i = 0; i + 1 < fields.size(); ++i) {

@@ -74,7 +74,7 @@ std::optional<Term> find_word(std::string_view word) {
   return found == kTerms.end() ? std::nullopt : std::optional(found->second);
 }
 
-Sense sense_of(std::string_view word) { return find_word(word).value_or(Term{}).sense; }
+Sense sense_of_word(std::string_view word) { return find_word(word).value_or(Term{}).sense; }
 
 /// A heading, taken apart.
 struct Parts {
@@ -98,7 +98,7 @@ std::optional<Unit> attached_size(std::string_view word) {
 std::string_view without_attached_unit(std::string_view word, Unit& unit) {
   for (std::size_t size = 2; size + 2 <= word.size(); ++size) {
     const std::string_view stem = word.substr(0, size);
-    const Sense sense = sense_of(stem);
+    const Sense sense = sense_of_word(stem);
     const auto attached = read_unit(word.substr(size));
     if (attached && (is_measure(sense) || sense == Sense::kTime)) {
       unit = *attached;
@@ -113,7 +113,9 @@ Parts take_apart(std::string_view heading) {
   while (!heading.empty()) {
     const bool is_bracketed = take_while(heading, std::not_fn(is_alphanumeric)).ends_with('(');
     const std::string_view word = take_while(heading, is_alphanumeric);
-    const auto unit = word.size() > 1 || is_bracketed ? read_unit(word) : std::nullopt;
+    // No column is in petabytes, but PBYTE is physical bytes.
+    const auto unit = (word.size() > 1 || is_bracketed) && !word.starts_with('p') ? read_unit(word)
+                                                                                  : std::nullopt;
     if (word == "pct" || word == "pcnt" || word == "percent") {
       parts.is_percentage = true;
     } else if (unit) {
@@ -132,18 +134,22 @@ Parts take_apart(std::string_view heading) {
 /// "avgqu-sz", "MAXTIME", "p99".
 Sense statistic_in(std::string_view word) {
   if (word.size() > 1 && word[0] == 'p' && is_digits(word.substr(1))) return Sense::kAverage;
-  if (const Sense sense = sense_of(word); sense >= Sense::kAverage) return sense;
+  if (const Sense sense = sense_of_word(word); sense >= Sense::kAverage) return sense;
   if (word.size() < 5) return Sense::kUnknown;
   if (word.starts_with("avg") || word.ends_with("avg")) return Sense::kAverage;
-  const Sense first = sense_of(word.substr(0, 3));
-  const Sense rest = sense_of(word.substr(3));
+  const Sense first = sense_of_word(word.substr(0, 3));
+  const Sense rest = sense_of_word(word.substr(3));
   const bool is_compound = first >= Sense::kMinimum && (is_measure(rest) || rest == Sense::kTime);
   return is_compound ? first : Sense::kUnknown;
 }
 
+bool looks_plural(std::string_view word) {
+  return word.size() > 2 && word.ends_with('s') && !word.ends_with("ss");
+}
+
 Sense sense_of_compound(const Parts& parts) {
   const auto has = [&](Sense sense) {
-    return std::ranges::count(parts.words, sense, sense_of) > 0;
+    return std::ranges::count(parts.words, sense, sense_of_word) > 0;
   };
   for (const std::string_view word : parts.words) {
     if (const Sense sense = statistic_in(word); sense != Sense::kUnknown) return sense;
@@ -160,32 +166,26 @@ Sense sense_of_compound(const Parts& parts) {
     if (has(sense)) return sense;
   }
   // A last word of one letter is ignored: T by itself is a type, but the t of svc_t is not.
-  const Sense of_last = last.size() > 1 ? sense_of(last) : Sense::kUnknown;
+  const Sense of_last = last.size() > 1 ? sense_of_word(last) : Sense::kUnknown;
   const bool is_clock = has(Sense::kTime) && (parts.words.size() == 1 || of_last != Sense::kTime);
-  if (is_clock && sense_of(parts.words.front()) == Sense::kTime) return Sense::kTime;
+  if (is_clock && sense_of_word(parts.words.front()) == Sense::kTime) return Sense::kTime;
   if (parts.unit.kind == Unit::Kind::kTime || last.ends_with("time")) return Sense::kDuration;
   if (parts.unit.kind == Unit::Kind::kSize) {
     return parts.has_attached_size ? Sense::kLevel : Sense::kSize;
   }
   if (of_last != Sense::kUnknown && of_last != Sense::kProse) return of_last;
-  if (last.size() > 2 && sense_of(last.substr(1)) == Sense::kLevel) return Sense::kLevel;  // rtps
+  if (last.size() > 2 && sense_of_word(last.substr(1)) == Sense::kLevel)
+    return Sense::kLevel;  // rtps
   if (last.size() > 4 && last.ends_with("id") && !last.ends_with("lid") && !last.ends_with("aid")) {
     return Sense::kShortLivedId;  // but not valid or raid
   }
-  if (last.size() > 2 && last.ends_with('s') && !last.ends_with("ss")) return Sense::kAmount;
-  const Sense of_first = parts.words.empty() ? Sense::kUnknown : sense_of(parts.words.front());
-  return of_first == Sense::kLabel && of_last == Sense::kProse ? of_first : Sense::kUnknown;
-}
-
-/// Removes a last parenthesis, and then "/s" or the like. Returns whether that was there.
-bool take_per_second(std::string_view& heading) {
-  if (heading.ends_with(')')) heading.remove_suffix(1);
-  for (const std::string_view ending : {"/s", "/sec", "/second"}) {
-    if (!heading.ends_with(ending)) continue;
-    heading.remove_suffix(ending.size());
-    return true;
+  if (looks_plural(last)) {
+    // PIDS are how many there are.
+    return sense_of_word(last.substr(0, last.size() - 1)) == Sense::kProcessId ? Sense::kLevel
+                                                                               : Sense::kAmount;
   }
-  return false;
+  const Sense of_first = parts.words.empty() ? Sense::kUnknown : sense_of_word(parts.words.front());
+  return of_first == Sense::kLabel && of_last == Sense::kProse ? of_first : Sense::kUnknown;
 }
 
 }  // namespace
@@ -199,10 +199,12 @@ Term look_up(std::string_view heading) {
   // Two letters are a unit by themselves only in capitals: "us" is also the user's share.
   const bool is_doubtful = parts.words.empty() && heading.size() == 2 && is_lower(heading[0]);
   const Term last = parts.words.empty() ? Term{} : find_word(parts.words.back()).value_or(Term{});
-  return {.sense = is_rate ? Sense::kLevel : sense_of_compound(parts),
+  const Sense sense = is_rate ? Sense::kLevel : sense_of_compound(parts);
+  return {.sense = sense,
           .unit = parts.unit,
           .is_doubtful = is_doubtful,
-          .may_be_measure = last.may_be_measure};
+          .may_be_measure = last.may_be_measure,
+          .is_only_plural = sense == Sense::kAmount && last.sense == Sense::kUnknown};
 }
 
 bool is_known_word(std::string_view word) {
@@ -217,26 +219,8 @@ bool suggests_header(std::string_view word) {
 }
 
 bool names_identifier(std::string_view word) {
-  const Sense sense = sense_of(lower_case(word));
+  const Sense sense = sense_of_word(lower_case(word));
   return sense == Sense::kProcessId || sense == Sense::kPort;
-}
-
-std::string name_of_heading(std::string_view heading) {
-  const std::string lower = lower_case(heading);
-  std::string_view text = lower;
-  const bool is_rate = take_per_second(text);
-  std::string name;
-  const auto append = [&](std::string_view word) {
-    if (!name.empty() && !word.empty()) name += '_';
-    name += word;
-  };
-  while (!text.empty()) {
-    take_while(text, std::not_fn(is_alphanumeric));
-    append(take_while(text, is_alphanumeric));
-  }
-  if (is_rate) append("per_s");
-  if (contains(heading, "%")) append("pct");
-  return name;
 }
 
 }  // namespace fifomux::table

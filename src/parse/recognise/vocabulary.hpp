@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "parse/cells/cell.hpp"
+#include "parse/tools/column.hpp"
 
 // What the words over a column say of it. Identifiers are nearly a closed set and measures an open
 // one, so a numeric column whose heading is not known here is taken for a measure.
@@ -51,6 +52,8 @@ struct Term {
   bool suggests_header = false;
   /// Among measures, or as the only number, it is one too: ERR is a code or a count.
   bool may_be_measure = false;
+  /// Nothing but a last s says that it is an amount.
+  bool is_only_plural = false;
 };
 
 Term look_up(std::string_view heading);
@@ -60,8 +63,5 @@ bool is_known_word(std::string_view word);
 bool suggests_header(std::string_view word);
 /// Whether a number after it is an identifier, such as a PID or a port, and not an amount.
 bool names_identifier(std::string_view word);
-
-/// `rkB/s` is `rkb_per_s`, `%usr` is `usr_pct`, and `TIME (ns)` is `time_ns`.
-std::string name_of_heading(std::string_view heading);
 
 }  // namespace fifomux::table

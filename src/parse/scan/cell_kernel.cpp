@@ -15,7 +15,7 @@ namespace {
 /// Finds up to `most` words, and the end of the line. Returns whether the line has a colon
 /// before a blank, as nearly every message has.
 template <typename Cpu>
-bool find_words(Cpu cpu, std::size_t most, Words& words) {
+bool find_words(Cpu cpu, std::size_t most, char blank, Words& words) {
   Word in_word = 0;  // at the end of the last 64 bytes
   Word colons = 0;
   std::size_t edges = 0;
@@ -25,7 +25,7 @@ bool find_words(Cpu cpu, std::size_t most, Words& words) {
     };
     const Word newlines = equal('\n');
     const Word all = ~newlines & (newlines - 1);
-    const Word blanks = equal(' ') | equal('\t');
+    const Word blanks = equal(' ') | equal('\t') | (blank != ' ' ? equal(blank) : 0);
     const Word text = ~blanks & all;
     colons |= equal(':') & all & (blanks >> 1 | Word{1} << 63);
     for (Word found = text ^ (text << 1 | in_word); found != 0 && edges < 2 * most;
@@ -51,6 +51,14 @@ bool may_be_total(const char* text, std::span<const TableCells::Cell> cells,
   return false;
 }
 
+[[gnu::always_inline]] inline bool cut_words(const Words& words, const TableCells& cells,
+                                             FieldPlace* fields) {
+  if (cells.separator) return cut_separated(words, cells, fields);
+  if (words.count == 0 || words.start(0) >= cells.too_far_right) return false;
+  return cut_in_order(words, cells.cells, {.by_position = cells.is_aligned}, fields) ||
+         cut_unusual(words, cells, fields);
+}
+
 std::size_t most_words(const TableCells& cells) {
   constexpr std::size_t kMostInCell = 6;
   return cells.cells.back().kind == TableCells::Kind::kRest
@@ -68,16 +76,12 @@ std::size_t cut_cells(std::string_view text, const TableCells& cells, FieldTable
     for (std::uint32_t at = 0; row < table.most_rows && at < text.size(); ++row) {
       words.line = text.data() + at;
       words.offset = at;
-      const bool has_colon = find_words(cpu, cells.separator ? 0 : most, words);
+      const bool has_colon = find_words(cpu, cells.separator ? 0 : most, cells.blank, words);
       FieldPlace* fields = table.fields + row * each.size();
       if (words.size > kLongestScanned || !is_clearly_row({words.line, words.size}, has_colon)) {
         break;
       }
-      const bool fits =
-          cells.separator ? cut_separated(words, cells, fields)
-                          : cut_in_order(words, each, {.by_position = cells.is_aligned}, fields) ||
-                                cut_unusual(words, cells, fields);
-      if (!fits || may_be_total(text.data(), each, fields)) break;
+      if (!cut_words(words, cells, fields) || may_be_total(text.data(), each, fields)) break;
       table.line_ends[row] = at += words.size + 1;
     }
     return row;
@@ -87,10 +91,8 @@ std::size_t cut_cells(std::string_view text, const TableCells& cells, FieldTable
 bool cut_cells_of_line(std::string_view line, const TableCells& cells, FieldPlace* fields) {
   Words words;
   words.line = line.data();
-  find_words(AnyCpu{}, most_words(cells), words);
-  if (cells.separator) return cut_separated(words, cells, fields);
-  return cut_in_order(words, cells.cells, {.by_position = cells.is_aligned}, fields) ||
-         cut_unusual(words, cells, fields);
+  find_words(AnyCpu{}, most_words(cells), cells.blank, words);
+  return cut_words(words, cells, fields);
 }
 
 }  // namespace fifomux

@@ -78,7 +78,8 @@ struct LineMasks {
 template <typename Mask>
 bool may_be_non_row(const LineMasks<Mask>& line) {
   const char first = line.text[first_bit(line.words)];
-  if ((first | 0x20) == '{' || first == kByteOrderMark[0] || begins_like_banner(line.text) ||
+  if ((first | 0x20) == '{' || (first == '-' && line.text[first_bit(line.words) + 1] == ' ') ||
+      first == kByteOrderMark[0] || begins_like_banner(line.text) ||
       begins_like(line.text, "failed")) {
     return true;
   }

@@ -1,6 +1,7 @@
 #include "parse/scan/row_scanner.hpp"
 
 #include <algorithm>
+#include <type_traits>
 #include <variant>
 
 #include "parse/cells/digits.hpp"
@@ -15,6 +16,7 @@ struct ValueFormat {
   const TableCells::Cell* cell;  // if it stands under a header
   /// What to make of the greatest integer, which is how DTrace prints a cleared min().
   std::int64_t greatest;
+  bool is_plain;  // digits and a point mean just what they say
 };
 
 namespace {
@@ -32,8 +34,9 @@ ValueFormat format_of(std::size_t column, const Layout& layout, bool is_checked)
   const auto* delimiters = std::get_if<Delimiters>(&layout.cut);
   const bool is_dtrace2wf =
       delimiters != nullptr && delimiters->kind == Delimiters::Kind::kUnsigned;
-  return {layout.is_listed, is_checked, cells != nullptr ? &cells->cells[column] : nullptr,
-          is_dtrace2wf ? INT64_MAX : Values::kAbsent};
+  const TableCells::Cell* cell = cells != nullptr ? &cells->cells[column] : nullptr;
+  return {layout.is_listed, is_checked, cell, is_dtrace2wf ? INT64_MAX : Values::kAbsent,
+          cell == nullptr || (cell->mark != DecimalMark::kComma && !cell->has_notes())};
 }
 
 [[gnu::always_inline]] inline bool read_value(std::string_view text, const ValueFormat& format,
@@ -58,8 +61,8 @@ ValueFormat format_of(std::size_t column, const Layout& layout, bool is_checked)
 
 [[gnu::always_inline]] inline bool read_value(std::string_view text, const ValueFormat& format,
                                               Number& value) {
-  const bool has_point = format.cell == nullptr || format.cell->mark != DecimalMark::kComma;
-  return (has_point && read_short_decimal(text, value)) || read_unusual_value(text, format, value);
+  return (format.is_plain && read_short_decimal(text, value)) ||
+         read_unusual_value(text, format, value);
 }
 
 /// Hashes keys from `first` on while they have 1 to `Width` bytes, and returns the next index.
@@ -132,15 +135,17 @@ std::size_t RowScanner::read_values_as(const Grid& table, const Layout& layout, 
   std::size_t rows = table.rows;
   for (std::size_t column = 0; column < columns; ++column) {
     if (layout.roles[column] != Role::kValue) continue;
-    rows = run_hot([=, text = table.text, fields = table.fields + column, out = first++,
-                    format = format_of(column, layout, is_checked)](auto /*cpu*/) {
-      const FieldPlace* field = fields;
-      Value* value = out;
-      for (std::size_t row = 0; row < rows; ++row, field += columns, value += per_row) {
-        if (!read_value({text + field->start, field->size}, format, *value)) return row;
-      }
-      return rows;
-    });
+    const ValueFormat format = format_of(column, layout, is_checked);
+    if (std::is_integral_v<Value> && format.cell != nullptr && format.cell->has_notes()) return 0;
+    rows = run_hot(
+        [=, text = table.text, fields = table.fields + column, out = first++](auto /*cpu*/) {
+          const FieldPlace* field = fields;
+          Value* value = out;
+          for (std::size_t row = 0; row < rows; ++row, field += columns, value += per_row) {
+            if (!read_value({text + field->start, field->size}, format, *value)) return row;
+          }
+          return rows;
+        });
   }
   return rows;
 }

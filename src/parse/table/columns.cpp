@@ -1,6 +1,7 @@
 #include "parse/table/columns.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>
@@ -37,11 +38,19 @@ Use measure_in(const Observed& column, bool of_events) {
       !use.name.ends_with("percent")) {
     use.name += "_pct";
   }
+  const ToolColumn* described = column.heading.described;
+  if (const auto unit = described != nullptr ? unit_of(*described) : std::nullopt) {
+    use.unit = *unit;
+    return use;
+  }
   if (use.unit.kind != Unit::Kind::kNone) return use;
   if (has_time_suffix(column.cell)) {
     use.name += "_us";
     use.unit = {Unit::Kind::kTime, 1e3};
-  } else if (sense == Sense::kCount || sense == Sense::kAmount || use.name.ends_with("_per_s") ||
+  } else if (suffix == "g" || suffix == "t") {
+    use.unit.kind = Unit::Kind::kSize;
+  } else if (column.counts_things || sense == Sense::kCount || sense == Sense::kAmount ||
+             use.name.ends_with("_per_s") ||
              (use.name.ends_with("ps") && !use.name.ends_with("bps"))) {
     use.unit.kind = Unit::Kind::kThings;
   }
@@ -52,7 +61,8 @@ Use use_by_heading(Columns columns, std::size_t index, bool of_events) {
   const Observed& column = columns[index];
   const Sense sense = column.term.sense;
   Use tag{Role::kKey, name_of_heading(column.heading.text)};
-  const Use nothing{of_events ? Role::kSkip : Role::kDetail};
+  const Use nothing{.role = of_events ? Role::kSkip : Role::kDetail,
+                    .is_code = of_events && sense == Sense::kShortLivedId};
   const bool is_last = index > 0 && index + 1 == columns.size();
   if (sense == Sense::kTime) {
     // After a PID, it is when that process began or how long it ran, and not the time of a tick.
@@ -63,7 +73,13 @@ Use use_by_heading(Columns columns, std::size_t index, bool of_events) {
   if (is_unknown_number(column)) return of_events ? nothing : measure_in(column, false);
   if (is_measure(sense)) return measure_in(column, of_events);
   if (sense == Sense::kUnknown) return of_events && is_last ? nothing : tag;
-  if (sense == Sense::kLabel) return of_events && is_last && tag.name == "command" ? nothing : tag;
+  if (sense == Sense::kLabel) {
+    // The last cell of an event can be a whole command line, or anything.
+    const bool has_other_label = has_any(columns.first(index), {Sense::kLabel});
+    return of_events && is_last && (tag.name.empty() || (tag.name == "command" && has_other_label))
+               ? nothing
+               : tag;
+  }
   if (sense == Sense::kSmallId || (sense == Sense::kFreeText && index == 0)) return tag;
   // With no label, an address or free text must be the tag, or all totals would merge into one row.
   const bool has_no_label = !of_events && std::ranges::none_of(columns, [](const Observed& each) {
@@ -99,7 +115,14 @@ const HeadingRule* rule_for(const Observed& column, const ParseSettings& setting
 
 Use use_by_rule(const Observed& column, const HeadingRule& rule, bool of_events) {
   Use use = use_of(rule.column);
-  if (use.role == Role::kSkip && !of_events) use.role = Role::kDetail;
+  // A number that changes must not make each row a new one.
+  const Sense sense = look_up(column.heading.text).sense;
+  const bool is_changing = column.holds != Holds::kText &&
+                           (is_measure(sense) || sense == Sense::kTime ||
+                            (sense == Sense::kUnknown && column.heading.described != nullptr));
+  if (use.role == Role::kSkip && !of_events && !is_changing) use.role = Role::kDetail;
+  use.is_code = use.role == Role::kSkip && of_events;
+  use.described = column.heading.described;
   if (use.role != Role::kValue) return use;
   const Use own = measure_in(column, of_events);
   use.unit = own.unit;
@@ -139,25 +162,68 @@ std::vector<Use> uses_of(Columns columns, bool of_events, const ParseSettings& s
   std::vector<Use> uses;
   for (std::size_t index = 0; index < columns.size(); ++index) {
     const HeadingRule* rule = rule_for(columns[index], settings);
+    if (rule == nullptr) rule = columns[index].heading.described;
     Use use = rule != nullptr ? use_by_rule(columns[index], *rule, of_events)
                               : use_by_heading(columns, index, of_events);
     if (use.role == Role::kTime && std::ranges::count(uses, Role::kTime, &Use::role) > 0) use = {};
     uses.push_back(std::move(use));
   }
+  // As with no description, keys and one value need no name for that.
+  const auto is_bare = [](const Use& use) {
+    return use.described != nullptr && use.described->column.name.empty() &&
+           use.role != Role::kTime;
+  };
+  if (!of_events && !settings.headings && std::ranges::all_of(uses, is_bare) &&
+      uses.back().role == Role::kValue &&
+      std::ranges::count(uses, Role::kKey, &Use::role) + 1 == std::ssize(uses)) {
+    uses.back().name.clear();
+  }
   make_names_legal(columns, uses, settings);
   return uses;
 }
 
-std::string advice_on(Columns columns, const ParseSettings& settings) {
-  const auto unread = std::ranges::find_if(columns, [&](const Observed& each) {
-    return each.is_unreadable() && look_up(each.heading.text).sense != Sense::kTime &&
-           rule_for(each, settings) == nullptr;
-  });
-  if (unread == columns.end()) return {};
+std::string advice_on(Columns columns, std::span<const Use> uses, const ParseSettings& settings) {
+  std::vector<std::string_view> left_out;
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    const Observed& column = columns[index];
+    if ((uses[index].role != Role::kSkip && uses[index].role != Role::kDetail) ||
+        column.heading.described != nullptr || rule_for(column, settings) != nullptr) {
+      continue;
+    }
+    const Term term = look_up(column.heading.text);
+    if (column.is_unreadable() && term.sense != Sense::kTime) {
+      return fmt::format(
+          "the column {0} is left out, since a cell such as \"{1}\" is not a number; if only some "
+          "cells are bad, use --columns '{0}=value', and if not, --columns '{0}=_'",
+          column.heading.text, column.cell);
+    }
+    const bool may_be_duration = term.sense == Sense::kTime && term.unit.kind == Unit::Kind::kTime;
+    if (column.holds == Holds::kNumber && !is_placeholder(column.cell) &&
+        (is_unknown_number(column) || may_be_duration)) {
+      left_out.push_back(column.heading.text);
+    }
+  }
+  if (left_out.empty()) return {};
   return fmt::format(
-      "the column {0} is left out, since a cell such as \"{1}\" is not a number; if only some "
-      "cells are bad, use --columns '{0}=value', and if not, --columns '{0}=_'",
-      unread->heading.text, unread->cell);
+      "the numbers under {} are left out, since they may be no measures; give each a role, as in "
+      "--columns '{}=sample', or _ to leave it out",
+      fmt::join(left_out, ", "), left_out[0]);
+}
+
+ValueName Use::value_name() const {
+  return {.text = name,
+          .kind = kind,
+          .total = is_total ? ValueName::Total::kYes : ValueName::Total::kUnknown,
+          .unit = described != nullptr ? described->unit : "",
+          .help = described != nullptr ? described->help : ""};
+}
+
+std::optional<Unit> unit_of(const ToolColumn& column) {
+  if (column.is_decimal == true) return Unit{Unit::Kind::kThings};
+  if (column.unit.empty() && !column.is_decimal) return std::nullopt;
+  std::string_view unit = column.unit;
+  take_per_second(unit);
+  return read_unit(unit).value_or(Unit{});
 }
 
 Use use_of(const Column& column) {
@@ -165,13 +231,12 @@ Use use_of(const Column& column) {
     case Column::Role::kKey:
     case Column::Role::kTag: return {Role::kKey, column.name};
     case Column::Role::kName: return {Role::kName};
-    case Column::Role::kValue:
-    case Column::Role::kLevel:
-    case Column::Role::kSample: return {Role::kValue, column.name, column.value_name().kind};
     case Column::Role::kTime: return {Role::kTime};
-    case Column::Role::kSkip: break;
+    case Column::Role::kSkip: return {};
+    default: break;
   }
-  return {};
+  return {
+      Role::kValue, column.name, column.value_name().kind, {}, column.role == Column::Role::kTotal};
 }
 
 Use measure_of(std::string_view heading, std::string_view cell) {

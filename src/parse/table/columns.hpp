@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,12 +19,18 @@ struct Use {
   std::string name;  // of a value or a tag; a key without one is a part of the path
   ValueName::Kind kind = ValueName::Kind::kAmount;
   Unit unit;
+  bool is_total = false;
+  bool is_code = false;  // it is left out, and may be a number in one row and words in the next
+  const ToolColumn* described = nullptr;
+
+  [[nodiscard]] ValueName value_name() const;
 };
 
 std::vector<Use> uses_of(Columns columns, bool of_events, const ParseSettings& settings);
-/// A warning about the first measure that is left out because its cell cannot be read, or else
-/// empty.
-std::string advice_on(Columns columns, const ParseSettings& settings);
+/// A warning about the numbers that are left out though they may be measures, or else empty.
+std::string advice_on(Columns columns, std::span<const Use> uses, const ParseSettings& settings);
+/// What its cells are converted to, if the description says so.
+std::optional<Unit> unit_of(const ToolColumn& column);
 /// The use that one entry of --columns asks for.
 Use use_of(const Column& column);
 /// The use of a number that has its name beside it. An identifier, such as a PID, is skipped.

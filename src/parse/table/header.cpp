@@ -1,6 +1,7 @@
 #include "parse/table/header.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 
 #include "parse/cells/cell_cutters.hpp"
@@ -20,7 +21,7 @@ void join(Heading& heading, const Heading& next) {
   heading.end = next.end;
 }
 
-/// A time at the start is one word, and so is "USED / LIMIT".
+/// A time at the start is one word, and so are "USED / LIMIT" and "1.5 s".
 Headings words_of(std::string_view line) {
   const auto span_of = [&](std::string_view part) {
     const auto start = static_cast<std::uint32_t>(part.data() - line.data());
@@ -35,8 +36,11 @@ Headings words_of(std::string_view line) {
   }
   while (!trim_left(rest).empty()) {
     const Heading word = span_of(take_word(rest));
-    const bool belongs = !words.empty() && are_adjacent(words.back(), word) &&
-                         (word.text == "/" || words.back().text.ends_with(" /"));
+    const bool belongs =
+        !words.empty() && are_adjacent(words.back(), word) &&
+        (word.text == "/" || words.back().text.ends_with(" /") ||
+         (is_number(words.back().text) && is_quantity(words.back().text + word.text) &&
+          is_lower(word.text[0]) && (word.text.size() > 1 || contains(words.back().text, "."))));
     belongs ? join(words.back(), word) : words.push_back(word);
   }
   return words;
@@ -64,8 +68,11 @@ Headings joined_over(const Headings& headings, const Headings& row) {
   };
   Headings joined;
   for (const Heading& next : headings) {
-    bool belongs = !joined.empty() && are_adjacent(joined.back(), next) &&
-                   !stands_alone(joined.back()) && !stands_alone(next);
+    const auto is_under_both = [&](const Heading& cell) {
+      return cell.start == joined.back().start && contains(cell.text, " / ");
+    };
+    bool belongs = !joined.empty() && are_adjacent(joined.back(), next) && !stands_alone(next) &&
+                   (!stands_alone(joined.back()) || std::ranges::any_of(row, is_under_both));
     if (belongs) {
       const auto under = [&](const Heading& heading) {
         return std::ranges::find_if(row, [&](const Heading& w) { return overlap(w, heading); });
@@ -107,21 +114,109 @@ Headings overlaid(const Headings& upper, Headings lower) {
   return lower;
 }
 
-std::uint32_t distance(const Heading& a, const Heading& b) {
-  return overlap(a, b) ? 0 : std::max(a.start, b.start) - std::min(a.end, b.end) + 1;
+/// The word of the upper line that covers most of `span`, or else is nearest.
+Headings::iterator word_over(const Heading& span, Headings::iterator first,
+                             Headings::iterator end) {
+  return std::ranges::min_element(first, end, {}, [&](const Heading& word) {
+    return std::int64_t{std::max(word.start, span.start)} - std::min(word.end, span.end);
+  });
 }
 
-/// Gives each heading the nearest word of the upper line. Two headings with the same text get
-/// different words, the first one further left.
+/// Gives each heading its word of the upper line, which may stand anywhere over its group. Where
+/// headings repeat, their first, second or later occurrences that stand together are one group.
 void set_groups(Headings& headings, Headings upper) {
   std::erase_if(upper, [](const Heading& word) { return word.text.starts_with('('); });
-  std::map<std::string_view, Headings::iterator> ends;
-  for (auto heading = headings.rbegin(); heading != headings.rend(); ++heading) {
-    auto& end = ends.try_emplace(heading->text, upper.end()).first->second;
-    if (end == upper.begin()) continue;
-    end = std::ranges::min_element(upper.begin(), end, {},
-                                   [&](const Heading& word) { return distance(word, *heading); });
-    heading->group = end->text;
+  if (upper.empty()) return;
+  std::map<std::string_view, int> seen;
+  std::vector<int> occurrences;
+  for (const Heading& heading : headings) occurrences.push_back(++seen[heading.text]);
+  std::map<std::string_view, Headings::iterator> ends;  // no two alike may have one group
+  for (std::size_t end = headings.size(), first = 0; end > 0; end = first) {
+    const auto is_with_last = [&](std::size_t index) {
+      return seen[headings[index].text] > 1 && occurrences[index] == occurrences[end - 1] &&
+             seen[headings[index].text] == seen[headings[end - 1].text];
+    };
+    for (first = end - 1; first > 0 && is_with_last(first - 1);) --first;
+    const std::span group = std::span(headings).subspan(first, end - first);
+    const auto limit = ends.try_emplace(group[0].text, upper.end()).first->second;
+    if (limit == upper.begin()) continue;
+    const auto word = word_over({"", group.front().start, group.back().end}, upper.begin(), limit);
+    for (Heading& heading : group) {
+      heading.group = word->text;
+      ends[heading.text] = word;
+    }
+  }
+}
+
+/// Joins the words that a description has as one heading.
+Headings joined_as_described(const Headings& words, const ToolTable& table) {
+  Headings joined;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    Heading longer = joined.emplace_back(*word);
+    for (auto next = word + 1; next != words.end() && are_adjacent(longer, *next); ++next) {
+      join(longer, *next);
+      const auto is_it = [name = name_of_heading(longer.text)](const ToolColumn& column) {
+        return contains(column.heading, " ") && name_of_heading(column.heading) == name;
+      };
+      if (name_of_heading(next->text).empty() || std::ranges::none_of(table.columns, is_it))
+        continue;
+      joined.back() = longer;
+      word = next;
+    }
+  }
+  return joined;
+}
+
+/// Joins neighbours with no gap between them in the `overprint` of the rows, and those with nothing
+/// under them to the one before.
+Headings joined_by_gaps(const Headings& words, std::string_view overprint) {
+  const auto is_empty = [=](std::size_t start, std::size_t end) {
+    return start >= overprint.size() || trim(overprint.substr(start, end - start)).empty();
+  };
+  Headings joined;
+  for (const Heading& next : words) {
+    const bool belongs =
+        !joined.empty() && are_adjacent(joined.back(), next) &&
+        (!is_empty(next.start - 1, next.start) ||
+         is_empty(joined.back().start, joined.back().end) ||
+         (is_empty(next.start, next.end) && look_up(next.text).sense != Sense::kLabel));
+    belongs ? join(joined.back(), next) : joined.push_back(next);
+  }
+  return joined;
+}
+
+/// Whether a name follows the number under the last heading.
+bool has_unheaded_end(const Headings& headings, const Headings& row) {
+  if (row.size() <= headings.size()) return false;
+  const Heading& last = row[headings.size() - 1];
+  const Heading& next = row[headings.size()];
+  const Sense sense = look_up(headings.back().text).sense;
+  return is_quantity(last.text) && (sense == Sense::kUnknown || is_measure(sense)) &&
+         next.start > headings.back().end && !is_digit(next.text[0]) && !read_unit(next.text) &&
+         !is_quantity(last.text + next.text) && !is_placeholder(next.text);
+}
+
+/// Gives each heading its column of the description: by its group too, if that is given, and
+/// otherwise in turn among those that are alike.
+void describe(Headings& headings, const ToolTable& table) {
+  std::multimap<std::string, const ToolColumn*> columns;
+  for (const ToolColumn& column : table.columns) {
+    const std::string name = name_of_heading(column.heading);
+    columns.emplace(name.empty() ? column.heading : name, &column);
+  }
+  for (Heading& heading : headings) {
+    const std::string name = name_of_heading(heading.text);
+    const bool may_be_any = !name.empty() && look_up(heading.text).sense != Sense::kTime;
+    for (const std::string& key :
+         {name_of_heading(heading.group + ' ' + heading.text), name.empty() ? heading.text : name,
+          std::string(may_be_any ? HeadingRule::kTheRest : "\n")}) {
+      const auto [first, end] = columns.equal_range(key);
+      if (first == end || heading.clock_words > 0 || (name.empty() && key != heading.text))
+        continue;
+      heading.described = first->second;
+      if (std::next(first) != end) columns.erase(first);
+      break;
+    }
   }
 }
 
@@ -137,18 +232,33 @@ std::optional<Header> separated(std::string_view line, char separator) {
   return header.headings.size() > 1 ? std::optional(header) : std::nullopt;
 }
 
-void add_readings_by_blanks(std::string_view above, std::string_view line, std::string_view row,
+void add_readings_by_blanks(const Evidence& evidence, const ToolTable* described,
                             std::vector<Header>& readings) {
+  const bool has_bars = contains(evidence.header.line, "|");
+  const auto without_bars = [=](std::string text) {
+    if (has_bars) std::ranges::replace(text, '|', ' ');
+    return text;
+  };
+  const std::string line = without_bars(evidence.header.line);
+  const std::string above = without_bars(evidence.header.above);
   const bool is_padded = (contains(line, "  ") || line.starts_with(' ') || contains(above, "  ")) &&
                          !contains(line, "\t");
   const Headings upper = headings_of(above);
+  const Headings cells = words_of(without_bars(evidence.row));
   const auto add = [&](Headings headings) {
     set_groups(headings, upper);
-    if (!headings.empty()) readings.push_back({std::move(headings), std::nullopt, is_padded});
+    if (has_unheaded_end(headings, cells)) {
+      headings.push_back({"", cells[headings.size()].start, cells.back().end});
+    }
+    readings.push_back({std::move(headings), std::nullopt, is_padded, has_bars});
   };
-  const Headings cells = words_of(row);
   Headings words = headings_of(line);
   if (words.empty() || cells.empty()) return;
+  if (described != nullptr) words = joined_as_described(words, *described);
+  if (!evidence.overprint.empty()) {
+    if (is_padded) add(joined_by_gaps(words, without_bars(evidence.overprint)));
+    return;
+  }
   if (!is_padded) return add(words);
 
   // "avg-cpu:" has nothing under it, and "Mem:" nothing above it.
@@ -161,7 +271,7 @@ void add_readings_by_blanks(std::string_view above, std::string_view line, std::
     if (!upper.empty()) add(overlaid(upper, words));
     words.insert(words.begin(), {"", cells[0].start, cells[0].end});
   }
-  const Headings joined = joined_over(words, cells);
+  const Headings joined = described != nullptr ? words : joined_over(words, cells);
   const bool is_one_to_one = words.size() == cells.size() && !strays_from(words, cells);
   if (!is_one_to_one && joined.size() < words.size()) add(joined);
   add(words);
@@ -171,17 +281,21 @@ void add_readings_by_blanks(std::string_view above, std::string_view line, std::
 
 }  // namespace
 
-std::vector<Header> readings_of(std::string_view above, std::string_view line, std::string_view row,
-                                std::optional<char> separator) {
+std::vector<Header> readings_of(const Evidence& evidence, std::optional<char> separator,
+                                const ToolTable* described) {
   std::vector<Header> readings;
   const std::string separators = separator ? std::string(1, *separator) : "\t;,";
   for (const char each : separators) {
-    const auto header = contains(row, {&each, 1}) ? separated(line, each) : std::nullopt;
+    const auto header =
+        contains(evidence.row, {&each, 1}) ? separated(evidence.header.line, each) : std::nullopt;
     if (header) readings.push_back(*header);
   }
-  if (!separator) add_readings_by_blanks(above, line, row, readings);
+  if (!separator) add_readings_by_blanks(evidence, described, readings);
   std::erase_if(readings,
                 [](const Header& each) { return each.headings.size() > TableCells::kMost; });
+  for (Header& header : readings) {
+    if (described != nullptr) describe(header.headings, *described);
+  }
   return readings;
 }
 

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "parse/tools/tool.hpp"
+
 // Where the headings of a header are. What they mean is the vocabulary's business.
 
 namespace fifomux::table {
@@ -19,6 +21,7 @@ struct Heading {
   /// 0.
   std::uint8_t clock_words = 0;
   std::string group;  // the word above it, in a header of two lines
+  const ToolColumn* described = nullptr;
 };
 
 inline bool begin_with_clock(std::span<const Heading> headings) {
@@ -29,12 +32,42 @@ struct Header {
   std::vector<Heading> headings;
   std::optional<char> separator;
   bool is_padded = false;  // so cells can be matched to headings by position
+  bool has_bars = false;
 };
 
-/// The ways in which `line`, perhaps with the line `above`, could be the header of `row`. The
-/// likeliest is first. One blank can part two headings or two words of one, and only a row can
-/// tell.
-std::vector<Header> readings_of(std::string_view above, std::string_view line, std::string_view row,
-                                std::optional<char> separator);
+/// The lines that may be a table's header.
+struct HeaderLines {
+  void persist(auto& archive) {
+    archive(above, line, is_timestamped);
+    if (!archive.is_of_release_2()) archive(titled_tool);
+  }
+
+  std::string above;  // perhaps its upper line
+  std::string line;
+  bool is_timestamped = false;  // a time stood above them, or at their start
+  std::string titled_tool;      // whose title stood above them
+};
+
+/// All that a plan is made from, which is saved in its place.
+struct Evidence {
+  void persist(auto& archive) {
+    archive(header, row, cells, overprint, has_broken_rows, is_tree, is_over_histograms);
+  }
+
+  HeaderLines header;
+  std::string row;  // which shows where the columns are
+  /// For each column, a cell that is typical of the first rows. If empty, those of `row` stand in.
+  std::vector<std::string> cells;
+  /// If the gaps that all those rows leave are to part the headings: the rows on top of each other.
+  std::string overprint;
+  bool has_broken_rows = false;
+  bool is_tree = false;
+  bool is_over_histograms = false;  // each row is the key of one
+};
+
+/// The ways in which the lines could be the header of the row, the likeliest first. One blank can
+/// part two headings or two words of one, and only rows or a description can tell.
+std::vector<Header> readings_of(const Evidence& evidence, std::optional<char> separator,
+                                const ToolTable* described);
 
 }  // namespace fifomux::table

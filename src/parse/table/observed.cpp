@@ -12,8 +12,9 @@ Holds what_holds(std::string_view cell) {
   if (const auto time = read_time_line(cell); time && time->rest.size() <= 1) return Holds::kClock;
   // These placeholders stand for names.
   if (cell == "." || cell.starts_with('<') || cell.starts_with('[')) return Holds::kText;
-  const bool is_number =
-      has_doubtful_comma(cell) || read_cell(cell, {}) || read_cell(cell, {Unit::Kind::kTime});
+  const bool is_number = has_doubtful_comma(cell) || read_cell(cell, {}) ||
+                         (!cell.ends_with('m') && read_cell(cell, {Unit::Kind::kTime})) ||
+                         ((cell.ends_with('g') || cell.ends_with('t')) && is_quantity(cell));
   return is_number ? Holds::kNumber : Holds::kText;
 }
 
@@ -34,10 +35,22 @@ bool has_fraction(std::string_view cell) {
   return contains(cell, ".") ? is_number(cell) : has_decimal_comma(cell);
 }
 
-/// A number with some suffix.
-bool is_quantity(std::string_view cell) {
+/// A number with some suffix, known or not.
+bool has_suffix(std::string_view cell) {
   const std::string_view suffix = suffix_of(cell);
   return !suffix.empty() && is_number(cell.substr(0, cell.size() - suffix.size()));
+}
+
+/// Such as 1.5g, which is bytes only if no plain numbers stand beside it.
+bool has_small_multiple(std::string_view cell) {
+  return (cell.ends_with('g') || cell.ends_with('t')) && has_suffix(cell);
+}
+
+/// A sentence, a call with its arguments or a kernel's address, of which there is no end.
+bool is_unbounded(std::string_view cell) {
+  constexpr std::size_t kMostWords = 4;
+  return contains(cell, "\"") || contains(cell, " = ") || count_words(cell) > kMostWords ||
+         (cell.starts_with("0x") && cell.size() > 8);
 }
 
 /// Such as 3/128, "1kB / 2kB", 0x1f or an address.
@@ -50,14 +63,18 @@ void check_against_text(Observed& column) {
   Sense& sense = column.term.sense;
   const bool wants_number = is_measure(sense) || sense == Sense::kTime;
   // A quantity such as 250m under CPU shows that the column is no identifier.
+  if (sense == Sense::kLabel && is_unbounded(column.cell)) sense = Sense::kShortLivedId;
   column.contradicts_heading = wants_number ? !is_placeholder(column.cell)
-                                            : sense == Sense::kSmallId && is_quantity(column.cell);
+                                            : sense == Sense::kSmallId && has_suffix(column.cell);
   // A cell such as 0:01 or 1.2g is a number that cannot be read. It must not become a tag, so it is
   // dropped as a short-lived identifier would be.
   const bool is_numeric = column.contradicts_heading
                               ? is_digit(column.cell[0])
                               : sense == Sense::kUnknown && is_made_of_numbers(column.cell);
   if (is_numeric) {
+    column.contradicts_heading |= contains(column.cell, " / ");
+    sense = Sense::kShortLivedId;
+  } else if (sense == Sense::kUnknown && is_unbounded(column.cell)) {
     sense = Sense::kShortLivedId;
   } else if (column.contradicts_heading && !names_its_unit(column)) {
     sense = Sense::kUnknown;
@@ -67,6 +84,11 @@ void check_against_text(Observed& column) {
 void check_against_number(Observed& column) {
   Sense& sense = column.term.sense;
   const std::string_view suffix = suffix_of(column.cell);
+  // No name is a quantity, and no file or sentence is a number.
+  if ((sense == Sense::kLabel && has_suffix(column.cell) && is_upper(column.cell.back())) ||
+      (sense == Sense::kFreeText && has_suffix(column.cell))) {
+    sense = Sense::kUnknown;
+  }
   if (sense == Sense::kAmount && is_plural(column) && suffix.empty() && has_fraction(column.cell)) {
     sense = Sense::kLevel;  // things come whole, so it is a rate or a mean
   } else if (suffix == "%" && sense < Sense::kLevel) {
@@ -79,10 +101,12 @@ void check_against_number(Observed& column) {
 /// Lets the cell correct what the heading says by itself.
 void check_against_cell(Observed& column) {
   Sense& sense = column.term.sense;
-  if (column.holds == Holds::kClock || column.heading.clock_words > 0) {
+  if (column.heading.described != nullptr) {
+    sense = sense_of(column.heading);
+  } else if (column.holds == Holds::kClock || column.heading.clock_words > 0) {
     sense = Sense::kTime;
   } else if (column.heading.text.empty()) {
-    sense = Sense::kLabel;
+    sense = is_unbounded(column.cell) ? Sense::kShortLivedId : Sense::kLabel;
   } else if (name_of_heading(column.heading.text).empty()) {
     sense = Sense::kShortLivedId;  // an arrow
   } else if (sense == Sense::kProse) {
@@ -118,7 +142,7 @@ void check_against_neighbours(std::span<Observed> columns) {
   const bool has_levels = has_any(columns, {Sense::kLevel});
   for (std::size_t index = 0; index < columns.size(); ++index) {
     Observed& column = columns[index];
-    if (column.holds != Holds::kNumber) continue;
+    if (column.holds != Holds::kNumber || column.heading.described != nullptr) continue;
     Term& term = column.term;
     const std::string name = name_of_heading(column.heading.text);
     const std::string before = index > 0 ? name_of_heading(columns[index - 1].heading.text) : "";
@@ -130,12 +154,21 @@ void check_against_neighbours(std::span<Observed> columns) {
     const bool is_among_measures =
         index > 0 && is_value(columns[index - 1]) && !has_any(columns, {Sense::kProcessId});
     const bool is_text = term.sense == Sense::kLabel || term.sense == Sense::kFreeText;
+    // Keys stand before the measures, or after them.
+    const bool is_between_measures =
+        index + 1 < columns.size() && is_value(columns[index + 1]) &&
+        !is_placeholder(column.cell) &&
+        (index > 0 ? is_value(columns[index - 1]) : term.sense == Sense::kFreeText);
     if (term.may_be_measure && (is_only_number || is_among_measures)) {
       term = {term.sense == Sense::kSmallId ? Sense::kAmount : Sense::kUnknown};
     } else if ((term.is_doubtful && is_abbreviated) ||
                (is_text && is_only_number && !is_placeholder(column.cell)) ||
+               (is_text && is_between_measures) ||
                (term.sense == Sense::kLabel && name.ends_with("_cache"))) {
       term = {};
+    } else if (name == "cpu" && !is_only_number && index > 0 && is_value(columns[index - 1]) &&
+               !before.starts_with("elaps") && has_any(columns, {Sense::kProcessId})) {
+      term.sense = Sense::kShortLivedId;  // where the process last ran
     } else if ((term.sense == Sense::kTime && !is_clock(columns, index)) ||
                (name == "cpu" && (before.starts_with("elaps") || is_only_number))) {
       term.sense = Sense::kDuration;
@@ -149,6 +182,39 @@ void check_against_neighbours(std::span<Observed> columns) {
 }
 
 }  // namespace
+
+Sense sense_of(const Heading& heading) {
+  if (heading.clock_words > 0) return Sense::kTime;
+  const Sense by_words = look_up(heading.text).sense;
+  if (heading.described == nullptr) return by_words;
+  const Column& column = heading.described->column;
+  if (column.is_value()) return is_measure(by_words) ? by_words : Sense::kLevel;
+  if (column.role == Column::Role::kSkip) {
+    return by_words == Sense::kProcessId || by_words == Sense::kFreeText ? by_words
+                                                                         : Sense::kUnknown;
+  }
+  return column.role == Column::Role::kTime ? Sense::kTime : Sense::kLabel;
+}
+
+void agree_on_arithmetic(std::span<Observed> columns) {
+  const auto is_guessed = [](const Observed& each) { return each.heading.described == nullptr; };
+  const auto has_no_kind = [&](const Observed& each) {
+    return is_guessed(each) && is_unknown_number(each);
+  };
+  if (std::ranges::none_of(columns, has_no_kind) && std::ranges::all_of(columns, is_guessed))
+    return;
+  const bool has_subject = std::ranges::any_of(columns, [](const Observed& each) {
+    return !is_value(each) && each.term.sense != Sense::kTime;
+  });
+  for (Observed& column : columns) {
+    const Sense sense = column.term.sense;
+    if (is_guessed(column) && sense >= Sense::kCount && sense <= Sense::kDuration &&
+        (!has_subject || column.term.is_only_plural)) {
+      column.counts_things = sense <= Sense::kAmount;
+      column.term.sense = Sense::kLevel;
+    }
+  }
+}
 
 bool has_any(Columns columns, std::initializer_list<Sense> senses) {
   return std::ranges::any_of(columns, [&](const Observed& each) {
@@ -192,17 +258,23 @@ std::string typical_cell(const Heading& heading, std::vector<std::string> cells)
         .push_back(cell);
   }
   // Under a heading that is known for a measure, text is a bad cell if any is a number.
-  const bool is_measured = is_measure(look_up(heading.text).sense) &&
+  const bool is_measured = is_measure(sense_of(heading)) &&
                            forms[kText].size() + forms[kPlaceholder].size() < cells.size();
   const auto* most =
       std::ranges::max_element(forms.begin(), forms.begin() + (is_measured ? kText : kPlaceholder),
                                {}, &std::vector<std::string_view>::size);
   const auto& alike = most->empty() ? forms[kPlaceholder] : *most;
   if (alike.empty()) return {};
+  const auto is_plain = [](std::string_view cell) { return is_number(cell) && cell != "0"; };
+  if (std::ranges::any_of(alike, has_small_multiple)) {
+    const auto plain = std::ranges::find_if(alike, is_plain);
+    return std::string(plain != alike.end() ? *plain
+                                            : *std::ranges::find_if(alike, has_small_multiple));
+  }
   // One cell can show how the column marks decimals, that it does not count things, or has units.
   auto telling = std::ranges::find_if(alike, has_decimal_comma);
   if (telling == alike.end()) telling = std::ranges::find_if(alike, has_fraction);
-  if (telling == alike.end()) telling = std::ranges::find_if(alike, is_quantity);
+  if (telling == alike.end()) telling = std::ranges::find_if(alike, has_suffix);
   return std::string(telling != alike.end() ? *telling : alike[alike.size() / 2]);
 }
 
@@ -255,7 +327,8 @@ bool is_of_events(Columns columns, bool is_timestamped) {
   const bool has_plural = has({Sense::kAmount});
   const auto unknown = std::ranges::count_if(columns, is_unknown_number);
   // A duration is that of one event, unless it is one measure of many and has no process.
-  if (has({Sense::kDuration, Sense::kLatency})) return has_process || (!has_plural && unknown < 2);
+  if (has({Sense::kDuration, Sense::kLatency}))
+    return has_process || ((!has_plural || has_time) && unknown < 2);
   // What is left is mostly totals, unless the row names one moment, connection or file.
   if (has_plural) return has_time && has_process;
   const bool has_socket = has({Sense::kPort, Sense::kEndpoint});

@@ -26,6 +26,7 @@ struct Observed {
   Holds holds = Holds::kText;
   Term term;
   bool contradicts_heading = false;
+  bool counts_things = false;  // though it is taken for a level
 
   /// It is a number in a form that cannot be read, such as 0:01 or 1.2g.
   [[nodiscard]] bool is_unreadable() const {
@@ -40,6 +41,12 @@ Observed observe_number(std::string_view heading, std::string_view cell);
 
 /// The one of these cells that stands for all, whatever their order.
 std::string typical_cell(const Heading& heading, std::vector<std::string> cells);
+
+/// By its description, or else by its words.
+Sense sense_of(const Heading& heading);
+/// Where some numbers are of no known kind, and so are averaged, the spelling of a heading is no
+/// reason to sum their neighbours.
+void agree_on_arithmetic(std::span<Observed> columns);
 
 bool has_any(Columns columns, std::initializer_list<Sense> senses);
 /// Its heading says nothing, and its cell is a number.

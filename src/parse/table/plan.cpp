@@ -4,49 +4,31 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
-#include <map>
 #include <span>
-#include <tuple>
 
 #include "parse/recognise/column_list.hpp"
-#include "parse/scan/kernels.hpp"
+#include "parse/recognise/header_evidence.hpp"
 
 namespace fifomux::table {
 namespace {
 
 using CellKind = TableCells::Kind;
 
-/// A row, with the room after it that the cutters need.
-class TrialRow {
- public:
-  explicit TrialRow(std::string_view row) : text_(std::string(row) + '\n') { add_padding(text_); }
-
-  [[nodiscard]] std::optional<std::vector<std::string_view>> cut(const TableCells& cells) const {
-    std::vector<FieldPlace> places(cells.cells.size());
-    if (!cut_cells_of_line(text_, cells, places.data())) return std::nullopt;
-    std::vector<std::string_view> texts;
-    texts.reserve(places.size());
-    for (const FieldPlace place : places) {
-      texts.emplace_back(text_.data() + place.start, place.size);
-    }
-    return texts;
-  }
-  [[nodiscard]] bool is_under(std::string_view cell, const Heading& heading) const {
-    const auto start = static_cast<std::size_t>(cell.data() - text_.data());
-    return start < heading.end && start + cell.size() > heading.start;
-  }
-
- private:
-  std::string text_;
-};
+void follow_notes(TableCells::Cell& cell, const ToolColumn& notes) {
+  cell.unit = unit_of(notes).value_or(Unit{});
+  cell.before = notes.before;
+  cell.missing = notes.missing.empty() ? nullptr : notes.missing.c_str();
+  if (const auto bare = read_unit(notes.bare_unit)) cell.bare = bare->factor / cell.unit.factor;
+}
 
 /// What the headings alone say of the cells. With `last_takes_rest`, a last column of text, or
 /// one that is not known, takes the rest of the line.
 TableCells cells_by_headings(const Header& header, bool last_takes_rest) {
-  TableCells cells{.separator = header.separator, .is_aligned = header.is_padded};
+  TableCells cells{.separator = header.separator,
+                   .is_aligned = header.is_padded,
+                   .blank = header.has_bars ? '|' : ' '};
   for (const Heading& heading : header.headings) {
-    const Sense sense = heading.clock_words > 0 ? Sense::kTime : look_up(heading.text).sense;
+    const Sense sense = sense_of(heading);
     const bool is_last = &heading == &header.headings.back() && header.headings.size() > 1;
     const bool is_text = sense == Sense::kLabel || sense == Sense::kFreeText;
     CellKind kind = is_text ? CellKind::kText : CellKind::kAny;
@@ -56,25 +38,12 @@ TableCells cells_by_headings(const Header& header, bool last_takes_rest) {
         (sense == Sense::kFreeText || (last_takes_rest && (is_text || sense == Sense::kUnknown)))) {
       kind = CellKind::kRest;
     }
-    cells.cells.push_back({kind, 1, heading.start, heading.end});
+    if (is_last && heading.text.empty()) kind = CellKind::kRest;
+    TableCells::Cell& cell =
+        cells.cells.emplace_back(TableCells::Cell{kind, 1, heading.start, heading.end});
+    if (heading.described != nullptr && is_measure(sense)) follow_notes(cell, *heading.described);
   }
   return cells;
-}
-
-/// If the cell of a measure is empty, a first cut has given it the text that stands further right.
-std::optional<std::vector<std::string_view>> cut_around_empty_cell(
-    const Header& header, TableCells cells, std::span<const std::string_view> texts,
-    const TrialRow& row) {
-  for (std::size_t index = 0; header.is_padded && index < texts.size(); ++index) {
-    const Heading& heading = header.headings[index];
-    if (texts[index].empty() || !is_letter(texts[index][0]) ||
-        row.is_under(texts[index], heading) || !is_measure(look_up(heading.text).sense)) {
-      continue;
-    }
-    cells.cells[index].kind = CellKind::kNumber;
-    return row.cut(cells);
-  }
-  return std::nullopt;
 }
 
 bool is_known(const Observed& column) {
@@ -123,6 +92,7 @@ CellKind kind_for(CellKind tried, const Use& use, Observed::Holds holds, bool is
   if (use.role == Layout::Role::kTime && holds == Observed::Holds::kNumber) {
     return CellKind::kDigits;
   }
+  if (is_last && use.is_code && tried != CellKind::kDigits) return CellKind::kRest;
   if (tried != CellKind::kAny && tried != CellKind::kText) return tried;
   if (tried == CellKind::kAny && holds != Observed::Holds::kText) return CellKind::kWord;
   return is_last && use.role != Layout::Role::kKey ? CellKind::kRest : CellKind::kText;
@@ -138,9 +108,14 @@ void lay_out(Plan& plan, TableCells cells, Columns columns, bool of_events) {
         kind_for(cell.kind, use, columns[index].holds, index > 0 && index + 1 == columns.size());
     const std::size_t words = cell.kind < CellKind::kText ? count_words(columns[index].cell) : 1;
     cell.words = std::max<std::uint8_t>(static_cast<std::uint8_t>(words), 1);
+    if (cell.before == ' ') cell.words = 2;
     cell.unit = use.unit;
     cell.mark = has_commas ? DecimalMark::kComma : DecimalMark::kUnknown;
     layout.roles.push_back(use.role);
+  }
+  if (cells.is_aligned && columns.size() > 1 && plan.uses[0].role != Layout::Role::kValue &&
+      plan.source.row.find_first_not_of(' ') < columns[0].heading.end) {
+    cells.too_far_right = columns[1].heading.start;
   }
   layout.cut = std::move(cells);
   plan.layout = std::move(layout);
@@ -159,9 +134,12 @@ TableHeader identify(const Plan& plan) {
     if (use.role == Layout::Role::kKey) description.labels->emplace_back(use.name);
     if (use.role != Layout::Role::kValue) continue;
     const bool is_taken = plan.is_of_events() && use.name == kEventCount.text;
-    description.values.push_back({is_taken ? use.name + '_' : use.name, use.kind});
+    description.values.push_back(use.value_name());
+    if (is_taken) description.values.back().text += '_';
     if (header.measure.empty()) header.measure = description.values.back().text;
   }
+  if (!plan.tree.empty())
+    description.labels->emplace_back(plan.uses[0].name.empty() ? "" : plan.tree[0]);
   return header;
 }
 
@@ -188,18 +166,42 @@ bool has_samples(const ParseSettings& settings) {
          });
 }
 
+bool is_of_events(const ToolTable& table) {
+  return table.is_of_events || std::ranges::any_of(table.columns, [](const ToolColumn& each) {
+           return each.column.role == Column::Role::kSample;
+         });
+}
+
+/// Returns whether the row is as the description says.
+bool follow_description(Plan& plan, Columns columns, const TrialRow& row) {
+  const TableCells& cells = *plan.cells();
+  const auto texts = row.cut(cells);
+  if (plan.is_of_events()) plan.since_boot.push_back(false);
+  for (std::size_t index = 0; texts && index < columns.size(); ++index) {
+    const Use& use = plan.uses[index];
+    plan.is_of_processes |= look_up(columns[index].heading.text).sense == Sense::kProcessId;
+    if (use.role != Layout::Role::kValue) continue;
+    if (!cells.cells[index].read((*texts)[index])) return false;
+    plan.since_boot.push_back(!use.is_total &&
+                              (use.described != nullptr ? use.described->is_since_boot
+                                                        : plan.known.table->is_since_boot));
+  }
+  return texts.has_value();
+}
+
 std::unique_ptr<Plan> plan_reading(const Evidence& evidence, const Header& header,
-                                   bool last_takes_rest, const ParseSettings& settings) {
+                                   const KnownTable& known, bool last_takes_rest,
+                                   const ParseSettings& settings) {
   const std::string_view row = evidence.row;
   const TrialRow trial(row);
   TableCells cells = cells_by_headings(header, last_takes_rest);
-  auto texts = trial.cut(cells);
+  auto texts = trial_cells(header.headings, cells, trial);
   if (!texts) return nullptr;
-  if (const auto by_place = cut_around_empty_cell(header, cells, *texts, trial)) texts = by_place;
   std::vector<Observed> columns = observe(header, *texts);
   const RowOrSkip alone = infer_row(row, 0, settings);
   const auto* by_itself = std::get_if<CutLine>(&alone);
-  if (!is_convincing(header, columns, trial, by_itself != nullptr) ||
+  const bool is_described = known.table != nullptr;
+  if ((!is_described && !is_convincing(header, columns, trial, by_itself != nullptr)) ||
       (last_takes_rest && columns.back().holds == Observed::Holds::kText &&
        read_local_number(texts->back().substr(0, texts->back().find(' '))))) {
     return nullptr;
@@ -214,117 +216,93 @@ std::unique_ptr<Plan> plan_reading(const Evidence& evidence, const Header& heade
   }
   plan->headings = header.headings;
   plan->in_default_widths = by_itself != nullptr && by_itself->layout.default_widths;
-  if (!settings.headings && is_keys_and_value(columns, plan->in_default_widths)) {
+  plan->known = known;
+  if (is_described) plan->tree = known.table->tree;
+  if (!is_described && evidence.is_tree) plan->tree = {"member"};
+  if (!settings.headings && !is_described && is_keys_and_value(columns, plan->in_default_widths)) {
     const bool needs_no_layout =
+        !evidence.has_broken_rows && !evidence.is_tree && !header.has_bars &&
         by_itself != nullptr && suffix_of(texts->back()).empty() && !contains(row, "\"") &&
         (header.separator == settings.separator || header.separator == '\t');
     plan_keys_and_value(*plan, std::move(cells), columns, needs_no_layout);
     return plan;
   }
-  bool of_events = has_samples(settings) || is_of_events(columns, evidence.header.is_timestamped);
+  bool of_events = has_samples(settings) ||
+                   (is_described ? is_of_events(*known.table)
+                                 : is_of_events(columns, evidence.header.is_timestamped));
+  if (!of_events) agree_on_arithmetic(columns);
   plan->uses = uses_of(columns, of_events, settings);
   if (std::ranges::count(plan->uses, Layout::Role::kValue, &Use::role) == 0 &&
       !std::exchange(of_events, true)) {
     plan->uses = uses_of(columns, true, settings);
   }
+  if (plan->uses[0].role != Layout::Role::kKey) plan->tree.clear();
   lay_out(*plan, std::move(cells), columns, of_events);
+  if (is_described && !follow_description(*plan, columns, trial)) return nullptr;
   plan->header = identify(*plan);
-  if (std::string text = advice_on(columns, settings); !text.empty()) {
+  if (std::string text = advice_on(columns, plan->uses, settings); !text.empty()) {
     plan->advice.emplace(Advice::kUnreadColumn, std::move(text));
   }
   return plan;
 }
 
-std::string_view word_for(ValueName::Kind kind) {
-  switch (kind) {
-    case ValueName::Kind::kLevel: return "level";
-    case ValueName::Kind::kAverage: return "average";
-    case ValueName::Kind::kMinimum: return "minimum";
-    case ValueName::Kind::kMaximum: return "maximum";
-    case ValueName::Kind::kSample: return "sample";
-    default: return "value";
-  }
-}
-
-std::string word_for(const Use& use) {
-  const std::string name = use.name.empty() ? "" : ':' + use.name;
-  switch (use.role) {
-    case Layout::Role::kKey: return name.empty() ? "key" : "tag" + name;
-    case Layout::Role::kValue: return std::string(word_for(use.kind)) + name;
-    case Layout::Role::kName: return "name";
-    case Layout::Role::kTime: return "time";
-    default: return "_";
-  }
-}
-
 }  // namespace
 
-std::string Plan::describe() const {
-  std::string text = is_of_events() ? "columns of events:" : "columns:";
-  for (std::size_t index = 0; index < headings.size(); ++index) {
-    text +=
-        fmt::format("{} {}={}", index > 0 ? "," : "", headings[index].text, word_for(uses[index]));
+bool Plan::changes_keys() const {
+  return !tree.empty() || has_named_rows() || std::ranges::any_of(uses, [](const Use& use) {
+    return use.role == Layout::Role::kKey && use.described != nullptr &&
+           (use.described->before != 0 || !use.described->missing.empty());
+  });
+}
+
+std::optional<std::vector<std::string_view>> trial_cells(std::span<const Heading> headings,
+                                                         const TableCells& cells,
+                                                         const TrialRow& row) {
+  const auto texts = row.cut(cells);
+  // If the cell of a measure is empty, that cut has given it the text that stands further right.
+  for (std::size_t index = 0; texts && cells.is_aligned && index < texts->size(); ++index) {
+    const std::string_view text = (*texts)[index];
+    if (text.empty() || !is_letter(text[0]) || row.is_under(text, headings[index]) ||
+        !is_measure(sense_of(headings[index]))) {
+      continue;
+    }
+    TableCells stricter = cells;
+    stricter.cells[index].kind = CellKind::kNumber;
+    if (auto by_place = row.cut(stricter)) return by_place;
+    break;
   }
-  return text;
+  return texts;
 }
 
 std::unique_ptr<Plan> plan_under(const Evidence& evidence, const ParseSettings& settings) {
-  const std::vector<Header> readings =
-      readings_of(evidence.header.above, evidence.header.line, evidence.row, settings.separator);
-  for (const bool last_takes_rest : {false, true}) {
-    for (const Header& header : readings) {
-      if (auto plan = plan_reading(evidence, header, last_takes_rest, settings)) return plan;
+  std::vector<KnownTable> tables =
+      tables_under(without_leading_time(evidence.header.line),
+                   tool_named(evidence.header.titled_tool, settings), settings);
+  // Ours may only resemble the table, but the user's is meant for it.
+  const bool is_meant =
+      !tables.empty() && (!settings.tool.empty() || is_users(tables[0].tool, settings));
+  if (!is_meant) tables.emplace_back();
+  for (const KnownTable& known : tables) {
+    const std::vector<Header> readings = readings_of(evidence, settings.separator, known.table);
+    for (const bool last_takes_rest : {false, true}) {
+      for (const Header& header : readings) {
+        if (auto plan = plan_reading(evidence, header, known, last_takes_rest, settings))
+          return plan;
+      }
     }
   }
   return nullptr;
 }
 
-std::unique_ptr<Plan> plan_for_all(const HeaderLines& header,
-                                   std::span<const std::string_view> rows,
-                                   const ParseSettings& settings) {
-  constexpr std::size_t kMostTried = 8;
-  std::map<int, int> rows_with_words;
-  const auto words_of = [](std::string_view line) { return static_cast<int>(count_words(line)); };
-  for (const std::string_view row : rows) ++rows_with_words[words_of(row)];
-  // The row that shows the columns best has as many words as most do, then a word for each heading,
-  // the most numbers and the widest cells. Some of the others may be stray lines.
-  const auto rank_of = [&, headings = words_of(header.line)](std::string_view row) {
-    const int words = words_of(row);
-    int numbers = 0;
-    for (std::string_view rest = row; !trim_left(rest).empty();) {
-      numbers += is_number(take_word(rest)) ? 1 : 0;
-    }
-    return std::tuple(-rows_with_words[words], words < headings, std::abs(words - headings),
-                      -numbers, -std::ssize(row), row);
-  };
-  std::vector<decltype(rank_of(""))> ranked(rows.size());
-  std::ranges::transform(rows, ranked.begin(), rank_of);
-  std::ranges::sort(ranked);
-  std::unique_ptr<Plan> plan;
-  for (std::size_t at = 0; !plan && at < std::min(ranked.size(), kMostTried); ++at) {
-    plan = plan_under({header, std::string(std::get<std::string_view>(ranked[at]))}, settings);
-  }
-  if (!plan) return nullptr;
-
-  std::vector<std::vector<std::string>> columns(plan->headings.size());
-  for (const std::string_view row : rows) {
-    const TrialRow trial(row);
-    auto texts = trial.cut(plan->trial);
-    if (!texts) continue;
-    const Header reading{plan->headings, plan->trial.separator, plan->trial.is_aligned};
-    if (auto by_place = cut_around_empty_cell(reading, plan->trial, *texts, trial)) {
-      texts = by_place;
-    }
-    const std::size_t votes = words_of(row) == words_of(plan->source.row) ? 2 : 1;
-    for (std::size_t index = 0; index < columns.size(); ++index) {
-      columns[index].insert(columns[index].end(), votes, std::string((*texts)[index]));
-    }
-  }
-  Evidence evidence = plan->source;
-  for (std::size_t index = 0; index < columns.size(); ++index) {
-    evidence.cells.push_back(typical_cell(plan->headings[index], std::move(columns[index])));
-  }
-  return plan_under(evidence, settings);
+std::unique_ptr<Plan> plan_of_named_rows(std::string_view row, const KnownTable& known) {
+  auto plan = std::make_unique<Plan>();
+  plan->source = {.header = {.titled_tool = known.tool->name}, .row = std::string(row)};
+  plan->known = known;
+  plan->uses = {{Layout::Role::kKey}, {Layout::Role::kValue}};
+  plan->header = {.hash = stable_hash(known.table->rows[0]), .description = {.values = {{}}}};
+  plan->layout = {.cut = TableCells{.cells = {{CellKind::kText}, {CellKind::kNumber}}},
+                  .roles = {Layout::Role::kKey, Layout::Role::kValue}};
+  return plan;
 }
 
 std::unique_ptr<Plan> plan_by_columns(std::string_view row, const ParseSettings& settings) {

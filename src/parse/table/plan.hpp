@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,27 +12,10 @@
 
 #include "parse/frame/table_names.hpp"
 #include "parse/table/columns.hpp"
+#include "parse/table/toolbox.hpp"
+#include "parse/table/trial_row.hpp"
 
 namespace fifomux::table {
-
-/// The lines that may be a table's header.
-struct HeaderLines {
-  void persist(auto& archive) { archive(above, line, is_timestamped); }
-
-  std::string above;  // perhaps its upper line
-  std::string line;
-  bool is_timestamped = false;  // a time stood above them, or at their start
-};
-
-/// All that a plan is made from, which is saved in its place.
-struct Evidence {
-  void persist(auto& archive) { archive(header, row, cells); }
-
-  HeaderLines header;
-  std::string row;  // which shows where the columns are
-  /// For each column, a cell that is typical of the first rows. If empty, those of `row` stand in.
-  std::vector<std::string> cells;
-};
 
 /// How the rows of one table are read.
 struct Plan {
@@ -40,10 +24,15 @@ struct Plan {
   [[nodiscard]] const TableCells* cells() const {
     return layout ? std::get_if<TableCells>(&layout->cut) : nullptr;
   }
-  /// What each column was taken for, in words.
-  [[nodiscard]] std::string describe() const;
+  [[nodiscard]] bool has_named_rows() const {
+    return known.table != nullptr && !known.table->rows.empty();
+  }
+  [[nodiscard]] bool has_first_report() const { return std::ranges::count(since_boot, true) > 0; }
+  /// Whether a key is other than its cells.
+  [[nodiscard]] bool changes_keys() const;
 
   Evidence source;
+  KnownTable known;  // if it is not guessed
   TableCells trial;  // as the headings alone suggest
   std::vector<Heading> headings;
   std::vector<Use> uses;
@@ -51,16 +40,22 @@ struct Plan {
   /// None for keys and one plain value, which are read as if there were no header.
   std::optional<Layout> layout;
   bool in_default_widths = false;
+  std::vector<std::string> tree;  // see ToolTable
+  std::vector<bool> since_boot;   // for each value, if it is described
+  bool is_of_processes = false;   // likewise
   std::optional<std::pair<Advice, std::string>> advice;
 };
+
+/// Cuts a row by what its `headings` alone suggest of the `cells`.
+std::optional<std::vector<std::string_view>> trial_cells(std::span<const Heading> headings,
+                                                         const TableCells& cells,
+                                                         const TrialRow& row);
 
 /// Nothing unless the lines are a header, and the row fits it.
 std::unique_ptr<Plan> plan_under(const Evidence& evidence, const ParseSettings& settings);
 
-/// The same for all these `rows`, whatever their order.
-std::unique_ptr<Plan> plan_for_all(const HeaderLines& header,
-                                   std::span<const std::string_view> rows,
-                                   const ParseSettings& settings);
+/// For rows like this one, which need no header: each is a name and its value.
+std::unique_ptr<Plan> plan_of_named_rows(std::string_view row, const KnownTable& known);
 
 /// The same with no header, for a list of --columns that has a `time`.
 std::unique_ptr<Plan> plan_by_columns(std::string_view row, const ParseSettings& settings);

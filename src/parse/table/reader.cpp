@@ -6,13 +6,17 @@
 #include <utility>
 
 #include "parse/recognise/header_evidence.hpp"
+#include "parse/table/broken_rows.hpp"
+#include "parse/table/first_rows.hpp"
 #include "parse/table/probe_events.hpp"
 #include "parse/table/stray_lines.hpp"
+#include "parse/table/tool_lines.hpp"
 
 namespace fifomux::table {
 namespace {
 
-constexpr std::size_t kMostPlans = 16;
+constexpr std::size_t kMostPlans = 64;
+constexpr unsigned kLinesToTry = 16;
 constexpr std::size_t kLongestHeader = 4096;
 // Under what is surely a header, a first row that is bad must not cost the others.
 constexpr unsigned kRowsToTry = 8;
@@ -33,10 +37,23 @@ bool summary_might_fit(const Plan& plan) {
          cells->cells.front().kind != TableCells::Kind::kClock;
 }
 
-bool has_total_label(Key key) {
-  bool has_one = false;
-  for (const std::string_view part : key.parts()) has_one |= is_total_label(part);
-  return has_one;
+/// A total has such a label, or a dash in place of every number that its parts have.
+bool is_total(Key key, const Plan& plan) {
+  bool has_label = false;
+  bool is_dashes = plan.uses[0].role == Layout::Role::kKey &&
+                   plan.cells()->cells[0].kind == TableCells::Kind::kWord;
+  for (const std::string_view part : key.parts()) {
+    has_label |= is_total_label(part);
+    is_dashes &= part == "-";
+  }
+  return has_label || is_dashes;
+}
+
+/// Its names come from the upper line too, so another one there makes it another header.
+bool has_repeated_heading(const Plan& plan) {
+  return std::ranges::any_of(plan.headings, [&](const Heading& each) {
+    return !each.group.empty() && std::ranges::count(plan.headings, each.text, &Heading::text) > 1;
+  });
 }
 
 }  // namespace
@@ -49,47 +66,31 @@ bool Reader::rows_differ_from_headers() const {
 }
 
 bool Reader::needs_next_line() const {
-  if (candidate_ || is_gathering() || timed_.is_waiting()) return true;
+  if (candidate_ || is_gathering() || timed_.is_waiting() || long_name_ || is_refusing_)
+    return true;
   if (open_ == nullptr || place_ == Place::kAmongOtherRows) return false;
-  return place_ != Place::kUnderRow || !rows_differ_from_headers() || summary_might_fit(*open_);
+  return place_ != Place::kUnderRow || !rows_differ_from_headers() || summary_might_fit(*open_) ||
+         open_->source.is_over_histograms;
 }
 
 ScannedRows Reader::scan(std::string_view lines, std::uint64_t first_line) {
   const Layout& layout = *open_->layout;  // NOLINT(bugprone-unchecked-optional-access)
-  const ScannedRows scanned = context_.scanner.scan(lines, layout, RowScanner::kMostRows);
+  ScannedRows scanned = context_.scanner.scan(lines, layout, RowScanner::kMostRows);
+  for (std::size_t row = 0; tool_ != nullptr && !tool_->pass_over.empty() && row < scanned.size();
+       ++row) {
+    const std::string_view line = scanned.lines(row, 1);
+    if (matches(tool_->pass_over, line.substr(0, line.size() - 1))) {
+      scanned.rows = scanned.rows.slice(0, row);
+    }
+  }
   if (scanned.size() > 0) write(scanned, {scanned.lines(0, scanned.size()), first_line});
   return scanned;
 }
 
 void Reader::write(const ScannedRows& scanned, Line lines) {
-  const bool of_events = open_->is_of_events();
-  const bool splits_by_time =
-      !scanned.times.empty() && (!of_events || context_.settings.reports_row_times);
-  const auto are_alike = [&](std::size_t a, std::size_t b) {
-    return scanned.name(a) == scanned.name(b) &&
-           (!splits_by_time || scanned.times[a] == scanned.times[b]);
-  };
-  const ValueNames& values = open_->header.description.values;
-  const bool may_differ = splits_by_time || !scanned.names.empty();
-  for (std::size_t first = 0, end = 0; first < scanned.size(); first = end) {
-    end = may_differ ? first + 1 : scanned.size();
-    while (end < scanned.size() && are_alike(first, end)) ++end;
-    if (splits_by_time && scanned.times[first] != last_time_) {
-      last_time_ = scanned.times[first];
-      if (!of_events) context_.out.tick_line();
-      const auto time =
-          context_.settings.reports_row_times ? read_time_cell(last_time_) : std::nullopt;
-      if (time) context_.report.time_printed(*time);
-    }
-    context_.out.add_rows({.shape = of_events ? Shape::kEvent : Shape::kRow,
-                           .aggregation = scanned.name(first),
-                           .header = &open_->header,
-                           .values = {values.data(), values.size()},
-                           .delimits_ticks = open_->source.header.is_timestamped || splits_by_time},
-                          scanned.rows.slice(first, end - first),
-                          {scanned.size() == 1 ? lines.text : scanned.lines(first, end - first),
-                           lines.number + first});
-  }
+  const std::string_view last = scanned.lines(scanned.size() - 1, 1);
+  last_row_ = last.substr(0, last.size() - 1);
+  writer_.write(*open_, scanned, lines);
   place_ = Place::kUnderRow;
   is_under_time_ = false;
 }
@@ -101,7 +102,9 @@ bool Reader::fits(std::string_view row) const {
 
 void Reader::open(const Plan& plan) {
   if (!plan.layout) context_.out.under_header(plan.header);
+  if (open_ != &plan) last_row_.clear();
   open_ = plan.layout ? &plan : nullptr;
+  if (plan.known.tool != nullptr) tool_ = plan.known.tool;
   place_ = Place::kUnderHeader;
   candidate_.reset();
 }
@@ -122,8 +125,7 @@ bool Reader::try_candidate(const Line& line, std::string_view row) {
   if (!plan) return false;
   assembler_.finish();
   context_.out.confirm_header(candidate.number);
-  if (plans_.size() == kMostPlans) plans_.erase(plans_.begin());
-  open(*plans_.emplace_back(std::move(plan)));
+  add_plan(std::move(plan));
   first_rows_ = {{std::string(line.text), line.number}};
   first_rows_size_ = line.text.size();
   return true;
@@ -131,12 +133,27 @@ bool Reader::try_candidate(const Line& line, std::string_view row) {
 
 bool Reader::gather(const Line& line) {
   const std::string_view text = dtrace::after_probe_name(line.text).value_or(line.text);
-  const Plan& plan = *plans_.back();
+  Plan& plan = *plans_.back();
+  // A row with nothing to add up may be the key of a histogram under it.
+  const bool may_be_key =
+      first_rows_.size() < 3 && plan.is_of_events() && plan.header.description.values.size() == 1 &&
+      plan.layout->has(Layout::Role::kKey);  // NOLINT(bugprone-unchecked-optional-access)
+  if (dtrace::read_header(text) && !is_row_like_header_of_bars(text)) {
+    plan.source.is_over_histograms = plan.is_of_events() &&
+                                     plan.header.description.values.size() == 1 &&
+                                     (first_rows_.size() == 1 || trim(first_rows_[1].text).empty());
+    return false;
+  }
+  const bool is_after_gap =
+      trim(text).empty() ? !may_be_key : trim(first_rows_.back().text).empty();
   const bool is_header =
-      may_be_header(text) && !is_bad_row(text, plan.headings) &&
+      may_be_header(text) && !may_be_wrapped(text, plan.source.header.line) &&
+      !is_bad_row(text, plan.headings) &&
       (open_ == nullptr || rows_differ_from_headers() || HeaderEvidence(text).is_likely());
   const auto time = read_time_line(text);
-  if (trim(text).empty() || is_header || (time && time->rest.size() <= 1) ||
+  const bool is_no_row =
+      tool_ != nullptr && read_tool_line(text, *tool_).kind != ToolLine::Kind::kNone;
+  if (is_after_gap || is_header || is_no_row || (time && time->rest.size() <= 1) ||
       (first_rows_size_ += line.text.size()) > kMostGathered) {
     return false;
   }
@@ -147,21 +164,92 @@ bool Reader::gather(const Line& line) {
 std::vector<KeptLine> Reader::end_gathering() {
   std::vector<std::string_view> rows;
   for (const KeptLine& line : first_rows_) {
-    if (!is_footer(line.text)) {
+    if (!is_footer(line.text) && !trim(line.text).empty()) {
       rows.push_back(dtrace::after_probe_name(line.text).value_or(line.text));
     }
   }
   std::unique_ptr<Plan>& plan = plans_.back();
-  auto settled =
-      rows.size() > 1 ? plan_for_all(plan->source.header, rows, context_.settings) : nullptr;
-  if (settled) {
+  if (auto settled = rows.size() > 1 ? plan_for_all(*plan, rows, context_.settings) : nullptr) {
     context_.out.forget_header();
+    settled->source.is_over_histograms = plan->source.is_over_histograms;
     plan = std::move(settled);
     open(*plan);
   }
-  if (context_.report.explaining()) context_.report.explain({}, plan->describe());
-  if (plan->advice) context_.report.advise(plan->advice->first, plan->advice->second);
+  announce(*plan);
   return std::exchange(first_rows_, {});
+}
+
+void Reader::announce(const Plan& plan) {
+  ParseReport& report = context_.report;
+  if (report.explaining()) {
+    if (!plan.headings.empty()) report.explain({}, columns_text(plan));
+    used_.add(plan, context_.settings);
+  }
+  report.table_read(plan.known.tool != nullptr ? plan.known.tool->name : "",
+                    origin_text(plan, context_.settings));
+  if (plan.advice) report.advise(plan.advice->first, plan.advice->second);
+}
+
+void Reader::add_plan(std::unique_ptr<Plan> plan) {
+  if (plans_.size() == kMostPlans) plans_.erase(plans_.begin());
+  open(*plans_.emplace_back(std::move(plan)));
+}
+
+bool Reader::refuse(const Line& line, const KnownTable& known) {
+  context_.report.advise(Advice::kRefusal, fmt::format("this output of {} cannot be read: {}",
+                                                       known.tool->name, known.table->refusal));
+  is_refusing_ = true;
+  return read(line);
+}
+
+/// A writer's first lines may show which tool it is. After those, only a header does.
+bool Reader::read_line_of_tool(const Line& line) {
+  using Kind = ToolLine::Kind;
+  const ParseSettings& settings = context_.settings;
+  const bool is_early = lines_tried_ < kLinesToTry && !context_.out.has_entries();
+  lines_tried_ += is_early ? 1 : 0;
+  const Tool* tool = tool_ != nullptr ? tool_ : tool_named(settings.tool, settings);
+  const ToolLine found = tool != nullptr ? read_tool_line(line.text, *tool)
+                         : is_early      ? read_tool_line(line.text, settings)
+                                         : ToolLine();
+  switch (found.kind) {
+    case Kind::kNone: return false;
+    case Kind::kNoData: break;
+    case Kind::kSinceBoot: writer_.first_report().expect_again(); break;
+    case Kind::kTotals: context_.histogram_totals.emplace(); break;
+    case Kind::kTitle:
+      writer_.title(*found.of.tool, found.level, trim(line.text));
+      if (tool == nullptr) return false;  // it may be another's, who needs it too
+      context_.out.other_line();
+      break;
+    case Kind::kRow:
+      if (!found.of.table->refusal.empty()) return refuse(line, found.of);
+      if (open_ == nullptr || open_->known.table != found.of.table) {
+        add_plan(plan_of_named_rows(line.text, found.of));
+        announce(*open_);
+      }
+      if (fits(line.text)) return false;
+  }
+  assembler_.finish();
+  context_.report.explain(line,
+                          fmt::format("no data, by the description of {}", found.of.tool->name));
+  return true;
+}
+
+/// The line that was held is no part of a row.
+void Reader::release_long_name() {
+  const auto name = std::exchange(long_name_, std::nullopt);
+  if (name && !read_whole(name->line(), name->text)) assembler_.read(name->line());
+}
+
+bool Reader::may_begin_wrapped_row(const Line& line, std::string_view text) const {
+  if (text.size() < line.text.size()) return false;
+  if (open_ == nullptr || place_ > Place::kUnderRow) {
+    return candidate_ && candidate_->number + 1 == line.number &&
+           may_be_wrapped(text, candidate_->lines.line);
+  }
+  return !open_->is_of_events() && open_->uses[0].role == Layout::Role::kKey &&
+         may_be_wrapped(text, open_->source.header.line);
 }
 
 bool Reader::is_row(std::string_view line) const {
@@ -184,12 +272,20 @@ bool Reader::note_candidate(const Line& line, std::string_view text, bool is_ami
     context_.out.skip(line, Skip::kHeader);
     return true;
   }
+  const ParseSettings& settings = context_.settings;
+  const auto known = tables_under(without_leading_time(text),
+                                  tool_named(writer_.titled_tool(), settings), settings);
+  if (!known.empty() && !known[0].table->refusal.empty()) return refuse(line, known[0]);
+  if (context_.report.explaining() && has_column_gaps(text)) used_.add_unproved(text);
   // A header that begins with a time is printed at each tick, as is one under a time.
   const bool is_timestamped = is_under_time_ || without_leading_time(text).size() < text.size();
   candidate_ = {
-      {is_next ? std::move(candidate_->lines.line) : "", std::string(text), is_timestamped},
+      {is_next ? std::move(candidate_->lines.line) : "", std::string(text), is_timestamped,
+       writer_.titled_tool()},
       line.number,
-      HeaderEvidence(text).is_likely() ? kRowsToTry : 1,
+      (!known.empty() && !known[0].table->header.empty()) || HeaderEvidence(text).is_likely()
+          ? kRowsToTry
+          : 1,
       is_amid_rows};
   return false;
 }
@@ -203,10 +299,16 @@ bool Reader::pass_over_total(const Line& line) {
 /// A header that has a plan already needs no row to prove it.
 bool Reader::read_known_header(const Line& line, std::string_view text) {
   if (plans_.empty() || !context_.settings.columns.empty()) return false;
-  const auto known = std::ranges::find(plans_, without_leading_time(text), [](const auto& plan) {
-    return without_leading_time(plan->source.header.line);
-  });
+  const bool has_upper_line = candidate_ && candidate_->number + 1 == line.number;
+  const auto known =
+      std::ranges::find_if(plans_, [&, words = without_leading_time(text)](const auto& plan) {
+        const HeaderLines& lines = plan->source.header;
+        return words == without_leading_time(lines.line) &&
+               (!has_upper_line || lines.above == candidate_->lines.line ||
+                !has_repeated_heading(*plan));
+      });
   if (known == plans_.end()) return false;
+  writer_.first_report().header_repeats();
   assembler_.finish();
   // Events have no ticks. Their header is repeated only for people, and ends no block.
   if (known->get() == open_ && open_->is_of_events() && place_ == Place::kUnderRow) {
@@ -233,8 +335,16 @@ bool Reader::read_row(const Line& line, std::string_view text) {
   const Layout& layout = *open_->layout;  // NOLINT(bugprone-unchecked-optional-access)
   const ScannedRows scanned = context_.scanner.scan_line(text, layout);
   if (scanned.size() == 0) return false;
-  if (!open_->is_of_events() && has_total_label(scanned.rows.keys[0].key)) {
+  if (!open_->is_of_events() && is_total(scanned.rows.keys[0].key, *open_)) {
     return pass_over_total(line);
+  }
+  if (open_->source.is_over_histograms) {
+    std::string title;
+    for (const std::string_view part : scanned.rows.keys[0].key.parts())
+      title.append(part).append("  ");
+    assembler_.read({title, line.number});
+    place_ = Place::kAfterGap;
+    return true;
   }
   // Each tick of a script that is not quiet begins with a probe line.
   if (text.size() < line.text.size() && !open_->is_of_events()) context_.out.tick_line();
@@ -246,6 +356,12 @@ bool Reader::read_row(const Line& line, std::string_view text) {
 /// A line that does not fit the open table. If it stands where a row would, it is skipped here, so
 /// that the assembler does not guess at its columns. Returns whether it took the line.
 bool Reader::read_unfitting_line(const Line& line, std::string_view text) {
+  // The parts of a tree or of a known tool's report belong together, whatever is drawn between.
+  if (place_ == Place::kUnderRow && is_rule(text) &&
+      (open_->known.tool != nullptr || !open_->tree.empty())) {
+    context_.report.explain(line, "rule");
+    return true;
+  }
   if (place_ == Place::kUnderHeader && is_rule(text)) return false;
   const Place place = std::exchange(place_, Place::kAfterGap);
   const bool is_under_row = place == Place::kUnderRow;
@@ -284,6 +400,17 @@ bool Reader::read_timed(const Line& line, const TimeLine& time) {
 
 /// `text` is the line, or what the script printed of it.
 bool Reader::read_text(const Line& line, std::string_view text) {
+  if (may_begin_wrapped_row(line, text)) {
+    long_name_ = {std::string(text), line.number};
+    return true;
+  }
+  const auto whole = open_ != nullptr && place_ <= Place::kUnderRow && !last_row_.empty()
+                         ? with_carried_labels(text, last_row_, *open_)
+                         : std::nullopt;
+  return whole && fits(*whole) ? read_whole({*whole, line.number}, *whole) : read_whole(line, text);
+}
+
+bool Reader::read_whole(const Line& line, std::string_view text) {
   const ParseSettings& settings = context_.settings;
   const auto time = read_time_line(text);
   if (open_ != nullptr && place_ == Place::kAmongOtherRows && !candidate_ && !time &&
@@ -300,8 +427,8 @@ bool Reader::read_text(const Line& line, std::string_view text) {
   const bool is_amid_rows =
       open_ != nullptr && place_ == Place::kUnderRow && !begin_with_clock(open_->headings);
   const bool is_only_time = time && (time->rest.size() <= 1 || is_load_line(time->rest));
-  const bool is_header_like =
-      settings.columns.empty() && text.size() <= kLongestHeader && may_be_header(text);
+  const bool is_header_like = settings.columns.empty() && text.size() <= kLongestHeader &&
+                              (may_be_header(text) || is_users_header(text, settings));
   if (!is_only_time && !is_rule(text)) {
     const bool may_be_row = !is_header_like || (candidate_ && candidate_->is_likely() &&
                                                 !HeaderEvidence(text).is_likely());
@@ -313,7 +440,7 @@ bool Reader::read_text(const Line& line, std::string_view text) {
     }
     if (may_be_row && try_candidate(line, text)) return true;
     if (open_ == nullptr && !settings.columns.empty()) {
-      if (auto plan = plan_by_columns(text, settings)) open(*plans_.emplace_back(std::move(plan)));
+      if (auto plan = plan_by_columns(text, settings)) add_plan(std::move(plan));
     }
   }
   if (open_ != nullptr) {
@@ -350,6 +477,20 @@ bool Reader::read(const Line& line) {
   if (!settings.columns.empty() && !settings.has_column(Column::Role::kTime)) return false;
   const std::string_view text = line.text;
   const bool is_empty = trim(text).empty();
+  if (is_refusing_ && !is_empty) {
+    assembler_.finish();
+    context_.out.skip(line, Skip::kRefused);
+    return true;
+  }
+  if (const auto whole = long_name_ ? unwrapped(long_name_->text, text) : std::nullopt;
+      whole && is_row(*whole)) {
+    context_.report.explain(long_name_->line(), "the first cell of the next row");
+    long_name_.reset();
+    return read_whole({*whole, line.number}, *whole);
+  }
+  release_long_name();
+  if (!is_empty && settings.columns.empty() && !context_.entry && read_line_of_tool(line))
+    return true;
   if (timed_.is_waiting() && !is_empty) {
     const auto time = read_time_line(text);
     if (!time || !timed_.takes(*time)) timed_.take_for_summary();
@@ -370,6 +511,7 @@ bool Reader::read(const Line& line) {
 }
 
 void Reader::interrupt() {
+  release_long_name();
   timed_.take_for_summary();
   place_ = Place::kAfterGap;
   if (candidate_ && (open_ != nullptr || --candidate_->rows_to_try == 0)) candidate_.reset();
@@ -382,7 +524,11 @@ void Reader::restart() {
   open_ = nullptr;
   candidate_.reset();
   is_under_time_ = false;
-  last_time_.clear();
+  writer_.restart();
+  tool_ = nullptr;
+  last_row_.clear();
+  lines_tried_ = 0;
+  is_refusing_ = false;
 }
 
 /// Saves the evidence of each plan and makes it again from that, so that Plan can change freely.
@@ -393,17 +539,21 @@ void Reader::persist(Archive& archive) {
     if (plan.get() == open_) open = sources.size();
     sources.push_back(plan->source);
   }
-  archive(sources, open, timed_, place_, candidate_, is_under_time_, last_time_, first_rows_,
-          first_rows_size_);
+  archive(sources, open, timed_, place_, candidate_, is_under_time_, writer_, first_rows_,
+          first_rows_size_, last_row_, long_name_, lines_tried_, is_refusing_);
   if (archive.is_loading()) restore(sources, open);
 }
 
 void Reader::restore(const std::vector<Evidence>& sources, std::size_t open) {
   for (std::size_t index = 0; index < sources.size(); ++index) {
     const Evidence& source = sources[index];
-    auto plan = source.header.line.empty() ? plan_by_columns(source.row, context_.settings)
-                                           : plan_under(source, context_.settings);
+    const Tool* tool = tool_named(source.header.titled_tool, context_.settings);
+    const KnownTable known = tool != nullptr ? read_tool_line(source.row, *tool).of : KnownTable();
+    auto plan = !source.header.line.empty() ? plan_under(source, context_.settings)
+                : known.table != nullptr    ? plan_of_named_rows(source.row, known)
+                                            : plan_by_columns(source.row, context_.settings);
     if (!plan) continue;
+    if (plan->known.tool != nullptr) tool_ = plan->known.tool;
     if (index == open && plan->layout) open_ = plan.get();
     plans_.push_back(std::move(plan));
   }
@@ -425,6 +575,8 @@ void Reader::go_on_from(std::string_view saved) {
   const bool is_timestamped = take_until(saved, '\n') == "1";
   const std::string above(take_until(saved, '\n'));
   candidate_ = {{above, std::string(take_until(saved, '\n')), is_timestamped}, 0, kRowsToTry};
+  // A report since boot is printed at once, so it went with the header.
+  writer_.first_report().assume_past();
 }
 
 }  // namespace fifomux::table

@@ -7,7 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "parse/table/plan.hpp"
+#include "parse/table/explanation.hpp"
+#include "parse/table/row_writer.hpp"
 #include "parse/table/timed_values.hpp"
 #include "parse/tracers/assembler.hpp"
 
@@ -21,7 +22,7 @@ namespace fifomux::table {
 class Reader {
  public:
   Reader(ReadContext& context, Assembler& assembler)
-      : context_(context), assembler_(assembler), timed_(context) {}
+      : context_(context), assembler_(assembler), timed_(context), writer_(context) {}
 
   /// Returns whether it took the line.
   bool read(const Line& line);
@@ -49,6 +50,9 @@ class Reader {
   /// A line has come that read() does not see.
   void interrupt();
   void pause() { timed_.take_for_values(); }
+  /// No line will complete one that is held.
+  void release_long_name();
+  FirstReport& first_report() { return writer_.first_report(); }
   /// The next bytes come from another writer.
   void restart();
 
@@ -57,6 +61,7 @@ class Reader {
   [[nodiscard]] std::string bookmark() const;
   void go_on_from(std::string_view saved);
 
+  [[nodiscard]] const UsedDescriptions& used() const { return used_; }
   /// The table that is open, if any.
   [[nodiscard]] const Plan* plan() const { return open_; }
 
@@ -84,6 +89,10 @@ class Reader {
   };
 
   bool read_text(const Line& line, std::string_view text);
+  bool read_whole(const Line& line, std::string_view text);
+  bool read_line_of_tool(const Line& line);
+  bool refuse(const Line& line, const KnownTable& known);
+  [[nodiscard]] bool may_begin_wrapped_row(const Line& line, std::string_view text) const;
   bool read_after_probe_name(const Line& line, std::string_view rest);
   bool read_known_header(const Line& line, std::string_view text);
   bool read_row(const Line& line, std::string_view text);
@@ -92,7 +101,9 @@ class Reader {
   bool pass_over_total(const Line& line);
   bool note_candidate(const Line& line, std::string_view text, bool is_amid_rows);
   bool try_candidate(const Line& line, std::string_view row);
+  void add_plan(std::unique_ptr<Plan> plan);
   void open(const Plan& plan);
+  void announce(const Plan& plan);
   void restore(const std::vector<Evidence>& sources, std::size_t open);
   void write(const ScannedRows& scanned, Line lines);
   /// If not, any line with enough words fits the open table, even a new header.
@@ -103,6 +114,8 @@ class Reader {
   ReadContext& context_;
   Assembler& assembler_;
   TimedValues timed_;
+  RowWriter writer_;
+  UsedDescriptions used_;
 
   std::vector<std::unique_ptr<Plan>> plans_;  // the newest is last
   const Plan* open_ = nullptr;
@@ -111,7 +124,12 @@ class Reader {
   std::vector<KeptLine> first_rows_;
   std::size_t first_rows_size_ = 0;
   bool is_under_time_ = false;
-  std::string last_time_;
+  std::string last_row_;
+  std::optional<KeptLine> long_name_;  // whose row may go on in the next line
+
+  const Tool* tool_ = nullptr;  // of the last described table
+  unsigned lines_tried_ = 0;    // on every tool
+  bool is_refusing_ = false;
 };
 
 }  // namespace fifomux::table

@@ -48,6 +48,29 @@ std::string_view section_value(std::string_view line) {
   return value;
 }
 
+/// Each "name = value" between tabs is a part. A process goes by its name where it has one.
+KeyBuilder key_of_section(std::string_view line, const ParseSettings& settings) {
+  KeyBuilder key;
+  bool has_lost_id = false;
+  for (std::string_view rest = line; contains(rest, " = ");) {
+    const std::size_t tab = rest.find('\t', rest.find(" = "));
+    const std::string_view section =
+        rest.substr(0, contains(rest.substr(std::min(tab, rest.size())), " = ") ? tab : kNowhere);
+    rest.remove_prefix(section.size());
+    std::string_view value = section_value(section);
+    std::string_view name = value;
+    if (settings.columns.empty() &&
+        table::names_identifier(trim(section.substr(0, section.find(" = ")))) &&
+        is_digits(take_word(name)) && !trim(name).empty()) {
+      value = without_python_quotes(trim(name));
+      has_lost_id = true;
+    }
+    if (value.empty() || value.find_first_not_of('*') != kNowhere) key.add_part(value);
+  }
+  if (has_lost_id) key.add_detail(line);
+  return key;
+}
+
 bool is_header(std::string_view line) {
   if (!contains(line, " : ") || !contains(line, "istribution")) return false;
   const std::string_view last = trim(line.substr(line.rfind("istribution") + 11));
@@ -85,7 +108,13 @@ class Buckets final : public BucketLines {
       if (bucket.high > bucket.low && bucket.high != Bucket::kNoHigh) --bucket.high;
       closed.add(bucket);
     }
-    context().out.add_to_entry(key_.key(), {}, are_half_open_ ? closed : histogram);
+    std::optional<Histogram>& totals = context().histogram_totals;
+    const Histogram& printed = are_half_open_ ? closed : histogram;
+    // Only some versions of a tool keep totals. A count that falls shows that this one does not.
+    const auto growth = totals && key_.key().empty() ? printed.growth_since(*totals) : std::nullopt;
+    const ValueName name{.total = growth ? ValueName::Total::kGrowth : ValueName::Total::kUnknown};
+    totals = growth ? std::optional(printed) : std::nullopt;
+    context().out.add_to_entry(key_.key(), name, growth ? *growth : printed);
   }
 
   KeyBuilder key_;
@@ -120,10 +149,10 @@ std::unique_ptr<OpenEntry> read(const Line& line, const std::optional<Line>& sec
     return nullptr;
   }
   KeyBuilder key;
-  if (section) key.add_part(section_value(section->text));
+  if (section) key = key_of_section(section->text, context.settings);
   const bool has_header = is_header(line.text);
   // Its first words are the unit, which is all that tells two histograms with no title apart.
-  const std::string unit = table::name_of_heading(line.text.substr(0, line.text.find(" : ")));
+  const std::string unit = name_of_heading(line.text.substr(0, line.text.find(" : ")));
   if (has_header) context.out.under_header({stable_hash(unit), unit});
   begin_histogram_entry(key.key(), section, context);
   auto buckets = std::make_unique<Buckets>(std::move(key), context);

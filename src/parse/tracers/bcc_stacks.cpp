@@ -21,7 +21,8 @@ std::size_t indent_of(std::string_view line) { return line.size() - trim_left(li
 std::optional<std::string_view> read_process(std::string_view text) {
   std::string_view rest = text;
   const std::string_view first = take_word(rest);
-  const bool has_prefix = (first == "-" || first.ends_with(':')) && rest.starts_with("  ");
+  const bool has_prefix =
+      (first == "-" || first.ends_with(':')) && (rest.starts_with("  ") || first == "waker:");
   if (has_prefix) text = trim(rest);
   std::string_view name = text;
   const std::string_view last = take_last_word(name);
@@ -45,6 +46,12 @@ std::string_view read_frame(std::string_view text) {
   return name.empty() ? text : name;
 }
 
+/// The probe's own program and the way into it, which are innermost in all its stacks.
+bool is_of_tracer(std::string_view frame) {
+  return frame.starts_with("bpf_prog_") || frame.starts_with("bpf_trace_run") ||
+         frame.starts_with("__bpf_trace_") || frame.starts_with("__traceiter_");
+}
+
 bool is_like_frame(std::string_view line) {
   const std::string_view text = trim_left(line);
   if (text.empty() || is_blank(text.back()) || contains(text, "`")) return false;
@@ -56,6 +63,10 @@ bool is_like_frame(std::string_view line) {
 
 bool claims_pair(std::string_view above, std::string_view line) {
   const std::size_t indent = indent_of(above);
+  // libbpf's tools indent by a tab, and the value no further.
+  if (above.starts_with('\t') && line.starts_with('\t') && read_process(trim(above))) {
+    return is_like_frame(line);
+  }
   if ((indent != 2 && indent != 4) || !is_like_frame(above)) return false;
   return indent_of(line) == indent
              ? is_like_frame(line) && !is_number(trim(line.substr(line.rfind(' ') + 1)))
@@ -78,7 +89,9 @@ class Stack final : public OpenEntry {
       finish();
       return Step::not_mine();
     }
-    if (const auto value = indent_of(line.text) > indent_ ? Number::parse(text) : std::nullopt) {
+    if (const auto value = indent_of(line.text) > indent_ || line.text[0] == '\t'
+                               ? Number::parse(text)
+                               : std::nullopt) {
       write(*value, line);
       return Step::last();
     }
@@ -99,7 +112,10 @@ class Stack final : public OpenEntry {
 
  private:
   void write(const Number& value, const Line& line) {
-    for (const std::string& frame : frames_) key_.add_frame(frame);
+    for (auto frame = std::ranges::find_if_not(frames_, is_of_tracer); frame != frames_.end();
+         ++frame) {
+      key_.add_frame(*frame);
+    }
     key_.end_stack_even_if_empty();
     // Two addresses in one function print alike, so a stack can come twice in a tick.
     context_.out.add_row({.shape = Shape::kStack, .owns_blank = true, .delimits_ticks = true},

@@ -300,7 +300,17 @@ HistogramOwner begin_with_title(const HeldLine& title, ReadContext& context) {
                          row, title.line());
     return {KeyBuilder(row.keys.front().key), row.width};
   }
-  const auto keys = infer_keys(title.text, context.settings);
+  auto keys = infer_keys(title.text, context.settings);
+  if (keys && !keys->fields.empty() && context.settings.columns.empty() &&
+      context.settings.declared_values == 0) {
+    // "malloc, total bytes = 5200" has a value in it, which would make a new series at each tick.
+    std::string_view& last = keys->fields.back();
+    const std::size_t equals = last.rfind(" = ");
+    if (equals != kNowhere && last.rfind(", ", equals) != kNowhere &&
+        is_number(last.substr(equals + 3))) {
+      last = last.substr(0, last.rfind(", ", equals));
+    }
+  }
   if (!keys) {
     context.out.skip(title.line(), Skip::kAmbiguous);
     return {};

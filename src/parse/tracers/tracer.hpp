@@ -86,6 +86,8 @@ struct ReadContext {
   std::unique_ptr<OpenEntry> entry;
   /// A histogram has just ended, and another, or a value, may follow under the same key.
   std::optional<HistogramOwner> histogram_above;
+  /// The last histogram with no key, for as long as they seem to be running totals.
+  std::optional<Histogram> histogram_totals;
   bool has_stacks = false;
 };
 

@@ -1,10 +1,10 @@
 // Configurations as people type them.
 
-#include "config/yaml.hpp"
+#include "yaml/yaml.hpp"
 
-#include "config/messages.hpp"
 #include "unit/support/catch.hpp"
 #include "unit/support/driver.hpp"
+#include "yaml/messages.hpp"
 
 namespace fifomux::test {
 namespace {

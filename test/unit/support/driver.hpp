@@ -115,6 +115,7 @@ class Driver final : private PipelineOutput {
   Moment now;
   std::vector<std::int64_t> times;  // of every point, in seconds after kStart
   Strings logged;
+  std::string description;  // that --explain ends with
   Strings explanations;
   Strings previews;
   Windows* windows = nullptr;  // where to keep the windows too
@@ -124,6 +125,7 @@ class Driver final : private PipelineOutput {
   void log(log::Level /*level*/, std::string_view message) override {
     if (message != "x: its writer has left") logged.emplace_back(message);
   }
+  void described(std::string_view yaml) override { description = yaml; }
   void explained(const Line& line, std::string_view meaning) override {
     if (line.number != 0) explanations.push_back(fmt::format("{} {}", line.number, meaning));
   }

@@ -1,6 +1,6 @@
 // Tables that are read by their headers.
 
-#include "parse/recognise/vocabulary.hpp"
+#include "parse/table/explanation.hpp"
 #include "unit/support/catch.hpp"
 #include "unit/support/driver.hpp"
 #include "unit/support/layouts.hpp"
@@ -21,7 +21,7 @@ std::string columns_of(const std::string& header, const std::string& row,
                        const std::string& yaml = {}) {
   const ResolvedInput input = input_from(yaml);
   const auto plan = table::plan_under({{.line = header}, std::string(row)}, input.parse);
-  return plan ? plan->describe() : "no header";
+  return plan ? table::columns_text(*plan) : "no header";
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ TEST_CASE("a measure is named by its heading") {
                                       {"READ_HIT%", "read_hit_pct"},
                                       {"# CALLS", "calls"},
                                       {"aqu-sz", "aqu_sz"}}) {
-    CHECK(table::name_of_heading(heading) == name);
+    CHECK(name_of_heading(heading) == name);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "config/value.hpp"
+#include "yaml/value.hpp"
 
 #include <fmt/format.h>
 

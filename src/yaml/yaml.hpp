@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "config/value.hpp"
+#include "yaml/value.hpp"
 
 namespace fifomux {
 

@@ -1,4 +1,4 @@
-#include "config/messages.hpp"
+#include "yaml/messages.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

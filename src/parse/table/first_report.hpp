@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "parse/table/plan.hpp"
+
+namespace fifomux::table {
+
+/// Tells which rows of one writer cover the time since boot.
+///
+/// Nothing marks the end of a report, a header can come in the middle of one, and a new device
+/// begins with its own totals. So it is the first row of each key. Only in a table of processes,
+/// whose keys never stop coming, is it all that stands under the first header.
+class FirstReport {
+ public:
+  /// `table` tells apart the tables of one plan.
+  bool covers(const Plan& plan, std::string_view table, Key key, std::string_view time);
+  void header_repeats() { has_header_repeated_ = true; }
+
+  /// The command, which its description names, was told to print no such report.
+  void expect_none_of(std::string command) { command_ = std::move(command); }
+  /// The rows that come next are not the writer's first.
+  void assume_past() { is_past_ = true; }
+  /// The tool has said that its next report is such a one again.
+  void expect_again();
+
+  /// Whether there have been such rows, and no others.
+  [[nodiscard]] bool is_only_one() const { return has_covered_ && !has_later_rows_; }
+
+  void persist(auto& archive) {
+    archive(keys_, command_, is_past_, has_header_repeated_, has_covered_, has_later_rows_);
+  }
+
+ private:
+  std::set<std::uint64_t> keys_;
+  std::string command_;
+  bool is_past_ = false;
+  bool has_header_repeated_ = false;
+  bool has_covered_ = false;
+  bool has_later_rows_ = false;
+};
+
+}  // namespace fifomux::table

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "parse/table/plan.hpp"
+
+namespace fifomux::table {
+
+/// The plan that suits all of a new table's first `lines`, whatever their order, or else null.
+/// `first` is what the first of them showed by itself.
+std::unique_ptr<Plan> plan_for_all(const Plan& first, std::span<const std::string_view> lines,
+                                   const ParseSettings& settings);
+
+}  // namespace fifomux::table
