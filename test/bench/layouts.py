@@ -12,7 +12,8 @@ from keys import Key
 class Text:
     """How a block is printed, as templates for str.format().
 
-    A row's `{0}` and `{1}` are the parts of its key. `{map}` and the widths come from the seed.
+    A row's `{0}` and `{1}` are the parts of its key. `{map}` and the widths come from the seed, and
+    `{half}` is half the value.
     """
 
     row: str
@@ -98,6 +99,24 @@ RATE_TABLE = Text(
     headings=("COMM", "r/s", "w/s"),
 )
 CSV_TABLE = Text("{0},{value},{value}\n", "COMM,COUNT,BYTES\n")
+IOSTAT_NAMES = "r_per_s w_per_s kr_per_s kw_per_s wait actv wsvc_t asvc_t w_pct b_pct"
+IOSTAT_TABLE = Text(
+    " {half:6.1f}" * 4 + " {half:4.1f}" * 2 + " {half:6.1f}" * 2 + " {value:3} {value:3} {0}\n",
+    "                    extended device statistics\n"
+    "    r/s    w/s   kr/s   kw/s wait actv wsvc_t asvc_t  %w  %b device\n",
+)
+IOSTAT = Awk(
+    'NF == 11 && $1 < "A" { sum[$11] += $1; '
+    + "".join(f"s{n}[$11] += ${n}; " for n in range(2, 11))
+    + "if (++rows == window) { send(); "
+    + "".join(f"delete s{n}; " for n in range(2, 11))
+    + "} }",
+    r' "\n" '.join(
+        f'"m0.{name}", {sums}[k] / chunks, now, "source=h device=" k'
+        for name, sums in zip(IOSTAT_NAMES.split(), ["sum", *(f"s{n}" for n in range(2, 11))])
+    ),
+    'OFMT = "%.3f"',
+)
 EVENT_TABLE = Text(
     "09:15:02 {0:<{first_width}} {1:<7} {value:{value_width}} {value:7}.25 /var/log/{0}\n",
     "TIME     {0:<{first_width}} PID     {1:>{value_width}}    LAT(ms) FILE\n",
@@ -131,6 +150,8 @@ class Layout:
     options: tuple[str, ...] = ()  # of fifomux
     # The points of a row add up to its value times the first of these, plus the second.
     sends: tuple[int, int] = (1, 0)
+    block_rows: int | None = None  # if not as many as usual
+    idle_blocks: int = 0  # come first, so that leaving out a report since boot changes no total
 
     @property
     def cumulative(self) -> bool:
@@ -229,6 +250,16 @@ LAYOUTS = {
             keys.word_and_process,
             EVENTS,
             sends=(1, 2),
+        ),
+        Layout(
+            "tool",
+            "A known tool: 100 rows of illumos's `iostat -xn`",
+            3,
+            IOSTAT_TABLE,
+            awk=IOSTAT,
+            sends=(6, 0),
+            block_rows=100,
+            idle_blocks=10,
         ),
     )
 }

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from typing import IO, Optional, Union
 
 from keys import NOT_SUMS
-from workloads import ROWS_PER_BLOCK, Workload
+from workloads import Workload
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 FIFOMUX = pathlib.Path(os.environ.get("FIFOMUX_BUILD", ROOT / "build")) / "fifomux"
@@ -95,7 +95,7 @@ def check(output: IO[bytes], expected: int, chunks: int = 1) -> None:
     output.seek(0)
     add = r"""
         $1 !~ "[.](" not_sums ")$" { total += $2; next }
-        $1 ~ /(mean|per_s)$/ && $1 !~ /lat_ms/ { total += $2 * chunks }
+        $1 ~ /(mean|per_s|wait|actv|svc_t|_pct)$/ && $1 !~ /lat_ms/ { total += $2 * chunks }
         END { printf "%.0f", total }
     """
     command = ["mawk", "-v", f"chunks={chunks}", "-v", f"not_sums={'|'.join(NOT_SUMS)}", add]
@@ -164,7 +164,7 @@ def peak_memories(workload: Workload, windows: int, program: pathlib.Path = FIFO
 
 
 def mawk(workload: Workload, program: str, chunks: int) -> Cost:
-    variables = {"chunks": chunks, "window": chunks * ROWS_PER_BLOCK, "map": workload.map_name}
+    variables = {"chunks": chunks, "window": chunks * workload.block_rows, "map": workload.map_name}
     with fifos(1) as paths, tempfile.TemporaryFile() as output:
         options = [word for name, value in variables.items() for word in ("-v", f"{name}={value}")]
         process = subprocess.Popen(["mawk", *options, program, paths[0]], stdout=output)

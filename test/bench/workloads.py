@@ -24,6 +24,7 @@ class Workload:
     sent: int  # of what fifomux makes of them, which for running totals is their growth
     options: tuple[str, ...] = ()  # that fifomux needs for it
     map_name: str = ""
+    block_rows: int = ROWS_PER_BLOCK
 
     @property
     def size(self) -> int:
@@ -35,7 +36,7 @@ class Printer:
 
     def __init__(self, layout: Layout, rng: random.Random) -> None:
         self.text = layout.text
-        self.keys = layout.draw_keys(rng, ROWS_PER_BLOCK)
+        self.keys = layout.draw_keys(rng, layout.block_rows or ROWS_PER_BLOCK)
         self.map_name = keys.map_name(rng)
         self.fields = {
             "map": self.map_name,
@@ -47,7 +48,9 @@ class Printer:
     def block(self, values: list[int]) -> Block:
         """Sorted by value, as the tracers do, so that the keys come in a new order every time."""
         text, fields = self.text, self.fields
-        rows = (text.row.format(*key, value=value, **fields) for value, key in sorted(zip(values, self.keys)))
+        values = values[: len(self.keys)]
+        pairs = sorted(zip(values, self.keys))
+        rows = (text.row.format(*key, value=value, half=value / 2, **fields) for value, key in pairs)
         opening = text.opening.format(*text.headings, **fields)
         return opening + text.between.join(rows) + text.closing.format(**fields), sum(values)
 
@@ -95,11 +98,13 @@ def write_rows(directory: pathlib.Path, seed: int, layout: Layout, count: int) -
     else:
         blocks = itertools.cycle(printer.block(counts(rng)) for _ in range(VARIANTS))
     path = directory / f"{layout.name}-{count}.txt"
-    totals = save(path, blocks, count)
-    rows = count * ROWS_PER_BLOCK
+    count *= ROWS_PER_BLOCK // len(printer.keys)
+    idle = [printer.block([0] * ROWS_PER_BLOCK)] * layout.idle_blocks
+    totals = save(path, itertools.chain(idle, blocks), count)
+    rows = count * len(printer.keys)
     total = sum(totals) * layout.sends[0] + rows * layout.sends[1]
     sent = totals[-1] - totals[0] if layout.cumulative else total
-    return Workload(path, rows, total, sent, layout.options, printer.map_name)
+    return Workload(path, rows, total, sent, layout.options, printer.map_name, len(printer.keys))
 
 
 def write_histograms(directory: pathlib.Path, seed: int, count: int) -> Workload:

@@ -89,10 +89,12 @@ std::optional<std::size_t> last_of_time_or_number(const Words& words, std::size_
   if (next == "/" && words.has_close_neighbour(first + 1)) return first + 2;  // "1kB / 2kB"
   if (!read_local_number(words.text(first, first))) return std::nullopt;
   // One letter could as well be the next cell.
-  const bool is_unit = next.size() > 1 ? read_unit(next).has_value()
-                                       : !next.empty() && contains("smhB", next) &&
-                                             (words.start(first + 1) < cell.end ||
-                                              cell.unit.kind == Unit::Kind::kTime);
+  const bool is_unit =
+      next.size() > 1
+          ? read_unit(next).has_value()
+          : !next.empty() && contains("smhB", next) &&
+                (words.start(first + 1) < cell.end || cell.unit.kind == Unit::Kind::kTime ||
+                 (next == "h" && contains(words.text(first, first), ".")));
   return is_unit || (cell.before == ' ' && !next.empty()) ? first + 1 : first;
 }
 

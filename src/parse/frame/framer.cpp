@@ -68,7 +68,11 @@ bool Framer::could_continue_block(const Entry& entry, Key key) const {
 
 bool Framer::continues_block(const Entry& entry, const HashedKey& key) {
   if (!could_continue_block(entry, key.key)) return false;
-  if (!entry.aggregation.empty()) select(entry.aggregation);
+  if (!entry.aggregation.empty()) {
+    select(entry.aggregation);
+  } else if (entry.header != nullptr) {
+    select(first_name_);
+  }
   const Repeat repeat = repeat_of(entry, key.key);
   if (repeat != Repeat::kAddsUnlessPaused || state_ == State::kOpen) {
     return count_continuing(entry, {&key, 1}) == 1;
@@ -103,6 +107,7 @@ void Framer::begin_block(const Entry& entry, const HashedKey& key) {
   }
   if (std::exchange(tick_due_, false)) sections_.start_tick();
   name_block(entry);
+  first_name_ = entry.aggregation.empty() ? block_.name : "";
   header_hash_ = hash_of(entry.header);
   seen_.add({&key, 1}, aggregation_hash_);
 }
@@ -374,7 +379,8 @@ void Framer::persist(Archive& archive) {
           header_hash_, seen_, inner_blanks_, above_.blanks, tick_due_, delimits_blocks_,
           text_seen_, entries_own_blanks_);
   archive.is_of_release_2() ? Release2::load(archive, *this)
-                            : archive(block_.table, block_.labels, above_.last);
+                            : archive(block_.table, block_.labels, above_.last, first_name_);
+  if (archive.is_of_release_2()) first_name_ = block_.name;
   archive(has_entries_, is_among_events_, has_seen_default_widths_, uncounted_rows_);
 }
 

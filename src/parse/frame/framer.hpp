@@ -148,6 +148,7 @@ class Framer {
   State state_ = State::kClosed;
   Shape shape_ = Shape::kRow;
   Description block_;
+  std::string first_name_;  // for its rows that name no aggregation
   std::uint64_t aggregation_hash_ = 0;
   std::optional<std::uint64_t> header_hash_;
   KeySet seen_;

@@ -24,7 +24,12 @@ Rows whole_rows(const Plan& first, std::span<const std::string_view> lines, Evid
     auto whole = rows.empty()    ? std::nullopt
                  : is_under_name ? unwrapped(rows.back(), line)
                                  : with_carried_labels(line, rows.back(), first);
-    if (whole && is_under_name) rows.pop_back();
+    if (whole && is_under_name) {
+      // With the name cut short, its other cells stay under their headings.
+      whole = rows.back().substr(0, line.find_first_not_of(' ') - 1);
+      whole->append(line.substr(whole->size()));
+      rows.pop_back();
+    }
     evidence.has_broken_rows |= whole.has_value();
     rows.push_back(whole.value_or(std::string(line)));
   }

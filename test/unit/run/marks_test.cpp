@@ -23,7 +23,7 @@ std::string cue(std::string_view words) { return fmt::format("{}P0 {}\n", '\0', 
 struct Runner {
   explicit Runner(std::vector<Declared> declared = {}, Bytes size = kMiB)
       : aggregations(std::move(declared)), buffer(size), marker(size, buffer) {
-    marker.start(77, "P0", now);
+    marker.start({77}, "P0", now);
   }
 
   [[nodiscard]] std::string cue_of(std::size_t index) const {
@@ -49,7 +49,7 @@ struct Runner {
   }
   Runner& restart(mark::End end) {
     marker.end(end, now);
-    marker.start(78, "P0", wait(1s).now);
+    marker.start({78}, "P0", wait(1s).now);
     return *this;
   }
   std::string take() {
@@ -480,7 +480,7 @@ TEST_CASE("the daemon knows how a tracer ended, and when it is well again") {
   runner.send_to(daemon);
   CHECK(!liveness.is_up(daemon.now.steady));
   CHECK(daemon.times_logged("was killed by signal 11") == 1);
-  runner.marker.start(78, "P0", runner.now);
+  runner.marker.start({78}, "P0", runner.now);
   runner.send_to(daemon);
   CHECK(liveness.is_failing(daemon.now.steady));
   runner.print("a 1\n").send_to(daemon);

@@ -54,7 +54,7 @@ TEST_CASE("a title is no header, though the row under it has as many words") {
 
 TEST_CASE("headings with two meanings are told by their neighbours") {
   CHECK(columns_of("DISK MAJ MIN  COUNT    MIN", "vda  254   0     12    512") ==
-        "columns: DISK=tag:disk, MAJ=tag:maj, MIN=tag:min, COUNT=value:count, MIN=minimum:min");
+        "columns: DISK=tag:disk, MAJ=tag:maj, MIN=tag:min, COUNT=count:count, MIN=minimum:min");
   CHECK(columns_of("TIME     PID COMM  TIME FILE", "1.5      812 sshd     9 /etc/hosts") ==
         "columns of events: TIME=time, PID=_, COMM=tag:comm, TIME=sample:time, FILE=_");
   CHECK(columns_of(" r  b  cache us id", " 1  0  49004  6 94") ==
