@@ -16,7 +16,7 @@ x-columns:
   - &errors {roles: [s/w=total, h/w=total, trn=total, tot=total], help: "Errors: soft, hard, of transport, or all"}
 tables:
   - header: r/s w/s wait actv %w %b
-    since_boot: true
+    since_boot: until_header
     columns:
       - device=tag:device
       - {roles: [r/s=level, w/s=level], unit: /s}
@@ -34,7 +34,7 @@ tables:
       - *cpu
       - *dt
   - header: r/i w/i wait actv %w %b
-    since_boot: true
+    since_boot: until_header
     columns:
       - device=tag:device
       - {roles: [r/i=value, w/i=value]}

@@ -1,6 +1,5 @@
 about: kstat -p of illumos
 checked: read
-pass_over: ['sderr:*,err:Serial No']
 tables:
   # A module has a letter near its end that is no hexadecimal digit, unlike a time or an IPv6 address.
   - rows:
@@ -18,10 +17,9 @@ tables:
       # The levels among kstats that are otherwise all totals.
       - roles: ["cpu:*:sys:cpu_load_intr=level", "cpu:*:sys:iowait=level", "tcp:*:tcp:currEstab=level",
                 "tcp:*:tcp:rto*=_", "tcp:*:tcp:maxConn=_", "tcp:*:tcp:connTableSize*=_"]
-      - {roles: ["cpu:*:sys:cpu_nsec_*=total", "*:[rw]time=total", "*:[rw]lentime=total"], unit: ns}
+      - roles: ["cpu:*:sys:cpu_nsec_*=total", "*:[rw]time=total", "*:[rw]lentime=total"]
       - roles: ["*:nread=total", "*:nwritten=total", "*:[ro]bytes64=total", "*:arcstats:l2_read_bytes=total",
                 "*:arcstats:l2_write_bytes=total", "*:arcstats:evict_l2_cached=total", "*:arcstats:evict_l2_*eligible=total"]
-        unit: bytes
       - roles: ["cpu:*:sys:*=total", "cpu:*:vm:*=total", "tcp:*:tcp:*=total", "*:reads=total", "*:writes=total",
                 "*err:* Errors=total", "*:[io]packets64=total", "*:[io]errors=total", "*:multircv=total", "*:multixmt=total",
                 "*:brdcstrcv=total", "*:brdcstxmt=total", "*:norcvbuf=total", "*:noxmtbuf=total", "link:*:collisions=total",
@@ -36,7 +34,6 @@ tables:
                 "*:arcstats:l2_*writes*=total", "*:arcstats:l2_evict_*=total", "*:arcstats:l2_rebuild_*=total"]
       - roles: ["*:arcstats:*size=level", "*:arcstats:[cp]=level", "*:arcstats:c_m??=level", "*:arcstats:arc_meta_*=level",
                 "*:arcstats:*_evictable_*=level"]
-        unit: bytes
       - "*=level"
   - rows: ['module: * instance: [0-9]*']
     refuse: its values do not stand beside the names of their kstats; use kstat -p

@@ -4,11 +4,11 @@ command: iostat
 no_first_report: [-y]
 tables:
   - header: "avg-cpu: %user %nice %iowait %idle"
-    since_boot: true
+    since_boot: until_header
     columns:
       - {roles: "*=average", unit: "%"}
   - header: tps kB_read/s kB_read
-    since_boot: true
+    since_boot: until_header
     columns: &plain
       - Device=tag:device
       - {roles: tps=level, unit: /s, help: Requests}
@@ -19,13 +19,13 @@ tables:
       - {roles: [MB_read=value, MB_wrtn=value, MB_dscd=value, MB_w+d=value], unit: MiB}
       - {roles: [Blk_read=value, Blk_wrtn=value, Blk_dscd=value], help: Blocks of 512 bytes}
   - header: tps MB_read/s MB_read
-    since_boot: true
+    since_boot: until_header
     columns: *plain
   - header: tps Blk_read/s Blk_read
-    since_boot: true
+    since_boot: until_header
     columns: *plain
   - header: r/s rrqm/s %rrqm r_await rareq-sz
-    since_boot: true
+    since_boot: until_header
     columns: &extended
       - Device=tag:device
       - {roles: [tps=level, r/s=level, w/s=level, d/s=level, f/s=level], unit: /s}
@@ -44,17 +44,17 @@ tables:
       - {roles: "%util=average", unit: "%"}
   # -x -h prints these three as tables of their own.
   - header: w/s wrqm/s %wrqm w_await wareq-sz
-    since_boot: true
+    since_boot: until_header
     columns: *extended
   - header: d/s drqm/s %drqm d_await dareq-sz
-    since_boot: true
+    since_boot: until_header
     columns: *extended
   - header: f/s f_await aqu-sz %util
-    since_boot: true
+    since_boot: until_header
     columns: *extended
   - header: tps rqm/s await areq-sz aqu-sz %util
-    since_boot: true
+    since_boot: until_header
     columns: *extended
   - header: rrqm/s wrqm/s r/s w/s avgrq-sz avgqu-sz await %util
-    since_boot: true
+    since_boot: until_header
     columns: *extended

@@ -1,6 +1,6 @@
 about: mpstat of sysstat, also with -P, -N, -I SUM and -I SCPU
 checked: run
-since_boot_if_instant: true
+since_boot_when: instant
 tables:
   - header: CPU %usr %nice %sys %iowait %irq %soft %steal %idle
     since_boot: true

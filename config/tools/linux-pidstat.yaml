@@ -1,6 +1,6 @@
 about: pidstat of sysstat, with -u, -d, -r, -s, -v or -w
 checked: run
-since_boot_if_instant: true
+since_boot_when: instant
 tables:
   - header: "%usr %system %guest %CPU CPU Command"
     since_boot: true

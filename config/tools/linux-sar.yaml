@@ -1,6 +1,6 @@
 about: sar of sysstat, with the reports of -A
 checked: run
-since_boot_if_instant: true
+since_boot_when: instant
 tables:
   - header: CPU %user %nice %system %iowait %steal %idle
     since_boot: true
@@ -96,7 +96,6 @@ tables:
   - header: call/s retrans/s read/s write/s access/s getatt/s
     since_boot: true
     columns:
-      - {roles: retrans/s=level:rpc_retrans_per_s, unit: /s}  # -n ETCP has a retrans/s too
       - {roles: "*=level", unit: /s}
   - header: proc/s cswch/s
     since_boot: true

@@ -3,7 +3,6 @@ checked: run
 pass_over:
   - 'top - ??:??:?? up *load average: *'
   - 'Tasks: * total, * running, * sleeping, * stopped, * zombie'
-  - 'Threads: * total, * running, * sleeping, * stopped, * zombie'
   - '%Cpu*:* us,* sy,* ni,* id,* wa,*'
   - '[KMGTPE]iB Mem*:*total,*free,*'
   - '[KMGTPE]iB Swap:*total,*free,*'

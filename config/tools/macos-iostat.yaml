@@ -14,8 +14,9 @@ tables:
     since_boot: true
     columns:
       - KB/t=_  # a mean over the whole run
-      - xfrs=total
-      - {roles: MB=total, unit: MiB}
+      # These start again from 0 after the first report.
+      - {roles: xfrs=total, since_boot: true}
+      - {roles: MB=total, unit: MiB, since_boot: true}
       - *cpu
       - *load
   - header: KB/t xfrs MB

@@ -5,19 +5,21 @@ tables:
     since_boot: true
     columns: &columns
       - {roles: [Time=time, Int=tag:int]}
-      - {roles: [rKB/s=level, wKB/s=level, RdKB=level, WrKB=level], unit: KiB/s}
-      - {roles: [rMbps=level, wMbps=level, RdMbps=level, WrMbps=level], unit: Mibit/s}
-      - {roles: [rPk/s=level, wPk/s=level, RdPkt=level, WrPkt=level], unit: /s}
+      - {roles: [rKB/s=level, wKB/s=level], unit: KiB/s}
+      - {roles: [rMbps=level, wMbps=level], unit: Mibit/s}
+      - {roles: [rPk/s=level, wPk/s=level], unit: /s}
       - {roles: [rAvs=average, wAvs=average], unit: bytes, help: Size of a packet}
-      - {roles: ["%Util=average", "%rUtil=average", "%wUtil=average"], unit: "%"}
+      - &busy {roles: ["%Util=average", "%rUtil=average", "%wUtil=average"], unit: "%"}
       - {roles: Sat=level, unit: /s, help: Errors and drops that suggest saturation}
-      - {roles: [IErr=level, OErr=level, Coll=level, Defer=level], unit: /s}
-      - {roles: NoCP=level, unit: /s, help: Packets that the next layer could not take}
-      # Under -x, the heading of the interface is the time.
-      - =tag:int
   - header: Time Int rMbps wMbps
     since_boot: true
     columns: *columns
   - header: RdPkt WrPkt IErr OErr Coll NoCP Defer
     since_boot: true
-    columns: *columns
+    columns:
+      - =tag:int  # whose heading is the time
+      - {roles: [RdKB=level, WrKB=level], unit: KiB/s}
+      - {roles: [RdMbps=level, WrMbps=level], unit: Mibit/s}
+      - {roles: [RdPkt=level, WrPkt=level, IErr=level, OErr=level, Coll=level, Defer=level], unit: /s}
+      - {roles: NoCP=level, unit: /s, help: Packets that the next layer could not take}
+      - *busy

@@ -14,7 +14,8 @@ ALPHABETS = (
 )
 KERNEL_THREADS = ("kworker/{}:{}", "kworker/{}:{}H", "kworker/u{}:{}", "irq/{}-nvme0q{}", "jbd2/sda{}-{}")
 TAKEN = ("TOTAL", "idle")  # no word begins with these, so that a pattern for them never matches
-NOT_SUMS = ("p50", "p90", "p99", "max", "mean", "r_per_s", "w_per_s")  # no word is one: its total would go unchecked
+IOSTAT_NAMES = ("r_per_s", "w_per_s", "kr_per_s", "kw_per_s", "wait", "actv", "wsvc_t", "asvc_t", "w_pct", "b_pct")
+NOT_SUMS = ("p50", "p90", "p99", "max", "mean", *IOSTAT_NAMES)  # no word is one: its total would go unchecked
 
 
 def distinct(count: int, draw: Callable[[], Key]) -> list[Key]:

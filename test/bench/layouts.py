@@ -99,7 +99,6 @@ RATE_TABLE = Text(
     headings=("COMM", "r/s", "w/s"),
 )
 CSV_TABLE = Text("{0},{value},{value}\n", "COMM,COUNT,BYTES\n")
-IOSTAT_NAMES = "r_per_s w_per_s kr_per_s kw_per_s wait actv wsvc_t asvc_t w_pct b_pct"
 IOSTAT_TABLE = Text(
     " {half:6.1f}" * 4 + " {half:4.1f}" * 2 + " {half:6.1f}" * 2 + " {value:3} {value:3} {0}\n",
     "                    extended device statistics\n"
@@ -113,7 +112,7 @@ IOSTAT = Awk(
     + "} }",
     r' "\n" '.join(
         f'"m0.{name}", {sums}[k] / chunks, now, "source=h device=" k'
-        for name, sums in zip(IOSTAT_NAMES.split(), ["sum", *(f"s{n}" for n in range(2, 11))])
+        for name, sums in zip(keys.IOSTAT_NAMES, ["sum", *(f"s{n}" for n in range(2, 11))])
     ),
     'OFMT = "%.3f"',
 )

@@ -57,13 +57,23 @@ class Manual(harness.Test):
 
     def test_every_configuration_passes_check(self):
         self.need_feature("regex")
-        texts = displays("fifomux.yaml.5") + [path.read_text() for path in ROOT.glob("[ce]*/**/*.yaml")]
+        files = [path for path in ROOT.glob("[ce]*/**/*.yaml") if path.parent.name != "tools"]
+        texts = displays("fifomux.yaml.5") + [path.read_text() for path in files]
         for path in [ROOT / "README.md", *ROOT.glob("examples/**/*.md")]:
             texts += map(textwrap.dedent, re.findall(r"```yaml\n(.*?)```", path.read_text(), re.S))
         self.assertGreater(len(texts), 15)
         for text in texts:
             with self.subTest(text):
                 self.assertIn("sinks: ", self.run_program("--check", "-c", self.file("shown.yaml", text)).stdout)
+
+    def test_the_description_shown_reads_its_table_and_a_bad_one_is_refused(self):
+        (text,) = (each for each in displays("fifomux-formats.7") if each.startswith("tables:"))
+        table = "QUEUE  DEPTH  SENT AVG WAIT\nin         4    1K     90ms\nin         5  1.2K       2s\n"
+        points = self.run_program("-n", "q", "--tools", self.file("qstat.yaml", text), "-", text=table).points()
+        sent = [(point.name, point.value) for point in points]
+        self.assertCountEqual(sent, [("q.depth", 4), ("q.depth", 5), ("q.sent", 200), ("q.wait_ms", 2000)])
+        bad = self.file("bad.yaml", text.replace("=total", "=totl"))
+        self.assertIn(f"{bad}:7: ", self.run_program("--tools", bad, "-", status=2).stderr)
 
     def test_each_shape_gives_the_points_shown(self):
         examples = [text.splitlines() for text in displays("fifomux-formats.7") if text.startswith("$ ")]

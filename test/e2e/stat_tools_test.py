@@ -27,12 +27,14 @@ class StatTools(harness.Test):
         self.need_linux()
         self.env.update(LC_ALL="C")
 
-    def watch(self, *command):
+    def watch(self, *command, options=(), runner=False):
         """Runs the tool into a FIFO. Returns what it printed, and {(name, tags...): values}."""
         self.need_program(command[0])
         fifo = self.fifo("m")
-        daemon = self.start("--sink", "stdout:json", fifo)
-        tool = self.spawn(*command, 1, REPORTS, stdout=subprocess.PIPE)
+        daemon = self.start("--sink", "stdout:json", *options, fifo)
+        prefix = (harness.BUILD / "fifomux-run", "--once", "-") if runner else ()
+        pace = ("-d", 1, "-n", REPORTS) if command[0] == "top" else (1, REPORTS)
+        tool = self.spawn(*prefix, *command, *pace, stdout=subprocess.PIPE)
         printed = b""
         with self.writer(fifo) as writer, tool.stdout:
             while data := tool.stdout.read1():
@@ -40,34 +42,55 @@ class StatTools(harness.Test):
                 printed += data
         self.assertEqual(tool.wait(), 0)
         self.assertEqual(daemon.stop(), 0)
-        self.assertEqual(daemon.log.matching("warning"), [])
+        self.assertEqual(daemon.log.matching("warning") + daemon.log.matching("guess"), [])
         series = collections.defaultdict(list)
         for point in daemon.out.points():
             series[(point.name, *point.tags.items())].append(point.value)
-        return printed.decode(), series
+        return "".join(line for line in printed.decode().splitlines(True) if "\0" not in line), series
 
-    def check(self, series, rows, names, **tags):
-        """`names` and `tags` give the heading that each comes from."""
+    def check(self, series, rows, names, left_out=0, **tags):
+        """`names` and `tags` give the heading that each comes from. The first reports may be `left_out`."""
         self.assertGreaterEqual(len(rows), REPORTS)
         expected = collections.defaultdict(list)
         for row in rows:
             for name, heading in names.items():
                 expected[(f"m.{name}", *((tag, row[tags[tag]]) for tag in tags))].append(float(row[heading]))
+        expected = {key: values[left_out:] for key, values in expected.items()}
         self.assertEqual({key: values for key, values in series.items() if key[0][2:] in names}, expected)
 
-    def test_vmstat(self):
-        text, series = self.watch("vmstat")
-        rows = under("swpd", text)
-        self.check(series, rows, {heading: heading for heading in rows[0]})
+    def check_vmstat(self, left_out, *flags, **how):
+        text, series = self.watch("vmstat", *flags, **how)
+        rows, levels = under("swpd", text), {"r", "b", "swpd", "free", "buff", "cache"}
+        self.check(series, rows, {heading: heading for heading in levels})
+        self.check(series, rows, {heading: heading for heading in rows[0].keys() - levels}, left_out)
         self.assertEqual(len(series), len(rows[0]))
 
-    def test_iostat(self):
-        text, series = self.watch("iostat", "-x")
+    def check_iostat(self, left_out, *flags, **how):
+        text, series = self.watch("iostat", "-x", *flags, **how)
         if devices := under("Device", text):  # a container may see none
             names = {"r_per_s": "r/s", "wkb_per_s": "wkB/s", "r_await": "r_await", "aqu_sz": "aqu-sz"}
-            self.check(series, devices, {**names, "util_pct": "%util"}, device="Device")
+            self.check(series, devices, {**names, "util_pct": "%util"}, left_out, device="Device")
         cpu = under("%idle", text.replace("avg-cpu:", ""))
-        self.check(series, cpu, {"user_pct": "%user", "iowait_pct": "%iowait", "idle_pct": "%idle"})
+        self.check(series, cpu, {"user_pct": "%user", "iowait_pct": "%iowait", "idle_pct": "%idle"}, left_out)
+
+    def test_vmstat_without_its_averages_since_boot(self):
+        self.check_vmstat(1)
+
+    def test_vmstat_y_in_a_pipe(self):
+        self.check_vmstat(0, "-y", options=("--first-report", "keep"))
+
+    def test_iostat_without_its_report_since_boot(self):
+        self.check_iostat(1, runner=True)
+
+    def test_iostat_y_under_the_runner(self):
+        self.check_iostat(0, "-y", runner=True)
+
+    def test_top(self):
+        busy = self.spawn("sh", "-c", "while :; do :; done")
+        text, series = self.watch("top", "-b", "-p", busy.pid)
+        rows = under("%CPU", text)
+        self.check(series, rows, {"res": "RES", "virt": "VIRT"}, user="USER", command="COMMAND")
+        self.check(series, rows, {"cpu_pct": "%CPU"}, 1, user="USER", command="COMMAND")
 
     def test_mpstat(self):
         text, series = self.watch("mpstat", "-P", "ALL")
@@ -90,7 +113,7 @@ class StatTools(harness.Test):
         self.assertEqual(len(rows), REPORTS)
         expected = collections.defaultdict(list)
         for row in rows:
-            expected["m.cpu_pct", ("cpu", row["CPU"]), ("command", "busy loop")].append(float(row["%CPU"]))
+            expected["m.cpu_pct", ("command", "busy loop")].append(float(row["%CPU"]))
         self.assertEqual({key: series[key] for key in expected}, expected)
         self.assertEqual({name for name, *_ in series} & {"m.pid", "m.uid", "m.cpu"}, set())
 

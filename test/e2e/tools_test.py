@@ -1,6 +1,6 @@
 """Each transcript in test/golden/tools/ is read as the file beside it says. See the README there.
 
-With transcripts as arguments, this writes those files instead.
+With transcripts as arguments, this writes those files instead, and the manual's list of tools.
 """
 
 import json
@@ -13,14 +13,15 @@ from support import harness
 
 TRANSCRIPTS = harness.ROOT / "test" / "golden" / "tools"
 DESCRIPTIONS = harness.ROOT / "config" / "tools"
+MANUAL = harness.ROOT / "man" / "fifomux-formats.7"
 
 
 def reading_of(transcript, *options):
     """The tool, the role of each column, the warnings, and for each set of tags its measures' values."""
     command = [harness.BUILD / "fifomux", "-n", "m", "-s", "stdout:json", "--explain", *options, transcript.name]
     done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=transcript.parent)
-    said = re.findall(r"^(?:m:.*?|fifomux: \S+ |fifomux: )(columns(?: of events)?: .*|read as .*|guessed.*|warning: .*)",
-                      done.stderr, re.MULTILINE)
+    wanted = r"^(?:m:.*?|fifomux: \S+ |fifomux: )(columns(?: of events)?: .*|read as .*|guessed.*|warning: .*)"
+    said = re.findall(wanted, done.stderr, re.MULTILINE)
     series = {}
     for point in map(json.loads, done.stdout.splitlines()):
         tags = " ".join(f"{name}={value}" for name, value in point.get("tags", {}).items())
@@ -36,7 +37,7 @@ def key_of(description, key):
 
 
 def manual_list():
-    lines = [".Bl -tag -width freebsd-netstat -compact -offset 2n"]
+    lines = [".Bl -tag -width libbpf-funclatency -compact -offset 2n"]
     for each in sorted(DESCRIPTIONS.glob("*.yaml")):
         about = re.sub(r"(?<!\S)-", r"\\-", key_of(each, "about"))
         lines += [f".It Cm {each.stem}", about + (" (run)" if key_of(each, "checked") == "run" else "")]
@@ -56,7 +57,7 @@ class Tools(harness.Test):
                     self.assertEqual(reading_of(transcript, "--tools", DESCRIPTIONS), expected)
 
     def test_the_manual_lists_them(self):
-        self.assertIn(manual_list(), (harness.ROOT / "man" / "fifomux-formats.7").read_text())
+        self.assertIn(manual_list(), MANUAL.read_text())
 
 
 if __name__ == "__main__":
@@ -64,3 +65,5 @@ if __name__ == "__main__":
         harness.main()
     for path in map(pathlib.Path, sys.argv[1:]):
         path.with_suffix(".read").write_text("\n".join(reading_of(path, "--tools", DESCRIPTIONS)) + "\n")
+    listed = r"(?s)(?<=holds to config/tools/.\n).*?(?=\.\\. End of that list)"
+    MANUAL.write_text(re.sub(listed, lambda _: manual_list(), MANUAL.read_text()))

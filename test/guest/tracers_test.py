@@ -151,6 +151,30 @@ class Libbpf(machine.Test):
         wait_for(lambda: proxy.matching("files.writes 300 ", "comm=workload"), lambda: proxy.matching("workload"))
         self.assertEqual((self.served("files")["skipped"], self.served("files")["last_end"]), (0, None))
 
+    def test_their_names_have_no_units_pids_or_arguments(self):
+        work = "workload write 300 disk 20 exec 5 sleep 300; mount -t tmpfs none /media; umount /media; sync"
+        for command, wanted in {
+            "klockstat -d 5": r"t\.total_wait_us .* caller=",
+            "ext4slower 0": r"t\.lat_ms\.count .* comm=",
+            "exitsnoop": r"t\.events .* pcomm=workload",
+            "mountsnoop": r"t\.events 1 .* comm=umount$",
+            "runqlat -P 5 1": r"t\.workload\.count ",
+            "offcputime 5": r"t\.workload\.__schedule ",
+            "wakeuptime 5": r"t\.workload\.",
+            "funclatency -i 1 -d 5 vfs_write": r"t\.count ",
+        }.items():
+            with self.afresh(command.split()[0]):
+                runner = self.runner("--once", "-", *command.split())
+                runner.out.wait_for_line("start pid=")
+                for _ in range(6):
+                    time.sleep(1)
+                    sh(work)
+                runner.stop(signal.SIGINT)
+                read = self.run_program("-n", "t", "-", text=runner.out.text() + "\n")
+                self.assertRegex(read.stdout, re.compile(wanted, re.MULTILINE))
+                self.assertNotRegex(read.stdout, r"bpf_prog|=(ms|us|s)\b|\.\d+_|tmpfs\"")
+                self.assertNotRegex(read.stderr, "skipped|running totals")
+
     def test_lost_events_are_drops(self):
         runner = self.runner("-", "sigsnoop", "--signal", int(signal.SIGUSR1))
         runner.out.wait_for_line("TIME")

@@ -71,7 +71,8 @@ std::optional<double> factor_of(std::string_view suffix, Unit wanted) {
                                 ? kMultiples.find(lower_case(suffix))
                                 : kNowhere;
   if (power != kNowhere && wanted.kind != Kind::kTime) {
-    return std::pow(wanted.kind == Kind::kThings ? 1000 : 1024, power + 1) / wanted.factor;
+    const bool is_decimal = wanted.kind == Kind::kThings || (wanted.has_decimal_k && suffix == "k");
+    return std::pow(is_decimal ? 1000 : 1024, power + 1) / wanted.factor;
   }
   const auto unit = read_unit(suffix);
   const bool fits = unit && (unit->kind == wanted.kind ||

@@ -14,7 +14,8 @@ struct Unit {
   enum class Kind : std::uint8_t { kNone, kThings, kSize, kTime };
 
   Kind kind = Kind::kNone;
-  double factor = 1;  // in bytes or nanoseconds
+  double factor = 1;           // in bytes or nanoseconds
+  bool has_decimal_k = false;  // so k is 1000 and K is 1024
 
   bool operator==(const Unit&) const = default;
 };

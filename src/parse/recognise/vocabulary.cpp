@@ -20,19 +20,19 @@ struct Terms {
 constexpr std::array kVocabulary = std::to_array<Terms>({
   {Sense::kProse,     "a an and are at by during each for has is not of on per the was were with"},
   {Sense::kTime,      "time! timestamp tstamp ts strtime timestr date datetime epoch start end when uptime+"},
-  {Sense::kProcessId, "pid! tid ppid! tpid ttid lastpid tgid lwp lwpid spid pgid wpid waker wakee"},
+  {Sense::kProcessId, "pid! tid ppid! tpid ttid lastpid tgid lwp spid pgid wpid waker wakee"},
   {Sense::kPort,      "port lport rport sport dport fport"},
   {Sense::kEndpoint,  "laddrport raddrport"},
   {Sense::kShortLivedId,
                       "id!? year day tids sid fd fdnum skaddr sk sock mnt_ns netns pidns cgid seq from to? xid "
                       "sector block blkno lba offset off off_kb line lineno inode ino ptr pc "
-                      "ret! rval retval return result rc exit_code flags opts backlog+ prio pri pr ni"},
+                      "ret! rval retval return result rc exit_code flags opts backlog+ prio pri ni"},
   {Sense::kAddress,   "addr address laddr raddr saddr daddr faddr laddr6 raddr6 saddr6 daddr6 "
                       "ip_source src dst mac"},
   {Sense::kUser,      "uid! suid euid gid"},
   {Sense::kFreeText,  "file! path pathname filename args! arguments argv query desc description text "
                       "data message msg details cmdline url"},
-  {Sense::kSmallId,   "cpu! c? psr core node nid gpu index idx queueid chip pset lgrp major minor if? ip "
+  {Sense::kSmallId,   "cpu! c? psr core node nid gpu index idx queueid chip major minor if? ip "
                       "af zid err+ errno sig signal cap audit order mode"},
   {Sense::kLabel,     "comm! cmd! exec execname! pcomm! pcmd command! process! task thread sender recipient "
                       "zone zonename user username container type name! key! func! function! syscall! call "
@@ -44,9 +44,9 @@ constexpr std::array kVocabulary = std::to_array<Terms>({
   {Sense::kAmount,    "total! sum value! hit miss"},
   {Sense::kSize,      "size len length bytes!"},
   {Sense::kDuration,  "nsec! elapsed elapsd delta duration dur runtime oncpu offcpu"},
-  {Sense::kLatency,   "lat! latency await svctm que age delay rtt srtt"},
-  {Sense::kLevel,     "free used avail available swap swpd buff buffers cached rss vsz virt res "
-                      "bps kbps mbps kps tps iops qps pps bw rate load threads procs tasks"},
+  {Sense::kLatency,   "lat! latency await que age delay rtt srtt"},
+  {Sense::kLevel,     "free used avail available swap buffers cached rss vsz "
+                      "bps kbps mbps tps iops qps pps bw rate load threads procs tasks"},
   {Sense::kAverage,   "avg! average mean median stddev ratio hitratio util utilization temp temperature"},
   {Sense::kMinimum,   "min minimum"},
   {Sense::kMaximum,   "max! maximum peak"},
@@ -54,8 +54,8 @@ constexpr std::array kVocabulary = std::to_array<Terms>({
 // clang-format on
 
 /// Percentages of these are shares of one whole, so those of two rows add up.
-constexpr std::array<std::string_view, 12> kShares{
-    "", "cpu", "mem", "usr", "user", "sys", "system", "guest", "wait", "time", "total", "self"};
+constexpr std::array<std::string_view, 10> kShares{"",    "cpu",    "mem",  "usr",   "user",
+                                                   "sys", "system", "time", "total", "self"};
 
 std::optional<Term> find_word(std::string_view word) {
   static const auto kTerms = [] {

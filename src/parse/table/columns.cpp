@@ -33,12 +33,13 @@ Use measure_in(const Observed& column, bool of_events) {
   const Sense sense = column.term.sense;
   Use use{Role::kValue, name_of_heading(column.heading.text), kind_of(sense, of_events),
           column.term.unit};
-  const std::string_view suffix = suffix_of(column.cell);
+  const ToolColumn* described = column.heading.described;
+  const char before = described != nullptr && described->before != 0 ? described->before : '\n';
+  const std::string_view suffix = suffix_of(column.cell.substr(0, column.cell.find(before)));
   if (suffix == "%" && !use.name.ends_with("pct") && !use.name.ends_with("pcnt") &&
       !use.name.ends_with("percent")) {
     use.name += "_pct";
   }
-  const ToolColumn* described = column.heading.described;
   if (const auto unit = described != nullptr ? unit_of(*described) : std::nullopt) {
     use.unit = *unit;
     return use;
@@ -60,7 +61,7 @@ Use measure_in(const Observed& column, bool of_events) {
 Use use_by_heading(Columns columns, std::size_t index, bool of_events) {
   const Observed& column = columns[index];
   const Sense sense = column.term.sense;
-  Use tag{Role::kKey, name_of_heading(column.heading.text)};
+  Use tag{Role::kKey, column.heading.clock_words > 0 ? "" : name_of_heading(column.heading.text)};
   const Use nothing{.role = of_events ? Role::kSkip : Role::kDetail,
                     .is_code = of_events && sense == Sense::kShortLivedId};
   const bool is_last = index > 0 && index + 1 == columns.size();
@@ -104,7 +105,9 @@ const HeadingRule* rule_for(const Observed& column, const ParseSettings& setting
     if (rule.heading == HeadingRule::kTheRest) {
       // The time tells the ticks apart, so `*` does not apply to it.
       rest = column.term.sense == Sense::kTime ? nullptr : &rule;
-    } else if (name_of_heading(rule.heading) == name_of_heading(column.heading.text)) {
+    } else if (const std::string name = name_of_heading(rule.heading);
+               name == name_of_heading(column.heading.text) ||
+               name == name_of_heading(column.heading.text + ' ' + column.heading.unnamed_end)) {
       // Nor does `_`, under a heading that is itself a clock.
       const bool is_clock = column.heading.clock_words > 0;
       return is_clock && rule.column.role == Column::Role::kSkip ? nullptr : &rule;
@@ -116,13 +119,15 @@ const HeadingRule* rule_for(const Observed& column, const ParseSettings& setting
 Use use_by_rule(const Observed& column, const HeadingRule& rule, bool of_events) {
   Use use = use_of(rule.column);
   // A number that changes must not make each row a new one.
-  const Sense sense = look_up(column.heading.text).sense;
-  const bool is_changing = column.holds != Holds::kText &&
-                           (is_measure(sense) || sense == Sense::kTime ||
-                            (sense == Sense::kUnknown && column.heading.described != nullptr));
+  const ToolColumn* described = column.heading.described;
+  const Sense sense = described != nullptr ? look_up(column.heading.text).sense : column.term.sense;
+  const bool is_changing =
+      column.holds != Holds::kText &&
+      (is_measure(sense) || sense == Sense::kTime ||
+       (described != nullptr && (sense == Sense::kUnknown || described->column.is_value())));
   if (use.role == Role::kSkip && !of_events && !is_changing) use.role = Role::kDetail;
   use.is_code = use.role == Role::kSkip && of_events;
-  use.described = column.heading.described;
+  use.described = described;
   if (use.role != Role::kValue) return use;
   const Use own = measure_in(column, of_events);
   use.unit = own.unit;
@@ -174,8 +179,7 @@ std::vector<Use> uses_of(Columns columns, bool of_events, const ParseSettings& s
            use.role != Role::kTime;
   };
   if (!of_events && !settings.headings && std::ranges::all_of(uses, is_bare) &&
-      uses.back().role == Role::kValue &&
-      std::ranges::count(uses, Role::kKey, &Use::role) + 1 == std::ssize(uses)) {
+      uses.back().role == Role::kValue && std::ranges::count(uses, Role::kValue, &Use::role) == 1) {
     uses.back().name.clear();
   }
   make_names_legal(columns, uses, settings);
@@ -223,7 +227,7 @@ std::optional<Unit> unit_of(const ToolColumn& column) {
   if (column.unit.empty() && !column.is_decimal) return std::nullopt;
   std::string_view unit = column.unit;
   take_per_second(unit);
-  return read_unit(unit).value_or(Unit{});
+  return read_unit(unit).value_or(Unit{.has_decimal_k = !column.is_decimal});
 }
 
 Use use_of(const Column& column) {

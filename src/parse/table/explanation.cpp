@@ -54,8 +54,9 @@ std::string table_yaml(const Plan& plan) {
   if (!plan.tree.empty()) text += fmt::format("    tree: [{}]\n", fmt::join(plan.tree, ", "));
   text += "    columns:\n";
   for (std::size_t index = 0; index < plan.headings.size(); ++index) {
-    if (plan.headings[index].clock_words > 0) continue;
-    text += column_yaml(plan.headings[index].text, role_text(plan.uses[index]));
+    const bool is_clock = plan.headings[index].clock_words > 0;
+    if (is_clock && plan.uses[index].role == Layout::Role::kTime) continue;
+    text += column_yaml(is_clock ? "" : plan.headings[index].text, role_text(plan.uses[index]));
   }
   return text;
 }

@@ -2,23 +2,37 @@
 
 namespace fifomux::table {
 
+namespace {
+
+bool ends_at_header(const Plan& plan) {
+  return plan.is_of_processes || plan.known.table->since_boot == ToolTable::SinceBoot::kUntilHeader;
+}
+
+}  // namespace
+
+void FirstReport::header_repeats(const Plan& plan) {
+  has_header_repeated_ |= keys_.contains(plan.header.hash);
+}
+
 bool FirstReport::covers(const Plan& plan, std::string_view table, Key key, std::string_view time) {
   // Forgetting costs each key one report.
   constexpr std::size_t kMostKeys = 100'000;
   const Tool& tool = *plan.known.tool;
+  const std::uint64_t id = plan.header.hash;
   bool is_first = false;
-  if (tool.is_since_boot_if_instant) {
+  if (tool.since_boot_when == Tool::Sign::kInstant) {
     is_first = begin_with_clock(plan.headings) && time == plan.headings[0].text;
-  } else if (is_past_ || (!command_.empty() && command_ == tool.command)) {
+  } else if (is_past_ || (!command_.empty() && command_ == tool.command) ||
+             (tool.since_boot_when == Tool::Sign::kAnnounced && !is_announced_)) {
+    has_later_rows_ = true;
     return false;
-  } else if (plan.is_of_processes) {
-    is_first = !has_header_repeated_;
-  } else {
+  } else if (!has_header_repeated_ || !ends_at_header(plan)) {
     if (keys_.size() == kMostKeys) keys_.clear();
-    const std::uint64_t of_table =
-        table.empty() ? plan.header.hash : combine_hashes(plan.header.hash, stable_hash(table));
+    const std::uint64_t of_table = table.empty() ? id : combine_hashes(id, stable_hash(table));
     is_first =
+        plan.is_of_processes ||
         keys_.insert(combine_hashes(of_table, stable_hash(key.without_detail().bytes()))).second;
+    if (is_first) keys_.insert(id);
   }
   (is_first ? has_covered_ : has_later_rows_) = true;
   return is_first;
@@ -26,7 +40,8 @@ bool FirstReport::covers(const Plan& plan, std::string_view table, Key key, std:
 
 void FirstReport::expect_again() {
   keys_.clear();
-  is_past_ = false;
+  is_past_ = has_header_repeated_ = false;
+  is_announced_ = true;
 }
 
 }  // namespace fifomux::table

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <utility>
 
 #include "parse/table/plan.hpp"
@@ -12,14 +12,14 @@ namespace fifomux::table {
 
 /// Tells which rows of one writer cover the time since boot.
 ///
-/// Nothing marks the end of a report, a header can come in the middle of one, and a new device
-/// begins with its own totals. So it is the first row of each key. Only in a table of processes,
-/// whose keys never stop coming, is it all that stands under the first header.
+/// Where nothing marks the end of a report, a header can come in the middle of one, and a new
+/// device begins with its own totals. So it is the first row of each key, unless the description
+/// says that a header ends it, or the table is of processes, whose keys never stop coming.
 class FirstReport {
  public:
   /// `table` tells apart the tables of one plan.
   bool covers(const Plan& plan, std::string_view table, Key key, std::string_view time);
-  void header_repeats() { has_header_repeated_ = true; }
+  void header_repeats(const Plan& plan);
 
   /// The command, which its description names, was told to print no such report.
   void expect_none_of(std::string command) { command_ = std::move(command); }
@@ -32,13 +32,15 @@ class FirstReport {
   [[nodiscard]] bool is_only_one() const { return has_covered_ && !has_later_rows_; }
 
   void persist(auto& archive) {
-    archive(keys_, command_, is_past_, has_header_repeated_, has_covered_, has_later_rows_);
+    archive(keys_, command_, is_past_, is_announced_, has_header_repeated_, has_covered_,
+            has_later_rows_);
   }
 
  private:
-  std::set<std::uint64_t> keys_;
+  std::unordered_set<std::uint64_t> keys_;  // and the headers of their tables
   std::string command_;
   bool is_past_ = false;
+  bool is_announced_ = false;
   bool has_header_repeated_ = false;
   bool has_covered_ = false;
   bool has_later_rows_ = false;

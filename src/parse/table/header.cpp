@@ -38,7 +38,7 @@ Headings words_of(std::string_view line) {
     const Heading word = span_of(take_word(rest));
     const bool belongs =
         !words.empty() && are_adjacent(words.back(), word) &&
-        (word.text == "/" || words.back().text.ends_with(" /") ||
+        ((word.text == "/" && !trim(rest).empty()) || words.back().text.ends_with(" /") ||
          (is_number(words.back().text) && is_quantity(words.back().text + word.text) &&
           is_lower(word.text[0]) && (word.text.size() > 1 || contains(words.back().text, "."))));
     belongs ? join(words.back(), word) : words.push_back(word);
@@ -205,14 +205,18 @@ void describe(Headings& headings, const ToolTable& table) {
     columns.emplace(name.empty() ? column.heading : name, &column);
   }
   for (Heading& heading : headings) {
+    // A time is no heading. It has a role only if the first column has an empty one.
+    if (heading.clock_words > 0) {
+      if (table.columns[0].heading.empty()) heading.described = table.columns.data();
+      continue;
+    }
     const std::string name = name_of_heading(heading.text);
     const bool may_be_any = !name.empty() && look_up(heading.text).sense != Sense::kTime;
     for (const std::string& key :
          {name_of_heading(heading.group + ' ' + heading.text), name.empty() ? heading.text : name,
           std::string(may_be_any ? HeadingRule::kTheRest : "\n")}) {
       const auto [first, end] = columns.equal_range(key);
-      if (first == end || heading.clock_words > 0 || (name.empty() && key != heading.text))
-        continue;
+      if (first == end || (name.empty() && key != heading.text)) continue;
       heading.described = first->second;
       if (std::next(first) != end) columns.erase(first);
       break;
@@ -255,6 +259,14 @@ void add_readings_by_blanks(const Evidence& evidence, const ToolTable* described
   Headings words = headings_of(line);
   if (words.empty() || cells.empty()) return;
   if (described != nullptr) words = joined_as_described(words, *described);
+  // The "on" of "Mounted on" heads no column, and names none.
+  if (words.size() > 2 && are_adjacent(words.end()[-2], words.back()) &&
+      is_lower(words.back().text[0]) && look_up(words.back().text).sense == Sense::kProse &&
+      look_up(words.end()[-2].text).sense == Sense::kLabel) {
+    words.end()[-2].end = words.back().end;
+    words.end()[-2].unnamed_end = words.back().text;
+    words.pop_back();
+  }
   if (!evidence.overprint.empty()) {
     if (is_padded) add(joined_by_gaps(words, without_bars(evidence.overprint)));
     return;

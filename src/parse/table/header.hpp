@@ -22,6 +22,7 @@ struct Heading {
   std::uint8_t clock_words = 0;
   std::string group;  // the word above it, in a header of two lines
   const ToolColumn* described = nullptr;
+  std::string unnamed_end;  // a last word that is no part of its name, though a rule may have it
 };
 
 inline bool begin_with_clock(std::span<const Heading> headings) {

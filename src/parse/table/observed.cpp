@@ -103,9 +103,11 @@ void check_against_cell(Observed& column) {
   Sense& sense = column.term.sense;
   if (column.heading.described != nullptr) {
     sense = sense_of(column.heading);
-  } else if (column.holds == Holds::kClock || column.heading.clock_words > 0) {
+  } else if (column.holds == Holds::kClock ||
+             (column.heading.clock_words > 0 &&
+              (column.holds != Holds::kText || column.cell.ends_with(':')))) {
     sense = Sense::kTime;
-  } else if (column.heading.text.empty()) {
+  } else if (column.heading.text.empty() || column.heading.clock_words > 0) {
     sense = is_unbounded(column.cell) ? Sense::kShortLivedId : Sense::kLabel;
   } else if (name_of_heading(column.heading.text).empty()) {
     sense = Sense::kShortLivedId;  // an arrow
@@ -184,8 +186,7 @@ void check_against_neighbours(std::span<Observed> columns) {
 }  // namespace
 
 Sense sense_of(const Heading& heading) {
-  if (heading.clock_words > 0) return Sense::kTime;
-  const Sense by_words = look_up(heading.text).sense;
+  const Sense by_words = heading.clock_words > 0 ? Sense::kTime : look_up(heading.text).sense;
   if (heading.described == nullptr) return by_words;
   const Column& column = heading.described->column;
   if (column.is_value()) return is_measure(by_words) ? by_words : Sense::kLevel;

@@ -182,9 +182,10 @@ bool follow_description(Plan& plan, Columns columns, const TrialRow& row) {
     plan.is_of_processes |= look_up(columns[index].heading.text).sense == Sense::kProcessId;
     if (use.role != Layout::Role::kValue) continue;
     if (!cells.cells[index].read((*texts)[index])) return false;
-    plan.since_boot.push_back(!use.is_total &&
-                              (use.described != nullptr ? use.described->is_since_boot
-                                                        : plan.known.table->is_since_boot));
+    const bool by_default =
+        !use.is_total && plan.known.table->since_boot != ToolTable::SinceBoot::kNever;
+    plan.since_boot.push_back(
+        use.described != nullptr ? use.described->is_since_boot.value_or(by_default) : by_default);
   }
   return texts.has_value();
 }
@@ -283,6 +284,7 @@ std::unique_ptr<Plan> plan_under(const Evidence& evidence, const ParseSettings& 
       !tables.empty() && (!settings.tool.empty() || is_users(tables[0].tool, settings));
   if (!is_meant) tables.emplace_back();
   for (const KnownTable& known : tables) {
+    if (known.table != nullptr && known.table->columns.empty()) continue;
     const std::vector<Header> readings = readings_of(evidence, settings.separator, known.table);
     for (const bool last_takes_rest : {false, true}) {
       for (const Header& header : readings) {

@@ -28,6 +28,9 @@ struct Plan {
     return known.table != nullptr && !known.table->rows.empty();
   }
   [[nodiscard]] bool has_first_report() const { return std::ranges::count(since_boot, true) > 0; }
+  [[nodiscard]] bool is_all_values() const {
+    return std::ranges::count(uses, Layout::Role::kValue, &Use::role) == std::ssize(uses);
+  }
   /// Whether a key is other than its cells.
   [[nodiscard]] bool changes_keys() const;
 

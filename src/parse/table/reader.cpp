@@ -118,6 +118,8 @@ bool Reader::try_candidate(const Line& line, std::string_view row) {
   const std::string& text = candidate.lines.line;
   const bool is_plausible =
       candidate.is_likely() ||
+      (open_ != nullptr && open_->is_all_values() &&
+       (has_column_gaps(text) || open_->known.tool != nullptr)) ||
       (has_column_gaps(text) && (!candidate.is_amid_rows || HeaderEvidence(text).is_possible()));
   auto plan = is_plausible || !fits(row)
                   ? plan_under({candidate.lines, std::string(row)}, context_.settings)
@@ -148,7 +150,7 @@ bool Reader::gather(const Line& line) {
       trim(text).empty() ? !may_be_key : trim(first_rows_.back().text).empty();
   const bool is_header =
       may_be_header(text) && !may_be_wrapped(text, plan.source.header.line) &&
-      !is_bad_row(text, plan.headings) &&
+      !is_bad_row(text, plan) &&
       (open_ == nullptr || rows_differ_from_headers() || HeaderEvidence(text).is_likely());
   const auto time = read_time_line(text);
   const bool is_no_row =
@@ -216,11 +218,16 @@ bool Reader::read_line_of_tool(const Line& line) {
     case Kind::kNone: return false;
     case Kind::kNoData: break;
     case Kind::kSinceBoot: writer_.first_report().expect_again(); break;
-    case Kind::kTotals: context_.histogram_totals.emplace(); break;
+    case Kind::kTotals:
+      context_.histogram_totals.emplace();
+      tool_ = found.of.tool;
+      break;
     case Kind::kTitle:
-      writer_.title(*found.of.tool, found.level, trim(line.text));
-      if (tool == nullptr) return false;  // it may be another's, who needs it too
-      context_.out.other_line();
+      writer_.title(*found.of.tool, trim(line.text));
+      assembler_.finish();
+      place_ = Place::kAfterGap;
+      // It may be another's, who needs it too.
+      tool == nullptr ? context_.out.unknown_title(line) : context_.out.other_line();
       break;
     case Kind::kRow:
       if (!found.of.table->refusal.empty()) return refuse(line, found.of);
@@ -245,7 +252,7 @@ void Reader::release_long_name() {
 bool Reader::may_begin_wrapped_row(const Line& line, std::string_view text) const {
   if (text.size() < line.text.size()) return false;
   if (open_ == nullptr || place_ > Place::kUnderRow) {
-    return candidate_ && candidate_->number + 1 == line.number &&
+    return candidate_ && candidate_->number + 2 >= line.number &&
            may_be_wrapped(text, candidate_->lines.line);
   }
   return !open_->is_of_events() && open_->uses[0].role == Layout::Role::kKey &&
@@ -308,7 +315,7 @@ bool Reader::read_known_header(const Line& line, std::string_view text) {
                 !has_repeated_heading(*plan));
       });
   if (known == plans_.end()) return false;
-  writer_.first_report().header_repeats();
+  writer_.first_report().header_repeats(**known);
   assembler_.finish();
   // Events have no ticks. Their header is repeated only for people, and ends no block.
   if (known->get() == open_ && open_->is_of_events() && place_ == Place::kUnderRow) {
@@ -373,8 +380,7 @@ bool Reader::read_unfitting_line(const Line& line, std::string_view text) {
                            !HeaderEvidence(text).is_possible();
   if (is_under_row && open_->is_of_events() && is_frame_of_event(text)) {
     context_.report.explain(line, "frame of the event above");
-  } else if ((may_be_header(text) && !is_fragment &&
-              !(is_in_table && is_bad_row(text, open_->headings))) ||
+  } else if ((may_be_header(text) && !is_fragment && !(is_in_table && is_bad_row(text, *open_))) ||
              is_rule(text) || ends_like_title(text) ||
              (time && (!has_time_column || time->rest.empty()))) {
     return false;
@@ -541,6 +547,7 @@ void Reader::persist(Archive& archive) {
   }
   archive(sources, open, timed_, place_, candidate_, is_under_time_, writer_, first_rows_,
           first_rows_size_, last_row_, long_name_, lines_tried_, is_refusing_);
+  tool_ = tool_named(archive.pass(tool_ != nullptr ? tool_->name : ""), context_.settings);
   if (archive.is_loading()) restore(sources, open);
 }
 
@@ -553,7 +560,6 @@ void Reader::restore(const std::vector<Evidence>& sources, std::size_t open) {
                 : known.table != nullptr    ? plan_of_named_rows(source.row, known)
                                             : plan_by_columns(source.row, context_.settings);
     if (!plan) continue;
-    if (plan->known.tool != nullptr) tool_ = plan->known.tool;
     if (index == open && plan->layout) open_ = plan.get();
     plans_.push_back(std::move(plan));
   }

@@ -1,7 +1,6 @@
 #include "parse/table/row_writer.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
@@ -31,11 +30,16 @@ std::string name_at_depth(const std::vector<std::string>& names, std::size_t dep
 
 }  // namespace
 
-void RowWriter::title(const Tool& tool, std::size_t level, std::string_view text) {
+void RowWriter::title(const Tool& tool, std::string_view text) {
   if (std::exchange(titled_tool_, tool.name) != tool.name) titles_.clear();
-  titles_.resize(level);
-  std::erase(titles_, "");
-  titles_.push_back(name_of_heading(text.substr(0, text.find(':'))));
+  for (std::size_t level = 0; level < tool.titles.size(); ++level) {
+    const auto title = std::ranges::find_if(tool.titles[level],
+                                            [=](auto& each) { return matches(each.glob, text); });
+    if (title == tool.titles[level].end()) continue;
+    titles_.resize(level);
+    titles_.push_back(!title->name.empty() ? title->name
+                                           : name_of_heading(text.substr(0, text.find(':'))));
+  }
 }
 
 std::string RowWriter::table_name(const Plan& plan) const {
@@ -43,7 +47,9 @@ std::string RowWriter::table_name(const Plan& plan) const {
   if (!plan.known.table->name.empty() || plan.known.tool->name != titled_tool_) {
     return plan.known.table->name;
   }
-  return fmt::to_string(fmt::join(titles_, "_"));
+  std::string name;
+  for (const std::string& title : titles_) name += (name.empty() ? "" : "_") + title;
+  return name;
 }
 
 const ToolColumn* RowWriter::column_named(const Plan& plan, Key key) {
@@ -53,7 +59,7 @@ const ToolColumn* RowWriter::column_named(const Plan& plan, Key key) {
       columns_of_names_.try_emplace(combine_hashes(key.hash(), plan.header.hash), nullptr);
   const std::vector<ToolColumn>& columns = plan.known.table->columns;
   for (auto each = columns.begin(); is_new && each != columns.end(); ++each) {
-    if (glob_matches(each->heading, *key.parts().begin())) return known->second = &*each;
+    if (matches(each->heading, *key.parts().begin())) return known->second = &*each;
   }
   return known->second;
 }

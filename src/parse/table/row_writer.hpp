@@ -21,7 +21,7 @@ class RowWriter {
   void write(const Plan& plan, const ScannedRows& scanned, Line lines);
 
   /// A title of the `tool` names the rows under it, together with those of the levels before.
-  void title(const Tool& tool, std::size_t level, std::string_view text);
+  void title(const Tool& tool, std::string_view text);
   /// The name of the tool whose title came last, if any.
   [[nodiscard]] const std::string& titled_tool() const { return titled_tool_; }
   FirstReport& first_report() { return first_report_; }

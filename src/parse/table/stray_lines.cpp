@@ -20,9 +20,9 @@ std::size_t count_fields(std::string_view line) {
 
 }  // namespace
 
-bool is_bad_row(std::string_view line, std::span<const Heading> headings) {
-  return !HeaderEvidence(line).is_possible() && count_fields(line) == headings.size() &&
-         !begin_with_clock(headings);
+bool is_bad_row(std::string_view line, const Plan& plan) {
+  return !plan.is_all_values() && !HeaderEvidence(line).is_possible() &&
+         count_fields(line) == plan.headings.size() && !begin_with_clock(plan.headings);
 }
 
 bool is_bad_first_row(std::string_view line, std::string_view header) {

@@ -3,14 +3,15 @@
 #include <span>
 #include <string_view>
 
-#include "parse/table/header.hpp"
+#include "parse/table/plan.hpp"
 
 // What a line amid a table is, if it is no row of it. None of these takes an empty line.
 
 namespace fifomux::table {
 
-/// Such a line may be a row whose cells are all bad, as "sdb down down" is.
-bool is_bad_row(std::string_view line, std::span<const Heading> headings);
+/// Such a line may be a row whose cells are all bad, as "sdb down down" is. Among rows of nothing
+/// but numbers, it is the header of more.
+bool is_bad_row(std::string_view line, const Plan& plan);
 /// The same, under a header in capitals that no row has proved yet.
 bool is_bad_first_row(std::string_view line, std::string_view header);
 

@@ -4,11 +4,13 @@ namespace fifomux::table {
 
 ToolLine read_tool_line(std::string_view line, const Tool& tool) {
   using Kind = ToolLine::Kind;
-  if (matches(tool.pass_over, line)) return {Kind::kNoData, {&tool}};
   if (matches(tool.since_boot_after, line)) return {Kind::kSinceBoot, {&tool}};
   if (matches(tool.totals_after, line)) return {Kind::kTotals, {&tool}};
-  for (std::size_t level = 0; level < tool.titles.size(); ++level) {
-    if (matches(tool.titles[level], line)) return {Kind::kTitle, {&tool}, level};
+  if (matches(tool.pass_over, line)) return {Kind::kNoData, {&tool}};
+  for (const auto& level : tool.titles) {
+    for (const Tool::Title& title : level) {
+      if (matches(title.glob, line)) return {Kind::kTitle, {&tool}};
+    }
   }
   for (const ToolTable& table : tool.tables) {
     if (matches(table.rows, line)) return {Kind::kRow, {&tool, &table}};

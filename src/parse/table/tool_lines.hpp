@@ -12,8 +12,7 @@ struct ToolLine {
   enum class Kind : std::uint8_t { kNone, kNoData, kTitle, kSinceBoot, kTotals, kRow };
 
   Kind kind = Kind::kNone;
-  KnownTable of;          // with a table only for a row
-  std::size_t level = 0;  // of a title
+  KnownTable of;  // with a table only for a row
 };
 
 ToolLine read_tool_line(std::string_view line, const Tool& tool);

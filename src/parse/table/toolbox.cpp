@@ -89,11 +89,16 @@ bool is_users(const Tool* tool, const ParseSettings& settings) {
   return std::ranges::any_of(settings.tools, [=](auto& each) { return &each.tool() == tool; });
 }
 
+bool matches(const std::string& glob, std::string_view line) {
+  // A glob with several stars can take long to fail.
+  constexpr std::size_t kLongest = 256;
+  line = trim_left(line.substr(0, line.find_last_not_of(' ') + 1));
+  return !line.empty() && line.size() <= kLongest &&
+         (glob[0] == line[0] || contains("*?[\\", {glob.data(), 1})) && glob_matches(glob, line);
+}
+
 bool matches(const Globs& globs, std::string_view line) {
-  line = trim(line);
-  return !line.empty() && std::ranges::any_of(globs, [=](const std::string& glob) {
-    return (glob[0] == line[0] || contains("*?[\\", {glob.data(), 1})) && glob_matches(glob, line);
-  });
+  return std::ranges::any_of(globs, [=](const std::string& glob) { return matches(glob, line); });
 }
 
 std::vector<std::string> names_of_tools(const ParseSettings& settings) {
@@ -117,7 +122,7 @@ std::vector<KnownTable> tables_under(std::string_view header, const Tool* titled
     return (titled != nullptr && titled->name == each.file.name) ||
            std::ranges::any_of(each.headers, [&](auto& own) { return has_in_order(names, own); });
   };
-  using Rank = std::tuple<bool, bool, std::ptrdiff_t, std::ptrdiff_t>;
+  using Rank = std::tuple<bool, bool, bool, std::ptrdiff_t, std::ptrdiff_t>;
   std::vector<std::pair<Rank, KnownTable>> ranked;
   for (const Tool* tool : allowed_tools(settings, glance)) {
     for (const ToolTable& table : tool->tables) {
@@ -131,9 +136,9 @@ std::vector<KnownTable> tables_under(std::string_view header, const Tool* titled
       // Columns come and go between versions, but a header with many others is another tool's.
       const std::ptrdiff_t most = std::ssize(names) / (settings.tool.empty() ? 3 : 2);
       if (table.rows.empty() && (unknown <= most || (is_whole && takes_any))) {
-        ranked.push_back(
-            {{!is_users(tool, settings), !is_whole, unknown, -std::ssize(table.header)},
-             {tool, &table}});
+        ranked.push_back({{!is_users(tool, settings), !is_whole, tool != titled, unknown,
+                           -std::ssize(table.header)},
+                          {tool, &table}});
       }
     }
   }
@@ -165,6 +170,8 @@ std::string command_without_first_report(std::span<const std::string> command) {
     const auto end = std::find_if(word, words.end(), [](std::string_view each) {
       return each.find_first_of(";|&") != kNowhere;
     });
+    // With no interval, the one report is since boot whatever the flags.
+    if (std::none_of(word, end, is_number)) continue;
     for (BuiltIn& each : built_in_tools()) {
       if (name.empty() || each.command != name) continue;
       const auto& flags = each.tool().no_first_report;

@@ -31,6 +31,7 @@ bool is_users_header(std::string_view line, const ParseSettings& settings);
 std::vector<const Tool*> tools_that_may_print(std::string_view line, const ParseSettings& settings);
 
 bool is_users(const Tool* tool, const ParseSettings& settings);
+bool matches(const std::string& glob, std::string_view line);
 bool matches(const Globs& globs, std::string_view line);
 
 /// The known tool's name in `command`, if a flag after it leaves out the report since boot.

@@ -74,13 +74,25 @@ std::string read_known_unit(const Value& value) {
   return value.text();
 }
 
+ToolTable::SinceBoot read_since_boot(const Value& value) {
+  if (value.text() == "until_header") return ToolTable::SinceBoot::kUntilHeader;
+  return read_switch(value) ? ToolTable::SinceBoot::kEachKey : ToolTable::SinceBoot::kNever;
+}
+
+Tool::Sign read_sign(const Value& value) {
+  if (value.text() != "instant" && value.text() != "announced")
+    refuse("it is instant or announced");
+  return value.text() == "instant" ? Tool::Sign::kInstant : Tool::Sign::kAnnounced;
+}
+
 char read_character(const Value& value) {
   if (value.text().size() != 1) refuse("it must be a single ASCII character, in quotes");
   return value.text()[0];
 }
 
 /// An item is roles, or a map of roles and what is true of them all.
-void add_columns(const Value& item, ToolColumn common, std::vector<ToolColumn>& columns) {
+void add_columns(const Value& item, std::vector<ToolColumn>& columns) {
+  ToolColumn common;
   const auto add = [&](const Value& roles) {
     for (const std::string& word : roles.words()) {
       static_cast<HeadingRule&>(common) = read_heading_rule(word);
@@ -109,7 +121,7 @@ ToolTable read_table(const Value& value, Tool& tool) {
   ToolTable table;
   const auto read_columns = [&](const Value& list) {
     for (const Value& item : list.each()) {
-      add_columns(item, {.is_since_boot = table.is_since_boot}, table.columns);
+      add_columns(item, table.columns);
     }
   };
   read_keys(value,
@@ -118,7 +130,7 @@ ToolTable read_table(const Value& value, Tool& tool) {
              {"name", [&](const Value& name) { table.name = checked_segment(name.text()); }},
              {"tree", into(table.tree, read_names)},
              {"events", into(table.is_of_events, read_switch)},
-             {"since_boot", into(table.is_since_boot, read_switch)},
+             {"since_boot", into(table.since_boot, read_since_boot)},
              {"refuse", into(table.refusal, read_help)},
              {"columns", read_columns}});
   table.headings.insert(table.header.begin(), table.header.end());
@@ -148,23 +160,31 @@ ToolTable read_table(const Value& value, Tool& tool) {
 Tool read_tool(const std::string& text, const std::string& path) {
   Tool tool{.name = std::filesystem::path(path).stem(), .text = text};
   const auto read_titles = [&](const Value& levels) {
-    for (const Value& level : levels.each()) tool.titles.push_back(read_globs(level));
+    for (const Value& level : levels.each()) {
+      auto& titles = tool.titles.emplace_back();
+      for (const Value& item : level.kind == Value::Kind::kMap ? level.items : level.each()) {
+        const Value& glob =
+            item.kind == Value::Kind::kMap && item.items.size() == 1 ? item.items[0] : item;
+        titles.push_back({read_text(glob), glob.key.empty() || glob.key == "titles"
+                                               ? ""
+                                               : checked_segment(glob.key)});
+      }
+    }
   };
   const auto read_tables = [&](const Value& list) {
     for (const Value& item : list.each()) tool.tables.push_back(read_table(item, tool));
   };
   try {
-    read_keys(read_yaml(text, path),
-              {{"about", read_help},
-               {"checked", read_help},
-               {"command", into(tool.command, read_text)},
-               {"no_first_report", into(tool.no_first_report, read_globs)},
-               {"since_boot_after", into(tool.since_boot_after, read_globs)},
-               {"since_boot_if_instant", into(tool.is_since_boot_if_instant, read_switch)},
-               {"totals_after", into(tool.totals_after, read_globs)},
-               {"pass_over", into(tool.pass_over, read_globs)},
-               {"titles", read_titles},
-               {"tables", read_tables}});
+    read_keys(read_yaml(text, path), {{"about", read_help},
+                                      {"checked", read_help},
+                                      {"command", into(tool.command, read_text)},
+                                      {"no_first_report", into(tool.no_first_report, read_globs)},
+                                      {"since_boot_after", into(tool.since_boot_after, read_globs)},
+                                      {"since_boot_when", into(tool.since_boot_when, read_sign)},
+                                      {"totals_after", into(tool.totals_after, read_globs)},
+                                      {"pass_over", into(tool.pass_over, read_globs)},
+                                      {"titles", read_titles},
+                                      {"tables", read_tables}});
   } catch (const PlacedError& error) {
     refuse("{}:{}: {}", path, std::max(error.line, 1), error.text);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <set>
@@ -22,12 +23,14 @@ struct ToolColumn : HeadingRule {
   std::string help;
   std::string bare_unit;           // of a number with no suffix, if that is another
   std::optional<bool> is_decimal;  // K is 1000
-  bool is_since_boot = false;
+  std::optional<bool> is_since_boot;
   char before = 0;      // the rest of a cell from here on is no part of it
   std::string missing;  // a glob, for cells that hold no value or no name
 };
 
 struct ToolTable {
+  enum class SinceBoot : std::uint8_t { kNever, kEachKey, kUntilHeader };
+
   /// It is known by these headings, or by one of its `rows`, or else by a title of its tool.
   std::vector<std::string> header;
   Globs rows;
@@ -36,23 +39,34 @@ struct ToolTable {
   std::string name;
   std::vector<std::string> tree;  // the names of the rows at each depth below the first
   bool is_of_events = false;
-  bool is_since_boot = false;
+  SinceBoot since_boot = SinceBoot::kNever;
   std::string refusal;  // why it cannot be read
 };
 
 struct Tool {
+  struct Title {
+    std::string glob;
+    std::string name;  // or else its own text gives one
+  };
+  /// What shows that a row which may cover the time since boot does so.
+  enum class Sign : std::uint8_t {
+    kFirst,      // it is among the first
+    kInstant,    // it has the time of its header
+    kAnnounced,  // it is among the first after one of `since_boot_after`
+  };
+
   std::string name;
   std::string text;  // of its file
   std::vector<ToolTable> tables;
   bool has_numbers_in_header = false;
   Globs pass_over;
-  std::vector<Globs> titles;  // the outermost first
+  std::vector<std::vector<Title>> titles;  // the outermost first
   /// Its histograms are running totals from such a line on.
   Globs totals_after;
 
   // When a report covers the time since boot.
   Globs since_boot_after;
-  bool is_since_boot_if_instant = false;  // when a row has the time of its header, and only then
+  Sign since_boot_when = Sign::kFirst;
   std::string command;
   std::vector<std::string> no_first_report;  // flags of that
 };
