@@ -290,7 +290,7 @@ bool Reader::note_candidate(const Line& line, std::string_view text, bool is_ami
       {is_next ? std::move(candidate_->lines.line) : "", std::string(text), is_timestamped,
        writer_.titled_tool()},
       line.number,
-      (!known.empty() && !known[0].table->header.empty()) || HeaderEvidence(text).is_likely()
+      (!known.empty() && !known[0].table->header.names.empty()) || HeaderEvidence(text).is_likely()
           ? kRowsToTry
           : 1,
       is_amid_rows};

@@ -10,8 +10,6 @@
 namespace fifomux::table {
 namespace {
 
-using Names = std::vector<std::string>;
-
 /// Reading all our files would take longer than most short inputs do. So one is read only when it
 /// is needed, which a glance at its text shows: a header is one line, and globs are in single
 /// quotes.
@@ -20,7 +18,7 @@ class BuiltIn {
   explicit BuiltIn(const ToolFile& of) : file(of) {
     for (std::string_view text = file.text; !text.empty();) {
       std::string_view line = trim(take_until(text, '\n'));
-      if (take(line, "- header: ")) headers.push_back(names_in(line));
+      if (take(line, "- header: ")) headers.emplace_back(line);
       if (take(line, "command: ")) command = line;
       while (take_until(line, '\''), contains(line, "'")) {
         const std::string_view quoted = take_until(line, '\'');
@@ -36,7 +34,7 @@ class BuiltIn {
   }
 
   ToolFile file;
-  std::vector<Names> headers;
+  std::vector<HeaderWords> headers;
   Globs globs;
   std::string_view command;
 
@@ -70,12 +68,6 @@ std::vector<const Tool*> allowed_tools(const ParseSettings& settings, Glance gla
     }
   }
   return tools;
-}
-
-bool has_in_order(const Names& names, const Names& wanted) {
-  auto next = wanted.begin();
-  for (const std::string& name : names) next += next != wanted.end() && *next == name ? 1 : 0;
-  return next == wanted.end();
 }
 
 bool is_among_flags(const std::string& flag, std::string_view word) {
@@ -117,17 +109,18 @@ const Tool* tool_named(std::string_view name, const ParseSettings& settings) {
 
 std::vector<KnownTable> tables_under(std::string_view header, const Tool* titled,
                                      const ParseSettings& settings) {
-  const Names names = names_in(header);
+  const HeaderWords words(header);
+  const auto& names = words.names;
   const auto glance = [&](const BuiltIn& each) {
     return (titled != nullptr && titled->name == each.file.name) ||
-           std::ranges::any_of(each.headers, [&](auto& own) { return has_in_order(names, own); });
+           std::ranges::any_of(each.headers, [&](auto& own) { return own.are_among(words); });
   };
   using Rank = std::tuple<bool, bool, bool, std::ptrdiff_t, std::ptrdiff_t>;
   std::vector<std::pair<Rank, KnownTable>> ranked;
   for (const Tool* tool : allowed_tools(settings, glance)) {
     for (const ToolTable& table : tool->tables) {
-      const bool is_whole = table.header.empty() ? tool == titled && table.rows.empty()
-                                                 : has_in_order(names, table.header);
+      const bool is_whole = table.header.names.empty() ? tool == titled && table.rows.empty()
+                                                       : table.header.are_among(words);
       if (!is_whole && settings.tool.empty()) continue;
       const std::ptrdiff_t unknown = std::ranges::count_if(
           names, [&](const std::string& name) { return !table.headings.contains(name); });
@@ -137,7 +130,7 @@ std::vector<KnownTable> tables_under(std::string_view header, const Tool* titled
       const std::ptrdiff_t most = std::ssize(names) / (settings.tool.empty() ? 3 : 2);
       if (table.rows.empty() && (unknown <= most || (is_whole && takes_any))) {
         ranked.push_back({{!is_users(tool, settings), !is_whole, tool != titled, unknown,
-                           -std::ssize(table.header)},
+                           -std::ssize(table.header.names)},
                           {tool, &table}});
       }
     }

@@ -82,18 +82,6 @@ std::string name_of_heading(std::string_view heading) {
   return name;
 }
 
-std::vector<std::string> names_in(std::string_view header) {
-  const auto is_gap = [](char c) {
-    return is_blank(c) || c == ',' || c == ';' || c == '|' || c == '"';
-  };
-  std::vector<std::string> names;
-  while (take_while(header, is_gap), !header.empty()) {
-    names.push_back(name_of_heading(take_while(header, std::not_fn(is_gap))));
-  }
-  std::erase(names, "");
-  return names;
-}
-
 Column read_column(std::string_view word) {
   std::string_view name = word;
   const std::string_view role = take_until(name, ':');

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "metric/description.hpp"
 
@@ -59,8 +58,6 @@ struct HeadingRule {
 
 /// `rkB/s` is `rkb_per_s`, `%usr` is `usr_pct`, and `TIME (ns)` is `time_ns`.
 std::string name_of_heading(std::string_view heading);
-/// The same for each word of a header that has a name.
-std::vector<std::string> names_in(std::string_view header);
 /// Removes a last parenthesis, and then "/s" or the like. Returns whether that was there.
 bool take_per_second(std::string_view& heading);
 

@@ -125,7 +125,7 @@ ToolTable read_table(const Value& value, Tool& tool) {
     }
   };
   read_keys(value,
-            {{"header", [&](const Value& line) { table.header = names_in(read_text(line)); }},
+            {{"header", [&](const Value& line) { table.header = HeaderWords(read_text(line)); }},
              {"rows", into(table.rows, read_globs)},
              {"name", [&](const Value& name) { table.name = checked_segment(name.text()); }},
              {"tree", into(table.tree, read_names)},
@@ -133,17 +133,19 @@ ToolTable read_table(const Value& value, Tool& tool) {
              {"since_boot", into(table.since_boot, read_since_boot)},
              {"refuse", into(table.refusal, read_help)},
              {"columns", read_columns}});
-  table.headings.insert(table.header.begin(), table.header.end());
+  table.headings.insert(table.header.names.begin(), table.header.names.end());
   for (const ToolColumn& column : table.columns) {
-    for (std::string& name : names_in(column.heading)) table.headings.insert(std::move(name));
+    const HeaderWords words(column.heading);
+    table.headings.insert(words.names.begin(), words.names.end());
   }
-  for (const std::string& name : table.header) tool.has_numbers_in_header |= is_digit(name[0]);
+  for (const std::string& name : table.header.names)
+    tool.has_numbers_in_header |= is_digit(name[0]);
   const auto is_of_row = [](const ToolColumn& each) {
     return each.column.role == Column::Role::kSkip ||
            (each.column.is_value() && each.column.role != Column::Role::kSample);
   };
   at_line_of(value, [&] {
-    if (table.header.empty() == table.rows.empty() &&
+    if (table.header.names.empty() == table.rows.empty() &&
         (!table.rows.empty() || tool.titles.empty())) {
       refuse("a table is known by its header or by its rows; give one of them");
     }
@@ -156,6 +158,18 @@ ToolTable read_table(const Value& value, Tool& tool) {
 }
 
 }  // namespace
+
+HeaderWords::HeaderWords(std::string_view line) {
+  const auto is_gap = [](char c) {
+    return is_blank(c) || c == ',' || c == ';' || c == '|' || c == '"';
+  };
+  while (take_while(line, is_gap), !line.empty()) {
+    std::string name = name_of_heading(take_while(line, std::not_fn(is_gap)));
+    if (name.empty()) continue;
+    bits |= std::uint64_t{1} << std::hash<std::string>()(name) % 64;
+    names.push_back(std::move(name));
+  }
+}
 
 Tool read_tool(const std::string& text, const std::string& path) {
   Tool tool{.name = std::filesystem::path(path).stem(), .text = text};

@@ -17,6 +17,24 @@ namespace fifomux {
 
 using Globs = std::vector<std::string>;
 
+/// The words of a header, by their names.
+struct HeaderWords {
+  HeaderWords() = default;
+  explicit HeaderWords(std::string_view line);
+
+  /// Whether these all come among the `others`, in the same order.
+  [[nodiscard]] bool are_among(const HeaderWords& others) const {
+    if ((bits & ~others.bits) != 0) return false;
+    auto next = names.begin();
+    for (const std::string& name : others.names)
+      next += next != names.end() && *next == name ? 1 : 0;
+    return next == names.end();
+  }
+
+  std::vector<std::string> names;
+  std::uint64_t bits = 0;  // one for each name, which rules out nearly all other headers at once
+};
+
 /// One column, with what its heading cannot say.
 struct ToolColumn : HeadingRule {
   std::string unit;
@@ -32,7 +50,7 @@ struct ToolTable {
   enum class SinceBoot : std::uint8_t { kNever, kEachKey, kUntilHeader };
 
   /// It is known by these headings, or by one of its `rows`, or else by a title of its tool.
-  std::vector<std::string> header;
+  HeaderWords header;
   Globs rows;
   std::vector<ToolColumn> columns;
   std::set<std::string> headings;  // the names of all the words in those
