@@ -1,6 +1,6 @@
 about: iostat of illumos, also with -x, -n, -e, -c, -D, -I and -M
 checked: read
-since_boot_after: ['<<*>>']
+since_boot_after: ['<<* *>>']
 x-columns:
   - &cpu {roles: [us=average, sy=average, wt=average, st=average, id=average], unit: "%"}
   - &dt {roles: dt=average, unit: "%", help: "Time in DTrace probes, which is also in the other shares"}

@@ -1,12 +1,31 @@
 about: kstat -p of illumos
 checked: read
+pass_over: ['[a-z]*:[0-9]*:*:*[[:cntrl:]][!0-9-]*']  # a value that is text
 tables:
-  # A module has a letter near its end that is no hexadecimal digit, unlike a time or an IPv6 address.
+  # Any script may print four parts and a number, so it takes a statistic of every kstat or a common
+  # module to show that this is kstat. For another, use --tool.
   - rows:
-      - '*[g-z]:[0-9]*:*[!:]:[A-Za-z]*[[:cntrl:]]*'
-      - '*[g-z][0-9a-f]:[0-9]*:*[!:]:[A-Za-z]*[[:cntrl:]]*'
-      - '*[g-z][0-9a-f][a-f]:[0-9]*:*[!:]:[A-Za-z]*[[:cntrl:]]*'
-      - '*[g-z][0-9a-f][0-9a-f][a-f]:[0-9]*:*[!:]:[A-Za-z]*[[:cntrl:]]*'
+      - '*:[0-9]*:*:crtime[[:cntrl:]]*'
+      - '*:[0-9]*:*:snaptime[[:cntrl:]]*'
+      - 'zfs:[0-9]*:*:*[[:cntrl:]]*'
+      - 'unix:[0-9]*:*:*[[:cntrl:]]*'
+      - 'cpu:[0-9]*:*:*[[:cntrl:]]*'
+      - 'cpu_info:[0-9]*:*:*[[:cntrl:]]*'
+      - 'cpu_stat:[0-9]*:*:*[[:cntrl:]]*'
+      - 'sd:[0-9]*:*:*[[:cntrl:]]*'
+      - 'sderr:[0-9]*:*:*[[:cntrl:]]*'
+      - 'blkdev:[0-9]*:*:*[[:cntrl:]]*'
+      - 'cmdk:[0-9]*:*:*[[:cntrl:]]*'
+      - 'link:[0-9]*:*:*[[:cntrl:]]*'
+      - 'ip:[0-9]*:*:*[[:cntrl:]]*'
+      - 'tcp:[0-9]*:*:*[[:cntrl:]]*'
+      - 'udp:[0-9]*:*:*[[:cntrl:]]*'
+      - 'nfs:[0-9]*:*:*[[:cntrl:]]*'
+      - 'caps:[0-9]*:*:*[[:cntrl:]]*'
+      - 'zones:[0-9]*:*:*[[:cntrl:]]*'
+      - 'zone_vfs:[0-9]*:*:*[[:cntrl:]]*'
+      - 'zone_zfs:[0-9]*:*:*[[:cntrl:]]*'
+      - 'memory_cap:[0-9]*:*:*[[:cntrl:]]*'
     columns:
       # Text that ends in a number, stamps, addresses, and labels that may look like numbers.
       - roles: ["*[[:cntrl:]]*=_", "*:class=_", "*:crtime=_", "*:snaptime=_", "*:[rw]lastupdate=_", "*:zonename=_",

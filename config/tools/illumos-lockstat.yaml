@@ -21,4 +21,5 @@ tables:
   - header: genr cuml rcnt
     columns: *columns
   - header: nsec Time Distribution count
+    columns: [Stack=_]
     refuse: lockstat -h or -s, like plockstat -s, prints a histogram under each row; leave out that flag

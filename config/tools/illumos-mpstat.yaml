@@ -1,6 +1,6 @@
 about: mpstat of illumos, also with -a and -p
 checked: read
-since_boot_after: ['<<*>>']
+since_boot_after: ['<<* *>>']
 tables:
   - header: minf mjf xcal intr ithr csw icsw migr smtx srw syscl usr sys idl
     since_boot: true

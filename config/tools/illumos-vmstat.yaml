@@ -1,6 +1,6 @@
 about: vmstat of illumos, also with -S and -p
 checked: read
-since_boot_after: ['<<*>>']
+since_boot_after: ['<<* *>>']
 tables:
   - header: r b w swap free pi po fr de sr in sy cs us sy id
     since_boot: true

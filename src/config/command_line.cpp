@@ -44,7 +44,10 @@ std::string help_row(std::string_view flag, std::string_view argument, std::stri
   const std::string_view name = take_until(flag, ',');
   const std::string left =
       fmt::format("{:<4}--{} {}", flag.empty() ? "" : fmt::format("-{},", flag), name, argument);
-  std::string row = fmt::format("  {:<23}{}\n", left, take_until(help, '\n'));
+  constexpr std::size_t kWidest = 22;  // a wider flag has a line to itself
+  std::string row = left.size() > kWidest
+                        ? fmt::format("  {}\n", left)
+                        : fmt::format("  {:<23}{}\n", left, take_until(help, '\n'));
   while (!help.empty()) row += fmt::format("  {:<23}{}\n", "", take_until(help, '\n'));
   return row;
 }

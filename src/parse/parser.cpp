@@ -334,6 +334,7 @@ void Parser::skip_whole(const Line& line) {
 }
 
 void Parser::pause() {
+  if (unfinished_line().empty()) table_reader_.note_end_of_report();
   end_gathering();
   if (unfinished_line().empty()) end_entry_at_doubtful_line();
   if (context_.entry) {
@@ -430,6 +431,7 @@ std::string Parser::bookmark() const {
 
 void Parser::leave_at_bookmark() {
   const bool is_torn = is_inside_entry();
+  table_reader_.first_report().expect_successor();
   take_unfinished_line();
   is_torn ? lose_bytes(false) : finish();
 }

@@ -32,7 +32,10 @@ bool cut_by_position(const Words& words, std::span<const TableCells::Cell> cells
     if (!can_hold(cell, text) || (index == 0 && !is_there)) return false;
     // A cell that reaches under a heading with nothing else beneath it is two that have run
     // together.
-    if (!is_there && words.end(first - 1) > cell.start) return false;
+    if (is_there
+            ? index > 0 && fields[index - 1].size == 0 && words.start(first) < cells[index - 1].end
+            : words.end(first - 1) > cell.start)
+      return false;
     fields[index] = words.place(text);
     first = is_there ? last + 1 : first;
     has_number |= is_there && cell.kind <= TableCells::Kind::kDigits;
@@ -104,6 +107,30 @@ bool cut_unusual(const Words& words, const TableCells& cells, FieldPlace* fields
          cut_in_order(words, cells.cells, {.by_position = cells.is_aligned, .finds_units = true},
                       fields) ||
          cut_with_long_text(words, cells.cells, fields);
+}
+
+bool cut_by_place(const Words& words, std::span<const TableCells::Cell> cells, FieldPlace* fields) {
+  const auto distance = [&](std::size_t word, std::size_t index) {
+    return std::int64_t{std::max(words.start(word), cells[index].start)} -
+           std::min(words.end(word), cells[index].end);
+  };
+  std::size_t first = 0;
+  for (std::size_t index = 0; index < cells.size(); ++index) {
+    std::size_t end = first;
+    for (; end < words.count && index + 1 < cells.size(); ++end) {
+      const std::int64_t to_next = distance(end, index + 1);
+      if (to_next < 0 && distance(end, index) < 0) return false;  // two that have run together
+      const bool follows = end > first && words.has_close_neighbour(end - 1) && to_next >= 0;
+      if (!follows && to_next < distance(end, index)) break;
+    }
+    if (index + 1 == cells.size()) end = words.count;
+    const std::string_view text =
+        end > first ? words.text(first, end - 1) : std::string_view(words.line, 0);
+    if (!can_hold(cells[index], text) || (index == 0 && text.empty())) return false;
+    fields[index] = words.place(text);
+    first = end;
+  }
+  return words.count > 1;
 }
 
 bool take_separated(std::string_view& line, char separator, std::string_view& cell) {

@@ -133,6 +133,10 @@ inline bool cut_in_order(const Words& words, std::span<const TableCells::Cell> c
 /// For a row with an empty cell, or with a label that has blanks in it and overflows its column.
 [[gnu::noinline]] bool cut_unusual(const Words& words, const TableCells& cells, FieldPlace* fields);
 
+/// Gives each word to the heading above it, or else to the word that it follows or the nearest.
+[[gnu::noinline]] bool cut_by_place(const Words& words, std::span<const TableCells::Cell> cells,
+                                    FieldPlace* fields);
+
 /// Takes the first cell of a line in the manner of CSV, without its quotes. Returns whether another
 /// follows.
 bool take_separated(std::string_view& line, char separator, std::string_view& cell);

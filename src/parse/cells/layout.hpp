@@ -104,6 +104,7 @@ struct TableCells {
   std::optional<char> separator;  // or else blanks
   bool is_aligned = false;        // the cells stand under their headings, unless they are pushed
   char blank = ' ';               // or a bar, which counts as one too
+  bool is_by_place = false;       // a cell is whatever stands under its heading
   /// A row that begins this far right has left its first cell blank.
   std::uint32_t too_far_right = UINT32_MAX;
 

@@ -7,6 +7,7 @@
 #include "base/hash.hpp"
 #include "base/words.hpp"
 #include "parse/cells/time_line.hpp"
+#include "parse/recognise/vocabulary.hpp"
 
 namespace fifomux {
 
@@ -80,11 +81,14 @@ std::string name_of_title(std::string_view title) {
 
 void TableNames::title(std::string_view text) {
   title_ = name_of_title(text);
-  title_numbers_.clear();
-  for (text = text.substr(0, kLongestTitle);
-       take_while(text, std::not_fn(is_digit)), !text.empty();) {
-    title_numbers_.append("_").append(take_while(text, is_digit));
-  }
+  text = text.substr(0, text.find_last_not_of(" \t:,=-*#]") + 1);
+  const std::string_view number = take_last_word(text);
+  const bool has_one =
+      is_digits(number) && number.size() < 8 && std::ranges::none_of(text, is_digit);
+  title_number_ =
+      has_one
+          ? std::string(take_last_word(text).substr(0, kLongestTitle)).append(" ").append(number)
+          : "";
   position_ = 0;
 }
 
@@ -96,15 +100,18 @@ void TableNames::header(const TableHeader& header) {
 void TableNames::start_tick(Tick tick) {
   if (tick != Tick::kNoProbe) probe_ = tick;
   title_.clear();
-  expect_tick();
+  is_first_of_tick_ = true;
   position_ = 0;
   is_in_dump_ = false;
 }
 
 void TableNames::restart() {
   start_tick(Tick::kNoProbe);
-  tick_start_.reset();
-  for (Known& known : tables_) known.is_of_earlier_writer = true;
+  for (Known& known : tables_) {
+    known.is_of_earlier_writer = true;
+    // A count of ticks begins again too.
+    if (known.numbers == Numbers::kSeveral) known.numbers = Numbers::kOne;
+  }
   header_.reset();
   probe_ = Tick::kNoProbe;
 }
@@ -182,6 +189,22 @@ TableNames::Known& TableNames::add(const Signature& signature, const TableHeader
   return tables_.emplace_back(Known{signature, std::move(table), labels});
 }
 
+/// The 2 of "Round 2" counts the ticks, and that of "Node 2" names a thing. Where the word does not
+/// tell, the first number's coming again does.
+bool TableNames::is_of_other_thing(Known& known) const {
+  if (title_number_.empty() || known.first_number.empty()) return false;
+  if (title_number_ == known.first_number) {
+    if (known.numbers == Numbers::kSeveral) known.numbers = Numbers::kOfThings;
+    return false;
+  }
+  using table::Sense;
+  const Sense sense = table::look_up(title_number_.substr(0, title_number_.find(' '))).sense;
+  const bool names_thing =
+      sense == Sense::kSmallId || sense == Sense::kLabel || sense == Sense::kPort;
+  known.numbers = std::max(known.numbers, names_thing ? Numbers::kOfThings : Numbers::kSeveral);
+  return known.numbers == Numbers::kOfThings;
+}
+
 void TableNames::name_block(const TableHeader* own, std::optional<std::size_t> newlines,
                             Description& block) {
   const bool goes_by_position = probe_ != Tick::kNoProbe && newlines && own == nullptr;
@@ -189,15 +212,12 @@ void TableNames::name_block(const TableHeader* own, std::optional<std::size_t> n
   const TableHeader* header = own != nullptr ? own : header_ ? &*header_ : nullptr;
   Signature signature{std::exchange(title_, {}), header != nullptr ? header->hash : 0,
                       goes_by_position ? position_ : 0};
-  const std::string numbers = signature.title.empty() ? "" : title_numbers_;
+  if (signature.title.empty()) title_number_.clear();
   Known* known = find(signature, own);
-  // A number in a title may count the ticks, but not if another stands in its place in the same.
-  if (known != nullptr && !numbers.empty() && numbers != known->title_numbers && tick_start_) {
-    const Signature numbered{signature.title + numbers, signature.header, signature.position};
-    if (known->last_block > *tick_start_ ||
-        std::ranges::count(tables_, numbered, &Known::signature) > 0) {
-      known = find(signature = numbered, own);
-    }
+  if (known != nullptr && is_of_other_thing(*known)) {
+    signature.title += '_' + title_number_.substr(title_number_.find(' ') + 1);
+    title_number_.clear();
+    known = find(signature, own);
   }
   if (known == nullptr) {
     is_in_dump_ |= goes_by_position && *newlines >= kNewlinesBeforeDump;
@@ -205,7 +225,7 @@ void TableNames::name_block(const TableHeader* own, std::optional<std::size_t> n
   }
   known->last_block = ++blocks_;
   known->is_of_earlier_writer = false;
-  if (!numbers.empty()) known->title_numbers = numbers;
+  if (known->first_number.empty()) known->first_number = title_number_;
   header_.reset();
   is_first_of_tick_ = false;
   block.table = known->table;
@@ -213,9 +233,8 @@ void TableNames::name_block(const TableHeader* own, std::optional<std::size_t> n
 }
 
 void TableNames::persist(Archive& archive) {
-  archive.is_of_release_2()
-      ? Release2::load(archive, *this)
-      : archive(tables_, blocks_, title_, header_, title_numbers_, tick_start_);
+  archive.is_of_release_2() ? Release2::load(archive, *this)
+                            : archive(tables_, blocks_, title_, header_, title_number_);
   archive(is_first_of_tick_, probe_, position_, is_in_dump_);
 }
 

@@ -79,10 +79,7 @@ class TableNames {
   enum class Tick : std::uint8_t { kNoProbe, kProbe, kEndProbe, kMaxValue = kEndProbe };
   void start_tick(Tick tick);
   /// A silence suggests that a tick is over.
-  void expect_tick() {
-    is_first_of_tick_ = true;
-    tick_start_ = blocks_;
-  }
+  void expect_tick() { is_first_of_tick_ = true; }
   /// The next bytes come from another writer, most likely the same script.
   void restart();
 
@@ -106,9 +103,11 @@ class TableNames {
     bool operator==(const Signature&) const = default;
     void persist(auto& archive) { archive(title, header, position); }
   };
+  /// What the numbers that end a table's titles have turned out to be.
+  enum class Numbers : std::uint8_t { kOne, kSeveral, kOfThings, kMaxValue = kOfThings };
   struct Known {
     void persist(auto& archive) {
-      archive(signature, table, labels, last_block, is_of_earlier_writer, title_numbers);
+      archive(signature, table, labels, last_block, is_of_earlier_writer, first_number, numbers);
     }
 
     Signature signature;
@@ -116,22 +115,23 @@ class TableNames {
     std::optional<Description::Labels> labels;
     std::uint64_t last_block = 0;
     bool is_of_earlier_writer = true;
-    std::string title_numbers;  // of its last block
+    std::string first_number;  // in its title
+    Numbers numbers = Numbers::kOne;
   };
 
   /// May give this signature to a table that had none.
   Known* find(const Signature& signature, const TableHeader* own);
+  bool is_of_other_thing(Known& known) const;
   Known& add(const Signature& signature, const TableHeader* header, const TableHeader* own);
   [[nodiscard]] std::string unused_name(const Signature& signature,
                                         const TableHeader* header) const;
 
   std::list<Known> tables_;  // in the order they came
   std::uint64_t blocks_ = 0;
-  std::optional<std::uint64_t> tick_start_;  // the blocks before this tick, if ticks are marked
 
   // What has come since the last block.
   std::string title_;
-  std::string title_numbers_;  // that its name leaves out
+  std::string title_number_;  // that ends it, with the word before
   std::optional<TableHeader> header_;
   bool is_first_of_tick_ = true;
 

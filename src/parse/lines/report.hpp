@@ -50,6 +50,7 @@ enum class Advice : std::uint8_t {
   kOnlyMessages,
   kOnlySinceBoot,
   kRefusal,
+  kUnfitDescription,
 };
 
 /// Takes all that a parser has to tell, other than rows.

@@ -40,6 +40,7 @@ bool banner_may_be_row(std::string_view line) {
 }
 
 bool is_footer(std::string_view line) {
+  if (line.starts_with('(') && (line.ends_with(" rows)") || line.ends_with(" row)"))) return true;
   take_while(line, [](char c) { return is_blank(c) || c == '-' || c == '"'; });
   const std::string_view word = take_while(line, is_letter);
   const std::string lower = lower_case(word);
@@ -50,8 +51,8 @@ bool is_footer(std::string_view line) {
 
 bool is_total_label(std::string_view cell) {
   const std::string lower = lower_case(cell);
-  return lower == "total" || lower == "[total]" || lower == "totals" || lower == "subtotal" ||
-         lower == "grand total";
+  return lower == "total" || lower == "[total]" || lower == "(all)" || lower == "totals" ||
+         lower == "subtotal" || lower == "grand total";
 }
 
 bool is_rule(std::string_view line) {

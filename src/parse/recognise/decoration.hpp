@@ -45,8 +45,8 @@ bool is_total_label(std::string_view cell);
 inline bool ends_like_total(std::string_view cell) {
   if (cell.size() < 5) return false;
   const std::uint32_t end = load<std::uint32_t>(cell.data() + cell.size() - 4) | 0x20202020U;
-  return end == load<std::uint32_t>("tal}") || end == load<std::uint32_t>("otal") ||
-         end == load<std::uint32_t>("tals");
+  return end == load<std::uint32_t>("tal}") || end == load<std::uint32_t>("all)") ||
+         end == load<std::uint32_t>("otal") || end == load<std::uint32_t>("tals");
 }
 
 /// "loadavg: 0.50 0.40 0.30 2/180 4242", which follows the time above a top-style table.

@@ -45,7 +45,7 @@ constexpr std::array kVocabulary = std::to_array<Terms>({
   {Sense::kSize,      "size len length bytes!"},
   {Sense::kDuration,  "nsec! elapsed elapsd delta duration dur runtime oncpu offcpu"},
   {Sense::kLatency,   "lat! latency await que age delay rtt srtt"},
-  {Sense::kLevel,     "free used avail available swap buffers cached rss vsz "
+  {Sense::kLevel,     "free used avail available swap buffers cached rss vsz res "
                       "bps kbps mbps tps iops qps pps bw rate load threads procs tasks"},
   {Sense::kAverage,   "avg! average mean median stddev ratio hitratio util utilization temp temperature"},
   {Sense::kMinimum,   "min minimum"},
@@ -199,12 +199,19 @@ Term look_up(std::string_view heading) {
   // Two letters are a unit by themselves only in capitals: "us" is also the user's share.
   const bool is_doubtful = parts.words.empty() && heading.size() == 2 && is_lower(heading[0]);
   const Term last = parts.words.empty() ? Term{} : find_word(parts.words.back()).value_or(Term{});
-  const Sense sense = is_rate ? Sense::kLevel : sense_of_compound(parts);
+  // "KB/s in" is a rate, and "usecs/call" a mean.
+  const bool is_per_thing = parts.unit.kind != Unit::Kind::kNone &&
+                            read_unit(text.substr(0, text.find('/'))) && contains(text, "/");
+  const Sense sense = is_rate || contains(text, "/s ") ? Sense::kLevel
+                      : is_per_thing                   ? Sense::kAverage
+                                                       : sense_of_compound(parts);
   return {.sense = sense,
           .unit = parts.unit,
           .is_doubtful = is_doubtful,
           .may_be_measure = last.may_be_measure,
-          .is_only_plural = sense == Sense::kAmount && last.sense == Sense::kUnknown};
+          .is_only_plural = sense == Sense::kAmount && last.sense == Sense::kUnknown,
+          .has_unknown_subject = sense == Sense::kSize && !parts.words.empty() &&
+                                 parts.words.back().size() > 2 && last.sense == Sense::kUnknown};
 }
 
 bool is_known_word(std::string_view word) {

@@ -54,6 +54,8 @@ struct Term {
   bool may_be_measure = false;
   /// Nothing but a last s says that it is an amount.
   bool is_only_plural = false;
+  /// It is a size of something, as MEMORY(bytes) is.
+  bool has_unknown_subject = false;
 };
 
 Term look_up(std::string_view heading);

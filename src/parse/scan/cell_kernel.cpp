@@ -55,6 +55,7 @@ bool may_be_total(const char* text, std::span<const TableCells::Cell> cells,
                                              FieldPlace* fields) {
   if (cells.separator) return cut_separated(words, cells, fields);
   if (words.count == 0 || words.start(0) >= cells.too_far_right) return false;
+  if (cells.is_by_place) return cut_by_place(words, cells.cells, fields);
   return cut_in_order(words, cells.cells, {.by_position = cells.is_aligned}, fields) ||
          cut_unusual(words, cells, fields);
 }

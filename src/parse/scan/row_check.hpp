@@ -121,7 +121,7 @@ inline bool is_clearly_row(std::string_view line, bool has_colon) {
         line[10] == ' ' && contains(line.substr(11), ":")) {
       return false;
     }
-  } else if (contains("@{-=:\xEF", text.substr(0, 1)) || begins_like_banner(line.data()) ||
+  } else if (contains("@{-=:|`\\\xE2\xEF", text.substr(0, 1)) || begins_like_banner(line.data()) ||
              begins_like_footer(text) || contains(line, "Ctrl") ||
              trim_right(text).ends_with("- count")) {
     return false;

@@ -18,6 +18,27 @@ std::optional<std::string> unwrapped(std::string_view name, std::string_view res
   return std::string(trim_right(name)).append("  ").append(trim_left(rest));
 }
 
+std::optional<std::string> with_branches_as_blanks(std::string_view row) {
+  constexpr std::string_view kOfBoxes = "\xE2\x94";  // how each of their characters begins
+  std::string blanks;
+  bool is_branch = false;
+  for (; !row.empty(); blanks += ' ') {
+    if (row.starts_with(kOfBoxes) && row.size() > 2) {
+      is_branch = true;
+      row.remove_prefix(3);
+    } else if (contains(" |`\\", row.substr(0, 1)) ||
+               (!blanks.empty() && contains("-_", row.substr(0, 1)) &&
+                (is_branch || contains("|`\\", {row.data() - 1, 1})))) {
+      is_branch |= row[0] == '-' || row[0] == '_';
+      row.remove_prefix(1);
+    } else {
+      break;
+    }
+  }
+  const bool has_name = !row.empty() && (is_alphanumeric(row[0]) || row[0] == '/');
+  return is_branch && has_name ? std::optional(blanks.append(row)) : std::nullopt;
+}
+
 std::optional<std::string> with_carried_labels(std::string_view row, std::string_view above,
                                                const Plan& plan) {
   using Role = Layout::Role;
@@ -26,7 +47,10 @@ std::optional<std::string> with_carried_labels(std::string_view row, std::string
     return index + 1 < plan.headings.size() && plan.headings[index].end < indent &&
            plan.uses[index].role != Role::kValue;
   };
-  if (!plan.trial.is_aligned || indent == kNowhere || !is_blank_under(0)) return std::nullopt;
+  // Where rows need no number, a stack or the rest of a command line would fit.
+  if (!plan.trial.is_aligned || indent == kNowhere || !is_blank_under(0) ||
+      std::ranges::count(plan.uses, Role::kValue, &Use::role) == 0 || !any_word(row, is_quantity))
+    return std::nullopt;
   const TrialRow trial(above);
   const auto cells = trial.cut(plan.cells() != nullptr ? *plan.cells() : plan.trial);
   std::size_t count = 0;

@@ -188,6 +188,7 @@ std::vector<Use> uses_of(Columns columns, bool of_events, const ParseSettings& s
 
 std::string advice_on(Columns columns, std::span<const Use> uses, const ParseSettings& settings) {
   std::vector<std::string_view> left_out;
+  std::vector<const Observed*> unread;
   for (std::size_t index = 0; index < columns.size(); ++index) {
     const Observed& column = columns[index];
     if ((uses[index].role != Role::kSkip && uses[index].role != Role::kDetail) ||
@@ -195,17 +196,26 @@ std::string advice_on(Columns columns, std::span<const Use> uses, const ParseSet
       continue;
     }
     const Term term = look_up(column.heading.text);
-    if (column.is_unreadable() && term.sense != Sense::kTime) {
-      return fmt::format(
-          "the column {0} is left out, since a cell such as \"{1}\" is not a number; if only some "
-          "cells are bad, use --columns '{0}=value', and if not, --columns '{0}=_'",
-          column.heading.text, column.cell);
-    }
+    const bool is_unread = (column.is_unreadable() && term.sense != Sense::kTime) ||
+                           (uses[index].role == Role::kDetail && term.sense == Sense::kUnknown &&
+                            column.holds == Holds::kText && is_digit(column.cell[0]) &&
+                            column.cell.find_first_of("|/ ") != kNowhere);
     const bool may_be_duration = term.sense == Sense::kTime && term.unit.kind == Unit::Kind::kTime;
-    if (column.holds == Holds::kNumber && !is_placeholder(column.cell) &&
-        (is_unknown_number(column) || may_be_duration)) {
+    if (is_unread) {
+      unread.push_back(&column);
+    } else if (column.holds == Holds::kNumber && !is_placeholder(column.cell) &&
+               (is_unknown_number(column) || may_be_duration)) {
       left_out.push_back(column.heading.text);
     }
+  }
+  if (!unread.empty()) {
+    std::string others;
+    for (const Observed* each : std::span(unread).subspan(1))
+      others += fmt::format("{} {}", others.empty() ? "; so is" : ", and", each->heading.text);
+    return fmt::format(
+        "the column {0} is left out, since a cell such as \"{1}\" is not a number{2}; if only some "
+        "cells are bad, use --columns '{0}=value', and if not, --columns '{0}=_'",
+        unread[0]->heading.text, unread[0]->cell, others);
   }
   if (left_out.empty()) return {};
   return fmt::format(

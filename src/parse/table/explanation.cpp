@@ -103,13 +103,14 @@ void UsedDescriptions::add_unproved(std::string_view header) {
 }
 
 std::string UsedDescriptions::yaml() const {
-  std::string text;
-  for (const Tool* tool : tools_) {
-    text += fmt::format("# {0}.yaml: to change it, save it and name the file in --tools\n{1}",
-                        tool->name, tool->text);
+  // One file has one tool. Those that are left out go on working beside it.
+  if (tables_.empty() && !tools_.empty()) {
+    return fmt::format("# {0}.yaml: to change it, save it and name the file in --tools\n{1}",
+                       tools_[0]->name, tools_[0]->text);
   }
-  if (tables_.empty() && (!tools_.empty() || unproved_.empty())) return text;
-  text += "# A guess: to change it, save it as NAME.yaml and name the file in --tools\ntables:\n";
+  if (tables_.empty() && unproved_.empty()) return {};
+  std::string text =
+      "# A guess: to change it, save it as NAME.yaml and name the file in --tools\ntables:\n";
   for (const auto& [hash, table] : tables_) text += table;
   return tables_.empty() ? text + table_yaml(unproved_) : text;
 }

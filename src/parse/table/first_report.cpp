@@ -10,7 +10,8 @@ bool ends_at_header(const Plan& plan) {
 
 }  // namespace
 
-void FirstReport::header_repeats(const Plan& plan) {
+void FirstReport::header_repeats(const Plan& plan, std::string_view time) {
+  header_time_ = time;
   has_header_repeated_ |= keys_.contains(plan.header.hash);
 }
 
@@ -21,7 +22,10 @@ bool FirstReport::covers(const Plan& plan, std::string_view table, Key key, std:
   const std::uint64_t id = plan.header.hash;
   bool is_first = false;
   if (tool.since_boot_when == Tool::Sign::kInstant) {
-    is_first = begin_with_clock(plan.headings) && time == plan.headings[0].text;
+    is_first = begin_with_clock(plan.headings) &&
+               (time == header_time_ || (keys_.insert(id).second && time == plan.headings[0].text));
+    // It holds for all the rows under that header, and for none a day later.
+    header_time_ = is_first ? time : "";
   } else if (is_past_ || (!command_.empty() && command_ == tool.command) ||
              (tool.since_boot_when == Tool::Sign::kAnnounced && !is_announced_)) {
     has_later_rows_ = true;

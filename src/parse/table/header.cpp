@@ -40,7 +40,8 @@ Headings words_of(std::string_view line) {
         !words.empty() && are_adjacent(words.back(), word) &&
         ((word.text == "/" && !trim(rest).empty()) || words.back().text.ends_with(" /") ||
          (is_number(words.back().text) && is_quantity(words.back().text + word.text) &&
-          is_lower(word.text[0]) && (word.text.size() > 1 || contains(words.back().text, "."))));
+          (word.text.size() > 1 ? read_unit(word.text).has_value()
+                                : is_lower(word.text[0]) && contains(words.back().text, "."))));
     belongs ? join(words.back(), word) : words.push_back(word);
   }
   return words;
@@ -125,7 +126,9 @@ Headings::iterator word_over(const Heading& span, Headings::iterator first,
 /// Gives each heading its word of the upper line, which may stand anywhere over its group. Where
 /// headings repeat, their first, second or later occurrences that stand together are one group.
 void set_groups(Headings& headings, Headings upper) {
-  std::erase_if(upper, [](const Heading& word) { return word.text.starts_with('('); });
+  std::erase_if(upper, [](const Heading& word) {
+    return word.text.starts_with('(') || name_of_heading(word.text).empty();
+  });
   if (upper.empty()) return;
   std::map<std::string_view, int> seen;
   std::vector<int> occurrences;
@@ -251,7 +254,10 @@ void add_readings_by_blanks(const Evidence& evidence, const ToolTable* described
   const Headings cells = words_of(without_bars(evidence.row));
   const auto add = [&](Headings headings) {
     set_groups(headings, upper);
-    if (has_unheaded_end(headings, cells)) {
+    const bool wants_unheaded_end = described != nullptr && described->columns.size() > 1 &&
+                                    described->columns.back().heading.empty() &&
+                                    cells.size() > headings.size();
+    if (wants_unheaded_end || has_unheaded_end(headings, cells)) {
       headings.push_back({"", cells[headings.size()].start, cells.back().end});
     }
     readings.push_back({std::move(headings), std::nullopt, is_padded, has_bars});

@@ -52,7 +52,8 @@ struct HeaderLines {
 /// All that a plan is made from, which is saved in its place.
 struct Evidence {
   void persist(auto& archive) {
-    archive(header, row, cells, overprint, has_broken_rows, is_tree, is_over_histograms);
+    archive(header, row, cells, overprint, has_broken_rows, is_tree, is_over_histograms,
+            numbered_column);
   }
 
   HeaderLines header;
@@ -63,7 +64,8 @@ struct Evidence {
   std::string overprint;
   bool has_broken_rows = false;
   bool is_tree = false;
-  bool is_over_histograms = false;  // each row is the key of one
+  std::optional<std::size_t> numbered_column;  // which is a key, though its heading is not known
+  bool is_over_histograms = false;             // each row is the key of one
 };
 
 /// The ways in which the lines could be the header of the row, the likeliest first. One blank can

@@ -49,14 +49,18 @@ bool has_small_multiple(std::string_view cell) {
 /// A sentence, a call with its arguments or a kernel's address, of which there is no end.
 bool is_unbounded(std::string_view cell) {
   constexpr std::size_t kMostWords = 4;
-  return contains(cell, "\"") || contains(cell, " = ") || count_words(cell) > kMostWords ||
-         (cell.starts_with("0x") && cell.size() > 8);
+  return !cell.empty() &&
+         (contains(cell, "\"") || contains(cell, " = ") || count_words(cell) > kMostWords ||
+          (cell.starts_with("0x") && cell.size() > 8) ||
+          (is_digit(cell[0]) && contains(cell, "|")));
 }
 
 /// Such as 3/128, "1kB / 2kB", 0x1f or an address.
 bool is_made_of_numbers(std::string_view cell) {
   const auto is_of_word = [](char c) { return is_letter(c) && !is_hex({&c, 1}) && c != 'x'; };
-  return is_digit(cell[0]) && (contains(cell, " / ") || std::ranges::none_of(cell, is_of_word));
+  // The rest of "941 Mbits/sec" is a unit that we do not know.
+  return is_digit(cell[0]) && (contains(cell, " / ") ||
+                               std::ranges::none_of(cell.substr(0, cell.find(' ')), is_of_word));
 }
 
 void check_against_text(Observed& column) {
@@ -158,7 +162,10 @@ void check_against_neighbours(std::span<Observed> columns) {
     const bool is_text = term.sense == Sense::kLabel || term.sense == Sense::kFreeText;
     // Keys stand before the measures, or after them.
     const bool is_between_measures =
-        index + 1 < columns.size() && is_value(columns[index + 1]) &&
+        (index + 1 < columns.size()
+             ? is_value(columns[index + 1])
+             : has_any(columns.first(index), {Sense::kSmallId, Sense::kLabel}) &&
+                   !has_any(columns, {Sense::kProcessId})) &&
         !is_placeholder(column.cell) &&
         (index > 0 ? is_value(columns[index - 1]) : term.sense == Sense::kFreeText);
     if (term.may_be_measure && (is_only_number || is_among_measures)) {
@@ -179,6 +186,12 @@ void check_against_neighbours(std::span<Observed> columns) {
     } else if (has_levels && (term.sense == Sense::kAmount || term.sense == Sense::kSize) &&
                (after.ends_with("used") || after.ends_with("free") || after == "alloc")) {
       term.sense = Sense::kLevel;  // a capacity
+    } else if (term.sense == Sense::kSize && term.has_unknown_subject && has_levels &&
+               std::ranges::none_of(columns, [&](const Observed& each) {
+                 return each.term.sense >= Sense::kCount && each.term.sense <= Sense::kLatency &&
+                        !each.term.has_unknown_subject;
+               })) {
+      term.sense = Sense::kLevel;  // like all that stand beside it
     }
   }
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include "metric/name.hpp"
 #include "parse/recognise/column_list.hpp"
 #include "parse/recognise/header_evidence.hpp"
 
@@ -46,13 +47,33 @@ TableCells cells_by_headings(const Header& header, bool last_takes_rest) {
   return cells;
 }
 
+/// How the words of a row are shared out.
+enum class Way : std::uint8_t { kInOrder, kLastTakesRest, kByPlace };
+
+/// Whether a number has gone to a later column than the one that it stands under, and the words
+/// that were left over to the last. A long cell only ever pushes the others to the right.
+bool takes_neighbours(const Header& header, std::span<const std::string_view> texts,
+                      const TrialRow& row) {
+  for (std::size_t index = 1;
+       header.is_padded && contains(texts.back(), "  ") && index < texts.size(); ++index) {
+    const std::string_view word = texts[index].substr(0, texts[index].find(' '));
+    if ((is_quantity(word) || index + 1 == texts.size()) &&
+        row.is_under(word, header.headings[index - 1]) &&
+        row.end_of(word) < header.headings[index].start) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool is_known(const Observed& column) {
   const Sense sense = look_up(column.heading.text).sense;
   return sense != Sense::kUnknown && sense != Sense::kProse && !column.contradicts_heading;
 }
 
 /// A title over a row can pass for a header, and then the row's points would get other names.
-bool is_convincing(const Header& header, Columns columns, const TrialRow& row, bool is_row_anyway) {
+bool is_convincing(const Header& header, Columns columns, const TrialRow& row, bool is_row_anyway,
+                   bool is_by_place) {
   const auto count = [&](auto test) {
     return static_cast<std::size_t>(std::ranges::count_if(columns, test));
   };
@@ -66,6 +87,10 @@ bool is_convincing(const Header& header, Columns columns, const TrialRow& row, b
                            }) == 0;
   const std::string& last = columns.back().heading.text;
   if (last.ends_with(':') || last.ends_with(',') || last.ends_with('.')) return false;
+  if (is_by_place && (numeric < 2 || count([&](const Observed& each) {
+                                       return !row.is_under(each.cell, each.heading);
+                                     }) > 0))
+    return false;
   // The less the row differs from a line of words, the more the header must prove.
   if (columns.size() == 1) return known == 1 && numeric == 1 && in_capitals;
   if (numeric == 0) return known == columns.size() && (in_capitals || header.separator);
@@ -138,8 +163,13 @@ TableHeader identify(const Plan& plan) {
     if (is_taken) description.values.back().text += '_';
     if (header.measure.empty()) header.measure = description.values.back().text;
   }
-  if (!plan.tree.empty())
-    description.labels->emplace_back(plan.uses[0].name.empty() ? "" : plan.tree[0]);
+  if (!plan.tree.empty()) {
+    const auto is_taken = [&](const std::string& name) {
+      return is_reserved_tag(name) || std::ranges::count(*description.labels, name) > 0;
+    };
+    description.labels->emplace_back(
+        plan.uses[0].name.empty() ? "" : free_tag_name(plan.tree[0], is_taken));
+  }
   return header;
 }
 
@@ -191,18 +221,22 @@ bool follow_description(Plan& plan, Columns columns, const TrialRow& row) {
 }
 
 std::unique_ptr<Plan> plan_reading(const Evidence& evidence, const Header& header,
-                                   const KnownTable& known, bool last_takes_rest,
+                                   const KnownTable& known, Way way,
                                    const ParseSettings& settings) {
+  const bool last_takes_rest = way == Way::kLastTakesRest;
   const std::string_view row = evidence.row;
   const TrialRow trial(row);
   TableCells cells = cells_by_headings(header, last_takes_rest);
+  cells.is_by_place = way == Way::kByPlace;
   auto texts = trial_cells(header.headings, cells, trial);
-  if (!texts) return nullptr;
+  if (!texts || (cells.is_by_place ? !header.is_padded : takes_neighbours(header, *texts, trial)))
+    return nullptr;
   std::vector<Observed> columns = observe(header, *texts);
   const RowOrSkip alone = infer_row(row, 0, settings);
   const auto* by_itself = std::get_if<CutLine>(&alone);
   const bool is_described = known.table != nullptr;
-  if ((!is_described && !is_convincing(header, columns, trial, by_itself != nullptr)) ||
+  if ((!is_described &&
+       !is_convincing(header, columns, trial, by_itself != nullptr, cells.is_by_place)) ||
       (last_takes_rest && columns.back().holds == Observed::Holds::kText &&
        read_local_number(texts->back().substr(0, texts->back().find(' '))))) {
     return nullptr;
@@ -214,6 +248,9 @@ std::unique_ptr<Plan> plan_reading(const Evidence& evidence, const Header& heade
   if (evidence.cells.size() == texts->size()) {
     texts->assign(evidence.cells.begin(), evidence.cells.end());
     columns = observe(header, *texts);
+  }
+  if (evidence.numbered_column && *evidence.numbered_column < columns.size()) {
+    columns[*evidence.numbered_column].term = {Sense::kSmallId};
   }
   plan->headings = header.headings;
   plan->in_default_widths = by_itself != nullptr && by_itself->layout.default_widths;
@@ -284,12 +321,15 @@ std::unique_ptr<Plan> plan_under(const Evidence& evidence, const ParseSettings& 
       !tables.empty() && (!settings.tool.empty() || is_users(tables[0].tool, settings));
   if (!is_meant) tables.emplace_back();
   for (const KnownTable& known : tables) {
-    if (known.table != nullptr && known.table->columns.empty()) continue;
+    if (known.table != nullptr && !known.table->refusal.empty()) continue;
     const std::vector<Header> readings = readings_of(evidence, settings.separator, known.table);
-    for (const bool last_takes_rest : {false, true}) {
+    for (const Way way : {Way::kInOrder, Way::kLastTakesRest, Way::kByPlace}) {
+      // One row can stand under a title by chance.
+      if (way == Way::kByPlace && known.table == nullptr && evidence.overprint.empty() &&
+          !HeaderEvidence(evidence.header.line).is_possible())
+        continue;
       for (const Header& header : readings) {
-        if (auto plan = plan_reading(evidence, header, known, last_takes_rest, settings))
-          return plan;
+        if (auto plan = plan_reading(evidence, header, known, way, settings)) return plan;
       }
     }
   }

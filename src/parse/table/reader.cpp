@@ -41,7 +41,7 @@ bool summary_might_fit(const Plan& plan) {
 bool is_total(Key key, const Plan& plan) {
   bool has_label = false;
   bool is_dashes = plan.uses[0].role == Layout::Role::kKey &&
-                   plan.cells()->cells[0].kind == TableCells::Kind::kWord;
+                   (plan.cells()->cells[0].kind == TableCells::Kind::kWord || key.part_count() > 1);
   for (const std::string_view part : key.parts()) {
     has_label |= is_total_label(part);
     is_dashes &= part == "-";
@@ -124,7 +124,10 @@ bool Reader::try_candidate(const Line& line, std::string_view row) {
   auto plan = is_plausible || !fits(row)
                   ? plan_under({candidate.lines, std::string(row)}, context_.settings)
                   : nullptr;
-  if (!plan) return false;
+  if (!plan) {
+    advise_if_described(candidate.lines, line);
+    return false;
+  }
   assembler_.finish();
   context_.out.confirm_header(candidate.number);
   add_plan(std::move(plan));
@@ -155,10 +158,8 @@ bool Reader::gather(const Line& line) {
   const auto time = read_time_line(text);
   const bool is_no_row =
       tool_ != nullptr && read_tool_line(text, *tool_).kind != ToolLine::Kind::kNone;
-  if (is_after_gap || is_header || is_no_row || (time && time->rest.size() <= 1) ||
-      (first_rows_size_ += line.text.size()) > kMostGathered) {
-    return false;
-  }
+  is_report_whole_ = is_after_gap || is_header || is_no_row || (time && time->rest.size() <= 1);
+  if (is_report_whole_ || (first_rows_size_ += line.text.size()) > kMostGathered) return false;
   first_rows_.push_back({std::string(line.text), line.number});
   return true;
 }
@@ -171,13 +172,16 @@ std::vector<KeptLine> Reader::end_gathering() {
     }
   }
   std::unique_ptr<Plan>& plan = plans_.back();
-  if (auto settled = rows.size() > 1 ? plan_for_all(*plan, rows, context_.settings) : nullptr) {
+  if (auto settled = rows.size() > 1
+                         ? plan_for_all(*plan, rows, is_report_whole_, context_.settings)
+                         : nullptr) {
     context_.out.forget_header();
     settled->source.is_over_histograms = plan->source.is_over_histograms;
     plan = std::move(settled);
     open(*plan);
   }
   announce(*plan);
+  is_report_whole_ = false;
   return std::exchange(first_rows_, {});
 }
 
@@ -190,6 +194,19 @@ void Reader::announce(const Plan& plan) {
   report.table_read(plan.known.tool != nullptr ? plan.known.tool->name : "",
                     origin_text(plan, context_.settings));
   if (plan.advice) report.advise(plan.advice->first, plan.advice->second);
+}
+
+void Reader::advise_if_described(const HeaderLines& header, const Line& row) {
+  const ParseSettings& settings = context_.settings;
+  if (settings.tools.empty() || !any_word(row.text, is_quantity)) return;
+  const auto known = tables_under(without_leading_time(header.line), nullptr, settings);
+  if (known.empty() || !is_users(known[0].tool, settings)) return;
+  context_.report.advise(
+      Advice::kUnfitDescription,
+      fmt::format(
+          "line {} does not fit the description {}, whose header is above it; each heading needs a "
+          "column there, and each measure a number, with its unit or \"before\"",
+          row.number, known[0].tool->name));
 }
 
 void Reader::add_plan(std::unique_ptr<Plan> plan) {
@@ -208,15 +225,18 @@ bool Reader::refuse(const Line& line, const KnownTable& known) {
 bool Reader::read_line_of_tool(const Line& line) {
   using Kind = ToolLine::Kind;
   const ParseSettings& settings = context_.settings;
-  const bool is_early = lines_tried_ < kLinesToTry && !context_.out.has_entries();
+  const bool is_early = lines_tried_ < kLinesToTry && !context_.out.has_entries() &&
+                        !dtrace::is_lone_string(line.text);
   lines_tried_ += is_early ? 1 : 0;
   const Tool* tool = tool_ != nullptr ? tool_ : tool_named(settings.tool, settings);
-  const ToolLine found = tool != nullptr ? read_tool_line(line.text, *tool)
+  const ToolLine found = tool != nullptr ? read_tool_line(line.text, *tool, !settings.tool.empty())
                          : is_early      ? read_tool_line(line.text, settings)
                                          : ToolLine();
   switch (found.kind) {
     case Kind::kNone: return false;
-    case Kind::kNoData: break;
+    case Kind::kNoData:
+      if (tool == nullptr && is_row(line.text)) return false;  // of someone else
+      break;
     case Kind::kSinceBoot: writer_.first_report().expect_again(); break;
     case Kind::kTotals:
       context_.histogram_totals.emplace();
@@ -315,7 +335,8 @@ bool Reader::read_known_header(const Line& line, std::string_view text) {
                 !has_repeated_heading(*plan));
       });
   if (known == plans_.end()) return false;
-  writer_.first_report().header_repeats(**known);
+  writer_.first_report().header_repeats(
+      **known, trim(text.substr(0, text.size() - without_leading_time(text).size())));
   assembler_.finish();
   // Events have no ticks. Their header is repeated only for people, and ends no block.
   if (known->get() == open_ && open_->is_of_events() && place_ == Place::kUnderRow) {
@@ -372,6 +393,7 @@ bool Reader::read_unfitting_line(const Line& line, std::string_view text) {
   if (place_ == Place::kUnderHeader && is_rule(text)) return false;
   const Place place = std::exchange(place_, Place::kAfterGap);
   const bool is_under_row = place == Place::kUnderRow;
+  if (is_under_row && is_rule(text)) place_ = Place::kUnderRule;
   const auto time = read_time_line(text);
   const bool has_time_column = open_->layout && open_->layout->has(Layout::Role::kTime);
   const bool is_in_table = is_under_row || place == Place::kUnderHeader;
@@ -404,21 +426,37 @@ bool Reader::read_timed(const Line& line, const TimeLine& time) {
   return true;
 }
 
+/// The row of the open table that `text` stands for, if it is written in a shorter or a finer way.
+std::optional<std::string> Reader::whole_row(std::string_view text) const {
+  if (auto plain = open_->tree.empty() ? std::nullopt : with_branches_as_blanks(text)) return plain;
+  return place_ <= Place::kUnderRow && !last_row_.empty()
+             ? with_carried_labels(text, last_row_, *open_)
+             : std::nullopt;
+}
+
 /// `text` is the line, or what the script printed of it.
 bool Reader::read_text(const Line& line, std::string_view text) {
   if (may_begin_wrapped_row(line, text)) {
     long_name_ = {std::string(text), line.number};
     return true;
   }
-  const auto whole = open_ != nullptr && place_ <= Place::kUnderRow && !last_row_.empty()
-                         ? with_carried_labels(text, last_row_, *open_)
-                         : std::nullopt;
+  if (place_ == Place::kUnderRule) {
+    place_ = Place::kAfterGap;
+    if (open_ != nullptr && is_total_under_rule(text, open_->headings))
+      return pass_over_total(line);
+  }
+  const auto whole = open_ == nullptr ? std::nullopt : whole_row(text);
   return whole && fits(*whole) ? read_whole({*whole, line.number}, *whole) : read_whole(line, text);
 }
 
 bool Reader::read_whole(const Line& line, std::string_view text) {
   const ParseSettings& settings = context_.settings;
   const auto time = read_time_line(text);
+  if (const auto header = settings.columns.empty() ? before_trailing_time(text) : std::nullopt;
+      header && !fits(text)) {
+    is_under_time_ = true;
+    text = *header;
+  }
   if (open_ != nullptr && place_ == Place::kAmongOtherRows && !candidate_ && !time &&
       is_row_by_itself(text, settings)) {
     return false;
@@ -555,7 +593,8 @@ void Reader::restore(const std::vector<Evidence>& sources, std::size_t open) {
   for (std::size_t index = 0; index < sources.size(); ++index) {
     const Evidence& source = sources[index];
     const Tool* tool = tool_named(source.header.titled_tool, context_.settings);
-    const KnownTable known = tool != nullptr ? read_tool_line(source.row, *tool).of : KnownTable();
+    const KnownTable known =
+        tool != nullptr ? read_tool_line(source.row, *tool, true).of : KnownTable();
     auto plan = !source.header.line.empty() ? plan_under(source, context_.settings)
                 : known.table != nullptr    ? plan_of_named_rows(source.row, known)
                                             : plan_by_columns(source.row, context_.settings);

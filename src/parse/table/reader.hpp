@@ -42,6 +42,8 @@ class Reader {
   [[nodiscard]] bool is_gathering() const { return !first_rows_.empty(); }
   /// Keeps one more line, unless it is surely no row or there are enough. Returns whether it did.
   bool gather(const Line& line);
+  /// A pause shows that they are one whole report. end_gathering() must follow.
+  void note_end_of_report() { is_report_whole_ = is_gathering(); }
   /// Settles the columns, and returns those lines, which are to be read again.
   std::vector<KeptLine> end_gathering();
 
@@ -74,7 +76,8 @@ class Reader {
     kUnderRow,
     kAfterGap,
     kAmongOtherRows,
-    kMaxValue = kAmongOtherRows
+    kUnderRule,  // that follows a row
+    kMaxValue = kUnderRule
   };
   /// Lines that may be a header, until a row under them proves it.
   struct Candidate {
@@ -89,6 +92,7 @@ class Reader {
   };
 
   bool read_text(const Line& line, std::string_view text);
+  [[nodiscard]] std::optional<std::string> whole_row(std::string_view text) const;
   bool read_whole(const Line& line, std::string_view text);
   bool read_line_of_tool(const Line& line);
   bool refuse(const Line& line, const KnownTable& known);
@@ -101,6 +105,7 @@ class Reader {
   bool pass_over_total(const Line& line);
   bool note_candidate(const Line& line, std::string_view text, bool is_amid_rows);
   bool try_candidate(const Line& line, std::string_view row);
+  void advise_if_described(const HeaderLines& header, const Line& row);
   void add_plan(std::unique_ptr<Plan> plan);
   void open(const Plan& plan);
   void announce(const Plan& plan);
@@ -123,6 +128,7 @@ class Reader {
   std::optional<Candidate> candidate_;
   std::vector<KeptLine> first_rows_;
   std::size_t first_rows_size_ = 0;
+  bool is_report_whole_ = false;  // only until end_gathering()
   bool is_under_time_ = false;
   std::string last_row_;
   std::optional<KeptLine> long_name_;  // whose row may go on in the next line

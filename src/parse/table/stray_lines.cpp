@@ -41,6 +41,24 @@ bool is_unreadable_header(std::string_view line, std::span<const Heading> headin
          !may_be_header(line);
 }
 
+bool is_total_under_rule(std::string_view line, std::span<const Heading> headings) {
+  if (headings.size() < 2 || !any_word(line, is_quantity)) return false;
+  const bool lacks_label =
+      line.find_first_not_of(' ') > headings[0].end && count_words(line) < headings.size();
+  const std::string word = name_of_heading(take_word(line));
+  return (lacks_label && is_digit(word.c_str()[0])) || word == "sum" || word == "all" ||
+         word == "overall";
+}
+
+std::optional<std::string_view> before_trailing_time(std::string_view line) {
+  constexpr std::size_t kShortest = 19;
+  const std::string_view last = take_last_word(line);
+  const auto time =
+      last.size() >= kShortest && is_digit(last[0]) ? read_time_line(last) : std::nullopt;
+  return time && has_inner_padding(line) && may_be_header(line) ? std::optional(trim_right(line))
+                                                                : std::nullopt;
+}
+
 bool is_frame_of_event(std::string_view line) {
   std::string_view rest = trim(line);
   return is_blank(line[0]) && !contains(rest, "  ") && !is_number(take_last_word(rest)) &&

@@ -1,8 +1,10 @@
 #include "parse/table/tool_lines.hpp"
 
+#include "base/words.hpp"
+
 namespace fifomux::table {
 
-ToolLine read_tool_line(std::string_view line, const Tool& tool) {
+ToolLine read_tool_line(std::string_view line, const Tool& tool, bool is_chosen) {
   using Kind = ToolLine::Kind;
   if (matches(tool.since_boot_after, line)) return {Kind::kSinceBoot, {&tool}};
   if (matches(tool.totals_after, line)) return {Kind::kTotals, {&tool}};
@@ -15,7 +17,10 @@ ToolLine read_tool_line(std::string_view line, const Tool& tool) {
   for (const ToolTable& table : tool.tables) {
     if (matches(table.rows, line)) return {Kind::kRow, {&tool, &table}};
   }
-  return {};
+  const bool has_rows = is_chosen && !tool.tables.empty() && !tool.tables[0].rows.empty();
+  return has_rows && is_number(take_last_word(line)) && count_words(line) == 1
+             ? ToolLine{Kind::kRow, {&tool, tool.tables.data()}}
+             : ToolLine();
 }
 
 ToolLine read_tool_line(std::string_view line, const ParseSettings& settings) {

@@ -15,7 +15,8 @@ struct ToolLine {
   KnownTable of;  // with a table only for a row
 };
 
-ToolLine read_tool_line(std::string_view line, const Tool& tool);
+/// If the tool `is_chosen` by the user, any name and number is a row of it.
+ToolLine read_tool_line(std::string_view line, const Tool& tool, bool is_chosen = false);
 /// The same, by the first tool that knows the line.
 ToolLine read_tool_line(std::string_view line, const ParseSettings& settings);
 

@@ -128,7 +128,10 @@ std::vector<KnownTable> tables_under(std::string_view header, const Tool* titled
           std::ranges::count(table.columns, HeadingRule::kTheRest, &ToolColumn::heading) > 0;
       // Columns come and go between versions, but a header with many others is another tool's.
       const std::ptrdiff_t most = std::ssize(names) / (settings.tool.empty() ? 3 : 2);
-      if (table.rows.empty() && (unknown <= most || (is_whole && takes_any))) {
+      // So is one of a few common words with any other, unless the user says otherwise.
+      const bool is_telling = unknown == 0 || std::ssize(names) - unknown > 4 ||
+                              !settings.tool.empty() || is_users(tool, settings);
+      if (table.rows.empty() && ((unknown <= most && is_telling) || (is_whole && takes_any))) {
         ranked.push_back({{!is_users(tool, settings), !is_whole, tool != titled, unknown,
                            -std::ssize(table.header.names)},
                           {tool, &table}});
@@ -156,7 +159,12 @@ std::vector<const Tool*> tools_that_may_print(std::string_view line,
 std::string command_without_first_report(std::span<const std::string> command) {
   std::vector<std::string_view> words;
   for (std::string_view argument : command) {  // which may be a whole line for a shell
-    while (!trim(argument).empty()) words.push_back(take_word(argument));
+    while (!(argument = trim_left(argument)).empty()) {
+      const std::size_t size =
+          std::clamp<std::size_t>(argument.find_first_of(" \t\n;|&"), 1, argument.size());
+      words.push_back(argument.substr(0, size));
+      argument.remove_prefix(size);
+    }
   }
   for (auto word = words.begin(); word != words.end(); ++word) {
     const std::string_view name = word->substr(word->rfind('/') + 1);

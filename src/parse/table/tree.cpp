@@ -10,12 +10,17 @@ Tree::Place Tree::add(std::size_t indent, std::string_view label, bool has_value
     open_.assign(1, {indent, 0, std::string(label), has_values});
     return {0, open_.front().path};
   }
-  while (open_.size() > 1 && open_.back().indent >= indent) open_.pop_back();
+  // Each row has the names of all those above it, so these bound the cost of one.
+  constexpr std::size_t kDeepest = 12;
+  constexpr std::size_t kLongestLabel = 128;
+  constexpr std::size_t kMostChildren = 4096;
+  while (open_.size() > 1 && (open_.back().indent >= indent || open_.size() > kDeepest))
+    open_.pop_back();
   Node& parent = open_.back();
-  std::string path = (open_.size() > 1 ? parent.path + '/' : "") + std::string(label);
-  if (const unsigned count = ++parent.children[std::string(label)]; count > 1) {
-    path += '#' + std::to_string(count);
-  }
+  const std::string own(label.substr(0, kLongestLabel));
+  std::string path = (open_.size() > 1 ? parent.path + '/' : "") + own;
+  if (parent.children.size() == kMostChildren) parent.children.clear();
+  if (const unsigned count = ++parent.children[own]; count > 1) path += '#' + std::to_string(count);
   const std::size_t depth = parent.depth + (is_outermost ? 0 : 1);
   open_.push_back({indent, depth, std::move(path), has_values});
   return {depth, open_.front().path, open_.back().path};

@@ -114,6 +114,7 @@ class Buckets final : public BucketLines {
     const auto growth = totals && key_.key().empty() ? printed.growth_since(*totals) : std::nullopt;
     const ValueName name{.total = growth ? ValueName::Total::kGrowth : ValueName::Total::kUnknown};
     totals = growth ? std::optional(printed) : std::nullopt;
+    if (growth && growth->count() == 0) return;  // or else the same again
     context().out.add_to_entry(key_.key(), name, growth ? *growth : printed);
   }
 

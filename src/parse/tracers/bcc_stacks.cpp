@@ -112,8 +112,12 @@ class Stack final : public OpenEntry {
 
  private:
   void write(const Number& value, const Line& line) {
-    for (auto frame = std::ranges::find_if_not(frames_, is_of_tracer); frame != frames_.end();
-         ++frame) {
+    // In a profile, a program that no tracepoint has called is part of the work.
+    auto frame = std::ranges::find_if_not(frames_, is_of_tracer);
+    if (std::all_of(frames_.begin(), frame,
+                    [](auto& each) { return each.starts_with("bpf_prog_"); }))
+      frame = frames_.begin();
+    for (; frame != frames_.end(); ++frame) {
       key_.add_frame(*frame);
     }
     key_.end_stack_even_if_empty();

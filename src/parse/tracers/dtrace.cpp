@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include "parse/recognise/vocabulary.hpp"
 
 namespace fifomux {
 
@@ -307,7 +308,9 @@ HistogramOwner begin_with_title(const HeldLine& title, ReadContext& context) {
     std::string_view& last = keys->fields.back();
     const std::size_t equals = last.rfind(" = ");
     if (equals != kNowhere && last.rfind(", ", equals) != kNowhere &&
-        is_number(last.substr(equals + 3))) {
+        is_number(last.substr(equals + 3)) &&
+        table::is_measure(
+            table::look_up(last.substr(0, equals).substr(last.rfind(", ", equals) + 2)).sense)) {
       last = last.substr(0, last.rfind(", ", equals));
     }
   }

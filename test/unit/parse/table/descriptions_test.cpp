@@ -65,6 +65,25 @@ TEST_CASE("a report since boot is each key's first, of each writer, and after th
         Strings{"wait_ms[a] 3", "wait_ms[b] 4", "wait_ms[a] 7", "wait_ms[a] 9"});
 }
 
+TEST_CASE("where the time shows a report since boot, it is that of the header just above") {
+  const auto report = [](std::string_view header, std::string_view row, int value) {
+    return fmt::format("{}  CPU  %busy  %idle\n{}  all  {:5}      -\n\n", header, row, value);
+  };
+  Driver input(
+      described_by("{since_boot_when: instant, tables: [{header: CPU %busy, since_boot: true, "
+                   "columns: [CPU=tag:cpu, '*=average']}]}"));
+  input.feed(report("10:00:00", "10:00:00", 1) + report("10:00:01", "10:00:01", 2) +
+             report("09:59:59", "10:00:00", 3));
+  CHECK(input.finish() == Strings{"busy_pct[all] 3"});
+}
+
+TEST_CASE("ours leave alone what only resembles a tool's output") {
+  CHECK(points_of("nginx:12:vfs:reads\t5\n\nnginx:12:vfs:reads\t5\n", "interval: 1h") ==
+        Strings{"nginx_12_vfs_reads 10"});
+  CHECK(points_of("PID CMD DIR BYTES LAT(ms)\n 12 sh    R     8     1.5\n").front() ==
+        "events[sh][R] 1");
+}
+
 TEST_CASE("a tool that prints only its report since boot gets a warning") {
   Driver input(described_by(kQueues));
   input.feed(kQueueHeader + "in         4    1K     90ms\n").finish();

@@ -164,6 +164,52 @@ TEST_CASE("two cells that have run together are never one number") {
   CHECK(input.skips() == Strings{"header"});
 }
 
+TEST_CASE("nor is a number that reaches back under its neighbour") {
+  Driver input;
+  CHECK(input.feed("IF     RX/s  TX/s\neth0      1     2\neth1 123456123456\n").finish() ==
+        Strings{"rx_per_s[eth0] 1", "tx_per_s[eth0] 2"});
+  CHECK(input.skips() == Strings{"header"});
+}
+
+TEST_CASE("cells of several words go to the headings above them") {
+  CHECK(points_of("CLASS    AVAIL  RAW USED\nhdd      1 KiB     2 KiB\n") ==
+        Strings{"avail[hdd] 1024", "raw_used[hdd] 2048"});
+  Driver input;
+  CHECK(input
+            .feed("NAME  Span          Speed        Retr  Free\nup    0-1   sec   941 Mbit/sec     "
+                  " 3    2 KB\n")
+            .finish() == Strings{"retr[up] 3", "free[up] 2048"});
+  CHECK(input.times_logged("is left out") == 1);
+}
+
+TEST_CASE("a tree may be drawn") {
+  const Strings points{"foo[a] 1", "bar[a] 2", "member.foo[a][b] 3", "member.bar[a][b] 4"};
+  for (const std::string branch : {"\u2514\u2500", "|-", "`-"}) {
+    CHECK(points_of("SITE   FOO  BAR\na        1    2\n" + branch + "b      3    4\n") == points);
+  }
+  CHECK(points_of("SITE     FOO  BAR\nlongest    1    2\n     sh    3    4\n").back() ==
+        "bar[sh] 4");
+}
+
+TEST_CASE("a frame under an event carries no label") {
+  CHECK(points_of("PID    COMM\n12     sh\n        vfs_read+1\n") == Strings{"events[sh] 1"});
+}
+
+TEST_CASE("a column that numbers the rows of a report is a key, and a count of ticks is not") {
+  const std::string wide = "SHARD  r/s  w/s\n    0   10    1\n    1   20    2\n";
+  CHECK(points_of(wide + wide, "interval: 1h") ==
+        Strings{"r_per_s[0] 10", "w_per_s[0] 1", "r_per_s[1] 20", "w_per_s[1] 2"});
+  CHECK(points_of(wide, "interval: 1h") == Strings{"shard 0.5", "r_per_s 15", "w_per_s 1.5"});
+}
+
+TEST_CASE("a time at the end of a header, or a count of rows under a table, renames nothing") {
+  CHECK(points_of("ns   foo  bar   2031-03-04T09:15:02Z\na      1    2\n\nns   foo  bar   "
+                  "2031-03-04T09:15:03Z\na      3    4\n") ==
+        Strings{"foo[a] 1", "bar[a] 2", "foo[a] 3", "bar[a] 4"});
+  const std::string query = " db | foo | bar\n----+-----+----\n a  |   1 |   2\n(1 row)\n\n";
+  CHECK(points_of(query + query, "interval: 1h") == Strings{"foo[a] 1", "bar[a] 2"});
+}
+
 TEST_CASE("bars part columns as blanks do") {
   CHECK(points_of(" foo bar| baz qux\n   1  2k|3000   4\n") ==
         Strings{"foo 1", "bar 2048", "baz 3000", "qux 4"});
@@ -210,6 +256,10 @@ TEST_CASE("the guess says once what it took, and warns of numbers that it leaves
 }
 
 TEST_CASE("no row of totals is sent among its parts") {
+  for (const std::string label : {"Sum  ", "     "}) {
+    CHECK(points_of("SITE   FOO  BAR\ns1       1    2\n---------------\n" + label +
+                    "    1    2\n") == Strings{"foo[s1] 1", "bar[s1] 2"});
+  }
   CHECK(points_of("FILE   TYPE    COUNT\na.py   func        4\n-      total       4\n") ==
         Strings{"a_py.func 4"});
   CHECK(points_of("   ZONE  FOO  BAR\n[total]    3    4\n    web    1    2\n") ==
@@ -218,12 +268,16 @@ TEST_CASE("no row of totals is sent among its parts") {
         Strings{"foo[0][0] 1", "bar[0][0] 2", "foo[0][1] 2"});
 }
 
-TEST_CASE("two titles of one tick are two tables, even if only a number differs") {
-  const std::string tick = "Node 1:\n  read   4\nNode 2:\n  read   9\n";
-  CHECK(points_of("09:15:02\n" + tick + "09:15:03\n" + tick, "interval: 1h") ==
-        Strings{"read 8", "node_2.read 18"});
-  CHECK(points_of("09:15:02\nRound 1:\n  read   4\n09:15:03\nRound 2:\n  read   9\n",
-                  "interval: 1h") == Strings{"read 13"});
+TEST_CASE("a number in a title names a thing, or counts the ticks") {
+  const auto titled = [](const Strings& titles) {
+    std::string text = "09:15:02\n";
+    for (const std::string& title : titles) text += title + ":\n  read   1\n";
+    return points_of(text, "interval: 1h");
+  };
+  CHECK(titled({"Node 1", "Node 2", "Node 1", "Node 2"}) == Strings{"read 2", "node_2.read 2"});
+  CHECK(titled({"Round 1", "Round 2", "Round 3"}) == Strings{"read 3"});
+  CHECK(titled({"Reads at 10:00:01", "Reads at 10:00:02"}) == Strings{"read 2"});
+  CHECK(titled({"Lane 1", "Lane 2", "Lane 1", "Lane 2"}).back() == "lane_2.read 1");
   CHECK(points_of(
             "Read calls, top 10 (count)\na.db     40\n\nRead volume, top 10 (bytes)\na.db    900\n",
             "interval: 1h") == Strings{"a_db 40", "read_volume_top_bytes.a_db 900"});
