@@ -1,6 +1,6 @@
 about: kstat -p of illumos
 checked: read
-pass_over: ['[a-z]*:[0-9]*:*:*[[:cntrl:]][!0-9-]*']  # a value that is text
+pass_over: ['[a-z]*:[0-9]*:*:class[[:cntrl:]][a-z]*']
 tables:
   # Any script may print four parts and a number, so it takes a statistic of every kstat or a common
   # module to show that this is kstat. For another, use --tool.
@@ -9,7 +9,8 @@ tables:
       - '*:[0-9]*:*:snaptime[[:cntrl:]]*'
       - 'zfs:[0-9]*:*:*[[:cntrl:]]*'
       - 'unix:[0-9]*:*:*[[:cntrl:]]*'
-      - 'cpu:[0-9]*:*:*[[:cntrl:]]*'
+      - 'cpu:[0-9]*:sys:*[[:cntrl:]]*'
+      - 'cpu:[0-9]*:vm:*[[:cntrl:]]*'
       - 'cpu_info:[0-9]*:*:*[[:cntrl:]]*'
       - 'cpu_stat:[0-9]*:*:*[[:cntrl:]]*'
       - 'sd:[0-9]*:*:*[[:cntrl:]]*'
@@ -17,9 +18,9 @@ tables:
       - 'blkdev:[0-9]*:*:*[[:cntrl:]]*'
       - 'cmdk:[0-9]*:*:*[[:cntrl:]]*'
       - 'link:[0-9]*:*:*[[:cntrl:]]*'
-      - 'ip:[0-9]*:*:*[[:cntrl:]]*'
-      - 'tcp:[0-9]*:*:*[[:cntrl:]]*'
-      - 'udp:[0-9]*:*:*[[:cntrl:]]*'
+      - 'ip:[0-9]*:ip*:*[[:cntrl:]]*'
+      - 'tcp:[0-9]*:tcp*:*[[:cntrl:]]*'
+      - 'udp:[0-9]*:udp*:*[[:cntrl:]]*'
       - 'nfs:[0-9]*:*:*[[:cntrl:]]*'
       - 'caps:[0-9]*:*:*[[:cntrl:]]*'
       - 'zones:[0-9]*:*:*[[:cntrl:]]*'

@@ -114,6 +114,7 @@ bool cut_by_place(const Words& words, std::span<const TableCells::Cell> cells, F
     return std::int64_t{std::max(words.start(word), cells[index].start)} -
            std::min(words.end(word), cells[index].end);
   };
+  std::size_t numbers = 0;
   std::size_t first = 0;
   for (std::size_t index = 0; index < cells.size(); ++index) {
     std::size_t end = first;
@@ -121,7 +122,12 @@ bool cut_by_place(const Words& words, std::span<const TableCells::Cell> cells, F
       const std::int64_t to_next = distance(end, index + 1);
       if (to_next < 0 && distance(end, index) < 0) return false;  // two that have run together
       const bool follows = end > first && words.has_close_neighbour(end - 1) && to_next >= 0;
-      if (!follows && to_next < distance(end, index)) break;
+      // The words of one cell stay together.
+      std::size_t last = end;
+      while (!follows && distance(end, index) >= 0 && words.has_close_neighbour(last) &&
+             distance(last, index + 1) >= 0)
+        ++last;
+      if (!follows && distance(last, index + 1) < distance(end, index)) break;
     }
     if (index + 1 == cells.size()) end = words.count;
     const std::string_view text =
@@ -129,8 +135,12 @@ bool cut_by_place(const Words& words, std::span<const TableCells::Cell> cells, F
     if (!can_hold(cells[index], text) || (index == 0 && text.empty())) return false;
     fields[index] = words.place(text);
     first = end;
+    numbers += cells[index].kind <= TableCells::Kind::kDigits && !text.empty() && is_digit(text[0])
+                   ? 1
+                   : 0;
   }
-  return words.count > 1;
+  // Any line has words that stand somewhere.
+  return numbers > 0 && words.count > 1;
 }
 
 bool take_separated(std::string_view& line, char separator, std::string_view& cell) {

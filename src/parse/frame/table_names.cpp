@@ -81,14 +81,13 @@ std::string name_of_title(std::string_view title) {
 
 void TableNames::title(std::string_view text) {
   title_ = name_of_title(text);
-  text = text.substr(0, text.find_last_not_of(" \t:,=-*#]") + 1);
-  const std::string_view number = take_last_word(text);
-  const bool has_one =
-      is_digits(number) && number.size() < 8 && std::ranges::none_of(text, is_digit);
+  take_while(text, std::not_fn(is_alphanumeric));
+  const std::string_view word = take_word(text).substr(0, kLongestTitle);
+  text = trim_left(text);
+  const std::string_view number = take_while(text, is_digit);
+  const bool has_one = !number.empty() && number.size() < 8 && std::ranges::none_of(text, is_digit);
   title_number_ =
-      has_one
-          ? std::string(take_last_word(text).substr(0, kLongestTitle)).append(" ").append(number)
-          : "";
+      has_one && !word.ends_with('s') ? std::string(word).append(" ").append(number) : "";
   position_ = 0;
 }
 
@@ -199,8 +198,8 @@ bool TableNames::is_of_other_thing(Known& known) const {
   }
   using table::Sense;
   const Sense sense = table::look_up(title_number_.substr(0, title_number_.find(' '))).sense;
-  const bool names_thing =
-      sense == Sense::kSmallId || sense == Sense::kLabel || sense == Sense::kPort;
+  const bool names_thing = sense == Sense::kSmallId || sense == Sense::kPort ||
+                           (sense == Sense::kLabel && !known.signature.title.starts_with("event"));
   known.numbers = std::max(known.numbers, names_thing ? Numbers::kOfThings : Numbers::kSeveral);
   return known.numbers == Numbers::kOfThings;
 }

@@ -103,7 +103,7 @@ class TableNames {
     bool operator==(const Signature&) const = default;
     void persist(auto& archive) { archive(title, header, position); }
   };
-  /// What the numbers that end a table's titles have turned out to be.
+  /// What the numbers in a table's titles have turned out to be.
   enum class Numbers : std::uint8_t { kOne, kSeveral, kOfThings, kMaxValue = kOfThings };
   struct Known {
     void persist(auto& archive) {
@@ -131,7 +131,7 @@ class TableNames {
 
   // What has come since the last block.
   std::string title_;
-  std::string title_number_;  // that ends it, with the word before
+  std::string title_number_;  // its first word and the number after it, if it has such
   std::optional<TableHeader> header_;
   bool is_first_of_tick_ = true;
 

@@ -199,11 +199,11 @@ Term look_up(std::string_view heading) {
   // Two letters are a unit by themselves only in capitals: "us" is also the user's share.
   const bool is_doubtful = parts.words.empty() && heading.size() == 2 && is_lower(heading[0]);
   const Term last = parts.words.empty() ? Term{} : find_word(parts.words.back()).value_or(Term{});
-  // "KB/s in" is a rate, and "usecs/call" a mean.
+  // "KB/s in" is a rate, and "usecs/call" is no duration to add up.
   const bool is_per_thing = parts.unit.kind != Unit::Kind::kNone &&
                             read_unit(text.substr(0, text.find('/'))) && contains(text, "/");
   const Sense sense = is_rate || contains(text, "/s ") ? Sense::kLevel
-                      : is_per_thing                   ? Sense::kAverage
+                      : is_per_thing                   ? Sense::kUnknown
                                                        : sense_of_compound(parts);
   return {.sense = sense,
           .unit = parts.unit,

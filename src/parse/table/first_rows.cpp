@@ -90,7 +90,7 @@ bool is_indented(const Plan& plan, const TrialRow& row, std::string_view label,
   return plan.trial.is_aligned && !plan.in_default_widths && !plan.is_of_events() &&
          plan.uses[0].role == Layout::Role::kKey && std::ranges::any_of(label, is_letter) &&
          row.start_of(label) > heading.start && row.end_of(label) != heading.end &&
-         row.end_of(label) != end_of_root;
+         (row.end_of(label) != end_of_root || row.start_of(label) <= heading.start + 2);
 }
 
 /// The first column of numbers, if it numbers things from 0 or 1, such as shards, and so tells
@@ -124,7 +124,7 @@ std::optional<std::size_t> numbered_column(const Plan& plan, const std::vector<R
     return std::nullopt;
   }
   const auto period = static_cast<std::ptrdiff_t>(numbers.size());
-  const bool is_cycle = in_order.size() >= 2 * numbers.size() &&
+  const bool is_cycle = in_order.size() >= 2 * numbers.size() && (period > 2 || in_order[0] == 0) &&
                         std::equal(in_order.begin() + period, in_order.end(), in_order.begin());
   const bool is_report = is_whole_report && numbers.size() <= kMostInReport &&
                          (index > 0 || in_order.size() == numbers.size());

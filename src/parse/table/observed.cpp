@@ -76,7 +76,7 @@ void check_against_text(Observed& column) {
                               ? is_digit(column.cell[0])
                               : sense == Sense::kUnknown && is_made_of_numbers(column.cell);
   if (is_numeric) {
-    column.contradicts_heading |= contains(column.cell, " / ");
+    column.contradicts_heading |= contains(column.cell, " ");
     sense = Sense::kShortLivedId;
   } else if (sense == Sense::kUnknown && is_unbounded(column.cell)) {
     sense = Sense::kShortLivedId;
@@ -164,8 +164,8 @@ void check_against_neighbours(std::span<Observed> columns) {
     const bool is_between_measures =
         (index + 1 < columns.size()
              ? is_value(columns[index + 1])
-             : has_any(columns.first(index), {Sense::kSmallId, Sense::kLabel}) &&
-                   !has_any(columns, {Sense::kProcessId})) &&
+             : columns[0].term.sense == Sense::kSmallId && has_levels &&
+                   !has_any(columns.first(index), {Sense::kLabel, Sense::kProcessId})) &&
         !is_placeholder(column.cell) &&
         (index > 0 ? is_value(columns[index - 1]) : term.sense == Sense::kFreeText);
     if (term.may_be_measure && (is_only_number || is_among_measures)) {

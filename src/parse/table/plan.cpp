@@ -324,10 +324,6 @@ std::unique_ptr<Plan> plan_under(const Evidence& evidence, const ParseSettings& 
     if (known.table != nullptr && !known.table->refusal.empty()) continue;
     const std::vector<Header> readings = readings_of(evidence, settings.separator, known.table);
     for (const Way way : {Way::kInOrder, Way::kLastTakesRest, Way::kByPlace}) {
-      // One row can stand under a title by chance.
-      if (way == Way::kByPlace && known.table == nullptr && evidence.overprint.empty() &&
-          !HeaderEvidence(evidence.header.line).is_possible())
-        continue;
       for (const Header& header : readings) {
         if (auto plan = plan_reading(evidence, header, known, way, settings)) return plan;
       }

@@ -276,7 +276,7 @@ bool Reader::may_begin_wrapped_row(const Line& line, std::string_view text) cons
            may_be_wrapped(text, candidate_->lines.line);
   }
   return !open_->is_of_events() && open_->uses[0].role == Layout::Role::kKey &&
-         may_be_wrapped(text, open_->source.header.line);
+         may_be_wrapped(text, open_->source.header.line) && !fits(text);
 }
 
 bool Reader::is_row(std::string_view line) const {
@@ -429,9 +429,9 @@ bool Reader::read_timed(const Line& line, const TimeLine& time) {
 /// The row of the open table that `text` stands for, if it is written in a shorter or a finer way.
 std::optional<std::string> Reader::whole_row(std::string_view text) const {
   if (auto plain = open_->tree.empty() ? std::nullopt : with_branches_as_blanks(text)) return plain;
-  return place_ <= Place::kUnderRow && !last_row_.empty()
-             ? with_carried_labels(text, last_row_, *open_)
-             : std::nullopt;
+  if (place_ > Place::kUnderRow || last_row_.empty()) return std::nullopt;
+  auto whole = with_carried_labels(text, last_row_, *open_);
+  return whole && !fits(text) ? whole : std::nullopt;
 }
 
 /// `text` is the line, or what the script printed of it.

@@ -43,11 +43,12 @@ bool is_unreadable_header(std::string_view line, std::span<const Heading> headin
 
 bool is_total_under_rule(std::string_view line, std::span<const Heading> headings) {
   if (headings.size() < 2 || !any_word(line, is_quantity)) return false;
-  const bool lacks_label =
-      line.find_first_not_of(' ') > headings[0].end && count_words(line) < headings.size();
-  const std::string word = name_of_heading(take_word(line));
-  return (lacks_label && is_digit(word.c_str()[0])) || word == "sum" || word == "all" ||
-         word == "overall";
+  const std::size_t words = count_words(line);
+  const bool lacks_label = line.find_first_not_of(' ') > headings[0].end;
+  const std::string_view first = take_word(line);
+  if (lacks_label) return words < headings.size() && is_quantity(first);
+  const std::string name = name_of_heading(first);
+  return is_upper(first[0]) && (name == "sum" || name == "overall") && is_quantity(take_word(line));
 }
 
 std::optional<std::string_view> before_trailing_time(std::string_view line) {

@@ -21,7 +21,7 @@ bool is_summary(std::string_view line, std::span<const Heading> headings);
 /// A header that begins like `headings` but cannot be read, as it has numbers in it, as "DISK 50%
 /// 99%" has.
 bool is_unreadable_header(std::string_view line, std::span<const Heading> headings);
-/// Under a rule, a row with no label is a total too, as is one that is called Sum or All.
+/// Under a rule, a row with no label is a total too, as is one that is called Sum.
 bool is_total_under_rule(std::string_view line, std::span<const Heading> headings);
 /// The header, if the line is one with a date and time as its last word.
 std::optional<std::string_view> before_trailing_time(std::string_view line);

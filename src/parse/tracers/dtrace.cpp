@@ -291,6 +291,14 @@ HistogramOwner begin_with_key(KeyBuilder key, bool owns_blank, ReadContext& cont
   return {std::move(key)};
 }
 
+/// Whether it is like "count" or "total bytes", and not like "cpu" or "size", which may be keys.
+static bool names_total(std::string_view label) {
+  return any_word(label, [](std::string_view word) {
+    const table::Sense sense = table::look_up(word).sense;
+    return sense == table::Sense::kCount || sense == table::Sense::kAmount;
+  });
+}
+
 HistogramOwner begin_with_title(const HeldLine& title, ReadContext& context) {
   // Joined aggregations put their values on the line of the key, which only --columns can tell.
   if (const auto joined = infer_keys_and_values(title.text, context.settings)) {
@@ -309,8 +317,7 @@ HistogramOwner begin_with_title(const HeldLine& title, ReadContext& context) {
     const std::size_t equals = last.rfind(" = ");
     if (equals != kNowhere && last.rfind(", ", equals) != kNowhere &&
         is_number(last.substr(equals + 3)) &&
-        table::is_measure(
-            table::look_up(last.substr(0, equals).substr(last.rfind(", ", equals) + 2)).sense)) {
+        names_total(last.substr(0, equals).substr(last.rfind(", ", equals) + 2))) {
       last = last.substr(0, last.rfind(", ", equals));
     }
   }

@@ -78,6 +78,7 @@ TEST_CASE("where the time shows a report since boot, it is that of the header ju
 }
 
 TEST_CASE("ours leave alone what only resembles a tool's output") {
+  CHECK(points_of("tcp:443:nginx:bytes\t     5\n") == Strings{"tcp_443_nginx_bytes 5"});
   CHECK(points_of("nginx:12:vfs:reads\t5\n\nnginx:12:vfs:reads\t5\n", "interval: 1h") ==
         Strings{"nginx_12_vfs_reads 10"});
   CHECK(points_of("PID CMD DIR BYTES LAT(ms)\n 12 sh    R     8     1.5\n").front() ==

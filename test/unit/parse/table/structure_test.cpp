@@ -191,6 +191,10 @@ TEST_CASE("a tree may be drawn") {
         "bar[sh] 4");
 }
 
+TEST_CASE("a last column of codes stays a tag") {
+  CHECK(points_of("COMM  COUNT  STATUS\ncurl      5     200\n") == Strings{"count[curl][200] 5"});
+}
+
 TEST_CASE("a frame under an event carries no label") {
   CHECK(points_of("PID    COMM\n12     sh\n        vfs_read+1\n") == Strings{"events[sh] 1"});
 }
@@ -275,6 +279,7 @@ TEST_CASE("a number in a title names a thing, or counts the ticks") {
     return points_of(text, "interval: 1h");
   };
   CHECK(titled({"Node 1", "Node 2", "Node 1", "Node 2"}) == Strings{"read 2", "node_2.read 2"});
+  CHECK(titled({"Errors 0", "Errors 3", "Errors 0", "Errors 1"}) == Strings{"read 4"});
   CHECK(titled({"Round 1", "Round 2", "Round 3"}) == Strings{"read 3"});
   CHECK(titled({"Reads at 10:00:01", "Reads at 10:00:02"}) == Strings{"read 2"});
   CHECK(titled({"Lane 1", "Lane 2", "Lane 1", "Lane 2"}).back() == "lane_2.read 1");
