@@ -1,7 +1,7 @@
 about: klockstat of libbpf-tools
 checked: read
 # Its counts are running totals unless it has -R, and nothing shows which. So they are sent as printed.
-pass_over: ['Max PID [0-9]*, COMM *']
+pass_over: ['Max PID [0-9]*, COMM *', 'Exiting trace of * locks']
 tables:
   - header: Caller Avg Wait Count Max Wait Total Wait
     columns:

@@ -179,8 +179,9 @@ std::vector<UsersTool> read_tools(const Value& value) {
       }
       std::ranges::sort(paths);
     }
-    for (const std::string& path : paths)
+    for (const std::string& path : paths) {
       tools.emplace_back(path, read_settings_file(path, "description"));
+    }
   }
   refuse_repeats(tools, [](const UsersTool& each) { return each.tool().name; });
   return tools;

@@ -123,8 +123,9 @@ void Health::table_read(std::string_view tool, std::string_view how) {
   constexpr std::size_t kMostSaid = 16;
   tool_ = tool;
   if (how.empty() || tables_said_.size() == kMostSaid ||
-      std::ranges::count(tables_said_, hash(how)) > 0)
+      std::ranges::count(tables_said_, hash(how)) > 0) {
     return;
+  }
   tables_said_.push_back(hash(how));
   log_.info("{}", how);
 }

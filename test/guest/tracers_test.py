@@ -155,7 +155,7 @@ class Libbpf(machine.Test):
         work = "workload write 300 disk 20 exec 5 sleep 300; mount -t tmpfs none /media; umount /media; sync"
         for command, wanted in {
             "klockstat -d 5": r"t\.total_wait_us .* caller=",
-            "ext4slower 0": r"t\.lat_ms\.count .* comm=",
+            "ext4slower -m 0": r"t\.lat_ms\.count .* comm=",
             "exitsnoop": r"t\.events .* pcomm=workload",
             "mountsnoop": r"t\.events 1 .* comm=umount$",
             "runqlat -P 5 1": r"t\.workload\.count ",
@@ -171,7 +171,7 @@ class Libbpf(machine.Test):
                     sh(work)
                 runner.stop(signal.SIGINT)
                 read = self.run_program("-n", "t", "-", text=runner.out.text() + "\n")
-                self.assertRegex(read.stdout, re.compile(wanted, re.MULTILINE))
+                self.assertRegex(read.stdout, re.compile(wanted, re.MULTILINE), runner.log.text())
                 self.assertNotRegex(read.stdout, r"bpf_prog|=(ms|us|s)\b|\.\d+_|tmpfs\"")
                 self.assertNotRegex(read.stderr, "skipped|running totals")
 

@@ -37,8 +37,9 @@ bool erase_process_id(std::string& text) {
 
 std::optional<KeyBuilder> KeyShape::without_process_id(Key key) const {
   const std::string_view text = key.without_detail().bytes();
-  if (!tags_.empty() || !names_.empty() || (!contains(text, "id") && !contains(text, "ID")))
+  if (!tags_.empty() || !names_.empty() || (!contains(text, "id") && !contains(text, "ID"))) {
     return std::nullopt;
+  }
   std::vector<std::string> parts;
   bool has_one = false;
   for (const std::string_view part : key.parts()) {
@@ -47,8 +48,9 @@ std::optional<KeyBuilder> KeyShape::without_process_id(Key key) const {
   }
   KeyBuilder rest;
   for (std::string_view part : parts) {
-    if (std::string_view value = part; take_word(value).ends_with(':') && !value.empty())
+    if (std::string_view value = part; take_word(value).ends_with(':') && !value.empty()) {
       part = trim(value);
+    }
     if (!part.empty()) rest.add_part(part);
   }
   return has_one && !rest.key().empty() ? std::optional(rest) : std::nullopt;

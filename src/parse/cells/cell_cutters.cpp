@@ -34,8 +34,9 @@ bool cut_by_position(const Words& words, std::span<const TableCells::Cell> cells
     // together.
     if (is_there
             ? index > 0 && fields[index - 1].size == 0 && words.start(first) < cells[index - 1].end
-            : words.end(first - 1) > cell.start)
+            : words.end(first - 1) > cell.start) {
       return false;
+    }
     fields[index] = words.place(text);
     first = is_there ? last + 1 : first;
     has_number |= is_there && cell.kind <= TableCells::Kind::kDigits;
@@ -125,13 +126,14 @@ bool cut_by_place(const Words& words, std::span<const TableCells::Cell> cells, F
       // The words of one cell stay together.
       std::size_t last = end;
       while (!follows && distance(end, index) >= 0 && words.has_close_neighbour(last) &&
-             distance(last, index + 1) >= 0)
+             distance(last, index + 1) >= 0) {
         ++last;
+      }
       if (!follows && distance(last, index + 1) < distance(end, index)) break;
     }
     if (index + 1 == cells.size()) end = words.count;
     const std::string_view text =
-        end > first ? words.text(first, end - 1) : std::string_view(words.line, 0);
+        end > first ? words.text(first, end - 1) : std::string_view(words.line, words.line);
     if (!can_hold(cells[index], text) || (index == 0 && text.empty())) return false;
     fields[index] = words.place(text);
     first = end;
@@ -166,8 +168,9 @@ bool cut_separated(const Words& words, const TableCells& cells, FieldPlace* fiel
     std::string_view text = line;
     // Tools that print tabs leave out the last numbers where they have none.
     if (!has_more && (cells.separator != '\t' || cell.kind != TableCells::Kind::kNumber ||
-                      &cell - cells.cells.data() <= std::ssize(cells.cells) / 2))
+                      &cell - cells.cells.data() <= std::ssize(cells.cells) / 2)) {
       return false;
+    }
     has_more = take_separated(line, cells.separator.value_or(','), text);
     if (!can_hold(cell, text)) return false;
     *fields++ = words.place(text);

@@ -44,8 +44,9 @@ bool is_footer_here(std::string_view line, const ParseSettings& settings) {
   if (settings.has_leading_time_column() && line.starts_with("Average:")) return true;
   // "-  total  -  10" has a dash for each other key.
   if (!trim_left(line).starts_with("- ") || !settings.columns.empty() ||
-      settings.declared_values > 0)
+      settings.declared_values > 0) {
     return false;
+  }
   take_last_word(line);
   return any_word(line, is_total_label) && !any_word(line, [](std::string_view word) {
            return word != "-" && !is_total_label(word);

@@ -31,8 +31,9 @@ bool may_be_header(std::string_view line) {
   int balance = 0;
   for (std::string_view word; !(word = take_header_word(line)).empty();) {
     // A time zone with no name, after the other headings.
-    if (balance < -8 && (word.starts_with('+') || word.starts_with("-0")) && trim(line).empty())
+    if (balance < -8 && (word.starts_with('+') || word.starts_with("-0")) && trim(line).empty()) {
       break;
+    }
     const bool is_like_cell = is_quantity(word);
     if (read_local_number(word) || (is_like_cell && contains(word, "."))) return false;
     balance += is_like_cell ? 1 : -1;

@@ -174,8 +174,9 @@ Sense sense_of_compound(const Parts& parts) {
     return parts.has_attached_size ? Sense::kLevel : Sense::kSize;
   }
   if (of_last != Sense::kUnknown && of_last != Sense::kProse) return of_last;
-  if (last.size() > 2 && sense_of_word(last.substr(1)) == Sense::kLevel)
+  if (last.size() > 2 && sense_of_word(last.substr(1)) == Sense::kLevel) {
     return Sense::kLevel;  // rtps
+  }
   if (last.size() > 4 && last.ends_with("id") && !last.ends_with("lid") && !last.ends_with("aid")) {
     return Sense::kShortLivedId;  // but not valid or raid
   }

@@ -49,8 +49,9 @@ std::optional<std::string> with_carried_labels(std::string_view row, std::string
   };
   // Where rows need no number, a stack or the rest of a command line would fit.
   if (!plan.trial.is_aligned || indent == kNowhere || !is_blank_under(0) ||
-      std::ranges::count(plan.uses, Role::kValue, &Use::role) == 0 || !any_word(row, is_quantity))
+      std::ranges::count(plan.uses, Role::kValue, &Use::role) == 0 || !any_word(row, is_quantity)) {
     return std::nullopt;
+  }
   const TrialRow trial(above);
   const auto cells = trial.cut(plan.cells() != nullptr ? *plan.cells() : plan.trial);
   std::size_t count = 0;

@@ -210,8 +210,9 @@ std::string advice_on(Columns columns, std::span<const Use> uses, const ParseSet
   }
   if (!unread.empty()) {
     std::string others;
-    for (const Observed* each : std::span(unread).subspan(1))
+    for (const Observed* each : std::span(unread).subspan(1)) {
       others += fmt::format("{} {}", others.empty() ? "; so is" : ", and", each->heading.text);
+    }
     return fmt::format(
         "the column {0} is left out, since a cell such as \"{1}\" is not a number{2}; if only some "
         "cells are bad, use --columns '{0}=value', and if not, --columns '{0}=_'",

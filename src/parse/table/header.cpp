@@ -161,8 +161,9 @@ Headings joined_as_described(const Headings& words, const ToolTable& table) {
       const auto is_it = [name = name_of_heading(longer.text)](const ToolColumn& column) {
         return contains(column.heading, " ") && name_of_heading(column.heading) == name;
       };
-      if (name_of_heading(next->text).empty() || std::ranges::none_of(table.columns, is_it))
+      if (name_of_heading(next->text).empty() || std::ranges::none_of(table.columns, is_it)) {
         continue;
+      }
       joined.back() = longer;
       word = next;
     }

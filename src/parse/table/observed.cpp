@@ -135,6 +135,17 @@ bool is_clock(Columns columns, std::size_t index) {
          !has_any(columns.first(index), {Sense::kLabel, Sense::kFreeText});
 }
 
+/// Among levels, an amount before USED or FREE is a capacity, and so is the only size.
+bool is_like_level(Columns columns, const Term& term, std::string_view after) {
+  const auto adds_up = [](const Observed& each) {
+    return each.term.sense >= Sense::kCount && each.term.sense <= Sense::kLatency &&
+           !each.term.has_unknown_subject;
+  };
+  return (term.sense == Sense::kAmount || term.sense == Sense::kSize) &&
+         (after.ends_with("used") || after.ends_with("free") || after == "alloc" ||
+          (term.has_unknown_subject && std::ranges::none_of(columns, adds_up)));
+}
+
 /// Settles the headings that have two meanings.
 void check_against_neighbours(std::span<Observed> columns) {
   constexpr std::ptrdiff_t kManyAbbreviations = 3;
@@ -183,15 +194,8 @@ void check_against_neighbours(std::span<Observed> columns) {
       term.sense = Sense::kDuration;
     } else if (name == "maj" && after == "min") {
       term.sense = columns[index + 1].term.sense = Sense::kSmallId;
-    } else if (has_levels && (term.sense == Sense::kAmount || term.sense == Sense::kSize) &&
-               (after.ends_with("used") || after.ends_with("free") || after == "alloc")) {
-      term.sense = Sense::kLevel;  // a capacity
-    } else if (term.sense == Sense::kSize && term.has_unknown_subject && has_levels &&
-               std::ranges::none_of(columns, [&](const Observed& each) {
-                 return each.term.sense >= Sense::kCount && each.term.sense <= Sense::kLatency &&
-                        !each.term.has_unknown_subject;
-               })) {
-      term.sense = Sense::kLevel;  // like all that stand beside it
+    } else if (has_levels && is_like_level(columns, term, after)) {
+      term.sense = Sense::kLevel;
     }
   }
 }
@@ -215,8 +219,9 @@ void agree_on_arithmetic(std::span<Observed> columns) {
   const auto has_no_kind = [&](const Observed& each) {
     return is_guessed(each) && is_unknown_number(each);
   };
-  if (std::ranges::none_of(columns, has_no_kind) && std::ranges::all_of(columns, is_guessed))
+  if (std::ranges::none_of(columns, has_no_kind) && std::ranges::all_of(columns, is_guessed)) {
     return;
+  }
   const bool has_subject = std::ranges::any_of(columns, [](const Observed& each) {
     return !is_value(each) && each.term.sense != Sense::kTime;
   });
@@ -341,8 +346,9 @@ bool is_of_events(Columns columns, bool is_timestamped) {
   const bool has_plural = has({Sense::kAmount});
   const auto unknown = std::ranges::count_if(columns, is_unknown_number);
   // A duration is that of one event, unless it is one measure of many and has no process.
-  if (has({Sense::kDuration, Sense::kLatency}))
+  if (has({Sense::kDuration, Sense::kLatency})) {
     return has_process || ((!has_plural || has_time) && unknown < 2);
+  }
   // What is left is mostly totals, unless the row names one moment, connection or file.
   if (has_plural) return has_time && has_process;
   const bool has_socket = has({Sense::kPort, Sense::kEndpoint});

@@ -89,8 +89,9 @@ bool is_convincing(const Header& header, Columns columns, const TrialRow& row, b
   if (last.ends_with(':') || last.ends_with(',') || last.ends_with('.')) return false;
   if (is_by_place && (numeric < 2 || count([&](const Observed& each) {
                                        return !row.is_under(each.cell, each.heading);
-                                     }) > 0))
+                                     }) > 0)) {
     return false;
+  }
   // The less the row differs from a line of words, the more the header must prove.
   if (columns.size() == 1) return known == 1 && numeric == 1 && in_capitals;
   if (numeric == 0) return known == columns.size() && (in_capitals || header.separator);
@@ -229,8 +230,9 @@ std::unique_ptr<Plan> plan_reading(const Evidence& evidence, const Header& heade
   TableCells cells = cells_by_headings(header, last_takes_rest);
   cells.is_by_place = way == Way::kByPlace;
   auto texts = trial_cells(header.headings, cells, trial);
-  if (!texts || (cells.is_by_place ? !header.is_padded : takes_neighbours(header, *texts, trial)))
+  if (!texts || (cells.is_by_place ? !header.is_padded : takes_neighbours(header, *texts, trial))) {
     return nullptr;
+  }
   std::vector<Observed> columns = observe(header, *texts);
   const RowOrSkip alone = infer_row(row, 0, settings);
   const auto* by_itself = std::get_if<CutLine>(&alone);
@@ -296,7 +298,7 @@ bool Plan::changes_keys() const {
 std::optional<std::vector<std::string_view>> trial_cells(std::span<const Heading> headings,
                                                          const TableCells& cells,
                                                          const TrialRow& row) {
-  const auto texts = row.cut(cells);
+  auto texts = row.cut(cells);
   // If the cell of a measure is empty, that cut has given it the text that stands further right.
   for (std::size_t index = 0; texts && cells.is_aligned && index < texts->size(); ++index) {
     const std::string_view text = (*texts)[index];

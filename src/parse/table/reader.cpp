@@ -65,8 +65,9 @@ bool Reader::rows_differ_from_headers() const {
 }
 
 bool Reader::needs_next_line() const {
-  if (candidate_ || is_gathering() || timed_.is_waiting() || long_name_ || is_refusing_)
+  if (candidate_ || is_gathering() || timed_.is_waiting() || long_name_ || is_refusing_) {
     return true;
+  }
   if (open_ == nullptr || place_ == Place::kAmongOtherRows) return false;
   return place_ != Place::kUnderRow || !rows_differ_from_headers() || summary_might_fit(*open_) ||
          open_->source.is_over_histograms;
@@ -294,8 +295,9 @@ bool Reader::read_row(const Line& line, std::string_view text) {
   }
   if (open_->source.is_over_histograms) {
     std::string title;
-    for (const std::string_view part : scanned.rows.keys[0].key.parts())
+    for (const std::string_view part : scanned.rows.keys[0].key.parts()) {
       title.append(part).append("  ");
+    }
     assembler_.read({title, line.number});
     place_ = Place::kAfterGap;
     return true;
@@ -368,8 +370,9 @@ bool Reader::read_text(const Line& line, std::string_view text) {
   }
   if (place_ == Place::kUnderRule) {
     place_ = Place::kAfterGap;
-    if (open_ != nullptr && is_total_under_rule(text, open_->headings))
+    if (open_ != nullptr && is_total_under_rule(text, open_->headings)) {
       return pass_over_total(line);
+    }
   }
   const auto whole = open_ == nullptr ? std::nullopt : whole_row(text);
   return whole && fits(*whole) ? read_whole({*whole, line.number}, *whole) : read_whole(line, text);
@@ -459,8 +462,9 @@ bool Reader::read(const Line& line) {
     return read_whole({*whole, line.number}, *whole);
   }
   release_long_name();
-  if (!is_empty && settings.columns.empty() && !context_.entry && read_line_of_tool(line))
+  if (!is_empty && settings.columns.empty() && !context_.entry && read_line_of_tool(line)) {
     return true;
+  }
   if (timed_.is_waiting() && !is_empty) {
     const auto time = read_time_line(text);
     if (!time || !timed_.takes(*time)) timed_.take_for_summary();

@@ -14,8 +14,9 @@ Tree::Place Tree::add(std::size_t indent, std::string_view label, bool has_value
   constexpr std::size_t kDeepest = 12;
   constexpr std::size_t kLongestLabel = 128;
   constexpr std::size_t kMostChildren = 4096;
-  while (open_.size() > 1 && (open_.back().indent >= indent || open_.size() > kDeepest))
+  while (open_.size() > 1 && (open_.back().indent >= indent || open_.size() > kDeepest)) {
     open_.pop_back();
+  }
   Node& parent = open_.back();
   const std::string own(label.substr(0, kLongestLabel));
   std::string path = (open_.size() > 1 ? parent.path + '/' : "") + own;

@@ -87,7 +87,7 @@ Column read_column(std::string_view word) {
   const std::string_view role = take_until(name, ':');
   const auto* found = std::ranges::find(kSpellings, role, &Spelling::word);
   if (found != kSpellings.end()) {
-    const Column bare{found->role};
+    Column bare{found->role};
     if (bare.role == Column::Role::kTag) return {bare.role, checked_tag_name(std::string(name))};
     if (role == word) return bare;
     if (bare.is_value()) return {bare.role, checked_segment(std::string(name))};

@@ -80,8 +80,9 @@ ToolTable::SinceBoot read_since_boot(const Value& value) {
 }
 
 Tool::Sign read_sign(const Value& value) {
-  if (value.text() != "instant" && value.text() != "announced")
+  if (value.text() != "instant" && value.text() != "announced") {
     refuse("it is instant or announced");
+  }
   return value.text() == "instant" ? Tool::Sign::kInstant : Tool::Sign::kAnnounced;
 }
 
@@ -138,8 +139,9 @@ ToolTable read_table(const Value& value, Tool& tool) {
     const HeaderWords words(column.heading);
     table.headings.insert(words.names.begin(), words.names.end());
   }
-  for (const std::string& name : table.header.names)
+  for (const std::string& name : table.header.names) {
     tool.has_numbers_in_header |= is_digit(name[0]);
+  }
   const auto is_of_row = [](const ToolColumn& each) {
     return each.column.role == Column::Role::kSkip ||
            (each.column.is_value() && each.column.role != Column::Role::kSample);

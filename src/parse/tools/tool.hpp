@@ -26,8 +26,9 @@ struct HeaderWords {
   [[nodiscard]] bool are_among(const HeaderWords& others) const {
     if ((bits & ~others.bits) != 0) return false;
     auto next = names.begin();
-    for (const std::string& name : others.names)
+    for (const std::string& name : others.names) {
       next += next != names.end() && *next == name ? 1 : 0;
+    }
     return next == names.end();
   }
 

@@ -115,8 +115,9 @@ class Stack final : public OpenEntry {
     // In a profile, a program that no tracepoint has called is part of the work.
     auto frame = std::ranges::find_if_not(frames_, is_of_tracer);
     if (std::all_of(frames_.begin(), frame,
-                    [](auto& each) { return each.starts_with("bpf_prog_"); }))
+                    [](auto& each) { return each.starts_with("bpf_prog_"); })) {
       frame = frames_.begin();
+    }
     for (; frame != frames_.end(); ++frame) {
       key_.add_frame(*frame);
     }

@@ -41,8 +41,9 @@ class DrawnTable {
   std::size_t below(std::size_t limit) { return random_() % limit; }
 
   Strings some(Strings all, std::size_t least, std::size_t most) {
-    for (std::size_t left = all.size(); left > 1; --left)
+    for (std::size_t left = all.size(); left > 1; --left) {
       std::swap(all[left - 1], all[below(left)]);
+    }
     all.resize(least + below(most - least + 1));
     return all;
   }
@@ -96,14 +97,16 @@ class DrawnTable {
               '[' + name + ']');
     } else if (labels_ == Labels::kCarried) {
       add_row(label_cells(root, "r1"), "", tag + "[r1]");
-      for (const std::string rack : {"r2", "7"})
+      for (const std::string rack : {"r2", "7"}) {
         add_row(label_cells("", rack), "", tag + '[' + rack + ']');
+      }
     } else {
       add_row(label_cells(root, ""), "", tag);
       for (const std::string path : {"pair", "pair#2"}) {
         add_row(label_cells("  pair", ""), "member.", tag + '[' + path + ']');
-        if (root.size() > 3)
+        if (root.size() > 3) {
           add_row(label_cells("    leaf", ""), "member_2.", tag + '[' + path + "/leaf]");
+        }
       }
     }
   }
@@ -124,8 +127,9 @@ TEST_CASE("a drawn table gives its numbers back, however it is cut into reads") 
     CAPTURE(seed, table.text);
     Driver input;
     const std::size_t step = 1 + seed * 7 % 150;
-    for (std::size_t at = 0; at < table.text.size(); at += step)
+    for (std::size_t at = 0; at < table.text.size(); at += step) {
       input.feed(table.text.substr(at, step));
+    }
     Strings points = input.finish();
     std::ranges::sort(points);
     std::ranges::sort(table.points);
