@@ -1,5 +1,5 @@
 about: exitsnoop of libbpf-tools and bcc
-checked: read
+checked: run
 tables:
   - header: PCOMM PID PPID TID AGE(s) EXIT_CODE
     columns:

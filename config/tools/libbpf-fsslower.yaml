@@ -1,5 +1,5 @@
 about: fsslower, ext4slower and their like, of libbpf-tools and bcc
-checked: read
+checked: run
 tables:
   - header: TIME COMM PID T BYTES OFF_KB LAT(ms) FILENAME
     columns:

@@ -1,4 +1,4 @@
 about: funclatency of libbpf-tools, whose older versions print running totals
-checked: read
+checked: run
 totals_after: ['Tracing *[!.].  Hit Ctrl-C to exit']
 pass_over: ['Exiting trace of *']

@@ -1,5 +1,5 @@
 about: klockstat of libbpf-tools
-checked: read
+checked: run
 # Its counts are running totals unless it has -R, and nothing shows which. So they are sent as printed.
 pass_over: ['Max PID [0-9]*, COMM *', 'Exiting trace of * locks']
 tables:
