@@ -159,8 +159,9 @@ Mark make_mark(std::string_view type, Attributes& attributes) {
     return Time{WallTime(Duration(attributes.number("ms"))), attributes.number("run"),
                 attributes.number("tick")};
   }
-  if (type == "start")
+  if (type == "start") {
     return Start{attributes.number("pid"), std::string(attributes.find("nofirst").value_or(""))};
+  }
   if (type == "end") {
     return End{attributes.number("status"), attributes.number("signal"),
                attributes.choice<End::Cause>(attributes.word("cause"), kCauses),
