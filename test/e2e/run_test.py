@@ -363,6 +363,7 @@ class Scripts(RunTest):
                 for turn in 1 2; do
                     bpftrace -e 'BEGIN { @n = sum(3); system("touch %s"); }' --unsafe &
                     until rm $0.up 2>/dev/null; do sleep 0.1; done
+                    sleep 0.3  # so that bpftrace is back in its wait, and done with system()
                     kill $!; wait
                 done
             }
