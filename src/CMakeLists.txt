@@ -1,6 +1,6 @@
 # The folders depend on each other in one direction only; README.md here has the map.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/cli/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/cli/(fifomux.*|dtrace2wf|top|terminal)\\.cpp$")
 
 # The descriptions of tools are compiled in as they are.
 file(GLOB tool_files CONFIGURE_DEPENDS ../config/tools/*.yaml)
@@ -13,8 +13,7 @@ foreach(file IN LISTS tool_files)
 endforeach()
 configure_file(parse/tools/built_in.cpp.in built_in_tools.cpp @ONLY)
 
-add_library(fifomux_core STATIC ${library_sources} ${CMAKE_CURRENT_BINARY_DIR}/built_in_tools.cpp
-  cli/connection.cpp cli/views.cpp)
+add_library(fifomux_core STATIC ${library_sources} ${CMAKE_CURRENT_BINARY_DIR}/built_in_tools.cpp)
 target_include_directories(fifomux_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fifomux_core PUBLIC FIFOMUX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(fifomux_core
@@ -128,6 +127,7 @@ if(FIFOMUX_OPTIONAL_LIBRARIES)
   endif()
   if(CURSES_FOUND)
     list(APPEND features top)
+    target_sources(fifomuxctl PRIVATE cli/terminal.cpp)
     target_include_directories(fifomuxctl SYSTEM PRIVATE ${CURSES_INCLUDE_DIRS})
     target_link_libraries(fifomuxctl PRIVATE ${CURSES_LIBRARIES})
     target_compile_definitions(fifomuxctl PRIVATE FIFOMUX_HAVE_CURSES)

@@ -33,8 +33,9 @@ void pass_over_absent(std::span<Place> places, const Values& values) {
 
 std::shared_ptr<Catalog> catalog_of(const AggregateContext& context, const Description& printed) {
   const Naming naming = context.settings.naming(printed.name);
-  return std::make_shared<Catalog>(context, printed.name, naming,
-                                   KeyShape(context.settings.describe(printed), naming.rewrites));
+  return std::make_shared<Catalog>(
+      context, printed.name, naming,
+      KeyShape(context.settings.describe(printed), naming.rewrites, naming.frames));
 }
 
 }  // namespace
@@ -43,7 +44,8 @@ Aggregation::Aggregation(AggregateContext& context, Description printed, std::li
     : context_(context),
       printed_(std::move(printed)),
       by_rules_(context.settings.naming(printed_.name).columns.value_or(Description()).values),
-      sums_(context, catalog_of(context, printed_), context.settings.arithmetic(printed_.name).top),
+      sums_(context, catalog_of(context, printed_), context.settings.arithmetic(printed_.name).top,
+            printed_.name.empty() && printed_.table ? printed_.table->own_name : printed_.name),
       catalog_(sums_.catalog()),
       differences_(catalog_.table, Differences::Totals::kSupposed) {
   for (Ratio& ratio : ratios) {
@@ -157,7 +159,7 @@ void Aggregation::count(std::span<const Place> places, const Values& values,
 }
 
 void Aggregation::count(Place place, const Histogram& histogram) {
-  sums_.add(place.series, histogram);
+  sums_.add(place, histogram);
   if (context_.settings.whole_stacks) count_stack(place, Number(histogram.count()));
 }
 
@@ -260,8 +262,9 @@ void Aggregation::count_in_ratios(Place place, const Number& value) {
   const SeriesId id = place.key == kNoSeries ? place.series : place.key;
   const Series& series = catalog_.table[id];
   if (series.measure != kUnnamedValue || series.is_synthetic()) return;
-  const Key key = catalog_.table.key(id).without_detail();
   const KeyShape& shape = catalog_.shape();
+  const auto framed = shape.with_frames(catalog_.table.key(id));
+  const Key key = framed ? framed->key() : catalog_.table.key(id).without_detail();
   for (const auto& [ratio, side] : ratios_) {
     if (!shape.changes_keys()) {
       ratio->add(side, key, value);

@@ -8,11 +8,14 @@
 namespace fifomux {
 
 Aggregator::Aggregator(const WindowSettings& settings, Origin origin, const Tick& now,
-                       WindowReceiver& receiver, Audience audience, Quota quota)
+                       WindowReceiver& receiver, Audience audience, Quota quota, History* history)
     : context_{settings,
                std::make_shared<SeriesCatalog::Input>(
                    SeriesCatalog::Input{std::move(origin), std::move(quota)}),
-               receiver, audience, now},
+               receiver,
+               audience,
+               now,
+               history},
       last_time_(now.time) {
   context_.quota().set_limits(settings.max_series,
                               std::max(settings.max_keys, settings.max_series));
@@ -203,11 +206,16 @@ void Aggregator::follow(const Aggregator& earlier) {
   aggregations_.remove_changed_since(earlier.aggregations_);
   keep_clear_of(earlier.stamps().taken());
   context_.blocks = earlier.context_.blocks;
+  context_.unit = earlier.context_.unit;
   named_tables_ = earlier.named_tables_;
 }
 
 void Aggregator::release_series() {
   aggregations_.for_each_accumulator(std::mem_fn(&Accumulator::release_series));
+}
+
+void Aggregator::update_history() {
+  aggregations_.for_each_accumulator(std::mem_fn(&Accumulator::update_history));
 }
 
 void Aggregator::prefetch() const {

@@ -19,9 +19,9 @@ namespace fifomux {
 /// its own name.
 class Aggregator final : public TickReceiver {
  public:
-  /// `settings`, `now` and `receiver` must outlive it.
+  /// `settings`, `now`, `receiver` and `history` must outlive it.
   Aggregator(const WindowSettings& settings, Origin origin, const Tick& now,
-             WindowReceiver& receiver, Audience audience, Quota quota);
+             WindowReceiver& receiver, Audience audience, Quota quota, History* history = nullptr);
 
   void add(const Description& description, const RowBatch& rows) override;
   void add(const Description& description, const HashedKey& key,
@@ -63,6 +63,11 @@ class Aggregator final : public TickReceiver {
   void keep_clear_of(const TakenSeconds& taken);
   /// The first block may have begun before we were listening.
   void joined_midway() { context_.first_block_whole = false; }
+
+  /// For the history: what the blocks that follow are in.
+  void set_unit(std::string_view unit) { context_.unit = unit; }
+  /// See Accumulator.
+  void update_history();
 
   /// Fetches into the cache what the next block will most likely need.
   void prefetch() const;

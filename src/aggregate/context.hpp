@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "aggregate/settings.hpp"
+#include "history/history.hpp"
 #include "metric/warning.hpp"
 #include "timing/stamps.hpp"
 
@@ -28,6 +30,8 @@ struct AggregateContext {
   WindowReceiver& receiver;
   Audience audience;
   const Tick& now;
+  History* history = nullptr;
+  std::string unit;  // of what is being printed, if that is known
   Stamps stamps{settings, now};
   std::uint64_t blocks = 0;  // of all aggregations so far
   /// Some key may have gone unseen, so one that appears is no longer certainly new.

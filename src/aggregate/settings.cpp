@@ -50,6 +50,7 @@ Naming WindowSettings::naming(std::string_view aggregation, std::string_view val
                 rule.buckets.value_or(metadata.bounds)};
     if (rule.columns) result.columns = rule.columns;
     if (rule.rewrites) result.rewrites = *rule.rewrites;
+    result.frames = rule.frames.value_or(result.frames);
   }
   return result;
 }
@@ -67,6 +68,7 @@ bool WindowSettings::has_same_series_as(const WindowSettings& other) const {
       // An aggregation whose keys change can start afresh by itself, but a ratio of it cannot.
       if (!all.ratios.empty()) {
         kept = {rule.glob, rule.cumulative, rule.drop, rule.columns, rule.rewrites};
+        kept.frames = rule.frames;
       }
       if (kept != AggregationRule{rule.glob}) some.rules.push_back(std::move(kept));
     }

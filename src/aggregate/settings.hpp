@@ -44,6 +44,7 @@ struct Naming {
   // Only a whole aggregation has these.
   std::optional<Description> columns;
   std::vector<Rewrite> rewrites;
+  std::size_t frames = 1;
 };
 
 /// Changes the arithmetic and the naming of the aggregations and the values whose name matches.
@@ -62,12 +63,14 @@ struct AggregationRule {
   std::optional<std::string> unit;
   std::optional<std::vector<double>> buckets;
   std::vector<Tag> tags;
+  std::optional<std::size_t> frames;
 
   [[nodiscard]] bool matches(std::string_view aggregation, std::string_view value_name = {}) const;
   bool operator==(const AggregationRule&) const = default;
   void persist(auto& archive) {
     archive(glob, cumulative, drop, columns, rewrites, statistics, scale, top, zero, rename, help,
             unit, buckets, tags);
+    if (!archive.is_of_release_2()) archive(frames);
   }
 };
 

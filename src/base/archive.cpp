@@ -15,11 +15,9 @@ std::string checksum_of(std::string_view bytes) { return fmt::format("{:08x}", c
 }  // namespace
 
 Archive::Archive(Format format)
-    : is_loading_(false),
-      version_(format.version),
-      saved_(fmt::format("{} {}\n", format.name, format.version)) {}
+    : version_(format.version), saved_(fmt::format("{} {}\n", format.name, format.version)) {}
 
-Archive::Archive(Format format, std::string_view saved) : is_loading_(true), version_(0) {
+Archive::Archive(Format format, std::string_view saved) : is_loading_(true) {
   require(saved.size() > kChecksumSize);
   unread_ = saved.substr(0, saved.size() - kChecksumSize);
   require(saved.ends_with(checksum_of(unread_)));
@@ -33,8 +31,8 @@ Archive::Archive(Format format, std::string_view saved) : is_loading_(true), ver
 }
 
 std::string Archive::take() {
-  saved_ += checksum_of(saved_);
-  return std::move(saved_);
+  if (version_ > 0) saved_ += checksum_of(saved_);
+  return std::exchange(saved_, {});
 }
 
 void Archive::require(bool is_valid) {

@@ -49,6 +49,11 @@ class Archive {
   /// Loading throws ArchiveError.
   Archive(Format format, std::string_view saved);
 
+  /// These two have only the values, for bytes that are never stored.
+  Archive() = default;
+  explicit Archive(std::string_view saved) : is_loading_(true), unread_(saved) {}
+
+  [[nodiscard]] bool has_unread() const { return !unread_.empty(); }
   [[nodiscard]] bool is_loading() const { return is_loading_; }
   /// Ask only while a format that has changed since then is being saved or loaded.
   [[nodiscard]] bool is_of_release_2() const { return version_ == 1; }
@@ -148,8 +153,8 @@ class Archive {
     for (items.clear(); count > 0; --count) items.insert(pass(Item()));
   }
 
-  bool is_loading_;
-  unsigned version_;
+  bool is_loading_ = false;
+  unsigned version_ = 0;  // if there is no format
   std::string saved_;
   std::string_view unread_;
 };

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "base/words.hpp"
 #include "os/socket.hpp"
 
 namespace fifomux {
@@ -28,16 +29,16 @@ Connection::Connection(const std::string& socket_path, std::string_view request)
                         : "start fifomux with --control, and name the same socket here"));
   }
   set_read_timeout(socket_.get(), 5);
-  std::optional<std::string> verdict;
-  while (!(verdict = take_line())) {
+  while (!contains(unread_, "\n")) {
     if (!read()) throw std::runtime_error(path_ + ": the daemon hung up");
   }
-  if (verdict->starts_with("error ")) throw std::runtime_error(verdict->substr(6));
+  const std::string verdict = unread_.substr(0, unread_.find('\n'));
+  unread_.erase(0, verdict.size() + 1);
+  if (verdict.starts_with("error ")) throw std::runtime_error(verdict.substr(6));
   healthy_ = verdict == "ok";
 }
 
 bool Connection::read() {
-  unread_.erase(0, std::exchange(taken_, 0));
   std::array<char, 65536> bytes;
   const ssize_t size = ::read(socket_.get(), bytes.data(), bytes.size());
   if (size < 0 && errno == EINTR) return true;
@@ -46,17 +47,26 @@ bool Connection::read() {
   return size > 0;
 }
 
-std::optional<std::string> Connection::take_line() {
-  const std::size_t end = unread_.find('\n', taken_);
-  if (end == std::string::npos) return std::nullopt;
-  const std::size_t start = std::exchange(taken_, end + 1);
-  return unread_.substr(start, end - start);
-}
+std::string Connection::take_all() { return std::exchange(unread_, {}); }
 
-std::string Connection::take_all() {
-  return std::exchange(unread_, {}).substr(std::exchange(taken_, 0));
+std::string Connection::read_to_end() {
+  while (read()) continue;
+  return take_all();
 }
 
 void Connection::remove_timeout() { set_read_timeout(socket_.get(), 0); }
+
+Timeline::Source history_source(std::string socket_path, std::string name) {
+  return [path = std::move(socket_path), input = std::move(name)](HistoryCursor from) {
+    const std::string answer =
+        Connection(path, fmt::format("history {} {} {}", from.segment, from.offset, input))
+            .read_to_end();
+    try {
+      return Archive(HistoryPiece::kFormat, answer).pass(HistoryPiece());
+    } catch (const ArchiveError& error) {
+      throw std::runtime_error(fmt::format("{}: the daemon's answer {}", path, error.what()));
+    }
+  };
+}
 
 }  // namespace fifomux

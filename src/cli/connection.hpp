@@ -1,9 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
+#include "history/timeline.hpp"
 #include "os/fd.hpp"
 
 namespace fifomux {
@@ -15,14 +15,12 @@ class Connection {
   Connection(const std::string& socket_path, std::string_view request);
 
   [[nodiscard]] bool healthy() const { return healthy_; }
-  [[nodiscard]] int fd() const { return socket_.get(); }
 
   /// One read. Returns false at the end of the answer.
   bool read();
-  /// Removes and returns the next whole line that has been read.
-  std::optional<std::string> take_line();
   /// Removes and returns all that has been read.
   std::string take_all();
+  std::string read_to_end();
   /// From now on, read() waits as long as it takes.
   void remove_timeout();
 
@@ -30,8 +28,10 @@ class Connection {
   std::string path_;
   Fd socket_;
   std::string unread_;
-  std::size_t taken_ = 0;
   bool healthy_ = false;
 };
+
+/// Asks a daemon for the history of the input with this name.
+Timeline::Source history_source(std::string socket_path, std::string name);
 
 }  // namespace fifomux

@@ -3,21 +3,17 @@
 #include "base/units.hpp"
 
 #ifdef FIFOMUX_HAVE_CURSES
-#include <fmt/format.h>
-#include <langinfo.h>
-#include <poll.h>
-
 #include <algorithm>
-#include <array>
-#include <clocale>
-#include <cstdlib>
+#include <csignal>
+#include <optional>
+#include <thread>
 #include <utility>
 
+#include "cli/browser.hpp"
 #include "cli/connection.hpp"
+#include "cli/piped_input.hpp"
+#include "cli/terminal.hpp"
 #include "cli/views.hpp"
-
-#define NCURSES_NOMACROS
-#include <curses.h>
 #endif
 
 namespace fifomux {
@@ -29,232 +25,180 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::steady_clock;
 
-constexpr auto kAskEvery = 1s;
-constexpr auto kDrawEvery = 100ms;
-constexpr int kEscape = 27;
+/// Shows a `view` until the user quits. Its update() returns whether it must be drawn again.
+template <typename View>
+void show(View& view) {
+  using Kind = Terminal::Event::Kind;
+  Terminal terminal;
+  bool has_changed = true;
+  for (Instant next_update; !view.is_over();) {
+    if (steady_clock::now() >= next_update) {
+      has_changed |= view.update();
+      next_update = steady_clock::now() + view.update_every();
+    }
+    if (has_changed) terminal.draw(view.draw(terminal.canvas()));
+    const auto event =
+        terminal.wait(std::chrono::ceil<Duration>(next_update - steady_clock::now()));
+    if (event.kind == Kind::kQuit) return;
+    if (event.kind == Kind::kPress) view.press(event.press);
+    has_changed = event.kind != Kind::kTimeout;
+  }
+}
 
-class Terminal {
+/// The inputs of a daemon, or the one that has been chosen.
+class DaemonView {
  public:
-  Terminal() {
-    std::setlocale(LC_CTYPE, "");
-    unicode_ = std::string_view(::nl_langinfo(CODESET)) == "UTF-8";
-    const bool is_terminal = ::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0;
-    screen_ = is_terminal ? ::newterm(nullptr, stdout, stdin) : nullptr;
-    if (screen_ == nullptr) {
-      throw std::runtime_error("top needs a terminal, with TERM set; in a script, use status");
-    }
-    ::cbreak();
-    ::noecho();
-    ::curs_set(0);
-    ::keypad(stdscr, true);
-    ::nodelay(stdscr, true);
-    ::set_escdelay(50);
-    const char* no_color = std::getenv("NO_COLOR");
-    color_ = ::has_colors() && (no_color == nullptr || *no_color == '\0');
-    if (!color_) return;
-    ::start_color();
-    ::use_default_colors();
-    for (const auto& [style, color] :
-         std::initializer_list<std::pair<Style, short>>{{Style::kChart, COLOR_GREEN},
-                                                        {Style::kCool, COLOR_BLUE},
-                                                        {Style::kWarm, COLOR_CYAN},
-                                                        {Style::kHot, COLOR_YELLOW},
-                                                        {Style::kHottest, COLOR_RED}}) {
-      ::init_pair(static_cast<short>(style), color, -1);
-    }
-  }
-  Terminal(const Terminal&) = delete;
-  Terminal& operator=(const Terminal&) = delete;
-  ~Terminal() {
-    ::endwin();
-    ::delscreen(screen_);
+  /// It asks before the screen is taken over, so that an error stays visible.
+  explicit DaemonView(std::string socket_path) : socket_path_(std::move(socket_path)) {
+    ask_for_inputs();
   }
 
-  /// The room between the title and the key help at the bottom.
-  [[nodiscard]] Canvas canvas() const {
-    return {static_cast<std::size_t>(std::max(COLS, 1)),
-            static_cast<std::size_t>(std::max(LINES - 2, 1)), unicode_};
+  static bool is_over() { return false; }
+  [[nodiscard]] Duration update_every() const { return browser_ ? 500ms : 1s; }
+
+  /// Goes on trying, so that the view outlasts a restart of the daemon.
+  bool update() {
+    try {
+      const bool is_new = browser_ ? browser_->update() : (ask_for_inputs(), true);
+      return !std::exchange(error_, {}).empty() || is_new;
+    } catch (const std::runtime_error& error) {
+      error_ = error.what();
+      return true;
+    }
   }
 
-  void draw(const std::string& title, const std::vector<ScreenLine>& body,
-            const std::string& keys) const {
-    ::erase();
-    const auto bar = [&](const std::string& text) {
-      return ScreenLine{{fmt::format("{:<{}}", text.substr(0, canvas().width), canvas().width),
-                         Style::kSelected}};
-    };
-    put(0, bar(title));
-    for (int row = 0; row < LINES - 2 && std::cmp_less(row, body.size()); ++row) {
-      put(row + 1, body[static_cast<std::size_t>(row)]);
+  Screen draw(Canvas canvas) {
+    const std::size_t count = minus_or_zero(inputs_.size(), 1);
+    selected_ = std::min(selected_, minus_or_zero(count, 1));
+    height_ = canvas.height;
+    Screen screen =
+        browser_ ? browser_->draw(canvas)
+                 : Screen{count_text(count, "input"), inputs_view(inputs_, selected_, canvas),
+                          "Up/Down choose  Enter look at it"};
+    screen.keys = error_.empty() ? screen.keys + "  q quit" : error_;
+    return screen;
+  }
+
+  void press(Press key) {
+    const std::size_t step = key == Press::kPageDown || key == Press::kPageUp ? height_ : 1;
+    if (browser_) {
+      if (!browser_->press(key)) browser_.reset();
+    } else if (key == Press::kDown || key == Press::kPageDown) {
+      selected_ += step;
+    } else if (key == Press::kUp || key == Press::kPageUp) {
+      selected_ = minus_or_zero(selected_, step);
+    } else if ((key == Press::kEnter || key == Press::kRight) && inputs_.size() > 1) {
+      const std::string& name = inputs_[selected_ + 1].front();
+      browser_.emplace(name, history_source(socket_path_, name));
+      update();
     }
-    put(LINES - 1, bar(keys));
-    ::refresh();
   }
 
  private:
-  void put(int row, const ScreenLine& line) const {
-    ::move(row, 0);
-    ::clrtoeol();
-    for (const auto& [text, style] : line) {
-      const attr_t colored = color_ && style >= Style::kChart
-                                 ? static_cast<attr_t>(COLOR_PAIR(static_cast<int>(style)))
-                                 : A_NORMAL;
-      ::attrset(static_cast<int>(style == Style::kHeading    ? A_BOLD
-                                 : style == Style::kSelected ? A_REVERSE
-                                                             : colored));
-      ::addstr(text.c_str());
-    }
-    ::attrset(A_NORMAL);
-  }
-
-  SCREEN* screen_ = nullptr;
-  bool unicode_ = false;
-  bool color_ = false;
-};
-
-Cells ask_for_inputs(const std::string& socket_path) {
-  Connection connection(socket_path, "inputs");
-  while (connection.read()) continue;
-  Cells table;
-  while (const auto line = connection.take_line()) table.push_back(split_cells(*line));
-  return table;
-}
-
-class Top {
- public:
-  explicit Top(std::string socket_path)
-      : socket_path_(std::move(socket_path)), inputs_(ask_for_inputs(socket_path_)) {}
-
-  void run() {
-    for (;;) {
-      if (steady_clock::now() >= next_ask_) ask();
-      if (steady_clock::now() >= next_draw_) draw();
-      std::array<pollfd, 2> ready{
-          {{STDIN_FILENO, POLLIN, 0}, {watching_ ? watching_->fd() : -1, POLLIN, 0}}};
-      ::poll(ready.data(), ready.size(), static_cast<int>(Duration(kDrawEvery).count()));
-      if ((ready[0].revents & (POLLHUP | POLLERR | POLLNVAL)) != 0) return;
-      if (ready[1].revents != 0) read_blocks();
-      for (int key = ::getch(); key != ERR; key = ::getch()) {
-        if (key == 'q' || key == 'Q') return;
-        press(key);
-        next_draw_ = {};
+  void ask_for_inputs() {
+    const std::string answer = Connection(socket_path_, "inputs").read_to_end();
+    inputs_.clear();
+    for (std::string_view rest = answer; !rest.empty();) {
+      auto& cells = inputs_.emplace_back();
+      for (std::string_view line = take_until(rest, '\n'); !line.empty();) {
+        cells.emplace_back(take_until(line, '\t'));
       }
     }
   }
 
- private:
-  /// Goes on trying, so that the view outlasts a restart of the daemon.
-  void ask() {
-    next_ask_ = steady_clock::now() + kAskEvery;
-    error_.clear();
-    try {
-      if (chosen_.empty()) inputs_ = ask_for_inputs(socket_path_);
-      if (!chosen_.empty() && !watching_) watching_.emplace(socket_path_, "watch " + chosen_);
-    } catch (const std::runtime_error& error) {
-      error_ = error.what();
-    }
-  }
-
-  void read_blocks() {
-    if (!watching_) return;
-    const bool is_open = watching_->read();
-    while (const auto line = watching_->take_line()) history_.read(*line);
-    if (!is_open) watching_.reset();
-  }
-
-  void choose(std::string name) {
-    chosen_ = std::move(name);
-    watching_.reset();
-    history_ = {};
-    page_ = scrolled_ = 0;
-    ask();
-  }
-
-  void press(int key) {
-    std::size_t& position = chosen_.empty() ? selected_ : scrolled_;
-    const std::size_t step = key == KEY_NPAGE || key == KEY_PPAGE ? terminal_.canvas().height : 1;
-    switch (key) {
-      case KEY_DOWN:
-      case KEY_NPAGE:
-      case 'j': position += step; break;
-      case KEY_UP:
-      case KEY_PPAGE:
-      case 'k': position -= std::min(position, step); break;
-      case '\t': ++page_; break;
-      case '\n':
-      case '\r':
-      case KEY_ENTER:
-      case KEY_RIGHT:
-        if (chosen_.empty() && inputs_.size() > 1) {
-          choose(inputs_[std::min(selected_ + 1, inputs_.size() - 1)].front());
-        }
-        break;
-      case kEscape:
-      case KEY_LEFT:
-      case KEY_BACKSPACE: choose({}); break;
-      default: break;
-    }
-  }
-
-  static void keep_below(std::size_t& position, std::size_t count) {
-    position = std::min(position, std::max<std::size_t>(count, 1) - 1);
-  }
-
-  void draw() {
-    next_draw_ = steady_clock::now() + kDrawEvery;
-    const Canvas canvas = terminal_.canvas();
-    const auto show = [&](const std::string& title, const std::vector<ScreenLine>& body,
-                          const std::string& keys) {
-      terminal_.draw(" fifomux  " + title, body,
-                     " " + (error_.empty() ? keys + "   q quit" : error_));
-    };
-    if (chosen_.empty()) {
-      const std::size_t count = std::max<std::size_t>(inputs_.size(), 1) - 1;
-      keep_below(selected_, count);
-      return show(count_text(count, "input"), inputs_view(inputs_, selected_, canvas),
-                  "Up/Down choose   Enter look at it");
-    }
-    const std::vector<std::string> rows = history_.ranking(false);
-    std::vector<std::string> histograms = history_.ranking(true);
-    if (rows.empty() && histograms.empty()) {
-      return show(chosen_, {{{"Waiting for a block..."}}}, "Esc back");
-    }
-    const bool has_both = !rows.empty() && !histograms.empty();
-    const std::string back = has_both ? "   Tab rows/histograms   Esc back" : "   Esc back";
-    if (histograms.empty() || (has_both && page_ % 2 == 1)) {
-      keep_below(scrolled_, rows.size());
-      return show(fmt::format("{}  {} series", chosen_, rows.size()),
-                  series_view(history_, scrolled_, canvas), "Up/Down scroll" + back);
-    }
-    std::ranges::sort(histograms);
-    keep_below(scrolled_, histograms.size());
-    show(fmt::format("{}  histogram {} of {}", chosen_, scrolled_ + 1, histograms.size()),
-         heat_map_view(history_, histograms[scrolled_], canvas), "Up/Down other histograms" + back);
-  }
-
   std::string socket_path_;
-  Cells inputs_;  // asked for before the screen is taken over, so that an error stays visible
-  Terminal terminal_;
+  Cells inputs_;
   std::size_t selected_ = 0;
-  std::string chosen_;
-  std::optional<Connection> watching_;
-  History history_;
-  std::size_t page_ = 0;
-  std::size_t scrolled_ = 0;
+  std::size_t height_ = 0;
+  std::optional<Browser> browser_;
   std::string error_;
-  steady_clock::time_point next_ask_;
-  steady_clock::time_point next_draw_;
+};
+
+volatile std::sig_atomic_t interrupts = 0;
+
+/// Many one-liners print only at a Ctrl-C, so the first is left to the tracer.
+class StdinView {
+ public:
+  explicit StdinView(PipedInput& input)
+      : input_(input),
+        browser_(input.name(), [&input](HistoryCursor from) { return input.read(from); }) {}
+
+  [[nodiscard]] bool is_over() const { return interrupts > patience_; }
+  static Duration update_every() { return 250ms; }
+
+  bool update() {
+    const bool ends_now = !has_ended_ && input_.has_ended();
+    if (ends_now) {
+      has_ended_ = true;
+      patience_ = interrupts;
+    }
+    const std::size_t warned = std::exchange(warnings_, input_.warnings()).size();
+    return browser_.update() || ends_now || warnings_.size() != warned;
+  }
+  [[nodiscard]] bool has_data() const { return browser_.has_data(); }
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+
+  Screen draw(Canvas canvas) {
+    // The tracer's last words may be on the screen.
+    if (has_ended_ && !std::exchange(has_drawn_end_, true)) Terminal::spoil();
+    if (!warnings_.empty() && canvas.height > 1) --canvas.height;
+    Screen screen = browser_.draw(canvas);
+    screen.body.resize(canvas.height);
+    if (!warnings_.empty())
+      screen.body.push_back({{fitted(warnings_.back(), canvas.width), Style::kHot}});
+    screen.title += has_ended_ ? "  (ended)" : "";
+    screen.keys += "  q quit";
+    return screen;
+  }
+  void press(Press key) { browser_.press(key); }
+
+ private:
+  PipedInput& input_;
+  Browser browser_;
+  std::vector<std::string> warnings_;
+  int patience_ = 1;
+  bool has_ended_ = false;
+  bool has_drawn_end_ = false;
 };
 
 }  // namespace
 
-void run_top(const std::string& socket_path) { Top(socket_path).run(); }
+void run_top(const std::string& socket_path) {
+  DaemonView view(socket_path);
+  show(view);
+}
+
+void run_top_of_stdin(const std::vector<std::string>& options) {
+  PipedInput input(options);
+  Terminal::require();
+  std::signal(SIGINT, [](int) { interrupts = interrupts + 1; });
+  StdinView view(input);
+  // Until there is something to draw, the terminal is left to sudo and to the tracer's messages.
+  std::size_t logged = 0;
+  const auto log_warnings = [&] {
+    for (const auto all = input.warnings(); logged < all.size(); ++logged)
+      log::warning("{}", all[logged]);
+  };
+  log::info("waiting for a block; if the tracer prints only as it ends, press Ctrl-C once");
+  for (; !view.has_data() && !view.has_ended() && !view.is_over(); log_warnings()) {
+    std::this_thread::sleep_for(50ms);
+    view.update();
+  }
+  if (!view.has_data()) {
+    throw std::runtime_error(
+        "standard input had nothing to show; fifomux --explain says what each line is taken for");
+  }
+  show(view);
+  log_warnings();
+}
 
 #else
 
 void run_top(const std::string& /*socket_path*/) {
   throw SettingError("top needs ncurses; install it and build fifomux again");
 }
+
+void run_top_of_stdin(const std::vector<std::string>& /*options*/) { run_top({}); }
 
 #endif
 

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace fifomux {
 
-/// Runs the full-screen view until the user quits. Throws std::runtime_error.
+// These run the full-screen view until the user quits. They throw std::runtime_error.
+
 void run_top(const std::string& socket_path);
+/// Of standard input, which is read with these options of fifomux.
+void run_top_of_stdin(const std::vector<std::string>& options);
 
 }  // namespace fifomux

@@ -72,6 +72,13 @@ void sets_sections(const Value& value, Change& change) {
   };
 }
 
+std::size_t read_frames(const Value& value) {
+  // A key has at most 31 parts, and may have two stacks.
+  constexpr std::size_t kMostFrames = 12;
+  if (read_count(value) <= kMostFrames) return read_count(value);
+  throw SettingError("a name takes at most 12; fifomuxctl profile gives whole stacks");
+}
+
 void sets_drain(const Value& value, Change& change) {
   const Duration usual = read_duration(value);
   const Drain drain{usual, change.is_default() ? std::chrono::minutes(2) : usual};
@@ -147,6 +154,7 @@ std::vector<Option> make_table() {
     {"help", "", "TEXT", "", "", kAggregation, sets(&Each::help, read_help)},
     {"unit", "", "TEXT", "", "", kAggregation, sets(&Each::unit, read_printable)},
     {"rewrite", "", "LIST", "", "", kAggregation, sets(&Each::rewrites, read_rewrites)},
+    {"frames", "", "N", "", "", kAggregation, sets(&Each::frames, read_frames)},
     {"buckets", "", "LIST", "", "", kAggregation, sets(&Each::buckets, read_bounds)},
     // In a rule that has an aggregation, these stand for the keys of the same names above.
     {"columns", "", "LIST", "", "", kAggregation, sets(&Each::columns, read_aggregation_columns)},
@@ -160,6 +168,7 @@ std::vector<Option> make_table() {
      kDaemon, sets(&Daemon::hold, read_duration)},
     {"control", "control", "SOCKET", "", "socket for fifomuxctl",
      kDaemon, sets(&Daemon::control, read_text)},
+    {"history", "", "DUR", "15m", "", kDaemon, sets(&Daemon::history, read_duration)},
     {"user", "user", "NAME", "", "account to drop to",
      kDaemon, sets(&Daemon::user, read_text)},
     {"duration", "duration,d", "DUR", "", "stop after DUR",
@@ -175,6 +184,7 @@ std::vector<Option> make_table() {
     {"limits.memory", "", "SIZE", "1GiB", "", kInput, sets(&In::memory, read_size)},
     {"limits.queue", "", "SIZE", "64MiB", "", kDaemon, sets(&Daemon::queue_limit, read_size)},
     {"limits.spool", "", "SIZE", "1GiB", "", kDaemon, sets(&Daemon::spool_limit, read_size)},
+    {"limits.history", "", "SIZE", "64MiB", "", kDaemon, sets(&Daemon::history_limit, read_size)},
     {"limits.zones", "", "N", "1000", "", kDaemon, sets(&Daemon::zones, read_count)},
     {"limits.zone_fifos", "", "N", "1000", "", kDaemon, sets(&Daemon::zone_fifos, read_count)},
     {"limits.zone_entries", "", "N", "10000", "", kDaemon, sets(&Daemon::zone_entries, read_count)},

@@ -43,6 +43,8 @@ struct DaemonSettings : QueueSettings {
   Drain drain;
   Duration self_metrics{};  // zero for off
   std::string control;
+  Duration history{};
+  Bytes history_limit = 0;
   std::string user;
   bool check = false;
   bool verbose = false;

@@ -6,8 +6,8 @@
 
 #include "base/text.hpp"
 #include "daemon/status.hpp"
-#include "daemon/tap_text.hpp"
 #include "os/access.hpp"
+#include "sink/encode/line_format.hpp"
 
 namespace fifomux {
 namespace {
@@ -29,6 +29,18 @@ Fd listen_for_control(const std::string& path, const std::optional<Account>& acc
                                      : "name another path")));
 }
 
+std::string tap_line(const ClosedWindow& window, const Point& point, const SeriesName& name) {
+  const auto catalog = window.catalog();
+  const Origin& origin = catalog->origin();
+  std::string line = fmt::format(
+      "point: {}{} {} {} source={}", with_path(name_head(origin, catalog->aggregation()), name),
+      point.suffix(), point.value.text(), time_text(window.time()), origin.source);
+  for_each_tag(*catalog, name, [&](std::string_view tag, std::string_view value) {
+    line += fmt::format(" {}=\"{}\"", tag, value);
+  });
+  return log::printable(line) + '\n';
+}
+
 }  // namespace
 
 /// One connection. What a tap's client does not read in time is left out, and it is told so.
@@ -42,34 +54,28 @@ class Control::Client final : public ClientConnection, public Tap {
 
   [[nodiscard]] bool is_busy() const override { return stream_ != nullptr; }
 
-  void attach_to(Stream& stream, Wants wants) {
+  void attach_to(Stream& stream) {
     timeout_.stop();
-    wants_ = wants;
     stream_ = &stream;
     stream.attach(*this);
     send("ok\n");
   }
 
-  [[nodiscard]] Wants wants() const override { return wants_; }
-
   void explained(std::string_view text) override {
-    if (wants_ == Wants::kExplanations && has_room(1)) send(log::printable(text) + '\n');
+    if (has_room()) send(log::printable(text) + '\n');
   }
 
   void sent(const ClosedWindow& window) override {
-    if (wants_ != Wants::kExplanations) return;
-    for_each_point(window, [&](const Point& point, const SeriesName& name) {
-      if (point.quantity->is_scalar() && has_room(1)) send(tap_line(window, point, name));
-    });
-  }
-
-  void previewed(const ClosedWindow& block) override {
-    if (wants_ != Wants::kBlocks) return;
-    for_each_point(block, [&](const Point& point, const SeriesName& name) {
-      const bool is_shown = !point.quantity->of_histogram ||
-                            point.quantity->statistic.kind == Statistic::Kind::kHistogram;
-      if (is_shown && has_room(0)) send(watch_lines(block, point, name));
-    });
+    std::vector<Point> points;
+    SeriesName name;
+    for (std::size_t index = 0; index < window.series().size(); ++index) {
+      points.clear();
+      window.make_points(index, 1, points, SIZE_MAX);
+      window.catalog()->describe(window.series()[index], name);
+      for (const Point& point : points) {
+        if (point.quantity->is_scalar() && has_room()) send(tap_line(window, point, name));
+      }
+    }
   }
 
   void input_closed() override {
@@ -79,9 +85,9 @@ class Control::Client final : public ClientConnection, public Tap {
   }
 
  private:
-  bool has_room(std::size_t lines) {
+  bool has_room() {
     if (unsent() > kMostUnsent) {
-      left_out_ += lines;
+      ++left_out_;
       return false;
     }
     if (left_out_ > 0) {
@@ -110,7 +116,6 @@ class Control::Client final : public ClientConnection, public Tap {
   Control& control_;
   std::string request_;
   Stream* stream_ = nullptr;
-  Wants wants_ = Wants::kExplanations;
   std::size_t left_out_ = 0;
   bool asked_ = false;
 };
@@ -127,19 +132,20 @@ Control::Control(Loop& loop, std::string path, const std::optional<Account>& acc
 
 Control::~Control() { ::unlink(path_.c_str()); }
 
-void Control::attach(Client& client, std::string_view name, Tap::Wants wants) {
+/// If there is none, it tells the client so.
+Stream* Control::find_input(Client& client, std::string_view name) {
   std::vector<NamedStream> found = inputs_.streams();
   const auto is_named = [&](const NamedStream& input) {
     return log::printable(input.name) == name || input.name == name ||
            input.stream->pipeline().path() == name;
   };
   if (const auto exact = std::ranges::find_if(found, is_named); exact != found.end()) {
-    return client.attach_to(*exact->stream, wants);
+    return exact->stream;
   }
   std::erase_if(found, [&](const NamedStream& input) {
     return input.stream->pipeline().origin().path != name;
   });
-  if (found.size() == 1) return client.attach_to(*found.front().stream, wants);
+  if (found.size() == 1) return found.front().stream;
   client.send(
       log::printable(
           found.empty()
@@ -147,19 +153,38 @@ void Control::attach(Client& client, std::string_view name, Tap::Wants wants) {
               : fmt::format("error several zones have it; name one, as in {}",
                             found.front().name)) +
       '\n');
+  return nullptr;
+}
+
+void Control::send_history(Client& client, std::string_view request) {
+  HistoryCursor from;
+  from.segment = parse_int64(take_until(request, ' ')).value_or(0);
+  from.offset = static_cast<std::size_t>(parse_int64(take_until(request, ' ')).value_or(0));
+  Stream* stream = find_input(client, request);
+  if (stream == nullptr) return;
+  auto piece = stream->pipeline().read_history(from, loop_.moment());
+  if (!piece)
+    return client.send(
+        "error the daemon keeps no history; set history to a duration, such as 15m\n");
+  Archive archive(HistoryPiece::kFormat);
+  archive(*piece);
+  client.send("ok\n" + archive.take());
 }
 
 void Control::serve(Client& client, std::string_view request) {
   const std::string_view command = take_until(request, ' ');
-  if (command == "tap") return attach(client, request, Tap::Wants::kExplanations);
-  if (command == "watch") return attach(client, request, Tap::Wants::kBlocks);
+  if (command == "tap") {
+    Stream* stream = find_input(client, request);
+    return stream != nullptr ? client.attach_to(*stream) : void();
+  }
+  if (command == "history") return send_history(client, request);
   if (command == "reload") {
     const std::string error = reload_();
     return client.send(error.empty() ? "ok\nthe new configuration is in force\n"
                                      : "error " + log::printable(error) + '\n');
   }
   if (command != "status" && command != "json" && command != "inputs") {
-    return client.send("error unknown request\n");
+    return client.send("error unknown request; use the fifomuxctl of the daemon's own release\n");
   }
   inputs_.look_for_writers();
   const Status status(inputs_, sinks_, loop_.now());

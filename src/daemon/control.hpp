@@ -12,13 +12,10 @@ namespace fifomux {
 
 /// Serves fifomuxctl.
 ///
-/// A request is one line: `status`, `json`, `inputs`, `reload`, `tap NAME` or `watch NAME`. The
-/// answer's first line is `ok`, `unhealthy` or `error TEXT`, and the rest runs until the
-/// connection closes. After `watch` come lines with tabs between their fields:
-///
-///     value   TIME  SERIES  VALUE
-///     scale   TIME  SERIES  FACTOR             of the bounds of its buckets
-///     bucket  TIME  SERIES  LOW  HIGH  COUNT
+/// A request is one line: `status`, `json`, `inputs`, `reload`, `tap NAME` or `history SEGMENT
+/// OFFSET NAME`. The answer's first line is `ok`, `unhealthy` or `error TEXT`, and the rest runs
+/// until the connection closes. That of `history` is one HistoryPiece, so that no answer takes
+/// long.
 class Control {
  public:
   /// `reload` returns why it failed, if it did. Throws std::runtime_error.
@@ -30,7 +27,8 @@ class Control {
   class Client;
 
   void serve(Client& client, std::string_view request);
-  void attach(Client& client, std::string_view name, Tap::Wants wants);
+  Stream* find_input(Client& client, std::string_view name);
+  void send_history(Client& client, std::string_view request);
 
   Loop& loop_;
   std::string path_;

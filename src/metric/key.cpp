@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <functional>
+
 #include "base/text.hpp"
 
 namespace fifomux {
@@ -17,6 +19,20 @@ std::string_view Key::folded_stack() const {
   if (!detail.starts_with(kStackStart)) return {};
   detail.remove_prefix(1);
   return take_until(detail, '\n');
+}
+
+Key::Depths Key::depths() const {
+  std::string_view listed = bytes_.substr(bytes_.rfind('\n'));
+  take_until(listed, ',');
+  Depths depths;
+  while (!listed.empty()) depths.emplace_back(parse_int64(take_until(listed, ',')));
+  if (!depths.empty()) return depths;
+  std::string_view last;
+  for (const std::string_view part : parts()) last = part;
+  depths.resize(part_count() - 1);
+  const auto frames = static_cast<std::size_t>(std::ranges::count(folded_stack(), ';')) + 1;
+  depths.emplace_back(last.empty() ? 0 : frames - depths.size());
+  return depths;
 }
 
 void KeyBuilder::append(std::string_view text) {
@@ -38,11 +54,16 @@ void KeyBuilder::add_detail(std::string_view text) {
   append(text);
 }
 
-void KeyBuilder::add_stack(std::string_view frames, std::uint64_t fingerprint) {
+void KeyBuilder::add_stack(std::string_view frames, std::uint64_t fingerprint,
+                           const Key::Depths& depths) {
   append(Key::kDetail);
   append({&Key::kStackStart, 1});
   append(frames);
   append(fmt::format("\n{:016x}", fingerprint));
+  if (depths.size() < 2 || std::none_of(depths.begin(), depths.end() - 1,
+                                        std::mem_fn(&Key::Depths::value_type::has_value)))
+    return;
+  for (const auto& depth : depths) append(depth ? fmt::format(",{}", *depth) : ",-");
 }
 
 }  // namespace fifomux

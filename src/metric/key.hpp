@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <iterator>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -47,6 +48,11 @@ class Key {
   /// The frames of the detail, root first and joined by semicolons; empty if it is no stack.
   [[nodiscard]] std::string_view folded_stack() const;
 
+  /// For each part of a key that has a stack: how many frames it is the leaf of, or nothing if it
+  /// is no stack.
+  using Depths = boost::container::small_vector<std::optional<std::size_t>, 4>;
+  [[nodiscard]] Depths depths() const;
+
   /// For storing and comparing. Only this file knows what they mean.
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
   [[nodiscard]] std::size_t size() const { return bytes_.size(); }
@@ -60,6 +66,7 @@ class Key {
   friend class KeyWriter;
 
   // The bytes are: part [LF part]... [LF LF detail]
+  // A stack's detail is: ; frames LF fingerprint, and its depths unless only its last part has one.
   static constexpr char kBetweenParts = '\n';
   static constexpr std::string_view kDetail = "\n\n";
   static constexpr char kEmptyPart = '\0';
@@ -120,7 +127,7 @@ class KeyBuilder {
   void add_part(std::string_view part);
   /// `frames` is as Key::folded_stack() gives it. Stacks with the same frames are different keys
   /// if their `fingerprint` differs.
-  void add_stack(std::string_view frames, std::uint64_t fingerprint);
+  void add_stack(std::string_view frames, std::uint64_t fingerprint, const Key::Depths& depths);
 
   /// Keeps the key apart from others with the same parts.
   void add_detail(std::string_view text);

@@ -51,6 +51,7 @@ std::string spelt(const Aggregation& each) {
       fmt::format("aggregation name={} kind={} running={:d} named={:d}", encoded(each.name),
                   kKinds[static_cast<std::size_t>(each.meaning.kind)], each.meaning.is_running,
                   each.names_itself);
+  if (!each.unit.empty()) words += fmt::format(" unit={}", each.unit);
   if (!each.keys) return words;
   std::string keys;
   for (const std::string& key : *each.keys) keys += key + ',';
@@ -115,6 +116,7 @@ Aggregation make_aggregation(Attributes& words) {
       percent_decoded(words.word("name")),
       {words.choice<Meaning::Kind>(words.word("kind"), kKinds), words.number("running") != 0},
       words.number("named") != 0};
+  each.unit = words.find("unit").value_or("");
   auto keys = words.find("keys");
   if (!keys) return each;
   each.keys.emplace();

@@ -93,6 +93,7 @@ struct Aggregation {
   bool is_trimmed = false;     // the keys that are not printed begin again at zero
   std::int64_t divisor = 1;    // of a mean
   std::int64_t most_keys = 0;  // that the tracer has room for; 0 for no limit
+  std::string unit;            // if the script shows it
 };
 
 /// The script's own text follows, which is no data unless the user's rules describe it.

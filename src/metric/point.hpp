@@ -199,9 +199,8 @@ void for_each_tag(const SeriesCatalog& catalog, const SeriesName& name, Visit vi
   for (const Tag& tag : name.fixed_tags) visit(tag.name, tag.value);
 }
 
-/// Which sinks a window is for, or else `fifomuxctl top`. All the windows of a catalog have the
-/// same.
-enum class Audience : std::uint8_t { kAllSinks, kNetworkSinks, kLocalSinks, kViewers };
+/// Which sinks a window is for. All the windows of a catalog have the same.
+enum class Audience : std::uint8_t { kAllSinks, kNetworkSinks, kLocalSinks };
 
 /// A window that has closed. It never changes, so each sink can take its points at its own pace.
 ///

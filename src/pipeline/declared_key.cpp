@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "metric/stack.hpp"
 #include "parse/tracers/stack_key.hpp"
 
 namespace fifomux {
@@ -25,11 +26,13 @@ KeyBuilder with_symbols(Key key, const std::vector<std::string>& names) {
   KeyBuilder cut;
   for (std::size_t at = 0; const std::string_view part : key.parts()) {
     const std::string_view name = is_whole ? std::string_view(names[at++]) : "ufunc";
-    cut.add_part(names_symbol(name)
-                     ? part.substr(0, name == "umod" ? part.find('`') : part.rfind("+0x"))
-                     : part);
+    const std::string_view own =
+        names_symbol(name) ? part.substr(0, name == "umod" ? part.find('`') : part.rfind("+0x"))
+                           : part;
+    cut.add_part(is_whole && names_symbol(name) ? name_of_frame(own) : own);
   }
-  if (!key.folded_stack().empty()) cut.add_stack(key.folded_stack(), stable_hash(key.bytes()));
+  if (!key.folded_stack().empty())
+    cut.add_stack(key.folded_stack(), stable_hash(key.bytes()), key.depths());
   return cut;
 }
 

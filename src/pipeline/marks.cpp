@@ -139,21 +139,28 @@ void Pipeline::obey(const mark::Start& start) {
   declared_.set_use(Use::kPoints);
 }
 
+void Pipeline::end_aggregation() {
+  const bool was_declared = declared_.is_in_aggregation();
+  declared_.end_aggregation();
+  if (was_declared) main_->set_unit({});
+}
+
 void Pipeline::end_declared_block() {
   parser_->end_block();
-  declared_.end_aggregation();
+  end_aggregation();
 }
 
 /// Text that is read by the user's rules must be framed as if there were no marks in it.
 void Pipeline::end_printing() {
   if (declared_.is_in_aggregation()) parser_->end_block();
   if (declared_.is_in_own_form()) parser_->end_printing();
-  declared_.end_aggregation();
+  end_aggregation();
 }
 
 void Pipeline::end_tracer() {
   end_of_text();
   declared_.end_aggregation();
+  main_->set_unit({});
 }
 
 void Pipeline::obey(const mark::End& end) {
@@ -186,6 +193,7 @@ void Pipeline::obey(const mark::Aggregation& aggregation) {
   const bool has_two = aggregation.form == mark::Aggregation::Form::kCountAndTotal;
   parser_->expect_values(aggregation.names_itself ? 0 : has_two ? 2 : 1);
   declared_.begin_aggregation(aggregation, settings_.parse.has_column(Column::Role::kLevel));
+  main_->set_unit(aggregation.unit);
 }
 
 void Pipeline::obey(const mark::Text& text) {

@@ -24,8 +24,6 @@ class PipelineOutput {
   virtual void explained(const Line& line, std::string_view meaning) = 0;
   /// The descriptions that --explain ends with, in whole lines.
   virtual void described(std::string_view yaml) = 0;
-  /// The sums or histograms of one block, while `fifomuxctl top` shows them.
-  virtual void previewed(const ClosedWindow& block) = 0;
 };
 
 /// Logs messages about one input, each after its path.

@@ -7,23 +7,7 @@
 #include "aggregate/unsuited.hpp"
 
 namespace fifomux {
-namespace {
-
 using namespace std::chrono_literals;
-
-/// A window for every block, so that `fifomuxctl top` need not wait for a long interval.
-WindowSettings preview_settings(const WindowSettings& real) {
-  constexpr std::size_t kMostSeries = 5000;
-  constexpr std::size_t kMostShown = 200;
-  WindowSettings settings{.max_series = std::min(real.max_series, kMostSeries),
-                          .max_keys = kMostSeries,
-                          .listed = real.listed,
-                          .rules = real.rules};
-  settings.rules.push_back({.statistics = std::vector<Statistic>(), .top = kMostShown});
-  return settings;
-}
-
-}  // namespace
 
 Pipeline::Pipeline(Identity identity, PipelineSettings settings, ParseScratch& scratch,
                    PipelineOutput& output, Moment now)
@@ -46,14 +30,19 @@ Pipeline::Pipeline(Identity identity, PipelineSettings settings, ParseScratch& s
   guard_.account().set_limit(settings_.memory);
   liveness_.set_stale_after(settings_.stale_after);
   set_explaining(settings_.explain);
+  if (identity_.history != nullptr) {
+    history_ = std::make_unique<History>(
+        *identity_.history, identity_.zone ? identity_.zone->quota()->owner() : Owner::kHost,
+        now.wall);
+  }
   const MemoryScope scope = charged();
   start_aggregators();
   start_parser();
 }
 
-Pipeline::Side::Side(WindowSettings own, Pipeline& of, Audience audience)
+Pipeline::Local::Local(WindowSettings own, Pipeline& of)
     : settings(std::move(own)),
-      aggregator(settings, of.origin(), of.clock_.tick(), of, audience,
+      aggregator(settings, of.origin(), of.clock_.tick(), of, Audience::kLocalSinks,
                  Quota({}, of.guard_.account())) {}
 
 void Pipeline::start_parser() {
@@ -72,16 +61,19 @@ void Pipeline::start_aggregators(Archive* saved) {
       std::make_unique<Aggregator>(
           settings_.window, settings_.origin, clock_.tick(), static_cast<WindowReceiver&>(*this),
           has_local ? Audience::kNetworkSinks : Audience::kAllSinks,
-          Quota(identity_.zone ? identity_.zone->quota() : nullptr, guard_.account())));
+          Quota(identity_.zone ? identity_.zone->quota() : nullptr, guard_.account()),
+          history_.get()));
   if (saved != nullptr) main_->persist(*saved);
   if (earlier) main_->follow(*earlier);
   local_.reset();
   if (has_local) {
     WindowSettings window = settings_.window;
     window.same_second = SameSecond::kShare;
-    local_ = std::make_unique<Side>(std::move(window), *this, Audience::kLocalSinks);
+    local_ = std::make_unique<Local>(std::move(window), *this);
   }
-  set_previewing(std::exchange(preview_, nullptr) != nullptr);
+  InputClock::Receivers all;
+  for_each_aggregator([&](Aggregator& each) { all.push_back(&each); });
+  clock_.connect(all);
   if (bytes_ > 0 || clock_.blocks() > 0) {
     if (saved == nullptr) main_->joined_midway();
     if (local_) local_->aggregator.joined_midway();
@@ -89,23 +81,15 @@ void Pipeline::start_aggregators(Archive* saved) {
   has_checked_rules_ = false;
 }
 
-void Pipeline::set_previewing(bool on) {
-  if (!on) preview_.reset();
-  if (on && !preview_) {
-    preview_ =
-        std::make_unique<Side>(preview_settings(settings_.window), *this, Audience::kViewers);
-    preview_->aggregator.joined_midway();
-  }
-  InputClock::Receivers all;
-  for_each_aggregator([&](Aggregator& each) { all.push_back(&each); });
-  clock_.connect(all);
+void Pipeline::set_tapped(bool is_tapped) {
+  wants_explanations_ = is_tapped;
+  set_explaining(settings_.explain || wants_explanations_);
 }
 
-void Pipeline::set_watching(Watching watching) {
-  const MemoryScope scope = charged();
-  wants_explanations_ = watching.explanations;
-  set_explaining(settings_.explain || wants_explanations_);
-  set_previewing(watching.previews);
+std::optional<HistoryPiece> Pipeline::read_history(HistoryCursor from, Moment now) {
+  if (!history_ || identity_.history->length() == Duration::zero()) return std::nullopt;
+  guarded([&] { main_->update_history(); });
+  return history_->read(from, now);
 }
 
 void Pipeline::release_series() {
@@ -440,7 +424,6 @@ void Pipeline::check_rules() {
 }
 
 void Pipeline::send(std::shared_ptr<const ClosedWindow> window, Audience audience) {
-  if (audience == Audience::kViewers) return output_.previewed(*window);
   // By an aggregation's second window, the script has most likely printed all its aggregations.
   if (!has_checked_rules_ && main_->is_past_first_window(*window)) check_rules();
   output_.send(std::move(window), audience);

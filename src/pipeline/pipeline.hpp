@@ -32,8 +32,9 @@ class Pipeline final : private WindowReceiver, private ParseReport, private Memo
   /// What an input keeps for life.
   struct Identity {
     InputKind kind = InputKind::kFifo;
-    std::string path;            // as the log speaks of it
-    std::shared_ptr<Zone> zone;  // none on the host
+    std::string path;                  // as the log speaks of it
+    std::shared_ptr<Zone> zone;        // none on the host
+    HistoryBudget* history = nullptr;  // which must outlive it
   };
 
   Pipeline(Identity identity, PipelineSettings settings, ParseScratch& scratch,
@@ -112,12 +113,10 @@ class Pipeline final : private WindowReceiver, private ParseReport, private Memo
   [[nodiscard]] std::optional<TakenSeconds> taken_seconds() const;
   void keep_clear_of(const TakenSeconds& taken);
 
-  /// What `fifomuxctl tap` and `top` want of PipelineOutput.
-  struct Watching {
-    bool explanations = false;
-    bool previews = false;
-  };
-  void set_watching(Watching watching);
+  /// Whether `fifomuxctl tap` wants each line explained.
+  void set_tapped(bool is_tapped);
+  /// Nothing if it keeps none.
+  std::optional<HistoryPiece> read_history(HistoryCursor from, Moment now);
 
   [[nodiscard]] const std::string& path() const { return identity_.path; }
   [[nodiscard]] InputKind kind() const { return identity_.kind; }
@@ -150,9 +149,10 @@ class Pipeline final : private WindowReceiver, private ParseReport, private Memo
  private:
   friend Release2;
 
-  /// A second aggregator of the same blocks, for those who want other windows of them.
-  struct Side {
-    Side(WindowSettings own, Pipeline& of, Audience audience);
+  /// A second aggregator of the same blocks, for the local sinks, when a file also goes to a
+  /// network sink. The main one then merges the windows that share a second, and this one does not.
+  struct Local {
+    Local(WindowSettings own, Pipeline& of);
 
     WindowSettings settings;
     Aggregator aggregator;
@@ -191,6 +191,7 @@ class Pipeline final : private WindowReceiver, private ParseReport, private Memo
   void table_read(std::string_view tool, std::string_view how) override {
     health_.table_read(tool, how);
   }
+  void unit_printed(std::string_view unit) override { main_->set_unit(unit); }
   void left_out_since_boot(std::uint64_t values) override {
     if (!is_in_baseline()) health_.left_out_since_boot(values);
   }
@@ -218,12 +219,10 @@ class Pipeline final : private WindowReceiver, private ParseReport, private Memo
   void for_each_aggregator(Call call) {
     std::invoke(call, *main_);
     if (local_) std::invoke(call, local_->aggregator);
-    if (preview_) std::invoke(call, preview_->aggregator);
   }
 
   void start_parser();
   void start_aggregators(Archive* saved = nullptr);
-  void set_previewing(bool on);
   void start_afresh();
   void check_rules();
   void prefetch() const;
@@ -264,6 +263,7 @@ class Pipeline final : private WindowReceiver, private ParseReport, private Memo
   void obey(const mark::Unknown& /*unknown*/) {}
   void check_for_gap(std::int64_t tick);
   void check_runners_clock();
+  void end_aggregation();
   void end_declared_block();
   void end_printing();
   void pass_over_text(std::string_view lines);
@@ -289,11 +289,9 @@ class Pipeline final : private WindowReceiver, private ParseReport, private Memo
   std::unique_ptr<Parser> parser_;
   InputClock clock_;
   Declarations declared_;
+  std::unique_ptr<History> history_;
   std::unique_ptr<Aggregator> main_;
-  /// For the local sinks, when a file also goes to a network sink. The main one then merges the
-  /// windows that share a second, and this one does not.
-  std::unique_ptr<Side> local_;
-  std::unique_ptr<Side> preview_;  // while `fifomuxctl top` shows this input's blocks
+  std::unique_ptr<Local> local_;
 
   std::function<bool()> turn_is_over_;  // of the last read, if that was in turns
   Ending ending_ = Ending::kWriterLeft;

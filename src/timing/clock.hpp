@@ -25,7 +25,7 @@ class InputClock final : public BlockReceiver {
   /// no more than `usual_delay` behind, or as far as the marks always are.
   InputClock(const Timing& timing, Duration usual_delay, Moment now);
 
-  using Receivers = boost::container::static_vector<TickReceiver*, 3>;
+  using Receivers = boost::container::static_vector<TickReceiver*, 2>;
   /// Also drops what a read that failed has left held.
   void connect(Receivers receivers);
 

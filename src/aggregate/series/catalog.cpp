@@ -44,6 +44,13 @@ std::vector<Tag> Catalog::fixed_tags_with(std::vector<Tag> of_rules) const {
   return tags;
 }
 
+std::optional<MeasureId> Catalog::find_measure(const std::string& name) const {
+  const auto found = std::ranges::find_if(
+      measures, [&](const Measure& each) { return each.name == name && !each.is_histogram(); });
+  if (found == measures.end()) return std::nullopt;
+  return static_cast<MeasureId>(found - measures.begin());
+}
+
 const Quantity& Catalog::stack_quantity() {
   static const Quantity quantity{{Statistic::Kind::kStack}};
   return quantity;

@@ -27,6 +27,8 @@ class Catalog final : public SeriesCatalog {
   /// The input's tags merged with those of a measure's rules. Empty if the rules give none.
   [[nodiscard]] std::vector<Tag> fixed_tags_with(std::vector<Tag> of_rules) const;
   [[nodiscard]] const Measure& measure_of(SeriesId id) const { return measures[table[id].measure]; }
+  /// The measure of plain numbers that has this name.
+  [[nodiscard]] std::optional<MeasureId> find_measure(const std::string& name) const;
   /// The quantity of the sums of whole stacks.
   static const Quantity& stack_quantity();
 

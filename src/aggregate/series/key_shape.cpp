@@ -56,14 +56,20 @@ std::optional<KeyBuilder> KeyShape::without_process_id(Key key) const {
   return has_one && !rest.key().empty() ? std::optional(rest) : std::nullopt;
 }
 
-KeyShape::KeyShape(const Description& description, std::vector<Rewrite> rewrites)
-    : rewrites_(std::move(rewrites)) {
+KeyShape::KeyShape(const Description& description, std::vector<Rewrite> rewrites,
+                   std::size_t frames)
+    : rewrites_(std::move(rewrites)), frames_(frames) {
   const Description::Labels labels = description.labels.value_or(Description::Labels());
   for (std::size_t position = 0; position < labels.size(); ++position) {
     const auto& tag = labels[position];
     tag ? tags_.push_back(*tag) : passed_over_.push_back(position);
   }
-  if (labels.empty() && description.key_names) names_ = *description.key_names;
+  if (labels.empty() && description.key_names) {
+    for (const std::string& name : *description.key_names) {
+      const auto stacks = {"stack", "kstack", "ustack", "jstack", "dw_ustack"};
+      names_.insert(names_.end(), std::ranges::count(stacks, name) > 0 ? frames : 1, name);
+    }
+  }
   for (std::size_t position = 0; position < names_.size(); ++position) {
     if (names_[position] == "pid" || names_[position] == "tid") merged_.push_back(position);
   }

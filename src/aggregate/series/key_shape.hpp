@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "aggregate/settings.hpp"
-#include "metric/key.hpp"
+#include "metric/stack.hpp"
 
 namespace fifomux {
 
@@ -13,7 +13,13 @@ namespace fifomux {
 /// and how they are rewritten.
 class KeyShape {
  public:
-  explicit KeyShape(const Description& description, std::vector<Rewrite> rewrites = {});
+  explicit KeyShape(const Description& description, std::vector<Rewrite> rewrites = {},
+                    std::size_t frames = 1);
+
+  /// If it has stacks, its parts with the frames that name those. The rest applies to the result.
+  [[nodiscard]] std::optional<KeyBuilder> with_frames(Key key) const {
+    return key.folded_stack().empty() ? std::nullopt : std::optional(named_by_frames(key, frames_));
+  }
 
   /// For each part that stays, the name of its tag or "".
   [[nodiscard]] const std::vector<std::string>& tags() const { return tags_; }
@@ -47,6 +53,7 @@ class KeyShape {
   std::vector<std::string> names_;        // a script's, unless a rule describes the keys
   std::vector<std::size_t> merged_;       // its process IDs; rewrites count these
   std::vector<Rewrite> rewrites_;         // with each column given as a position
+  std::size_t frames_;
 };
 
 }  // namespace fifomux

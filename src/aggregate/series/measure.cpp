@@ -64,6 +64,20 @@ std::shared_ptr<const Metadata> metadata_of(const Quantity& quantity, Metadata m
   return std::make_shared<const Metadata>(std::move(metadata));
 }
 
+Track::Kind kind_over_time(const Measure& measure) {
+  if (measure.is_of_events()) return Track::Kind::kHistogram;
+  if (measure.is_histogram() || measure.is_mean) return Track::Kind::kSum;
+  if (measure.merge == Samples::Merge::kLeast) return Track::Kind::kMinimum;
+  if (measure.merge == Samples::Merge::kGreatest) return Track::Kind::kMaximum;
+  const bool is_sent_as_level = std::ranges::any_of(measure.quantities, [](const Quantity& each) {
+    return each.statistic.kind == Kind::kLevel || each.statistic.kind == Kind::kLast;
+  });
+  const bool is_level =
+      measure.is_level || measure.total == ValueName::Total::kYes ||
+      (is_sent_as_level && std::ranges::none_of(measure.quantities, &Quantity::adds_up));
+  return is_level && !measure.cumulative ? Track::Kind::kMean : Track::Kind::kSum;
+}
+
 }  // namespace
 
 Measure::Measure(const ValueName& value_name, Type of_type, const Arithmetic& arithmetic,
@@ -78,11 +92,13 @@ Measure::Measure(const ValueName& value_name, Type of_type, const Arithmetic& ar
       cumulative(takes_differences(total, arithmetic) && merge == Samples::Merge::kSum &&
                  !is_of_events() && !counts_events),
       is_sent(value_name.is_sent && !arithmetic.drop),
-      scale(counts_events ? 1 : arithmetic.scale) {
+      scale(counts_events ? 1 : arithmetic.scale),
+      suffix(suffix_of_value(name, naming)),
+      unit(counts_events ? "" : naming.metadata.unit) {
   if (!is_sent) return;
   // The differences of running totals add up, whatever the heading suggested.
   const bool has_no_sum = is_mean || (is_level && !cumulative);
-  const double unit = is_of_events() ? Observations::kBoundUnit : 1;
+  const double bound_unit = is_of_events() ? Observations::kBoundUnit : 1;
   for (Statistic statistic : statistics_for(*this, arithmetic)) {
     // A level has no sum over time, and so no rate.
     if (has_no_sum &&
@@ -92,12 +108,11 @@ Measure::Measure(const ValueName& value_name, Type of_type, const Arithmetic& ar
     const Kind kind = statistic.kind;
     const bool is_bare = kind == Kind::kLevel || kind == Kind::kBuckets ||
                          kind == Kind::kHistogram || (kind == Kind::kSum && !is_of_events());
-    std::string suffix =
-        suffix_of_value(name, naming) + name_suffix(is_bare ? "" : statistic.name());
     const bool is_repeat =
         kind == Kind::kLevel && std::ranges::count(quantities, statistic, &Quantity::statistic) > 0;
     if (is_repeat) continue;
-    quantities.push_back({statistic, std::move(suffix), type != Type::kNumber, scale * unit, unit});
+    quantities.push_back({statistic, suffix + name_suffix(is_bare ? "" : statistic.name()),
+                          type != Type::kNumber, scale * bound_unit, bound_unit});
     quantities.back().metadata = metadata_of(
         quantities.back(), counts_events ? Metadata{naming.metadata.help} : naming.metadata);
     sends_zeros |= arithmetic.zero && has_zero(quantities.back());
@@ -112,6 +127,7 @@ Measure::Measure(const ValueName& value_name, Type of_type, const Arithmetic& ar
                                 : needs_count ? Samples::Need::kCount
                                               : Samples::Need::kSummary);
   }
+  over_time = kind_over_time(*this);
 }
 
 void Measure::add_ratio(const RatioRule& ratio, std::string_view own_name, const Naming& naming) {

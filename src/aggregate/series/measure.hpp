@@ -7,6 +7,7 @@
 
 #include "aggregate/maths/samples.hpp"
 #include "aggregate/settings.hpp"
+#include "history/track.hpp"
 
 namespace fifomux {
 
@@ -64,6 +65,11 @@ struct Measure {
   Samples::Need samples = Samples::Need::kNone;
   bool sends_zeros = false;
   double scale;
+
+  // For the history.
+  Track::Kind over_time = Track::Kind::kSum;  // of each value, or of a histogram's count
+  std::string suffix;                         // that its quantities share
+  std::string unit;
 
   std::vector<Tag> tags;  // all its fixed tags; empty if it has just the input's
   std::vector<Quantity> quantities;

@@ -61,12 +61,14 @@ KeyBuilder SeriesSet::legal_name(Key key) const {
 
 KeyBuilder SeriesSet::name_of(Key key) const {
   const KeyShape& shape = catalog_.shape();
+  const auto framed = shape.with_frames(key);
+  if (framed) key = framed->key();
   if (!shape.changes_keys()) {
     const auto steady = shape.without_process_id(key);
     return legal_name(steady ? steady->key() : key);
   }
   KeyBuilder name = legal_name(shape.apply(key).key());
-  if (name.key() == key) return name;
+  if (!framed && name.key() == key) return name;
   // The tracer may print a key that is spelt like this name, and that is rewritten to something
   // else. Looking that key up must not find this series.
   if (legal_name(shape.apply(name.key()).key()).key() != name.key()) name.add_empty_detail();

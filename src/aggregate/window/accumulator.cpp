@@ -17,8 +17,11 @@ constexpr std::uint64_t kLongSilenceInBlocks = 60;
 }  // namespace
 
 Accumulator::Accumulator(AggregateContext& context, std::shared_ptr<Catalog> catalog,
-                         std::size_t top)
-    : context_(context), catalog_(std::move(catalog)), series_(context, *catalog_), top_(top) {}
+                         std::size_t top, const std::string& name_in_history)
+    : context_(context), catalog_(std::move(catalog)), series_(context, *catalog_), top_(top) {
+  if (context.history != nullptr)
+    recorder_ = std::make_unique<Recorder>(context, *catalog_, name_in_history);
+}
 
 MeasureId Accumulator::add_measure(Measure measure) {
   needs_samples_ |= measure.samples != Samples::Need::kNone || measure.is_of_events();
@@ -107,12 +110,6 @@ void Accumulator::complete_tick() {
 template <typename Value>
 void Accumulator::add_samples(std::span<const Place> places, std::span<const Value> values,
                               std::span<const ValueName> row) {
-  const auto weight_of = [&](std::size_t index) {
-    const auto count = std::ranges::find(row, ValueName::Kind::kCount, &ValueName::kind);
-    if (count == row.end()) return 1.0;
-    const auto column = static_cast<std::size_t>(count - row.begin());
-    return std::max(Number(values[index - index % row.size() + column]).to_double(), 0.0);
-  };
   for (std::size_t index = 0; index < places.size(); ++index) {
     if (places[index].series == kNoSeries) continue;
     const Series& series = catalog_->table[places[index].series];
@@ -125,8 +122,8 @@ void Accumulator::add_samples(std::span<const Place> places, std::span<const Val
       window_.samples(series.slot).add(block_number_, values[index], measure.samples);
     } else {
       const auto excess = window_.samples(series.slot)
-                              .merge(block_number_, Number(values[index]), weight_of(index),
-                                     measure.merge, measure.samples);
+                              .merge(block_number_, Number(values[index]),
+                                     weight_of(values, index, row), measure.merge, measure.samples);
       if (excess) window_.add(series.slot, Number() -= *excess);
     }
   }
@@ -138,9 +135,15 @@ void Accumulator::add(std::span<const Place> places, const Values& values,
     window_.add_all(places, each, catalog_->table);
     if (needs_samples_) add_samples(places, each, row);
   });
+  if (recorder_) recorder_->add(places, values, row, block_number_);
 }
 
-void Accumulator::add(SeriesId id, const Histogram& histogram) {
+void Accumulator::update_history() {
+  if (recorder_ && !is_reading()) recorder_->flush();
+}
+
+void Accumulator::add(Place place, const Histogram& histogram) {
+  const SeriesId id = place.series;
   Series& series = catalog_->table[id];
   const std::size_t merged =
       window_.holds(id, series) ? window_.histogram(series.slot).buckets().size() : 0;
@@ -150,6 +153,7 @@ void Accumulator::add(SeriesId id, const Histogram& histogram) {
   const Window::Slot slot = window_.enter(id, series);
   window_.histogram(slot).add(histogram);
   window_.add(slot, Number(histogram.count()));
+  if (recorder_) recorder_->add(place, histogram);
 }
 
 void Accumulator::add_to_stack(SeriesId key, MeasureId measure, const Number& value) {
@@ -225,6 +229,7 @@ void Accumulator::send_window(Timestamp time, Sweep sweep, Zeros zeros) {
   }
   contents.window = std::exchange(window_, std::move(next));
   if (sweep == Sweep::kYes) contents.forgotten = series_.forget_stale(window_number_);
+  if (recorder_) recorder_->forget(contents.forgotten);
   for (const SeriesId id : contents.forgotten) {
     const Timestamp sent{std::chrono::seconds(catalog_->table.last_sent()[id])};
     forgotten_until_ = std::max(forgotten_until_, sent);
@@ -275,7 +280,9 @@ void Accumulator::release_series() {
   forgotten_until_ = turn_.latest;
   stacks_.reset();
   window_ = Window();
+  if (recorder_) recorder_->flush();
   Snapshot::Contents contents{.forgotten = series_.forget_all()};
+  if (recorder_) recorder_->forget(contents.forgotten);
   if (contents.forgotten.empty()) return;
   context_.receiver.send(std::make_shared<Snapshot>(catalog_, std::move(contents)),
                          context_.audience);

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "aggregate/series/series_set.hpp"
+#include "aggregate/window/recorder.hpp"
 #include "aggregate/window/window.hpp"
 #include "timing/arrivals.hpp"
 
@@ -25,7 +26,8 @@ class Accumulator {
   /// Whether a window that closes also forgets the series that have gone stale.
   enum class Sweep : bool { kNo, kYes };
 
-  Accumulator(AggregateContext& context, std::shared_ptr<Catalog> catalog, std::size_t top);
+  Accumulator(AggregateContext& context, std::shared_ptr<Catalog> catalog, std::size_t top,
+              const std::string& name_in_history);
 
   MeasureId add_measure(Measure measure);
 
@@ -55,7 +57,7 @@ class Accumulator {
   /// Passes over the places that have no series. `row` has the names of each row's values.
   void add(std::span<const Place> places, const Values& values,
            std::span<const ValueName> row = {});
-  void add(SeriesId id, const Histogram& histogram);
+  void add(Place place, const Histogram& histogram);
   /// Keeps a sum for a whole stack as well. `key` is none if there was no room to remember it.
   void add_to_stack(SeriesId key, MeasureId measure, const Number& value);
 
@@ -69,6 +71,9 @@ class Accumulator {
   void release_series();
   /// Its seconds in the future no longer count, or are now among those that the input inherited.
   void forget_times();
+
+  /// Gives the history all its whole blocks, before their second is over.
+  void update_history();
 
   /// Whether some key has found no room since the last call.
   bool take_shortage() { return series_.take_shortage(); }
@@ -86,7 +91,6 @@ class Accumulator {
   [[nodiscard]] bool has_open_window() const { return window_is_open_; }
   [[nodiscard]] bool has_sent_window() const { return window_number_ > 1; }
   [[nodiscard]] PrintedTime last_block() const { return arrivals_.last_block(); }
-  /// The input's count of blocks when this one last had a block.
   /// All but the measures, which the owner makes again.
   void persist(Archive& archive);
 
@@ -114,6 +118,7 @@ class Accumulator {
   std::size_t top_;
   Window window_;
   std::unique_ptr<Window> stacks_;  // few inputs have any
+  std::unique_ptr<Recorder> recorder_;
   bool needs_samples_ = false;
   bool sends_zeros_ = false;
 

@@ -9,14 +9,6 @@
 namespace fifomux {
 namespace {
 
-std::optional<MeasureId> find_measure(const Catalog& catalog, const std::string& name) {
-  const auto found = std::ranges::find_if(catalog.measures, [&](const Measure& each) {
-    return each.name == name && !each.is_histogram();
-  });
-  if (found == catalog.measures.end()) return std::nullopt;
-  return static_cast<MeasureId>(found - catalog.measures.begin());
-}
-
 std::optional<Number> sum_of_sibling(const Window& window, const SeriesTable& table,
                                      SeriesId series, std::optional<MeasureId> measure) {
   const SeriesId id = measure ? table.find_sibling(series, *measure) : kNoSeries;
@@ -39,8 +31,8 @@ Quotients::Quotients(const Window& window, const Catalog& catalog) {
   for (std::size_t measure = 0; measure < catalog.measures.size(); ++measure) {
     for (const Quotient& quotient : catalog.measures[measure].quotients) {
       const std::size_t index = quotient.quantity;
-      const auto dividend = find_measure(catalog, quotient.dividend);
-      const auto divisor = find_measure(catalog, quotient.divisor);
+      const auto dividend = catalog.find_measure(quotient.dividend);
+      const auto divisor = catalog.find_measure(quotient.divisor);
       columns_.resize(std::max(columns_.size(), index + 1));
       columns_[index].resize(window.size());
       for (Window::Slot slot = 0; slot < window.size(); ++slot) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -18,12 +19,18 @@ namespace fifomux {
 class InputContext : public Stream::Shared {
  public:
   InputContext(Loop& own_loop, Sinks& own_sinks, const Store& own_store, const InputPaths& paths)
-      : Stream::Shared{own_loop, own_sinks, own_store}, paths_(&paths), scheduler_(loop) {}
+      : Stream::Shared{own_loop, own_sinks, own_store}, paths_(&paths), scheduler_(loop) {
+    // Only a control socket can ask for it.
+    if (!config().daemon.control.empty()) history_.emplace();
+    configure(paths);
+  }
 
   /// `paths` must last until the next call.
   void configure(const InputPaths& paths) {
     paths_ = &paths;
     for (const auto& [name, each] : zones_) set_limits(*each);
+    if (history_)
+      history_->set_limits(config().daemon.history, config().daemon.history_limit, loop.now());
   }
   [[nodiscard]] const InputPaths& paths() const { return *paths_; }
   [[nodiscard]] const Config& config() const { return paths_->config(); }
@@ -31,8 +38,9 @@ class InputContext : public Stream::Shared {
 
   std::unique_ptr<Stream> make_stream(InputKind kind, const std::string& path,
                                       const std::string& zone_name, PipelineSettings settings) {
-    return std::make_unique<Stream>(*this, Pipeline::Identity{kind, path, zone(zone_name)},
-                                    std::move(settings));
+    return std::make_unique<Stream>(
+        *this, Pipeline::Identity{kind, path, zone(zone_name), history_ ? &*history_ : nullptr},
+        std::move(settings));
   }
 
   /// None for the host, whose name is empty.
@@ -61,6 +69,7 @@ class InputContext : public Stream::Shared {
   const InputPaths* paths_;
   std::map<std::string, std::shared_ptr<Zone>> zones_;
   ReadScheduler scheduler_;
+  std::optional<HistoryBudget> history_;
 };
 
 /// One pass that brings the inputs in step with a scan: what it admits, and what it cannot do.

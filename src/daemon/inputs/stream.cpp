@@ -195,26 +195,14 @@ void Stream::described(std::string_view yaml) {
   while (!yaml.empty()) log::write_line(take_until(yaml, '\n'));
 }
 
-void Stream::previewed(const ClosedWindow& block) {
-  const auto shared = MemoryScope::uncharged();
-  for (Tap* tap : taps_) tap->previewed(block);
-}
-
-void Stream::taps_changed() {
-  const auto is_wanted = [&](Tap::Wants what) {
-    return std::ranges::count(taps_, what, &Tap::wants) > 0;
-  };
-  pipeline_.set_watching({is_wanted(Tap::Wants::kExplanations), is_wanted(Tap::Wants::kBlocks)});
-}
-
 void Stream::attach(Tap& tap) {
   taps_.push_back(&tap);
-  taps_changed();
+  pipeline_.set_tapped(true);
 }
 
 void Stream::detach(Tap& tap) {
   std::erase(taps_, &tap);
-  taps_changed();
+  pipeline_.set_tapped(!taps_.empty());
 }
 
 }  // namespace fifomux

@@ -20,18 +20,10 @@ namespace fifomux {
 /// How fifomuxctl looks on while an input is read.
 class Tap {
  public:
-  enum class Wants : std::uint8_t {
-    kExplanations,  // and the points that are sent
-    kBlocks,
-  };
-
   virtual ~Tap() = default;
 
-  [[nodiscard]] virtual Wants wants() const = 0;
   virtual void explained(std::string_view text) = 0;
   virtual void sent(const ClosedWindow& window) = 0;
-  /// The sums or histograms of one block.
-  virtual void previewed(const ClosedWindow& block) = 0;
   /// The input is gone, and must not be detached from.
   virtual void input_closed() = 0;
 };
@@ -86,12 +78,10 @@ class Stream final : public ByteReceiver, private PipelineOutput {
   void log(log::Level level, std::string_view message) override;
   void explained(const Line& line, std::string_view meaning) override;
   void described(std::string_view yaml) override;
-  void previewed(const ClosedWindow& block) override;
 
   [[nodiscard]] Moment now() const { return shared_.loop.moment(); }
   void leave_if_put_off();
   void set_timer();
-  void taps_changed();
 
   Shared& shared_;
   std::vector<Tap*> taps_;

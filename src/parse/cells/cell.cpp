@@ -10,8 +10,6 @@
 namespace fifomux {
 namespace {
 
-constexpr std::string_view kMultiples = "kmgtp";
-
 /// Without the `mark`s, if those stand between thousands and nowhere else.
 std::optional<std::string> without_thousands(std::string_view text, char mark) {
   std::string digits(take(text, "-") ? "-" : "");
@@ -86,28 +84,6 @@ std::optional<Number> converted(const Number& number, double factor) {
   const double exponent = std::round(std::log10(factor));
   if (std::abs(factor / std::pow(10, exponent) - 1) > 1e-9) return number.times(factor);
   return times_power_of_ten(number, static_cast<std::int64_t>(exponent));
-}
-
-std::optional<Unit> read_unit(std::string_view word) {
-  struct Spellings {
-    double nanoseconds;
-    std::string_view words;
-  };
-  static constexpr std::array<Spellings, 4> kTimes{{{1, "ns nsec nsecs nseconds"},
-                                                    {1e3, "us usec usecs useconds \u00B5s"},
-                                                    {1e6, "ms msec msecs mseconds"},
-                                                    {1e9, "s sec secs seconds"}}};
-  const std::string lower = lower_case(word);
-  for (auto [nanoseconds, words] : kTimes) {
-    while (!words.empty()) {
-      if (take_word(words) == lower) return Unit{Unit::Kind::kTime, nanoseconds};
-    }
-  }
-  std::string_view rest = lower;
-  const std::size_t power = rest.empty() ? kNowhere : kMultiples.find(rest[0]);
-  if (power != kNowhere) rest.remove_prefix(rest.substr(1).starts_with('i') ? 2 : 1);
-  if (rest != "b" && rest != "byte" && rest != "bytes") return std::nullopt;
-  return Unit{Unit::Kind::kSize, power == kNowhere ? 1 : std::pow(1024, power + 1)};
 }
 
 bool has_doubtful_comma(std::string_view text) {

@@ -7,24 +7,12 @@
 #include "base/words.hpp"
 
 // Numbers as tables spell them.
+#include "metric/unit.hpp"
 
 namespace fifomux {
 
-struct Unit {
-  enum class Kind : std::uint8_t { kNone, kThings, kSize, kTime };
-
-  Kind kind = Kind::kNone;
-  double factor = 1;           // in bytes or nanoseconds
-  bool has_decimal_k = false;  // so k is 1000 and K is 1024
-
-  bool operator==(const Unit&) const = default;
-};
-
 /// One cell such as 12,50 shows that its whole table has decimal commas.
 enum class DecimalMark : std::uint8_t { kUnknown, kComma };
-
-/// "KB", "MiB", "usecs" and the like, in any case.
-std::optional<Unit> read_unit(std::string_view word);
 
 /// A number that may have an exponent or a percent sign, or commas whose meaning is certain: 12,50
 /// and 1,234,567 are numbers, but 1,234 could be either.

@@ -66,6 +66,8 @@ class ParseReport {
   virtual void advise(Advice advice, std::string_view text) = 0;
   /// A new table is read as `how` says, by the description of the `tool` if that is not empty.
   virtual void table_read(std::string_view tool, std::string_view how) = 0;
+  /// What the values that follow are in; empty if that is not known.
+  virtual void unit_printed(std::string_view unit) = 0;
   virtual void left_out_since_boot(std::uint64_t values) = 0;
 
   /// Explaining is slow, so it is asked for.

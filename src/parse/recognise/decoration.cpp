@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/words.hpp"
+#include "metric/unit.hpp"
 
 namespace fifomux {
 namespace {
@@ -30,6 +31,14 @@ bool is_banner(std::string_view line) {
   // But not a row whose key is such a word.
   return contains(line, "...") ||
          (take(line, " ") && !contains(line, "  ") && !is_number(trim(line)));
+}
+
+std::string_view unit_in_banner(std::string_view line) {
+  if (line.starts_with("Sampling at ")) return "samples";
+  if (!contains(line, " time (")) return {};
+  line.remove_prefix(line.find(" time (") + 7);
+  const std::string_view word = take_until(line, ')');
+  return read_unit(word) ? word : "";
 }
 
 bool banner_may_be_row(std::string_view line) {

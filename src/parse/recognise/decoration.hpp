@@ -13,6 +13,8 @@ namespace fifomux {
 
 /// "Attaching 2 probes...", "Tracing... Hit Ctrl-C to end." and the like.
 bool is_banner(std::string_view line);
+/// As in "Tracing off-CPU time (us)" and "Sampling at 49 Hertz". Empty if it tells none.
+std::string_view unit_in_banner(std::string_view line);
 
 /// Whether a banner has the gaps or the numbers of a row, whose process can have any name and
 /// arguments.

@@ -1,4 +1,5 @@
 #include "parse/tracers/assembler.hpp"
+#include "parse/recognise/decoration.hpp"
 
 #include <string>
 #include <utility>
@@ -109,6 +110,8 @@ void Assembler::read_other(const Line& line, LineKind& kind) {
                    },
                    [&](kind::Banner) {
                      out.other_line();
+                     if (const auto unit = unit_in_banner(line.text); !unit.empty())
+                       context_.report.unit_printed(unit);
                      explain("banner");
                    },
                    [&](kind::CpuPart) { explain(dtrace::kCpuPart); },

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "metric/unit.hpp"
 #include "parse/recognise/vocabulary.hpp"
 #include "parse/tracers/tracer.hpp"
 
@@ -155,6 +156,7 @@ std::unique_ptr<OpenEntry> read(const Line& line, const std::optional<Line>& sec
   // Its first words are the unit, which is all that tells two histograms with no title apart.
   const std::string unit = name_of_heading(line.text.substr(0, line.text.find(" : ")));
   if (has_header) context.out.under_header({stable_hash(unit), unit});
+  context.report.unit_printed(has_header && read_unit(unit) ? unit : "");
   begin_histogram_entry(key.key(), section, context);
   auto buckets = std::make_unique<Buckets>(std::move(key), context);
   has_header ? context.report.explain(line, "histogram header") : void(buckets->read(line));

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "metric/stack.hpp"
 #include "parse/tracers/stack_key.hpp"
 #include "parse/tracers/tracer.hpp"
 
@@ -44,12 +45,6 @@ std::string_view read_frame(std::string_view text) {
   if (text.ends_with(']')) text = text.substr(0, text.rfind(" ["));
   const std::string_view name = without_python_quotes(text);
   return name.empty() ? text : name;
-}
-
-/// The probe's own program and the way into it, which are innermost in all its stacks.
-bool is_of_tracer(std::string_view frame) {
-  return frame.starts_with("bpf_prog_") || frame.starts_with("bpf_trace_run") ||
-         frame.starts_with("__bpf_trace_") || frame.starts_with("__traceiter_");
 }
 
 bool is_like_frame(std::string_view line) {
@@ -112,15 +107,8 @@ class Stack final : public OpenEntry {
 
  private:
   void write(const Number& value, const Line& line) {
-    // In a profile, a program that no tracepoint has called is part of the work.
-    auto frame = std::ranges::find_if_not(frames_, is_of_tracer);
-    if (std::all_of(frames_.begin(), frame,
-                    [](auto& each) { return each.starts_with("bpf_prog_"); })) {
-      frame = frames_.begin();
-    }
-    for (; frame != frames_.end(); ++frame) {
-      key_.add_frame(*frame);
-    }
+    const Frames frames(frames_.rbegin(), frames_.rend());
+    for (std::size_t at = without_tracer(frames).size(); at-- > 0;) key_.add_frame(frames[at]);
     key_.end_stack_even_if_empty();
     // Two addresses in one function print alike, so a stack can come twice in a tick.
     context_.out.add_row({.shape = Shape::kStack, .owns_blank = true, .delimits_ticks = true},

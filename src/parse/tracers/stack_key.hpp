@@ -9,7 +9,7 @@
 namespace fifomux {
 
 /// Builds a key that is spread over several lines, because a stack or a hex dump is part of it.
-/// A stack is named by its leaf frame, and kept whole in the key's detail.
+/// A stack's part is its leaf frame, and it is kept whole in the key's detail.
 class StackKey {
  public:
   void add_keys(Key keys);
@@ -29,6 +29,7 @@ class StackKey {
   }
   void persist(auto& archive) {
     archive(parts_, labels_, folded_, frames_, fingerprint_, has_stack_);
+    if (!archive.is_of_release_2()) archive(depths_);
   }
 
  private:
@@ -38,6 +39,7 @@ class StackKey {
   std::string frames_;  // the same, of the stack that has not ended
   std::uint64_t fingerprint_ = 0;  // stacks that differ only in their offsets are different rows
   bool has_stack_ = false;
+  Key::Depths depths_;
 };
 
 }  // namespace fifomux

@@ -9,6 +9,7 @@
 #include "base/number.hpp"
 #include "base/words.hpp"
 #include "run/script/formats.hpp"
+#include "run/script/units.hpp"
 
 namespace fifomux::run {
 namespace {
@@ -121,7 +122,8 @@ class Selector {
                  .form = each.companions.count.empty() ? mark::Aggregation::Form::kPlain
                                                        : mark::Aggregation::Form::kCountAndTotal,
                  .is_alone = is_d_ && !is_periodic_ && sent_.size() == 1,
-                 .divisor = each.companions.divisor};
+                 .divisor = each.companions.divisor,
+                 .unit = std::string(unit_of(script_, of))};
     bool evicts = false;
     if (!is_d_) read_declarations(each, evicts);
     const bool adds_up = of.kind == Kind::kSum || each.companions.weighs_mean;

@@ -1,0 +1,257 @@
+#include "aggregate/window/recorder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/range/irange.hpp>
+#include <chrono>
+#include <cmath>
+
+#include "metric/stack.hpp"
+
+namespace fifomux {
+namespace {
+
+bool is_nothing(double sum) { return sum == 0 && std::signbit(sum); }
+
+/// What the sinks call a series, without what all those of its input share.
+std::string series_text(const Catalog& catalog, SeriesId id, std::string_view suffix) {
+  SeriesName name;
+  catalog.describe(id, name);
+  std::string text = catalog.aggregation();
+  text.append(text.empty() || name.path.empty() ? "" : ".").append(name.path);
+  text += suffix.substr(text.empty() && !suffix.empty() ? 1 : 0);
+  for_each_tag(catalog, name, [&](std::string_view tag, std::string_view value) {
+    if (std::ranges::count(catalog.origin().tags, Tag{std::string(tag), std::string(value)}) == 0) {
+      text += fmt::format("{}{}={}", text.empty() ? "" : " ", tag, value);
+    }
+  });
+  return text.empty() ? catalog.origin().path : text;
+}
+
+}  // namespace
+
+/// Returns whether the block that is being read is to be recorded.
+bool Recorder::begin() {
+  using namespace std::chrono_literals;
+  const Tick& now = context_.now;
+  History& history = *context_.history;
+  if (!history.is_recording(now.now) || context_.quota().memory().pressure() > Pressure::kNone) {
+    history.miss(std::max(now.wall, time_));
+    gathered_ = {};
+    return false;
+  }
+  // Its seconds begin a little before a tick, so that one that is early or late stays in its own.
+  constexpr Duration kLead = 100ms;
+  if (const Duration passed = now.wall + kLead - time_; passed >= 1s || passed < 0s) {
+    flush();
+    time_ = passed >= 1s && passed < 2s ? time_ + 1s : now.wall;
+  }
+  if (unit_ != context_.unit) {
+    flush();
+    gathered_.tracks.clear();
+    unit_ = context_.unit;
+  }
+  arrived_ = now.now;
+  gathered_.has_any = true;
+  gathered_.sums.resize(catalog_.table.id_limit(), kNothing);
+  return true;
+}
+
+[[gnu::always_inline]] inline void Recorder::add_sum(Place place, double value) {
+  if (place.key != kNoSeries) [[likely]] {
+    gathered_.sums[place.key] += value;
+  } else if (place.series != kNoSeries) {
+    gathered_.sums[place.series] += value;
+    const MeasureId measure = catalog_.table[place.series].measure;
+    if (stack_measure_.value_or(measure) == measure) gathered_.of_unknown_keys += value;
+  }
+}
+
+void Recorder::add_other(SeriesId id, double value, double weight, std::uint32_t block) {
+  const Measure& measure = catalog_.measure_of(id);
+  double& sum = gathered_.sums[id];
+  if (measure.is_of_events()) {
+    if (id >= gathered_.observations.size()) gathered_.observations.resize(gathered_.sums.size());
+    gathered_.observations[id].add(value);
+    sum = 0;
+  } else if (measure.over_time == Track::Kind::kMean) {
+    Weight& weights = gathered_.weights[id];
+    // The rows of one block add up to one level.
+    const bool is_level = measure.merge == Samples::Merge::kSum;
+    weights.sum += !is_level ? weight : std::exchange(weights.block, block) != block ? 1 : 0;
+    sum += is_level ? value : value * weight;
+  } else if (is_nothing(sum) || (value < sum) == (measure.over_time == Track::Kind::kMinimum)) {
+    sum = value;
+  }
+}
+
+void Recorder::add(std::span<const Place> places, const Values& values,
+                   std::span<const ValueName> row, std::uint32_t block) {
+  if (!begin()) return;
+  const auto is_sum = [](const Measure& each) { return each.over_time == Track::Kind::kSum; };
+  values.visit([&]<typename Value>(std::span<const Value> each) {
+    const auto value_at = [each](std::size_t index) {
+      if constexpr (std::is_same_v<Value, Number>) {
+        return each[index].to_double();
+      } else {
+        return static_cast<double>(each[index]);
+      }
+    };
+    if (std::ranges::all_of(catalog_.measures, is_sum)) {
+      for (std::size_t index = 0; index < places.size(); ++index) {
+        add_sum(places[index], value_at(index));
+      }
+      return;
+    }
+    gathered_.weights.resize(gathered_.sums.size());
+    for (std::size_t index = 0; index < places.size(); ++index) {
+      const Place place = places[index];
+      if (place.series == kNoSeries) continue;
+      const Measure& measure = catalog_.measure_of(place.series);
+      const bool is_weighted = measure.merge == Samples::Merge::kMean;
+      is_sum(measure) ? add_sum(place, value_at(index))
+                      : add_other(place.series, value_at(index),
+                                  is_weighted ? weight_of(each, index, row) : 1, block);
+    }
+  });
+}
+
+void Recorder::add(Place place, const Histogram& histogram) {
+  if (!begin()) return;
+  gathered_.histograms[place.series].add(histogram);
+  add_sum(place, static_cast<double>(histogram.count()));
+}
+
+History::TrackId Recorder::stack_track(History& history, Key key) {
+  const Measure& measure = catalog_.measures[*stack_measure_];
+  // A profile has the tracer's own numbers, which a rule's unit is not of if it scales them.
+  std::string_view unit = unit_.empty() && measure.scale == 1 ? measure.unit : unit_;
+  if (measure.is_histogram()) unit = "count";
+  const std::uint64_t identity = combine_hashes(hash(key.folded_stack()), hash(unit));
+  if (const auto known = history.find(identity)) return *known;
+  return history.define(identity, Track::Kind::kStack, unit, 1,
+                        key.empty() ? Frames{kOtherKey} : frames_of(key));
+}
+
+History::TrackId Recorder::series_track(History& history, SeriesId id, Track::Kind kind,
+                                        const Quotient* quotient) {
+  const Measure& measure = catalog_.measure_of(id);
+  const Quantity* ratio =
+      quotient != nullptr && !measure.is_mean ? &measure.quantities[quotient->quantity] : nullptr;
+  double scale = ratio != nullptr ? quotient->scale : measure.scale;
+  std::string_view unit = measure.unit;
+  if (ratio != nullptr) {
+    unit = ratio->metadata ? std::string_view(ratio->metadata->unit) : "";
+  } else if (unit.empty() && scale == 1) {
+    unit = unit_;
+  }
+  if (measure.is_of_events() && ratio == nullptr) scale *= Observations::kBoundUnit;
+  const std::string text =
+      series_text(catalog_, id, ratio != nullptr ? ratio->suffix : measure.suffix);
+  const std::uint64_t identity =
+      hash(fmt::format("{} {} {} {}", static_cast<int>(kind), scale, unit, text));
+  if (const auto known = history.find(identity)) return *known;
+  const std::string_view name = text;
+  return history.define(identity, kind, unit, scale, {&name, 1});
+}
+
+void Recorder::write_alias(History& history, SeriesId id) {
+  const Series& series = catalog_.table[id];
+  const Measure& measure = catalog_.measure_of(id);
+  const double sum = gathered_.sums[id];
+  gathered_.sums[series.target] += sum;
+  History::TrackId& track = gathered_.tracks[id];
+  if (track == kNoTrack) {
+    // A flame graph has one width for each stack: the first of the row's values.
+    if (!measure.is_sent || measure.is_mean || measure.is_of_events() ||
+        stack_measure_.value_or(series.measure) != series.measure ||
+        catalog_.table.key(id).folded_stack().empty()) {
+      return;
+    }
+    stack_measure_ = series.measure;
+    track = stack_track(history, catalog_.table.key(id));
+  }
+  if (sum != 0) history.add(track, Amount{sum});
+}
+
+double Recorder::sum_of_sibling(SeriesId id, const std::string& measure) const {
+  const auto found = catalog_.find_measure(measure);
+  const SeriesId sibling = found ? catalog_.table.find_sibling(id, *found) : kNoSeries;
+  return sibling < gathered_.sums.size() ? gathered_.sums[sibling] : kNothing;
+}
+
+void Recorder::write_series(History& history, SeriesId id) {
+  const Measure& measure = catalog_.measure_of(id);
+  for (const Quotient& quotient : measure.quotients) {
+    const double dividend = sum_of_sibling(id, quotient.dividend);
+    const double divisor = sum_of_sibling(id, quotient.divisor);
+    if (is_nothing(dividend) || divisor == 0) continue;
+    history.add(series_track(history, id, Track::Kind::kMean, &quotient), Amount{dividend},
+                Amount{divisor});
+  }
+  if (!measure.is_sent || measure.is_mean) return;
+  History::TrackId& track = gathered_.tracks[id];
+  if (track == kNoTrack) {
+    track = series_track(history, id,
+                         measure.is_histogram() ? Track::Kind::kHistogram : measure.over_time);
+  }
+  const Amount sum{gathered_.sums[id]};
+  if (measure.is_of_events()) {
+    history.add(track, std::exchange(gathered_.observations[id], {}).histogram());
+  } else if (measure.is_histogram()) {
+    history.add(track, std::exchange(gathered_.histograms[id], {}));
+  } else if (measure.over_time == Track::Kind::kMean) {
+    history.add(track, sum, Amount{std::exchange(gathered_.weights[id].sum, 0)});
+  } else {
+    history.add(track, sum);
+  }
+}
+
+template <typename Ids>
+void Recorder::write(const Ids& ids) {
+  History& history = *context_.history;
+  const auto lenient = MemoryScope::lenient();
+  gathered_.tracks.resize(gathered_.sums.size(), kNoTrack);
+  const MemoryScope scope = history.charged();
+  const std::int64_t segment = history.begin_record(name_, time_, arrived_);
+  if (std::exchange(gathered_.segment, segment) != segment) {
+    std::ranges::fill(gathered_.tracks, kNoTrack);
+  }
+  for (const bool of_aliases : {true, false}) {
+    for (const SeriesId id : ids) {
+      if (!has(id) || (catalog_.table[id].target != id) != of_aliases) continue;
+      of_aliases ? write_alias(history, id) : write_series(history, id);
+      if (history.has_room()) continue;
+      gathered_ = {};
+      return;
+    }
+  }
+  if (const double sum = std::exchange(gathered_.of_unknown_keys, 0); sum != 0 && stack_measure_) {
+    history.add(stack_track(history, {}), Amount{sum});
+  }
+  history.end_record();
+}
+
+bool Recorder::has(SeriesId id) const {
+  return id < gathered_.sums.size() && !is_nothing(gathered_.sums[id]);
+}
+
+void Recorder::forget(std::span<const SeriesId> ids) {
+  if (std::ranges::any_of(ids, [this](SeriesId id) { return has(id); })) write(ids);
+  for (const SeriesId id : ids) {
+    if (id < gathered_.sums.size()) gathered_.sums[id] = kNothing;
+    if (id < gathered_.tracks.size()) gathered_.tracks[id] = kNoTrack;
+    if (id < gathered_.weights.size()) gathered_.weights[id] = {};
+    gathered_.histograms.erase(id);
+  }
+  if (catalog_.table.live_count() == 0) gathered_ = {};
+}
+
+void Recorder::flush() {
+  if (!std::exchange(gathered_.has_any, false)) return;
+  write(boost::irange(static_cast<SeriesId>(gathered_.sums.size())));
+  std::ranges::fill(gathered_.sums, kNothing);
+}
+
+}  // namespace fifomux

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "metric/key.hpp"
+
+namespace fifomux {
+
+using Frames = std::vector<std::string_view>;
+
+/// Of a folded stack, root first.
+Frames frames_of(std::string_view folded);
+
+/// Without the probe's own program and the way into it, which are innermost in all its stacks.
+/// `frames` are root first.
+std::span<const std::string_view> without_tracer(std::span<const std::string_view> frames);
+
+/// As a series is named: a frame with no symbol is its module, or `_unknown`.
+std::string_view name_of_frame(std::string_view frame);
+
+/// The parts of a key that has stacks, with the names of `count` frames in place of each leaf. A
+/// shorter stack is filled up with empty parts, so that every part keeps its position.
+KeyBuilder named_by_frames(Key key, std::size_t count);
+
+/// The folded_stack() of a key, without the tracer's own frames.
+Frames frames_of(Key key);
+
+}  // namespace fifomux
