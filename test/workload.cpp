@@ -90,19 +90,44 @@ void spin_a_millisecond() {
 
 void sleep_a_millisecond() { ::usleep(1000); }
 
+/// By the action `slow`, or by SIGUSR2.
+volatile std::sig_atomic_t is_slow = 0;
+
 }  // namespace
+
+// A server for profiles, which needs frame pointers. Both of its paths end in the same function, so
+// only whole stacks tell them apart.
+extern "C" {
+
+[[gnu::noinline]] void read_row() { write_to_nothing(); }
+
+[[gnu::noinline]] void use_index() { read_row(); }
+
+[[gnu::noinline]] void scan_table() {
+  for (int row = 0; row < 3; ++row) read_row();
+}
+
+[[gnu::noinline]] void serve() {
+  use_index();
+  if (is_slow != 0) scan_table();
+  sleep_a_millisecond();
+}
+}
 
 int main(int argc, char** argv) {
   const std::map<std::string_view, void (*)()> actions{
-      {"await", await_line},        {"write", write_to_nothing},   {"disk", read_disk},
-      {"tcp", send_over_tcp},       {"exec", run_itself},          {"signal", signal_itself},
-      {"spin", spin_a_millisecond}, {"sleep", sleep_a_millisecond}};
+      {"await", await_line},        {"write", write_to_nothing},    {"disk", read_disk},
+      {"tcp", send_over_tcp},       {"exec", run_itself},           {"signal", signal_itself},
+      {"spin", spin_a_millisecond}, {"sleep", sleep_a_millisecond}, {"serve", serve},
+      {"slow", [] { is_slow = 1; }}};
   own_path = argv[0];
+  std::signal(SIGUSR2, [](int) { is_slow = 1; });
   for (int at = 1; at < argc; at += 2) {
     const auto action = actions.find(argv[at]);
     if (action == actions.end() || at + 1 == argc) {
-      std::fputs("usage: workload [await|write|disk|tcp|exec|signal|spin|sleep COUNT]...\n",
-                 stderr);
+      std::fputs(
+          "usage: workload [await|write|disk|tcp|exec|signal|spin|sleep|serve|slow COUNT]...\n",
+          stderr);
       return 2;
     }
     for (long left = std::strtol(argv[at + 1], nullptr, 10); left > 0; --left) action->second();

@@ -51,7 +51,12 @@ class Archive {
 
   /// These two have only the values, for bytes that are never stored.
   Archive() = default;
-  explicit Archive(std::string_view saved) : is_loading_(true), unread_(saved) {}
+  static Archive of_values(std::string_view saved) {
+    Archive archive;
+    archive.is_loading_ = true;
+    archive.unread_ = saved;
+    return archive;
+  }
 
   [[nodiscard]] bool has_unread() const { return !unread_.empty(); }
   [[nodiscard]] bool is_loading() const { return is_loading_; }

@@ -76,8 +76,7 @@ Screen Browser::draw(Canvas canvas) {
     if (!flame_) flame_.emplace();
     screen = {"stacks", flame_->draw(timeline_, view, columns, canvas),
               "Arrows  Enter zoom  c compare"};
-    if (!track.aggregation.empty() && track.aggregation != "_1")
-      screen.title += " of " + track.aggregation;
+    if (all.size() > 2) screen.title += " of " + track.written_name();
   } else if (is_of_one) {
     screen = {fmt::format("histogram {} of {}", scrolled_ + 1, view.size()),
               heat_map_view(timeline_, track, columns, canvas), "Up/Down other histograms"};

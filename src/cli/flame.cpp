@@ -69,11 +69,11 @@ class FlameGraph::Tree {
 /// Selects where to look first: the frame where the stacks part, or where most of the growth
 /// begins.
 void FlameGraph::choose(const Tree& tree) {
-  Frame frame = tree.find(zoomed_);
   const auto measure = [this](const Frame& each) {
     return is_comparing_ ? each.sums.growth() : each.sums.now;
   };
-  for (;;) {
+  Frame chosen = tree.find(zoomed_);
+  for (Frame frame = chosen;;) {
     const std::vector<Frame> callees = tree.callees(frame);
     const auto next = std::ranges::max_element(callees, {}, measure);
     if (next == callees.end() || measure(*next) <= 0 ||
@@ -81,9 +81,10 @@ void FlameGraph::choose(const Tree& tree) {
       break;
     }
     frame = *next;
-    if (is_comparing_ && frame.sums.before == 0) break;
+    // A callee that has grown only as its caller has is not the cause.
+    if (!is_comparing_ || frame.sums.change() > chosen.sums.change() + 0.05) chosen = frame;
   }
-  selected_ = std::string(frame.path);
+  selected_ = std::string(chosen.path);
 }
 
 void FlameGraph::lay_out(const Tree& tree, Canvas canvas) {
@@ -120,7 +121,7 @@ void FlameGraph::lay_out(const Tree& tree, Canvas canvas) {
 ScreenLine FlameGraph::line_of(const Row& row) const {
   ScreenLine line;
   for (std::size_t column = 0; const Box& box : row) {
-    const double change = box.sums.growth() / std::max(box.sums.now, box.sums.before);
+    const double change = box.sums.change();
     using Look = std::pair<const char*, Style>;
     const auto [sign, style] =
         !is_comparing_

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -28,6 +29,8 @@ class FlameGraph {
     double before = 0;  // in the period before, when comparing
 
     [[nodiscard]] double growth() const { return now - before; }
+    /// From -1 for gone to 1 for new.
+    [[nodiscard]] double change() const { return growth() / std::max(now, before); }
     [[nodiscard]] double width() const { return now + before; }
   };
   /// The stacks from `first` to `end` go through it.

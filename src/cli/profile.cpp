@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <map>
 #include <stdexcept>
 #include <unordered_map>
 
@@ -23,9 +23,10 @@ namespace {
 
 /// Which aggregation is meant.
 std::string aggregation_of(const Timeline& timeline, const std::optional<std::string>& wanted) {
-  std::set<std::string> names;
+  std::map<std::string, std::string> names;
   for (const Track* track : timeline.tracks()) {
-    if (track->kind == Track::Kind::kStack) names.insert('@' + track->aggregation);
+    if (track->kind == Track::Kind::kStack)
+      names.try_emplace(track->written_name(), track->aggregation);
   }
   if (names.empty()) {
     throw std::runtime_error(
@@ -35,12 +36,14 @@ std::string aggregation_of(const Timeline& timeline, const std::optional<std::st
               "in "
               "@[ustack()] = count()");
   }
-  const std::string name = !wanted                    ? *names.begin()
-                           : wanted->starts_with('@') ? *wanted
-                                                      : '@' + *wanted;
-  if (wanted ? names.contains(name) : names.size() == 1) return name.substr(1);
+  if (!wanted && names.size() == 1) return names.begin()->second;
+  std::vector<std::string_view> choices;
+  for (const auto& [written, name] : names) {
+    if (wanted == written || wanted == name) return name;
+    choices.push_back(written);
+  }
   throw std::runtime_error(
-      fmt::format("it has stacks in {}; choose one with --aggregation", fmt::join(names, ", ")));
+      fmt::format("it has stacks in {}; choose one with --aggregation", fmt::join(choices, ", ")));
 }
 
 }  // namespace

@@ -116,8 +116,10 @@ void History::shrink_to(Bytes size, Instant now) {
   constexpr std::chrono::seconds kRest{5};
   if (account_.used() <= size) return;
   while (!segments_.empty() && account_.used() > size) drop_oldest();
+  if (!segments_.empty()) return;
+  for (Writer& writer : writers_) writer.give_up();
   // To name every track again at once would most likely be work for nothing.
-  if (segments_.empty()) rests_until_ = now + kRest;
+  rests_until_ = now + kRest;
 }
 
 HistoryPiece History::read(HistoryCursor from, Moment now) {

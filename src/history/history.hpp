@@ -19,18 +19,29 @@ namespace fifomux {
 
 class HistoryBudget;
 
+using AutoUnlinkHook =
+    boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
 /// What one input has printed lately, second by second, in the form that track.hpp describes. It
 /// is kept as it is sent, so an answer is only a copy.
 ///
 /// Its memory is charged to its budget and not to its input, so it can never cost a metric.
-class History : public boost::intrusive::list_base_hook<
-                    boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+class History : public AutoUnlinkHook {
  public:
   using TrackId = std::uint32_t;
+
+  /// What gathers its records. That memory is charged to it too, and is the last to be taken back.
+  class Writer : public AutoUnlinkHook {
+   public:
+    virtual ~Writer() = default;
+
+    virtual void give_up() = 0;
+  };
 
   /// `budget` must outlive it.
   History(HistoryBudget& budget, Owner owner, WallTime now);
 
+  void add_writer(Writer& writer) { writers_.push_back(writer); }
   /// All that writes to it must be in this scope.
   [[nodiscard]] MemoryScope charged() const { return {account_, MemoryScope::Limit::kLenient}; }
   /// It is not for a while after its share has been too small even for its newest segment.
@@ -86,6 +97,7 @@ class History : public boost::intrusive::list_base_hook<
   HistoryBudget& budget_;
   Owner owner_;
   MemoryAccount account_;
+  boost::intrusive::list<Writer, boost::intrusive::constant_time_size<false>> writers_;
   std::list<Segment> segments_;
   std::unique_ptr<Open> open_;
   WallTime began_;

@@ -53,11 +53,13 @@ Track Timeline::read_track(Archive& archive, const Segment& segment) {
 
 void Timeline::read_items(std::string_view bytes) {
   Segment& segment = segments_.back();
-  for (Archive archive(bytes); archive.has_unread();) {
+  for (Archive archive = Archive::of_values(bytes); archive.has_unread();) {
     switch (archive.pass(Item())) {
       case Item::kText:
-        append_legal(segment.texts.emplace_back(), archive.pass(std::string()),
-                     [](Character c) { return c.is_printable(); });
+        segment.texts.emplace_back();
+        if (const auto text = archive.pass(std::string()); !text.empty()) {
+          append_legal(segment.texts.back(), text, [](Character c) { return c.is_printable(); });
+        }
         break;
       case Item::kTrack:
         segment.tracks.push_back(tracks_.try_emplace(read_track(archive, segment)).first);
@@ -105,7 +107,7 @@ void Timeline::visit(const std::optional<std::string>& aggregation, TimeSpan spa
                      const std::function<void(const Track&, WallTime, const Total&)>& take) const {
   for_each_record(aggregation, [&](const Segment& segment, const Record& record) {
     if (record.time <= span.begin || record.time > span.end) return;
-    for (Archive archive(record.entries); archive.has_unread();) {
+    for (Archive archive = Archive::of_values(record.entries); archive.has_unread();) {
       const Track& track = segment.tracks.at(archive.pass(0U))->first;
       Total total{.weight = 1};
       if (track.kind == Track::Kind::kHistogram) {

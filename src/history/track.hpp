@@ -30,6 +30,10 @@ struct Track {
     kMaxValue = kStack,
   };
 
+  /// As a script writes it. One with no name is sent as `_` if it stands beside others.
+  [[nodiscard]] std::string written_name() const {
+    return aggregation == "_" ? "@" : '@' + aggregation;
+  }
   auto operator<=>(const Track&) const = default;
 
   Kind kind = Kind::kSum;

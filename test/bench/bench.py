@@ -116,6 +116,16 @@ def declared(settings: Settings) -> None:
             against(title, marked, chunks, other, settings)
 
 
+def with_history(settings: Settings) -> None:
+    for layout in settings.layouts:
+        workload = settings.rows(layout.name, settings.blocks)
+        with using(settings, workload):
+            for chunks in LAYOUT_CHUNKS:
+                run = functools.partial(readers.fifomux, workload, chunks)
+                cpu = in_turns(3 * settings.runs, off=run, on=functools.partial(run, history=True))
+                at_most(f"{layout.title}, {in_words(chunks)}, with history", 110, 100 * times(cpu, "on", "off"), "%")
+
+
 def throughput(settings: Settings) -> None:
     integer, string = settings.rows("integer", FLOOD_BLOCKS), settings.rows("string", FLOOD_BLOCKS)
     hundredth = settings.rows("integer", FLOOD_BLOCKS // 100)
@@ -254,6 +264,7 @@ def http_sinks(settings: Settings) -> None:
 MEASURES = {
     "layouts": layouts,
     "declared": declared,
+    "history": with_history,
     "throughput": throughput,
     "http": http_sinks,
     "size": size,

@@ -126,11 +126,18 @@ def receiver(output: IO[bytes]) -> Iterator[int]:
 
 
 def fifomux(
-    workload: Workload, chunks: int, count: int = 1, tcp: bool = False, program: pathlib.Path = FIFOMUX
+    workload: Workload,
+    chunks: int,
+    count: int = 1,
+    tcp: bool = False,
+    program: pathlib.Path = FIFOMUX,
+    history: bool = False,
 ) -> Cost:
     with fifos(count) as paths, tempfile.TemporaryFile() as output, tempfile.NamedTemporaryFile("w") as config:
         # A flood fills the usual queue in a tenth of a second, and a shared disk can pause for longer.
         print("limits: {queue: 1GiB}", file=config, flush=True)
+        if history:
+            print(f"control: {config.name}.control", file=config, flush=True)
         with receiver(output) if tcp else contextlib.nullcontext() as port:
             sink = f"wavefront://127.0.0.1:{port}" if tcp else "stdout"
             options = ("--config", config.name, "--chunks", str(chunks), "--sink", sink, *workload.options)

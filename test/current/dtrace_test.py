@@ -2,8 +2,9 @@
 
 import re
 import subprocess
+import time
 
-from support import harness, live, servers
+from support import harness, live, screen, servers
 from support.harness import wait_for
 
 WRITES = ("write", 1000, "sleep", 1500, "write", 234)
@@ -58,6 +59,46 @@ class OneLiner(live.Test):
         output = self.once("--stderr", "merge", "--every", "1s", "-", "dtrace", "-n", program).stdout
         result = self.run_program("-q", "-n", "t", "-", text=output)
         self.assertEqual((harness.totals(result.points()), result.stderr), ({"t.a": 100}, ""))
+
+
+class Cause(live.Test):
+    def profile(self, name, *span):
+        command = [harness.BUILD / "fifomuxctl", "--control", self.dir / "control", "profile", "writes", *span]
+        (self.dir / name).write_bytes(subprocess.check_output([*command, "--format", "pprof"]))
+        return self.dir / name
+
+    def test_a_slow_path_that_is_switched_on_is_found(self):
+        daemon = self.watch()
+        workload = self.workload("serve", 12000, "await", 1, "slow", 1, "serve", 4000, "await", 1)
+        program = f"syscall::write:entry /pid == {workload.pid}/ {{ @[ustack()] = count(); }}"
+        runner = self.runner("--every", "1s", self.dir / "fifos/writes", "dtrace", "-n", program)
+        wait_for(lambda: self.input().get("blocks"), runner.log.text)
+
+        def serve():
+            """Until the workload waits again, and DTrace has printed that."""
+            workload.stdin.write(b"\n")
+            workload.stdin.flush()
+            rows = None
+            while rows != self.input()["rows"]:
+                rows = self.input()["rows"]
+                time.sleep(3)
+
+        serve()
+        began = time.monotonic() - 1.5
+        serve()
+        top = screen.Screen(self, f"NO_COLOR=1 fifomuxctl --control {self.dir / 'control'} top")
+        top.see("writes")
+        top.press("Enter").see("|use_index")
+        top.press("c").see("workload`scan_table  ", "(new)", "|++scan_table")
+
+        since = f"{time.monotonic() - began:.3f}s"
+        before, now = self.profile("before", "--ago", since), self.profile("now", "--last", since)
+        # Its stacks are cleared after each printing, which can lose a write.
+        printed = sum(harness.totals(daemon.out.points()).values())
+        self.assertAlmostEqual(printed, 12000 + 4 * 4000, delta=20)
+        self.assertEqual(sum(screen.pprof_top(each)["serve"][1] for each in (before, now)), printed)
+        growth = screen.pprof_top("-diff_base", before, now)
+        self.assertEqual(max(growth, key=lambda name: growth[name][1]), "scan_table")
 
 
 # What the workload does for each example, and what that must give.

@@ -1,10 +1,11 @@
 """fifomuxctl, with `top` driven in tmux."""
 
+import gzip
 import shlex
 import socket
 import subprocess
 
-from support import harness
+from support import harness, screen
 from support.harness import block, quantize, wait_for
 
 
@@ -70,7 +71,7 @@ class Commands(Controlled):
         self.assertIn("no input", self.ctl("tap", "absent", status=1).stderr)
 
     def test_dead_and_babbling_clients_hold_up_nothing(self):
-        for request in (b"tap calls\n", b"watch calls\n", b"\xff" * 9000, *[b""] * 40):
+        for request in (b"tap calls\n", b"history 0 0 calls\n", b"history 9 -1 calls\n", b"\xff" * 9000, *[b""] * 40):
             client = socket.socket(socket.AF_UNIX)
             self.addCleanup(client.close)
             client.connect(str(self.control))
@@ -79,61 +80,85 @@ class Commands(Controlled):
         wait_for(lambda: self.status(self.control)["inputs"][0]["rows"] == 50_000, "every row")
 
 
-class Top(Controlled):
+def stacks(sums):
+    """As DTrace prints them, from folded ones."""
+    return "\n" + "".join(
+        "\n" + "".join(f"              app`{frame}+0x1c\n" for frame in reversed(stack.split(";"))) + f"{count:17}\n"
+        for stack, count in sums.items()
+    )
+
+
+class Profiles(Controlled):
     def setUp(self):
         super().setUp()
-        self.need_feature("top")
-        self.need_program("tmux")
+        self.write(self.calls, stacks({"main;path_a;do_mask": 300, "main;path_b;do_mask": 100}) * 2)
+        wait_for(lambda: self.status(self.control)["inputs"][0]["rows"] == 4, "the stacks")
 
-    def tmux(self, *arguments):
-        command = ["tmux", "-u", "-f", "/dev/null", "-S", self.dir / "tmux", *arguments]
-        return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=harness.DEADLINE).stdout
+    def test_folded(self):
+        folded = "app`main;app`path_a;app`do_mask 600\napp`main;app`path_b;app`do_mask 200\n"
+        self.assertEqual(self.ctl("profile", "calls").stdout, folded)
+        result = self.ctl("profile", "calls", "--last=1h")
+        self.assertEqual(result.stdout, folded)
+        self.assertIn("its history has only", result.stderr)
 
+    def test_go_reads_pprof(self):
+        self.need_feature("otlp")  # whose libraries pprof needs
+        self.need_program("go")
+        command = [harness.BUILD / "fifomuxctl", "--control", self.control, "profile", "calls", "--format", "pprof"]
+        (self.dir / "profile").write_bytes(packed := subprocess.check_output(command))
+        self.assertIn(b"path_a", gzip.decompress(packed))
+        rows = screen.pprof_top(self.dir / "profile")
+        self.assertEqual(rows, {"do_mask": (800, 800), "main": (0, 800), "path_a": (0, 600), "path_b": (0, 200)})
+
+    def test_what_cannot_be_given_is_explained(self):
+        self.assertIn("no stacks", self.ctl("profile", "latency", status=1).stderr)
+        self.assertIn("no input", self.ctl("profile", "absent", status=1).stderr)
+        self.assertIn("before the daemon", self.ctl("profile", "calls", "--ago", "1h", status=1).stderr)
+        self.assertIn("--last: ", self.ctl("profile", "calls", "--last", "soon", status=2).stderr)
+        self.assertIn("folded, pprof", self.ctl("profile", "calls", "--format", "svg", status=2).stderr)
+        self.ctl("status", "--last", "1m", status=2)
+        self.config(history=0)
+        self.ctl("reload")
+        self.assertIn("keeps no history", self.ctl("profile", "calls", status=1).stderr)
+
+
+class Top(Controlled):
     def open(self, *environment):
-        command = [
-            "env",
-            "-u",
-            "NO_COLOR",
-            *environment,
-            harness.BUILD / "fifomuxctl",
-            "--control",
-            self.control,
-            "top",
-        ]
-        self.tmux("new-session", "-d", "-x", "80", "-y", "24", shlex.join(map(str, command)))
-        self.addCleanup(self.tmux, "kill-server")
-        self.see("web1/latency", "no data")
+        top = screen.Screen(self, f"{' '.join(environment)} fifomuxctl --control {self.control} top")
+        top.see("web1/latency")
+        return top
 
-    def see(self, *parts, feeding=None):
-        def shown():
-            if feeding:
-                self.write(*feeding)
-            screen = self.tmux("capture-pane", "-p", "-e")
-            return screen if all(part in screen for part in parts) else None
-
-        return wait_for(shown, lambda: f"{parts} in:\n{self.tmux('capture-pane', '-p')}")
-
-    def test_rows_and_a_histogram(self):
-        self.open("LC_ALL=C.UTF-8")
-        self.tmux("send-keys", "Enter")
-        screen = self.see("write", "█", feeding=(self.calls, block({"read": 1, "write": 900})))
-        self.assertLess(screen.index("write"), screen.index("read"))
-        self.tmux("send-keys", "Left", "Down", "Enter")
-        screen = self.see("64 │", "p50", "p99", feeding=(self.latency, "\n" + quantize({32: 1, 64: 90, 128: 0})))
-        self.assertRegex(screen, "\x1b\\[3[1-6]m")
-        self.tmux("resize-window", "-x", "40", "-y", "10")
-        wait_for(lambda: "Up/Down" in self.tmux("capture-pane", "-p").splitlines()[9], "the smaller screen")
-        self.tmux("send-keys", "q")
-        wait_for(lambda: not self.tmux("list-sessions"), "top to end")
+    def test_rows_and_a_histogram_that_came_before_it(self):
+        self.write(self.calls, block({"read": 1, "write": 900}))
+        self.write(self.latency, "\n" + quantize({32: 1, 64: 90, 128: 0}))
+        top = self.open("LC_ALL=C.UTF-8")
+        shown = top.press("Enter").see("write", "█")
+        self.assertLess(shown.index("write"), shown.index("read"))
+        self.assertRegex(shown, r"\d\d:\d\d:\d\d\^")
+        self.assertRegex(top.press("Left", "Down", "Enter").see("64 │", "p50", "p99"), "\x1b\\[3[1-6]m")
+        self.write(self.latency, "\n" + quantize({256: 0, 512: 7, 1024: 0}))
+        top.see("512 │")
+        top.tmux("resize-window", "-x", "40", "-y", "10")
+        wait_for(lambda: "Up/Down" in top.tmux("capture-pane", "-p").splitlines()[9], "the smaller screen")
+        top.press("q").wait_for_end()
 
     def test_without_colour_or_utf8(self):
-        self.open("LC_ALL=C", "NO_COLOR=1")
-        self.tmux("send-keys", "Down", "Enter")
-        screen = self.see("64 |", "#", feeding=(self.latency, "\n" + quantize({32: 1, 64: 90, 128: 0})))
-        self.assertTrue(screen.isascii())
-        self.assertNotRegex(screen, "\x1b\\[3[1-6]m")
+        self.write(self.latency, "\n" + quantize({32: 1, 64: 90, 128: 0}))
+        shown = self.open("LC_ALL=C", "NO_COLOR=1").press("Down", "Enter").see("64 |", "#")
+        self.assertTrue(shown.isascii())
+        self.assertNotRegex(shown, "\x1b\\[3[1-6]m")
+
+    def test_a_pipe_whose_tracer_prints_only_at_ctrl_c(self):
+        self.file("stacks", stacks({"main;path_a;do_mask": 600, "main;path_b;do_mask": 200}))
+        tracer = shlex.quote(f"trap 'cat {self.dir}/stacks; exit' INT; echo tracing >&2; while :; do sleep 0.1; done")
+        top = screen.Screen(self, f"trap : INT; sh -c {tracer} | fifomuxctl top -")
+        top.see("tracing", "waiting for a block")
+        top.press("C-c").see("(ended)", "|path_a", "|path_b")
+        top.press("Up", "Right", "Enter").see("app`path_b  200, 25.0%")
+        top.press("C-c").wait_for_end()
 
     def test_it_needs_a_terminal(self):
+        self.need_feature("top")
         self.assertIn("use status", self.ctl("top", status=1).stderr)
 
 

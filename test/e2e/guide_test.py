@@ -33,7 +33,7 @@ class Recipe(harness.Test):
         self.addCleanup(self.end_holders)
         self.holders = []
 
-    # test/guest has its own of these four, with a real machine.
+    # test/guest has its own of these five, with a real machine.
     stand_in_probes = PROBE
 
     def prepare_machine(self):
@@ -47,6 +47,11 @@ class Recipe(harness.Test):
         for shown, own in {**PROBE, "interval:s:10": "interval:s:1"}.items():
             script.write_text(script.read_text().replace(shown, own))
         return self.dir
+
+    def build_workload(self):
+        self.need_program("c++")
+        subprocess.run(["c++", "-std=c++20", ROOT / "test/workload.cpp", "-o", self.dir / "workload"], check=True)
+        return self.dir / "workload"
 
     def systemctl(self, typed):
         """Starts or restarts the command of the unit file, as it would be installed."""
@@ -210,6 +215,31 @@ class Recipes(Recipe):
         prometheus = servers.Prometheus(self, config="global: {scrape_interval: 1s}\n" + self.shell.local(config))
         wait_for(lambda: prometheus.query(query, by="comm").get("sshd", 0) > 0, "the query to give a rate")
         self.assertIn("FifomuxTracerDead", servers.get(prometheus.port, "/api/v1/rules")[1])
+
+    def test_from_an_alert_to_its_cause(self):
+        self.need_feature("prometheus")
+        self.need_feature("otlp")  # whose libraries pprof needs
+        self.need_program("go")
+        servers.need_bpftrace(self)
+        server = self.spawn(self.build_workload(), *("serve", 10**6), stdin=subprocess.DEVNULL)
+        port = harness.free_port()
+        self.env["pid"] = str(server.pid)
+        self.shell.replacements.update({":9464": f":{port}", "1m": "2s", "5m": "4s"})
+        tracer, rules, comparison = guide.displays("FROM AN ALERT TO ITS CAUSE")
+        self.start_daemon()
+        for command in guide.COMMAND.findall(self.sessions("PROMETHEUS AND ALERTS")[0])[:2]:
+            self.shell.run(*command)
+        self.replay(tracer)
+        prometheus = servers.Prometheus(
+            self,
+            config="global: {scrape_interval: 250ms, evaluation_interval: 250ms}\n"
+            f"scrape_configs: [{{job_name: fifomux, static_configs: [{{targets: ['127.0.0.1:{port}']}}]}}]\n"
+            f"rule_files: [{self.file('rules.yml', self.shell.local(rules))}]",
+        )
+        wait_for(lambda: prometheus.query("rate(writes_total[2s] offset 4s) > 0"), "a rate to compare with")
+        server.send_signal(signal.SIGUSR2)
+        wait_for(lambda: prometheus.query("ALERTS", by="alertname").get("WritesHaveDoubled"), "the alert")
+        self.replay(comparison)
 
     def test_upgrade_without_a_gap(self):
         self.start_daemon()

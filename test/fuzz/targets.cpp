@@ -107,7 +107,7 @@ bool accounts_for_every_line(std::string_view text, const PipelineSettings& sett
   // Marks have no line numbers.
   if (contains(text, mark::kOpening)) return true;
   Driver input(settings);
-  input.pipeline.set_watching({.explanations = true});
+  input.pipeline.set_tapped(true);
   input.feed(text).finish();
   std::set<std::uint64_t> explained;
   std::size_t skipped = 0;
@@ -135,7 +135,7 @@ bool fuzz_parser(std::string_view data) {
 
   const Strings points = Driver(settings).feed(data).finish();
   Driver cut(settings);
-  cut.pipeline.set_watching({.explanations = true});
+  cut.pipeline.set_tapped(true);
   for (std::size_t at = 0; at < data.size(); at += step) cut.feed(data.substr(at, step));
   return holds("cuts change nothing", cut.finish() == points) &&
          holds("names are legal", std::ranges::all_of(points, has_legal_name)) &&

@@ -24,6 +24,9 @@ class Recipes(guide_test.Recipes):
             self.spawn("nice", shutil.copy("/usr/bin/workload", self.dir / "sshd"), "spin", 10**6)
         return pathlib.Path("/")
 
+    def build_workload(self):
+        return "workload"
+
     def systemctl(self, typed):
         self.shell.run(typed, "")
 

@@ -31,16 +31,15 @@ std::string series_text(const Catalog& catalog, SeriesId id, std::string_view su
 
 }  // namespace
 
+void Recorder::give_up() {
+  context_.history->miss(time_);
+  gathered_ = {};
+}
+
 /// Returns whether the block that is being read is to be recorded.
 bool Recorder::begin() {
   using namespace std::chrono_literals;
   const Tick& now = context_.now;
-  History& history = *context_.history;
-  if (!history.is_recording(now.now) || context_.quota().memory().pressure() > Pressure::kNone) {
-    history.miss(std::max(now.wall, time_));
-    gathered_ = {};
-    return false;
-  }
   // Its seconds begin a little before a tick, so that one that is early or late stays in its own.
   constexpr Duration kLead = 100ms;
   if (const Duration passed = now.wall + kLead - time_; passed >= 1s || passed < 0s) {
@@ -51,6 +50,10 @@ bool Recorder::begin() {
     flush();
     gathered_.tracks.clear();
     unit_ = context_.unit;
+  }
+  if (!context_.history->is_recording(now.now)) {
+    give_up();
+    return false;
   }
   arrived_ = now.now;
   gathered_.has_any = true;
@@ -88,6 +91,7 @@ void Recorder::add_other(SeriesId id, double value, double weight, std::uint32_t
 
 void Recorder::add(std::span<const Place> places, const Values& values,
                    std::span<const ValueName> row, std::uint32_t block) {
+  const MemoryScope scope = context_.history->charged();
   if (!begin()) return;
   const auto is_sum = [](const Measure& each) { return each.over_time == Track::Kind::kSum; };
   values.visit([&]<typename Value>(std::span<const Value> each) {
@@ -118,6 +122,7 @@ void Recorder::add(std::span<const Place> places, const Values& values,
 }
 
 void Recorder::add(Place place, const Histogram& histogram) {
+  const MemoryScope scope = context_.history->charged();
   if (!begin()) return;
   gathered_.histograms[place.series].add(histogram);
   add_sum(place, static_cast<double>(histogram.count()));
@@ -211,9 +216,8 @@ void Recorder::write_series(History& history, SeriesId id) {
 template <typename Ids>
 void Recorder::write(const Ids& ids) {
   History& history = *context_.history;
-  const auto lenient = MemoryScope::lenient();
-  gathered_.tracks.resize(gathered_.sums.size(), kNoTrack);
   const MemoryScope scope = history.charged();
+  gathered_.tracks.resize(gathered_.sums.size(), kNoTrack);
   const std::int64_t segment = history.begin_record(name_, time_, arrived_);
   if (std::exchange(gathered_.segment, segment) != segment) {
     std::ranges::fill(gathered_.tracks, kNoTrack);
@@ -222,9 +226,7 @@ void Recorder::write(const Ids& ids) {
     for (const SeriesId id : ids) {
       if (!has(id) || (catalog_.table[id].target != id) != of_aliases) continue;
       of_aliases ? write_alias(history, id) : write_series(history, id);
-      if (history.has_room()) continue;
-      gathered_ = {};
-      return;
+      if (!history.has_room()) return;
     }
   }
   if (const double sum = std::exchange(gathered_.of_unknown_keys, 0); sum != 0 && stack_measure_) {

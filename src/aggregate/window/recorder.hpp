@@ -25,11 +25,13 @@ double weight_of(std::span<const Value> values, std::size_t index, std::span<con
 
 /// Gathers one aggregation's amounts for a second, whatever its windows are, and then writes them
 /// to the input's History. Most rows cost it one addition.
-class Recorder {
+class Recorder final : public History::Writer {
  public:
   /// `name` is what the history calls the aggregation.
   Recorder(const AggregateContext& context, const Catalog& catalog, std::string name)
-      : context_(context), catalog_(catalog), name_(std::move(name)) {}
+      : context_(context), catalog_(catalog), name_(std::move(name)) {
+    context.history->add_writer(*this);
+  }
 
   /// See Accumulator. `block` is the number of the one that they are of.
   void add(std::span<const Place> places, const Values& values, std::span<const ValueName> row,
@@ -61,6 +63,7 @@ class Recorder {
     bool has_any = false;
   };
 
+  void give_up() override;
   bool begin();
   [[nodiscard]] bool has(SeriesId id) const;
   void add_sum(Place place, double value);

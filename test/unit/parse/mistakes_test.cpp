@@ -201,7 +201,7 @@ TEST_CASE("the stacks of bcc") {
 
 TEST_CASE("what current bpftrace prints") {
   CHECK(points_of("@[\nffffffff81a0\nffffffff81b4\n]: 4\n@[\n, sshd]: 5\n") ==
-        Strings{"ffffffff81a0 4", "_.sshd 5"});
+        Strings{"_unknown 4", "_.sshd 5"});
   CHECK(points_of("@[1, (2, a)]: 3\n@[(sd-pam), x]: 4\n") == Strings{"1.2.a 3", "_sd-pam_.x 4"});
   Driver input;
   CHECK(input

@@ -249,7 +249,7 @@ TEST_CASE("the dtrace2wf format is the script's") {
 
 TEST_CASE("every line is explained, in order") {
   Driver input;
-  input.pipeline.set_watching({.explanations = true});
+  input.pipeline.set_tapped(true);
   input.feed("Tracing...\n\n" + row("a", 1) + "\n CPU 0\n" + distribution({{"1", 2}})).finish();
   CHECK(input.explanations == Strings{"1 banner", "2 blank", "3 row: key \"a\" value 1",
                                       "4 end of block", "5 histogram of key \"CPU 0\"", "6 blank",

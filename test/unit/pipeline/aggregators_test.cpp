@@ -33,7 +33,6 @@ class LocalPoints final : private PipelineOutput {
   void log(log::Level /*level*/, std::string_view /*message*/) override {}
   void described(std::string_view /*yaml*/) override {}
   void explained(const Line& /*line*/, std::string_view /*meaning*/) override {}
-  void previewed(const ClosedWindow& /*block*/) override {}
 
   Strings points_;
 };

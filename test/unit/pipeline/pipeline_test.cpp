@@ -47,14 +47,6 @@ TEST_CASE("a reload that changes how lines are read keeps the one that is half r
   CHECK(input.pipeline.rows() == 2);
 }
 
-TEST_CASE("a preview shows each block, and leaves the window alone") {
-  Driver input("chunks: 3");
-  input.tick("\na 1\n").pipeline.set_watching({.previews = true});
-  input.tick("\na 2\n").pipeline.set_watching({});
-  CHECK(input.tick("\na 4\n").take() == Strings{"a 7"});
-  CHECK(input.previews == Strings{"a 2"});
-}
-
 TEST_CASE("after the tracer has dropped records, a new key of a running total is not trusted") {
   const auto points_with = [](const std::string& message) {
     return Driver("cumulative: true").tick("\na 1\n").tick(message + "\na 2\nb 900\n").finish();

@@ -57,6 +57,9 @@ const run::AdditionSettings kEvery{.every = std::chrono::seconds(10)};
 Strings in_bpftrace(const std::string& text) {
   return Added(text, Language::kBpftrace, kEvery).meanings();
 }
+std::string unit_in(const std::string& text, Language language) {
+  return Added(text, language, kEvery).declared.back().unit;
+}
 Strings in_d(const std::string& text) { return Added(text, Language::kD, kEvery).meanings(); }
 
 Strings key_names(const std::string& text, Language language = Language::kD) {
@@ -276,6 +279,31 @@ TEST_CASE("no text makes the reader fail, or moves a line") {
       REQUIRE(std::ranges::count(added.in_place, '\n') == std::ranges::count(part, '\n'));
     }
   }
+}
+
+TEST_CASE("a script shows its unit, or else none is claimed") {
+  const auto of_d = [](const std::string& body) {
+    return unit_in("a { self->t = timestamp; } b { " + body + "; self->t = 0; }", Language::kD);
+  };
+  CHECK(of_d("@[stack()] = count()") == "count");
+  CHECK(of_d("@[stack()] = sum(timestamp - self->t)") == "nanoseconds");
+  CHECK(of_d("@ = quantize((timestamp - self->t) / 1000)") == "microseconds");
+  CHECK(of_d("this->d = timestamp - self->t; @ = max(this->d / 1000000)") == "milliseconds");
+  for (const char* body :
+       {"@ = sum(arg0)", "@ = sum((timestamp - self->t) / 1024)",
+        "@ = sum(timestamp - self->t / 1000)", "@ = sum((timestamp - self->t) * arg0)",
+        "@ = sum(timestamp - self->t); @ = sum(arg0)",
+        "this->d = timestamp - self->t; this->d /= 1000; @ = sum(this->d)",
+        "this->d = timestamp - self->t; this->d = this->d / 1000; @ = sum(this->d)",
+        "@ = sum((timestamp - self->t) / 1000 / 7)", "@ = sum((timestamp - self->t) >> 10)"}) {
+    CAPTURE(body);
+    CHECK(of_d(body).empty());
+  }
+  CHECK(unit_in("profile-97 { @[ustack()] = count(); }", Language::kD) == "samples");
+  CHECK(unit_in("profile:hz:99 { @[kstack]++; }", Language::kBpftrace) == "samples");
+  CHECK(unit_in("k:a { @s[tid] = nsecs; } kr:a { $d = nsecs - @s[tid]; @us[kstack] += $d / 1000; "
+                "delete(@s[tid]); }",
+                Language::kBpftrace) == "microseconds");
 }
 
 }  // namespace fifomux::test

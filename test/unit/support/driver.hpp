@@ -10,6 +10,7 @@
 
 #include "config/command_line.hpp"
 #include "config/resolve.hpp"
+#include "history/timeline.hpp"
 #include "pipeline/pipeline.hpp"
 
 namespace fifomux::test {
@@ -41,9 +42,18 @@ class Driver final : private PipelineOutput {
 
   explicit Driver(const std::string& yaml = {}) : Driver(input_from(yaml)) {}
   explicit Driver(const PipelineSettings& settings, std::shared_ptr<Zone> zone = {},
-                  Moment start = {Timestamp(kStart), Instant(kStart)})
+                  Moment start = {Timestamp(kStart), Instant(kStart)},
+                  HistoryBudget* shared = nullptr)
       : now(start),
-        pipeline({.path = "x", .zone = std::move(zone)}, settings, scratch_, *this, now) {}
+        pipeline(
+            {.path = "x", .zone = std::move(zone), .history = shared != nullptr ? shared : &budget},
+            settings, scratch_, *this, now) {
+    budget.set_limits(std::chrono::minutes(15), 64 * kMiB, now.steady);
+  }
+
+  Timeline::Source history() {
+    return [this](HistoryCursor from) { return pipeline.read_history(from, now).value(); };
+  }
 
   /// From a copy that is gone at once, so that a sanitizer sees any view that is kept.
   Driver& feed(std::string_view text) {
@@ -117,8 +127,8 @@ class Driver final : private PipelineOutput {
   Strings logged;
   std::string description;  // that --explain ends with
   Strings explanations;
-  Strings previews;
   Windows* windows = nullptr;  // where to keep the windows too
+  HistoryBudget budget;
   Pipeline pipeline;
 
  private:
@@ -129,7 +139,6 @@ class Driver final : private PipelineOutput {
   void explained(const Line& line, std::string_view meaning) override {
     if (line.number != 0) explanations.push_back(fmt::format("{} {}", line.number, meaning));
   }
-  void previewed(const ClosedWindow& block) override { describe(block, previews); }
   void send(std::shared_ptr<const ClosedWindow> window, Audience /*audience*/) override {
     const auto ours = MemoryScope::uncharged();
     const std::size_t before = points_.size();

@@ -1,0 +1,190 @@
+// From an input's bytes, through its history, to profiles.
+
+#include <map>
+#include <random>
+
+#include "cli/profile.hpp"
+#include "unit/support/catch.hpp"
+#include "unit/support/driver.hpp"
+#include "unit/support/stacks.hpp"
+
+namespace fifomux::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string profile_of(Driver& input, const Profile::Request& request = {}) {
+  Timeline timeline;
+  timeline.update(input.history());
+  try {
+    return Profile("x", timeline, request).folded();
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+}
+
+/// Each series as "name value unit", over all the time.
+Strings remembered(Driver& input) {
+  Timeline timeline;
+  timeline.update(input.history());
+  std::map<Track, Total> totals;
+  timeline.visit({}, {}, [&](const Track& track, WallTime /*time*/, const Total& total) {
+    totals[track].add(track.kind, total);
+  });
+  Strings texts;
+  for (const auto& [track, total] : totals) {
+    texts.push_back(fmt::format("{} {}{}{}", track.name, total.value().value_or(-1),
+                                track.unit.empty() ? "" : " ", track.unit));
+  }
+  return texts;
+}
+
+std::string many_keys(int tick, int count) {
+  std::string text = "\n";
+  for (int key = 0; key < count; ++key) text += fmt::format("k{}x{} 1\n", tick, key);
+  return text;
+}
+
+}  // namespace
+
+TEST_CASE("a history has each block at once, and leaves the window alone") {
+  Driver input("chunks: 3");
+  input.tick("\na 1\n").tick("\na 2\n");
+  CHECK(remembered(input) == Strings{"a 3"});
+  CHECK(input.tick("\na 4\n").take() == Strings{"a 7"});
+  CHECK(remembered(input) == Strings{"a 7"});
+}
+
+TEST_CASE("over time, each kind of value is brought together in its own way") {
+  const auto over_two_ticks = [](const std::string& yaml, const char* first, const char* second) {
+    Driver input(yaml);
+    return remembered(input.tick(first).tick(second));
+  };
+  CHECK(over_two_ticks("columns: key,_,level", "\na x 1\na y 2\n", "\na x 5\n") == Strings{"a 4"});
+  CHECK(over_two_ticks("stat: last", "\na 1\n", "\na 5\n") == Strings{"a 3"});
+  CHECK(over_two_ticks("columns: key,minimum:lo,maximum:hi", "\na 0 7\n", "\na 2 5\n") ==
+        Strings{"a.lo 0", "a.hi 7"});
+  CHECK(over_two_ticks("cumulative: true", "\na 100\n", "\na 105\n") == Strings{"a 5"});
+  CHECK(over_two_ticks("", "@s: count 1, average 10, total 10\n",
+                       "@s: count 3, average 2, total 6\n") ==
+        Strings{"s.count 4", "s.total 16", "s.average 4"});
+  CHECK(over_two_ticks("ratios: [{name: r, of: a, per: b}]", "@a: 1\n@b: 1\n", "@a: 1\n@b: 3\n") ==
+        Strings{"a 2", "b 4", "r 0.5"});
+}
+
+TEST_CASE("a stack's series is named by symbols, never by an address or by the tracer") {
+  CHECK(points_of(stack_of("main;libc.so.6`0x7f12ab", 1) + stack_of("main;0x7f12ab", 2) +
+                  stack_of("main;0x7f12cd", 3) +
+                  stack_of("vfs_read;bpf_trace_run2;bpf_prog_1f", 4) + stack_of("main;add", 5)) ==
+        Strings{"libc_so_6 1", "_unknown 5", "vfs_read 4", "add 5"});
+  CHECK(points_of("@[\n\t7f12 0x7f12 (/lib/libc.so.6)\n, 0xffff88]: 1\n") ==
+        Strings{"libc_so_6.0xffff88 1"});
+}
+
+TEST_CASE("frames names a series by its callers too") {
+  CHECK(points_of(stack_of("main;path_a;do_mask", 600) + stack_of("main;path_b;do_mask", 200) +
+                      stack_of("main", 1),
+                  "frames: 2") == Strings{"path_a.do_mask 600", "path_b.do_mask 200", "_.main 1"});
+  CHECK(points_of("@[\n    k1+1\n    k2+1\n    k3+1\n, \n    u1+1\n, sh]: 1\n", "frames: 2") ==
+        Strings{"k2.k1._.u1.sh 1"});
+  CHECK(points_of("@[sh, \n    a+1\n    b+1\n]: 1\n",
+                  "{frames: 2, columns: 'tag:comm,tag:caller,key,value'}") ==
+        Strings{"a[sh][b] 1"});
+  CHECK(contains(complaint("frames: 13"), "at most 12"));
+}
+
+TEST_CASE("a profile has other keys as roots, a histogram's count, and the tracer's unit") {
+  Driver input("scale: 0.001");
+  input.tick(
+      "Tracing off-CPU time (us) of all threads by kernel stack... Hit Ctrl-C to end.\n\n"
+      "    schedule\n    vfs_read\n    -                sshd (812)\n        44\n\n");
+  CHECK(profile_of(input) == "sshd;vfs_read;schedule 44\n");
+  CHECK(remembered(input).back() == "sshd;vfs_read;schedule; 44 us");
+
+  Driver histogram;
+  histogram.tick("@h[\n    f+1\n    g+1\n]:\n[2, 4)  3 |@@|\n[4, 8)  4 |@@@|\n\n");
+  CHECK(profile_of(histogram) == "g;f 7\n");
+}
+
+TEST_CASE("a profile is of one aggregation, and only of its stacks") {
+  Driver input;
+  input.tick("@cpu[\n    f+1\n]: 1\n@us[\n    f+1\n]: 900\n@rows[a]: 5\n");
+  CHECK(profile_of(input) == "x: it has stacks in @cpu, @us; choose one with --aggregation");
+  CHECK(profile_of(input, {"us"}) == "f 900\n");
+  CHECK(profile_of(input, {"@cpu"}) == "f 1\n");
+  CHECK(contains(profile_of(Driver().tick("\na 1\n")), "no stacks"));
+  CHECK(contains(profile_of(Driver("stat: last").tick(stack_of("f", 1))), "no stacks that add up"));
+}
+
+TEST_CASE("stacks that there is no room for are still in the total") {
+  Driver input("{max_series: 2, limits: {keys: 2}}");
+  input.tick(stack_of("a;f", 1) + stack_of("b;f", 2) + stack_of("c;f", 4) + stack_of("d;f", 8));
+  CHECK(profile_of(input) == "_other 12\na;f 1\nb;f 2\n");
+}
+
+TEST_CASE("the sum over any span is exact, while keys come and go and readers look on") {
+  std::mt19937 random(GENERATE(1U, 2U, 3U));
+  Driver input(random() % 2 == 0 ? "chunks: 1" : "interval: 1m");
+  Timeline follower;
+  std::vector<std::map<std::string, int>> ticks(400);
+  for (auto& tick : ticks) {
+    std::string text;
+    for (int row = 0; row < 5; ++row)
+      tick[fmt::format("r{};f{}", random() % 9, random() % 9)] = 1 + random() % 999;
+    for (const auto& [stack, count] : tick) text += stack_of(stack, count);
+    input.feed(text).wait(200ms);
+    if (random() % 3 == 0) follower.update(input.history());
+    if (random() % 99 == 0) input.pipeline.configure(input_from("top: 3"), input.now);
+    input.wait(800ms);
+  }
+  follower.update(input.history());
+  for (int round = 0; round < 20; ++round) {
+    const std::size_t ago = random() % 200;
+    const std::size_t last = 1 + random() % 200;
+    std::map<std::string, int> sums;
+    for (std::size_t at = ticks.size() - ago - last; at < ticks.size() - ago; ++at) {
+      for (const auto& [stack, count] : ticks[at]) sums[stack] += count;
+    }
+    std::string folded;
+    for (const auto& [stack, sum] : sums) folded += fmt::format("{} {}\n", stack, sum);
+    const Profile::Request request{.last = last * 1s, .ago = ago * 1s + 500ms};
+    REQUIRE(profile_of(input, request) == folded);
+    REQUIRE(Profile("x", follower, request).folded() == folded);
+  }
+}
+
+TEST_CASE("old time is forgotten, and asking for it is an error") {
+  Driver input;
+  for (int minute = 0; minute < 30; ++minute) input.feed(stack_of("f", 1)).wait(1min);
+  CHECK(profile_of(input, {.last = 15min + 1s}) == "f 15\n");
+  CHECK(contains(profile_of(input, {.ago = 20min}), "forgotten"));
+  CHECK(contains(profile_of(input.wait(1h)), "forgotten"));
+  CHECK(input.budget.used() < kKiB);
+}
+
+TEST_CASE(
+    "floods in zones stay within the limit, and cost neither the host's history nor a point") {
+  HistoryBudget budget;
+  Driver host(input_from(""), {}, Driver().now, &budget);
+  budget.set_limits(15min, 256 * kKiB, host.now.steady);
+  std::vector<std::unique_ptr<Driver>> floods;
+  for (const char* name : {"a", "b", "c"}) {
+    const auto zone = std::make_shared<Zone>(name);
+    zone->set_limits(100'000, kGiB, kGiB);
+    floods.push_back(std::make_unique<Driver>(input_from(""), zone, host.now, &budget));
+  }
+  for (int tick = 0; tick < 40; ++tick) {
+    host.tick(stack_of("f", 1));
+    for (const auto& flood : floods) {
+      REQUIRE(flood->tick(many_keys(tick, 300)).take().size() == 300);
+      REQUIRE(budget.used() <= 256 * kKiB);
+    }
+  }
+  CHECK(profile_of(host) == "f 40\n");
+  // What is left of a flood is whole ticks.
+  const std::size_t left = remembered(*floods[0]).size();
+  CHECK(left % 300 == 0);
+  CHECK(left < 40 * 300);
+}
+
+}  // namespace fifomux::test
