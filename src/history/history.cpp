@@ -80,9 +80,9 @@ History::TrackId History::define(std::uint64_t identity, Track::Kind kind, std::
       .first->second;
 }
 
-bool History::has_room() {
-  budget_.enforce(segments_.back().arrived);
-  return open_ != nullptr;
+bool History::has_room(Instant now) {
+  budget_.enforce(now);
+  return is_recording(now);
 }
 
 void History::end_record() {

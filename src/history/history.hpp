@@ -63,8 +63,8 @@ class History : public AutoUnlinkHook {
   void add(TrackId track, Amounts... amounts) {
     open_->record(track, amounts...);
   }
-  /// Call it now and then. If false, the record has been dropped, and must not be gone on with.
-  [[nodiscard]] bool has_room();
+  /// Call it after taking memory. If false, the writers have given up, and any record is dropped.
+  [[nodiscard]] bool has_room(Instant now);
   void end_record();
 
   [[nodiscard]] HistoryPiece read(HistoryCursor from, Moment now);

@@ -51,14 +51,12 @@ bool Recorder::begin() {
     gathered_.tracks.clear();
     unit_ = context_.unit;
   }
-  if (!context_.history->is_recording(now.now)) {
-    give_up();
-    return false;
-  }
   arrived_ = now.now;
-  gathered_.has_any = true;
-  gathered_.sums.resize(catalog_.table.id_limit(), kNothing);
-  return true;
+  History& history = *context_.history;
+  if (history.is_recording(arrived_)) gathered_.sums.resize(catalog_.table.id_limit(), kNothing);
+  gathered_.has_any = history.has_room(arrived_);
+  if (!gathered_.has_any) give_up();
+  return gathered_.has_any;
 }
 
 [[gnu::always_inline]] inline void Recorder::add_sum(Place place, double value) {
@@ -216,6 +214,7 @@ void Recorder::write_series(History& history, SeriesId id) {
 template <typename Ids>
 void Recorder::write(const Ids& ids) {
   History& history = *context_.history;
+  if (!history.is_recording(arrived_)) return;
   const MemoryScope scope = history.charged();
   gathered_.tracks.resize(gathered_.sums.size(), kNoTrack);
   const std::int64_t segment = history.begin_record(name_, time_, arrived_);
@@ -226,7 +225,7 @@ void Recorder::write(const Ids& ids) {
     for (const SeriesId id : ids) {
       if (!has(id) || (catalog_.table[id].target != id) != of_aliases) continue;
       of_aliases ? write_alias(history, id) : write_series(history, id);
-      if (!history.has_room()) return;
+      if (!history.has_room(arrived_)) return;
     }
   }
   if (const double sum = std::exchange(gathered_.of_unknown_keys, 0); sum != 0 && stack_measure_) {
