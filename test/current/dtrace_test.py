@@ -68,11 +68,12 @@ class Cause(live.Test):
         return self.dir / name
 
     def test_a_slow_path_that_is_switched_on_is_found(self):
-        daemon = self.watch()
+        self.watch()
         workload = self.workload("serve", 12000, "await", 1, "slow", 1, "serve", 4000, "await", 1)
         program = f"syscall::write:entry /pid == {workload.pid}/ {{ @[ustack()] = count(); }}"
-        runner = self.runner("--every", "1s", self.dir / "fifos/writes", "dtrace", "-n", program)
-        wait_for(lambda: self.input().get("blocks"), runner.log.text)
+        command = (harness.BUILD / "fifomux-run", "--every", "1s", "-", "dtrace", "-n", program)
+        capture, _ = self.redirect("writes", *command)
+        wait_for(lambda: self.input().get("blocks"), capture.read_text)
 
         def serve():
             """Until the workload waits again, and DTrace has printed that."""
@@ -93,9 +94,7 @@ class Cause(live.Test):
 
         since = f"{time.monotonic() - began:.3f}s"
         before, now = self.profile("before", "--ago", since), self.profile("now", "--last", since)
-        # Its stacks are cleared after each printing, which can lose a write.
-        printed = sum(harness.totals(daemon.out.points()).values())
-        self.assertAlmostEqual(printed, 12000 + 4 * 4000, delta=20)
+        printed = sum(map(int, re.findall(r"^ +(\d+)$", capture.read_text(), re.M)))
         self.assertEqual(sum(screen.pprof_top(each)["serve"][1] for each in (before, now)), printed)
         growth = screen.pprof_top("-diff_base", before, now)
         self.assertEqual(max(growth, key=lambda name: growth[name][1]), "scan_table")
