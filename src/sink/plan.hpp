@@ -46,6 +46,7 @@ struct RecordIdentity {
   std::uint64_t series = 0;  // records that must stay in order have the same
   std::uint64_t metric = 0;
   std::optional<WallTime> time;  // if it is one sample
+  bool is_native = false;        // a histogram in the form that some receivers refuse
 };
 
 /// Where an HTTP sink's secret headers come from.
@@ -97,9 +98,12 @@ struct ScrapeSettings {
   Start start = Start::kValue;
 };
 
+enum class HistogramForm : std::uint8_t { kClassic, kNative };
+
 struct StoreSettings {
   std::size_t max_series = 1'000'000;
   Duration expire = std::chrono::minutes(15);
+  HistogramForm histograms = HistogramForm::kClassic;  // for those that can have either
 };
 
 struct TotalsSettings {

@@ -86,14 +86,26 @@ HttpSettings take_http(SinkUrl& url, HttpSettings http) {
   return http;
 }
 
+HistogramForm take_histograms(SinkUrl& url) {
+  const std::string text = url.take("histograms").value_or("classic");
+  if (text == "classic") return HistogramForm::kClassic;
+  if (text != "native") {
+    throw SettingError(
+        fmt::format("\"{}\" is not a value for histograms; give classic or native", text));
+  }
+  require_protozero("native histograms");
+  return HistogramForm::kNative;
+}
+
 /// The parameters that all the sinks of running totals take.
 StoreSettings take_store_settings(SinkUrl& url) {
   const StoreSettings usual;
-  return {url.take_count("series", usual.max_series), url.take_duration("expire", usual.expire)};
+  return {url.take_count("series", usual.max_series), url.take_duration("expire", usual.expire),
+          take_histograms(url)};
 }
 
 TotalsSettings take_totals(SinkUrl& url) {
-  require_protozero();
+  require_protozero("remote-write and OTLP");
   return {take_store_settings(url), url.take_duration("repeat", TotalsSettings().repeat)};
 }
 

@@ -5,74 +5,47 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
-#include <cmath>
 #include <utility>
-#include <vector>
+
+#include "sink/scrape/protobuf.hpp"
+#include "sink/scrape/spread.hpp"
 
 namespace fifomux {
 namespace {
 
 void write_heading(const MetricFamily& family, std::string& out) {
   constexpr std::array<std::string_view, 3> kTypeNames{"counter", "gauge", "histogram"};
-  const bool has_help = family.metadata && !family.metadata->help.empty();
   fmt::format_to(std::back_inserter(out), "# HELP {0} {1}\n# TYPE {0} {2}\n", family.name,
-                 has_help ? boost::replace_all_copy(family.metadata->help, "\\", "\\\\")
-                          : family.dotted + ", from fifomux.",
+                 boost::replace_all_copy(family.help(), "\\", "\\\\"),
                  kTypeNames[static_cast<std::size_t>(family.type)]);
-}
-
-/// How much of its last tick a total shows. A scrape sees the tick's growth spread over the period
-/// that follows. Otherwise a rate would depend on how many ticks fall between two scrapes. To give
-/// each total its tick's time would not do: Prometheus takes uneven steps for a series' ends.
-double part_shown(const StoredSeries& series, Instant now) {
-  const std::chrono::duration<double> passed = now - series.spread.began;
-  const bool is_whole = series.family->type == MetricType::kGauge || passed >= series.spread.length;
-  return is_whole ? 1 : passed / series.spread.length;
-}
-
-/// A count stays an integer, and its first event shows at once.
-Number part_way(Number from, const Number& to, double part) {
-  if (part == 1) return to;
-  const Number growth = Number(to) -= from;
-  if (!growth.is_integer()) return from += growth.times(part);
-  const auto some = static_cast<Int128>(std::ceil(growth.to_double() * part));
-  return std::min(from += Number(some), to);
 }
 
 void read_histogram(const StoredSeries& series, Instant now, Exposition::Progress& progress) {
   const std::string_view name = series.family->name;
-  const Histogram& histogram = series.distribution->histogram;
-  const Histogram& before = series.distribution->before;
-  const BoundList& bounds = *series.distribution->bounds->list();
-  const bool is_zero = series.shown == StoredSeries::Shown::kZeroIsDue;
-  const double part = part_shown(series, now);
-  std::vector<Int128> earlier;
-  for_each_total(before, bounds,
-                 [&](const Bound& /*bound*/, Int128 total) { earlier.push_back(total); });
-  earlier.push_back(before.count());
-  // Each bucket is rounded by itself, so that none ever falls.
-  auto from = earlier.begin();
-  Int128 growth_below = 0;
-  Int128 shown_below = 0;
-  const auto shown = [&](Int128 total) {
-    const Int128 growth = total - *from - std::exchange(growth_below, total - *from);
-    shown_below += part_way({}, Number(growth), part).integer();
-    const Int128 all = *from++ + shown_below;
-    return is_zero ? 0 : all;
-  };
+  const Histogram shown = histogram_shown(series, now);
   progress.bucket_start = fmt::format("{}_bucket{{{},le=\"", name, series.labels);
-  for_each_total(histogram, bounds, [&](const Bound& bound, Int128 total) {
-    progress.bucket_ends.push_back(fmt::format("{}\"}} {}\n", bound.text, shown(total)));
-  });
-  const Int128 count = shown(histogram.count());
+  for_each_total(shown, *series.distribution->bounds->list(),
+                 [&](const Bound& bound, Int128 total) {
+                   progress.bucket_ends.push_back(fmt::format("{}\"}} {}\n", bound.text, total));
+                 });
+  const Int128 count = shown.count();
   progress.bucket_ends.push_back(fmt::format("+Inf\"}} {}\n", count));
   progress.ending = fmt::format("{}_count{{{}}} {}\n", name, series.labels, count);
-  if (const Number* sum = histogram.sum()) {
-    fmt::format_to(
-        std::back_inserter(progress.ending), "{}_sum{{{}}} {}\n", name, series.labels,
-        is_zero ? "0"
-                : part_way(before.sum() != nullptr ? *before.sum() : Number(), *sum, part).text());
+  if (const Number* sum = shown.sum()) {
+    progress.ending += fmt::format("{}_sum{{{}}} {}\n", name, series.labels, sum->text());
   }
+}
+
+void write_text(const StoredSeries& series, Instant now, Exposition::Progress& progress,
+                std::string& out) {
+  const MetricFamily& family = *series.family;
+  if (progress.heading != family.name) {
+    progress.heading = family.name;
+    write_heading(family, out);
+  }
+  if (series.distribution) return read_histogram(series, now, progress);
+  fmt::format_to(std::back_inserter(out), "{}{{{}}} {}\n", family.name, series.labels,
+                 value_shown(series, now).text());
 }
 
 /// Returns whether `out` has reached `enough` bytes.
@@ -127,26 +100,18 @@ bool Exposition::expire(Instant now) {
 bool Exposition::write(Progress& progress, std::size_t enough, Instant now, std::string& out) {
   has_been_scraped_ |= progress.is_recorded;
   if (write_buckets(progress, enough, out)) return true;
-  return store_.index().walk(progress.cursor, [&](StoredSeries& series) -> SeriesIndex::Visit {
-    const MetricFamily& family = *series.family;
-    if (series.shown == StoredSeries::Shown::kNothing) return {};
-    if (family.type == MetricType::kGauge && series.is_stale(now)) return {};
-    if (progress.heading != family.name) {
-      progress.heading = family.name;
-      write_heading(family, out);
-    }
-    if (series.distribution) {
-      read_histogram(series, now, progress);
-    } else {
-      fmt::format_to(
-          std::back_inserter(out), "{}{{{}}} {}\n", family.name, series.labels,
-          series.shown == StoredSeries::Shown::kZeroIsDue
-              ? "0"
-              : part_way(series.spread.before, series.value, part_shown(series, now)).text());
-    }
+  ProtobufFamilies protobuf;
+  const bool has_more = store_.index().walk(progress.cursor, [&](StoredSeries& series) {
+    const bool is_stale = series.family->type == MetricType::kGauge && series.is_stale(now);
+    if (series.shown == StoredSeries::Shown::kNothing || is_stale) return SeriesIndex::Visit();
+    progress.is_protobuf ? protobuf.add(series, store_.is_native(series), now)
+                         : write_text(series, now, progress, out);
     if (progress.is_recorded) series.shown = StoredSeries::Shown::kValue;
-    return {.pauses = write_buckets(progress, enough, out)};
+    const bool has_enough = write_buckets(progress, enough, out) || protobuf.size() >= enough;
+    return SeriesIndex::Visit{.pauses = has_enough};
   });
+  out += protobuf.take();
+  return has_more;
 }
 
 }  // namespace fifomux

@@ -8,7 +8,7 @@
 
 namespace fifomux {
 
-/// Writes a store's series in Prometheus's text format.
+/// Writes a store's series in Prometheus's text format, or in its protobuf format.
 class Exposition final : private TotalsNaming, private SeriesStore::Listener {
  public:
   using Start = ScrapeSettings::Start;
@@ -28,6 +28,7 @@ class Exposition final : private TotalsNaming, private SeriesStore::Listener {
   /// How far a scrape has got.
   struct Progress {
     bool is_recorded = true;  // false for HEAD, whose client sees no values
+    bool is_protobuf = false;
     SeriesIndex::Cursor cursor;
     std::string heading;  // the last family whose heading was written
     /// The unwritten lines of a histogram. It is read at one moment, but may be too long for one

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/words.hpp"
 #include "os/socket.hpp"
 #include "sink/compression.hpp"
 #include "sink/scrape/exposition.hpp"
@@ -31,6 +32,10 @@ using namespace std::chrono_literals;
 // A scrape is written this much at a time, with the FIFOs served in between.
 constexpr std::size_t kScrapeStep = 64 * kKiB;
 
+constexpr std::string_view kTextType = "text/plain; version=0.0.4; charset=utf-8";
+constexpr std::string_view kProtobufType =
+    "application/vnd.google.protobuf; proto=io.prometheus.client.MetricFamily; encoding=delimited";
+
 /// The head of an HTTP request, as Boost.Beast reads it.
 struct HttpRequest {
   static constexpr std::size_t kMaxSize = 8192;
@@ -42,6 +47,7 @@ struct HttpRequest {
   std::string path;  // without the query, or the host of an absolute form
   bool takes_chunks = false;
   bool takes_gzip = false;
+  bool takes_protobuf = false;
 };
 
 #ifdef FIFOMUX_HAVE_BEAST
@@ -54,11 +60,27 @@ std::string path_of(std::string target) {
   return target.erase(0, target.find('/', target.find("//") + 2));
 }
 
+bool refuses(const boost::beast::http::param_list::value_type& parameter) {
+  return boost::iequals(parameter.first, "q") &&
+         parameter.second.find_first_not_of("0.") == std::string::npos;
+}
+
+bool accepts_protobuf(std::string_view accepted) {
+  while (!accepted.empty()) {
+    const std::string_view offer = trim(take_until(accepted, ','));
+    const std::size_t type_size = std::min(offer.find(';'), offer.size());
+    const boost::beast::http::param_list parameters(
+        {offer.data() + type_size, offer.size() - type_size});
+    if (contains(offer, "io.prometheus.client.MetricFamily") &&
+        contains(offer, "encoding=delimited") &&
+        std::none_of(parameters.begin(), parameters.end(), refuses)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool accepts_gzip(boost::beast::string_view accepted) {
-  const auto refuses = [](const auto& parameter) {
-    return boost::iequals(parameter.first, "q") &&
-           parameter.second.find_first_not_of("0.") == std::string::npos;
-  };
   const boost::beast::http::ext_list codings(accepted);
   return std::any_of(codings.begin(), codings.end(), [&](const auto& coding) {
     return boost::iequals(coding.first, "gzip") &&
@@ -80,9 +102,12 @@ HttpRequest parse_request(std::string_view bytes) {
   if (error) return {error == http::error::header_limit ? State::kTooLarge : State::kMalformed};
 
   const auto& request = parser.get();
-  return {State::kComplete, std::string(request.method_string()),
-          path_of(std::string(request.target())), request.version() >= 11,
-          accepts_gzip(request[http::field::accept_encoding])};
+  return {State::kComplete,
+          std::string(request.method_string()),
+          path_of(std::string(request.target())),
+          request.version() >= 11,
+          accepts_gzip(request[http::field::accept_encoding]),
+          accepts_protobuf(std::string(request[http::field::accept]))};
 }
 
 #else
@@ -136,17 +161,19 @@ class Scrape final : public ClientConnection {
     const std::string_view status = error_status(request);
     std::string body = status.empty() ? "" : "GET /metrics is all there is.\n";
     progress_.is_recorded = request.method == "GET";
+    progress_.is_protobuf =
+        status.empty() && request.takes_protobuf && exposition_.store().prefers_native();
     more_ = status.empty() && exposition_.write(progress_, kScrapeStep, loop_.now(), body);
     chunked_ = more_ && request.takes_chunks;
     if (status.empty() && request.takes_gzip && Gzip::is_available()) gzip_.emplace();
     compress_part(body);
-    send(fmt::format(
-        "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\nConnection: "
-        "close\r\n{}{}\r\n",
-        status.empty() ? "200 OK" : status, gzip_ ? "Content-Encoding: gzip\r\n" : "",
-        chunked_ ? "Transfer-Encoding: chunked\r\n"
-        : more_  ? ""
-                 : fmt::format("Content-Length: {}\r\n", body.size())));
+    send(fmt::format("HTTP/1.1 {}\r\nContent-Type: {}\r\nConnection: close\r\n{}{}\r\n",
+                     status.empty() ? "200 OK" : status,
+                     progress_.is_protobuf ? kProtobufType : kTextType,
+                     gzip_ ? "Content-Encoding: gzip\r\n" : "",
+                     chunked_ ? "Transfer-Encoding: chunked\r\n"
+                     : more_  ? ""
+                              : fmt::format("Content-Length: {}\r\n", body.size())));
     if (request.method == "HEAD") {
       more_ = false;
     } else {

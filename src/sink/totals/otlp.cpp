@@ -36,7 +36,8 @@ namespace scope_metrics {
 constexpr Field kScope = 1, kMetrics = 2, kNameOfScope = 1, kVersionOfScope = 2;
 }
 namespace metric {
-constexpr Field kName = 1, kDescription = 2, kUnit = 3, kGauge = 5, kSum = 7, kHistogram = 9;
+constexpr Field kName = 1, kDescription = 2, kUnit = 3, kGauge = 5, kSum = 7, kHistogram = 9,
+                kExponentialHistogram = 10;
 }
 namespace data {
 constexpr Field kPoints = 1, kTemporality = 2, kIsMonotonic = 3;
@@ -50,6 +51,11 @@ constexpr Field kDouble = 4, kInteger = 6, kAttributes = 7, kFlags = 8;
 namespace histogram_point {
 constexpr Field kCount = 4, kSum = 5, kCounts = 6, kBounds = 7, kAttributes = 9, kFlags = 10;
 }
+// Its count, sum and flags are as in a histogram_point.
+namespace exponential_point {
+constexpr Field kAttributes = 1, kZeroCount = 7, kPositive = 8, kNegative = 9, kZeroThreshold = 14;
+constexpr Field kOffsetOfSide = 1, kCountsOfSide = 2;
+}  // namespace exponential_point
 namespace export_response {
 constexpr Field kPartialSuccess = 1;
 }
@@ -81,6 +87,27 @@ void add_number(Writer& point, const Reading& reading) {
                      : point.add_double(number_point::kDouble, value.to_double());
 }
 
+void add_side(Writer& point, Field field, const NativeBuckets::Side& side) {
+  if (side.counts.empty()) return;
+  Writer buckets(point, field);
+  // OTLP numbers a bucket by its lower bound.
+  buckets.add_sint32(exponential_point::kOffsetOfSide, side.first - 1);
+  buckets.add_packed_int64(exponential_point::kCountsOfSide, side.counts.begin(),
+                           side.counts.end());
+}
+
+void add_exponential(Writer& point, const Reading& reading) {
+  const std::string_view labels = reading.series.labels;
+  for (protozero::pbf_reader label(labels.data(), labels.size()); label.next();) {
+    point.add_message(exponential_point::kAttributes, label.get_view());
+  }
+  const NativeBuckets buckets = reading.native_buckets();
+  point.add_fixed64(exponential_point::kZeroCount, buckets.zero_count);
+  point.add_double(exponential_point::kZeroThreshold, buckets.zero_threshold);
+  add_side(point, exponential_point::kPositive, buckets.positive);
+  add_side(point, exponential_point::kNegative, buckets.negative);
+}
+
 void add_buckets(Writer& point, const Reading& reading) {
   const Histogram& histogram = reading.series.distribution->histogram;
   if (reading.kind == Reading::Kind::kEnd) {
@@ -90,22 +117,28 @@ void add_buckets(Writer& point, const Reading& reading) {
   if (histogram.sum() != nullptr) {
     point.add_double(histogram_point::kSum, histogram.sum()->to_double());
   }
+  if (reading.is_native) return add_exponential(point, reading);
   {
     protozero::packed_field_fixed64 counts(point, histogram_point::kCounts);
-    Int128 below = 0;
-    for_each_total(histogram, reading.bounds, [&](const Bound& /*bound*/, Int128 total) {
-      counts.add_element(static_cast<std::uint64_t>(total - std::exchange(below, total)));
-    });
-    counts.add_element(static_cast<std::uint64_t>(histogram.count() - below));
+    for_each_count(histogram, reading.bounds,
+                   [&](Int128 count) { counts.add_element(static_cast<std::uint64_t>(count)); });
   }
   protozero::packed_field_double bounds(point, histogram_point::kBounds);
   for (const Bound& bound : reading.bounds) bounds.add_element(bound.value);
 }
 
+/// The field of a metric that holds such points.
+Field data_field(const Reading& reading) {
+  const MetricType type = reading.series.family->type;
+  if (type == MetricType::kGauge) return metric::kGauge;
+  if (type == MetricType::kCounter) return metric::kSum;
+  return reading.is_native ? metric::kExponentialHistogram : metric::kHistogram;
+}
+
 /// The data points of one metric that are to be a record.
 struct PendingMetric {
   std::string name;
-  MetricType type;
+  Field data;
   std::shared_ptr<const Metadata> metadata;
   std::string source;
   Owner owner;
@@ -120,12 +153,10 @@ void add_metric(Writer& scope, const PendingMetric& pending, std::string& buffer
     whole.add_string(metric::kDescription, pending.metadata->help);
     whole.add_string(metric::kUnit, pending.metadata->unit);
   }
-  Writer points(whole, pending.type == MetricType::kGauge     ? metric::kGauge
-                       : pending.type == MetricType::kCounter ? metric::kSum
-                                                              : metric::kHistogram);
+  Writer points(whole, pending.data);
   buffer += pending.data_points;
-  if (pending.type != MetricType::kGauge) points.add_enum(data::kTemporality, kCumulative);
-  if (pending.type == MetricType::kCounter) points.add_bool(data::kIsMonotonic, true);
+  if (pending.data != metric::kGauge) points.add_enum(data::kTemporality, kCumulative);
+  if (pending.data == metric::kSum) points.add_bool(data::kIsMonotonic, true);
 }
 
 /// The message in the first field of this number. Throws protozero::exception.
@@ -183,12 +214,12 @@ class OtlpFormat final : public TotalsFormat {
     // An OTLP point carries all its bounds, so old ones need no ending.
     if (reading.kind == Reading::Kind::kEndOfBounds) return;
     const StoredSeries& series = reading.series;
-    PendingMetric& pending = pending_for(series);
+    PendingMetric& pending = pending_for(series, data_field(reading));
     {
       Writer points(pending.data_points);
       Writer point(points, data::kPoints);
-      pending.data_points += series.labels;
-      if (pending.type != MetricType::kGauge) {
+      if (!reading.is_native) pending.data_points += series.labels;
+      if (pending.data != metric::kGauge) {
         point.add_fixed64(any_point::kStart, nanoseconds_of(series.first_pushed));
       }
       point.add_fixed64(any_point::kTime, nanoseconds_of(reading.time));
@@ -204,16 +235,16 @@ class OtlpFormat final : public TotalsFormat {
   }
 
  private:
-  PendingMetric& pending_for(const StoredSeries& series) {
+  PendingMetric& pending_for(const StoredSeries& series, Field data) {
     const MetricFamily& family = *series.family;
     const std::string_view source = source_of(series);
     const auto found = std::find_if(pending_.rbegin(), pending_.rend(), [&](const auto& each) {
-      return each.source == source && each.name == family.name && each.type == family.type &&
+      return each.source == source && each.name == family.name && each.data == data &&
              each.owner == series.zone();
     });
     if (found != pending_.rend()) return *found;
-    pending_.push_back({std::string(family.name), family.type, family.metadata, std::string(source),
-                        series.zone()});
+    pending_.push_back(
+        {std::string(family.name), data, family.metadata, std::string(source), series.zone()});
     return pending_.back();
   }
 
@@ -281,7 +312,9 @@ RecordIdentity identify_otlp(std::string_view record) {
     const std::uint64_t series =
         combine_hashes(hash(bytes_of(part_of(all, resource_metrics::kResource))),
                        hash(bytes_of(part_of(whole, metric::kName))));
-    return {series, series};
+    return {.series = series,
+            .metric = series,
+            .is_native = static_cast<bool>(part_of(whole, metric::kExponentialHistogram))};
   } catch (const protozero::exception&) {
     return {};  // a spool can hold anything
   }

@@ -20,7 +20,7 @@ namespace write_request {
 constexpr protozero::pbf_tag_type kSeries = 1;
 }
 namespace time_series {
-constexpr protozero::pbf_tag_type kLabels = 1, kSamples = 2;
+constexpr protozero::pbf_tag_type kLabels = 1, kSamples = 2, kHistograms = 4;
 }
 namespace label {
 constexpr protozero::pbf_tag_type kName = 1, kValue = 2;
@@ -28,6 +28,11 @@ constexpr protozero::pbf_tag_type kName = 1, kValue = 2;
 namespace sample {
 constexpr protozero::pbf_tag_type kValue = 1, kTime = 2;
 }
+namespace native_sample {
+constexpr protozero::pbf_tag_type kCount = 1, kSum = 3, kTime = 15;
+constexpr NativeFields kBuckets{
+    .zero_threshold = 5, .zero_count = 6, .negative_spans = 8, .positive_spans = 11};
+}  // namespace native_sample
 
 constexpr std::uint64_t kStalenessMarker = 0x7ff0000000000002;
 constexpr std::string_view kNameLabel = "__name__";
@@ -89,10 +94,12 @@ class RemoteWriteFormat final : public TotalsFormat {
 
   void add(const Reading& reading, RecordReceiver& out) override {
     record_.clear();
-    begin_sample(reading.time);
-    if (reading.series.distribution) {
+    if (reading.is_native) {
+      add_native(reading);
+    } else if (reading.series.distribution) {
       add_histogram(reading);
     } else {
+      begin_sample(reading.time);
       begin_metric(reading.series, {});
       add_series(reading, {}, reading.series.value);
     }
@@ -128,6 +135,7 @@ class RemoteWriteFormat final : public TotalsFormat {
 
   void add_histogram(const Reading& reading) {
     const Histogram& histogram = reading.series.distribution->histogram;
+    begin_sample(reading.time);
     begin_metric(reading.series, "_bucket");
     bound_labels_.resize(std::max(bound_labels_.size(), reading.bounds.size() + 1));
     auto encoded = bound_labels_.begin();
@@ -144,6 +152,29 @@ class RemoteWriteFormat final : public TotalsFormat {
     add_series(reading, {}, *histogram.sum());
   }
 
+  void add_native(const Reading& reading) {
+    const Histogram& histogram = reading.series.distribution->histogram;
+    // An end is a histogram too. Prometheus stores a request's plain samples first, and would then
+    // find the histograms before them out of order.
+    const bool is_value = reading.kind == Reading::Kind::kValue;
+    sample_.clear();
+    {
+      protozero::pbf_writer series(sample_);
+      protozero::pbf_writer point(series, time_series::kHistograms);
+      point.add_int64(native_sample::kTime, reading.time.time_since_epoch().count());
+      point.add_uint64(native_sample::kCount,
+                       is_value ? static_cast<std::uint64_t>(histogram.count()) : 0);
+      point.add_fixed64(
+          native_sample::kSum,
+          is_value ? std::bit_cast<std::uint64_t>(native_sum(histogram)) : kStalenessMarker);
+      add_native_buckets(point, native_sample::kBuckets,
+                         is_value ? reading.native_buckets() : NativeBuckets());
+    }
+    begin_metric(reading.series, {});
+    protozero::pbf_writer(record_).add_bytes_vectored(write_request::kSeries, start_, rest_,
+                                                      sample_);
+  }
+
   std::string record_;
   std::string sample_;
   std::string name_;
@@ -156,7 +187,7 @@ class RemoteWriteFormat final : public TotalsFormat {
 
 }  // namespace
 
-void require_protozero() {}
+void require_protozero(std::string_view /*features*/) {}
 
 std::unique_ptr<TotalsFormat> remote_write_format() {
   return std::make_unique<RemoteWriteFormat>();
@@ -172,6 +203,7 @@ RecordIdentity identify_remote_write(std::string_view record) {
     for (protozero::pbf_reader series(whole); series.next();) {
       if (series.wire_type() != pbf_wire_type::length_delimited) return {};
       const bool is_label = series.tag() == time_series::kLabels;
+      identity.is_native = series.tag() == time_series::kHistograms;
       const protozero::data_view part = series.get_view();
       const std::string_view bytes(part.data(), part.size());
       if (is_label) {
@@ -179,7 +211,8 @@ RecordIdentity identify_remote_write(std::string_view record) {
         // The name comes after a tag and a size.
         if (bytes.find(kNameLabel) == 2) identity.metric = hash(bytes);
       } else if (protozero::pbf_reader point(part);
-                 point.next(sample::kTime, pbf_wire_type::varint)) {
+                 point.next(identity.is_native ? native_sample::kTime : sample::kTime,
+                            pbf_wire_type::varint)) {
         identity.time = WallTime(Duration(point.get_int64()));
       }
     }
@@ -195,8 +228,8 @@ RecordIdentity identify_remote_write(std::string_view record) {
 
 namespace fifomux {
 
-void require_protozero() {
-  throw SettingError("remote-write and OTLP need protozero; install it and build fifomux again");
+void require_protozero(std::string_view features) {
+  throw SettingError(std::string(features) + " need protozero; install it and build fifomux again");
 }
 
 std::unique_ptr<TotalsFormat> remote_write_format() { return nullptr; }

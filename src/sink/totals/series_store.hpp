@@ -45,10 +45,12 @@ class SeriesStore {
         listener_(listener),
         ledger_(ledger),
         expire_(settings.expire),
+        histograms_(settings.histograms),
         index_(naming, ledger, settings.max_series) {}
 
   void configure(StoreSettings settings) {
     expire_ = settings.expire;
+    histograms_ = settings.histograms;
     index_.set_max_series(settings.max_series);
   }
 
@@ -62,6 +64,12 @@ class SeriesStore {
   void forget(const Catalog& catalog, std::span<const SeriesId> series);
   /// Whether it is a stale gauge, or has had no point for `expire`.
   [[nodiscard]] bool has_expired(const StoredSeries& series, Instant now) const;
+  [[nodiscard]] bool prefers_native() const { return histograms_ == HistogramForm::kNative; }
+  /// Whether it is a histogram that is to be sent in that form. Any point or reload can change
+  /// that.
+  [[nodiscard]] bool is_native(const StoredSeries& series) const {
+    return prefers_native() && series.distribution && series.distribution->bounds->can_be_native();
+  }
 
   /// For walking through the series.
   [[nodiscard]] SeriesIndex& index() { return index_; }
@@ -90,6 +98,7 @@ class SeriesStore {
   Listener& listener_;
   Ledger& ledger_;
   Duration expire_;
+  HistogramForm histograms_;
   SeriesIndex index_;
   std::unordered_map<Catalog, Targets> targets_;
   Tally negatives_;

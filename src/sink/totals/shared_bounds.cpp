@@ -68,6 +68,7 @@ SharedBounds::SharedBounds(const Quantity& quantity)
 
 bool SharedBounds::learn(const Histogram& histogram) {
   for (const Bucket& bucket : histogram.buckets()) {
+    native_.learn(bucket);
     auto known = lows_.find(bucket.high);
     if (known == lows_.end()) {
       if (lows_.size() == kMostBuckets) return false;

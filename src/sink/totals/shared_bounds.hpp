@@ -5,10 +5,12 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "metric/histogram.hpp"
 #include "metric/point.hpp"
+#include "sink/totals/native.hpp"
 
 namespace fifomux {
 
@@ -36,6 +38,16 @@ void for_each_total(const Histogram& histogram, std::span<const Bound> bounds, T
   }
 }
 
+/// Calls `take(count)` with how many lie up to each bound from the one before, and then the rest.
+template <typename Take>
+void for_each_count(const Histogram& histogram, std::span<const Bound> bounds, Take take) {
+  Int128 below = 0;
+  for_each_total(histogram, bounds, [&](const Bound& /*bound*/, Int128 total) {
+    take(total - std::exchange(below, total));
+  });
+  take(histogram.count() - below);
+}
+
 /// The upper bounds that all series of one histogram show.
 ///
 /// A query adds up the buckets that have one bound, so a series that lacks a bound is missing from
@@ -52,6 +64,11 @@ class SharedBounds {
   bool learn(const Histogram& histogram);
   /// Returns the same object for as long as the bounds do not change.
   const std::shared_ptr<const BoundList>& list();
+  /// Whether the histograms can do without the bounds, in the native form.
+  [[nodiscard]] bool can_be_native() const {
+    return !is_of_samples_ && !is_given_ && native_.fits();
+  }
+  [[nodiscard]] const NativeScale& native() const { return native_; }
 
  private:
   [[nodiscard]] std::vector<Int128> scale() const;
@@ -61,6 +78,7 @@ class SharedBounds {
   double factor_;
   bool is_of_samples_;  // a histogram of samples always gets 1, 2, 5, 10 and so on
   bool is_given_;       // by a rule
+  NativeScale native_{factor_};
   std::map<std::int64_t, std::int64_t> lows_;  // of the buckets seen, by their highs
   std::shared_ptr<const BoundList> list_;
   bool is_out_of_date_ = true;

@@ -40,6 +40,7 @@ struct StoredSeries {
     Histogram before;
     std::shared_ptr<SharedBounds> bounds;
     std::shared_ptr<const BoundList> bounds_pushed;
+    bool was_pushed_native = false;
   };
   /// The time over which a scrape shows the growth of its last tick.
   struct Spread {
@@ -91,6 +92,10 @@ struct StoredSeries {
 
 /// The series that have one name.
 struct MetricFamily {
+  [[nodiscard]] std::string help() const {
+    return metadata && !metadata->help.empty() ? metadata->help : dotted + ", from fifomux.";
+  }
+
   MetricType type = MetricType::kGauge;
   std::string_view name;
   std::string dotted;  // the name before it was made legal

@@ -61,8 +61,12 @@ void TotalsEncoder::send(const ClosedWindow& window, std::span<const Point> poin
 }
 
 Bytes TotalsEncoder::size_of(const StoredSeries& series) const {
-  return format_->size_of(series,
-                          series.distribution ? series.distribution->bounds->list()->size() : 0);
+  const bool has_bounds = series.distribution && !store_.is_native(series);
+  return format_->size_of(series, has_bounds ? series.distribution->bounds->list()->size() : 0);
+}
+
+bool TotalsEncoder::has_new_form(const StoredSeries& series) const {
+  return series.distribution && series.distribution->was_pushed_native != store_.is_native(series);
 }
 
 /// increase() sees only what lies between two readings. So the old total goes first, if the series
@@ -72,7 +76,7 @@ bool TotalsEncoder::adding(StoredSeries& series) {
   if (series.family->type == MetricType::kGauge) return true;
   const Timestamp earlier = series.aggregation->earlier_time;
   const bool has_earlier = earlier != Timestamp() && earlier < series.time;
-  if (series.shown != Shown::kValue || has_new_bounds(series) ||
+  if (series.shown != Shown::kValue || has_new_bounds(series) || has_new_form(series) ||
       (has_earlier && series.last_pushed < earlier) ||
       series.time - series.last_pushed > kLongestLead + repeat_) {
     const Duration lead =
@@ -89,6 +93,12 @@ void TotalsEncoder::added(StoredSeries& series, std::uint32_t points) {
 void TotalsEncoder::push(StoredSeries& series, WallTime time, Reading::Kind kind,
                          std::uint32_t points) {
   const auto shared = MemoryScope::uncharged();
+  const bool is_value = kind == Reading::Kind::kValue;
+  if (is_value && has_new_form(series)) {
+    // The two forms are different series to a receiver, which must not have both at once.
+    if (series.shown == Shown::kValue) push(series, time, Reading::Kind::kEnd);
+    series.distribution->was_pushed_native = store_.is_native(series);
+  }
   // Samples must advance, unless the clock has been set back so far that the last was in the
   // future.
   if (series.last_pushed - time > kFarthestAhead &&
@@ -97,21 +107,21 @@ void TotalsEncoder::push(StoredSeries& series, WallTime time, Reading::Kind kind
   }
   time = series.last_pushed = std::max(time, series.last_pushed + 1ms);
   if (series.first_pushed == WallTime()) series.first_pushed = time;
-  const bool is_value = kind == Reading::Kind::kValue;
   const Shown before = std::exchange(series.shown, is_value ? Shown::kValue : Shown::kEnd);
   if (!series.distribution) return format_->add({series, time, kind, {}, points}, out_);
 
   std::shared_ptr<const BoundList>& bounds = series.distribution->bounds_pushed;
+  const bool is_native = series.distribution->was_pushed_native;
   if (is_value && has_new_bounds(series)) {
     const auto old = std::exchange(bounds, series.distribution->bounds->list());
     BoundList gone;
-    if (before == Shown::kValue) {
+    if (before == Shown::kValue && !is_native) {
       std::ranges::set_difference(*old, *bounds, std::back_inserter(gone), {}, &Bound::value,
                                   &Bound::value);
     }
     if (!gone.empty()) format_->add({series, time, Reading::Kind::kEndOfBounds, gone, 0}, out_);
   }
-  format_->add({series, time, kind, *bounds, points}, out_);
+  format_->add({series, time, kind, *bounds, points, is_native}, out_);
 }
 
 bool TotalsEncoder::has_ended(const StoredSeries& series, Instant now) const {

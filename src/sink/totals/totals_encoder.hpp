@@ -42,6 +42,7 @@ class TotalsEncoder final : public Encoder, private SeriesStore::Listener {
   void added(StoredSeries& series, std::uint32_t points) override;
 
   [[nodiscard]] Bytes size_of(const StoredSeries& series) const;
+  [[nodiscard]] bool has_new_form(const StoredSeries& series) const;
   [[nodiscard]] bool has_ended(const StoredSeries& series, Instant now) const;
   bool end_or_repeat(StoredSeries& series, Moment now, Backlog backlog);
   void push(StoredSeries& series, WallTime time, Reading::Kind kind, std::uint32_t points = 0);

@@ -42,11 +42,16 @@ struct Reading {
     kEndOfBounds,  // these bounds end, and the histogram goes on without them
   };
 
+  [[nodiscard]] NativeBuckets native_buckets() const {
+    return series.distribution->bounds->native().buckets_of(series.distribution->histogram);
+  }
+
   const StoredSeries& series;
   WallTime time;
   Kind kind;
   std::span<const Bound> bounds;
-  std::uint32_t points;  // 0 for a start, a repeat or an end
+  std::uint32_t points;    // 0 for a start, a repeat or an end
+  bool is_native = false;  // then the bounds do not apply
 };
 
 /// How one protocol makes records of readings. Any records, concatenated, are a valid request.
@@ -60,7 +65,7 @@ class TotalsFormat : public TotalsNaming {
 };
 
 /// Throws SettingError if fifomux was built without protozero, which the functions below need.
-void require_protozero();
+void require_protozero(std::string_view features);
 
 std::unique_ptr<TotalsFormat> remote_write_format();
 RecordIdentity identify_remote_write(std::string_view record);

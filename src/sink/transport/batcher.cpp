@@ -160,6 +160,21 @@ void Batcher::drop(Drop why, Instant now) {
   go_on(now);
 }
 
+bool Batcher::drop_native(Instant now) {
+  Items& items = batches_.front().items;
+  itemise(items);
+  const auto is_native = [](const Item& item) { return item.identity && item.identity->is_native; };
+  for (const Item& item : items) {
+    if (!is_native(item)) continue;
+    note_bad(item.series());
+    finish(item, Drop::kRejected);
+  }
+  if (std::erase_if(items, is_native) == 0) return false;
+  if (items.empty()) batches_.pop_front();
+  go_on(now);
+  return true;
+}
+
 void Batcher::in_doubt(Instant now) {
   if (repeat() == Repeat::kNever) return drop(Drop::kInDoubt, now);
   in_doubt_end_ = std::max(in_doubt_end_, batches_.front().items.back().slice.end_number());

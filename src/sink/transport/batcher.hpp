@@ -38,6 +38,9 @@ class Batcher {
   /// Returns its points.
   std::uint64_t taken(Instant now);
   void drop(Drop why, Instant now);
+  /// Drops its native histograms, and leaves the rest to be posted again. Returns false if it has
+  /// none.
+  bool drop_native(Instant now);
   /// There was no answer, so it may have arrived.
   void in_doubt(Instant now);
   /// For a refusal. Returns false if it cannot be halved; then it may be refused_alone().

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/words.hpp"
 #include "os/worker.hpp"
 #include "sink/credentials.hpp"
 #include "sink/transport/batcher.hpp"
@@ -197,6 +198,18 @@ class HttpTransport final : public Transport {
     if (batcher_.repeat() == Repeat::kNever && was_well) reject(refusal.verdict);
   }
 
+  /// Prometheus says so with a 500, which otherwise calls for patience. Returns whether it has.
+  bool refused_native(const HttpClient::Reply& reply, const std::string& words) {
+    if (!contains(reply.body, "native histograms are disabled")) return false;
+    ledger_.set_example(Drop::kRejected,
+                        words +
+                            "; turn them on there (Prometheus has "
+                            "--enable-feature=native-histograms), or remove histograms=native");
+    if (!batcher_.drop_native(loop_.now())) return false;
+    went_up();
+    return true;
+  }
+
   void try_later(const HttpClient::Reply& reply, const std::string& words) {
     takes_empty_ = false;
     const std::string_view remedy = remedy_for(reply.status);
@@ -242,6 +255,7 @@ class HttpTransport final : public Transport {
         [[fallthrough]];
       case Verdict::kRefused: refused({verdict, words}); break;
       case Verdict::kFailed:
+        if (refused_native(reply, words)) break;
         ledger_.set_example(Drop::kRejected, words);
         batcher_.failed(loop_.now()) ? went_up() : try_later(reply, words);
         break;

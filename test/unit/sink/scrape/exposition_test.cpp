@@ -8,6 +8,10 @@
 #include "unit/support/driver.hpp"
 #include "unit/support/layouts.hpp"
 
+#ifdef FIFOMUX_HAVE_PROTOZERO
+#include <protozero/pbf_reader.hpp>
+#endif
+
 namespace fifomux::test {
 namespace {
 
@@ -17,7 +21,7 @@ using namespace std::chrono_literals;
 class Scraped {
  public:
   explicit Scraped(const std::string& yaml, Exposition::Start start = Exposition::Start::kValue)
-      : input_(yaml), exposition_(ledger_, {1000}, start) {
+      : start_(start), input_(yaml), exposition_(ledger_, {1000}, start) {
     input_.windows = &windows_;
   }
 
@@ -51,7 +55,16 @@ class Scraped {
     return samples;
   }
 
+  std::string scrape_protobuf() {
+    exposition_.configure({.histograms = HistogramForm::kNative}, start_);
+    std::string body;
+    Exposition::Progress progress{.is_protobuf = true};
+    exposition_.write(progress, SIZE_MAX, input_.now.steady, body);
+    return body;
+  }
+
  private:
+  Exposition::Start start_;
   Windows windows_;
   Driver input_;
   Ledger ledger_{"prometheus"};
@@ -225,5 +238,39 @@ TEST_CASE("under start=zero, what is born after a scrape shows 0 in the next") {
     CHECK(samples.at("x_n_max{,key=\"new\"}") == 5);
   }
 }
+
+#ifdef FIFOMUX_HAVE_PROTOZERO
+
+TEST_CASE("while a native histogram's growth is spread, its count is that of its buckets") {
+  Scraped host("stat: count", Exposition::Start::kZero);
+  host.scrape_protobuf();
+  const std::string tick = "@: \n" + map_buckets({{"[3]", 1}, {"[8, 10)", 7}, {"[10, 12)", 13}});
+  std::vector<std::int64_t> counts;
+  for (int second = 0; second < 40; ++second) {
+    const std::string body = host.tick(second % 10 == 0 ? tick : "").scrape_protobuf();
+    const char* start = body.data();
+    const auto size = protozero::decode_varint(&start, body.data() + body.size());
+    protozero::pbf_reader message(start, size);
+    for (const protozero::pbf_tag_type field : {4, 7}) {  // the metric, and its histogram
+      REQUIRE(message.next(field));
+      message = message.get_message();
+    }
+    REQUIRE(message.next(1));
+    counts.push_back(message.get_int64());
+    REQUIRE(message.next(12));  // even an empty one has a span
+    message.skip();
+    std::int64_t in_buckets = 0;
+    if (std::int64_t count = 0; message.next(13)) {
+      for (const std::int64_t delta : message.get_packed_sint64()) in_buckets += count += delta;
+    }
+    REQUIRE(in_buckets == counts.back());
+  }
+  CHECK(std::ranges::is_sorted(counts));
+  CHECK(counts.front() == 0);
+  CHECK((counts[34] > 3 * 21L && counts[34] < 4 * 21L));
+  CHECK(counts.back() == 4 * 21L);
+}
+
+#endif
 
 }  // namespace fifomux::test

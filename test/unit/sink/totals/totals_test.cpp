@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <map>
 
 #include "sink/totals/totals_encoder.hpp"
@@ -30,7 +32,10 @@ class ReadableFormat final : public TotalsFormat {
   void add(const Reading& reading, RecordReceiver& /*out*/) override {
     const StoredSeries& series = reading.series;
     std::string value = series.value.text();
-    if (series.distribution) {
+    if (reading.is_native) {
+      const NativeBuckets::Side side = reading.native_buckets().positive;
+      value = fmt::format("{}{}", side.first, side.counts);
+    } else if (series.distribution) {
       value = Number(series.distribution->histogram.count()).text();
       for_each_total(series.distribution->histogram, reading.bounds,
                      [&](auto& bound, Int128 total) {
@@ -43,6 +48,7 @@ class ReadableFormat final : public TotalsFormat {
     if (reading.kind != Reading::Kind::kValue) {
       value = reading.kind == Reading::Kind::kEnd ? "end" : "end of bounds";
     }
+    if (reading.is_native) value = "native " + value;
     const std::chrono::duration<double> time = reading.time.time_since_epoch() - Driver::kStart;
     readings_.push_back(fmt::format("{}{} {}@{}{}", series.family->name, series.labels, value,
                                     time.count(), reading.points > 0 ? "*" : ""));
@@ -94,6 +100,8 @@ class Pushed final : private RecordReceiver {
  private:
   WindowQueue queue_{encoder, ledger};
 };
+
+constexpr TotalsSettings kNativeTotals{{.histograms = HistogramForm::kNative}};
 
 }  // namespace
 
@@ -191,6 +199,44 @@ TEST_CASE("when a histogram's bounds change, the old ones end and the new ones g
   CHECK(host.tick("@us: \n" + map_buckets({{"[16, 24)", 2}}) + "\n") ==
         Strings{"x_us end of bounds@0.001", "x_us 1 in 127 buckets@0.001",
                 "x_us 3 in 127 buckets@1*"});
+}
+
+TEST_CASE("a native histogram has a start, repeats and an end") {
+  Pushed host("stat: count", kNativeTotals);
+  CHECK(host.tick("@: \n" + map_buckets({{"[8, 16)", 1}})) ==
+        Strings{"x native 0[]@-0.9", "x native 4[1]@0*"});
+  CHECK(host.tick("@: \n" + map_buckets({{"[2, 4)", 2}}), 40s) ==
+        Strings{"x native 2[2, 0, 1]@1*", "x native 2[2, 0, 1]@31"});
+  host.encoder.set_ending(true);
+  CHECK(host.tick({}) == Strings{"x native end@36"});
+}
+
+TEST_CASE("once one key does not fit, each key ends its native form and goes on in the other") {
+  Pushed host("stat: count", kNativeTotals);
+  const std::string fitting = map_buckets({{"[8, 16)", 5}});
+  host.tick("@[a]: \n" + fitting + "@[idle]: \n" + fitting, 2s);
+  CHECK(host.tick("@[a]: \n" + fitting + "@[b]: \n" + map_buckets({{"(..., 0)", 1}}), 40s) ==
+        Strings{"x key=a native end@0.001", "x key=a 5@0.002", "x key=a 10@2*", "x key=b 0@0",
+                "x key=b 1@2*", "x key=idle native end@30", "x key=idle 5@30.001", "x key=a 10@32",
+                "x key=b 1@32"});
+}
+
+TEST_CASE("a reload changes a histogram's form, and keeps its total") {
+  Pushed host("stat: count");
+  const std::string text = "@: \n" + map_buckets({{"[2, 4)", 5}});
+  host.tick(text);
+  host.encoder.configure(kNativeTotals);
+  CHECK(host.tick(text) == Strings{"x end@0.001", "x native 2[5]@0.002", "x native 2[10]@1*"});
+  host.encoder.configure({});
+  CHECK(host.tick(text) == Strings{"x native end@1.001", "x 10@1.002", "x 15@2*"});
+}
+
+TEST_CASE("a rule's buckets, and samples, are never native") {
+  CHECK(Pushed("{stat: count, buckets: [4]}", kNativeTotals)
+            .tick("@: \n" + map_buckets({{"[2, 4)", 5}}))
+            .back() == "x 5/4:5@0*");
+  const Strings readings = Pushed("columns: [sample:ms]", kNativeTotals).tick("0.000001\n\n");
+  CHECK(std::ranges::count(readings, "x_ms 1@0*") == 1);
 }
 
 TEST_CASE("labels that Prometheus would take for one are kept apart") {
