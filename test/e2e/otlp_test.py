@@ -34,6 +34,10 @@ def value_of(kind, point):
     assert point.flags in (0, metrics.DATA_POINT_FLAGS_NO_RECORDED_VALUE_MASK) and not point.exemplars
     if point.flags:
         return ENDED
+    if kind == "exponential_histogram":
+        sides = [(side.offset, list(side.bucket_counts)) for side in (point.negative, point.positive)]
+        assert point.scale == 0 and point.count == point.zero_count + sum(sum(counts) for _, counts in sides)
+        return sides[0], (point.zero_threshold, point.zero_count), sides[1], point.HasField("sum")
     if kind != "histogram":
         return point.WhichOneof("value"), getattr(point, point.WhichOneof("value"))
     bounds, counts = list(point.explicit_bounds), list(point.bucket_counts)
@@ -150,6 +154,26 @@ class Points(Test):
                 ]
             },
         )
+
+    def test_powers_of_two_can_be_exponential(self):
+        mock, host, none = self.mock(), {"source": "db7"}, (0, [])
+        signed = harness.quantize({-4: 0, -2: 3, -1: 0, 0: 4, 1: 0, 2: 5, 4: 1, 8: 0})
+        bcc = "usecs : count distribution\n0 -> 1 : 7 |*|\n2 -> 3 : 2 |*|\n\n"
+        for text, value in ((signed, ((1, [3]), (0, 4), (1, [5, 1]))), (bcc, (none, (1, 7), (1, [2])))):
+            mock.requests.clear()
+            self.filter(mock.url + "?histograms=native", at(0) + text, stat="count")
+            (((_, kind, _, _), points),) = decode(mock.requests).items()
+            start = none, (value[1][0], 0), none, False
+            self.assertEqual(kind, "exponential_histogram")
+            self.assertEqual(points, [(host, -0.9, -0.9, start), (host, -0.9, 0, (*value, False))])
+
+    def test_a_receiver_that_refuses_those_gets_the_rest(self):
+        mock = self.mock()
+        mock.answer = lambda request: (500, b"native histograms are disabled") if b"io.us" in request.body else 200
+        text = at(0) + "@us:\n[2, 4)  5 |@|\n\n@n: 7\n"
+        log = self.filter(mock.url + "?histograms=native", text, stat="sum,count", status=1).stderr
+        self.assertRegex(log, "1 point dropped so far: .* remove histograms=native")
+        self.assertEqual({name for name, *_ in decode(mock.taken_requests())}, {"io.n", "io.n.count"})
 
     def test_a_histogram_of_samples_has_one_and_a_rules_buckets(self):
         settings = {"columns": ["sample:ms"], "stat": "count", "scale": 0.001, "buckets": [0.003, 0.25], "unit": "s"}

@@ -251,10 +251,11 @@ class VictoriaMetrics(QueriedServer):
 class Prometheus(QueriedServer):
     """Scrapes some ports every second, unless it is given a whole configuration."""
 
-    def __init__(self, test, *targets, config=None):
+    def __init__(self, test, *targets, config=None, flags=()):
         super().__init__(test, "prometheus")
         job = {"job_name": "fifomux", "static_configs": [{"targets": [f"127.0.0.1:{port}" for port in targets]}]}
         settings = {"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}
+        self.flags = flags
         self.config = self.configure("prometheus.yml", config or json.dumps(settings))
         self.start()
 
@@ -263,6 +264,7 @@ class Prometheus(QueriedServer):
             "prometheus",
             f"--config.file={self.config}",
             "--web.enable-remote-write-receiver",
+            *self.flags,
             f"--storage.tsdb.path={self.dir}/data",
             f"--web.listen-address=127.0.0.1:{self.port}",
             ready=lambda: get(self.port, "/-/ready")[0] == 200,
