@@ -78,8 +78,7 @@ std::optional<Number> Number::parse(std::string_view text) {
   return negative ? number.negated() : number;
 }
 
-double Number::to_double() const {
-  if (fits_int64()) return static_cast<double>(int64());
+double Number::any_to_double() const {
   // With unlike signs, as in 1 - 0.999, adding the parts as doubles would cancel digits.
   const int borrow = integer_ > 0 && fraction_ < 0 ? 1 : integer_ < 0 && fraction_ > 0 ? -1 : 0;
   const Int128 whole = integer_ - borrow;

@@ -40,7 +40,12 @@ class Number {
   /// These two are for a number that is_integer().
   [[nodiscard]] Int128 integer() const { return integer_; }
   [[nodiscard]] std::int64_t int64() const { return static_cast<std::int64_t>(integer_); }
-  [[nodiscard]] double to_double() const;
+  [[nodiscard]] double to_double() const {
+    const bool is_plain = integer_ == int64() && integer_ >= 0 && fraction_ >= 0;
+    if (!is_plain) return any_to_double();
+    return static_cast<double>(int64()) +
+           static_cast<double>(fraction_) / static_cast<double>(kOne) + real_;
+  }
 
   Number& operator+=(const Number& other) {
     if (other.integer_ != other.int64() || other.real_ != 0) return add(other);
@@ -78,6 +83,7 @@ class Number {
     return carry;
   }
   Number& add(const Number& other);
+  [[nodiscard]] double any_to_double() const;
   [[nodiscard]] Number negated() const;
   [[nodiscard]] std::partial_ordering compare(const Number& other) const;
   [[nodiscard]] Number scaled(double factor) const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <boost/range/irange.hpp>
 #include <chrono>
 #include <cmath>
@@ -11,6 +12,21 @@
 
 namespace fifomux {
 namespace {
+
+/// Of the bounds of a histogram of events, which may be fractions.
+constexpr double kEventUnit = 0x1p-20;
+
+/// `counts` are of negative values, of 0, and then of each power of two.
+Histogram histogram_of(std::span<const std::uint32_t> counts) {
+  Histogram histogram;
+  for (std::size_t at = 0; at < counts.size(); ++at) {
+    if (counts[at] == 0 && histogram.buckets().empty()) continue;
+    const std::int64_t low = at < 2 ? 0 : std::int64_t{1} << (at - 2);
+    histogram.add(at == 0 ? Bucket{.high = -1, .count = counts[at]}
+                          : Bucket{low, low + std::max<std::int64_t>(low - 1, 0), counts[at]});
+  }
+  return histogram;
+}
 
 bool is_nothing(double sum) { return sum == 0 && std::signbit(sum); }
 
@@ -69,19 +85,29 @@ bool Recorder::begin() {
   }
 }
 
-void Recorder::add_other(SeriesId id, double value, double weight, std::uint32_t block) {
+/// The rows of one block add up to one level.
+[[gnu::always_inline]] inline void Recorder::add_level(SeriesId id, double value,
+                                                       std::uint32_t block) {
+  Weight& weight = gathered_.weights[id];
+  weight.sum += std::exchange(weight.block, block) != block ? 1 : 0;
+  gathered_.sums[id] += value;
+}
+
+[[gnu::always_inline]] inline void Recorder::add_event(SeriesId id, double value) {
+  const auto units = static_cast<std::uint64_t>(std::clamp(value / kEventUnit, 0.0, 0x1p62));
+  const std::size_t bucket = value < 0 ? 0 : 1 + static_cast<std::size_t>(std::bit_width(units));
+  Counts& counts = gathered_.events[id];
+  if (bucket >= counts.size()) counts.resize(bucket + 1);
+  ++counts[bucket];
+  gathered_.sums[id] = 0;
+}
+
+void Recorder::add_other(SeriesId id, double value, double weight) {
   const Measure& measure = catalog_.measure_of(id);
   double& sum = gathered_.sums[id];
-  if (measure.is_of_events()) {
-    if (id >= gathered_.observations.size()) gathered_.observations.resize(gathered_.sums.size());
-    gathered_.observations[id].add(value);
-    sum = 0;
-  } else if (measure.over_time == Track::Kind::kMean) {
-    Weight& weights = gathered_.weights[id];
-    // The rows of one block add up to one level.
-    const bool is_level = measure.merge == Samples::Merge::kSum;
-    weights.sum += !is_level ? weight : std::exchange(weights.block, block) != block ? 1 : 0;
-    sum += is_level ? value : value * weight;
+  if (measure.over_time == Track::Kind::kMean) {
+    gathered_.weights[id].sum += weight;
+    sum += value * weight;
   } else if (is_nothing(sum) || (value < sum) == (measure.over_time == Track::Kind::kMinimum)) {
     sum = value;
   }
@@ -107,14 +133,31 @@ void Recorder::add(std::span<const Place> places, const Values& values,
       return;
     }
     gathered_.weights.resize(gathered_.sums.size());
-    for (std::size_t index = 0; index < places.size(); ++index) {
-      const Place place = places[index];
-      if (place.series == kNoSeries) continue;
-      const Measure& measure = catalog_.measure_of(place.series);
-      const bool is_weighted = measure.merge == Samples::Merge::kMean;
-      is_sum(measure) ? add_sum(place, value_at(index))
-                      : add_other(place.series, value_at(index),
-                                  is_weighted ? weight_of(each, index, row) : 1, block);
+    // A column is of one measure. The growth of running totals has no `row`, and so no columns.
+    const std::size_t width = row.empty() ? places.size() : row.size();
+    for (std::size_t column = 0; column < width; ++column) {
+      std::size_t first = column;
+      while (first < places.size() && places[first].series == kNoSeries) first += width;
+      if (first >= places.size()) continue;
+      const auto for_each_row = [&](auto take) {
+        for (std::size_t at = first; at < places.size(); at += width) {
+          if (places[at].series != kNoSeries) take(at);
+        }
+      };
+      const Measure& measure = catalog_.measure_of(places[first].series);
+      if (is_sum(measure)) {
+        for_each_row([&](std::size_t at) { add_sum(places[at], value_at(at)); });
+      } else if (measure.is_of_events()) {
+        gathered_.events.resize(gathered_.sums.size());
+        for_each_row([&](std::size_t at) { add_event(places[at].series, value_at(at)); });
+      } else if (measure.over_time == Track::Kind::kMean && measure.merge == Samples::Merge::kSum) {
+        for_each_row([&](std::size_t at) { add_level(places[at].series, value_at(at), block); });
+      } else {
+        const bool is_mean = measure.merge == Samples::Merge::kMean;
+        for_each_row([&](std::size_t at) {
+          add_other(places[at].series, value_at(at), is_mean ? weight_of(each, at, row) : 1);
+        });
+      }
     }
   });
 }
@@ -149,7 +192,7 @@ History::TrackId Recorder::series_track(History& history, SeriesId id, Track::Ki
   } else if (unit.empty() && scale == 1) {
     unit = unit_;
   }
-  if (measure.is_of_events() && ratio == nullptr) scale *= Observations::kBoundUnit;
+  if (measure.is_of_events() && ratio == nullptr) scale *= kEventUnit;
   const std::string text =
       series_text(catalog_, id, ratio != nullptr ? ratio->suffix : measure.suffix);
   const std::uint64_t identity =
@@ -201,7 +244,7 @@ void Recorder::write_series(History& history, SeriesId id) {
   }
   const Amount sum{gathered_.sums[id]};
   if (measure.is_of_events()) {
-    history.add(track, std::exchange(gathered_.observations[id], {}).histogram());
+    history.add(track, histogram_of(std::exchange(gathered_.events[id], {})));
   } else if (measure.is_histogram()) {
     history.add(track, std::exchange(gathered_.histograms[id], {}));
   } else if (measure.over_time == Track::Kind::kMean) {

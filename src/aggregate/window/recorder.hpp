@@ -47,6 +47,7 @@ class Recorder final : public History::Writer {
   static constexpr double kNothing = -0.0;
   static constexpr History::TrackId kNoTrack = UINT32_MAX;
 
+  using Counts = std::vector<std::uint32_t>;
   struct Weight {
     double sum = 0;
     std::uint32_t block = 0;
@@ -55,7 +56,7 @@ class Recorder final : public History::Writer {
   struct Gathered {
     std::vector<double> sums;  // of keys; an alias adds into its series only when it is written
     std::vector<Weight> weights;
-    std::vector<Observations> observations;
+    std::vector<Counts> events;
     std::map<SeriesId, Histogram> histograms;
     double of_unknown_keys = 0;  // which there was no room to remember
     std::vector<History::TrackId> tracks;
@@ -67,7 +68,9 @@ class Recorder final : public History::Writer {
   bool begin();
   [[nodiscard]] bool has(SeriesId id) const;
   void add_sum(Place place, double value);
-  void add_other(SeriesId id, double value, double weight, std::uint32_t block);
+  void add_level(SeriesId id, double value, std::uint32_t block);
+  void add_event(SeriesId id, double value);
+  void add_other(SeriesId id, double value, double weight);
   template <typename Ids>
   void write(const Ids& ids);
   void write_alias(History& history, SeriesId id);

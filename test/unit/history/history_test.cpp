@@ -64,6 +64,7 @@ TEST_CASE("over time, each kind of value is brought together in its own way") {
   CHECK(over_two_ticks("stat: last", "\na 1\n", "\na 5\n") == Strings{"a 3"});
   CHECK(over_two_ticks("columns: key,minimum:lo,maximum:hi", "\na 0 7\n", "\na 2 5\n") ==
         Strings{"a.lo 0", "a.hi 7"});
+  CHECK(over_two_ticks("columns: key,sample", "\na 0.25\na -7\n", "\na 9000\n") == Strings{"a 3"});
   CHECK(over_two_ticks("cumulative: true", "\na 100\n", "\na 105\n") == Strings{"a 5"});
   CHECK(over_two_ticks("", "@s: count 1, average 10, total 10\n",
                        "@s: count 3, average 2, total 6\n") ==
