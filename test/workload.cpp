@@ -99,7 +99,9 @@ volatile std::sig_atomic_t is_slow = 0;
 // only whole stacks tell them apart.
 extern "C" {
 
-[[gnu::noinline]] void read_row() { write_to_nothing(); }
+[[gnu::noinline]] void read_block() { write_to_nothing(); }
+
+[[gnu::noinline]] void read_row() { read_block(); }
 
 [[gnu::noinline]] void use_index() { read_row(); }
 

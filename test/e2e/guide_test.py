@@ -12,7 +12,7 @@ import threading
 from support import guide, harness, servers
 from support.harness import ROOT, wait_for
 
-# The tests may trace nothing but timers. This one counts 100 events a second.
+# The tests may trace only timers and their own processes. This one counts 100 events a second.
 PROBE = {
     "profile:hz:99": "interval:ms:10",
     "profile:hz:97\n/pid != 0/": "interval:ms:10",
@@ -221,9 +221,10 @@ class Recipes(Recipe):
         self.need_feature("otlp")  # whose libraries pprof needs
         self.need_program("go")
         servers.need_bpftrace(self)
-        server = self.spawn(self.build_workload(), *("serve", 10**6), stdin=subprocess.DEVNULL)
+        program = self.build_workload()
+        server = self.spawn(program, "serve", 10**6)
         port = harness.free_port()
-        self.env["pid"] = str(server.pid)
+        self.env.update(server=str(program), pid=str(server.pid))
         self.shell.replacements.update({":9464": f":{port}", "1m": "2s", "5m": "4s"})
         tracer, rules, comparison = guide.displays("FROM AN ALERT TO ITS CAUSE")
         self.start_daemon()
@@ -236,9 +237,10 @@ class Recipes(Recipe):
             f"scrape_configs: [{{job_name: fifomux, static_configs: [{{targets: ['127.0.0.1:{port}']}}]}}]\n"
             f"rule_files: [{self.file('rules.yml', self.shell.local(rules))}]",
         )
-        wait_for(lambda: prometheus.query("rate(writes_total[2s] offset 4s) > 0"), "a rate to compare with")
+        steady = "sum(rate(reads_total[2s] offset 5s)) > 0.8 * sum(rate(reads_total[2s])) unless on () ALERTS"
+        wait_for(lambda: prometheus.query(steady), "a steady rate to compare with")
         server.send_signal(signal.SIGUSR2)
-        wait_for(lambda: prometheus.query("ALERTS", by="alertname").get("WritesHaveDoubled"), "the alert")
+        wait_for(lambda: prometheus.query("ALERTS", by="alertname").get("ReadsHaveDoubled"), "the alert")
         self.replay(comparison)
 
     def test_upgrade_without_a_gap(self):

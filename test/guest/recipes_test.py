@@ -25,7 +25,7 @@ class Recipes(guide_test.Recipes):
         return pathlib.Path("/")
 
     def build_workload(self):
-        return "workload"
+        return "/usr/bin/workload"
 
     def systemctl(self, typed):
         self.shell.run(typed, "")
