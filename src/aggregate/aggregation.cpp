@@ -44,10 +44,11 @@ Aggregation::Aggregation(AggregateContext& context, Description printed, std::li
     : context_(context),
       printed_(std::move(printed)),
       by_rules_(context.settings.naming(printed_.name).columns.value_or(Description()).values),
-      sums_(context, catalog_of(context, printed_), context.settings.arithmetic(printed_.name).top,
-            printed_.name.empty() && printed_.table ? printed_.table->own_name : printed_.name),
+      sums_(context, catalog_of(context, printed_), context.settings.arithmetic(printed_.name).top),
       catalog_(sums_.catalog()),
       differences_(catalog_.table, Differences::Totals::kSupposed) {
+  sums_.record_as(printed_.name.empty() && printed_.table ? printed_.table->own_name
+                                                          : printed_.name);
   for (Ratio& ratio : ratios) {
     const auto side = ratio.side_of(printed_.name);
     if (side) ratios_.push_back({&ratio, *side});

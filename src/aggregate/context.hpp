@@ -38,7 +38,7 @@ struct AggregateContext {
   bool keys_lost = false;
   bool first_block_whole = true;
 
-  void persist(auto& archive) { archive(stamps, blocks, keys_lost, first_block_whole); }
+  void persist(auto& archive) { archive(stamps, blocks, keys_lost, first_block_whole, unit); }
 
   /// The warnings of a second aggregator would only repeat those of the first.
   [[nodiscard]] bool is_first() const { return audience <= Audience::kNetworkSinks; }

@@ -22,8 +22,7 @@ std::shared_ptr<Catalog> catalog_of(const AggregateContext& context, const Ratio
 }  // namespace
 
 Ratio::Ratio(AggregateContext& context, const RatioRule& rule)
-    : rule_(rule),
-      sums_(context, catalog_of(context, rule), top_of(context.settings, rule), rule.name) {
+    : rule_(rule), sums_(context, catalog_of(context, rule), top_of(context.settings, rule)) {
   const Naming naming = context.settings.naming(rule.name);
   Measure dividend({rule.of}, Measure::Type::kNumber, {.drop = true}, {}, false);
   dividend.tags = sums_.catalog().fixed_tags_with(naming.tags);

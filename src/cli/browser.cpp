@@ -64,7 +64,13 @@ Columns Browser::columns_of(const std::optional<std::string>& aggregation) {
 Screen Browser::draw(Canvas canvas) {
   height_ = canvas.height;
   const std::vector<View> all = views();
-  if (all.empty()) return {name_, {{{"It has printed nothing that is remembered."}}}, "Esc back"};
+  if (all.empty() || timeline_.times({}).empty()) {
+    const bool has_printed = timeline_.forgotten_until() != WallTime::min();
+    return {name_,
+            {{{has_printed ? "All that it printed is forgotten; raise history or limits.history."
+                           : "It has printed nothing yet."}}},
+            "Esc back"};
+  }
   const View& view = all[view_ %= all.size()];
   scrolled_ = std::min(scrolled_, view.size() - 1);
   const Track& track = *view[scrolled_];

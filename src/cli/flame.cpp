@@ -118,10 +118,12 @@ void FlameGraph::lay_out(const Tree& tree, Canvas canvas) {
                      minus_or_zero(rows_.size(), canvas.height));
 }
 
-ScreenLine FlameGraph::line_of(const Row& row) const {
+ScreenLine FlameGraph::line_of(const Row& row, bool is_sampled) const {
   ScreenLine line;
   for (std::size_t column = 0; const Box& box : row) {
-    const double change = box.sums.change();
+    // Two periods of samples differ by up to this much by chance.
+    const double noise = is_sampled ? 2 * std::sqrt(box.sums.width()) : 0;
+    const double change = std::abs(box.sums.growth()) > noise ? box.sums.change() : 0;
     using Look = std::pair<const char*, Style>;
     const auto [sign, style] =
         !is_comparing_
@@ -189,10 +191,10 @@ ScreenLines FlameGraph::draw(const Timeline& timeline, std::span<const Track* co
     for (std::string* path : {&zoomed_, &selected_}) {
       while (tree.find(*path).sums.width() <= 0) path->resize(caller_of(*path).size());
     }
-    if (std::exchange(must_choose_, false)) choose(tree);
+    if (must_choose_) choose(tree);
     lay_out(tree, {canvas.width, height, canvas.unicode});
     for (std::size_t row = 0; row < height && lowest_ + row < rows_.size(); ++row) {
-      lines[height - row] = line_of(rows_[lowest_ + row]);
+      lines[height - row] = line_of(rows_[lowest_ + row], any.unit == "samples");
     }
     const std::string numbers =
         "  " + heading(tree, any.unit) + (rows_.size() > lowest_ + height ? "  (more above)" : "");
@@ -258,9 +260,10 @@ bool FlameGraph::press(Press key) {
       break;
     case Press::kEnter: zoomed_ = selected_; break;
     case Press::kBack: return !std::exchange(zoomed_, {}).empty();
-    case Press::kCompare: must_choose_ = is_comparing_ = !is_comparing_; break;
+    case Press::kCompare: is_comparing_ = !is_comparing_; break;
     default: return false;
   }
+  must_choose_ = key == Press::kCompare;
   return true;
 }
 

@@ -51,15 +51,15 @@ class FlameGraph {
 
   void choose(const Tree& tree);
   void lay_out(const Tree& tree, Canvas canvas);
-  [[nodiscard]] ScreenLine line_of(const Row& row) const;
+  [[nodiscard]] ScreenLine line_of(const Row& row, bool is_sampled) const;
   [[nodiscard]] std::string heading(const Tree& tree, std::string_view unit) const;
 
   std::string selected_;
   std::string zoomed_;
   bool is_comparing_ = false;
-  bool must_choose_ = true;
-  std::size_t lowest_ = 0;  // the depth of the bottom row
-  std::vector<Row> rows_;   // by depth
+  bool must_choose_ = true;  // until the user does
+  std::size_t lowest_ = 0;   // the depth of the bottom row
+  std::vector<Row> rows_;    // by depth
 };
 
 }  // namespace fifomux

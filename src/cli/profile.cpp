@@ -34,7 +34,7 @@ std::string aggregation_of(const Timeline& timeline, const std::optional<std::st
             ? "all that it printed is forgotten; raise history or limits.history"
             : "it has printed no stacks that add up; key a count, a sum or a histogram by one, as "
               "in "
-              "@[ustack()] = count()");
+              "@[ustack()] = count(), and run bcc's tools without -f");
   }
   if (!wanted && names.size() == 1) return names.begin()->second;
   std::vector<std::string_view> choices;
@@ -43,7 +43,9 @@ std::string aggregation_of(const Timeline& timeline, const std::optional<std::st
     choices.push_back(written);
   }
   throw std::runtime_error(
-      fmt::format("it has stacks in {}; choose one with --aggregation", fmt::join(choices, ", ")));
+      fmt::format("{}it has stacks in {}; choose one with --aggregation",
+                  wanted ? "none that add up are printed as " + *wanted + ", but " : "",
+                  fmt::join(choices, ", ")));
 }
 
 }  // namespace
@@ -52,9 +54,7 @@ Profile::Profile(const std::string& input, const Timeline& timeline, const Reque
   const std::string aggregation = aggregation_of(timeline, request.aggregation);
   const std::vector<WallTime> times = timeline.times(aggregation);
   const WallTime now = timeline.now();
-  // A tracer's clock may be a little ahead.
-  span.end = request.ago > Duration::zero() || times.empty() ? now - request.ago
-                                                             : std::max(now, times.back());
+  span.end = now - request.ago;
   // Ticks may have waited for the daemon, or have times of their own.
   const WallTime began =
       times.empty() ? timeline.began() : std::min(timeline.began(), times.front() - Duration(1));
@@ -88,8 +88,14 @@ Profile::Profile(const std::string& input, const Timeline& timeline, const Reque
     stacks.emplace_back(std::string_view(track->name).substr(0, track->name.size() - 1),
                         found->second);
   }
-  if (stacks.empty())
-    throw std::runtime_error("it printed no stacks in that time; give a longer --last");
+  if (!stacks.empty()) return;
+  WallTime last = earliest;
+  timeline.visit(aggregation, {}, [&](const Track& track, WallTime time, const Total& /*total*/) {
+    if (track.kind == Track::Kind::kStack) last = std::max(last, time);
+  });
+  throw std::runtime_error(fmt::format(
+      "it printed no stacks in that time; its history begins {} ago, and {}", ago(earliest),
+      last > earliest ? "its last stack came " + ago(last) + " ago" : "has none"));
 } catch (const std::runtime_error& error) {
   throw std::runtime_error(input + ": " + error.what());
 }
@@ -179,6 +185,8 @@ std::string Profile::pprof() const {
   for (const auto& [stack, sum] : stacks) {
     std::vector<std::uint64_t> locations;
     for (const std::string_view frame : frames_of(stack)) locations.push_back(id_of(frame));
+    if (std::abs(sum) >= 0x1p63)
+      throw std::runtime_error("a sum is too large for pprof; use --format folded");
     Writer sample(profile, kSample);
     sample.add_packed_uint64(kLocations, locations.rbegin(), locations.rend());
     sample.add_int64(kValues, std::llround(sum));

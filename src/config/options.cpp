@@ -74,9 +74,10 @@ void sets_sections(const Value& value, Change& change) {
 
 std::size_t read_frames(const Value& value) {
   // A key has at most 31 parts, and may have two stacks.
-  constexpr std::size_t kMostFrames = 12;
-  if (read_count(value) <= kMostFrames) return read_count(value);
-  throw SettingError("a name takes at most 12; fifomuxctl profile gives whole stacks");
+  constexpr std::int64_t kMostFrames = 12;
+  const std::int64_t frames = parse_int64(value.text()).value_or(0);
+  if (frames >= 1 && frames <= kMostFrames) return static_cast<std::size_t>(frames);
+  throw SettingError("give a number from 1 to 12; fifomuxctl profile gives whole stacks");
 }
 
 void sets_drain(const Value& value, Change& change) {

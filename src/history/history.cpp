@@ -33,10 +33,26 @@ bool History::is_recording(Instant now) const {
   return budget_.length_ > Duration::zero() && now >= rests_until_;
 }
 
+Bytes History::size_of_segment() const {
+  constexpr Bytes kEntryOfMap = 64;
+  return segments_.back().bytes.size() + kEntryOfMap * (open_->texts.size() + open_->tracks.size());
+}
+
+/// A part of its share, so that it can lose some of its time and not all. But the next must name
+/// every track again, so that must not be most of what it holds.
+bool History::is_segment_full() const {
+  return size_of_segment() >=
+         std::max(share_.value_or(budget_.memory_ / 2) / 4, 2 * open_->first_size);
+}
+
+void History::close_segment() {
+  if (std::exchange(open_, nullptr)) segments_.back().bytes.shrink_to_fit();
+}
+
 std::int64_t History::begin_record(std::string_view aggregation, WallTime time, Instant arrived) {
   if (!open_ || arrived - segments_.back().began >= budget_.length_ / HistoryBudget::kSegments ||
-      segments_.back().bytes.size() >= budget_.memory_ / HistoryBudget::kSegments / 2) {
-    if (open_) segments_.back().bytes.shrink_to_fit();
+      is_segment_full()) {
+    close_segment();
     open_ = std::make_unique<Open>();
     budget_.last_segment_ =
         std::max<std::int64_t>(budget_.last_segment_ + 1, arrived.time_since_epoch().count());
@@ -47,6 +63,7 @@ std::int64_t History::begin_record(std::string_view aggregation, WallTime time, 
   segment.latest = std::max(segment.latest, time);
   open_->aggregation = id_of(aggregation);
   open_->time = time;
+  open_->is_in_record = true;
   return segment.number;
 }
 
@@ -81,7 +98,7 @@ History::TrackId History::define(std::uint64_t identity, Track::Kind kind, std::
 }
 
 bool History::has_room(Instant now) {
-  budget_.enforce(now);
+  budget_.enforce(now, budget_.memory_);
   return is_recording(now);
 }
 
@@ -99,7 +116,10 @@ void History::end_record() {
     bytes.swap(grown.append(bytes));
   }
   bytes += added;
-  budget_.enforce(segments_.back().arrived);
+  open_->is_in_record = false;
+  if (open_->first_size == 0) open_->first_size = size_of_segment();
+  // Between records there is more that can be let go of, so room is made early.
+  budget_.enforce(segments_.back().arrived, budget_.memory_ / 8 * 7);
 }
 
 void History::drop_oldest() {
@@ -109,13 +129,19 @@ void History::drop_oldest() {
 }
 
 void History::expire(Instant now) {
-  while (!segments_.empty() && now - segments_.front().arrived > budget_.length_) drop_oldest();
+  while (!segments_.empty() && now - segments_.front().arrived > budget_.length_) {
+    drop_oldest();
+    share_.reset();
+  }
 }
 
 void History::shrink_to(Bytes size, Instant now) {
   constexpr std::chrono::seconds kRest{5};
   if (account_.used() <= size) return;
-  while (!segments_.empty() && account_.used() > size) drop_oldest();
+  share_ = size;
+  while (segments_.size() > 1 && account_.used() > size) drop_oldest();
+  if (account_.used() > size && open_ && !open_->is_in_record) close_segment();
+  if (account_.used() > size && !segments_.empty()) drop_oldest();
   if (!segments_.empty()) return;
   for (Writer& writer : writers_) writer.give_up();
   // To name every track again at once would most likely be work for nothing.
@@ -125,6 +151,8 @@ void History::shrink_to(Bytes size, Instant now) {
 HistoryPiece History::read(HistoryCursor from, Moment now) {
   constexpr std::size_t kLargestPiece = 256 * kKiB;
   expire(now.steady);
+  // The clock may have been set back.
+  forgotten_until_ = std::min(forgotten_until_, now.wall);
   HistoryPiece piece{
       .next = from, .now = now.wall, .began = began_, .forgotten_until = forgotten_until_};
   const auto start_in = [&](const Segment& each) {
@@ -145,15 +173,15 @@ void HistoryBudget::set_limits(Duration length, Bytes memory, Instant now) {
   length_ = length;
   memory_ = memory;
   next_expiry_ = {};
-  enforce(now);
+  enforce(now, memory);
 }
 
-void HistoryBudget::enforce(Instant now) {
+void HistoryBudget::enforce(Instant now, Bytes most) {
   if (now >= next_expiry_) {
-    next_expiry_ = now + length_ / kSegments;
+    next_expiry_ = now + std::max<Duration>(length_ / kSegments, std::chrono::seconds(1));
     for (History& each : members_) each.expire(now);
   }
-  if (used() <= memory_) return;
+  if (used() <= most) return;
   const auto uncharged = MemoryScope::uncharged();
   std::map<Owner, std::vector<Bytes>> sizes{{Owner::kHost, {}}};
   for (const History& each : members_) sizes[each.owner_].push_back(each.account_.used());
@@ -165,8 +193,7 @@ void HistoryBudget::enforce(Instant now) {
     if (owner != Owner::kHost) zones.push_back(sum(own));
   }
   // Some room is left, so that this is not done for every record.
-  const Bytes of_side =
-      fair_share({sum(sizes[Owner::kHost]), sum(zones)}, memory_ - memory_ / kSegments);
+  const Bytes of_side = fair_share({sum(sizes[Owner::kHost]), sum(zones)}, memory_ / 4 * 3);
   const Bytes of_zone = fair_share(zones, of_side);
   std::map<Owner, Bytes> shares;
   for (const auto& [owner, own] : sizes) {

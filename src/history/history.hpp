@@ -67,6 +67,7 @@ class History : public AutoUnlinkHook {
   [[nodiscard]] bool has_room(Instant now);
   void end_record();
 
+  [[nodiscard]] bool is_cut_short() const { return share_.has_value(); }
   [[nodiscard]] HistoryPiece read(HistoryCursor from, Moment now);
 
  private:
@@ -87,9 +88,14 @@ class History : public AutoUnlinkHook {
     Archive record;
     std::uint32_t aggregation = 0;
     WallTime time;
+    bool is_in_record = false;
+    Bytes first_size = 0;  // after one record
   };
 
   std::uint32_t id_of(std::string_view text);
+  [[nodiscard]] Bytes size_of_segment() const;
+  [[nodiscard]] bool is_segment_full() const;
+  void close_segment();
   void drop_oldest();
   void expire(Instant now);
   void shrink_to(Bytes size, Instant now);
@@ -100,6 +106,7 @@ class History : public AutoUnlinkHook {
   boost::intrusive::list<Writer, boost::intrusive::constant_time_size<false>> writers_;
   std::list<Segment> segments_;
   std::unique_ptr<Open> open_;
+  std::optional<Bytes> share_;  // of the budget, while that is too small
   WallTime began_;
   WallTime forgotten_until_ = WallTime::min();
   Instant rests_until_ = Instant::min();
@@ -121,7 +128,7 @@ class HistoryBudget {
   /// So that forgetting one loses only a small part.
   static constexpr int kSegments = 8;
 
-  void enforce(Instant now);
+  void enforce(Instant now, Bytes most);
 
   MemoryAccount account_ = MemoryAccount::open();
   boost::intrusive::list<History, boost::intrusive::constant_time_size<false>> members_;

@@ -1,9 +1,11 @@
 #include "history/timeline.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/text.hpp"
+#include "metric/stack.hpp"
 
 namespace fifomux {
 
@@ -28,7 +30,8 @@ bool Timeline::update(const Source& source) {
       unread_.clear();
     }
     // What a daemon before this one forgot stays forgotten.
-    piece.forgotten_until = std::max(piece.forgotten_until, last_.forgotten_until);
+    piece.forgotten_until =
+        std::min(std::max(piece.forgotten_until, last_.forgotten_until), piece.now);
     has_changed |= !piece.bytes.empty() || piece.forgotten_until != last_.forgotten_until;
     const bool ends_item = piece.ends_item && !piece.bytes.empty();
     unread_ += std::exchange(piece.bytes, {});
@@ -58,7 +61,8 @@ void Timeline::read_items(std::string_view bytes) {
       case Item::kText:
         segment.texts.emplace_back();
         if (const auto text = archive.pass(std::string()); !text.empty()) {
-          append_legal(segment.texts.back(), text, [](Character c) { return c.is_printable(); });
+          append_legal(segment.texts.back(), text,
+                       [](Character c) { return c.is_printable() && c.code != ';'; });
         }
         break;
       case Item::kTrack:
@@ -89,7 +93,18 @@ bool Timeline::forget() {
 std::vector<const Track*> Timeline::tracks() const {
   std::vector<const Track*> all;
   all.reserve(tracks_.size());
-  for (const auto& [track, uses] : tracks_) all.push_back(&track);
+  // An empty stack prints like an empty key, so it counts only beside a stack that has frames.
+  const std::string empty = std::string(kNoStack) + ';';
+  std::set<std::string_view> have_stacks;
+  for (const auto& [track, uses] : tracks_) {
+    if (track.kind == Track::Kind::kStack && !track.name.ends_with(empty) &&
+        !track.name.starts_with(kOtherKey))
+      have_stacks.insert(track.aggregation);
+  }
+  for (const auto& [track, uses] : tracks_) {
+    if (track.kind != Track::Kind::kStack || have_stacks.contains(track.aggregation))
+      all.push_back(&track);
+  }
   return all;
 }
 

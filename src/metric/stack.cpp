@@ -30,16 +30,16 @@ void for_each_part(Key key, Other other, Stack stack) {
   const Frames all = frames_of(key.folded_stack());
   // The stack that was printed first is innermost.
   std::span<const std::string_view> rest = all;
-  const Key::Depths depths = key.depths();
+  const Key::Depths depths = all.empty() ? Key::Depths() : key.depths();
   for (std::size_t position = 0; const std::string_view part : key.parts()) {
     const auto depth = position < depths.size() ? depths[position++] : std::nullopt;
-    if (!depth) {
+    if (!depth && !part.empty()) {
       other(part);
       continue;
     }
-    const auto own = rest.last(std::min(*depth, rest.size()));
+    const auto own = rest.last(std::min(depth.value_or(0), rest.size()));
     rest = rest.first(rest.size() - own.size());
-    stack(own);
+    stack(without_tracer(own));
   }
 }
 
@@ -62,11 +62,10 @@ std::span<const std::string_view> without_tracer(std::span<const std::string_vie
 std::string_view name_of_frame(std::string_view frame) {
   std::string_view symbol = symbol_of(frame);
   const std::string_view module = frame.substr(0, contains(frame, "`") ? frame.find('`') : 0);
-  // bpftrace's raw style has no 0x.
-  constexpr std::size_t kShortest = 6;
-  const bool is_address = (take(symbol, "0x") ||
-                           (symbol.size() >= kShortest && std::ranges::any_of(symbol, is_digit))) &&
-                          is_hex(symbol);
+  // bpftrace's raw style has no 0x, but nor is any symbol so long and all of hex digits.
+  constexpr std::size_t kShortestRaw = 12;
+  const bool is_address = take(symbol, "0x") ? is_hex(take_word(symbol))
+                                             : symbol.size() >= kShortestRaw && is_hex(symbol);
   if (!is_address && symbol != "[unknown]") return frame;
   return module.empty() ? "_unknown" : module;
 }
@@ -76,7 +75,6 @@ KeyBuilder named_by_frames(Key key, std::size_t count) {
   for_each_part(
       key, [&](std::string_view part) { name.add_part(part); },
       [&](std::span<const std::string_view> frames) {
-        frames = without_tracer(frames);
         for (std::size_t depth = count; depth > 0; --depth) {
           name.add_part(depth > frames.size() ? "" : name_of_frame(frames[frames.size() - depth]));
         }
@@ -84,9 +82,26 @@ KeyBuilder named_by_frames(Key key, std::size_t count) {
   return name;
 }
 
-Frames frames_of(Key key) {
-  Frames frames = frames_of(key.folded_stack());
-  frames.resize(std::max<std::size_t>(without_tracer(frames).size(), 1));
+bool may_have_stack(Key key) {
+  for (const std::string_view part : key.parts()) {
+    if (part.empty()) return true;
+  }
+  return !key.folded_stack().empty();
+}
+
+Frames frames_for_profile(Key key) {
+  Frames frames;
+  std::size_t roots = 0;
+  for_each_part(
+      key,
+      [&](std::string_view part) {
+        frames.insert(frames.begin() + static_cast<std::ptrdiff_t>(roots++), part);
+      },
+      [&](std::span<const std::string_view> stack) {
+        frames.insert(frames.begin() + static_cast<std::ptrdiff_t>(roots), stack.begin(),
+                      stack.end());
+      });
+  if (frames.size() == roots) frames.push_back(kNoStack);
   return frames;
 }
 

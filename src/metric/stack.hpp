@@ -11,6 +11,8 @@ namespace fifomux {
 
 using Frames = std::vector<std::string_view>;
 
+inline constexpr std::string_view kNoStack = "[no stack]";
+
 /// Of a folded stack, root first.
 Frames frames_of(std::string_view folded);
 
@@ -21,11 +23,15 @@ std::span<const std::string_view> without_tracer(std::span<const std::string_vie
 /// As a series is named: a frame with no symbol is its module, or `_unknown`.
 std::string_view name_of_frame(std::string_view frame);
 
-/// The parts of a key that has stacks, with the names of `count` frames in place of each leaf. A
-/// shorter stack is filled up with empty parts, so that every part keeps its position.
+// bpftrace before 0.25 prints an empty stack as an empty part, so these take any such for one.
+
+bool may_have_stack(Key key);
+
+/// The parts of a key, with the names of `count` frames in place of each leaf. A shorter stack is
+/// filled up with empty parts, so that every part keeps its position.
 KeyBuilder named_by_frames(Key key, std::size_t count);
 
-/// The folded_stack() of a key, without the tracer's own frames.
-Frames frames_of(Key key);
+/// Its other parts, and then its stacks from the root on, or else kNoStack.
+Frames frames_for_profile(Key key);
 
 }  // namespace fifomux

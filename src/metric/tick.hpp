@@ -36,6 +36,7 @@ struct Tick {
 
   // By the daemon's own clock.
   Instant now;
+  WallTime wall_now;
   Instant arrived;     // the same for all the blocks that came at one go
   Duration silence{};  // since the last bytes
 };

@@ -354,6 +354,11 @@ void Pipeline::note_new_blocks() {
   if (declared_.take_sign_of_events()) liveness_.note_row();
   if (std::exchange(blocks_noted_, blocks()) == blocks()) return;
   liveness_.note_block(clock_.last_bytes());
+  if (history_ && history_->is_cut_short()) {
+    advise(
+        Advice::kShortHistory,
+        "its history is cut short for want of memory, which costs no metric; raise limits.history");
+  }
 }
 
 void Pipeline::skipped(const Line& line, Skip why) {

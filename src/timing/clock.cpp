@@ -61,6 +61,7 @@ void InputClock::publish() { publish(printed_now(), {}); }
 
 void InputClock::publish(PrintedTime time, Duration uncertainty) {
   tick_.now = now_.steady;
+  tick_.wall_now = now_.wall;
   tick_.silence = silence(now_);
   if (!tick_.is_tracers_time) {
     tick_.time = time;
@@ -261,6 +262,7 @@ void InputClock::expect_backlog(Moment stopped, bool has_state) {
 void InputClock::persist(Archive& archive) {
   origin_ = archive.pass(own_time(now_.steady)).time_since_epoch() - now_.steady.time_since_epoch();
   tick_.now = now_.steady;
+  tick_.wall_now = now_.wall;
   archive(tick_, flow_, in_tick_, block_number_, blocks_, tick_is_over_, has_entries_, lag_,
           waited_, waited_before_, marked_, is_marked_, last_bytes_, last_mark_, local_step_);
 }

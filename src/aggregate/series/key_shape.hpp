@@ -18,7 +18,8 @@ class KeyShape {
 
   /// If it has stacks, its parts with the frames that name those. The rest applies to the result.
   [[nodiscard]] std::optional<KeyBuilder> with_frames(Key key) const {
-    return key.folded_stack().empty() ? std::nullopt : std::optional(named_by_frames(key, frames_));
+    const bool changes = frames_ > 1 ? may_have_stack(key) : !key.folded_stack().empty();
+    return changes ? std::optional(named_by_frames(key, frames_)) : std::nullopt;
   }
 
   /// For each part that stays, the name of its tag or "".

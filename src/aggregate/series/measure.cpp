@@ -94,7 +94,8 @@ Measure::Measure(const ValueName& value_name, Type of_type, const Arithmetic& ar
       is_sent(value_name.is_sent && !arithmetic.drop),
       scale(counts_events ? 1 : arithmetic.scale),
       suffix(suffix_of_value(name, naming)),
-      unit(counts_events ? "" : naming.metadata.unit) {
+      unit(counts_events || value_name.kind == ValueName::Kind::kCount ? "count"
+                                                                       : naming.metadata.unit) {
   if (!is_sent) return;
   // The differences of running totals add up, whatever the heading suggested.
   const bool has_no_sum = is_mean || (is_level && !cumulative);

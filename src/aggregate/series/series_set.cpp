@@ -44,7 +44,7 @@ bool SeriesSet::is_legal_as_it_is(Key key) const {
         !part.empty() && part.size() <= kMaxSegment && std::ranges::all_of(part, is_segment_char);
     if ((!catalog_.is_tag(position++) && !is_segment) || part == kOtherKey) return false;
   }
-  return !key.has_detail();
+  return !key.has_detail() && !catalog_.shape().with_frames(key);
 }
 
 KeyBuilder SeriesSet::legal_name(Key key) const {
@@ -59,16 +59,16 @@ KeyBuilder SeriesSet::legal_name(Key key) const {
   return name;
 }
 
-KeyBuilder SeriesSet::name_of(Key key) const {
+KeyBuilder SeriesSet::name_of(Key printed) const {
   const KeyShape& shape = catalog_.shape();
-  const auto framed = shape.with_frames(key);
-  if (framed) key = framed->key();
+  const auto framed = shape.with_frames(printed);
+  const Key key = framed ? framed->key() : printed;
   if (!shape.changes_keys()) {
     const auto steady = shape.without_process_id(key);
     return legal_name(steady ? steady->key() : key);
   }
   KeyBuilder name = legal_name(shape.apply(key).key());
-  if (!framed && name.key() == key) return name;
+  if (name.key() == printed) return name;
   // The tracer may print a key that is spelt like this name, and that is rewritten to something
   // else. Looking that key up must not find this series.
   if (legal_name(shape.apply(name.key()).key()).key() != name.key()) name.add_empty_detail();

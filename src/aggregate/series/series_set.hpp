@@ -51,7 +51,7 @@ class SeriesSet {
   SeriesId synthetic(Key key, MeasureId measure, Series::Role role);
   SeriesId insert(const HashedKey& key, MeasureId measure, Series::Role role);
   [[nodiscard]] bool is_legal_as_it_is(Key key) const;
-  [[nodiscard]] KeyBuilder name_of(Key key) const;
+  [[nodiscard]] KeyBuilder name_of(Key printed) const;
   void note_aliases_seen();
   [[nodiscard]] KeyBuilder legal_name(Key key) const;
   void note_no_room();

@@ -17,10 +17,12 @@ constexpr std::uint64_t kLongSilenceInBlocks = 60;
 }  // namespace
 
 Accumulator::Accumulator(AggregateContext& context, std::shared_ptr<Catalog> catalog,
-                         std::size_t top, const std::string& name_in_history)
-    : context_(context), catalog_(std::move(catalog)), series_(context, *catalog_), top_(top) {
-  if (context.history != nullptr)
-    recorder_ = std::make_unique<Recorder>(context, *catalog_, name_in_history);
+                         std::size_t top)
+    : context_(context), catalog_(std::move(catalog)), series_(context, *catalog_), top_(top) {}
+
+void Accumulator::record_as(const std::string& name) {
+  if (context_.history != nullptr)
+    recorder_ = std::make_unique<Recorder>(context_, *catalog_, name);
 }
 
 MeasureId Accumulator::add_measure(Measure measure) {

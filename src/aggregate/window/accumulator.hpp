@@ -26,9 +26,10 @@ class Accumulator {
   /// Whether a window that closes also forgets the series that have gone stale.
   enum class Sweep : bool { kNo, kYes };
 
-  Accumulator(AggregateContext& context, std::shared_ptr<Catalog> catalog, std::size_t top,
-              const std::string& name_in_history);
+  Accumulator(AggregateContext& context, std::shared_ptr<Catalog> catalog, std::size_t top);
 
+  /// Has it write to the input's history too, if there is one.
+  void record_as(const std::string& name);
   MeasureId add_measure(Measure measure);
 
   /// Opens a block, unless one is open or paused. Returns whether it did.

@@ -4,15 +4,16 @@
 
 #include <algorithm>
 #include <bit>
-#include <boost/range/irange.hpp>
 #include <chrono>
-#include <cmath>
 
 #include "metric/stack.hpp"
 
 namespace fifomux {
 namespace {
 
+/// Adding anything to this, even 0, gives other bits.
+constexpr double kNothing = -0.0;
+constexpr History::TrackId kNoTrack = UINT32_MAX;
 /// Of the bounds of a histogram of events, which may be fractions.
 constexpr double kEventUnit = 0x1p-20;
 
@@ -28,7 +29,9 @@ Histogram histogram_of(std::span<const std::uint32_t> counts) {
   return histogram;
 }
 
-bool is_nothing(double sum) { return sum == 0 && std::signbit(sum); }
+bool is_nothing(double sum) {
+  return std::bit_cast<std::uint64_t>(sum) == std::bit_cast<std::uint64_t>(kNothing);
+}
 
 /// What the sinks call a series, without what all those of its input share.
 std::string series_text(const Catalog& catalog, SeriesId id, std::string_view suffix) {
@@ -56,11 +59,13 @@ void Recorder::give_up() {
 bool Recorder::begin() {
   using namespace std::chrono_literals;
   const Tick& now = context_.now;
+  // One time that is far ahead would hide all that came after it.
+  const WallTime printed = std::min(now.wall, now.wall_now);
   // Its seconds begin a little before a tick, so that one that is early or late stays in its own.
   constexpr Duration kLead = 100ms;
-  if (const Duration passed = now.wall + kLead - time_; passed >= 1s || passed < 0s) {
+  if (const Duration passed = printed + kLead - time_; passed >= 1s || passed < 0s) {
     flush();
-    time_ = passed >= 1s && passed < 2s ? time_ + 1s : now.wall;
+    time_ = passed >= 1s && passed < 2s ? time_ + 1s : printed;
   }
   if (unit_ != context_.unit) {
     flush();
@@ -75,11 +80,18 @@ bool Recorder::begin() {
   return gathered_.has_any;
 }
 
+/// The caller must give it a value.
+[[gnu::always_inline]] inline double& Recorder::sum_of(SeriesId id) {
+  double& sum = gathered_.sums[id];
+  if (is_nothing(sum)) gathered_.touched.push_back(id);
+  return sum;
+}
+
 [[gnu::always_inline]] inline void Recorder::add_sum(Place place, double value) {
   if (place.key != kNoSeries) [[likely]] {
-    gathered_.sums[place.key] += value;
+    sum_of(place.key) += value;
   } else if (place.series != kNoSeries) {
-    gathered_.sums[place.series] += value;
+    sum_of(place.series) += value;
     const MeasureId measure = catalog_.table[place.series].measure;
     if (stack_measure_.value_or(measure) == measure) gathered_.of_unknown_keys += value;
   }
@@ -90,7 +102,7 @@ bool Recorder::begin() {
                                                        std::uint32_t block) {
   Weight& weight = gathered_.weights[id];
   weight.sum += std::exchange(weight.block, block) != block ? 1 : 0;
-  gathered_.sums[id] += value;
+  sum_of(id) += value;
 }
 
 [[gnu::always_inline]] inline void Recorder::add_event(SeriesId id, double value) {
@@ -99,15 +111,15 @@ bool Recorder::begin() {
   Counts& counts = gathered_.events[id];
   if (bucket >= counts.size()) counts.resize(bucket + 1);
   ++counts[bucket];
-  gathered_.sums[id] = 0;
+  sum_of(id) = 0;
 }
 
 void Recorder::add_other(SeriesId id, double value, double weight) {
   const Measure& measure = catalog_.measure_of(id);
-  double& sum = gathered_.sums[id];
+  double& sum = sum_of(id);
   if (measure.over_time == Track::Kind::kMean) {
     gathered_.weights[id].sum += weight;
-    sum += value * weight;
+    sum += value * weight + 0.0;  // which is never kNothing
   } else if (is_nothing(sum) || (value < sum) == (measure.over_time == Track::Kind::kMinimum)) {
     sum = value;
   }
@@ -172,53 +184,51 @@ void Recorder::add(Place place, const Histogram& histogram) {
 History::TrackId Recorder::stack_track(History& history, Key key) {
   const Measure& measure = catalog_.measures[*stack_measure_];
   // A profile has the tracer's own numbers, which a rule's unit is not of if it scales them.
-  std::string_view unit = unit_.empty() && measure.scale == 1 ? measure.unit : unit_;
-  if (measure.is_histogram()) unit = "count";
-  const std::uint64_t identity = combine_hashes(hash(key.folded_stack()), hash(unit));
+  std::string_view unit = measure.unit.empty() || measure.scale != 1 ? unit_ : measure.unit;
+  if (measure.is_histogram() || measure.unit == "count") unit = "count";
+  const std::string_view folded = key.folded_stack();
+  const std::uint64_t identity =
+      combine_hashes(folded.empty() ? ~key.hash() : hash(folded), hash(unit));
   if (const auto known = history.find(identity)) return *known;
   return history.define(identity, Track::Kind::kStack, unit, 1,
-                        key.empty() ? Frames{kOtherKey} : frames_of(key));
+                        key.empty() ? Frames{kOtherKey} : frames_for_profile(key));
 }
 
-History::TrackId Recorder::series_track(History& history, SeriesId id, Track::Kind kind,
-                                        const Quotient* quotient) {
+History::TrackId Recorder::series_track(History& history, SeriesId id) {
   const Measure& measure = catalog_.measure_of(id);
-  const Quantity* ratio =
-      quotient != nullptr && !measure.is_mean ? &measure.quantities[quotient->quantity] : nullptr;
-  double scale = ratio != nullptr ? quotient->scale : measure.scale;
-  std::string_view unit = measure.unit;
-  if (ratio != nullptr) {
-    unit = ratio->metadata ? std::string_view(ratio->metadata->unit) : "";
-  } else if (unit.empty() && scale == 1) {
-    unit = unit_;
-  }
-  if (measure.is_of_events() && ratio == nullptr) scale *= kEventUnit;
-  const std::string text =
-      series_text(catalog_, id, ratio != nullptr ? ratio->suffix : measure.suffix);
+  const Track::Kind kind = measure.is_histogram() ? Track::Kind::kHistogram
+                           : measure.is_mean      ? Track::Kind::kMean
+                                                  : measure.over_time;
+  const std::string_view unit = measure.unit.empty() && measure.scale == 1 ? unit_ : measure.unit;
+  const double scale = measure.scale * (measure.is_of_events() ? kEventUnit : 1);
+  const std::string text = series_text(catalog_, id, measure.suffix);
   const std::uint64_t identity =
-      hash(fmt::format("{} {} {} {}", static_cast<int>(kind), scale, unit, text));
+      combine_hashes(hash(text), combine_hashes(hash(unit), std::bit_cast<std::uint64_t>(scale) +
+                                                                static_cast<std::uint64_t>(kind)));
   if (const auto known = history.find(identity)) return *known;
   const std::string_view name = text;
   return history.define(identity, kind, unit, scale, {&name, 1});
 }
 
-void Recorder::write_alias(History& history, SeriesId id) {
+void Recorder::write_stack(History& history, SeriesId id) {
   const Series& series = catalog_.table[id];
-  const Measure& measure = catalog_.measure_of(id);
-  const double sum = gathered_.sums[id];
-  gathered_.sums[series.target] += sum;
-  History::TrackId& track = gathered_.tracks[id];
+  // Only a tag can be empty in a key that is its own series, and its track is then the series'.
+  const bool is_alias = series.target != id;
+  if (!is_alias && catalog_.tag_names().empty()) return;
+  History::TrackId track = is_alias ? gathered_.tracks[id] : kNoTrack;
   if (track == kNoTrack) {
-    // A flame graph has one width for each stack: the first of the row's values.
-    if (!measure.is_sent || measure.is_mean || measure.is_of_events() ||
+    // A profile has one number for each stack: the first of the row's values that adds up.
+    const Measure& measure = catalog_.measure_of(id);
+    if (!measure.is_sent || measure.is_mean || measure.over_time != Track::Kind::kSum ||
         stack_measure_.value_or(series.measure) != series.measure ||
-        catalog_.table.key(id).folded_stack().empty()) {
+        !may_have_stack(catalog_.table.key(id))) {
       return;
     }
     stack_measure_ = series.measure;
     track = stack_track(history, catalog_.table.key(id));
+    if (is_alias) gathered_.tracks[id] = track;
   }
-  if (sum != 0) history.add(track, Amount{sum});
+  if (gathered_.sums[id] != 0) history.add(track, Amount{gathered_.sums[id]});
 }
 
 double Recorder::sum_of_sibling(SeriesId id, const std::string& measure) const {
@@ -229,24 +239,18 @@ double Recorder::sum_of_sibling(SeriesId id, const std::string& measure) const {
 
 void Recorder::write_series(History& history, SeriesId id) {
   const Measure& measure = catalog_.measure_of(id);
-  for (const Quotient& quotient : measure.quotients) {
-    const double dividend = sum_of_sibling(id, quotient.dividend);
-    const double divisor = sum_of_sibling(id, quotient.divisor);
-    if (is_nothing(dividend) || divisor == 0) continue;
-    history.add(series_track(history, id, Track::Kind::kMean, &quotient), Amount{dividend},
-                Amount{divisor});
-  }
-  if (!measure.is_sent || measure.is_mean) return;
+  if (!measure.is_sent || (measure.is_mean && measure.quotients.empty())) return;
   History::TrackId& track = gathered_.tracks[id];
-  if (track == kNoTrack) {
-    track = series_track(history, id,
-                         measure.is_histogram() ? Track::Kind::kHistogram : measure.over_time);
-  }
+  if (track == kNoTrack) track = series_track(history, id);
   const Amount sum{gathered_.sums[id]};
-  if (measure.is_of_events()) {
+  if (measure.is_mean) {
+    const Quotient& mean = measure.quotients.front();
+    history.add(track, Amount{sum_of_sibling(id, mean.dividend)},
+                Amount{sum_of_sibling(id, mean.divisor)});
+  } else if (measure.is_of_events()) {
     history.add(track, histogram_of(std::exchange(gathered_.events[id], {})));
   } else if (measure.is_histogram()) {
-    history.add(track, std::exchange(gathered_.histograms[id], {}));
+    history.add(track, gathered_.histograms[id]);
   } else if (measure.over_time == Track::Kind::kMean) {
     history.add(track, sum, Amount{std::exchange(gathered_.weights[id].sum, 0)});
   } else {
@@ -254,48 +258,52 @@ void Recorder::write_series(History& history, SeriesId id) {
   }
 }
 
-template <typename Ids>
-void Recorder::write(const Ids& ids) {
+void Recorder::flush() {
   History& history = *context_.history;
-  if (!history.is_recording(arrived_)) return;
+  if (!std::exchange(gathered_.has_any, false)) return;
+  if (!history.is_recording(arrived_)) return give_up();
   const MemoryScope scope = history.charged();
   gathered_.tracks.resize(gathered_.sums.size(), kNoTrack);
   const std::int64_t segment = history.begin_record(name_, time_, arrived_);
   if (std::exchange(gathered_.segment, segment) != segment) {
     std::ranges::fill(gathered_.tracks, kNoTrack);
   }
-  for (const bool of_aliases : {true, false}) {
-    for (const SeriesId id : ids) {
-      if (!has(id) || (catalog_.table[id].target != id) != of_aliases) continue;
-      of_aliases ? write_alias(history, id) : write_series(history, id);
-      if (!history.has_room(arrived_)) return;
-    }
+  std::vector<SeriesId>& touched = gathered_.touched;
+  const std::size_t keys = touched.size();
+  for (std::size_t at = 0; at < keys; ++at) {
+    write_stack(history, touched[at]);
+    if (!history.has_room(arrived_)) return;
+  }
+  for (std::size_t at = 0; at < keys; ++at) {
+    const SeriesId id = touched[at];
+    const SeriesId target = catalog_.table[id].target;
+    if (target != id) sum_of(target) += gathered_.sums[id];
+  }
+  for (const SeriesId id : touched) {
+    if (catalog_.table[id].target == id) write_series(history, id);
+    if (!history.has_room(arrived_)) return;
   }
   if (const double sum = std::exchange(gathered_.of_unknown_keys, 0); sum != 0 && stack_measure_) {
     history.add(stack_track(history, {}), Amount{sum});
   }
+  for (const SeriesId id : touched) gathered_.sums[id] = kNothing;
+  touched.clear();
+  gathered_.histograms.clear();
   history.end_record();
 }
 
-bool Recorder::has(SeriesId id) const {
-  return id < gathered_.sums.size() && !is_nothing(gathered_.sums[id]);
-}
-
 void Recorder::forget(std::span<const SeriesId> ids) {
-  if (std::ranges::any_of(ids, [this](SeriesId id) { return has(id); })) write(ids);
+  const auto is_touched = [this](SeriesId id) {
+    return id < gathered_.sums.size() && !is_nothing(gathered_.sums[id]);
+  };
+  if (std::ranges::any_of(ids, is_touched)) flush();
   for (const SeriesId id : ids) {
-    if (id < gathered_.sums.size()) gathered_.sums[id] = kNothing;
     if (id < gathered_.tracks.size()) gathered_.tracks[id] = kNoTrack;
     if (id < gathered_.weights.size()) gathered_.weights[id] = {};
-    gathered_.histograms.erase(id);
   }
-  if (catalog_.table.live_count() == 0) gathered_ = {};
-}
-
-void Recorder::flush() {
-  if (!std::exchange(gathered_.has_any, false)) return;
-  write(boost::irange(static_cast<SeriesId>(gathered_.sums.size())));
-  std::ranges::fill(gathered_.sums, kNothing);
+  if (catalog_.table.live_count() > 0) return;
+  flush();
+  gathered_ = {};
 }
 
 }  // namespace fifomux

@@ -43,18 +43,15 @@ class Recorder final : public History::Writer {
   void flush();
 
  private:
-  /// Adding anything to this, even 0, gives other bits.
-  static constexpr double kNothing = -0.0;
-  static constexpr History::TrackId kNoTrack = UINT32_MAX;
-
   using Counts = std::vector<std::uint32_t>;
   struct Weight {
     double sum = 0;
     std::uint32_t block = 0;
   };
-  /// The vectors are by id.
+  /// The vectors are by id, unless they say otherwise.
   struct Gathered {
     std::vector<double> sums;  // of keys; an alias adds into its series only when it is written
+    std::vector<SeriesId> touched;  // a list of those that have one
     std::vector<Weight> weights;
     std::vector<Counts> events;
     std::map<SeriesId, Histogram> histograms;
@@ -66,18 +63,15 @@ class Recorder final : public History::Writer {
 
   void give_up() override;
   bool begin();
-  [[nodiscard]] bool has(SeriesId id) const;
+  double& sum_of(SeriesId id);
   void add_sum(Place place, double value);
   void add_level(SeriesId id, double value, std::uint32_t block);
   void add_event(SeriesId id, double value);
   void add_other(SeriesId id, double value, double weight);
-  template <typename Ids>
-  void write(const Ids& ids);
-  void write_alias(History& history, SeriesId id);
+  void write_stack(History& history, SeriesId id);
   void write_series(History& history, SeriesId id);
   History::TrackId stack_track(History& history, Key key);
-  History::TrackId series_track(History& history, SeriesId id, Track::Kind kind,
-                                const Quotient* quotient = nullptr);
+  History::TrackId series_track(History& history, SeriesId id);
   [[nodiscard]] double sum_of_sibling(SeriesId id, const std::string& measure) const;
 
   const AggregateContext& context_;

@@ -5,9 +5,9 @@
 #include <string_view>
 
 #include "base/words.hpp"
+#include "metric/unit.hpp"
 
 // Numbers as tables spell them.
-#include "metric/unit.hpp"
 
 namespace fifomux {
 

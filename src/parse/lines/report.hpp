@@ -51,6 +51,7 @@ enum class Advice : std::uint8_t {
   kOnlySinceBoot,
   kRefusal,
   kUnfitDescription,
+  kShortHistory,
 };
 
 /// Takes all that a parser has to tell, other than rows.

@@ -1,10 +1,10 @@
 #include "parse/tracers/assembler.hpp"
-#include "parse/recognise/decoration.hpp"
 
 #include <string>
 #include <utility>
 #include <variant>
 
+#include "parse/recognise/decoration.hpp"
 #include "parse/tracers/dtrace.hpp"
 
 namespace fifomux {

@@ -74,8 +74,10 @@ KeyBuilder stack_key(std::string_view keys, std::string_view comma) {
       continue;
     }
     if (!is_first) stack.end_stack_even_if_empty();
-    if (!is_first) take(line, comma);
+    const bool follows_comma = !is_first && take(line, comma);
+    const bool has_part = !line.empty() || (follows_comma && is_last);
     if (!is_last && line.ends_with(comma)) line.remove_suffix(comma.size());
+    if (has_part && line.empty()) stack.end_stack_even_if_empty();
     if (line.empty()) continue;
     KeyBuilder others;
     for (const std::string_view part : split_keys(line, comma)) others.add_part(part);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/words.hpp"
+#include "metric/stack.hpp"
 
 namespace fifomux {
 namespace {
@@ -75,7 +76,7 @@ KeyBuilder StackKey::finish() {
   end_stack();
   if (!has_stack_) return std::move(parts_);
   std::string whole = std::move(labels_);
-  if (whole.empty() && folded_.empty()) append_folded(whole, "[no stack]");
+  if (whole.empty() && folded_.empty()) append_folded(whole, kNoStack);
   for (std::string_view frames = folded_; !frames.empty();) {
     const std::size_t root = frames.rfind(kBetweenFrames);
     whole += frames.substr(root);

@@ -29,7 +29,10 @@ std::string_view unit_of_variable(const Script& script, std::string_view name, i
     std::size_t sign = code.next_token(at + name.size());
     if (code[sign] == '[') sign = code.next_token(code.inside(sign).end + 1);
     if (at > 0 && is_identifier_char(code[at - 1])) continue;
-    if (code[sign + 1] == '=' && (code[sign] == '*' || code[sign] == '/')) return "";
+    const std::string_view signs = code.bare().substr(sign, 3);
+    if (is_any_of(signs, {">>=", "<<="}) ||
+        is_any_of(signs.substr(0, 2), {"*=", "/=", "%=", "&=", "|=", "^="}))
+      return "";
     if (code[sign] != '=' || code[sign + 1] == '=') continue;
     const Extent value = code.trimmed({sign + 1, code.find(";}", {sign, code.bare().size()})});
     if (code.bare(value) == "0") continue;
@@ -60,12 +63,19 @@ std::string_view unit_of_time(const Script& script, Extent expression, int steps
   if (code[expression.begin] == '(' && code.inside(expression.begin).end + 1 == expression.end) {
     return unit_of_time(script, code.inside(expression.begin), steps);
   }
-  if (code.find("+*%&|^<?", expression) < expression.end) return "";
   const std::string_view text = code.bare(expression);
   if (is_any_of(text, {"timestamp", "vtimestamp", "walltimestamp", "nsecs", "elapsed"})) {
     return name_of_time(1);
   }
-  return unit_of_variable(script, text.substr(0, text.find('[')), steps + 1);
+  const std::size_t subscript = code.find("[", expression);
+  const std::string_view name = code.bare({expression.begin, subscript});
+  const auto is_of_name = [](char c) { return is_identifier_char(c) || contains("$@", {&c, 1}); };
+  const std::string_view last =
+      name.substr(name.starts_with("self->") || name.starts_with("this->") ? 6 : 0);
+  const bool is_variable =
+      !last.empty() && std::ranges::all_of(last, is_of_name) &&
+      (subscript == expression.end || code.inside(subscript).end + 1 == expression.end);
+  return is_variable ? unit_of_variable(script, name, steps + 1) : "";
 }
 
 std::string_view unit_of_update(const Script& script, const Use& use) {

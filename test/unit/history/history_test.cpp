@@ -64,20 +64,20 @@ TEST_CASE("over time, each kind of value is brought together in its own way") {
   CHECK(over_two_ticks("stat: last", "\na 1\n", "\na 5\n") == Strings{"a 3"});
   CHECK(over_two_ticks("columns: key,minimum:lo,maximum:hi", "\na 0 7\n", "\na 2 5\n") ==
         Strings{"a.lo 0", "a.hi 7"});
-  CHECK(over_two_ticks("columns: key,sample", "\na 0.25\na -7\n", "\na 9000\n") == Strings{"a 3"});
+  CHECK(over_two_ticks("columns: key,sample", "\na 0.25\na -7\n", "\na 9000\n") ==
+        Strings{"a.events 3 count", "a 3"});
   CHECK(over_two_ticks("cumulative: true", "\na 100\n", "\na 105\n") == Strings{"a 5"});
   CHECK(over_two_ticks("", "@s: count 1, average 10, total 10\n",
                        "@s: count 3, average 2, total 6\n") ==
-        Strings{"s.count 4", "s.total 16", "s.average 4"});
-  CHECK(over_two_ticks("ratios: [{name: r, of: a, per: b}]", "@a: 1\n@b: 1\n", "@a: 1\n@b: 3\n") ==
-        Strings{"a 2", "b 4", "r 0.5"});
+        Strings{"s.total 16", "s.count 4 count", "s.average 4"});
 }
 
 TEST_CASE("a stack's series is named by symbols, never by an address or by the tracer") {
   CHECK(points_of(stack_of("main;libc.so.6`0x7f12ab", 1) + stack_of("main;0x7f12ab", 2) +
                   stack_of("main;0x7f12cd", 3) +
-                  stack_of("vfs_read;bpf_trace_run2;bpf_prog_1f", 4) + stack_of("main;add", 5)) ==
-        Strings{"libc_so_6 1", "_unknown 5", "vfs_read 4", "add 5"});
+                  stack_of("vfs_read;bpf_trace_run2;bpf_prog_1f", 4) +
+                  stack_of("main;ed25519", 5)) ==
+        Strings{"libc_so_6 1", "_unknown 5", "vfs_read 4", "ed25519 5"});
   CHECK(points_of("@[\n\t7f12 0x7f12 (/lib/libc.so.6)\n, 0xffff88]: 1\n") ==
         Strings{"libc_so_6.0xffff88 1"});
 }
@@ -91,7 +91,7 @@ TEST_CASE("frames names a series by its callers too") {
   CHECK(points_of("@[sh, \n    a+1\n    b+1\n]: 1\n",
                   "{frames: 2, columns: 'tag:comm,tag:caller,key,value'}") ==
         Strings{"a[sh][b] 1"});
-  CHECK(contains(complaint("frames: 13"), "at most 12"));
+  CHECK(contains(complaint("frames: 13"), "1 to 12"));
 }
 
 TEST_CASE("a profile has other keys as roots, a histogram's count, and the tracer's unit") {
@@ -105,6 +105,44 @@ TEST_CASE("a profile has other keys as roots, a histogram's count, and the trace
   Driver histogram;
   histogram.tick("@h[\n    f+1\n    g+1\n]:\n[2, 4)  3 |@@|\n[4, 8)  4 |@@@|\n\n");
   CHECK(profile_of(histogram) == "g;f 7\n");
+}
+
+TEST_CASE("an empty stack is in the profile, and keeps the places of its frames in a name") {
+  const std::string yaml =
+      GENERATE("frames: 2", "{frames: 2, columns: 'tag:a,tag:b,tag:c,tag:d,tag:e,value'}");
+  Driver input(yaml);
+  input.tick("@[, , idle]: 50\n");
+  CHECK(contains(profile_of(input), "no stacks"));
+  input.tick(
+      "@[, \n    u+1\n    v+1\n, sh]: 1\n@[\n    k+1\n, , sh]: 2\n@[\n    k+1\n, \n    u+1\n, ]: "
+      "4\n");
+  CHECK(profile_of(input) == "idle;[no stack] 50\nsh;k 2\nsh;v;u 1\nu;k 4\n");
+  if (yaml != "frames: 2") return;
+  CHECK(input.take() ==
+        Strings{"_._._._.idle 50", "_._.v.u.sh 1", "_.k._._.sh 2", "_.k._.u._._ 4"});
+}
+
+TEST_CASE("one time that is far ahead hides nothing") {
+  Driver input("clock: input");
+  for (const int second : {0, 3600, 2, 3}) {
+    input.tick(fmt::format("{}\n{}", Driver::kStart.count() + second, stack_of("f", 1)));
+  }
+  CHECK(profile_of(input, {.last = 10s}) == "f 4\n");
+}
+
+TEST_CASE("many busy inputs in little memory each keep their latest ticks") {
+  HistoryBudget budget;
+  budget.set_limits(15min, kMiB, Driver().now.steady);
+  std::vector<std::unique_ptr<Driver>> inputs;
+  while (inputs.size() < 20) {
+    inputs.push_back(std::make_unique<Driver>(input_from(""), nullptr, Driver().now, &budget));
+  }
+  for (int tick = 0; tick < 60; ++tick) {
+    for (const auto& input : inputs) input->tick(many_keys(tick, 40));
+    for (const auto& input : inputs)
+      REQUIRE(remembered(*input).size() >= 40U * std::min(tick + 1, 2));
+  }
+  CHECK(inputs[0]->times_logged("raise limits.history") == 1);
 }
 
 TEST_CASE("a profile is of one aggregation, and only of its stacks") {

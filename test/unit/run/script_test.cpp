@@ -290,9 +290,10 @@ TEST_CASE("a script shows its unit, or else none is claimed") {
   CHECK(of_d("@ = quantize((timestamp - self->t) / 1000)") == "microseconds");
   CHECK(of_d("this->d = timestamp - self->t; @ = max(this->d / 1000000)") == "milliseconds");
   for (const char* body :
-       {"@ = sum(arg0)", "@ = sum((timestamp - self->t) / 1024)",
-        "@ = sum(timestamp - self->t / 1000)", "@ = sum((timestamp - self->t) * arg0)",
-        "@ = sum(timestamp - self->t); @ = sum(arg0)",
+       {"@ = sum(arg0)", "@ = sum([1])", "t[1] = timestamp; @ = sum(timestamp - t[1] >> 10)",
+        "this->d = timestamp - self->t; this->d >>= 10; @ = sum(this->d)",
+        "@ = sum((timestamp - self->t) / 1024)", "@ = sum(timestamp - self->t / 1000)",
+        "@ = sum((timestamp - self->t) * arg0)", "@ = sum(timestamp - self->t); @ = sum(arg0)",
         "this->d = timestamp - self->t; this->d /= 1000; @ = sum(this->d)",
         "this->d = timestamp - self->t; this->d = this->d / 1000; @ = sum(this->d)",
         "@ = sum((timestamp - self->t) / 1000 / 7)", "@ = sum((timestamp - self->t) >> 10)"}) {
