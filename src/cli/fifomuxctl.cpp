@@ -120,8 +120,9 @@ int print_profile(const std::string& socket, Arguments& arguments) {
                                                                         profile.span.begin)));
   }
   if (write_all(STDOUT_FILENO, format == "pprof" ? profile.pprof() : profile.folded()) ||
-      errno == EPIPE)
+      errno == EPIPE) {
     return 0;
+  }
   throw std::runtime_error("the profile cannot be written: " + error_text());
 }
 

@@ -168,8 +168,9 @@ ScreenLines FlameGraph::draw(const Timeline& timeline, std::span<const Track* co
     const WallTime start =
         times.empty() ? columns.edge : times.front() - (columns.edge - columns.newest) * 3 / 2;
     period = std::min(period, columns.of(std::min(start, columns.edge)) / 2);
-    if (period == 0)
+    if (period == 0) {
       return {{{"There is no period before this one to compare with; c goes back."}}};
+    }
   }
   const std::size_t shown = is_comparing_ ? 2 * period : period;
   std::unordered_map<const Track*, Sums> sums;
@@ -180,8 +181,9 @@ ScreenLines FlameGraph::draw(const Timeline& timeline, std::span<const Track* co
                  });
   Tree tree;
   for (const Track* stack : stacks) {
-    if (const auto found = sums.find(stack); found != sums.end())
+    if (const auto found = sums.find(stack); found != sums.end()) {
       tree.add(stack->name, found->second);
+    }
   }
 
   constexpr std::size_t kOtherLines = 4;

@@ -30,8 +30,9 @@ PipedInput::PipedInput(const std::vector<std::string>& options) {
   const Config config = command_line.load();
   ResolvedInput settings = resolve_input(config, {}, "stdin", {});
   if (!settings.fault.empty()) throw SettingError(settings.fault);
-  if (config.daemon.history == Duration::zero())
+  if (config.daemon.history == Duration::zero()) {
     throw SettingError("top needs a history; set history to a duration, such as 15m");
+  }
   last_read_ = moment();
   budget_.set_limits(config.daemon.history, config.daemon.history_limit, last_read_.steady);
   const InputKind kind = S_ISREG(status.st_mode) ? InputKind::kFile : InputKind::kPipe;

@@ -25,8 +25,9 @@ namespace {
 std::string aggregation_of(const Timeline& timeline, const std::optional<std::string>& wanted) {
   std::map<std::string, std::string> names;
   for (const Track* track : timeline.tracks()) {
-    if (track->kind == Track::Kind::kStack)
+    if (track->kind == Track::Kind::kStack) {
       names.try_emplace(track->written_name(), track->aggregation);
+    }
   }
   if (names.empty()) {
     throw std::runtime_error(
@@ -185,8 +186,9 @@ std::string Profile::pprof() const {
   for (const auto& [stack, sum] : stacks) {
     std::vector<std::uint64_t> locations;
     for (const std::string_view frame : frames_of(stack)) locations.push_back(id_of(frame));
-    if (std::abs(sum) >= 0x1p63)
+    if (std::abs(sum) >= 0x1p63) {
       throw std::runtime_error("a sum is too large for pprof; use --format folded");
+    }
     Writer sample(profile, kSample);
     sample.add_packed_uint64(kLocations, locations.rbegin(), locations.rend());
     sample.add_int64(kValues, std::llround(sum));

@@ -144,8 +144,9 @@ class StdinView {
     if (!warnings_.empty() && canvas.height > 1) --canvas.height;
     Screen screen = browser_.draw(canvas);
     screen.body.resize(canvas.height);
-    if (!warnings_.empty())
+    if (!warnings_.empty()) {
       screen.body.push_back({{fitted(warnings_.back(), canvas.width), Style::kHot}});
+    }
     screen.title += has_ended_ ? "  (ended)" : "";
     screen.keys += "  q quit";
     return screen;
@@ -176,8 +177,9 @@ void run_top_of_stdin(const std::vector<std::string>& options) {
   // Until there is something to draw, the terminal is left to sudo and to the tracer's messages.
   std::size_t logged = 0;
   const auto log_warnings = [&] {
-    for (const auto all = input.warnings(); logged < all.size(); ++logged)
+    for (const auto all = input.warnings(); logged < all.size(); ++logged) {
       log::warning("{}", all[logged]);
+    }
   };
   log::info("waiting for a block; if the tracer prints only as it ends, press Ctrl-C once");
   for (; !view.has_data() && !view.has_ended() && !view.is_over(); log_warnings()) {

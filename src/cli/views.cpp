@@ -29,8 +29,9 @@ Charts charts_of(const Timeline& timeline, std::span<const Track* const> tracks,
   timeline.visit(aggregation, columns.span(width),
                  [&](const Track& track, WallTime time, const Total& total) {
                    const auto chart = charts.find(&track);
-                   if (chart != charts.end())
+                   if (chart != charts.end()) {
                      chart->second[columns.of(time)].add(track.kind, total);
+                   }
                  });
   return charts;
 }
@@ -40,8 +41,9 @@ std::string value_text(const Track& track, std::optional<double> value) {
 }
 
 std::string bucket_label(const Track& track, const Bucket& bucket) {
-  if (bucket.low == Bucket::kNoLow)
+  if (bucket.low == Bucket::kNoLow) {
     return "<=" + value_text(track, static_cast<double>(bucket.high));
+  }
   return (bucket.high == Bucket::kNoHigh ? ">=" : "") +
          value_text(track, static_cast<double>(bucket.low));
 }
@@ -187,6 +189,7 @@ ScreenLines heat_map_view(const Timeline& timeline, const Track& track, const Co
   }
   for (const int percent : {50, 99}) {
     std::vector<std::optional<double>> values;
+    values.reserve(width);
     for (const Total& total : totals) values.push_back(total.histogram.percentile(percent));
     lines.push_back({{fmt::format("{:>{}}  ", fmt::format("p{}", percent), kLabelWidth)},
                      {sparkline(values, canvas.unicode), Style::kChart}});

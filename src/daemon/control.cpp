@@ -163,9 +163,10 @@ void Control::send_history(Client& client, std::string_view request) {
   Stream* stream = find_input(client, request);
   if (stream == nullptr) return;
   auto piece = stream->pipeline().read_history(from, loop_.moment());
-  if (!piece)
+  if (!piece) {
     return client.send(
         "error the daemon keeps no history; set history to a duration, such as 15m\n");
+  }
   Archive archive(HistoryPiece::kFormat);
   archive(*piece);
   client.send("ok\n" + archive.take());

@@ -31,8 +31,9 @@ KeyBuilder with_symbols(Key key, const std::vector<std::string>& names) {
                            : part;
     cut.add_part(is_whole && names_symbol(name) ? name_of_frame(own) : own);
   }
-  if (!key.folded_stack().empty())
+  if (!key.folded_stack().empty()) {
     cut.add_stack(key.folded_stack(), stable_hash(key.bytes()), key.depths());
+  }
   return cut;
 }
 

@@ -21,8 +21,9 @@ Accumulator::Accumulator(AggregateContext& context, std::shared_ptr<Catalog> cat
     : context_(context), catalog_(std::move(catalog)), series_(context, *catalog_), top_(top) {}
 
 void Accumulator::record_as(const std::string& name) {
-  if (context_.history != nullptr)
+  if (context_.history != nullptr) {
     recorder_ = std::make_unique<Recorder>(context_, *catalog_, name);
+  }
 }
 
 MeasureId Accumulator::add_measure(Measure measure) {

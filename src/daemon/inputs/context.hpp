@@ -29,8 +29,9 @@ class InputContext : public Stream::Shared {
   void configure(const InputPaths& paths) {
     paths_ = &paths;
     for (const auto& [name, each] : zones_) set_limits(*each);
-    if (history_)
+    if (history_) {
       history_->set_limits(config().daemon.history, config().daemon.history_limit, loop.now());
+    }
   }
   [[nodiscard]] const InputPaths& paths() const { return *paths_; }
   [[nodiscard]] const Config& config() const { return paths_->config(); }

@@ -110,8 +110,9 @@ void Assembler::read_other(const Line& line, LineKind& kind) {
                    },
                    [&](kind::Banner) {
                      out.other_line();
-                     if (const auto unit = unit_in_banner(line.text); !unit.empty())
+                     if (const auto unit = unit_in_banner(line.text); !unit.empty()) {
                        context_.report.unit_printed(unit);
+                     }
                      explain("banner");
                    },
                    [&](kind::CpuPart) { explain(dtrace::kCpuPart); },

@@ -31,8 +31,9 @@ std::string_view unit_of_variable(const Script& script, std::string_view name, i
     if (at > 0 && is_identifier_char(code[at - 1])) continue;
     const std::string_view signs = code.bare().substr(sign, 3);
     if (is_any_of(signs, {">>=", "<<="}) ||
-        is_any_of(signs.substr(0, 2), {"*=", "/=", "%=", "&=", "|=", "^="}))
+        is_any_of(signs.substr(0, 2), {"*=", "/=", "%=", "&=", "|=", "^="})) {
       return "";
+    }
     if (code[sign] != '=' || code[sign + 1] == '=') continue;
     const Extent value = code.trimmed({sign + 1, code.find(";}", {sign, code.bare().size()})});
     if (code.bare(value) == "0") continue;

@@ -139,8 +139,9 @@ TEST_CASE("many busy inputs in little memory each keep their latest ticks") {
   }
   for (int tick = 0; tick < 60; ++tick) {
     for (const auto& input : inputs) input->tick(many_keys(tick, 40));
-    for (const auto& input : inputs)
-      REQUIRE(remembered(*input).size() >= 40U * std::min(tick + 1, 2));
+    for (const auto& input : inputs) {
+      REQUIRE(remembered(*input).size() >= (tick == 0 ? 40U : 80U));
+    }
   }
   CHECK(inputs[0]->times_logged("raise limits.history") == 1);
 }
@@ -168,8 +169,10 @@ TEST_CASE("the sum over any span is exact, while keys come and go and readers lo
   std::vector<std::map<std::string, int>> ticks(400);
   for (auto& tick : ticks) {
     std::string text;
-    for (int row = 0; row < 5; ++row)
-      tick[fmt::format("r{};f{}", random() % 9, random() % 9)] = 1 + random() % 999;
+    for (int row = 0; row < 5; ++row) {
+      tick[fmt::format("r{};f{}", random() % 9, random() % 9)] =
+          1 + static_cast<int>(random() % 999);
+    }
     for (const auto& [stack, count] : tick) text += stack_of(stack, count);
     input.feed(text).wait(200ms);
     if (random() % 3 == 0) follower.update(input.history());
@@ -223,7 +226,7 @@ TEST_CASE(
   // What is left of a flood is whole ticks.
   const std::size_t left = remembered(*floods[0]).size();
   CHECK(left % 300 == 0);
-  CHECK(left < 40 * 300);
+  CHECK(left < 12'000);
 }
 
 }  // namespace fifomux::test
