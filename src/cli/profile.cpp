@@ -33,7 +33,8 @@ std::string aggregation_of(const Timeline& timeline, const std::optional<std::st
     throw std::runtime_error(
         timeline.forgotten_until() != WallTime::min() && timeline.times({}).empty()
             ? "all that it printed is forgotten; raise history or limits.history"
-            : "it has printed no stacks that add up; key a count, a sum or a histogram by one, as "
+            : "it has printed no stacks that have frames and add up; key a count, a sum or a "
+              "histogram by one, as "
               "in "
               "@[ustack()] = count(), and run bcc's tools without -f");
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "base/text.hpp"
 #include "base/words.hpp"
@@ -24,22 +25,20 @@ bool is_of_tracer(std::string_view frame) {
   });
 }
 
-/// Calls `other(part)` or `stack(frames)` for each part of a key.
-template <typename Other, typename Stack>
-void for_each_part(Key key, Other other, Stack stack) {
+using FrameSpan = std::span<const std::string_view>;
+
+/// Calls `take(part, frames)` for each part of a key, with no frames if it was not read as a stack.
+template <typename Take>
+void for_each_part(Key key, Take take) {
   const Frames all = frames_of(key.folded_stack());
   // The stack that was printed first is innermost.
-  std::span<const std::string_view> rest = all;
+  FrameSpan rest = all;
   const Key::Depths depths = all.empty() ? Key::Depths() : key.depths();
   for (std::size_t position = 0; const std::string_view part : key.parts()) {
     const auto depth = position < depths.size() ? depths[position++] : std::nullopt;
-    if (!depth && !part.empty()) {
-      other(part);
-      continue;
-    }
-    const auto own = rest.last(std::min(depth.value_or(0), rest.size()));
+    const FrameSpan own = rest.last(std::min(depth.value_or(0), rest.size()));
     rest = rest.first(rest.size() - own.size());
-    stack(without_tracer(own));
+    take(part, depth ? std::optional(without_tracer(own)) : std::nullopt);
   }
 }
 
@@ -62,23 +61,28 @@ std::span<const std::string_view> without_tracer(std::span<const std::string_vie
 std::string_view name_of_frame(std::string_view frame) {
   std::string_view symbol = symbol_of(frame);
   const std::string_view module = frame.substr(0, contains(frame, "`") ? frame.find('`') : 0);
-  // bpftrace's raw style has no 0x, but nor is any symbol so long and all of hex digits.
-  constexpr std::size_t kShortestRaw = 12;
-  const bool is_address = take(symbol, "0x") ? is_hex(take_word(symbol))
-                                             : symbol.size() >= kShortestRaw && is_hex(symbol);
+  // bpftrace's raw style has no 0x. A symbol such as ed25519 is shorter, and begins with a letter.
+  constexpr std::size_t kShortestRaw = 8;
+  const bool is_address =
+      take(symbol, "0x") ? is_hex(take_word(symbol))
+                         : is_hex(symbol) && (is_digit(symbol[0]) || symbol.size() >= kShortestRaw);
   if (!is_address && symbol != "[unknown]") return frame;
   return module.empty() ? "_unknown" : module;
 }
 
-KeyBuilder named_by_frames(Key key, std::size_t count) {
+KeyBuilder named_by_frames(Key key, std::size_t count, const IsEmptyStack& is_empty_stack) {
   KeyBuilder name;
-  for_each_part(
-      key, [&](std::string_view part) { name.add_part(part); },
-      [&](std::span<const std::string_view> frames) {
-        for (std::size_t depth = count; depth > 0; --depth) {
-          name.add_part(depth > frames.size() ? "" : name_of_frame(frames[frames.size() - depth]));
-        }
-      });
+  std::size_t position = 0;
+  for_each_part(key, [&](std::string_view part, std::optional<FrameSpan> stack) {
+    const bool is_stack =
+        part.empty() ? is_empty_stack(position, stack.has_value()) : stack.has_value();
+    ++position;
+    if (!is_stack) return name.add_part(part);
+    const FrameSpan frames = stack.value_or(FrameSpan());
+    for (std::size_t depth = count; depth > 0; --depth) {
+      name.add_part(depth > frames.size() ? "" : name_of_frame(frames[frames.size() - depth]));
+    }
+  });
   return name;
 }
 
@@ -90,18 +94,14 @@ bool may_have_stack(Key key) {
 }
 
 Frames frames_for_profile(Key key) {
+  Frames roots;
   Frames frames;
-  std::size_t roots = 0;
-  for_each_part(
-      key,
-      [&](std::string_view part) {
-        frames.insert(frames.begin() + static_cast<std::ptrdiff_t>(roots++), part);
-      },
-      [&](std::span<const std::string_view> stack) {
-        frames.insert(frames.begin() + static_cast<std::ptrdiff_t>(roots), stack.begin(),
-                      stack.end());
-      });
-  if (frames.size() == roots) frames.push_back(kNoStack);
+  for_each_part(key, [&](std::string_view part, std::optional<FrameSpan> stack) {
+    if (stack) frames.insert(frames.begin(), stack->begin(), stack->end());
+    if (!stack && !part.empty()) roots.push_back(part);
+  });
+  if (frames.empty()) frames.push_back(kNoStack);
+  frames.insert(frames.begin(), roots.begin(), roots.end());
   return frames;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -23,15 +24,17 @@ std::span<const std::string_view> without_tracer(std::span<const std::string_vie
 /// As a series is named: a frame with no symbol is its module, or `_unknown`.
 std::string_view name_of_frame(std::string_view frame);
 
-// bpftrace before 0.25 prints an empty stack as an empty part, so these take any such for one.
-
+/// It has one, or an empty part, which is how bpftrace before 0.25 prints an empty stack.
 bool may_have_stack(Key key);
+
+/// Tells that of an empty part, from its position and from whether it was read as one.
+using IsEmptyStack = std::function<bool(std::size_t position, bool was_read_as_one)>;
 
 /// The parts of a key, with the names of `count` frames in place of each leaf. A shorter stack is
 /// filled up with empty parts, so that every part keeps its position.
-KeyBuilder named_by_frames(Key key, std::size_t count);
+KeyBuilder named_by_frames(Key key, std::size_t count, const IsEmptyStack& is_empty_stack);
 
-/// Its other parts, and then its stacks from the root on, or else kNoStack.
+/// Its other parts that are not empty, and then its stacks from the root on, or else kNoStack.
 Frames frames_for_profile(Key key);
 
 }  // namespace fifomux

@@ -8,6 +8,7 @@
 
 #include "base/words.hpp"
 #include "metric/name.hpp"
+#include "metric/stack.hpp"
 
 namespace fifomux {
 
@@ -58,17 +59,16 @@ std::optional<KeyBuilder> KeyShape::without_process_id(Key key) const {
 
 KeyShape::KeyShape(const Description& description, std::vector<Rewrite> rewrites,
                    std::size_t frames)
-    : rewrites_(std::move(rewrites)), frames_(frames) {
+    : rewrites_(std::move(rewrites)), frames_(frames), is_map_(!description.table) {
   const Description::Labels labels = description.labels.value_or(Description::Labels());
   for (std::size_t position = 0; position < labels.size(); ++position) {
     const auto& tag = labels[position];
     tag ? tags_.push_back(*tag) : passed_over_.push_back(position);
   }
-  if (labels.empty() && description.key_names) {
-    for (const std::string& name : *description.key_names) {
-      const auto stacks = {"stack", "kstack", "ustack", "jstack", "dw_ustack"};
-      names_.insert(names_.end(), std::ranges::count(stacks, name) > 0 ? frames : 1, name);
-    }
+  for (const std::string& name : description.key_names.value_or(std::vector<std::string>())) {
+    const auto stacks = {"stack", "kstack", "ustack", "jstack", "dw_ustack"};
+    are_stacks_.push_back(std::ranges::count(stacks, name) > 0);
+    if (labels.empty()) names_.insert(names_.end(), are_stacks_.back() ? frames : 1, name);
   }
   for (std::size_t position = 0; position < names_.size(); ++position) {
     if (names_[position] == "pid" || names_[position] == "tid") merged_.push_back(position);
@@ -79,6 +79,13 @@ KeyShape::KeyShape(const Description& description, std::vector<Rewrite> rewrites
     rewrite.column = position ? *position + 1 : SIZE_MAX;
     std::erase(merged_, position.value_or(SIZE_MAX));
   }
+}
+
+std::optional<KeyBuilder> KeyShape::with_frames(Key key) const {
+  if (frames_ > 1 ? !may_have_stack(key) : key.folded_stack().empty()) return std::nullopt;
+  return named_by_frames(key, frames_, [this](std::size_t position, bool was_read_as_one) {
+    return position < are_stacks_.size() ? are_stacks_[position] : was_read_as_one || is_map_;
+  });
 }
 
 std::vector<std::string> KeyShape::segment_names() const {

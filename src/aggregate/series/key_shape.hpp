@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "aggregate/settings.hpp"
-#include "metric/stack.hpp"
+#include "metric/key.hpp"
 
 namespace fifomux {
 
@@ -17,10 +17,7 @@ class KeyShape {
                     std::size_t frames = 1);
 
   /// If it has stacks, its parts with the frames that name those. The rest applies to the result.
-  [[nodiscard]] std::optional<KeyBuilder> with_frames(Key key) const {
-    const bool changes = frames_ > 1 ? may_have_stack(key) : !key.folded_stack().empty();
-    return changes ? std::optional(named_by_frames(key, frames_)) : std::nullopt;
-  }
+  [[nodiscard]] std::optional<KeyBuilder> with_frames(Key key) const;
 
   /// For each part that stays, the name of its tag or "".
   [[nodiscard]] const std::vector<std::string>& tags() const { return tags_; }
@@ -55,6 +52,8 @@ class KeyShape {
   std::vector<std::size_t> merged_;       // its process IDs; rewrites count these
   std::vector<Rewrite> rewrites_;         // with each column given as a position
   std::size_t frames_;
+  std::vector<bool> are_stacks_;  // by the script, for each part as printed
+  bool is_map_;                   // of bpftrace
 };
 
 }  // namespace fifomux

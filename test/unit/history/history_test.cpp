@@ -78,6 +78,7 @@ TEST_CASE("a stack's series is named by symbols, never by an address or by the t
                   stack_of("vfs_read;bpf_trace_run2;bpf_prog_1f", 4) +
                   stack_of("main;ed25519", 5)) ==
         Strings{"libc_so_6 1", "_unknown 5", "vfs_read 4", "ed25519 5"});
+  CHECK(points_of("@[\n    401136\n]: 1\n@[\n    f7f12345\n]: 2\n") == Strings{"_unknown 3"});
   CHECK(points_of("@[\n\t7f12 0x7f12 (/lib/libc.so.6)\n, 0xffff88]: 1\n") ==
         Strings{"libc_so_6.0xffff88 1"});
 }
@@ -91,6 +92,12 @@ TEST_CASE("frames names a series by its callers too") {
   CHECK(points_of("@[sh, \n    a+1\n    b+1\n]: 1\n",
                   "{frames: 2, columns: 'tag:comm,tag:caller,key,value'}") ==
         Strings{"a[sh][b] 1"});
+  CHECK(points_of("a,,3\n", "{frames: 2, separator: ',', columns: 'key,key,value'}") ==
+        Strings{"a._ 3"});
+  const std::string declared =
+      mark::line_of(mark::Aggregation{.names_itself = true, .keys = Strings{"comm", "kstack"}});
+  CHECK(points_of(declared + "@[, \n    a+1\n    b+1\n]: 1\n@[sh, ]: 2\n", "frames: 2") ==
+        Strings{"_.b.a 1", "sh._._ 2"});
   CHECK(contains(complaint("frames: 13"), "1 to 12"));
 }
 
@@ -153,7 +160,7 @@ TEST_CASE("a profile is of one aggregation, and only of its stacks") {
   CHECK(profile_of(input, {"us"}) == "f 900\n");
   CHECK(profile_of(input, {"@cpu"}) == "f 1\n");
   CHECK(contains(profile_of(Driver().tick("\na 1\n")), "no stacks"));
-  CHECK(contains(profile_of(Driver("stat: last").tick(stack_of("f", 1))), "no stacks that add up"));
+  CHECK(contains(profile_of(Driver("stat: last").tick(stack_of("f", 1))), "add up"));
 }
 
 TEST_CASE("stacks that there is no room for are still in the total") {
