@@ -62,7 +62,7 @@ Timeline::Source history_source(std::string socket_path, std::string name) {
         Connection(path, fmt::format("history {} {} {}", from.segment, from.offset, input))
             .read_to_end();
     try {
-      return Archive(HistoryPiece::kFormat, answer).pass(HistoryPiece());
+      return Archive::of_values(answer).pass(HistoryPiece());
     } catch (const ArchiveError& error) {
       throw std::runtime_error(fmt::format("{}: the daemon's answer {}", path, error.what()));
     }

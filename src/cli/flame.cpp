@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
 #include <utility>
 
 namespace fifomux {
@@ -104,6 +103,9 @@ void FlameGraph::lay_out(const Tree& tree, Canvas canvas) {
                     column_at(left + frame.sums.width())};
       if (box.left == box.right) continue;
       row.push_back(box);
+      // A sliver has its column by chance, and a tower on it would hide those that matter.
+      const bool is_sliver = frame.sums.width() * static_cast<double>(canvas.width) < whole;
+      if (is_sliver && !selected_.starts_with(frame.path)) continue;
       for (const Frame& callee : tree.callees(frame)) {
         if (!callee.path.starts_with(zoomed_) && !zoomed_.starts_with(callee.path)) continue;
         level.emplace_back(callee, left);
@@ -173,17 +175,12 @@ ScreenLines FlameGraph::draw(const Timeline& timeline, std::span<const Track* co
     }
   }
   const std::size_t shown = is_comparing_ ? 2 * period : period;
-  std::unordered_map<const Track*, Sums> sums;
-  timeline.visit(any.aggregation, columns.span(shown),
-                 [&](const Track& track, WallTime time, const Total& total) {
-                   (columns.of(time) < period ? sums[&track].now : sums[&track].before) +=
-                       total.amount;
-                 });
+  auto now = timeline.stack_sums(any.aggregation, columns.span(period));
+  auto before = timeline.stack_sums(any.aggregation, columns.span(shown - period, period));
   Tree tree;
   for (const Track* stack : stacks) {
-    if (const auto found = sums.find(stack); found != sums.end()) {
-      tree.add(stack->name, found->second);
-    }
+    if (now.contains(stack) || before.contains(stack))
+      tree.add(stack->name, {now[stack], before[stack]});
   }
 
   constexpr std::size_t kOtherLines = 4;

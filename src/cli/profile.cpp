@@ -75,10 +75,7 @@ Profile::Profile(const std::string& input, const Timeline& timeline, const Reque
   span.begin = request.last ? span.end - *request.last : earliest;
   lacks_start = std::exchange(span.begin, std::max(span.begin, earliest)) < earliest;
 
-  std::unordered_map<const Track*, double> sums;
-  timeline.visit(aggregation, span, [&](const Track& track, WallTime /*time*/, const Total& total) {
-    if (track.kind == Track::Kind::kStack) sums[&track] += total.amount;
-  });
+  const Timeline::StackSums sums = timeline.stack_sums(aggregation, span);
   for (const Track* track : timeline.tracks()) {
     const auto found = sums.find(track);
     if (found == sums.end() || found->second == 0) continue;

@@ -167,7 +167,7 @@ void Control::send_history(Client& client, std::string_view request) {
     return client.send(
         "error the daemon keeps no history; set history to a duration, such as 15m\n");
   }
-  Archive archive(HistoryPiece::kFormat);
+  Archive archive;
   archive(*piece);
   client.send("ok\n" + archive.take());
 }

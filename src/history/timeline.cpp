@@ -1,9 +1,12 @@
 #include "history/timeline.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <boost/container/small_vector.hpp>
 #include <set>
 #include <utility>
 
+#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "metric/stack.hpp"
 
@@ -41,17 +44,29 @@ bool Timeline::update(const Source& source) {
   return forget() || has_changed;
 }
 
-Track Timeline::read_track(Archive& archive, const Segment& segment) {
+void Timeline::read_track(Archive& archive, Segment& segment) {
   Track track;
-  archive(track.kind);
-  track.aggregation = segment.texts.at(archive.pass(0U));
-  track.unit = segment.texts.at(archive.pass(0U));
-  track.scale = archive.pass(Amount()).value;
-  archive(track.name);
-  for (std::size_t left = archive.pass_count(0); left > 0; --left) {
-    track.name.append(segment.texts.at(archive.pass(0U))) += ';';
+  std::uint32_t aggregation = 0;
+  std::uint32_t unit = 0;
+  Amount scale;
+  boost::container::small_vector<std::uint32_t, 64> frames;
+  archive(track.kind, aggregation, unit, scale, track.name, frames);
+  std::uint64_t identity = hash(track.name) + static_cast<std::uint64_t>(track.kind);
+  identity = combine_hashes(identity, std::bit_cast<std::uint64_t>(scale.value));
+  for (const std::uint32_t text : {aggregation, unit})
+    identity = combine_hashes(identity, segment.hashes.at(text));
+  for (const std::uint32_t text : frames)
+    identity = combine_hashes(identity, segment.hashes.at(text));
+  segment.kinds.push_back(track.kind);
+  const auto [known, is_new] = known_.try_emplace(identity);
+  if (is_new) {
+    track.aggregation = segment.texts[aggregation];
+    track.unit = segment.texts[unit];
+    track.scale = scale.value;
+    for (const std::uint32_t text : frames) track.name.append(segment.texts[text]) += ';';
+    known->second = tracks_.try_emplace(std::move(track)).first;
   }
-  return track;
+  ++segment.tracks.emplace_back(known->second)->second;
 }
 
 void Timeline::read_items(std::string_view bytes) {
@@ -64,11 +79,9 @@ void Timeline::read_items(std::string_view bytes) {
           append_legal(segment.texts.back(), text,
                        [](Character c) { return c.is_printable() && c.code != ';'; });
         }
+        segment.hashes.push_back(hash(segment.texts.back()));
         break;
-      case Item::kTrack:
-        segment.tracks.push_back(tracks_.try_emplace(read_track(archive, segment)).first);
-        ++segment.tracks.back()->second;
-        break;
+      case Item::kTrack: read_track(archive, segment); break;
       case Item::kRecord:
         Record& record = segment.records.emplace_back();
         archive(record.aggregation, record.time, record.entries);
@@ -86,6 +99,7 @@ bool Timeline::forget() {
       if (--track->second == 0) tracks_.erase(track);
     }
     segments_.pop_front();
+    known_.clear();
   }
   return segments_.size() < before;
 }
@@ -118,23 +132,52 @@ void Timeline::for_each_record(const std::optional<std::string>& aggregation, Ta
   }
 }
 
+/// Calls `take` with the number of each track, and its amount.
+template <typename Take>
+void Timeline::for_each_amount(const Segment& segment, const Record& record, Take take) {
+  for (Archive archive = Archive::of_values(record.entries); archive.has_unread();) {
+    const std::uint32_t track = archive.pass(0U);
+    const Track::Kind kind = segment.kinds.at(track);
+    Total total{.weight = 1};
+    if (kind == Track::Kind::kHistogram) {
+      archive(total.histogram);
+      total.amount = static_cast<double>(total.histogram.count());
+    } else {
+      total.amount = archive.pass(Amount()).value;
+    }
+    if (kind == Track::Kind::kMean) total.weight = archive.pass(Amount()).value;
+    take(track, total);
+  }
+}
+
 void Timeline::visit(const std::optional<std::string>& aggregation, TimeSpan span,
                      const std::function<void(const Track&, WallTime, const Total&)>& take) const {
   for_each_record(aggregation, [&](const Segment& segment, const Record& record) {
-    if (record.time <= span.begin || record.time > span.end) return;
-    for (Archive archive = Archive::of_values(record.entries); archive.has_unread();) {
-      const Track& track = segment.tracks.at(archive.pass(0U))->first;
-      Total total{.weight = 1};
-      if (track.kind == Track::Kind::kHistogram) {
-        archive(total.histogram);
-        total.amount = static_cast<double>(total.histogram.count());
-      } else {
-        total.amount = archive.pass(Amount()).value;
-      }
-      if (track.kind == Track::Kind::kMean) total.weight = archive.pass(Amount()).value;
-      take(track, record.time, total);
-    }
+    if (!span.has(record.time)) return;
+    for_each_amount(segment, record, [&](std::uint32_t track, const Total& total) {
+      take(segment.tracks[track]->first, record.time, total);
+    });
   });
+}
+
+Timeline::StackSums Timeline::stack_sums(const std::string& aggregation, TimeSpan span) const {
+  // By their numbers first, as there may be millions of amounts.
+  std::map<const Segment*, std::vector<double>> by_number;
+  for_each_record(aggregation, [&](const Segment& segment, const Record& record) {
+    if (!span.has(record.time)) return;
+    std::vector<double>& sums =
+        by_number.try_emplace(&segment, segment.tracks.size()).first->second;
+    for_each_amount(segment, record,
+                    [&](std::uint32_t track, const Total& total) { sums[track] += total.amount; });
+  });
+  StackSums all;
+  for (const auto& [segment, sums] : by_number) {
+    for (std::size_t track = 0; track < sums.size(); ++track) {
+      if (sums[track] == 0 || segment->kinds[track] != Track::Kind::kStack) continue;
+      all[&segment->tracks[track]->first] += sums[track];
+    }
+  }
+  return all;
 }
 
 std::vector<WallTime> Timeline::times(const std::optional<std::string>& aggregation) const {

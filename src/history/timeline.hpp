@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "history/track.hpp"
@@ -28,6 +29,8 @@ struct Total {
 
 /// After `begin`, up to and including `end`.
 struct TimeSpan {
+  [[nodiscard]] bool has(WallTime time) const { return time > begin && time <= end; }
+
   WallTime begin = WallTime::min();
   WallTime end = WallTime::max();
 };
@@ -45,6 +48,9 @@ class Timeline {
   /// Calls `take` with each amount in the span, of one aggregation or else of all.
   void visit(const std::optional<std::string>& aggregation, TimeSpan span,
              const std::function<void(const Track&, WallTime, const Total&)>& take) const;
+  /// The sum of each of an aggregation's stacks that has one in the span.
+  using StackSums = std::unordered_map<const Track*, double>;
+  [[nodiscard]] StackSums stack_sums(const std::string& aggregation, TimeSpan span) const;
   /// When that aggregation, or any, has printed, in rising order.
   [[nodiscard]] std::vector<WallTime> times(const std::optional<std::string>& aggregation) const;
 
@@ -54,7 +60,7 @@ class Timeline {
   [[nodiscard]] WallTime forgotten_until() const { return last_.forgotten_until; }
 
  private:
-  using Tracks = std::map<Track, std::size_t>;  // with how many segments have each
+  using Tracks = std::map<Track, std::size_t>;  // with how often the segments have each
 
   struct Record {
     std::uint32_t aggregation = 0;
@@ -63,17 +69,23 @@ class Timeline {
   };
   struct Segment {
     std::vector<std::string> texts;
+    std::vector<std::uint64_t> hashes;  // of those
     std::vector<Tracks::iterator> tracks;
+    std::vector<Track::Kind> kinds;  // of those, and close together
     std::vector<Record> records;
   };
 
   void read_items(std::string_view bytes);
-  static Track read_track(Archive& archive, const Segment& segment);
+  void read_track(Archive& archive, Segment& segment);
+  template <typename Take>
+  static void for_each_amount(const Segment& segment, const Record& record, Take take);
   bool forget();
   template <typename Take>
   void for_each_record(const std::optional<std::string>& aggregation, Take take) const;
 
   Tracks tracks_;
+  /// By a hash of how they are written, since every segment has most of them again.
+  std::unordered_map<std::uint64_t, Tracks::iterator> known_;
   std::deque<Segment> segments_;
   HistoryPiece last_;
   std::string unread_;

@@ -61,10 +61,9 @@ struct HistoryCursor {
   std::size_t offset = 0;
 };
 
-/// The bytes that follow a cursor, or some of them.
+/// The bytes that follow a cursor, or some of them. A change to their form needs a new name for the
+/// request, so that a fifomuxctl of another release is refused.
 struct HistoryPiece {
-  static constexpr Archive::Format kFormat{"fifomux-history", 1};
-
   void persist(auto& archive) {
     archive(bytes, next.segment, next.offset, ends_item, is_last, now, began, forgotten_until);
   }
