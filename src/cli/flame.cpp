@@ -179,8 +179,9 @@ ScreenLines FlameGraph::draw(const Timeline& timeline, std::span<const Track* co
   auto before = timeline.stack_sums(any.aggregation, columns.span(shown - period, period));
   Tree tree;
   for (const Track* stack : stacks) {
-    if (now.contains(stack) || before.contains(stack))
+    if (now.contains(stack) || before.contains(stack)) {
       tree.add(stack->name, {now[stack], before[stack]});
+    }
   }
 
   constexpr std::size_t kOtherLines = 4;
