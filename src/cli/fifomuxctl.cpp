@@ -26,8 +26,8 @@ Talks to a fifomux that was started with --control.
 
 Commands:
   status [--json]   inputs and sinks; exits with 1 if something is wrong
-  top               the inputs' series, heat maps and flame graphs, now and earlier
-  top - [OPTION...] the same of standard input, with no daemon; fifomux's options
+  top [- OPTIONS]   series, heat maps and flame graphs, now and earlier; with -,
+                    of standard input, which is read by fifomux's OPTIONS
   profile NAME      the stacks that one input has printed
   tap NAME          what each line of one input is taken for, and its points
   reload            reads the configuration again, and says if it was taken
@@ -41,7 +41,7 @@ Options of profile:
       --aggregation A    which, if several have stacks
       --last DUR         only so long a time (all that is remembered)
       --ago DUR          a time that ended so long ago
-      --format NAME      folded or pprof (folded)
+      --format folded|pprof  (folded)
 
 Examples:
   fifomuxctl status

@@ -44,7 +44,8 @@ class Follow(harness.Test):
             for name, status in (("vm1/new", 2), ("vm1/old", 0))
         )
         self.assertRegex(new + old, "error: .*add --append.*\n.*warning: .*add --append")
-        self.assertEqual(os.listdir(self.dir / "backing"), ["old"])
+        # FUSE keeps a removed file under a hidden name until it has heard of its closing.
+        wait_for(lambda: os.listdir(self.dir / "backing") == ["old"], lambda: os.listdir(self.dir / "backing"))
 
     def test_numbered_rows_arrive_once_through_rotations_and_restarts(self):
         live, receiver = self.root / "vm1/io", self.receiver()
