@@ -33,7 +33,7 @@ void print_slow_path(Driver& input) {
 }  // namespace
 
 TEST_CASE("series are shown largest first, with a glyph for each tick") {
-  Driver input;
+  Remembering input;
   input.tick("\nread 0\nwrite 5\n").tick("\nread 7000\n").tick("\nread 12345\n");
   const Strings lines = screen_after(input, {28, 10, false});
   REQUIRE(lines.size() == 4);
@@ -44,7 +44,7 @@ TEST_CASE("series are shown largest first, with a glyph for each tick") {
 }
 
 TEST_CASE("a column is one tick or several, and the view can go back") {
-  Driver input;
+  Remembering input;
   for (int tick = 1; tick <= 12; ++tick) {
     input.feed(fmt::format("\na {}\n", tick)).wait(Duration(tick % 2 == 0 ? 9'980 : 10'020));
   }
@@ -61,7 +61,7 @@ TEST_CASE("a column is one tick or several, and the view can go back") {
 
 TEST_CASE("a heat map has the slowest bucket on top, in the tool's unit or the rule's") {
   const auto heat_map = [](const std::string& yaml) {
-    Driver input(yaml);
+    Remembering input(yaml);
     input.tick("usecs : count distribution\n 4 -> 7 : 100 |*|\n\n");
     input.tick(
         "usecs : count distribution\n 4 -> 7 : 90 |*|\n 8 -> 15 : 0 | |\n 16 -> 31 : 2 | |\n\n");
@@ -77,7 +77,7 @@ TEST_CASE("a heat map has the slowest bucket on top, in the tool's unit or the r
 }
 
 TEST_CASE("the keys move in a flame graph, and zoom") {
-  Driver input;
+  Remembering input;
   print_slow_path(input);
   const auto after = [&](std::initializer_list<Press> keys) {
     const Strings lines = screen_after(input, {30, 8, false}, keys);
@@ -93,7 +93,7 @@ TEST_CASE("the keys move in a flame graph, and zoom") {
 }
 
 TEST_CASE("a comparison marks what has changed, and selects where the growth begins") {
-  Driver input;
+  Remembering input;
   print_slow_path(input);
   const Strings lines = screen_after(input, {50, 8, false}, {Press::kCompare});
   CHECK(lines[0] == "slow  200, was 0 (new)");
@@ -102,7 +102,7 @@ TEST_CASE("a comparison marks what has changed, and selects where the growth beg
 }
 
 TEST_CASE("a short history is compared in equal halves") {
-  Driver input;
+  Remembering input;
   input.tick(stack_of("f", 10));
   CHECK(contains(screen_after(input, {80, 8, false}, {Press::kCompare})[0], "no period before"));
   for (int tick = 0; tick < 6; ++tick) input.tick(stack_of("f", 10));
@@ -110,7 +110,7 @@ TEST_CASE("a short history is compared in equal halves") {
 }
 
 TEST_CASE("any size of screen is enough, and no key can draw on it") {
-  Driver input;
+  Remembering input;
   input.tick("@h:\n[4, 8)  3 |@@|\n\n@s[\n    \x1b[2J\xc3\xa9+1\n    g+1\n]: 1\n@r[a]: 1\n");
   const auto is_plain = [](char c) { return c >= ' ' && c <= '~'; };
   for (std::size_t size = 1; size < 30; ++size) {

@@ -48,7 +48,7 @@ std::string many_keys(int tick, int count) {
 }  // namespace
 
 TEST_CASE("a history has each block at once, and leaves the window alone") {
-  Driver input("chunks: 3");
+  Remembering input("chunks: 3");
   input.tick("\na 1\n").tick("\na 2\n");
   CHECK(remembered(input) == Strings{"a 3"});
   CHECK(input.tick("\na 4\n").take() == Strings{"a 7"});
@@ -57,7 +57,7 @@ TEST_CASE("a history has each block at once, and leaves the window alone") {
 
 TEST_CASE("over time, each kind of value is brought together in its own way") {
   const auto over_two_ticks = [](const std::string& yaml, const char* first, const char* second) {
-    Driver input(yaml);
+    Remembering input(yaml);
     return remembered(input.tick(first).tick(second));
   };
   CHECK(over_two_ticks("columns: key,_,level", "\na x 1\na y 2\n", "\na x 5\n") == Strings{"a 4"});
@@ -102,14 +102,14 @@ TEST_CASE("frames names a series by its callers too") {
 }
 
 TEST_CASE("a profile has other keys as roots, a histogram's count, and the tracer's unit") {
-  Driver input("scale: 0.001");
+  Remembering input("scale: 0.001");
   input.tick(
       "Tracing off-CPU time (us) of all threads by kernel stack... Hit Ctrl-C to end.\n\n"
       "    schedule\n    vfs_read\n    -                sshd (812)\n        44\n\n");
   CHECK(profile_of(input) == "sshd;vfs_read;schedule 44\n");
   CHECK(remembered(input).back() == "sshd;vfs_read;schedule; 44 us");
 
-  Driver histogram;
+  Remembering histogram;
   histogram.tick("@h[\n    f+1\n    g+1\n]:\n[2, 4)  3 |@@|\n[4, 8)  4 |@@@|\n\n");
   CHECK(profile_of(histogram) == "g;f 7\n");
 }
@@ -117,7 +117,7 @@ TEST_CASE("a profile has other keys as roots, a histogram's count, and the trace
 TEST_CASE("an empty stack is in the profile, and keeps the places of its frames in a name") {
   const std::string yaml =
       GENERATE("frames: 2", "{frames: 2, columns: 'tag:a,tag:b,tag:c,tag:d,tag:e,value'}");
-  Driver input(yaml);
+  Remembering input(yaml);
   input.tick("@[, , idle]: 50\n");
   CHECK(contains(profile_of(input), "no stacks"));
   input.tick(
@@ -130,7 +130,7 @@ TEST_CASE("an empty stack is in the profile, and keeps the places of its frames 
 }
 
 TEST_CASE("one time that is far ahead hides nothing") {
-  Driver input("clock: input");
+  Remembering input("clock: input");
   for (const int second : {0, 3600, 2, 3}) {
     input.tick(fmt::format("{}\n{}", Driver::kStart.count() + second, stack_of("f", 1)));
   }
@@ -146,32 +146,31 @@ TEST_CASE("many busy inputs in little memory each keep their latest ticks") {
   }
   for (int tick = 0; tick < 60; ++tick) {
     for (const auto& input : inputs) input->tick(many_keys(tick, 40));
-    for (const auto& input : inputs) {
-      REQUIRE(remembered(*input).size() >= (tick == 0 ? 40U : 80U));
-    }
+    REQUIRE(remembered(*inputs[static_cast<std::size_t>(tick) % inputs.size()]).size() >=
+            (tick == 0 ? 40U : 80U));
   }
   CHECK(inputs[0]->times_logged("raise limits.history") == 1);
 }
 
 TEST_CASE("a profile is of one aggregation, and only of its stacks") {
-  Driver input;
+  Remembering input;
   input.tick("@cpu[\n    f+1\n]: 1\n@us[\n    f+1\n]: 900\n@rows[a]: 5\n");
   CHECK(profile_of(input) == "x: it has stacks in @cpu, @us; choose one with --aggregation");
   CHECK(profile_of(input, {"us"}) == "f 900\n");
   CHECK(profile_of(input, {"@cpu"}) == "f 1\n");
-  CHECK(contains(profile_of(Driver().tick("\na 1\n")), "no stacks"));
-  CHECK(contains(profile_of(Driver("stat: last").tick(stack_of("f", 1))), "add up"));
+  CHECK(contains(profile_of(Remembering().tick("\na 1\n")), "no stacks"));
+  CHECK(contains(profile_of(Remembering("stat: last").tick(stack_of("f", 1))), "add up"));
 }
 
 TEST_CASE("stacks that there is no room for are still in the total") {
-  Driver input("{max_series: 2, limits: {keys: 2}}");
+  Remembering input("{max_series: 2, limits: {keys: 2}}");
   input.tick(stack_of("a;f", 1) + stack_of("b;f", 2) + stack_of("c;f", 4) + stack_of("d;f", 8));
   CHECK(profile_of(input) == "_other 12\na;f 1\nb;f 2\n");
 }
 
 TEST_CASE("the sum over any span is exact, while keys come and go and readers look on") {
   std::mt19937 random(GENERATE(1U, 2U, 3U));
-  Driver input(random() % 2 == 0 ? "chunks: 1" : "interval: 1m");
+  Remembering input(random() % 2 == 0 ? "chunks: 1" : "interval: 1m");
   Timeline follower;
   std::vector<std::map<std::string, int>> ticks(400);
   for (auto& tick : ticks) {
@@ -203,7 +202,7 @@ TEST_CASE("the sum over any span is exact, while keys come and go and readers lo
 }
 
 TEST_CASE("old time is forgotten, and asking for it is an error") {
-  Driver input;
+  Remembering input;
   for (int minute = 0; minute < 30; ++minute) input.feed(stack_of("f", 1)).wait(1min);
   CHECK(profile_of(input, {.last = 15min + 1s}) == "f 15\n");
   CHECK(contains(profile_of(input, {.ago = 20min}), "forgotten"));

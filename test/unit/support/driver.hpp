@@ -36,20 +36,17 @@ inline ResolvedInput input_from(const std::string& yaml) {
 }
 
 /// Runs the daemon's own Pipeline by a clock that moves only when told to, and keeps its output.
-class Driver final : private PipelineOutput {
+class Driver : private PipelineOutput {
  public:
   static constexpr std::chrono::seconds kStart{1'800'000'000};
 
   explicit Driver(const std::string& yaml = {}) : Driver(input_from(yaml)) {}
   explicit Driver(const PipelineSettings& settings, std::shared_ptr<Zone> zone = {},
                   Moment start = {Timestamp(kStart), Instant(kStart)},
-                  HistoryBudget* shared = nullptr)
+                  HistoryBudget* budget = nullptr)
       : now(start),
-        pipeline(
-            {.path = "x", .zone = std::move(zone), .history = shared != nullptr ? shared : &budget},
-            settings, scratch_, *this, now) {
-    budget.set_limits(std::chrono::minutes(15), 64 * kMiB, now.steady);
-  }
+        pipeline({.path = "x", .zone = std::move(zone), .history = budget}, settings, scratch_,
+                 *this, now) {}
 
   Timeline::Source history() {
     return [this](HistoryCursor from) { return pipeline.read_history(from, now).value(); };
@@ -128,7 +125,6 @@ class Driver final : private PipelineOutput {
   std::string description;  // that --explain ends with
   Strings explanations;
   Windows* windows = nullptr;  // where to keep the windows too
-  HistoryBudget budget;
   Pipeline pipeline;
 
  private:
@@ -162,6 +158,17 @@ class Driver final : private PipelineOutput {
       for (const std::string_view tag : series.tags) name += fmt::format("[{}]", tag);
       texts.push_back(fmt::format("{}{}{}", name, name.empty() ? "" : " ", point.value.text()));
     }
+  }
+};
+
+struct OwnBudget {
+  HistoryBudget budget;
+};
+/// Keeps a history, under the default limits.
+struct Remembering : OwnBudget, Driver {
+  explicit Remembering(const std::string& yaml = {})
+      : Driver(input_from(yaml), {}, {Timestamp(kStart), Instant(kStart)}, &budget) {
+    budget.set_limits(std::chrono::minutes(15), 64 * kMiB, now.steady);
   }
 };
 
