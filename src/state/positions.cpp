@@ -54,6 +54,8 @@ int PositionStore::save_last(const std::string& path, Saved saved) const {
   // To go back to an old one would count rows twice, and so would taking the file for new. An empty
   // one, which needs no room, means its end. So does a lack of any sign of earlier following.
   const int error = errno;
+  // It is replaced at one stroke if it can be, since a crash may come while there is none.
+  if (store_.write(Note::Kind::kPosition, key, "")) return error;
   store_.remove(Note::Kind::kPosition, key);
   if (!store_.write(Note::Kind::kPosition, key, "")) {
     for (const std::string& sign : store_.keys(Note::Kind::kFollowed)) {
