@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <functional>
-
 #include "base/text.hpp"
 
 namespace fifomux {
@@ -61,7 +59,7 @@ void KeyBuilder::add_stack(std::string_view frames, std::uint64_t fingerprint,
   append(frames);
   append(fmt::format("\n{:016x}", fingerprint));
   if (depths.size() < 2 || std::none_of(depths.begin(), depths.end() - 1,
-                                        std::mem_fn(&Key::Depths::value_type::has_value))) {
+                                        [](const auto& depth) { return depth.has_value(); })) {
     return;
   }
   for (const auto& depth : depths) append(depth ? fmt::format(",{}", *depth) : ",-");
